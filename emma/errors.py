@@ -1,0 +1,58 @@
+"""How the library says no."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from enum import StrEnum
+
+from emma.values import Value
+
+
+class Problem(Value, frozen=True):
+    """One thing wrong with an input, and what to do about it."""
+
+    cause: str
+    remedy: str = ""
+    line: int | None = None
+    id: str | None = None
+
+    def __str__(self) -> str:
+        place = f"Line {self.line}: " if self.line is not None else ""
+        return f"{place}{self.cause} {self.remedy}".strip()
+
+
+class BadInput(ValueError):
+    """Input that its sender can mend. Holds every problem found, not just the first."""
+
+    def __init__(self, problems: str | Sequence[Problem]) -> None:
+        self.problems = (Problem(problems),) if isinstance(problems, str) else tuple(problems)
+        super().__init__("\n".join(map(str, self.problems)))
+
+
+class TooLarge(BadInput):
+    """Input past a stated limit of size or nesting."""
+
+
+class Reason(StrEnum):
+    """Why an attempt has no score."""
+
+    SCHEMA = "schema"
+    TOO_LARGE = "too_large"
+    PROVENANCE = "provenance"
+    PRE_REGISTRATION = "pre_registration"
+    RATE_LIMIT = "rate_limit"
+    BUDGET = "budget"
+    CLOSED = "closed"
+    CONTEXT = "context"
+    UNDEFINED = "undefined"
+    MODEL = "model"
+    SERVER = "server"
+
+
+class Refusal(Value, frozen=True):
+    """Returned, never raised: an exception would roll back the log entry that records it."""
+
+    reason: Reason
+    detail: str
+    retry_at: datetime | None = None
+    problems: tuple[Problem, ...] = ()
+    evidence: dict[str, float | int | str] = {}

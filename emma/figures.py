@@ -1,0 +1,27 @@
+"""Numbers that have passed the disclosure rule, and so may leave custody."""
+
+from emma.values import Value
+
+
+class Cell(Value, frozen=True):
+    """One task's metric in one environment."""
+
+    task: str
+    environment: str | None
+    score: float
+
+
+class Figure(Value, frozen=True):
+    score: float
+    interval: tuple[float, float]  # 95%
+    standard_error: float
+    step: float  # what the figures are rounded to
+    breakdown: tuple[Cell, ...] = ()
+
+
+class Comparison(Value, frozen=True):
+    """What paired comparisons say about a board, top row first."""
+
+    bands: tuple[int, ...]  # from 1; a team shares the band whose top it cannot be told from
+    baseline: float | None = None  # the score to beat, on the same rows
+    leader_beats_baseline: bool | None = None  # after correcting for all looks by all teams

@@ -1,0 +1,1 @@
+"""The vocabulary of the audit log, one module for each subject."""

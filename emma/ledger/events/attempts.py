@@ -1,0 +1,79 @@
+"""Uploads and what became of them."""
+
+from emma.errors import Reason, Refusal
+from emma.figures import Figure
+from emma.ledger.events.base import Event, Statement
+
+
+class UploadRefused(Event, frozen=True, tag="upload.refused"):
+    release: str
+    team: str
+    reason: Reason
+
+
+class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
+    """Holds a slot until the attempt is judged unspent, or fails."""
+
+    release: str
+    team: str
+    attempt: str
+    digest: str  # salted, of the parsed predictions or the model file
+    provenance_digest: str
+    registration: str | None = None
+
+
+class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):
+    release: str
+    attempt: str
+    digest: str
+    scorer_version: str
+    spent: bool
+    figure: Figure | None = None  # the validation score, where the release has a feedback part
+    refusal: Refusal | None = None
+
+
+class AttemptFailed(Event, frozen=True, tag="attempt.failed"):
+    """The server's own fault. The slot is refunded."""
+
+    release: str
+    attempt: str
+
+
+class PromotionRequested(Event, frozen=True, tag="attempt.promoted"):
+    """Spends a ranking look. A team's first scored attempt is ranked without one of these."""
+
+    release: str
+    attempt: str
+
+
+class PromotionFailed(Event, frozen=True, tag="promotion.failed"):
+    """The server's own fault. The ranking look is refunded."""
+
+    release: str
+    attempt: str
+
+
+class AttemptRanked(Statement, frozen=True, tag="attempt.ranked"):
+    """The team's row on the board, after this attempt was scored on the ranking rows."""
+
+    release: str
+    team: str
+    attempt: str
+    ranking_looks: int
+    figure: Figure | None = None  # None where the metric is undefined
+    best: str | None = None  # the team's best ranked attempt
+    board: Figure | None = None
+
+
+class FinalChosen(Event, frozen=True, tag="final.chosen"):
+    release: str
+    team: str
+    attempt: str
+
+
+class FinalScored(Statement, frozen=True, tag="final.scored"):
+    release: str
+    team: str
+    attempt: str
+    figure: Figure | None = None
+    ship: bool | None = None

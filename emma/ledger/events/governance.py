@@ -1,0 +1,65 @@
+"""The benchmark, its people and its teams."""
+
+from datetime import datetime
+
+from emma.ledger.events.base import Event
+
+
+class BenchmarkCreated(Event, frozen=True, tag="benchmark.created"):
+    benchmark: str
+
+
+class BenchmarkChanged(Event, frozen=True, tag="benchmark.changed"):
+    """Its text, access or required provenance."""
+
+    fields: tuple[str, ...]
+    digest: str
+
+
+class PolicyChanged(Event, frozen=True, tag="policy.changed"):
+    per_day: int | None
+    budget: int | None
+
+
+class DeadlineSet(Event, frozen=True, tag="deadline.set"):
+    release: str
+    deadline: datetime | None
+
+
+class RoleGranted(Event, frozen=True, tag="role.granted"):
+    role: str
+    holder: str
+
+
+class InterestsDeclared(Event, frozen=True, tag="steward.declared"):
+    """A co-steward's conflict-of-interest statement."""
+
+    digest: str
+
+
+class TeamAdmitted(Event, frozen=True, tag="team.admitted"):
+    team: str
+    operator_team: bool = False
+
+
+class TeamMarked(Event, frozen=True, tag="team.marked"):
+    """An operator joined the team, which is the operator's from here on."""
+
+    team: str
+
+
+class TeamsMerged(Event, frozen=True, tag="team.merged"):
+    """The attempts, looks and grants of `team` now count for `into`."""
+
+    team: str
+    into: str
+
+
+class TeamDisqualified(Event, frozen=True, tag="team.disqualified"):
+    team: str
+    reason_digest: str
+
+
+class SlotGranted(Event, frozen=True, tag="slot.granted"):
+    release: str
+    team: str

@@ -1,0 +1,41 @@
+"""Flags, appeals and re-scoring."""
+
+from emma.figures import Figure
+from emma.ledger.events.base import Event, Statement
+
+
+class FlagRaised(Event, frozen=True, tag="flag.raised"):
+    release: str
+    commitment: str  # salted: a flag across teams is not public
+
+
+class FlagResolved(Event, frozen=True, tag="flag.resolved"):
+    commitment: str
+
+
+class AppealFiled(Event, frozen=True, tag="appeal.filed"):
+    release: str
+    attempt: str
+    digest: str
+
+
+class AppealDecided(Event, frozen=True, tag="appeal.decided"):
+    """An attempt whose appeal is upheld holds a slot again, and is scored without the audit."""
+
+    release: str
+    attempt: str
+    upheld: bool
+
+
+class RescoreRequested(Event, frozen=True, tag="rescore.requested"):
+    release: str
+    team: str
+    cause: str  # "operator_team", "sample" or "nominated"
+
+
+class Rescored(Statement, frozen=True, tag="rescore.done"):
+    release: str
+    team: str
+    shown: float | None
+    matches: bool
+    figure: Figure | None = None

@@ -1,0 +1,57 @@
+"""A release's way from draft to superseded."""
+
+from emma.ledger.events.base import Event, Statement
+from emma.terms import Terms
+
+
+class ReleaseDrafted(Event, frozen=True, tag="release.drafted"):
+    release: str
+    number: int
+    custody: str  # "operator" or "steward"
+    cause: str = ""  # of a rotation: "schedule", "bug" or "new_rows"
+
+
+class ReleaseSealed(Statement, frozen=True, tag="release.sealed"):
+    """Names the keys of the custodian, who signs this and each later statement on the release."""
+
+    release: str
+    signing_key: str
+    encryption_key: str
+    terms: Terms
+    commitment: str  # salted, over the rows, the split, the terms and the rounding floor
+    ids_digest: str
+    rows: int
+    part_rows: tuple[int, int, int]
+    generator: str | None = None  # None for a labelled file
+
+
+class OpeningRequested(Event, frozen=True, tag="release.opening"):
+    release: str
+
+
+class ReleaseOpened(Statement, frozen=True, tag="release.opened"):
+    """The unseal. A registration counts if it was approved before `OpeningRequested`."""
+
+    release: str
+    inputs_digest: str | None = None
+
+
+class ClosingRequested(Event, frozen=True, tag="release.closing"):
+    """No upload, promotion or change of final entry is accepted after this."""
+
+    release: str
+
+
+class ReleaseClosed(Statement, frozen=True, tag="release.closed"):
+    release: str
+    entries: int
+
+
+class ReleaseSuperseded(Event, frozen=True, tag="release.superseded"):
+    release: str
+    by: str
+
+
+class SecretPublished(Statement, frozen=True, tag="release.revealed"):
+    release: str
+    secret: str

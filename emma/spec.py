@@ -1,0 +1,34 @@
+"""What a benchmark asks for. All of it is public."""
+
+from enum import StrEnum
+
+from emma.values import Value
+
+# The name of the only task of a benchmark that has one.
+SOLE_TASK = "label"
+
+
+class TaskKind(StrEnum):
+    CLASS = "class"
+    PROBABILITY = "probability"
+    NUMBER = "number"
+
+
+class Task(Value, frozen=True):
+    name: str
+    kind: TaskKind
+    metric: str
+    # Empty for a number, and for a class task whose answers are open (exact match).
+    # The last class of a binary probability task is the positive one.
+    classes: tuple[str, ...] = ()
+    weight: float = 1.0
+
+
+class Spec(Value, frozen=True):
+    tasks: tuple[Task, ...]
+    environments: tuple[str, ...] = ()
+
+    @property
+    def is_aggregate(self) -> bool:
+        """Whether the score is a weighted mean of skills rather than one metric."""
+        return len(self.tasks) > 1 or len(self.environments) > 1

@@ -1,0 +1,66 @@
+"""The rules of a release: `Terms` are sealed with it, a `Policy` may change in the log's view."""
+
+import math
+from enum import IntEnum, StrEnum
+
+from emma.errors import BadInput
+from emma.spec import Spec
+from emma.values import Value
+
+
+class Policy(Value, frozen=True):
+    """What each team may spend on one release. `None` lifts a limit."""
+
+    per_day: int | None = 5
+    budget: int | None = 100
+    ranking_looks: int = 5
+
+    def __post_init__(self) -> None:
+        for name in self.__struct_fields__:
+            if (limit := getattr(self, name)) is not None and limit < 1:
+                raise BadInput(f"{name} must be at least 1, not {limit}.")
+
+
+class Part(IntEnum):
+    FEEDBACK = 0
+    RANKING = 1
+    RESERVE = 2
+    GAP = 3  # rows between the parts of a split by time; never scored
+
+
+class SplitPlan(Value, frozen=True):
+    """A share of zero drops that part. The reserve is always there."""
+
+    feedback: float = 0.25
+    ranking: float = 0.25
+    reserve: float = 0.5
+    by_time: bool = False
+    gap: float = 0.0  # in the unit of Labels.times
+
+    def __post_init__(self) -> None:
+        shares = (self.feedback, self.ranking, self.reserve)
+        if min(shares) < 0 or self.reserve <= 0 or not math.isclose(sum(shares), 1):
+            raise BadInput("The three shares must add up to 100%, with some rows in the reserve.")
+        if not 0 <= self.gap < math.inf:
+            raise BadInput("The gap between the parts must be zero or more.")
+
+
+class Track(StrEnum):
+    PREDICTIONS = "predictions"  # the inputs are published
+    MODELS = "models"  # the inputs stay in custody, where ONNX models are run on them
+
+
+class ShipRule(Value, frozen=True):
+    """Ship if the test score is at least as good as the threshold."""
+
+    threshold: float
+    whole_interval: bool = False  # the worse end of the 95% interval must clear it too
+
+
+class Terms(Value, frozen=True):
+    spec: Spec
+    split: SplitPlan = SplitPlan()
+    ranking_looks: int = 5
+    track: Track = Track.PREDICTIONS
+    ship_rule: ShipRule | None = None
+    pass_or_fail: bool = False  # only the rule's verdict ever leaves custody
