@@ -30,6 +30,8 @@ class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):
     spent: bool
     figure: Figure | None = None  # the validation score, where the release has a feedback part
     refusal: Refusal | None = None
+    # Salted, and there with or without flags across teams, so the sender cannot tell.
+    concerns_digest: str = ""
 
 
 class AttemptFailed(Event, frozen=True, tag="attempt.failed"):

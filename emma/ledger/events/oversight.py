@@ -4,13 +4,8 @@ from emma.figures import Figure
 from emma.ledger.events.base import Event, Statement
 
 
-class FlagRaised(Event, frozen=True, tag="flag.raised"):
-    release: str
-    commitment: str  # salted: a flag across teams is not public
-
-
 class FlagResolved(Event, frozen=True, tag="flag.resolved"):
-    commitment: str
+    digest: str  # salted, of the flag and the ruling: neither is public
 
 
 class AppealFiled(Event, frozen=True, tag="appeal.filed"):

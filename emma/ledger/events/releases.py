@@ -33,7 +33,7 @@ class ReleaseOpened(Statement, frozen=True, tag="release.opened"):
     """The unseal. A registration counts if it was approved before `OpeningRequested`."""
 
     release: str
-    inputs_digest: str | None = None
+    files_digest: str = ""  # of the files published with it
 
 
 class ClosingRequested(Event, frozen=True, tag="release.closing"):
