@@ -1,0 +1,17 @@
+from typing import Any
+
+from django.core.management.commands import flush
+from django.db import connections, transaction
+
+from apps.audit.protection import protect, unprotect
+
+
+class Command(flush.Command):
+    """Django's `flush` empties every table at once, as tests need. The log's triggers would not."""
+
+    def handle(self, **options: Any) -> None:
+        connection = connections[options["database"]]
+        with transaction.atomic(using=connection.alias):
+            unprotect(connection)
+            super().handle(**options)
+            protect(connection)

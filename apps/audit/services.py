@@ -1,0 +1,64 @@
+"""Writes to the log. Each belongs in the transaction of the change that it records."""
+
+from collections.abc import Iterable
+
+from django.db import transaction
+from django.utils import timezone
+
+from apps.audit.models import Entry, Log
+from emma.ledger import checkpoints, entries
+from emma.ledger.events.base import Event
+from emma.ledger.tree import Frontier
+
+
+def create_log(origin: str) -> Log:
+    """`origin` names the log in its checkpoints, like `bench.example.org/digits`."""
+    checkpoints.check_origin(origin)
+    return Log.objects.create(origin=origin)
+
+
+def lock(log_id: int) -> Log:
+    """Wait for the benchmark's other writers, and fix `.now` for this one."""
+    _require_transaction()
+    # no_key lets other transactions go on adding rows that merely refer to the log.
+    log = Log.objects.select_for_update(no_key=True).get(pk=log_id)
+    now = timezone.now()
+    log.now = max(now, log.last_time or now)
+    return log
+
+
+def append(
+    log: Log, event: Event, *, actor: str | None = None, signature: str | None = None
+) -> Entry:
+    return append_many(log, [(event, signature)], actor=actor)[0]
+
+
+def append_many(
+    log: Log, events: Iterable[tuple[Event, str | None]], *, actor: str | None = None
+) -> list[Entry]:
+    """Append events, each with its custodian's signature or None, to a log from `lock`."""
+    _require_transaction()
+    events = list(events)
+    if not events:
+        return []
+    frontier, rows = Frontier(log.size, bytes(log.frontier)), []
+    for event, signature in events:
+        index, kind = frontier.size, entries.event_type(event)
+        data = entries.encode(
+            entries.Entry(entries.VERSION, index, log.now, event, actor, signature)
+        )
+        hashes = frontier.append(data)
+        rows.append(Entry(log=log, index=index, time=log.now, type=kind, data=data, hashes=hashes))
+    head = {"size": frontier.size, "frontier": frontier.packed(), "last_time": log.now}
+    if not Log.objects.filter(pk=log.pk, frontier=log.frontier).update(**head):
+        # This transaction appended through another copy of the Log, or rolled back a savepoint.
+        log.refresh_from_db()
+        log.now = max(log.now, log.last_time or log.now)
+        return append_many(log, events, actor=actor)
+    vars(log).update(head)
+    return Entry.objects.bulk_create(rows, batch_size=2000)
+
+
+def _require_transaction() -> None:
+    if not transaction.get_connection().in_atomic_block:
+        raise transaction.TransactionManagementError("The log is written inside a transaction.")
