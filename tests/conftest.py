@@ -1,6 +1,8 @@
+import os
 from pathlib import Path
 
 import pytest
+from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -21,3 +23,14 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the folder ../shared is absent")
     return folder
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _commands_use_the_real_settings():
+    """A command started by a test must not inherit the suite's settings."""
+    os.environ.pop("DJANGO_SETTINGS_MODULE", None)
+
+
+@pytest.fixture(autouse=True)
+def _empty_cache():
+    cache.clear()

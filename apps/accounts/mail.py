@@ -1,0 +1,35 @@
+"""Plain-text email, sent once the change that it tells of is committed."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.template import Context, Engine
+from kombu.exceptions import OperationalError
+
+from apps.accounts.models import User
+from apps.accounts.tasks import deliver
+
+
+def send(recipients: Iterable[User | str], template: str, context: Mapping[str, Any]) -> None:
+    """The template's first line is the subject. Nothing is escaped, and `site_url` is set.
+
+    Each recipient gets a message of their own, so that none learns another's address.
+    """
+    values = Context({"site_url": settings.EMMA_URL, **context}, autoescape=False)
+    text = Engine.get_default().get_template(template).render(values)
+    subject, _, body = text.strip().partition("\n")
+    addresses = {each if isinstance(each, str) else each.email for each in recipients}
+    for address in sorted(addresses - {""}):
+        _send_after_commit(address, " ".join(subject.split()), body.strip() + "\n")
+
+
+def _send_after_commit(address: str, subject: str, body: str) -> None:
+    def enqueue() -> None:
+        try:
+            deliver.delay(address, subject, body)
+        except OperationalError:  # the broker is away, and no sweep would find this message
+            deliver(address, subject, body)
+
+    transaction.on_commit(enqueue, robust=True)

@@ -1,0 +1,77 @@
+"""What the whole REST API shares: bearer tokens, paging and the shape of an error."""
+
+from typing import Any
+
+from django.http import Http404
+from rest_framework import exceptions, serializers
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from apps.accounts.models import User
+from apps.accounts.selectors import user_with_token
+from emma.errors import BadInput, Reason, TooLarge
+
+
+class BearerAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[User, None] | None:
+        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        if scheme.lower() != "bearer":
+            return None
+        if user := user_with_token(secret.strip()):
+            return user, None
+        raise exceptions.AuthenticationFailed(
+            "This token is unknown, expired or revoked. Make a new one on your account page."
+        )
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class Pages(PageNumberPagination):
+    page_size = 100
+    page_size_query_param = "page_size"
+    max_page_size = 1000
+
+    def get_paginated_response(self, data: Any) -> Response:
+        return Response({"results": data, "next": self.get_next_link()})
+
+    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
+        return {
+            "type": "object",
+            "required": ["results", "next"],
+            "properties": {"results": schema, "next": {"type": "string", "nullable": True}},
+        }
+
+
+class ErrorSerializer(serializers.Serializer[Any]):
+    reason = serializers.CharField()
+    detail = serializers.CharField()
+
+
+def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every error is `{"reason", "detail"}`."""
+    # rest_framework.views loads the authentication classes, and so this module.
+    from rest_framework.views import exception_handler
+
+    if isinstance(error, TooLarge):
+        return Response({"reason": Reason.TOO_LARGE, "detail": str(error)}, 413)
+    if isinstance(error, BadInput):
+        return Response({"reason": Reason.SCHEMA, "detail": str(error)}, 422)
+    if isinstance(error, exceptions.ValidationError | exceptions.ParseError):
+        return Response({"reason": Reason.SCHEMA, "detail": _sentences(error.detail)}, 422)
+    if isinstance(error, Http404):
+        error = exceptions.NotFound()  # what is hidden must read the same as what is absent
+    if response := exception_handler(error, context):
+        detail = response.data["detail"]
+        response.data = {"reason": detail.code, "detail": detail}
+    return response
+
+
+def _sentences(detail: object) -> str:
+    if isinstance(detail, dict):
+        return " ".join(f"{field}: {_sentences(errors)}" for field, errors in detail.items())
+    if isinstance(detail, list):
+        return " ".join(map(_sentences, detail))
+    return str(detail)

@@ -1,0 +1,27 @@
+"""The Celery app and its schedule. The database row is the job; a message only wakes a worker."""
+
+import os
+
+from celery import Celery
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "emma_site.settings")
+
+SCHEDULE = {
+    "apps.submissions.tasks.sweep": 5,
+    "apps.stewardship.tasks.keep_schedule": 15,
+    "apps.audit.tasks.stamp_checkpoints": 3600,
+}
+
+app = Celery("emma")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.set_default()  # `shared_task` must find this app from every thread
+app.autodiscover_tasks()
+app.add_defaults(
+    {
+        "beat_schedule": {
+            # Ticks expire, so that they do not pile up while every worker is busy.
+            task: {"task": task, "schedule": seconds, "options": {"expires": 12 * seconds}}
+            for task, seconds in SCHEDULE.items()
+        }
+    }
+)

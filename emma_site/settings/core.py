@@ -1,0 +1,102 @@
+"""What the site is made of."""
+
+from pathlib import Path
+
+import django_stubs_ext
+import environ
+
+from emma_site.home import home
+
+django_stubs_ext.monkeypatch()  # lets annotations such as ModelForm[Team] run
+env = environ.Env()
+
+EMMA_HOME = home()
+EMMA_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+EMMA_URL = (env.str("EMMA_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+EMMA_TIMESTAMP_URL = env.str("EMMA_TIMESTAMP_URL", "")
+
+# Holds templates/, static/ and fixtures/: the package in a wheel, the root in a checkout.
+_package = Path(__file__).resolve().parents[1]
+BASE_DIR = _package if (_package / "templates").is_dir() else _package.parent
+
+DEBUG = False
+ROOT_URLCONF = "emma_site.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+EMMA_APPS = [
+    "apps.audit",
+    "apps.accounts",
+    "apps.benchmarks",
+    "apps.preregistration",
+    "apps.leaderboard",
+    "apps.submissions",
+    "apps.stewardship",
+    "apps.consoles",
+]
+INSTALLED_APPS = [
+    "emma_site",
+    *EMMA_APPS,
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "rest_framework",
+    "drf_spectacular",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static"]
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "apps.accounts.rest.BearerAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PAGINATION_CLASS": "apps.accounts.rest.Pages",
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "apps.accounts.rest.explain",
+    "URL_FORMAT_OVERRIDE": None,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "EMMA",
+    "DESCRIPTION": "Submit predictions, read leaderboards and export audit logs.",
+    "VERSION": "1",
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SCHEMA_PATH_PREFIX": "/api/v1/",
+    "SERVE_INCLUDE_SCHEMA": False,
+}

@@ -1,0 +1,30 @@
+"""Settings for the suite. It runs on SQLite, or on the server at `EMMA_TEST_DATABASE_URL`."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+# Neither the tests nor the commands that they start may reach a real installation.
+for name in list(os.environ):
+    ours = name.startswith(("EMMA_", "EMAIL_", "CELERY_")) and not name.startswith("EMMA_TEST_")
+    if ours or name in {"DATABASE_URL", "REDIS_URL", "SECRET_KEY"}:
+        del os.environ[name]
+os.environ["EMMA_HOME"] = folder = tempfile.mkdtemp(prefix="emma-test-")
+atexit.register(shutil.rmtree, folder, ignore_errors=True)
+
+os.environ["DATABASE_URL"] = os.environ.get("EMMA_TEST_DATABASE_URL", "")
+from emma_site.settings import *  # noqa: E402, F403
+from emma_site.settings import DATABASES, STORAGES  # noqa: E402
+
+if not os.environ.pop("DATABASE_URL"):
+    # A file, so that threads can race; unsynced, since it need not survive a power cut.
+    DATABASES["default"]["TEST"] = {"NAME": f"{folder}/test.sqlite3"}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+DATABASES["default"]["CONN_MAX_AGE"] = 0
+
+STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
+STATIC_ROOT = None
+WHITENOISE_USE_FINDERS = WHITENOISE_AUTOREFRESH = True
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+CELERY_TASK_EAGER_PROPAGATES = True
