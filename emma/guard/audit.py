@@ -1,0 +1,72 @@
+"""The query audit. It sees only what the sender knows, so its refusals teach nothing."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from emma.data import Array, Predictions
+from emma.errors import Reason, Refusal
+from emma.guard.history import PastAttempt
+from emma.guard.shapes import Finding, odd_change, odd_shape
+from emma.guard.steps import Neighbour, neighbours, one_row_change, too_many_steps
+from emma.guard.yardstick import Yardstick, yardstick
+from emma.spec import Spec, Task
+
+NEARLY_SOLVED = 3  # a radius in rows; under it, retraining a model often changes just one row
+
+_ADVICE = (
+    "A score for it would say more about single rows than about a model, so it was not scored "
+    "and no attempt was spent. Send a model that differs more, or keep this one as your final entry."
+)
+
+
+def audit(spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]) -> Refusal | None:
+    """Judge each task on its own: a breakdown shows each task's score."""
+    yardsticks = {t.name: yardstick(spec, t, predictions[t.name], history) for t in spec.tasks}
+    near = neighbours(predictions, history, yardsticks)
+    changed = [t for t in spec.tasks if not _was_scored(t.name, predictions[t.name], near[t.name])]
+    retrained = any(not near[task.name] for task in changed)
+    for task in changed:
+        values, measure = predictions[task.name], yardsticks[task.name]
+        finding = odd_shape(task, values, lopsided=measure.lopsided)
+        if not finding and not (retrained and measure.rows < NEARLY_SOLVED):
+            finding = _odd_step(task, values, near[task.name], history, measure)
+        if finding:
+            return _refusal(spec, task, len(values), finding)
+    return None
+
+
+def _was_scored(name: str, values: Array, near: Sequence[Neighbour]) -> bool:
+    return any(
+        n.changed == 0 and not n.attempt.refused and np.array_equal(n.attempt.load()[name], values)
+        for n in near
+    )
+
+
+def _odd_step(
+    task: Task,
+    values: Array,
+    near: Sequence[Neighbour],
+    history: Sequence[PastAttempt],
+    measure: Yardstick,
+) -> Finding | None:
+    if not near:
+        return None
+    if finding := one_row_change(near):
+        return finding
+    nearest = min(near, key=lambda neighbour: neighbour.distance)
+    if not nearest.attempt.refused and (
+        finding := odd_change(task, values, nearest.attempt.load()[task.name])
+    ):
+        return finding
+    return too_many_steps(task.name, values, nearest, history, measure)
+
+
+def _refusal(spec: Spec, task: Task, rows: int, finding: Finding) -> Refusal:
+    evidence: dict[str, float | int | str] = {"pattern": finding.pattern, "rows": rows}
+    evidence |= finding.evidence
+    place = ""
+    if len(spec.tasks) > 1:
+        evidence["task"] = task.name
+        place = f"Task {task.name}: "
+    return Refusal(Reason.CONTEXT, f"{place}{finding.seen} {_ADVICE}", evidence=evidence)

@@ -1,0 +1,93 @@
+"""Files whose values are arranged to read single rows, whatever came before them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from emma.data import Array
+from emma.guard.yardstick import SHARE_OF_ROWS, commonest
+from emma.spec import Task, TaskKind
+
+FEWEST_ROWS = 50  # below this, any of these shapes can arise by chance
+ODD_SHARE, MOST_ODD_ROWS = 0.003, 3  # a model of a class with 1% prevalence names more rows
+SPIKE_GAP = 20
+RUNGS, LEAST_RATIO, RATIO_TOLERANCE = 8, 1.4, 0.01
+
+
+@dataclass(frozen=True)
+class Finding:
+    pattern: str
+    seen: str  # a sentence for the sender
+    evidence: dict[str, int]  # counts and attempt numbers only: it goes into the log
+
+
+def odd_shape(task: Task, values: Array, *, lopsided: bool) -> Finding | None:
+    if len(values) < FEWEST_ROWS:
+        return None
+    background, odd = commonest(values)
+    if 0 < odd <= _most_odd_rows(task, background, len(values), lopsided):
+        rows = "1 row" if odd == 1 else f"{odd} rows"
+        return Finding(
+            "near_constant", f"The predictions are constant but for {rows}.", {"odd_rows": odd}
+        )
+    if task.kind is TaskKind.CLASS:
+        return None
+    if task.kind is TaskKind.NUMBER:
+        centre = np.partition(values, len(values) // 2)[len(values) // 2]
+        sizes = _sizes(values - centre)
+        return _spike(sizes, len(values)) or _ladder(sizes)
+    last = values if values.ndim == 1 else values[:, -1]
+    last = last[(last > 0) & (last < 1)]
+    return _ladder(_sizes(np.log(last) - np.log1p(-last)))
+
+
+def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
+    """The same coded magnitudes, laid over an earlier attempt."""
+    if task.kind is TaskKind.CLASS or values.ndim > 1:
+        return None
+    return _ladder(_sizes(values - earlier))
+
+
+def _most_odd_rows(task: Task, background: float, rows: int, lopsided: bool) -> float:
+    # A model of something rare answers "no" or zero nearly everywhere. One that answers "don't
+    # know" or some other number nearly everywhere is about the few rows that are left.
+    undecided = task.kind is TaskKind.PROBABILITY and 0.1 <= background <= 0.9
+    if undecided or (task.kind is TaskKind.NUMBER and background != 0):
+        return SHARE_OF_ROWS * rows
+    return 0 if lopsided else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
+
+
+def _sizes(deviations: Array) -> Array:
+    sizes = np.sort(np.abs(deviations))
+    return sizes[np.searchsorted(sizes, 1e-150) :]  # any ratio of what is left is finite
+
+
+def _spike(sizes: Array, rows: int) -> Finding | None:
+    """A gap above the bulk that is wider than the bulk's own tail would explain."""
+    top = min(int(SHARE_OF_ROWS * rows), len(sizes) // 5)
+    if not top:
+        return None
+    tail = sizes[-top - 1 :]
+    usual = sizes[len(sizes) * 3 // 4]
+    gaps = np.flatnonzero(tail[1:] / tail[:-1] > np.maximum(SPIKE_GAP, tail[:-1] / usual))
+    if not len(gaps):
+        return None
+    count = top - int(gaps[0])
+    lie = "1 value lies" if count == 1 else f"{count} values lie"
+    seen = f"{lie} over {SPIKE_GAP} times further out than any of the others."
+    return Finding("spike", seen, {"odd_rows": count})
+
+
+def _ladder(sizes: Array) -> Finding | None:
+    """Magnitudes in geometric progression, one row each: digits of a number that a score spells."""
+    ratios = sizes[1:] / sizes[:-1]
+    wide = np.flatnonzero(ratios >= LEAST_RATIO)
+    if len(wide) < RUNGS - 1:
+        return None
+    even = (np.diff(wide) == 1) & (np.abs(np.diff(np.log(ratios[wide]))) < RATIO_TOLERANCE)
+    breaks = np.flatnonzero(np.concatenate(([True], ~even, [True])))
+    count = int(np.diff(breaks).max()) + 1
+    if count < RUNGS:
+        return None
+    seen = f"{count} rows have magnitudes that grow by a fixed ratio, one row to each."
+    return Finding("coded_magnitudes", seen, {"odd_rows": count})

@@ -1,0 +1,110 @@
+"""Attempts that are small steps from a team's earlier ones.
+
+Closeness alone is not probing: honest entrants now and then change two rows, or only the rounding.
+So a team may take a few small steps, and earns more by sending attempts that really differ.
+"""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from emma.data import Array, Predictions
+from emma.guard.history import PastAttempt
+from emma.guard.shapes import Finding
+from emma.guard.yardstick import Yardstick
+
+WINDOW = 25  # scored attempts
+SMALL_STEPS = 10  # allowed in the window
+NEAR_DUPLICATES = 3  # allowed among those
+NEAR_DUPLICATE = 0.1  # of the radius
+
+_BLOCK_CELLS = 1 << 19  # how much of the history is in memory at once
+_SAMPLE_CELLS = 1 << 14
+
+
+@dataclass(frozen=True)
+class Neighbour:
+    """An earlier attempt within the radius, for one task."""
+
+    attempt: PastAttempt
+    changed: int
+    distance: float
+
+
+def neighbours(
+    predictions: Predictions, history: Sequence[PastAttempt], yardsticks: Mapping[str, Yardstick]
+) -> dict[str, list[Neighbour]]:
+    found: dict[str, list[Neighbour]] = {name: [] for name in yardsticks}
+    size = max(_BLOCK_CELLS // sum(values.size for values in predictions.values()), 1)
+    for start in range(0, len(history), size):
+        block = history[start : start + size]
+        loaded = [past.load() for past in block]
+        for name, yardstick in yardsticks.items():
+            values = predictions[name]
+            # Distance only grows with more rows, so the first eighth rules most attempts out.
+            head = len(values) // 8 + 1
+            _, least = yardstick.measure(values[:head], np.array([p[name][:head] for p in loaded]))
+            for index in np.flatnonzero(least <= 1):
+                changed, distance = yardstick.measure(values, loaded[index][name][np.newaxis])
+                if distance[0] <= 1:
+                    found[name].append(Neighbour(block[index], int(changed[0]), float(distance[0])))
+    return found
+
+
+def one_row_change(near: Sequence[Neighbour]) -> Finding | None:
+    for neighbour in near:
+        if neighbour.changed == 1 and not neighbour.attempt.refused:
+            number = neighbour.attempt.number
+            seen = f"The predictions differ from attempt {number} in a single row."
+            return Finding("one_row", seen, {"nearest_attempt": number, "changed_rows": 1})
+    return None
+
+
+def too_many_steps(
+    name: str,
+    values: Array,
+    nearest: Neighbour,
+    history: Sequence[PastAttempt],
+    yardstick: Yardstick,
+) -> Finding | None:
+    recent = [past for past in history if not past.refused][-WINDOW:]
+    steps = _steps(name, values, recent, yardstick)
+    duplicates = int((steps <= NEAR_DUPLICATE).sum())
+    if nearest.distance <= NEAR_DUPLICATE and duplicates >= NEAR_DUPLICATES:
+        pattern, kind, count = "near_duplicates", "a near-duplicate of", duplicates
+    elif (count := int((steps <= 1).sum())) >= SMALL_STEPS:
+        pattern, kind = "small_steps", "a small step from"
+    else:
+        return None
+    number = nearest.attempt.number
+    by_rows = 0 < nearest.changed <= yardstick.rows
+    how = f"{nearest.changed} of {len(values)} rows differ" if by_rows else "values barely move"
+    seen = (
+        f"The predictions are {kind} attempt {number} ({how}), and {count} of your last "
+        f"{len(recent)} scored attempts were as close to an earlier one."
+    )
+    evidence = {"nearest_attempt": number, "changed_rows": nearest.changed, "earlier_steps": count}
+    return Finding(pattern, seen, evidence)
+
+
+def _steps(name: str, values: Array, recent: Sequence[PastAttempt], yardstick: Yardstick) -> Array:
+    """Each recent attempt's distance to the nearest before it, leaving out the unchanged."""
+    rows: Array | slice = slice(None)
+    count = max(_SAMPLE_CELLS * len(values) // values.size, 1024)
+    if count < len(values):
+        # Drawn from the new attempt, so that the earlier ones could not be fitted to the sample.
+        seed = zlib.crc32(values.tobytes())
+        rows = np.random.PCG64(seed).random_raw(count) % np.uint64(len(values))
+        yardstick = yardstick.for_sample(count / len(values))
+    samples, seen, fresh = [], set(), []
+    for past in recent:
+        earlier = past.load()[name]
+        samples.append(earlier[rows])
+        fresh.append((checksum := zlib.crc32(np.ascontiguousarray(earlier))) not in seen)
+        seen.add(checksum)
+    stack = np.array(samples)
+    return np.array(
+        [yardstick.measure(stack[i], stack[:i])[1].min() for i in range(1, len(stack)) if fresh[i]]
+    )

@@ -1,0 +1,129 @@
+"""How far apart two attempts at one task are, read against the errors that there are to mend.
+
+Honest models at 1% error differ in a few rows per thousand, and at 30% in hundreds. So distance is
+in units of a radius that follows the team's best disclosed score: up to 1 is a small step.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from emma.data import Array
+from emma.figures import Figure
+from emma.guard.history import PastAttempt
+from emma.spec import Spec, Task, TaskKind
+
+SHARE_OF_ERRORS = 0.15  # a step that changes fewer answers than this share of the errors is small
+SHARE_OF_ROWS = 0.03  # ... unless it changes more rows than this; seeds of one model differ in 4%
+SMALL_SET_ROWS = 40  # ... or than this, where 3% of the set is only a handful
+SHARE_OF_ERROR_SIZE = 0.03  # so is a step that moves values by less than this share of an error
+ROUNDING = 1e-4  # of an error: a value that moves less has only been rounded
+UNSCORED_ERROR = 0.02  # with no score disclosed there is little to probe, so assume a good model
+LOPSIDED_ERROR = 0.05
+SKILL_MARGIN = 0.05
+
+_SHARES_RIGHT = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc")
+
+
+@dataclass(frozen=True)
+class Yardstick:
+    rows: float  # the radius, in changed rows
+    movement: float = 0.0  # the radius, in summed absolute change; zero for classes
+    rounding: float = 0.0
+    lopsided: bool = False  # whether the disclosed scores fit a set with a rare class
+
+    def measure(self, values: Array, others: Array) -> tuple[Array, Array]:
+        """The changed rows and the distance from `values` to each of a stack of attempts."""
+        if not self.movement:
+            differs = others != values
+            changed = (differs.any(axis=2) if differs.ndim == 3 else differs).sum(axis=1)
+            return changed, changed / self.rows
+        moves = others - values
+        np.abs(moves, out=moves)
+        if moves.ndim == 3:
+            moves = moves @ np.full(moves.shape[2], 0.5)
+        changed = (moves > self.rounding).sum(axis=1)
+        return changed, np.minimum(changed / self.rows, moves.sum(axis=1) / self.movement)
+
+    def for_sample(self, share: float) -> "Yardstick":
+        return replace(self, rows=self.rows * share, movement=self.movement * share)
+
+
+def yardstick(spec: Spec, task: Task, values: Array, history: Sequence[PastAttempt]) -> Yardstick:
+    widest = max(SHARE_OF_ROWS * len(values), min(SMALL_SET_ROWS, len(values) / 10))
+    best, score = _best(spec, task, history)
+    if task.kind is TaskKind.CLASS or _is_hard_calls(task, values):
+        reference = best.load()[task.name] if best and task.metric != "accuracy" else values
+        error = _error_rate(task, reference, score, best.figure if best else None)
+        radius = min(SHARE_OF_ERRORS * error * len(values), widest)
+        return Yardstick(max(radius, 1), lopsided=score is not None and error < LOPSIDED_ERROR)
+    size = _error_size(task, values, score)
+    return Yardstick(max(widest, 1), SHARE_OF_ERROR_SIZE * size * len(values), ROUNDING * size)
+
+
+def commonest(values: Array) -> tuple[float, int]:
+    """The commonest value, and the number of rows that hold another."""
+    ordered = np.sort(values if values.ndim == 1 else values[:, -1])
+    edges = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(ordered)]))
+    run = int((edges[1:] - edges[:-1]).argmax())
+    return float(ordered[edges[run]]), len(ordered) - int(edges[run + 1] - edges[run])
+
+
+def _best(
+    spec: Spec, task: Task, history: Sequence[PastAttempt]
+) -> tuple[PastAttempt | None, float | None]:
+    """The attempt with the best disclosed score for this task, and that score if it is shown."""
+    shown = [(past, past.figure) for past in history if past.figure]
+    if not shown:
+        return None, None
+    if not spec.is_aggregate:
+        scores = [(past, figure.score) for past, figure in shown]
+    elif not (scores := [(p, s) for p, f in shown if (s := _cell_mean(task, f)) is not None]):
+        return max(shown, key=lambda pair: pair[1].score)[0], None
+    pick = max if task.metric in (*_SHARES_RIGHT, "r2") else min
+    return pick(scores, key=lambda pair: pair[1])
+
+
+def _cell_mean(task: Task, figure: Figure) -> float | None:
+    cells = [cell.score for cell in figure.breakdown if cell.task == task.name]
+    return sum(cells) / len(cells) if cells else None
+
+
+def _is_hard_calls(task: Task, values: Array) -> bool:
+    """Probabilities that take only two values move as classes do."""
+    return task.kind is TaskKind.PROBABILITY and bool(
+        ((values == values.min()) | (values == values.max())).all()
+    )
+
+
+def _error_rate(task: Task, reference: Array, score: float | None, figure: Figure | None) -> float:
+    if figure is None:
+        return UNSCORED_ERROR
+    if task.metric == "accuracy" and score is not None:
+        return 1 - score
+    minority = commonest(reference)[1] / len(reference)
+    if score is None:  # only the bundle's skill is shown: the share of a constant's errors mended
+        return minority * min(1 - figure.score, 1)
+    if task.metric not in _SHARES_RIGHT:
+        return score
+    # These metrics weigh classes equally, so a rare class has far fewer errors than 1 - score.
+    chance = 0.5 if task.metric == "roc_auc" else 1 / max(len(task.classes), 2)
+    return min(1 - score, minority) if score > chance + SKILL_MARGIN else 1 - score
+
+
+def _error_size(task: Task, values: Array, score: float | None) -> float:
+    """A row's typical error, and at most the spread of the predictions themselves."""
+    deviations = np.abs(values - values.mean(axis=0))
+    spread = float(deviations.sum()) / len(values) / values.ndim
+    if task.kind is TaskKind.PROBABILITY:
+        # What a calibrated model expects its own absolute error to be.
+        expected = float((values * (1 - values)).sum()) / len(values) * 2 / values.ndim
+        return min(spread, expected)
+    if score is None:
+        return spread / 10
+    if task.metric == "r2":
+        return spread * min(max(1 - score, 0), 1.0) ** 0.5  # type: ignore[no-any-return]
+    if task.metric == "smape":  # a relative error, so the small values matter as much as the large
+        return min(spread, float(np.median(np.abs(values))) * min(score, 1))
+    return min(spread, score)
