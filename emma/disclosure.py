@@ -1,0 +1,84 @@
+"""The one rule for what leaves custody. docs/scoring.md gives the reasons."""
+
+import math
+
+from emma.estimates import Estimate
+from emma.figures import Cell, Figure
+from emma.intervals import interval, t_quantile
+from emma.secret import random_words
+from emma.spec import TaskKind
+
+MIN_CELL_ROWS = 30
+MIN_CELL_GROUPS = 5
+# A step of this many floors means an error well beyond that of predicting a constant.
+WILD_STEP = 100
+
+
+def disclose(estimate: Estimate, floor: float | None, key: bytes = b"") -> Figure:
+    """Round an estimate so that it tells little more than its noise allows anyone to know.
+
+    `floor` is the least step, or None after close, when figures are rounded only for display.
+    `key` is secret, and hides where the rounding tips over.
+    """
+    breakdown = tuple(
+        Cell(
+            cell.task,
+            cell.environment,
+            disclose(cell.estimate, None if floor is None else cell.floor, key).score,
+        )
+        for cell in estimate.cells
+        if cell.rows >= MIN_CELL_ROWS and cell.estimate.units >= MIN_CELL_GROUPS
+    )
+    if floor is None:
+        step = _display_step(estimate)
+        score, ends, error = estimate.score, estimate.interval, estimate.standard_error
+    else:
+        step, score, margin = _coarsen(estimate, floor, key)
+        # Only rounded figures go in, so the interval and standard error add nothing to them.
+        low, high = interval(score, margin, estimate.bounds)
+        ends = min(low, score - step), max(high, score + step)
+        error = margin / t_quantile(max(estimate.units - 1, 1))
+    low, score, high = (_on_grid(value, step, estimate) for value in (ends[0], score, ends[1]))
+    return Figure(score, (low, high), float(f"{error:.2g}"), step, breakdown)
+
+
+def rounding_floor(kind: TaskKind, rows: int, scale: float = 1.0) -> float:
+    """The least step for a score over `rows` rows, each of which moves it by `scale / rows`."""
+    if kind is TaskKind.NUMBER:
+        # Low, since a good model's errors may be a hundredth of the labels' spread.
+        return grid_step(0.005 * scale / math.sqrt(rows))
+    # A step spans more than one row, or a nearly perfect score would be given away exactly.
+    return grid_step(scale * min(max(0.03 / math.sqrt(rows), 2 / rows), 0.2))
+
+
+def grid_step(size: float) -> float:
+    """The nearest of ..., 0.1, 0.2, 0.5, 1, 2, 5, ..."""
+    mantissa, exponent = f"{size:e}".split("e")
+    digit = min((1, 2, 5, 10), key=lambda d: max(d / float(mantissa), float(mantissa) / d))
+    return float(f"{digit}e{exponent}")
+
+
+def _coarsen(estimate: Estimate, floor: float, key: bytes) -> tuple[float, float, float]:
+    """The step, and the score and margin as whole numbers of steps."""
+    # A huge prediction drowns every other row, so its sender could work out where the rounding
+    # tips over and make one label decide the side. Secret offsets take that knowledge away.
+    words = random_words(key, f"rounding {estimate.score.hex()}", 2)
+    spread_offset, score_offset = (int(word) / 2**64 - 0.5 for word in words)
+    wobble = 1 + spread_offset / 10
+    step = grid_step(max(estimate.standard_error * wobble / 3, floor))
+    offset = score_offset * step if step > WILD_STEP * floor else 0.0
+    # Mostly upwards, since the interval must also absorb the rounding of the score.
+    margin = max(math.ceil(estimate.margin * wobble / step - 0.35), 1) * step
+    return step, _on_grid(estimate.score + offset, step, estimate), margin
+
+
+def _display_step(estimate: Estimate) -> float:
+    size = estimate.standard_error or estimate.margin or abs(estimate.score) / 1000 or 0.001
+    return float(f"1e{math.floor(math.log10(size)) - 2}")
+
+
+def _on_grid(value: float, step: float, estimate: Estimate) -> float:
+    low, high = estimate.bounds
+    decimals = -math.floor(math.log10(step) + 0.01)
+    # Adding zero turns -0.0, whose sign would tell which side the score lay, into 0.0.
+    return min(max(round(value - math.remainder(value, step), decimals), low), high) + 0.0

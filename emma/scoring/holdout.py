@@ -1,0 +1,116 @@
+"""Scoring on the three secret parts. It runs in custody only."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from emma.data import Array, Labels, Predictions, take
+from emma.disclosure import disclose
+from emma.figures import Comparison, Figure
+from emma.metrics import higher_is_better
+from emma.scoring.comparison import compare_entries
+from emma.scoring.evaluation import Evaluator, Scored
+from emma.scoring.ranked import Ranked
+from emma.scoring.selection import BLOCKS, bias_corrected
+from emma.scoring.units import Units
+from emma.secret import derive
+from emma.terms import Part, Terms
+
+
+class _SecretPart:
+    def __init__(self, terms: Terms, labels: Labels, rows: Array, key: bytes) -> None:
+        self.rows, self.key = rows, key
+        self.evaluator = Evaluator(terms.spec, labels.take(rows), key)
+
+    @cached_property
+    def blocks(self) -> Units:
+        return self.evaluator.units.pooled(BLOCKS, self.key)
+
+    def score(self, predictions: Predictions) -> Scored | None:
+        return self.evaluator.score(take(predictions, self.rows))
+
+
+class HoldoutScorer:
+    """Each method takes predictions for all rows, and gives None where there is no score.
+
+    Only `test`, `final`, `verdict` and `compare(closed=True)` read a reserve label.
+    """
+
+    def __init__(self, terms: Terms, labels: Labels, split: Array, secret: bytes) -> None:
+        self._terms, self._labels, self._split, self._secret = terms, labels, split, secret
+        self._higher = higher_is_better(terms.spec)
+        self._parts: dict[Part, _SecretPart] = {}
+
+    @cached_property
+    def floor(self) -> float:
+        """The least rounding step before close. Zero if there is only a reserve."""
+        parts = (self._part(Part.FEEDBACK), self._part(Part.RANKING))
+        return max((part.evaluator.floor for part in parts if len(part.rows)), default=0.0)
+
+    def score(self, predictions: Predictions) -> Figure | None:
+        """The validation score."""
+        part = self._part(Part.FEEDBACK)
+        scored = part.score(predictions)
+        return disclose(scored.estimate, self.floor, part.key) if scored else None
+
+    def rank(self, predictions: Predictions) -> Ranked | None:
+        return self._ranked(Part.RANKING, self._part(Part.RANKING).score(predictions))
+
+    def board(self, ranked: Sequence[Ranked]) -> tuple[int, Figure]:
+        """Which of a team's ranked attempts is its best, and the team's board score."""
+        pick = max if self._higher else min
+        index = pick(range(len(ranked)), key=lambda i: ranked[i].figure.score)
+        best, part = ranked[index], self._part(Part.RANKING)
+        scores, influences = [r.estimate.score for r in ranked], [r.influence for r in ranked]
+        corrected = bias_corrected(scores, influences, part.blocks, self._higher)
+        if np.isclose(corrected, best.estimate.score, rtol=0, atol=best.figure.step * 1e-6):
+            return index, best.figure
+        figure = disclose(replace(best.estimate, score=corrected), self.floor, part.key)
+        # Rounding must not lift the board above the attempt that it corrects.
+        return index, pick([best.figure, figure], key=lambda f: -f.score)
+
+    def test(self, predictions: Predictions) -> Figure | None:
+        """The test score."""
+        scored = self._part(Part.RESERVE).score(predictions)
+        return disclose(scored.estimate, None) if scored else None
+
+    def final(self, predictions: Predictions) -> Ranked | None:
+        """The test score, with what `compare` needs."""
+        return self._ranked(Part.RESERVE, self._part(Part.RESERVE).score(predictions))
+
+    def verdict(self, predictions: Predictions) -> bool:
+        """Whether the exact test score passes the ship rule."""
+        rule = self._terms.ship_rule
+        if rule is None or not (scored := self._part(Part.RESERVE).score(predictions)):
+            return False
+        exact = scored.estimate
+        low, high = exact.interval if rule.whole_interval else (exact.score, exact.score)
+        return low >= rule.threshold if self._higher else high <= rule.threshold
+
+    def compare(
+        self, entries: Sequence[Ranked], *, looks: int, closed: bool, baseline: Ranked | None = None
+    ) -> Comparison:
+        """Bands for entries in board order, and the leader against the baseline."""
+        name = Part.RESERVE if closed else Part.RANKING
+        part = self._part(name)
+        baseline = baseline or self._ranked(name, part.evaluator.baseline)
+        return compare_entries(entries, baseline, looks, part.blocks, self._higher)
+
+    def _ranked(self, name: Part, scored: Scored | None) -> Ranked | None:
+        if scored is None:
+            return None
+        part, overall = self._part(name), replace(scored.estimate, cells=())
+        if name is Part.RESERVE:
+            figure = disclose(scored.estimate, None)
+        else:
+            # With a breakdown, a team could join its luckiest cells from several ranking looks.
+            figure = disclose(overall, self.floor, part.key)
+        return Ranked(figure, overall, part.blocks.totals(scored.influence))
+
+    def _part(self, name: Part) -> _SecretPart:
+        if name not in self._parts:
+            rows, key = np.flatnonzero(self._split == name), derive(self._secret, f"part {name:d}")
+            self._parts[name] = _SecretPart(self._terms, self._labels, rows, key)
+        return self._parts[name]

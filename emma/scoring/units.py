@@ -1,0 +1,72 @@
+"""The independent units of a set of rows, and the uncertainty that they leave in a score."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from emma.data import Array
+from emma.estimates import Estimate
+from emma.intervals import Bounds, t_quantile
+from emma.metrics.base import Measurement
+from emma.metrics.classes import class_codes
+from emma.secret import secret_order
+
+
+@dataclass(frozen=True, repr=False)
+class Units:
+    rows: int
+    codes: Array | None = None  # each row's unit, from 0 with no gaps; None if it is the row
+
+    @classmethod
+    def of(cls, rows: int, groups: Array | None) -> "Units":
+        if groups is None:
+            return cls(rows)
+        codes = class_codes(groups)
+        return cls(rows, (np.cumsum(np.bincount(codes) > 0) - 1)[codes])
+
+    @cached_property
+    def sizes(self) -> Array:
+        return np.ones(self.rows) if self.codes is None else np.bincount(self.codes)
+
+    def __len__(self) -> int:
+        return self.rows if self.codes is None else len(self.sizes)
+
+    def take(self, rows: Array) -> "Units":
+        return Units.of(len(rows), None if self.codes is None else self.codes[rows])
+
+    def pooled(self, limit: int, secret: bytes) -> "Units":
+        """The units dealt at random into at most `limit` blocks, which are independent too."""
+        blocks = secret_order(secret, "blocks", len(self)) % limit
+        return Units(self.rows, blocks if self.codes is None else blocks[self.codes])
+
+    def totals(self, values: Array) -> Array:
+        return values if self.codes is None else np.bincount(self.codes, values)
+
+    def pulls(self, totals: Array) -> Array:
+        """From units' influences to terms whose squares add up to the jackknife's variance."""
+        count = len(self)
+        if count < 2:
+            return np.zeros_like(totals)
+        shares = 1 / count if self.codes is None else self.sizes / self.rows
+        pulls: Array = totals * (math.sqrt(1 - 1 / count) / (1 - shares))
+        return pulls
+
+    def estimate(self, measurement: Measurement, bounds: Bounds) -> Estimate | None:
+        """None if a figure overflows."""
+        low, high = bounds
+        score, count = measurement.score, len(self)
+        squares = self.pulls(self.totals(measurement.influence))
+        variance = float(np.square(squares, out=squares).sum())
+        if not math.isfinite(score + variance):
+            return None
+        score = min(max(score, low), high)
+        width = high - low
+        error = math.sqrt(variance)
+        margin = error * t_quantile(max(count - 1, 1))
+        if count < 2:  # nothing is known of the spread
+            margin = width if math.isfinite(width) else abs(score)
+        elif score in bounds and math.isfinite(width):  # Wilson's interval for no miss at all
+            margin = width * 3.84 / (count + 3.84)
+        return Estimate(score, error, margin, bounds, count)

@@ -1,0 +1,153 @@
+"""Dealing rows into the three parts. A split must replay bit for bit, so no step is inexact."""
+
+from bisect import bisect_left
+
+import numpy as np
+from numpy.typing import NDArray
+
+from emma.data import Array, Labels
+from emma.errors import BadInput
+from emma.metrics.classes import class_codes
+from emma.scoring.units import Units
+from emma.secret import random_words
+from emma.spec import Spec, TaskKind
+from emma.terms import Part, SplitPlan
+
+MIN_GROUPS = 5
+STRATUM_BITS = 16
+# With fewer units than this in a stratum, the labels and not the secret would decide the split.
+UNITS_PER_QUANTILE = 8
+
+
+def draw_split(spec: Spec, labels: Labels, plan: SplitPlan, secret: bytes) -> NDArray[np.int8]:
+    """Each row's `Part`."""
+    if not len(labels):
+        raise BadInput("There are no rows to split.")
+    units = Units.of(len(labels), labels.groups)
+    if plan.by_time:
+        parts = _by_time(labels, units, plan)
+    else:
+        parts = _stratified(_strata(spec, labels, units), plan, secret)
+    _check(parts, plan, grouped=labels.groups is not None)
+    return parts if units.codes is None else parts[units.codes]
+
+
+def shares(plan: SplitPlan) -> dict[Part, float]:
+    """The parts that the plan has, in order of time."""
+    planned = {Part.FEEDBACK: plan.feedback, Part.RANKING: plan.ranking, Part.RESERVE: plan.reserve}
+    return {part: share for part, share in planned.items() if share > 0}
+
+
+def _quotas(plan: SplitPlan, total: int) -> dict[Part, int]:
+    return {part: max(int(share * total + 0.5), 1) for part, share in shares(plan).items()}
+
+
+def _stratified(strata: Array, plan: SplitPlan, secret: bytes) -> NDArray[np.int8]:
+    """Shuffle within strata, then deal each part its quota at even intervals down the line."""
+    count = len(strata)
+    words = random_words(secret, "split", count + 2)
+    # Stratum, random bits and position in one word: any sorting algorithm gives the same order.
+    position_mask = np.uint64((1 << count.bit_length()) - 1)
+    keys = (words[:count] >> STRATUM_BITS) & ~position_mask
+    keys |= strata.astype(np.uint64) << (64 - STRATUM_BITS)
+    keys |= np.arange(count, dtype=np.uint64)
+    keys.sort()
+    line = (keys & position_mask).astype(np.intp)
+    parts = np.full(count, Part.RESERVE, np.int8)
+    for part, quota in _quotas(plan, count).items():
+        if part is not Part.RESERVE and quota <= len(line):
+            phase = int(words[count + part]) % len(line)
+            dealt = (np.arange(quota) * len(line) + phase) // quota
+            parts[line[dealt]] = part
+            line = np.delete(line, dealt)
+    return parts
+
+
+def _strata(spec: Spec, labels: Labels, units: Units) -> Array:
+    strata, count = np.zeros(len(units), np.intp), 1
+
+    def refine(codes: Array) -> None:
+        nonlocal strata, count
+        if count * (size := int(codes.max()) + 1) <= 1 << STRATUM_BITS:
+            strata, count = strata * size + codes, count * size
+
+    def refine_by_quantile(values: Array, most: int) -> None:
+        if (bins := min(len(units) // (count * UNITS_PER_QUANTILE), most)) > 1:
+            edges = np.sort(values)[np.arange(1, bins) * len(values) // bins]
+            refine(sum((values >= edge for edge in edges), np.zeros(len(values), np.int8)))
+
+    if labels.environments is not None:
+        refine(_rarest(labels.environments, units))
+    numbers = [task for task in spec.tasks if task.kind is TaskKind.NUMBER]
+    categories = [labels.values[task.name] for task in spec.tasks if task not in numbers]
+    for values in categories:
+        refine(_rarest(values, units))
+    if units.codes is not None:
+        refine_by_quantile(units.sizes, 4)
+        for values in categories:
+            refine_by_quantile(units.totals(values == values.max()) / units.sizes, 4)
+    for task in numbers:
+        refine_by_quantile(units.totals(labels.values[task.name]) / units.sizes, 10)
+    return strata
+
+
+def _rarest(values: Array, units: Units) -> Array:
+    """A row's class, or the rarest class in a group: the one most at risk of missing a part."""
+    codes = class_codes(values)
+    if units.codes is None:
+        return codes
+    rarity = np.argsort(np.argsort(np.bincount(codes), kind="stable"), kind="stable")
+    rarest = np.full(len(units), len(rarity))
+    np.minimum.at(rarest, units.codes, rarity[codes])
+    return np.unique(rarest, return_inverse=True)[1]
+
+
+def _by_time(labels: Labels, units: Units, plan: SplitPlan) -> NDArray[np.int8]:
+    """A part starts more than the gap after all of the part before it has ended."""
+    if labels.times is None or not np.isfinite(labels.times).all():
+        raise BadInput("A split by time needs a time for every row.")
+    starts = ends = labels.times
+    if units.codes is not None:
+        starts, ends = np.full(len(units), np.inf), np.full(len(units), -np.inf)
+        np.minimum.at(starts, units.codes, labels.times)
+        np.maximum.at(ends, units.codes, labels.times)
+    order = np.argsort(starts)
+    starts, latest_end = starts[order], np.maximum.accumulate(ends[order])
+    # Parts are cut only where the time changes, so the order among equal times does not matter.
+    cuts = np.concatenate([[0], np.flatnonzero(starts[1:] != starts[:-1]) + 1, [len(order)]])
+    rows_before = np.concatenate([[0], np.cumsum(units.sizes[order])])[cuts]
+
+    def lay_out(kept_rows: int) -> tuple[dict[Part, slice], bool]:
+        spans, first, last = {}, 0, len(cuts) - 1
+        *earlier, (_, reserve_quota) = _quotas(plan, kept_rows).items()
+        for part, quota in earlier:
+            end = min(int(np.searchsorted(rows_before, rows_before[first] + quota)), last)
+            spans[part] = slice(cuts[first], cuts[end])
+            resume = np.searchsorted(starts, latest_end[cuts[end] - 1] + plan.gap, side="right")
+            first = int(np.searchsorted(cuts, resume))
+        spans[Part.RESERVE] = slice(cuts[first], None)
+        return spans, rows_before[last] - rows_before[first] < reserve_quota
+
+    # The shares are of the rows that the gaps leave: the most at which the reserve gets its own.
+    kept = bisect_left(range(1, len(labels) + 1), True, key=lambda rows: lay_out(rows)[1])
+    parts = np.full(len(units), Part.GAP, np.int8)
+    for part, span in lay_out(kept)[0].items():
+        parts[order[span]] = part
+    return parts
+
+
+def _check(parts: Array, plan: SplitPlan, grouped: bool) -> None:
+    counts = np.bincount(parts, minlength=len(Part))
+    remedy = "use fewer parts" + (" or a shorter gap" if plan.gap else "")
+    if plan.by_time and grouped:
+        remedy += ". A group is left out unless it starts after the part before has ended"
+    for part in shares(plan):
+        name = part.name.lower()
+        if grouped and counts[part] < MIN_GROUPS:
+            raise BadInput(
+                f"The {name} part would get {counts[part]} of the {len(parts):,} groups, and a "
+                f"part needs at least five groups for an interval. Add groups, or {remedy}."
+            )
+        if not counts[part]:
+            missing = "later rows" if plan.by_time else "rows"
+            raise BadInput(f"The {name} part would be empty. Add {missing}, or {remedy}.")
