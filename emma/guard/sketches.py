@@ -1,0 +1,68 @@
+"""A few hundred bytes from which the distance between two attempts can be told, and little else.
+
+Each secretly chosen row flips secretly chosen bits, according to its answer. Rows on which two
+attempts agree cancel, so the bits in which two sketches differ count the rows that do not.
+"""
+
+import numpy as np
+
+from emma.data import Array, Predictions
+from emma.secret import random_words, secret_order
+from emma.spec import Spec, Task, TaskKind
+
+BITS = 2048
+LAYOUT = np.dtype(
+    [
+        ("cells", "<u4"),  # how many answers went in
+        ("contrast", "<f4"),  # the share that would differ from an unrelated model's
+        ("spread", "<f8"),  # of the first task, where it is a number
+        ("bits", "<u8", BITS // 64),
+    ]
+)
+
+_MOST_CELLS = 8192
+_TOSSES = 4  # each differing answer has this many even chances to flip a bit
+
+
+def sketch(spec: Spec, predictions: Predictions, secret: bytes) -> bytes:
+    flips = np.zeros(BITS, np.int64)
+    cells, unrelated, spread = 0, 0, 0.0
+    for task in spec.tasks:
+        values = predictions[task.name]
+        values = values[_rows(secret, len(values), _MOST_CELLS // len(spec.tasks))]
+        words = random_words(secret, f"sketch of {task.name}", (2 * _TOSSES + 1) * len(values))
+        picks, masks, places = np.split(words.reshape(-1, len(values)), [1, _TOSSES + 1])
+        codes = _codes(task, values, picks[0])
+        heads = np.bitwise_count(codes & masks) % 2 == 1
+        flips += np.bincount((places[heads] % BITS).astype(np.intp), minlength=BITS)
+        cells += len(values)
+        unrelated += int((codes != _codes(task, np.roll(values, 1, axis=0), picks[0])).sum())
+        if task.kind is TaskKind.NUMBER and not spec.is_aggregate:
+            spread = float(values.std())
+    bits = np.packbits(flips % 2 == 1).view("<u8")
+    return np.array((cells, unrelated / cells, spread, bits), LAYOUT).tobytes()
+
+
+def bits_apart(cells: float) -> float:
+    """The bits in which two sketches are expected to differ, if this many answers do."""
+    return float(BITS / 2 * -np.expm1(-cells * _TOSSES / BITS))
+
+
+def cells_apart(bits: int) -> float:
+    return float(-BITS / _TOSSES * np.log1p(-2 * bits / BITS))
+
+
+def _rows(secret: bytes, rows: int, most: int) -> Array:
+    if rows <= 4 * most:
+        return secret_order(secret, "sketch rows", rows)[:most]
+    return random_words(secret, "sketch rows", most) % np.uint64(rows)
+
+
+def _codes(task: Task, values: Array, picks: Array) -> Array:
+    """A class, or whether a value is above a secret quantile: jitter and rescaling keep that."""
+    if task.kind is TaskKind.CLASS:
+        return values.astype(np.uint64)
+    if values.ndim == 2:
+        values = values[np.arange(len(values)), (picks >> 32) % values.shape[1]]
+    above: Array = values > np.sort(values)[picks % len(values)]
+    return above.astype(np.uint64)
