@@ -70,13 +70,13 @@ class Target:
     @cached_property
     @np.errstate(all="ignore")
     def baseline(self) -> Scored | None:
-        return self.score(self.metric.best_constant(self.labels, self._right_answers()))
+        return self.score(self.best_constant())
 
     @cached_property
     def headroom(self) -> float:
         """A perfect score less the baseline's. Zero where no skill can be shown."""
         perfect = self.bounds[self.metric.higher_is_better]
-        if math.isinf(perfect) and (scored := self.score(self._right_answers())):
+        if math.isinf(perfect) and (scored := self.score(self.right_answers())):
             perfect = scored.estimate.score
         if self.baseline is None or math.isinf(perfect) or np.ptp(self.labels) == 0:
             return 0.0
@@ -88,7 +88,10 @@ class Target:
         scale = abs(self.headroom) if has_own_unit else 1.0
         return rounding_floor(self.task.kind, len(self.labels), scale or 1.0)
 
-    def _right_answers(self) -> Array:
+    def best_constant(self) -> Array:
+        return self.metric.best_constant(self.labels, self.right_answers())
+
+    def right_answers(self) -> Array:
         if self.task.kind is not TaskKind.PROBABILITY or len(self.task.classes) <= 2:
             return self.labels
         one_hot: Array = self.labels[:, None] == np.arange(len(self.task.classes))

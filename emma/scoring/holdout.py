@@ -38,10 +38,20 @@ class HoldoutScorer:
     Only `test`, `final`, `verdict` and `compare(closed=True)` read a reserve label.
     """
 
-    def __init__(self, terms: Terms, labels: Labels, split: Array, secret: bytes) -> None:
+    def __init__(
+        self,
+        terms: Terms,
+        labels: Labels,
+        split: Array,
+        secret: bytes,
+        *,
+        floor: float | None = None,  # the one that was sealed; worked out if there is none yet
+    ) -> None:
         self._terms, self._labels, self._split, self._secret = terms, labels, split, secret
         self._higher = higher_is_better(terms.spec)
         self._parts: dict[Part, _SecretPart] = {}
+        if floor is not None:
+            self.floor = floor
 
     @cached_property
     def floor(self) -> float:

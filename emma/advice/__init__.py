@@ -1,0 +1,76 @@
+"""What to tell the maker of a benchmark before it is sealed. All of it is derived from labels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from emma.advice.leaks import duplicate_rows, telling_order
+from emma.advice.sizing import PartResolution, Resolution, resolution, small_parts
+from emma.data import Array, Dataset
+from emma.errors import BadInput, Problem
+from emma.split import draw_split, shares
+from emma.terms import Part, SplitPlan
+
+__all__ = ["PartResolution", "Resolution", "advise", "resolution"]
+
+MIN_CLASS_ROWS = 5
+
+
+def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
+    """What would leak or mislead. These are warnings: only `draw_split` refuses."""
+    problems = [*telling_order(dataset, plan), *duplicate_rows(dataset), *_constant_labels(dataset)]
+    try:
+        split = draw_split(dataset.spec, dataset.labels, plan, b"")
+    except BadInput as error:
+        return [*problems, *error.problems]
+    parts = list(shares(plan))
+    return [
+        *problems,
+        *_rare_classes(dataset, split, parts),
+        *_missing_environments(dataset, split, parts),
+        *small_parts(dataset.spec, dataset.labels, split),
+    ]
+
+
+def _constant_labels(dataset: Dataset) -> Iterator[Problem]:
+    for name, values in dataset.labels.values.items():
+        if len(values) and values.min() == values.max():
+            yield Problem(
+                f"Every row has the same value of `{name}`, so a constant scores perfectly.",
+                "Check that this is the right column.",
+            )
+
+
+def _rare_classes(dataset: Dataset, split: Array, parts: list[Part]) -> Iterator[Problem]:
+    for task in dataset.spec.tasks:
+        if not task.classes:
+            continue
+        fewest = _fewest_rows(dataset.labels.values[task.name], len(task.classes), split, parts)
+        if rare := [task.classes[code] for code in np.flatnonzero(fewest < MIN_CLASS_ROWS)]:
+            yield Problem(
+                f"Too rare: a part would have under {MIN_CLASS_ROWS} rows of the "
+                f"{'class' if len(rare) == 1 else 'classes'} {_listed(rare)} of `{task.name}`.",
+                "Add rows, merge rare classes, or use fewer parts.",
+            )
+
+
+def _missing_environments(dataset: Dataset, split: Array, parts: list[Part]) -> Iterator[Problem]:
+    names, codes = dataset.spec.environments, dataset.labels.environments
+    if codes is not None and names:
+        fewest = _fewest_rows(codes, len(names), split, parts)
+        if missing := [names[code] for code in np.flatnonzero(fewest == 0)]:
+            yield Problem(
+                f"A part would have no rows from {_listed(missing)}, so the parts' scores would "
+                "not be comparable.",
+                "Add rows to each environment, or use fewer parts.",
+            )
+
+
+def _fewest_rows(codes: Array, size: int, split: Array, parts: list[Part]) -> Array:
+    fewest: Array = np.min([np.bincount(codes[split == p], minlength=size) for p in parts], axis=0)
+    return fewest
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
+    return ", ".join(f"`{name}`" for name in names[:5]) + more
