@@ -14,8 +14,8 @@ _PROTECT = {
         f"CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit_entry {_ABORT}",
         # INSERT OR REPLACE removes the old row without firing a delete trigger.
         f"""CREATE TRIGGER audit_no_replace BEFORE INSERT ON audit_entry
-            WHEN EXISTS (SELECT 1 FROM audit_entry WHERE id = NEW.id)
-            OR EXISTS (SELECT 1 FROM audit_entry WHERE log_id = NEW.log_id AND "index" = NEW."index")
+            WHEN EXISTS (SELECT 1 FROM audit_entry WHERE id = NEW.id
+                OR (log_id = NEW.log_id AND "index" = NEW."index"))
             {_ABORT}""",
     ],
     "postgresql": [

@@ -5,8 +5,11 @@ from collections.abc import Iterable
 from django.db import transaction
 from django.utils import timezone
 
+from apps.audit import selectors
 from apps.audit.models import Entry, Log
+from emma.errors import BadInput
 from emma.ledger import checkpoints, entries
+from emma.ledger.errors import Unverified
 from emma.ledger.events.base import Event
 from emma.ledger.tree import Frontier
 
@@ -57,6 +60,20 @@ def append_many(
         return append_many(log, events, actor=actor)
     vars(log).update(head)
     return Entry.objects.bulk_create(rows, batch_size=2000)
+
+
+def cosign(log: Log, note: str, key: str) -> None:
+    """Keep the signature that the co-steward with this public key put on a checkpoint."""
+    try:
+        claimed = checkpoints.parse(note)
+    except Unverified as error:
+        raise BadInput(str(error)) from error
+    if claimed != selectors.tree_head(Log.objects.get(pk=log.pk), claimed.size):
+        raise BadInput("The checkpoint is not one of this log.")
+    if not (line := checkpoints.cosignature(note, key)):
+        raise BadInput("The checkpoint is not signed with the co-steward's key.")
+    public = checkpoints.public_key(key)
+    log.cosignatures.get_or_create(size=claimed.size, key=public, defaults={"line": line})
 
 
 def _require_transaction() -> None:

@@ -1,7 +1,6 @@
 """Ed25519 signatures over canonical JSON (RFC 8785)."""
 
 import base64
-import binascii
 
 import msgspec
 import rfc8785
@@ -30,14 +29,21 @@ class SigningKey:
 
 def signed_bytes(public: str, message: bytes, signature: bytes) -> bool:
     try:
-        Ed25519PublicKey.from_public_bytes(base64.b64decode(public)).verify(signature, message)
+        key = Ed25519PublicKey.from_public_bytes(base64.b64decode(public, validate=True))
+        key.verify(signature, message)
     except (InvalidSignature, ValueError):
         return False
     return True
 
 
 def signed_by(public: str, value: object, signature: str) -> bool:
+    return signed_json(public, canonical(value), signature)
+
+
+def signed_json(public: str, stored: bytes, signature: str) -> bool:
+    """`signed_by` for a value that is canonical JSON already."""
     try:
-        return signed_bytes(public, _CONTEXT + canonical(value), base64.b64decode(signature))
-    except binascii.Error:
+        raw = base64.b64decode(signature, validate=True)
+    except ValueError:
         return False
+    return signed_bytes(public, _CONTEXT + stored, raw)

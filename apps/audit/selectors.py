@@ -1,0 +1,113 @@
+"""Reads of the log. Each is as of `log.size`, so it holds together while appends go on."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Max
+
+from apps.audit.models import Entry, Log
+from emma.errors import BadInput
+from emma.ledger import checkpoints, receipts, tree
+from emma.ledger import export as export_format
+from emma.ledger.board import BoardRow
+from emma.ledger.checkpoints import Checkpoint
+from emma.ledger.signing import SigningKey
+from emma.values import to_json
+
+_PAGE = 5000
+
+
+def log_key(log: Log) -> str:
+    return checkpoints.verifier_key(log.origin, _key().public)
+
+
+def tree_head(log: Log, size: int | None = None) -> Checkpoint:
+    """The log's size and root, now or at an earlier size."""
+    size = _size(log, size)
+    if size == log.size:
+        return Checkpoint(log.origin, size, tree.Frontier(size, bytes(log.frontier)).root())
+    return Checkpoint(log.origin, size, tree.root_at(size, _reader(log)))
+
+
+def checkpoint(log: Log, size: int | None = None) -> str:
+    """A signed note, with the co-steward's signature if there is one for that size."""
+    head = tree_head(log, size)
+    lines = log.cosignatures.filter(size=head.size).order_by("pk").values_list("line", flat=True)
+    return checkpoints.sign(head, _key()) + "".join(lines)
+
+
+def inclusion_proof(log: Log, index: int, size: int | None = None) -> list[bytes]:
+    size = _size(log, size)
+    if not 0 <= index < size:
+        raise BadInput(f"A log of {size} entries has no entry {index}.")
+    return tree.inclusion_proof(index, size, _reader(log))
+
+
+def consistency_proof(log: Log, old_size: int, size: int | None = None) -> list[bytes]:
+    size = _size(log, size)
+    if not 0 <= old_size <= size:
+        raise BadInput(f"A log of {size} entries does not extend one of {old_size}.")
+    return tree.consistency_proof(old_size, size, _reader(log))
+
+
+def entries(log: Log, start: int = 0, limit: int = _PAGE) -> list[bytes]:
+    """The stored bytes of up to `limit` entries, from index `start`."""
+    page = log.entries.filter(index__gte=start, index__lt=min(start + limit, log.size))
+    return list(map(bytes, page.order_by("index").values_list("data", flat=True)))
+
+
+def all_entries(log: Log) -> Iterator[bytes]:
+    """A query for each page, so that a slow reader holds no cursor or transaction open."""
+    for start in range(0, log.size, _PAGE):
+        yield from entries(log, start)
+
+
+def receipt(entry: Entry, openings: Sequence[receipts.Opening] | None = None) -> Any:
+    log = Log.objects.get(pk=entry.log_id)
+    proof = inclusion_proof(log, entry.index)
+    return to_json(
+        receipts.issue(_key(), checkpoint(log), bytes(entry.data), proof, openings or ())
+    )
+
+
+def export(log: Log, board_rows: Callable[[], Iterable[BoardRow]]) -> Iterator[bytes]:
+    """The log as it stands now. `board_rows` reads every release's board, and may run twice."""
+    log, rows = _with_board(log.pk, board_rows)
+    latest = log.cosignatures.filter(size__lte=log.size).values("key").annotate(last=Max("size"))
+    cosigned = [checkpoint(log, size) for size in sorted({each["last"] for each in latest})]
+    stamps = [
+        export_format.Stamp(stamp.size, bytes(stamp.response))
+        for stamp in log.stamps.filter(size__lte=log.size).order_by("size")
+    ]
+    return export_format.write(_key(), checkpoint(log), all_entries(log), rows, cosigned, stamps)
+
+
+def _with_board(
+    log_id: int, board_rows: Callable[[], Iterable[BoardRow]]
+) -> tuple[Log, list[BoardRow]]:
+    """A board changes only with an entry. Writers are held up only if one came in between."""
+    log, rows = Log.objects.get(pk=log_id), list(board_rows())
+    if Log.objects.filter(pk=log_id, size=log.size).exists():
+        return log, rows
+    with transaction.atomic():
+        return Log.objects.select_for_update(no_key=True).get(pk=log_id), list(board_rows())
+
+
+def _key() -> SigningKey:
+    return SigningKey(settings.EMMA_LOG_KEY)
+
+
+def _size(log: Log, size: int | None) -> int:
+    if size is not None and not 0 <= size <= log.size:
+        raise BadInput(f"The log has {log.size} entries, not {size}.")
+    return log.size if size is None else size
+
+
+def _reader(log: Log) -> tree.ReadHashes:
+    def read(indexes: Collection[int]) -> dict[int, bytes]:
+        stored = log.entries.filter(index__in=indexes).values_list("index", "hashes")
+        return {index: bytes(hashes) for index, hashes in stored}
+
+    return read

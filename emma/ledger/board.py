@@ -1,0 +1,75 @@
+"""The board as an export states it, and its check against the log."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from emma.figures import Figure
+from emma.ledger.errors import Unverified
+from emma.ledger.replay import Account, LogState, Release, Stage
+from emma.values import Value
+
+Kind = Literal["board", "test"]
+
+
+class BoardRow(Value, frozen=True):
+    release: str
+    team: str
+    name: str
+    kind: Kind
+    score: float | None
+    interval: tuple[float, float] | None
+    looks: int
+    ranking_looks: int
+    entry: int  # the index of the team's last AttemptRanked, or of its FinalScored
+
+
+def check_board(rows: Iterable[BoardRow], state: LogState) -> None:
+    """Each row must be what the log last said of its team, and no team may be left off."""
+    shown = set()
+    for row in rows:
+        key = (row.release, row.team, row.kind)
+        fault = "appears twice" if key in shown else _fault(row, state)
+        if fault:
+            raise Unverified(f"The {row.kind} row of team {row.name!r} {fault}.")
+        shown.add(key)
+    for release in state.releases.values():
+        for team, account in release.accounts.items():
+            kinds = set() if state.teams[team].disqualified else _owed(release, team, account)
+            if kinds and not any((release.id, team, kind) in shown for kind in kinds):
+                raise Unverified(f"Team {team!r} is missing from release {release.number}'s board.")
+
+
+def _source(account: Account, kind: Kind) -> tuple[int, Figure | None] | None:
+    if kind == "test":
+        return (account.final.index, account.final.event.figure) if account.final else None
+    return (account.row.index, account.row.event.board) if account.row else None
+
+
+def _fault(row: BoardRow, state: LogState) -> str | None:
+    release = state.releases.get(row.release)
+    account = release.accounts.get(row.team) if release else None
+    if account is None or (source := _source(account, row.kind)) is None:
+        return "has no entry in the log"
+    index, figure = source
+    if row.entry != index:
+        return f"cites entry {row.entry}, but the team's latest is entry {index}"
+    logged = (figure.score, figure.interval) if figure else (None, None)
+    if (row.score, row.interval) != logged:
+        return f"shows {row.score} {row.interval}, but entry {index} says {logged[0]} {logged[1]}"
+    if row.looks != account.looks:
+        return f"shows {row.looks} looks, but the log has {account.looks}"
+    # A look that is spent and not yet answered may be counted or not.
+    answered = account.row.event.ranking_looks if account.row else 0
+    if row.ranking_looks not in (answered, account.ranking_looks):
+        return f"shows {row.ranking_looks} ranking looks, but the log has {account.ranking_looks}"
+    return None
+
+
+def _owed(release: Release, team: str, account: Account) -> set[Kind]:
+    """The kinds of row of which the team must have one."""
+    if release.stage is Stage.CLOSED:
+        return {"test"} if account.final and account.final.event.figure else set()
+    # A row that came with a merge need not be shown until the custodian has restated it.
+    if account.row and account.row.event.board and account.row.event.team == team:
+        return {"board", "test"}
+    return set()

@@ -1,0 +1,79 @@
+"""A receipt proves that one entry is in the log. Its holder needs nothing else to show it."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import msgspec
+
+from emma.ledger import checkpoints, entries, proofs, tree
+from emma.ledger.errors import Unverified
+from emma.ledger.events.base import Statement
+from emma.ledger.report import Pins, Report, open_checkpoint
+from emma.ledger.signing import SigningKey, signed_by, signed_json
+from emma.secret import salted_digest
+from emma.values import Value
+
+FORMAT: Literal["emma-receipt"] = "emma-receipt"
+
+
+class Opening(Value, frozen=True):
+    """Ties content to a salted digest in the entry. Without `content`, its holder has that."""
+
+    field: str
+    salt: bytes
+    content: bytes | None = None
+
+
+class Receipt(Value, frozen=True):
+    format: Literal["emma-receipt"]
+    version: Literal[1]
+    key: str
+    checkpoint: str
+    entry: str  # the stored bytes, as text, so that reformatting the receipt cannot change them
+    proof: tuple[bytes, ...]
+    openings: tuple[Opening, ...] = ()
+    signature: str = ""  # by the log's key, over all the rest
+
+
+def issue(
+    key: SigningKey, note: str, entry: bytes, proof: Sequence[bytes], openings: Sequence[Opening]
+) -> Receipt:
+    log_key = checkpoints.verifier_key(checkpoints.parse(note).origin, key.public)
+    unsigned = Receipt(FORMAT, 1, log_key, note, entry.decode(), tuple(proof), tuple(openings))
+    return msgspec.structs.replace(unsigned, signature=key.sign(unsigned))
+
+
+def verify_receipt(data: bytes, pins: Pins) -> Report:
+    try:
+        receipt = msgspec.json.decode(data, type=Receipt)
+    except (ValueError, RecursionError) as error:
+        raise Unverified(f"The receipt cannot be read: {error}.") from error
+    checkpoint, report = open_checkpoint("receipt", receipt.checkpoint, receipt.key, pins)
+    unsigned = msgspec.structs.replace(receipt, signature="")
+    if not signed_by(checkpoints.public_key(receipt.key), unsigned, receipt.signature):
+        raise Unverified("The receipt was changed after the log signed it.")
+
+    stored = receipt.entry.encode()
+    entry, stored_event = entries.decode_signed(stored)
+    leaf = tree.leaf_hash(stored)
+    if not proofs.includes(checkpoint.root, checkpoint.size, leaf, entry.index, receipt.proof):
+        raise Unverified("The receipt's proof does not lead from its entry to its checkpoint.")
+    for opening in receipt.openings:
+        if opening.content is not None:
+            digest = salted_digest(opening.salt, opening.content)
+            if digest != getattr(entry.event, opening.field, None):
+                raise Unverified(f"The content given for {opening.field!r} is not what was logged.")
+            report.opened.append(opening.field)
+
+    report.entry = entry
+    if any(checkpoints.cosignature(receipt.checkpoint, key) for key in pins.steward_keys):
+        report.cosigned = checkpoint.size
+    if isinstance(entry.event, Statement):
+        signature = entry.signature or ""
+        if not pins.steward_keys:
+            report.notices.append("The custodian's signature was not checked: no key was pinned.")
+        elif not any(signed_json(key, stored_event, signature) for key in pins.steward_keys):
+            raise Unverified("The receipt's statement is not signed by the pinned steward key.")
+    elif pins.steward_keys and not report.cosigned:
+        report.notices.append("Nothing in this receipt is signed by the pinned steward key.")
+    return report
