@@ -22,6 +22,8 @@ class Task(Value, frozen=True):
     # The last class of a binary probability task is the positive one.
     classes: tuple[str, ...] = ()
     weight: float = 1.0
+    # Open answers only: the labels tell `a` from `A` or `1.1` from `1.10`, so answers do too.
+    verbatim: bool = False
 
 
 class Spec(Value, frozen=True):

@@ -1,0 +1,116 @@
+"""Takes files out of zip and gzip archives, within one budget for all of them."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from emma.errors import TooLarge
+from emma.formats import limits
+from emma.formats.problems import quote, refusal
+
+ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
+CHUNK = 1 << 20
+# zipfile reports a damaged header as whichever of these it trips over.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError)
+_NOT_DATA = {".py", ".ipynb", ".md", ".r", ".sh", ".log", ".yaml", ".yml", ".toml", ".ini"}
+_NOT_DATA |= {".pdf", ".png", ".jpg", ".html", ".db", ".pkl", ".pt", ".onnx"}
+_NOTES = {"readme", "license", "metadata", "requirements", "config", "notes", "description"}
+
+
+@dataclass(frozen=True, repr=False)
+class File:
+    name: str  # empty unless it came out of a zip
+    content: bytes
+    budget: int  # the bytes that it may still unpack to, if its form is packed itself
+    is_workbook: bool = False
+
+
+@dataclass
+class Unpacker:
+    budget: int
+    files_left: int = limits.MAX_ARCHIVE_FILES
+
+    def files(self, raw: bytes, name: str = "", depth: int = 0) -> Iterator[File]:
+        """The data files in `raw`: itself, unless it is an archive."""
+        if not raw.startswith((*ZIP, GZIP)):
+            yield File(name, raw, self.budget)
+            return
+        if depth == limits.MAX_ARCHIVE_DEPTH:
+            raise TooLarge(f"Archives are nested more than {depth} deep. Zip the file once.")
+        budget = self.budget
+        try:
+            members = [(name, self._gunzip(raw))] if raw.startswith(GZIP) else self._unzip(raw)
+        except TooLarge:
+            raise
+        except (*_DAMAGE, OverflowError) as error:
+            cause = error if isinstance(error, _Unsupported) else "is damaged or cut short"
+            raise refusal(f"The archive {cause}.", "Make a plain zip or gzip file again.") from None
+        if members is None:
+            yield File(name, raw, budget, is_workbook=True)
+            return
+        for inner_name, content in members:
+            yield from self.files(content, inner_name, depth + 1)
+
+    def _spend(self, size: int) -> None:
+        self.budget -= size
+        if self.budget < 0:
+            raise TooLarge(
+                f"The file is too large unpacked: the limit is "
+                f"{limits.MAX_UNPACKED_BYTES // 10**6:,} MB, and {limits.MAX_EXPANSION} times "
+                "its packed size."
+            )
+
+    def _gunzip(self, raw: bytes) -> bytes:
+        # The size that gzip declares wraps at 4 GB and may lie, so measure before keeping any.
+        size = 0
+        with gzip.GzipFile(fileobj=io.BytesIO(raw)) as stream:
+            while chunk := stream.read(CHUNK):
+                self._spend(len(chunk))
+                size += len(chunk)
+            stream.rewind()
+            return stream.read(size)
+
+    def _unzip(self, raw: bytes) -> list[tuple[str, bytes]] | None:
+        """None for a workbook, which is a zip too."""
+        self.files_left -= raw.count(b"PK\x01\x02")  # before zipfile lists them all in memory
+        if self.files_left < 0:
+            raise TooLarge(f"The archive holds more than {limits.MAX_ARCHIVE_FILES:,} files.")
+        with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+            if "xl/workbook.xml" in archive.namelist():
+                self._spend(sum(member.file_size for member in archive.infolist()))
+                return None
+            members = _data_files(archive.infolist())
+            self._spend(sum(member.file_size for member in members))
+            return [(member.filename, _extract(archive, member)) for member in members]
+
+
+class _Unsupported(zipfile.BadZipFile):
+    pass
+
+
+def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    if member.flag_bits & 1:
+        raise _Unsupported("has a password")
+    # zipfile bounds only what deflate gives, and only when it is told how much to read.
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise _Unsupported(f"packs {quote(member.filename)} by a method other than deflate")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size + 1)
+
+
+def _data_files(members: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
+    def path(member: zipfile.ZipInfo) -> PurePosixPath:
+        return PurePosixPath(member.filename.lower().replace("\\", "/"))
+
+    visible = [
+        member
+        for member in members
+        if not member.filename.endswith("/")
+        and not any(part.startswith((".", "__", "~$")) for part in path(member).parts)
+    ]
+    data = [m for m in visible if path(m).suffix not in _NOT_DATA and path(m).stem not in _NOTES]
+    return data or visible

@@ -1,0 +1,107 @@
+"""Delimited text as a grid of cells, one row for each line."""
+
+import csv
+import io
+import re
+from array import array
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from emma.formats import limits, names
+from emma.formats.problems import refusal
+from emma.formats.table import Table, frame_of, numbered, tidy
+
+SEPARATORS = ",;\t| "
+SAMPLE_LINES = 60
+SAMPLE_CHARACTERS = 200_000
+DETECTION_CHARACTERS = 3_000
+
+
+def read_grid(text: str) -> Table:
+    if "\r" in text:
+        text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    height = text.count("\n") + 1
+    limits.check_shape(height, spare=limits.SPARE_LINES)
+    sample = text[:SAMPLE_CHARACTERS].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
+    separator = _find_separator(sample)
+    if separator == " " or not _quotes_are_regular(text, separator):
+        return _read_by_line(text, separator)
+    # One column more than any line of the sample has shows up a line with a cell too many.
+    width = max(re.sub('"[^"]*"', "", line).count(separator) for line in sample) + 2
+    limits.check_shape(height, width - 1, spare=limits.SPARE_LINES)
+    frame = pl.read_csv(
+        text.encode(),
+        has_header=False,
+        separator=separator,
+        schema={str(column): pl.String for column in range(width)},
+        missing_columns="insert",
+        extra_columns="ignore",
+        truncate_ragged_lines=True,
+    )
+    return numbered(tidy(frame), separator)
+
+
+def _find_separator(sample: list[str]) -> str:
+    """The one that splits a header into names that we know, or else the one that fits best."""
+    for line in sample:
+        for separator in SEPARATORS[:-1]:
+            if separator in line:
+                cells = line.split(separator, 3)[:3]
+                if any(map(names.is_id, cells)) and any(map(names.is_value, cells)):
+                    return separator
+    import clevercsv  # slow to import, and most files have such a header
+
+    body = [line for line in sample if line.strip() and not line.startswith("# ")]
+    text = "\n".join(line[: DETECTION_CHARACTERS // 3] for line in body)[:DETECTION_CHARACTERS]
+    # Spaces are common inside cells, so they separate only where nothing else does.
+    present = [s for s in SEPARATORS[:-1] if 2 * sum(s in line for line in body) >= len(body)]
+    if len(present) <= 1 or not body:
+        return present[0] if present else " "
+    dialect = clevercsv.Detector().detect(text, delimiters=present)
+    found: str = dialect.delimiter if dialect else ""
+    return found if found in present else present[0]
+
+
+def _quotes_are_regular(text: str, separator: str) -> bool:
+    """polars is fast, but takes a stray quote or a line break in a cell for something else."""
+    if '"' not in text:
+        return True
+    cell = rf'(?:(?:"[^"\n]*")+|[^"{separator}\n]*)'
+    return bool(pl.Series([text]).str.contains(rf"\A{cell}(?:[{separator}\n]{cell})*\z").item())
+
+
+def _read_by_line(text: str, separator: str) -> Table:
+    lines = array("i")
+
+    def source() -> Iterator[str]:
+        for line in io.StringIO(text):
+            if line.count(separator) > 100 * limits.MAX_COLUMNS:
+                limits.check_shape(1, line.count(separator))
+            yield line
+
+    def rows() -> Iterator[list[str]]:
+        reader = csv.reader(source(), delimiter=separator, skipinitialspace=True)
+        line = 1
+        try:
+            for row in reader:
+                lines.append(line)
+                line = reader.line_num + 1
+                yield row
+        except csv.Error:
+            raise _unclosed_quote(line) from None
+        # A cell that ran to the end of the file has swallowed every row below it.
+        if lines and line - lines[-1] > 1 and text.count('"') % 2:
+            raise _unclosed_quote(lines[-1])
+
+    frame = frame_of(rows())
+    return Table(frame, np.array(lines, dtype=np.int32), separator)
+
+
+def _unclosed_quote(line: int) -> Exception:
+    return refusal(
+        "A quote opens here and is never closed, or a cell is far too long.",
+        'Close it, and write a quote inside a cell as "".',
+        line,
+    )

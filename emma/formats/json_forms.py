@@ -1,0 +1,186 @@
+"""JSON and JSON Lines: records, an id-to-value mapping, and what pandas writes."""
+
+import json
+import re
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from emma.errors import TooLarge
+from emma.formats import limits, names
+from emma.formats.layout import Hints, find_table
+from emma.formats.problems import quote, refusal
+from emma.formats.table import Table, frame_of, numbered
+
+Record = dict[str, Any]
+_START = re.compile(r'(?:\s*+(?:#|//)[^\n]*+)*+\s*+(?=\{\s*["\'}]|\[\s*[-"\'\d\[\]{])')
+_GAP = re.compile(r"(?:[\s,\ufeff]++|(?:#|//)[^\n]*+)*+")
+_TOO_DEEP = f"The JSON is nested more than {limits.MAX_JSON_DEPTH} deep. Send flat records."
+
+
+def is_json(text: str) -> bool:
+    return bool(_START.match(text))
+
+
+def read_json(text: str, hints: Hints) -> Table:
+    if sum(map(text.count, ",[{\n")) > limits.MAX_JSON_VALUES:
+        raise TooLarge(f"The JSON has more than {limits.MAX_JSON_VALUES:,} values. Send CSV.")
+    lines = array("i")
+    documents = _documents(text if "\n" in text else text.replace("\r", "\n"), lines)
+    first = next(documents)
+    if (second := next(documents, _START)) is _START:
+        return _from_document(first, hints)
+    table = _from_rows(chain([first, second], documents), first, hints)
+    return replace(table, lines=np.array(lines, dtype=np.int32)[table.lines - 1])
+
+
+class _RepeatedKey(Exception):
+    pass
+
+
+def _object(pairs: list[tuple[str, Any]]) -> Record:
+    record = dict(pairs)
+    if len(record) < len(pairs):
+        raise _RepeatedKey(Counter(key for key, _ in pairs).most_common(1)[0][0])
+    return record
+
+
+# Numbers stay as they were written, so a long id keeps every digit.
+_DECODER = json.JSONDecoder(
+    object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=str, strict=False
+)
+
+
+def _documents(text: str, lines: "array[int]") -> Iterator[Any]:
+    start, end, line = 0, 0, 1
+    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+        line += text.count("\n", start, gap.end())
+        start = gap.end()
+        try:
+            document, end = _DECODER.raw_decode(text, start)
+        except RecursionError:
+            raise TooLarge(_TOO_DEEP) from None
+        except _RepeatedKey as key:
+            cause = f"The id or key {quote(key)} is a duplicate: it appears more than once."
+            raise refusal(cause, "Keep one.", line) from None
+        except json.JSONDecodeError as error:
+            cause = f"The JSON is not valid at column {error.colno}: {error.msg.lower()}."
+            raise refusal(cause, "Write it with a JSON library.", error.lineno) from None
+        lines.append(line)
+        yield document
+
+
+def _from_document(document: Any, hints: Hints) -> Table:
+    if not document:
+        raise refusal("The file is empty.", "Send one record for each id.")
+    if isinstance(document, list):
+        return _from_rows(document, document[0], hints)
+    if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
+        return _from_records(_split_records(document))
+    known = [key for key in list(document)[:50] if names.is_id(key) or hints.knows(key)]
+    values = list(document.values())
+    tables = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
+    if len(tables) == 1 and not any(map(names.is_id, known)):
+        return _from_records(tables[0])
+    if known and hints.ids is not None and all(key in hints.ids for key in known):
+        known = []
+    if known and all(isinstance(column, list) for column in values):
+        if len({len(column) for column in values}) > 1:
+            raise refusal("The lists differ in length.", "Give each id one value in every list.")
+        return _from_records(
+            dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)
+        )
+    if any(isinstance(document[key], dict) for key in known):
+        return _from_mappings({k: v for k, v in document.items() if isinstance(v, dict)})
+    if hints.is_header(known):
+        return _from_records([document])
+    return _from_records(
+        {"id": key, **value} if isinstance(value, dict) else {"id": key, "value": value}
+        for key, value in document.items()
+    )
+
+
+def _split_records(document: Record) -> Iterator[Record]:
+    """pandas' orient="split"."""
+    index, header = document.get("index"), [str(name) for name in document["columns"]]
+    for place, row in enumerate(document["data"]):
+        if not isinstance(row, list) or len(row) != len(header):
+            raise refusal(f"Record {place + 1} does not have one value for each column.")
+        known = isinstance(index, list) and place < len(index)
+        yield {
+            "index": index[place] if known and index else None,
+            **dict(zip(header, row, strict=True)),
+        }
+
+
+def _from_mappings(columns: dict[str, Record]) -> Table:
+    """pandas' default: a mapping from index to value for each column."""
+    keys = dict.fromkeys(chain.from_iterable(columns.values()))
+    limits.check_shape(len(keys), len(columns))
+    return _from_records(
+        {"index": key, **{name: column.get(key) for name, column in columns.items()}}
+        for key in keys
+    )
+
+
+def _from_rows(rows: Iterable[Any], first: Any, hints: Hints) -> Table:
+    if isinstance(first, dict):
+        if len(first) == 1 and not any(names.is_id(key) or hints.knows(key) for key in first):
+            rows = map(_pair_record, rows)
+        return _from_records(rows)
+    cells = (list(_flatten({"": row}).values()) for row in rows)
+    return find_table(numbered(frame_of(cells)), hints)
+
+
+def _pair_record(row: Any) -> Any:
+    """`{"007": 0.9}`, one id to a record."""
+    if isinstance(row, dict) and len(row) == 1:
+        [(key, value)] = row.items()
+        return {"id": key, "value": value}
+    return row
+
+
+def _from_records(records: Iterable[Any]) -> Table:
+    header: dict[str, None] = {}
+
+    def rows() -> Iterator[list[str | None]]:
+        for number, record in enumerate(records, 1):
+            if not isinstance(record, dict):
+                raise refusal(f"Record {number} is not an object, as the first one is.")
+            cells = _flatten(record)
+            if not cells.keys() <= header.keys():
+                header.update(dict.fromkeys(cells))
+                limits.check_shape(number, len(header))
+            yield list(map(cells.get, header))
+
+    frame = frame_of(rows())
+    if not header:
+        raise refusal("The file is empty.", "Send one record for each id.")
+    frame.columns = list(header)
+    return numbered(frame)
+
+
+def _flatten(record: Record, prefix: str = "", depth: int = 1) -> dict[str, str | None]:
+    """`{"p": {"cat": 1}}` gives the column `p:cat`, and `{"p": [0, 1]}` gives `p[0]`, `p[1]`."""
+    if depth > limits.MAX_JSON_DEPTH:
+        raise TooLarge(_TOO_DEEP)
+    cells: dict[str, str | None] = {}
+    for key, value in record.items():
+        name = prefix + key
+        if value is None or isinstance(value, str):
+            cells[name] = value
+        elif isinstance(value, bool):
+            cells[name] = str(value).lower()
+        elif isinstance(value, dict):
+            cells |= _flatten(value, f"{name[:200]}:", depth + 1)
+        elif len(value) == 1:
+            cells |= _flatten({"": value[0]}, name, depth + 1)
+        else:
+            limits.check_shape(1, len(value))
+            cells |= _flatten({f"[{i}]": v for i, v in enumerate(value)}, name[:200], depth + 1)
+    return cells

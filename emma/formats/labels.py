@@ -1,0 +1,166 @@
+"""Reads a labelled file as its plan says."""
+
+import polars as pl
+
+from emma.data import Array, Dataset, Labels
+from emma.errors import BadInput
+from emma.formats import names
+from emma.formats.answers import read_answers
+from emma.formats.ids import check_ids, no_ids
+from emma.formats.layout import Hints
+from emma.formats.numbers import numbers_or_none, read_numbers
+from emma.formats.plan import LabelPlan, make_task
+from emma.formats.problems import Report, listing, quote, refusal
+from emma.formats.reader import read_only_file, unpack
+from emma.formats.table import Table
+from emma.spec import SOLE_TASK, Spec, Task, TaskKind
+
+MOST_ENVIRONMENTS = 1_000
+_NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
+
+
+def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
+    asked = _asked_columns(plan)
+    table = read_only_file(unpack(raw), Hints(frozenset(map(names.name_key, asked))))
+    found = _find_columns(table, asked)
+    id_column = found[plan.id_column] if plan.id_column else _id_column(table, found)
+    targets = [
+        found[task.column] if task.column else _label_column(table, {id_column, *found.values()})
+        for task in plan.tasks
+    ]
+    features = list(dict.fromkeys(found[name] for name in plan.features))
+    _check_roles(targets, [id_column, *features], found.get(plan.environment or ""))
+
+    ids = table.frame[id_column].alias("id")
+    report = Report(table.lines, ids, list(table.problems))
+    check_ids(ids, report)
+    tasks, values = [], {}
+    for task_plan, column in zip(plan.tasks, targets, strict=True):
+        name, cells = column if len(targets) > 1 else SOLE_TASK, table.frame[column]
+        with report.collecting():
+            tasks.append(make_task(name, task_plan, cells, report))
+            values[name] = read_label_values(cells, tasks[-1], report, table.separator)
+    groups = environments = times = None
+    environment_names: tuple[str, ...] = ()
+    if plan.group:
+        groups, _ = read_categories(table.frame[found[plan.group]], "group", report)
+    if plan.environment:
+        environments, environment_names = _environments(
+            table.frame[found[plan.environment]], report
+        )
+    if plan.time:
+        from emma.formats.times import read_times  # dateutil is slow to import
+
+        times = read_times(table.frame[found[plan.time]], report)
+    report.raise_any()
+    return Dataset(
+        Spec(tuple(tasks), environment_names),
+        ids.rechunk(),
+        Labels(values, groups, environments, times),
+        pl.DataFrame([_feature(table.frame[name]) for name in features]) if features else None,
+    )
+
+
+def read_label_values(
+    cells: pl.Series, task: Task, report: Report, separator: str | None = None
+) -> Array:
+    if task.kind is TaskKind.NUMBER:
+        return read_numbers(cells, separator, report)
+    return read_answers(cells, task, report)
+
+
+def read_categories(cells: pl.Series, role: str, report: Report) -> tuple[Array, pl.Series]:
+    """Codes that do not depend on the order of the rows, and the names that they stand for."""
+    report.flag(cells.is_null(), cells, f"The {role} {{row}} is empty.", "Fill it in.")
+    cells = cells.str.normalize("NFC")
+    distinct = cells.drop_nulls().unique().sort()
+    codes = pl.int_range(len(distinct), eager=True)
+    return cells.replace_strict(
+        distinct, codes, default=0, return_dtype=pl.Int32
+    ).to_numpy(), distinct
+
+
+def _environments(cells: pl.Series, report: Report) -> tuple[Array, tuple[str, ...]]:
+    codes, distinct = read_categories(cells, "environment", report)
+    if len(distinct) > MOST_ENVIRONMENTS:
+        cause = f"{quote(cells.name)} has more than {MOST_ENVIRONMENTS:,} environments."
+        report.add(cause, "It may be meant as the group.")
+    return codes, tuple(distinct)
+
+
+def _asked_columns(plan: LabelPlan) -> list[str]:
+    if not plan.tasks:
+        raise BadInput("Name at least one task.")
+    columns = [task.column for task in plan.tasks]
+    if len(columns) > 1 and not all(columns):
+        raise BadInput("With several tasks, name the column of each.")
+    named = [*columns, plan.id_column, plan.group, plan.environment, plan.time]
+    return [*filter(None, named), *plan.features]
+
+
+def _find_columns(table: Table, asked: list[str]) -> dict[str, str]:
+    report, found = Report(), {}
+    for name in asked:
+        if len(matches := names.matching(name, table.columns)) == 1:
+            found[name] = matches[0]
+        else:
+            report.add(f"The file has no column named {quote(name)}.", _columns_of(table))
+    report.raise_any()
+    return found
+
+
+def _columns_of(table: Table) -> str:
+    return f"Its columns are {listing(table.columns, len(table.columns), shown=20)}."
+
+
+def _id_column(table: Table, found: dict[str, str]) -> str:
+    if len(table.columns) < 2:
+        raise no_ids()
+    free = [name for name in table.columns if name not in found.values()]
+    named = [name for name in free if names.is_id(name)]
+    for candidates in (
+        names.matching("id", table.columns),
+        [name for name in named if names.name_key(name) != "index"],
+        named,
+        [name for name in free if not names.is_label(name)],
+        [name for name in free[:1] if len(table.columns) == 2],
+    ):
+        if len(candidates) == 1:
+            return candidates[0]
+    raise refusal(f"It is unclear which column holds the ids. {_columns_of(table)}", "Name it.")
+
+
+def _label_column(table: Table, taken: set[str]) -> str:
+    free = [name for name in table.columns if name not in taken]
+    for candidates in (
+        names.matching("label", table.columns),
+        [name for name in free if names.is_label(name)],
+        [name for name in free if name not in table.unnamed],
+        free,
+    ):
+        if len(candidates) == 1:
+            return candidates[0]
+    raise refusal(f"It is unclear which column holds the labels. {_columns_of(table)}", "Name it.")
+
+
+def _check_roles(targets: list[str], published: list[str], environment: str | None) -> None:
+    if len(set(targets)) < len(targets):
+        raise BadInput("Two tasks have the same column. Give each its own.")
+    for name in targets:
+        if name in published or name == environment:
+            cause = (
+                f"{quote(name)} holds labels, so it cannot be the id, a feature or the environment."
+            )
+            raise refusal(cause, "Those are made public.")
+
+
+def _feature(cells: pl.Series) -> pl.Series:
+    """Numbers where the whole column is numeric. A code such as 007 stays text."""
+    present = cells.set(cells.is_in(_NO_VALUE).fill_null(False), None)
+    if present.null_count() == len(cells) or present.str.contains(r"^(?:0\d|\d{19,}$)").any():
+        return cells
+    whole = present.cast(pl.Int64, strict=False)
+    if whole.null_count() == present.null_count():
+        return whole
+    numbers = numbers_or_none(present)
+    return cells if numbers is None else numbers

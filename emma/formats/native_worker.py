@@ -1,0 +1,102 @@
+"""The process that `native` starts: a file on standard input, Arrow streams on standard output."""
+
+import sys
+from collections.abc import Iterator
+
+import polars as pl
+
+from emma.errors import BadInput, TooLarge
+from emma.formats import limits, native
+from emma.formats.problems import quote
+from emma.formats.table import tidy
+
+BASE_MEMORY = 900_000_000
+MEMORY_PER_BYTE = 3
+
+
+def parquet_frames(raw: bytes) -> Iterator[pl.DataFrame]:
+    scan = pl.scan_parquet(raw)
+    rows = scan.select(pl.len()).collect().item()
+    limits.check_shape(rows, len(scan.collect_schema()))
+    columns = [text for column in scan.collect() for text in _as_text(column)]
+    limits.check_shape(rows, len(columns))
+    yield pl.DataFrame(columns)
+
+
+def _as_text(column: pl.Series) -> Iterator[pl.Series]:
+    """Nested columns are spread out under the names that nested JSON gets."""
+    if isinstance(column.dtype, pl.Array):
+        column = column.arr.to_list()
+    if isinstance(column.dtype, pl.Struct):
+        for field in column.struct.unnest():
+            yield from _as_text(field.alias(f"{column.name}:{field.name}"))
+    elif isinstance(column.dtype, pl.List):
+        width = column.list.len().to_frame().max().item() or 1
+        limits.check_shape(len(column), width)
+        for place in range(width):
+            name = column.name if width == 1 else f"{column.name}[{place}]"
+            yield from _as_text(column.list.get(place, null_on_oob=True).alias(name))
+    else:
+        try:
+            yield column.cast(pl.String)
+        except pl.exceptions.PolarsError:
+            raise BadInput(f"Column {quote(column.name)} is neither text nor numbers.") from None
+
+
+def sheet_grids(raw: bytes) -> Iterator[pl.DataFrame]:
+    import fastexcel  # Parquet has no need of it
+
+    book = fastexcel.read_excel(raw)
+    for place in range(len(book.sheet_names)):
+        sheet = book.load_sheet(place, header_row=None, skip_rows=0, dtypes="string")
+        limits.check_shape(sheet.height, sheet.width)
+        if sheet.visible == "visible" and sheet.width:
+            numbers = book.load_sheet(place, header_row=None, skip_rows=0, dtypes="float")
+            pairs = zip(sheet.to_polars(), numbers.to_polars(), strict=True)
+            yield pl.DataFrame({str(i): _exact_text(*pair) for i, pair in enumerate(pairs)})
+
+
+def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """As text a number cell is rounded, and as a number the text `007` is 7: take each as it is."""
+    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
+    exact = numbers.cast(pl.String).zip_with(rounded, text)
+    return exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")
+
+
+def _cap_memory(size: int) -> None:
+    if sys.platform == "linux":
+        import resource  # absent on Windows
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold labels
+        inherited = resource.getrlimit(resource.RLIMIT_DATA)[1]
+        size = size if inherited == resource.RLIM_INFINITY else min(size, inherited)
+        resource.setrlimit(resource.RLIMIT_DATA, (size, size))
+
+
+def main(kind: str, budget: int) -> int:
+    _cap_memory(BASE_MEMORY + MEMORY_PER_BYTE * budget)
+    read = parquet_frames if kind == "Parquet" else sheet_grids
+    try:
+        frames = list(read(sys.stdin.buffer.read()))
+        # Cells may share one long string, and so hold far more text than the file does.
+        lengths = [column.str.len_bytes().cast(pl.Int64) for frame in frames for column in frame]
+        text = sum(length.sum() for length in lengths)
+        cells = sum(map(len, lengths))
+        if cells > limits.MAX_CELLS or text > min(limits.MAX_UNPACKED_BYTES, budget + 32 * cells):
+            raise MemoryError
+        streams = [tidy(frame).write_ipc_stream(None).getbuffer() for frame in frames]
+    except BadInput as error:
+        sys.stdout.buffer.write(str(error).encode())
+        return native.TOO_LARGE if isinstance(error, TooLarge) else native.BAD_INPUT
+    except MemoryError:
+        sys.stdout.buffer.write(f"The {kind} file is too large unpacked. Send CSV.".encode())
+        return native.TOO_LARGE
+    except BaseException:  # a Rust panic is no Exception
+        return native.DAMAGED
+    for stream in streams:
+        sys.stdout.buffer.writelines([native.LENGTH.pack(len(stream)), stream])
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1], int(sys.argv[2])))

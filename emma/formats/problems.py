@@ -1,0 +1,85 @@
+"""Collects what is wrong with a file, so that its sender hears all of it at once."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from emma.data import Array
+from emma.errors import BadInput, Problem, TooLarge
+
+SHOWN = 5
+MOST_PROBLEMS = 60
+LONGEST_QUOTE = 60
+
+
+def quote(text: object) -> str:
+    """A user's text, short and safe to print in a terminal."""
+    whole = str(text)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:LONGEST_QUOTE])
+    return f"`{shown}…`" if len(whole) > LONGEST_QUOTE else f"`{shown}`"
+
+
+def listing(items: Iterable[object], count: int, shown: int = SHOWN) -> str:
+    more = f" and {count - shown:,} more" if count > shown else ""
+    return ", ".join(map(quote, islice(items, shown))) + more
+
+
+@dataclass
+class Report:
+    """Problems of the rows of one table, or of an array, which has positions and no lines."""
+
+    lines: Array | None = None
+    ids: pl.Series | None = None
+    problems: list[Problem] = field(default_factory=list)
+
+    def add(self, cause: str, remedy: str = "") -> None:
+        self.problems.append(Problem(cause, remedy))
+
+    def flag(
+        self, bad: Array | pl.Series, cells: Array | pl.Series, cause: str, remedy: str
+    ) -> None:
+        """Report the first rows where `bad` holds, and count the rest.
+
+        `cause` may hold `{value}`, and `{row}`, which becomes "for id `x`".
+        """
+        if not bad.any():
+            return
+        rows = np.flatnonzero(
+            bad.fill_null(False).to_numpy() if isinstance(bad, pl.Series) else bad
+        )
+        for row in rows[:SHOWN].tolist():
+            row_id = None if self.ids is None else self.ids[row]
+            place = f"in row {row + 1}" if row_id is None else f"for id {quote(row_id)}"
+            text = cause.replace("{row}", place, 1).replace("{value}", quote(cells[row]), 1)
+            line = None if self.lines is None else int(self.lines[row])
+            self.problems.append(Problem(text, remedy, line, row_id and row_id[:200]))
+        if len(rows) > SHOWN:
+            self.add(f"The same holds for {len(rows) - SHOWN:,} more of the rows.")
+
+    @contextmanager
+    def collecting(self, prefix: str = "") -> Iterator[None]:
+        """Keep what the block raises, and go on to the next check."""
+        start = len(self.problems)
+        try:
+            yield
+        except TooLarge:
+            raise
+        except BadInput as error:
+            self.problems += error.problems
+        self.problems[start:] = [
+            Problem(prefix + p.cause, p.remedy, p.line, p.id) for p in self.problems[start:]
+        ]
+
+    def raise_any(self) -> None:
+        if (extra := len(self.problems) - MOST_PROBLEMS) > 0:
+            self.problems[MOST_PROBLEMS:] = [Problem(f"{extra:,} more problems are not listed.")]
+        if self.problems:
+            raise BadInput(self.problems)
+
+
+def refusal(cause: str, remedy: str = "", line: int | None = None) -> BadInput:
+    return BadInput([Problem(cause, remedy, line)])

@@ -1,0 +1,104 @@
+"""From bytes to a table. The form is told from the bytes, never from a file's name."""
+
+from collections.abc import Sequence
+
+import charset_normalizer
+
+from emma.errors import BadInput
+from emma.formats import limits, native
+from emma.formats.archives import File, Unpacker
+from emma.formats.delimited import read_grid
+from emma.formats.json_forms import is_json, read_json
+from emma.formats.layout import Hints, find_table
+from emma.formats.problems import Report, listing, refusal
+from emma.formats.table import Table, numbered
+
+_REMEDY = "Send CSV, JSON, JSON Lines, Parquet or xlsx, plain or in a zip or gzip file."
+_OTHER_FORMS = {
+    b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
+    b"\x93NUMPY": "a NumPy array, which has no ids",
+    b"\x80\x04\x95": "a pickle",
+    b"\x80\x05\x95": "a pickle",
+    b"%PDF-": "a PDF",
+    b"7z\xbc\xaf": "a 7z archive",
+    b"Rar!\x1a": "a RAR archive",
+    b"\xfd7zXZ": "an xz archive",
+    b"BZh91AY": "a bzip2 archive",
+    b"\x28\xb5\x2f\xfd": "a Zstandard archive",
+    b"ARROW1": "an Arrow file",
+    b"version https://git-lfs": "a Git LFS pointer, not the data",
+    b"<!DOCTYPE": "a web page",
+    b"<!doctype": "a web page",
+}
+
+
+def read_table(raw: bytes) -> Table:
+    """Any supported form, as text columns."""
+    table = read_only_file(unpack(raw), Hints())
+    Report(problems=list(table.problems)).raise_any()
+    return table
+
+
+def unpack(raw: bytes) -> list[File]:
+    return list(Unpacker(limits.unpacking_budget(len(raw))).files(raw))
+
+
+def read_only_file(files: Sequence[File], hints: Hints) -> Table:
+    if not files:
+        raise refusal("The archive is empty.", _REMEDY)
+    if len(files) > 1:
+        found = listing((file.name for file in files), len(files))
+        cause = f"The archive holds more than one file that could be meant: {found}."
+        raise refusal(cause, "Keep only one.")
+    return read_file(files[0], hints)
+
+
+def read_file(file: File, hints: Hints) -> Table:
+    raw = file.content
+    if file.is_workbook:
+        table = _read_workbook(file, hints)
+    elif raw.startswith(b"PAR1") and b"\0" in raw[:100]:
+        table = numbered(native.read_frames("Parquet", raw, file.budget)[0])
+    else:
+        table = _read_text(raw, hints)
+    if not len(table):
+        raise refusal("The file has a header but no rows.", "Send one row for each id.")
+    limits.check_shape(len(table))
+    return table
+
+
+def _read_text(raw: bytes, hints: Hints) -> Table:
+    for signature, form in _OTHER_FORMS.items():
+        if raw.startswith(signature):
+            raise refusal(f"The file is {form}.", _REMEDY)
+    if raw[257:262] == b"ustar" and b"\0" in raw[:257]:
+        raise refusal("The file is a tar archive.", _REMEDY)
+    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None or "\0" in (text := str(match)):
+        raise refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.", _REMEDY)
+    if not text or text.isspace():
+        raise refusal("The file is empty.", "Send one row for each id.")
+    try:
+        return read_json(text, hints) if is_json(text) else find_table(read_grid(text), hints)
+    except UnicodeEncodeError:
+        raise refusal("The file holds half of a Unicode character.", "Save it as UTF-8.") from None
+
+
+def _read_workbook(file: File, hints: Hints) -> Table:
+    """The one sheet that holds a table; the others may hold notes."""
+    tables, errors = [], []
+    for frame in native.read_frames("xlsx", file.content, file.budget):
+        try:
+            tables.append(find_table(numbered(frame), hints))
+        except BadInput as error:
+            errors.append(error)
+    if not tables:
+        raise errors[0] if errors else refusal("The workbook is empty.")
+    tables = (
+        [table for table in tables if hints.is_header(table.columns)]
+        or [table for table in tables if len(table.columns) > 1]
+        or tables[:1]
+    )
+    if len(tables) > 1:
+        raise refusal(f"{len(tables)} sheets hold a table that could be meant.", "Keep only one.")
+    return tables[0]

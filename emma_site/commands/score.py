@@ -1,0 +1,46 @@
+from pathlib import Path
+
+import click
+
+from emma.errors import BadInput
+from emma.formats import LabelPlan, read_labels, read_path, read_predictions
+from emma.scoring import evaluate
+from emma_site.cli import echo_json, json_option
+from emma_site.label_options import label_options
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("labels", type=FILE)
+@click.argument("predictions", type=FILE)
+@label_options
+@json_option
+def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> None:
+    """Score PREDICTIONS on every row of LABELS, exactly and with no server."""
+    dataset = read_path(labels, lambda raw: read_labels(raw, plan))
+    spec, rows = dataset.spec, len(dataset.ids)
+    predicted = read_path(predictions, lambda raw: read_predictions(raw, spec, dataset.ids))
+    estimate = evaluate(spec, dataset.labels, predicted)
+    if estimate is None:
+        raise BadInput("The score is undefined on these labels: they need more than one value.")
+    name = "aggregate" if spec.is_aggregate else spec.tasks[0].metric
+    if as_json:
+        echo_json(
+            {
+                "metric": name,
+                "score": estimate.score,
+                "rows": rows,
+                "interval": estimate.interval,
+                "standard_error": estimate.standard_error,
+                "breakdown": estimate.breakdown,
+            }
+        )
+        return
+    low, high = estimate.interval
+    click.echo(
+        f"{name} {estimate.score:.6g}  (95% interval {low:.6g} to {high:.6g}, {rows:,} rows)"
+    )
+    for cell in estimate.breakdown if spec.is_aggregate else ():
+        place = " in ".join(filter(None, [cell.task, cell.environment]))
+        click.echo(f"  {place}: {cell.score:.6g}")
