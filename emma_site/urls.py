@@ -3,10 +3,20 @@ from importlib import import_module
 from django.conf import settings
 from django.urls import include, path
 
+from emma_site import openapi, views
+
 _apps = [import_module(f"{app}.urls") for app in settings.EMMA_APPS if app != "apps.audit"]
 
 urlpatterns = [
+    path("healthz", views.healthz, name="healthz"),
+    path("readyz", views.readyz, name="readyz"),
+    path("api/v1/", openapi.reference, name="api_reference"),
+    path("api/v1/schema/", openapi.schema, name="api_schema"),
     path("api/v1/", include([url for app in _apps for url in app.api_urlpatterns])),
     path("accounts/", include("allauth.urls")),
     *(url for app in _apps for url in app.urlpatterns),
 ]
+
+handler400 = views.bad_request
+handler404 = views.not_found
+handler500 = views.server_error

@@ -22,14 +22,16 @@ def send(recipients: Iterable[User | str], template: str, context: Mapping[str, 
     subject, _, body = text.strip().partition("\n")
     addresses = {each if isinstance(each, str) else each.email for each in recipients}
     for address in sorted(addresses - {""}):
-        _send_after_commit(address, " ".join(subject.split()), body.strip() + "\n")
+        send_text(address, subject, body)
 
 
-def _send_after_commit(address: str, subject: str, body: str) -> None:
+def send_text(address: str, subject: str, body: str) -> None:
+    message = (address, " ".join(subject.split()), body.strip() + "\n")
+
     def enqueue() -> None:
         try:
-            deliver.delay(address, subject, body)
+            deliver.delay(*message)
         except OperationalError:  # the broker is away, and no sweep would find this message
-            deliver(address, subject, body)
+            deliver(*message)
 
     transaction.on_commit(enqueue, robust=True)

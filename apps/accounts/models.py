@@ -8,9 +8,13 @@ from django.contrib.auth.models import AbstractUser
 from django.db import models
 from django.utils import timezone
 
+NAME_LENGTH = 100
+
 
 def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
+    """Names that differ only in case, width or invisible marks are the same name."""
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
 
 
 class User(AbstractUser):
@@ -20,8 +24,8 @@ class User(AbstractUser):
 
 class Team(models.Model):
     uid = models.UUIDField(default=uuid.uuid4, unique=True, editable=False)
-    name = models.CharField(max_length=100)
-    # The name with case and width folded away. SQLite's LOWER knows only ASCII.
+    name = models.CharField(max_length=NAME_LENGTH)
+    # Not an index on LOWER(name): in SQLite that knows only ASCII.
     folded_name = models.TextField(unique=True, editable=False)
     members: "models.ManyToManyField[User, Membership]" = models.ManyToManyField(
         User, through="Membership", related_name="teams"
@@ -68,7 +72,7 @@ class ApiToken(models.Model):
     """Acts as its user in the API. Only the digest of the secret is kept."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
-    name = models.CharField(max_length=100)
+    name = models.CharField(max_length=NAME_LENGTH)
     digest = models.CharField(max_length=64, unique=True)
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField()
@@ -78,3 +82,7 @@ class ApiToken(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def expired(self) -> bool:
+        return self.expires_at <= timezone.now()

@@ -1,11 +1,14 @@
 """What the whole REST API shares: bearer tokens, paging and the shape of an error."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import IO, Any
 
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import Http404
 from rest_framework import exceptions, serializers
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.pagination import PageNumberPagination
+from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
@@ -27,6 +30,19 @@ class BearerAuthentication(BaseAuthentication):
 
     def authenticate_header(self, request: Request) -> str:
         return "Bearer"
+
+
+class ShallowJSONParser(JSONParser):
+    def parse(
+        self,
+        stream: IO[Any],
+        media_type: str | None = None,
+        parser_context: Mapping[str, Any] | None = None,
+    ) -> dict[str, Any]:
+        try:
+            return super().parse(stream, media_type, parser_context)
+        except RecursionError:
+            raise TooLarge("The JSON is nested too deeply.") from None
 
 
 class Pages(PageNumberPagination):
@@ -55,7 +71,7 @@ def explain(error: Exception, context: dict[str, Any]) -> Response | None:
     # rest_framework.views loads the authentication classes, and so this module.
     from rest_framework.views import exception_handler
 
-    if isinstance(error, TooLarge):
+    if isinstance(error, TooLarge | RequestDataTooBig | TooManyFieldsSent | TooManyFilesSent):
         return Response({"reason": Reason.TOO_LARGE, "detail": str(error)}, 413)
     if isinstance(error, BadInput):
         return Response({"reason": Reason.SCHEMA, "detail": str(error)}, 422)

@@ -1,21 +1,40 @@
-"""What people do with teams and tokens."""
+"""What people do with teams, tokens and the operator's role."""
 
+import re
 import secrets
+from collections.abc import Callable
 from datetime import timedelta
 
+from django.conf import settings
+from django.core import signing
 from django.db import IntegrityError, transaction
+from django.urls import reverse
 from django.utils import timezone
 
-from apps.accounts.models import ApiToken, Membership, Team, User
-from apps.accounts.selectors import digest
+from apps.accounts import mail
+from apps.accounts.access import is_operator, require
+from apps.accounts.models import NAME_LENGTH, ApiToken, Invitation, Membership, Team, User, fold
+from apps.accounts.rules import is_member, may_remove
+from apps.accounts.selectors import digest, open_invitations, operators
 from emma.errors import BadInput
 
 TOKEN_DAYS = 365
+INVITATION_LIFE = timedelta(days=14)
+MOST_OPEN_INVITATIONS = 50
+SETUP_LINK_LIFE = timedelta(days=1)
+
+# Control characters, bytes that were not text, and marks that reorder the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+
+# Apps above this one add their conditions on joining a team. Each raises BadInput to say no.
+join_checks: list[Callable[[Team, User], None]] = []
 
 
 @transaction.atomic
 def create_team(name: str, founder: User | None = None) -> Team:
     name = " ".join(name.split())
+    if not fold(name) or len(name) > NAME_LENGTH or _UNPRINTABLE.search(name):
+        raise BadInput(f"A team's name must be 1 to {NAME_LENGTH} printable characters.")
     try:
         team = Team.objects.create(name=name)
     except IntegrityError:
@@ -25,12 +44,53 @@ def create_team(name: str, founder: User | None = None) -> Team:
     return team
 
 
+@transaction.atomic
 def join_team(team: Team, user: User) -> None:
-    Membership.objects.get_or_create(team=team, user=user)
+    User.objects.select_for_update(no_key=True).get(pk=user.pk)  # one's joins are checked in turn
+    if not is_member(user, team):
+        for check in join_checks:
+            check(team, user)
+        Membership.objects.create(team=team, user=user)
 
 
+@transaction.atomic
 def leave_team(team: Team, user: User) -> None:
-    Membership.objects.filter(team=team, user=user).delete()
+    """The team and its attempts stay. The leaver's links die, or they could let themselves in."""
+    team.memberships.filter(user=user).delete()
+    team.invitations.filter(invited_by=user).delete()
+
+
+def remove_member(membership: Membership, *, by: User) -> None:
+    require(may_remove, by, membership)
+    leave_team(membership.team, membership.user)
+
+
+@transaction.atomic
+def invite(team: Team, *, by: User, email: str = "") -> str:
+    """Returns the link, and sends it if there is an address."""
+    require(is_member, by, team)
+    if open_invitations().filter(invited_by=by).count() >= MOST_OPEN_INVITATIONS:
+        raise BadInput(f"You have {MOST_OPEN_INVITATIONS} open invitations. Withdraw some first.")
+    secret = secrets.token_urlsafe(32)
+    invitation = team.invitations.create(
+        invited_by=by,
+        email=email,
+        digest=digest(secret),
+        expires_at=timezone.now() + INVITATION_LIFE,
+    )
+    link = settings.EMMA_URL + reverse("team_invitation", args=[secret])
+    mail.send([email], "accounts/invitation.txt", {"invitation": invitation, "link": link})
+    return link
+
+
+@transaction.atomic
+def accept_invitation(invitation: Invitation, user: User) -> None:
+    if is_member(user, invitation.team):
+        return  # a member who tries the link does not use it up
+    deleted, _ = open_invitations().filter(pk=invitation.pk).delete()
+    if not deleted:
+        raise BadInput("This invitation is no longer open. Ask the team for a new one.")
+    join_team(invitation.team, user)
 
 
 def issue_token(user: User, name: str, days: int = TOKEN_DAYS) -> str:
@@ -46,3 +106,46 @@ def add_team_with_token(name: str) -> tuple[Team, str]:
     """A team for scripts: its one member has a token and no password."""
     user = User.objects.create_user(f"service-{secrets.token_hex(6)}")
     return create_team(name, user), issue_token(user, "emma team add")
+
+
+@transaction.atomic
+def replace_team_token(name: str) -> tuple[Team, str]:
+    """A service user cannot sign in, so this is how its token is revoked or renewed."""
+    membership = Membership.objects.filter(
+        team__folded_name=fold(name),
+        user__username__startswith="service-",
+        user__password__startswith="!",
+        user__last_login=None,
+    ).first()
+    if membership is None:
+        raise BadInput(f"No team called “{name}” was made by `emma team add`.")
+    membership.user.tokens.all().delete()
+    return membership.team, issue_token(membership.user, "emma team token")
+
+
+def set_operator(user: User, *, to: bool, by: User) -> None:
+    require(is_operator, by, None)
+    if user == by and not to:
+        raise BadInput("Only another operator can remove you, so that one always remains.")
+    User.objects.filter(pk=user.pk).update(is_operator=to)
+
+
+def setup_link() -> str | None:
+    """Makes the first operator, and is dead as soon as there is one."""
+    if operators().exists():
+        return None
+    key = signing.dumps("", salt="first-operator")
+    return settings.EMMA_URL + reverse("first_operator", args=[key])
+
+
+def is_setup_key(key: str) -> bool:
+    try:
+        signing.loads(key, salt="first-operator", max_age=SETUP_LINK_LIFE)
+    except signing.BadSignature:
+        return False
+    return not operators().exists()
+
+
+def make_first_operator(user: User) -> None:
+    user.is_operator = True
+    user.save(update_fields=["is_operator"])

@@ -1,8 +1,9 @@
 """Where state lives: in `EMMA_HOME` and this process, unless the environment names services."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
-from emma_site.settings.core import EMMA_HOME, env
+from emma_site.settings.core import EMMA_HOME, EMMA_URL, env
 
 
 def _database() -> dict[str, Any]:
@@ -26,24 +27,52 @@ def _database() -> dict[str, Any]:
 DATABASES = {"default": _database()}
 
 REDIS_URL = env.str("REDIS_URL", "")
-CACHES: dict[str, dict[str, Any]] = {
-    "default": {
-        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-        "OPTIONS": {"MAX_ENTRIES": 5000},
-    }
+_redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
+_in_process = {
+    "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+    "OPTIONS": {"MAX_ENTRIES": 5000},
 }
-STORAGES: dict[str, dict[str, Any]] = {
-    "default": {
-        "BACKEND": "emma_site.storage.PrivateFolder",
-        "OPTIONS": {"location": EMMA_HOME / "files"},
-    },
-    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+_in_redis = {
+    "BACKEND": "emma_site.cache.RedisOrLocal",
+    "LOCATION": REDIS_URL,
+    "OPTIONS": _redis_timeouts,
 }
+CACHES = {"default": _in_redis if REDIS_URL else _in_process}
 
 CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_TRANSPORT_OPTIONS = (
+    _redis_timeouts | {"max_retries": 0} if REDIS_URL else {"polling_interval": 0.02}
+)
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis for as long as it takes
+# A request does not wait for Redis: the sweep finds any job whose message was lost.
+CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0, "interval_max": 0}
 # Only this process can read a queue in its memory: run tasks in place until a worker starts here.
 CELERY_TASK_ALWAYS_EAGER = not REDIS_URL
 CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = CELERY_WORKER_REDIRECT_STDOUTS = False
 
-EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+_in_folder = {
+    "BACKEND": "emma_site.storage.PrivateFolder",
+    "OPTIONS": {"location": EMMA_HOME / "files"},
+}
+_bucket = env.str("EMMA_S3_BUCKET", "")
+_in_bucket = {
+    "BACKEND": "storages.backends.s3.S3Storage",
+    "OPTIONS": {
+        "bucket_name": _bucket,
+        "endpoint_url": env.str("EMMA_S3_ENDPOINT_URL", "") or None,
+        "file_overwrite": True,
+        "max_memory_size": 16 * 2**20,  # a larger download waits on disk
+    },
+}
+STORAGES = {
+    "default": _in_bucket if _bucket else _in_folder,
+    "staticfiles": {"BACKEND": "emma_site.assets.HashedAssets"},
+}
+
+EMAIL_URL = env.str("EMAIL_URL", "")
+globals().update(env.email_url_config(EMAIL_URL or "consolemail://"))
+EMAIL_TIMEOUT = 20
 EMAIL_SUBJECT_PREFIX = "[EMMA] "
+DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "") or f"emma@{urlsplit(EMMA_URL).hostname}"

@@ -1,5 +1,6 @@
 """What the site is made of."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 import django_stubs_ext
@@ -52,6 +53,7 @@ INSTALLED_APPS = [
     "drf_spectacular",
 ]
 MIDDLEWARE = [
+    "emma_site.middleware.screen",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
@@ -69,6 +71,7 @@ TEMPLATES = [
         "DIRS": [BASE_DIR / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
+            "builtins": ["emma_site.ui"],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
@@ -77,9 +80,40 @@ TEMPLATES = [
         },
     }
 ]
+FORM_RENDERER = "emma_site.ui.FormRenderer"
+
+
+def _inside(package: str, folder: str) -> Path:
+    """Found without importing the package."""
+    spec = find_spec(package)
+    assert spec is not None
+    assert spec.origin is not None
+    return Path(spec.origin).parent / folder
+
 
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [BASE_DIR / "static"]
+STATIC_ROOT: Path | None = EMMA_HOME / "cache" / "static"
+STATICFILES_DIRS = [
+    BASE_DIR / "static",
+    ("vendor/plotly", _inside("plotly", "package_data")),
+    (
+        "vendor/swagger-ui",
+        _inside("drf_spectacular_sidecar", "static/drf_spectacular_sidecar/swagger-ui-dist"),
+    ),
+]
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"json": {"()": "emma_site.logs.JsonFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
+    "root": {"handlers": ["stderr"], "level": env.str("EMMA_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {
+        "django": {"handlers": [], "level": "NOTSET"},  # drops Django's mail to admins
+        # Below these levels they print each task's arguments and each request's content.
+        **{name: {"level": "WARNING"} for name in ("celery", "kombu", "botocore")},
+    },
+}
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -87,6 +121,11 @@ REST_FRAMEWORK = {
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PAGINATION_CLASS": "apps.accounts.rest.Pages",
+    "DEFAULT_PARSER_CLASSES": [
+        "apps.accounts.rest.ShallowJSONParser",
+        "rest_framework.parsers.FormParser",
+        "rest_framework.parsers.MultiPartParser",
+    ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "apps.accounts.rest.explain",
@@ -97,6 +136,10 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Submit predictions, read leaderboards and export audit logs.",
     "VERSION": "1",
     "COMPONENT_SPLIT_REQUEST": True,
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "emma_site.openapi.add_refusals",
+    ],
     "SCHEMA_PATH_PREFIX": "/api/v1/",
     "SERVE_INCLUDE_SCHEMA": False,
 }

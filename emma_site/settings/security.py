@@ -4,9 +4,11 @@ import re
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from django.http.request import split_domain_port
 
 from emma_site.home import stored_key
-from emma_site.settings.core import EMMA_URL, env
+from emma_site.settings.backends import EMAIL_URL
+from emma_site.settings.core import EMMA_URL, INSTALLED_APPS, env
 
 
 def _key(variable: str, file: str) -> bytes:
@@ -22,10 +24,68 @@ SECRET_KEY = env.str("SECRET_KEY", "") or stored_key("secret")
 EMMA_LOG_KEY = _key("EMMA_LOG_KEY", "log")
 EMMA_VAULT_KEY = _key("EMMA_VAULT_KEY", "vault")
 
-ALLOWED_HOSTS = [urlsplit(EMMA_URL).hostname, "127.0.0.1", "localhost", "[::1]"]
+_public = urlsplit(EMMA_URL)
+if _public.scheme not in {"http", "https"} or not _public.hostname or _public.path:
+    raise ImproperlyConfigured("EMMA_URL must look like https://emma.example.org, with no path.")
+_https = _public.scheme == "https"
+
+ALLOWED_HOSTS = [split_domain_port(_public.netloc)[0], "127.0.0.1", "localhost", "[::1]"]
+CSRF_TRUSTED_ORIGINS = [EMMA_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
+SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
+SECURE_HSTS_SECONDS = env.int("EMMA_HSTS_SECONDS", 365 * 86400) if _https else 0
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+
+# EMMA does not speak TLS itself, so an https address means at least one proxy.
+EMMA_PROXY_COUNT = env.int("EMMA_PROXY_COUNT", int(_https))
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if EMMA_PROXY_COUNT else None
+
+EMMA_MAX_REQUEST_MB = env.int("EMMA_MAX_REQUEST_MB", 2048)
+EMMA_WRITE_RATE = env.str("EMMA_WRITE_RATE", "1200/m")
+RATELIMIT_FAIL_OPEN = True  # a counter lost in a flush of Redis must not refuse an upload
+
+_policy = {
+    "default-src": ["'none'"],
+    "script-src": ["'self'"],
+    "style-src": ["'self'"],
+    "img-src": ["'self'", "data:", "blob:"],
+    "connect-src": ["'self'"],
+    "form-action": ["'self'"],
+    "base-uri": ["'none'"],
+    "frame-ancestors": ["'none'"],
+}
+CONTENT_SECURITY_POLICY = {"DIRECTIVES": _policy}
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
+_validators = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_validators}.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": f"{_validators}.CommonPasswordValidator"},
+]
 LOGIN_URL = "account_login"
 LOGIN_REDIRECT_URL = "/"
-EMMA_WRITE_RATE = env.str("EMMA_WRITE_RATE", "1200/m")
+
+ACCOUNT_ADAPTER = "apps.accounts.adapter.Adapter"
+ACCOUNT_LOGIN_METHODS = {"username", "email"}
+ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
+ACCOUNT_EMAIL_NOTIFICATIONS = True
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
+MFA_TOTP_ISSUER = "EMMA"
+MFA_TOTP_TOLERANCE = 1
+MFA_ALLOW_UNVERIFIED_EMAIL = not EMAIL_URL  # with no mail server, nobody can verify an address
+
+if _issuer := env.str("EMMA_OIDC_URL", ""):
+    INSTALLED_APPS.append("allauth.socialaccount")
+    INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
+    _provider = {
+        "provider_id": "sso",
+        "name": env.str("EMMA_OIDC_NAME", "Single sign-on"),
+        "client_id": env.str("EMMA_OIDC_CLIENT_ID"),
+        "secret": env.str("EMMA_OIDC_CLIENT_SECRET"),
+        "settings": {"server_url": _issuer},
+    }
+    SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"OAUTH_PKCE_ENABLED": True, "APPS": [_provider]}}
+    # Browsers hold a form's redirects to this rule, and a provider may redirect to other hosts.
+    _policy["form-action"].append(f"{urlsplit(_issuer).scheme}:")

@@ -1,0 +1,31 @@
+from django import forms
+
+from apps.accounts.models import NAME_LENGTH
+
+
+class TeamForm(forms.Form):
+    name = forms.CharField(
+        label="Team name", max_length=NAME_LENGTH, help_text="Boards show this name."
+    )
+
+
+class InvitationForm(forms.Form):
+    email = forms.EmailField(
+        required=False,
+        max_length=254,
+        help_text="Leave it empty to get a link that you pass on yourself.",
+    )
+
+
+class TokenForm(forms.Form):
+    name = forms.CharField(max_length=NAME_LENGTH, help_text="Where you will use it.")
+    days = forms.TypedChoiceField(
+        label="Expires after",
+        coerce=int,
+        choices=[(7, "A week"), (30, "A month"), (90, "Three months"), (365, "A year")],
+        initial=90,
+    )
+
+
+class OperatorForm(forms.Form):
+    username = forms.CharField(max_length=150)

@@ -1,0 +1,44 @@
+"""Runs Celery's worker and schedule on threads. It never forks: polars hangs in a fork."""
+
+import logging
+import os
+from threading import Thread
+from typing import Any
+
+from celery.beat import EmbeddedService
+
+from emma_site.celery import app
+
+logger = logging.getLogger(__name__)
+
+_ALONE: dict[str, Any] = {"without_gossip": True, "without_heartbeat": True, "without_mingle": True}
+
+
+def start_beside_web() -> None:
+    """For an installation with no Redis: the queue is in this process's memory."""
+    app.conf.update(CELERY_TASK_ALWAYS_EAGER=False)
+    # With a limit on prefetching, this loop would sleep 2 s before it saw a thread come free.
+    worker = app.WorkController(pool="threads", concurrency=2, prefetch_multiplier=0, **_ALONE)
+
+    def work() -> None:
+        try:
+            worker.start()
+        finally:
+            logger.critical("The scoring worker has stopped, so the server restarts")
+            os._exit(1)
+
+    Thread(target=work, name="worker", daemon=True).start()
+    _start_schedule()
+
+
+def run_worker(threads: int) -> int:
+    """Take jobs from Redis until told to stop. Returns the exit code."""
+    worker = app.Worker(pool="threads", concurrency=threads, quiet=True, **_ALONE)
+    _start_schedule()
+    worker.start()
+    return int(worker.exitcode or 0)
+
+
+def _start_schedule() -> None:
+    """Every worker keeps the schedule, so none is special. The tasks are safe to repeat."""
+    EmbeddedService(app, thread=True, scheduler_cls="celery.beat:Scheduler").start()

@@ -1,0 +1,32 @@
+from collections.abc import Callable
+from contextlib import suppress
+from ipaddress import ip_address
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponseBase
+
+from emma_site.views import not_found, too_large
+
+Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+def screen(handle: Handler) -> Handler:
+    """Runs before anything reads the request's body or address."""
+    proxies, most_bytes = settings.EMMA_PROXY_COUNT, settings.EMMA_MAX_REQUEST_MB * 2**20
+
+    def screened(request: HttpRequest) -> HttpResponseBase:
+        meta = request.META
+        length = meta.get("CONTENT_LENGTH", "")
+        if length and length.isdecimal() and int(length) > most_bytes:
+            return too_large(request)
+        # PostgreSQL raises on text with a NUL in it, and nothing here is named by one.
+        if "\0" in request.path or "%00" in meta.get("QUERY_STRING", ""):
+            return not_found(request)
+        if proxies:
+            # Each proxy appends the address it saw; anything before those is the client's word.
+            hops = meta.get("HTTP_X_FORWARDED_FOR", "").split(",")
+            with suppress(IndexError, ValueError):
+                meta["REMOTE_ADDR"] = str(ip_address(hops[-proxies].strip()))
+        return handle(request)
+
+    return screened

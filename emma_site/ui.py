@@ -1,0 +1,63 @@
+"""The pieces that pages are built from. The top of `static/emma.css` lists them."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+from django import template
+from django.core.paginator import Page
+from django.forms.renderers import TemplatesSetting
+from django.utils.html import format_html
+
+register = template.Library()
+
+
+class FormRenderer(TemplatesSetting):
+    form_template_name = "components/form.html"
+    field_template_name = "components/field.html"
+
+
+@register.simple_tag
+def moment(when: datetime | None) -> str:
+    """In UTC, until the page's script puts it in the reader's zone."""
+    if not when:
+        return ""
+    utc = when.astimezone(UTC)
+    return format_html(
+        '<time datetime="{}" data-moment>{}</time>',
+        utc.isoformat(timespec="seconds"),
+        f"{utc:%Y-%m-%d %H:%M} UTC",
+    )
+
+
+@register.simple_tag(name="hash")
+def short_hash(digest: str) -> str:
+    return format_html('<code class="hash" title="{}">{}</code>', digest, digest[:12])
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: template.Context, url: str, label: str) -> str:
+    request = context.get("request")
+    if request and request.path == url:
+        return format_html('<a href="{}" aria-current="page">{}</a>', url, label)
+    return format_html('<a href="{}">{}</a>', url, label)
+
+
+@register.simple_tag
+def stat(label: str, value: object, note: str = "") -> str:
+    small = format_html('<dd class="muted">{}</dd>', note) if note else ""
+    return format_html("<div><dt>{}</dt><dd>{}</dd>{}</div>", label, value, small)
+
+
+@register.simple_block_tag
+def table(content: str, label: str) -> str:
+    """Focusable, so that a keyboard can scroll it."""
+    return format_html(
+        '<div class="scroll" role="region" aria-label="{}" tabindex="0"><table>{}</table></div>',
+        label,
+        content,
+    )
+
+
+@register.inclusion_tag("components/pagination.html")
+def pagination(page: "Page[Any]") -> dict[str, Any]:
+    return {"page": page}

@@ -1,0 +1,65 @@
+"""Health checks, and errors as a page or, under /api/, as JSON."""
+
+import logging
+
+from django.conf import settings
+from django.core.cache import cache
+from django.db import Error, connection
+from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+from apps.accounts.access import allow, anyone
+
+logger = logging.getLogger(__name__)
+
+
+@allow(anyone)
+def healthz(request: HttpRequest) -> HttpResponse:
+    """The process has started and answers."""
+    return JsonResponse({"status": "ok"})
+
+
+@allow(anyone)
+def readyz(request: HttpRequest) -> HttpResponse:
+    """It can take uploads. That needs the database; without Redis, scoring only waits."""
+    parts = {"database": _database_answers()}
+    if settings.REDIS_URL:
+        parts["redis"] = cache.redis_answers()  # type: ignore[attr-defined]
+    return JsonResponse(parts, status=200 if parts["database"] else 503)
+
+
+def _database_answers() -> bool:
+    try:
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT 1 FROM django_migrations LIMIT 1")
+    except Error:
+        logger.exception("The database does not answer")
+        return False
+    return True
+
+
+def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    return _error(request, 400, "bad_request", "The request could not be read.")
+
+
+def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return _error(request, 404, "not_found", "Not found.")
+    return render(request, "404.html", status=404)
+
+
+def too_large(request: HttpRequest) -> HttpResponse:
+    detail = f"This server takes at most {settings.EMMA_MAX_REQUEST_MB} MB in one request."
+    return _error(request, 413, "too_large", detail)
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    return _error(request, 500, "server", "The server failed. Try again in a moment.")
+
+
+def _error(request: HttpRequest, status: int, reason: str, detail: str) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"reason": reason, "detail": detail}, status=status)
+    # Without the request: finding its user needs the database, which may be what failed.
+    return HttpResponse(render_to_string(f"{status}.html", {"detail": detail}), status=status)

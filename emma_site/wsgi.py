@@ -1,0 +1,11 @@
+"""The web application, for `emma up` or any WSGI server."""
+
+from django.core.wsgi import get_wsgi_application
+from django.urls import reverse
+
+from emma_site import assets, boot
+
+boot.ready()
+assets.collect()
+application = get_wsgi_application()
+reverse("healthz")  # imports every view now, so that the first visitor does not wait for it

@@ -1,0 +1,34 @@
+// Small comforts. Every page works without them.
+const readersTime = new Intl.DateTimeFormat(undefined, {
+  year: "numeric", month: "short", day: "numeric",
+  hour: "2-digit", minute: "2-digit", timeZoneName: "short",
+});
+
+function showInReadersZone() {
+  for (const time of document.querySelectorAll("time[data-moment]")) {
+    delete time.dataset.moment;
+    time.title = time.textContent;
+    time.textContent = readersTime.format(new Date(time.dateTime));
+  }
+}
+showInReadersZone();
+new MutationObserver(showInReadersZone).observe(document.body, { childList: true, subtree: true });
+
+// Browsers offer the clipboard only on HTTPS and loopback addresses.
+for (const button of document.querySelectorAll("[data-copy]")) {
+  button.hidden = !navigator.clipboard;
+  button.addEventListener("click", async () => {
+    await navigator.clipboard.writeText(document.getElementById(button.dataset.copy).textContent);
+    button.textContent = "Copied";
+  });
+}
+
+document.addEventListener("submit", (event) => {
+  const question = event.target.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// On a phone the current tab may lie beyond the edge.
+for (const tab of document.querySelectorAll(".tabs [aria-current]")) {
+  tab.parentElement.scrollLeft = tab.offsetLeft - tab.parentElement.clientWidth / 2;
+}
