@@ -1,0 +1,21 @@
+"""Runs a submitted ONNX model on inputs that its author may never see."""
+
+from emma.models.failures import Failure, ModelFailed, RunnerUnavailable
+from emma.models.limits import Limits
+from emma.models.runner import check_model, require_runtime, run_model
+from emma.models.signature import Feature, FeatureType, Signature, practice_batch, signature_of
+
+__all__ = [
+    "Failure",
+    "Feature",
+    "FeatureType",
+    "Limits",
+    "ModelFailed",
+    "RunnerUnavailable",
+    "Signature",
+    "check_model",
+    "practice_batch",
+    "require_runtime",
+    "run_model",
+    "signature_of",
+]

@@ -1,0 +1,1 @@
+"""The only code that parses or runs a submitted model. It runs in a process of its own."""

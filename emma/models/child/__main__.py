@@ -1,0 +1,51 @@
+"""Reads one request from standard input, and writes one reply to standard output."""
+
+import os
+import sys
+
+import msgspec
+
+from emma.errors import BadInput, Problem
+from emma.models.child.confinement import confine
+from emma.models.child.execution import answer, warm_up
+from emma.models.failures import Failure
+from emma.models.messages import READY, Answers, Request, Stopped
+
+_OUT_OF_MEMORY = ("bad_alloc", "failed to allocate", "arena alloc failed")
+
+
+def main() -> None:
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # whatever a library prints must not mix with the reply
+    warm_up()
+    request = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Request)
+    confine(request.seconds, request.memory_bytes, parent=int(sys.argv[1]))
+    replies.write(READY)
+    replies.flush()
+    replies.write(msgspec.msgpack.encode(_reply(request)))
+    replies.flush()
+    os._exit(0)  # tearing the runtime down would only take time
+
+
+def _reply(request: Request) -> Answers | Stopped:
+    try:
+        return answer(request)
+    except BadInput as error:
+        stopped = Stopped(Failure.ERROR, error.problems)
+    except Exception as error:  # onnxruntime's errors have no common base
+        words = str(error)
+        if isinstance(error, MemoryError) or any(map(words.lower().__contains__, _OUT_OF_MEMORY)):
+            return Stopped(Failure.MEMORY)
+        stopped = Stopped(Failure.ERROR, (_runtime_problem(words),))
+    return stopped if request.practice else Stopped(stopped.category)
+
+
+def _runtime_problem(words: str) -> Problem:
+    remedy = ""
+    if "Unknown Category" in words:
+        remedy = "New rows may hold new categories: use OneHotEncoder(handle_unknown='ignore')."
+    return Problem(f"onnxruntime could not run the model: {words}", remedy)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,95 @@
+"""Starts the child, hands it one request, and reads a bounded reply that it does not trust."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import msgspec
+
+from emma.models.failures import Failure, RunnerUnavailable
+from emma.models.limits import WALL_FACTOR
+from emma.models.messages import READY, Answers, Request, Stopped
+
+START_SECONDS = 120
+_OUT_OF_TIME = {-signal.SIGPROF, -signal.SIGXCPU}
+
+
+def ask_child(request: Request, max_reply_bytes: int) -> Answers | Stopped:
+    with _started(request) as child:
+        assert child.stdout
+        with _deadline(child, request.seconds * WALL_FACTOR) as late:
+            reply = child.stdout.read(max_reply_bytes + 1)
+            if len(reply) > max_reply_bytes:
+                return Stopped(Failure.OUTPUT)
+            child.wait()
+    if late.is_set() or child.returncode in _OUT_OF_TIME:
+        return Stopped(Failure.TIME)
+    try:
+        decoded: Answers | Stopped = msgspec.msgpack.decode(reply, type=Answers | Stopped)
+    except (ValueError, RecursionError):
+        return Stopped(Failure.ERROR)
+    return decoded
+
+
+@contextmanager
+def _started(request: Request) -> Iterator[subprocess.Popen[bytes]]:
+    with ExitStack() as stack:
+        try:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="emma-model-"))
+            child = stack.enter_context(_spawn(folder))
+            stack.callback(child.kill)
+            assert child.stdin
+            assert child.stdout
+            with _deadline(child, START_SECONDS):
+                with suppress(BrokenPipeError), child.stdin:
+                    child.stdin.write(msgspec.msgpack.encode(request))
+                ready = child.stdout.read(len(READY))
+        except OSError as error:
+            raise RunnerUnavailable(
+                f"The process that runs models did not start: {error}"
+            ) from None
+        if ready != READY:
+            raise RunnerUnavailable(
+                "The process that runs models ended as it started. "
+                "To see why, run: python -m emma.models.child 0 </dev/null"
+            )
+        yield child
+
+
+def _spawn(folder: str) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        [sys.executable, "-BPs", "-m", "emma.models.child", str(os.getpid())],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,  # the runtime's messages can quote inputs
+        cwd=folder,
+        env={
+            "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+            "OPENBLAS_NUM_THREADS": "1",
+            "ORT_DISABLE_TELEMETRY": "1",  # onnxruntime reports to its maker unless told not to
+        },
+        start_new_session=True,
+    )
+
+
+@contextmanager
+def _deadline(child: subprocess.Popen[bytes], seconds: float) -> Iterator[threading.Event]:
+    late = threading.Event()
+
+    def stop() -> None:
+        late.set()
+        child.kill()
+
+    timer = threading.Timer(seconds, stop)
+    timer.daemon = True
+    timer.start()
+    try:
+        yield late
+    finally:
+        timer.cancel()

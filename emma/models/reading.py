@@ -1,0 +1,98 @@
+"""Turns a model's raw outputs into predictions, with the checks that a file's values get."""
+
+import numpy as np
+
+from emma.data import Array, Predictions
+from emma.errors import BadInput, Problem
+from emma.models.messages import Answers, Meaning, Source, unpack
+from emma.spec import Spec, Task, TaskKind
+
+_ROUNDING = 1e-4  # single precision can leave a probability this far outside 0 to 1
+_SAY_WHICH = "End the output's name with '_logits' or '_probabilities' to say what it holds."
+
+
+def read_answers(answers: Answers, spec: Spec, rows: int) -> Predictions:
+    from emma.formats import predictions_from_array  # here, to keep polars out of the child
+
+    predictions: dict[str, Array] = {}
+    problems: list[Problem] = []
+    for task, (source, cells) in zip(spec.tasks, answers.outputs, strict=True):
+        try:
+            values = _values(unpack(cells).reshape(rows, -1), task, source)
+            predictions |= predictions_from_array(values, Spec((task,)), rows)
+        except BadInput as error:
+            unsure = source.meaning is Meaning.SCORES and task.kind is TaskKind.PROBABILITY
+            problems += [
+                Problem(
+                    f"Output {source.name[:80]!r}: {each.cause}",
+                    _SAY_WHICH if unsure else each.remedy,
+                )
+                for each in error.problems[:3]
+            ]
+    if problems:
+        raise BadInput(problems)
+    return predictions
+
+
+def softmax(logits: Array) -> Array:
+    weights = np.exp(logits - logits.max(axis=1, keepdims=True))
+    shares: Array = weights / weights.sum(axis=1, keepdims=True)
+    return shares
+
+
+def _values(output: Array, task: Task, source: Source) -> Array:
+    """Numbers, class names, or a probability for each of the task's classes."""
+    meaning, width = source.meaning, output.shape[1]
+    if output.dtype.kind == "f":
+        _check_finite(output, may_be_impossible=meaning is Meaning.LOGITS and width > 1)
+    places = _places(source, task)
+    if meaning is Meaning.VALUES:
+        return output
+    names = np.array(task.classes, dtype=object)
+    if meaning is Meaning.POSITIONS:
+        if output.min() < 0 or output.max() >= len(names):
+            raise BadInput(f"It chooses among more than the task's {len(names)} classes.")
+        return np.asarray(names[output])
+    if width == 1 and meaning is Meaning.SCORES:
+        if task.kind is TaskKind.CLASS:
+            return output  # class numbers, held as floats
+        raise BadInput("It could be a probability or a logit.")
+    scores = _for_each_class(output, meaning, len(places))
+    if task.kind is TaskKind.CLASS:
+        return np.asarray(names[places][scores.argmax(axis=1)])
+    probabilities = np.zeros((len(scores), len(names)))  # a class that it never saw gets none
+    probabilities[:, places] = scores
+    nearest = probabilities.clip(0, 1)
+    return np.where(np.abs(probabilities - nearest) < _ROUNDING, nearest, probabilities)
+
+
+def _check_finite(output: Array, *, may_be_impossible: bool) -> None:
+    """Minus infinity is the logit of an impossible class, so long as another is possible."""
+    checked = output.max(axis=1, keepdims=True) if may_be_impossible else output
+    if bad := int((~np.isfinite(checked)).any(axis=1).sum()):
+        cause = f"It is NaN or infinite on {bad:,} of {len(output):,} rows."
+        remedy = "Look for a division by zero, a missing input or weights that diverged."
+        raise BadInput([Problem(cause, remedy)])
+
+
+def _places(source: Source, task: Task) -> list[int]:
+    """Where each of the model's classes stands among the task's."""
+    from emma.formats.answers import class_finder  # here, to keep polars out of the child
+
+    if not (source.classes and task.classes):
+        return list(range(len(task.classes)))
+    places = list(map(class_finder(task.classes), source.classes))
+    if -1 in places or len(set(places)) < len(places):
+        own = [name[:40] for name in source.classes[:12]]
+        cause = f"The model's classes are {own}, and the task's are {list(task.classes[:12])}."
+        raise BadInput([Problem(cause, "Train on the class names as they are published.")])
+    return places
+
+
+def _for_each_class(output: Array, meaning: Meaning, count: int) -> Array:
+    if output.shape[1] == 1 and count == 2:  # it speaks of the second class
+        first = np.zeros_like(output) if meaning is Meaning.LOGITS else 1 - output
+        output = np.hstack([first, output])
+    if output.shape[1] != count:
+        raise BadInput(f"It has {output.shape[1]} values a row, and needs {count}: one a class.")
+    return softmax(output) if meaning is Meaning.LOGITS else output

@@ -1,0 +1,141 @@
+"""The free check on practice rows, which explains, and the run on held-out rows, which does not."""
+
+from __future__ import annotations
+
+import math
+import time
+from importlib.util import find_spec
+from typing import TYPE_CHECKING
+
+from emma.data import Predictions
+from emma.errors import BadInput, Problem, TooLarge
+from emma.models.failures import Failure, ModelFailed, RunnerUnavailable
+from emma.models.limits import MAX_ANSWER_BYTES, MIB, Limits
+from emma.models.messages import Answers, Cells, Request, Stopped, pack
+from emma.models.process import ask_child
+from emma.models.reading import read_answers
+from emma.models.signature import Feature, FeatureType, Signature
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_DEFAULT_LIMITS = Limits()
+_MAX_PROBLEMS = 20
+_MAX_MESSAGE = 600
+
+
+def require_runtime() -> None:
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise RunnerUnavailable(
+            "Models need onnx and onnxruntime. In EMMA's folder, run: pip install '.[models]'"
+        )
+
+
+def check_model(
+    model: bytes,
+    signature: Signature,
+    batch: pl.DataFrame,
+    limits: Limits = _DEFAULT_LIMITS,
+    *,
+    held_out_rows: int = 0,
+) -> Predictions:
+    """Run a model on public rows, or raise BadInput with all that is wrong.
+
+    Given `held_out_rows`, a model that is too slow for that many is refused here, at no cost.
+    """
+    reply = _run(model, signature, batch, limits, practice=True)
+    if isinstance(reply, Stopped):
+        raise _explain(reply, limits)
+    predictions = read_answers(reply, signature.spec, batch.height)
+    needed = reply.seconds_a_row * held_out_rows
+    if needed > limits.seconds:
+        raise TooLarge(
+            f"The model would need about {needed:,.0f} s for {held_out_rows:,} held-out rows, and "
+            f"the limit is {limits.seconds:g} s. Make it smaller, or export it for a batch of one."
+        )
+    return predictions
+
+
+def run_model(
+    model: bytes, signature: Signature, features: pl.DataFrame, limits: Limits = _DEFAULT_LIMITS
+) -> Predictions:
+    """Run a model on held-out rows, or raise ModelFailed.
+
+    A model could signal by how long it takes, so this returns only at 1, 2, 4, 8… seconds.
+    """
+    started = time.monotonic()
+    outcome = _outcome(model, signature, features, limits)
+    elapsed = time.monotonic() - started
+    time.sleep(2 ** math.ceil(math.log2(max(elapsed, 1))) - elapsed)
+    if isinstance(outcome, Failure):
+        raise ModelFailed(outcome)  # outside any handler, so that it chains no telling exception
+    return outcome
+
+
+def _outcome(
+    model: bytes, signature: Signature, features: pl.DataFrame, limits: Limits
+) -> Predictions | Failure:
+    try:
+        reply = _run(model, signature, features, limits, practice=False)
+    except TooLarge:
+        return Failure.MEMORY
+    if isinstance(reply, Stopped):
+        return reply.category
+    try:
+        return read_answers(reply, signature.spec, features.height)
+    except Exception:  # whatever a model's output provokes must not pass for the server's fault
+        return Failure.OUTPUT
+
+
+def _run(
+    model: bytes, signature: Signature, rows: pl.DataFrame, limits: Limits, *, practice: bool
+) -> Answers | Stopped:
+    require_runtime()
+    if len(model) > limits.model_bytes:
+        raise TooLarge(
+            f"The model has {len(model):,} bytes, and the limit is {limits.model_bytes:,}."
+        )
+    if absent := [each.name for each in signature.features if each.name not in rows]:
+        raise BadInput(f"The inputs lack these columns: {', '.join(absent)}.")
+    if rows.is_empty():
+        raise BadInput("The inputs have no rows.")
+    columns = [_cells(feature, rows[feature.name]) for feature in signature.features]
+    seconds = limits.check_seconds if practice else limits.seconds
+    request = Request(model, signature, columns, seconds, limits.memory_bytes, practice)
+    row_bytes = sum(MAX_ANSWER_BYTES + 8 * len(task.classes) for task in signature.spec.tasks)
+    return ask_child(request, MIB + rows.height * row_bytes)
+
+
+def _cells(feature: Feature, column: pl.Series) -> Cells:
+    match feature.type:
+        case FeatureType.TEXT:
+            return column.cast(str).fill_null("").to_list()
+        case FeatureType.INTEGER:
+            return pack(column.cast(int).to_numpy())
+        case FeatureType.BOOLEAN:
+            return pack(column.cast(bool).to_numpy())
+        case FeatureType.NUMBER:
+            return pack(column.cast(float).to_numpy())
+
+
+def _explain(stopped: Stopped, limits: Limits) -> BadInput:
+    if stopped.category is Failure.TIME:
+        return TooLarge(
+            f"The model did not finish the practice batch in the time limit of "
+            f"{limits.check_seconds:g} s. Look for a loop that never ends."
+        )
+    if stopped.category is Failure.MEMORY:
+        return TooLarge(
+            f"The model asked for more than the memory limit of {limits.memory_bytes // MIB:,} MiB."
+        )
+    if stopped.problems:
+        shown = stopped.problems[:_MAX_PROBLEMS]
+        return BadInput([Problem(_tidy(each.cause), _tidy(each.remedy)) for each in shown])
+    if stopped.category is Failure.OUTPUT:
+        return TooLarge("The model's output is far larger than one prediction a row.")
+    return BadInput("The model crashed onnxruntime on the practice batch.")
+
+
+def _tidy(text: str) -> str:
+    """The child quotes the model, so its words are cut short and kept on one line."""
+    return "".join(each if each.isprintable() else " " for each in text[:_MAX_MESSAGE])

@@ -1,0 +1,83 @@
+"""What a model is given and must return. All of it is public."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from emma.data import Array, Dataset
+from emma.errors import BadInput
+from emma.secret import random_words
+from emma.spec import Spec
+from emma.values import Value
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_MISSING_EVERY = 7
+
+
+class FeatureType(StrEnum):
+    NUMBER = "number"
+    INTEGER = "integer"
+    BOOLEAN = "boolean"
+    TEXT = "text"
+
+
+class Feature(Value, frozen=True):
+    name: str
+    type: FeatureType
+    may_be_missing: bool = False  # a missing number arrives as NaN, and missing text as ""
+
+
+class Signature(Value, frozen=True):
+    features: tuple[Feature, ...]
+    spec: Spec
+
+
+def signature_of(dataset: Dataset) -> Signature:
+    if dataset.features is None or dataset.features.width == 0:
+        raise BadInput("A benchmark that takes models needs at least one feature column.")
+    return Signature(tuple(map(_describe, dataset.features.get_columns())), dataset.spec)
+
+
+def _describe(column: pl.Series) -> Feature:
+    dtype = column.dtype
+    missing = column.has_nulls() or (dtype.is_float() and column.is_nan().any())
+    if not dtype.is_numeric() and dtype.to_python() is not bool:
+        kind = FeatureType.TEXT
+    elif missing:  # only a float can hold NaN
+        kind = FeatureType.NUMBER
+    elif not dtype.is_numeric():
+        kind = FeatureType.BOOLEAN
+    elif dtype.is_integer():
+        kind = FeatureType.INTEGER
+    else:
+        kind = FeatureType.NUMBER
+    return Feature(column.name, kind, missing)
+
+
+def practice_batch(signature: Signature, rows: int = 64) -> pl.DataFrame:
+    """Made-up rows of the right types. They show that a model runs, not how good it is."""
+    import polars as pl  # here, since the child process starts quicker without it
+
+    columns = []
+    for index, feature in enumerate(signature.features):
+        words = random_words(b"practice", str(index), rows)
+        column = pl.Series(feature.name, _made_up(feature.type, words))
+        if feature.may_be_missing:
+            column = column.scatter(range(index % _MISSING_EVERY, rows, _MISSING_EVERY), None)
+        columns.append(column)
+    return pl.DataFrame(columns)
+
+
+def _made_up(kind: FeatureType, words: Array) -> Array | list[str]:
+    match kind:
+        case FeatureType.NUMBER:  # positive, so that a logarithm or a root is defined
+            return (words % 999 + 1) / 1000
+        case FeatureType.INTEGER:
+            return (words % 2 + 1).astype("int64")
+        case FeatureType.BOOLEAN:
+            return (words % 2).astype(bool)
+        case FeatureType.TEXT:
+            return [f"example {word % 10}" for word in words]

@@ -1,0 +1,104 @@
+"""Fits a network to a labelled set by stochastic gradient descent."""
+
+from collections.abc import Mapping
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from emma.data import Array, Dataset, take
+from emma.errors import BadInput
+from emma.models.reading import softmax
+from emma.scenes.baselines.network import Layer, Network, activations, heads
+from emma.scenes.baselines.recipes import Recipe
+from emma.spec import Spec, Task, TaskKind
+
+
+def train(recipe: Recipe, dataset: Dataset) -> Network:
+    if dataset.features is None:
+        raise BadInput("A baseline needs feature columns to learn from.")
+    spec, targets = dataset.spec, dict(dataset.labels.values)
+    inputs = dataset.features.cast(pl.Float32).to_numpy(order="c")
+    centre, spread = inputs.mean(axis=0), _spread(inputs)
+    start = np.concatenate([_best_constant(task, targets[task.name]) for task in spec.tasks])
+    scale = np.ones_like(start)
+    for task, head in heads(spec):
+        if task.kind is TaskKind.NUMBER:
+            scale[head] = _spread(targets[task.name])
+            targets[task.name] = targets[task.name] / scale[head]
+
+    random = np.random.default_rng(recipe.seed)
+    layers = _initial_layers([inputs.shape[1], *recipe.hidden], start / scale, random)
+    _descend(recipe, spec, layers, (inputs - centre) / spread, targets, random)
+    # Fold both scalings into the layers, so that the network works in the data's own units.
+    layers[0][0][:] /= spread[:, None]
+    for values in layers[-1]:
+        values *= scale
+    return Network(spec, tuple(dataset.features.columns), centre, tuple(layers))
+
+
+def _spread(values: Array) -> Array:
+    deviation = values.std(axis=0)
+    return np.where(deviation > 0, deviation, 1)
+
+
+def _best_constant(task: Task, labels: Array) -> Array:
+    if task.kind is TaskKind.NUMBER:
+        return np.array([np.median(labels)])
+    counts = np.bincount(labels, minlength=len(task.classes)) + 0.5  # no class is impossible
+    return np.log(counts / counts.sum())
+
+
+def _initial_layers(widths: list[int], start: Array, random: np.random.Generator) -> list[Layer]:
+    """He's initialisation, under heads that begin as the best constant."""
+    layers = [
+        (random.normal(0, np.sqrt(2 / before), (before, after)), np.zeros(after))
+        for before, after in pairwise(widths)
+    ]
+    layers.append((np.zeros((widths[-1], len(start))), start))
+    return [(weights.astype(np.float32), bias.astype(np.float32)) for weights, bias in layers]
+
+
+def _descend(
+    recipe: Recipe,
+    spec: Spec,
+    layers: list[Layer],
+    inputs: Array,
+    targets: Mapping[str, Array],
+    random: np.random.Generator,
+) -> None:
+    """AdamW (Loshchilov and Hutter), in place."""
+    parameters = [values for layer in layers for values in layer]
+    means = [np.zeros_like(values) for values in parameters]
+    squares = [np.zeros_like(values) for values in parameters]
+    for step in range(1, recipe.steps + 1):
+        rows = random.integers(len(inputs), size=recipe.batch_size)
+        slopes = gradients(spec, layers, inputs[rows], take(targets, rows))
+        rate = recipe.learning_rate * (1 - (step - 1) / recipe.steps)
+        unbiased_rate = rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+        for values, slope, mean, square in zip(parameters, slopes, means, squares, strict=True):
+            mean += 0.1 * (slope - mean)
+            square += 0.001 * (slope * slope - square)
+            values -= unbiased_rate * mean / (np.sqrt(square) + 1e-8)
+        for weights, _ in layers:
+            weights *= 1 - rate * recipe.weight_decay
+
+
+def gradients(
+    spec: Spec, layers: list[Layer], inputs: Array, targets: Mapping[str, Array]
+) -> list[Array]:
+    """Of the mean loss, for each layer's weights and then its bias."""
+    *before, outputs = activations(layers, inputs)
+    error = np.empty_like(outputs)
+    for task, head in heads(spec):
+        truth = targets[task.name][:, None]
+        if task.kind is TaskKind.NUMBER:
+            error[:, head] = np.sign(outputs[:, head] - truth)
+        else:
+            error[:, head] = softmax(outputs[:, head]) - (truth == np.arange(len(task.classes)))
+    error /= len(inputs)
+    slopes: list[Array] = []
+    for (weights, _), values in zip(reversed(layers), reversed(before), strict=True):
+        slopes[:0] = [values.T @ error, error.sum(axis=0)]
+        error = (error @ weights.T) * (values > 0)
+    return slopes
