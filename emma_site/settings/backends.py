@@ -39,7 +39,7 @@ _in_redis = {
 }
 CACHES = {"default": _in_redis if REDIS_URL else _in_process}
 
-CELERY_BROKER_URL = REDIS_URL or "memory://"
+CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 CELERY_BROKER_TRANSPORT_OPTIONS = (
     _redis_timeouts | {"max_retries": 0} if REDIS_URL else {"polling_interval": 0.02}
 )
