@@ -11,6 +11,7 @@ It checks nothing, so it also builds the logs of a dishonest operator: see `add`
 from datetime import UTC, datetime, timedelta
 from itertools import count
 
+import pytest
 from msgspec.structs import replace
 
 from emma.figures import Figure
@@ -18,7 +19,7 @@ from emma.ledger import checkpoints, entries, export, receipts, tree
 from emma.ledger.board import BoardRow
 from emma.ledger.events import attempts, governance, registrations, releases
 from emma.ledger.events.base import Statement
-from emma.ledger.replay import LogState
+from emma.ledger.replay import LogState, Violation
 from emma.ledger.signing import SigningKey, canonical
 from emma.secret import salted_digest
 from emma.spec import Spec, Task, TaskKind
@@ -230,3 +231,10 @@ def contest():
     log.promote("a", log.score("a", 0.75), 0.74)
     log.cosign()
     return log
+
+
+def assert_last_entry_breaks(log, rule):
+    """The replay accepts all but the last entry, which is then taken back."""
+    with pytest.raises(Violation, match=rule) as caught:
+        log.replay()
+    assert caught.value.index == log.records.pop().index

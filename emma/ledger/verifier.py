@@ -11,10 +11,11 @@ import msgspec
 from emma.ledger import checkpoints, export, stamps
 from emma.ledger.board import BoardRow, check_board
 from emma.ledger.checkpoints import Checkpoint
+from emma.ledger.custodians import check_cosignatures, check_custodians
 from emma.ledger.errors import Unverified, Violation
 from emma.ledger.replay import LogState, Status
 from emma.ledger.replay.signatures import on_all_cores
-from emma.ledger.report import Custodian, Pins, Report, open_checkpoint
+from emma.ledger.report import Pins, Report, open_checkpoint
 from emma.ledger.signing import signed_by
 
 T = TypeVar("T")
@@ -74,7 +75,8 @@ def verify_export(source: Iterable[bytes], pins: Pins) -> Report:
     if next(lines.remaining, None) is not None:
         raise Unverified("The export goes on after its closing signature.")
 
-    _check_custody(state, cosigned, pins, report)
+    check_custodians(state, pins, report)
+    check_cosignatures(cosigned, pins, report)
     _check_stamps(stamped, prefixes, pins, report)
     report.counts = _counts(state) | {"rows": len(rows), "stamps": len(stamped)}
     return report
@@ -115,48 +117,6 @@ def _require_prefix(prefixes: dict[int, _Prefix], checkpoint: Checkpoint, what: 
         raise Unverified(
             f"The export's first {checkpoint.size} entries are not those of {what}: "
             "the log was changed."
-        )
-
-
-def _check_custody(
-    state: LogState, cosigned: dict[str, Checkpoint], pins: Pins, report: Report
-) -> None:
-    pinned_before = False
-    for release in state.releases.values():
-        if release.seal is None:
-            continue
-        key = release.seal.signing_key
-        pinned = key in pins.steward_keys
-        # Only releases from before the co-steward took over may be the operator's own.
-        if pins.steward_keys and not pinned and (release.custody == "steward" or pinned_before):
-            raise Unverified(f"Release {release.number} is sealed with {key!r}, not a pinned key.")
-        pinned_before |= pinned
-        report.custodians.append(Custodian(release.number, release.custody, key, pinned))
-        if release.custody == "operator":
-            report.notices.append(
-                f"Release {release.number} is in operator custody, so its scores rest on the "
-                "operator's word."
-            )
-        elif not pinned:
-            report.notices.append(f"The steward's key of release {release.number} was not pinned.")
-        if disputed := sum(account.disputed for account in release.accounts.values()):
-            report.notices.append(
-                f"Re-scoring disputes {disputed} of release {release.number}'s rows."
-            )
-    if pins.steward_keys and not pinned_before:
-        raise Unverified("No release in this log is sealed with the pinned steward key.")
-
-    # Each such key has signed its seal, so it is well formed.
-    keys = {each.key for each in report.custodians if each.custody == "steward" or each.pinned}
-    for note, checkpoint in cosigned.items():
-        if any(checkpoints.cosignature(note, key) for key in keys):
-            report.cosigned = max(report.cosigned, checkpoint.size)
-    if pins.steward_keys and not report.cosigned:
-        raise Unverified("The export has no checkpoint co-signed with the pinned steward key.")
-    if keys and report.cosigned < report.size:
-        report.notices.append(
-            f"The co-steward has not vouched for entries from {report.cosigned} on: "
-            "their order and presence rest on the operator's word."
         )
 
 

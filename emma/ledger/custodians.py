@@ -1,0 +1,50 @@
+"""Who held each release, and how much of the log a co-steward has vouched for."""
+
+from emma.ledger import checkpoints
+from emma.ledger.checkpoints import Checkpoint
+from emma.ledger.errors import Unverified
+from emma.ledger.replay import LogState
+from emma.ledger.report import Custodian, Pins, Report
+
+
+def check_custodians(state: LogState, pins: Pins, report: Report) -> None:
+    pinned_before = False
+    for release in state.releases.values():
+        if release.seal is None:
+            continue
+        key, name = release.seal.signing_key, f"Release {release.number}"
+        pinned = key in pins.steward_keys
+        # Only releases from before the co-steward took over may be the operator's own.
+        if pins.steward_keys and not pinned and (release.custody == "steward" or pinned_before):
+            raise Unverified(f"{name} is sealed with {key}, which is not a pinned key.")
+        pinned_before |= pinned
+        report.custodians.append(Custodian(release.number, release.custody, key, pinned))
+        if release.custody == "operator":
+            report.notices.append(f"{name} is in operator custody: its scores are on trust.")
+        elif not pinned:
+            report.notices.append(f"{name}'s steward key was not pinned.")
+        if disputed := sum(account.disputed for account in release.accounts.values()):
+            report.notices.append(f"{name} has rows that re-scoring disputes: {disputed}.")
+    if pins.steward_keys and not pinned_before:
+        raise Unverified("No release in this log is sealed with the pinned steward key.")
+
+
+def check_cosignatures(notes: dict[str, Checkpoint], pins: Pins, report: Report) -> None:
+    """`notes` are already known to be checkpoints of this log."""
+    for custodian in report.custodians:
+        for note, checkpoint in notes.items():
+            if not checkpoints.cosignature(note, custodian.key):
+                continue
+            if custodian.custody != "steward":  # which would spare it the steward's sign-offs
+                raise Unverified(
+                    f"Release {custodian.release} claims operator custody under a steward's key."
+                )
+            report.cosigned = max(report.cosigned, checkpoint.size)
+    if pins.steward_keys and not report.cosigned:
+        raise Unverified("The export has no checkpoint co-signed with the pinned steward key.")
+    held = any(custodian.custody == "steward" for custodian in report.custodians)
+    if held and report.cosigned < report.size:
+        report.notices.append(
+            f"The co-steward has not vouched for entries from {report.cosigned} on: "
+            "their order and presence rest on the operator's word."
+        )

@@ -1,0 +1,120 @@
+import pytest
+
+from emma.ledger.events import attempts, governance, oversight, releases
+from tests.honest_log import HonestLog, assert_last_entry_breaks
+
+
+@pytest.fixture
+def log():
+    return HonestLog(per_day=None).opened(ranking_looks=2).admit("a", "b")
+
+
+def test_the_first_attempt_is_a_ranking_look_and_a_failed_one_is_refunded(log):
+    _, second, third = (log.score("a") for _ in range(3))
+    log.add(attempts.PromotionRequested("r1", second))
+    log.add(attempts.PromotionFailed("r1", second))
+    log.promote("a", third)
+    log.add(attempts.PromotionRequested("r1", second))
+    assert_last_entry_breaks(log, "spent its 2 ranking looks")
+
+
+def test_only_a_promoted_attempt_of_the_team_is_ranked_and_only_once(log):
+    first, second = log.score("a"), log.score("a")
+    for team, attempt, cause in (
+        ("a", second, "never promoted"),
+        ("a", first, "already ranked"),
+        ("b", first, "another team"),
+        ("a", log.accept("a"), "pending, not scored"),
+    ):
+        log.rank(team, attempt)
+        assert_last_entry_breaks(log, cause)
+
+
+def test_a_release_with_no_ranking_part_gives_no_looks():
+    log = HonestLog().opened(part_rows=(500, 0, 500)).admit("a")
+    log.judge(attempt := log.accept("a"))
+    log.add(attempts.PromotionRequested("r1", attempt))
+    assert_last_entry_breaks(log, "its 0 ranking looks")
+    log.close(a=attempt)
+    assert log.replay().releases["r1"].accounts["a"].ranking_looks == 0
+
+
+def test_merged_looks_add_up_and_the_row_is_restated_once(log):
+    best = log.score("a", 0.9)
+    log.promote("a", log.score("a"))
+    log.score("b")
+    spare = log.score("b")
+    log.add(governance.TeamsMerged("a", "b"))
+    log.rank("b", best, 0.88, looks=3)
+    log.rank("b", best, 0.89, looks=3)
+    assert_last_entry_breaks(log, "already ranked")
+    log.add(attempts.PromotionRequested("r1", spare))
+    assert_last_entry_breaks(log, "ranking looks")
+    ((team, account),) = log.replay().releases["r1"].accounts.items()
+    assert (team, account.looks, account.ranking_looks) == ("b", 4, 3)
+    assert account.row.event.board.score == 0.88
+
+
+def test_a_merge_does_not_bring_back_an_old_and_better_row(log):
+    first = log.score("a", 0.9)
+    log.promote("a", log.score("a"), 0.8)
+    log.add(governance.TeamsMerged("b", "a"))
+    log.rank("a", first, 0.9, looks=1)
+    assert_last_entry_breaks(log, "already ranked")
+
+
+def test_a_first_attempt_signed_before_a_merge_is_still_ranked(log):
+    log.score("b")
+    attempt = log.accept("a")
+    log.add(governance.TeamsMerged("a", "b"))
+    log.judge(attempt)
+    log.rank("a", attempt)
+    assert log.replay().releases["r1"].accounts["b"].ranking_looks == 2
+
+
+def test_teams_cannot_be_merged_in_a_circle(log):
+    log.add(governance.TeamsMerged("a", "b"))
+    log.add(governance.TeamsMerged("b", "a"))
+    assert_last_entry_breaks(log, "merged away")
+
+
+def test_the_reserve_answers_once_at_close_for_the_chosen_entry(log):
+    first, second = log.score("a"), log.score("a")
+    log.add(attempts.FinalChosen("r1", "a", second))
+    log.add(attempts.FinalScored("r1", "a", second))
+    assert_last_entry_breaks(log, "is open, not closing")
+    log.add(releases.ClosingRequested("r1"))
+    log.add(attempts.FinalChosen("r1", "a", first))
+    assert_last_entry_breaks(log, "is closing, not open")
+    log.add(attempts.FinalScored("r1", "a", first))
+    assert_last_entry_breaks(log, "the team chose")
+    log.add(attempts.FinalScored("r1", "a", second))
+    log.add(attempts.FinalScored("r1", "a", second))
+    assert_last_entry_breaks(log, "already scored")
+
+
+def test_closing_waits_for_every_result(log):
+    attempt = log.accept("a")
+    log.add(releases.ClosingRequested("r1"))
+    for next_step in (lambda: log.judge(attempt), lambda: log.rank("a", attempt)):
+        log.add(releases.ReleaseClosed("r1", 0))
+        assert_last_entry_breaks(log, "still awaits")
+        next_step()
+    log.add(releases.ReleaseClosed("r1", 1))
+    assert_last_entry_breaks(log, "the log has 0")
+
+
+def test_a_merge_leaves_a_closed_release_as_it_was(log):
+    log.close(a=log.score("a"), b=log.score("b"))
+    log.add(governance.TeamsMerged("a", "b"))
+    log.add(oversight.Rescored("r1", "a", 0.69, matches=False))
+    accounts = log.replay().releases["r1"].accounts
+    assert {team: each.disputed for team, each in accounts.items()} == {"a": True, "b": False}
+
+
+def test_the_secret_is_published_only_after_close(log):
+    log.add(releases.SecretPublished("r1", "00"))
+    assert_last_entry_breaks(log, "is open, not closed")
+    log.close()
+    log.add(releases.SecretPublished("r1", "00"))
+    assert log.replay().releases["r1"].secret == "00"

@@ -1,0 +1,62 @@
+from datetime import UTC, datetime, timedelta
+from io import BytesIO
+
+import pytest
+from cryptography import x509
+
+from emma.ledger import checkpoints, stamps
+from emma.ledger.errors import Unverified
+from emma.ledger.export import Stamp
+from emma.ledger.files import verify_file
+from emma.ledger.report import Pins
+from tests.honest_log import HonestLog
+from tests.local_servers import Authority, serving
+
+
+@pytest.fixture(scope="module")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+def stamp(log, answer, now=None):
+    head = checkpoints.parse(log.checkpoint())
+    with serving(answer) as url:
+        return Stamp(head.size, stamps.request(head, url, now or datetime.now(UTC)))
+
+
+def verify(log, stamps, authority):
+    roots = x509.load_pem_x509_certificates(authority.root.read_bytes())
+    return verify_file(BytesIO(log.export(stamps=stamps)), Pins(stamp_roots=tuple(roots)))
+
+
+def test_a_stamp_verifies_only_against_its_authority_and_its_log(authority, tmp_path):
+    log = HonestLog(start=datetime.now(UTC))
+    stamped = [stamp(log, authority.answer)]
+    report = verify(log.admit("a"), stamped, authority)
+    assert report.stamped == 2
+    assert abs(report.stamped_at - datetime.now(UTC)) < timedelta(minutes=5)
+    with pytest.raises(Unverified, match="is not valid"):
+        verify(log, stamped, Authority(tmp_path))
+    with pytest.raises(Unverified, match="for another log"):
+        verify(HonestLog(), stamped, authority)
+    with pytest.raises(Unverified, match="has no stamp"):
+        verify(log, [], authority)
+
+
+@pytest.mark.parametrize(("hours", "cause"), [(-1, "Entry 2: it is back-dated"), (1, "Entry 1")])
+def test_a_stamp_exposes_an_entry_with_a_false_time(authority, hours, cause):
+    log = HonestLog(start=datetime.now(UTC) + timedelta(hours=hours))
+    stamped = [stamp(log, authority.answer)]
+    with pytest.raises(Unverified, match=cause):
+        verify(log.admit("a"), stamped, authority)
+
+
+def test_an_old_or_broken_answer_or_a_wrong_clock_gives_no_stamp(authority):
+    log = HonestLog()
+    old = stamp(log, authority.answer).response
+    with pytest.raises(Unverified, match="another request"):
+        stamp(log, lambda *_: (200, {}, old))
+    with pytest.raises(Unverified, match="is not valid"):
+        stamp(log, lambda *_: (200, {}, b"<html>"))
+    with pytest.raises(Unverified, match="clock"):
+        stamp(log, authority.answer, now=log.now)
