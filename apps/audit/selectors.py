@@ -61,7 +61,7 @@ def entries(log: Log, start: int = 0, limit: int = _PAGE) -> list[bytes]:
 def all_entries(log: Log) -> Iterator[bytes]:
     """A query for each page, so that a slow reader holds no cursor or transaction open."""
     for start in range(0, log.size, _PAGE):
-        yield from entries(log, start)
+        yield from entries(log, start, _PAGE)
 
 
 def receipt(entry: Entry, openings: Sequence[receipts.Opening] | None = None) -> Any:
