@@ -14,9 +14,9 @@ from emma.spec import Spec, Task
 
 NEARLY_SOLVED = 3  # a radius in rows; under it, retraining a model often changes just one row
 
-_ADVICE = (
-    "A score for it would say more about single rows than about a model, so it was not scored "
-    "and no attempt was spent. Send a model that differs more, or keep this one as your final entry."
+ADVICE = (
+    " A score for it would say more about single rows than about a model, so it was not scored "
+    "and no attempt was spent. It cannot be promoted, but it can still be your final entry."
 )
 
 
@@ -69,4 +69,4 @@ def _refusal(spec: Spec, task: Task, rows: int, finding: Finding) -> Refusal:
     if len(spec.tasks) > 1:
         evidence["task"] = task.name
         place = f"Task {task.name}: "
-    return Refusal(Reason.CONTEXT, f"{place}{finding.seen} {_ADVICE}", evidence=evidence)
+    return Refusal(Reason.CONTEXT, f"{place}{finding.seen}{ADVICE}", evidence=evidence)

@@ -6,6 +6,7 @@ import numpy as np
 
 from emma.data import Array
 from emma.guard.yardstick import SHARE_OF_ROWS, commonest
+from emma.metrics.probabilities import CLIP
 from emma.spec import Task, TaskKind
 
 FEWEST_ROWS = 50  # below this, any of these shapes can arise by chance
@@ -35,10 +36,13 @@ def odd_shape(task: Task, values: Array, *, lopsided: bool) -> Finding | None:
     if task.kind is TaskKind.NUMBER:
         centre = np.partition(values, len(values) // 2)[len(values) // 2]
         sizes = _sizes(values - centre)
-        return _spike(sizes, len(values)) or _ladder(sizes)
+        return _spike(sizes, int(SHARE_OF_ROWS * len(values))) or _ladder(sizes)
     last = values if values.ndim == 1 else values[:, -1]
-    last = last[(last > 0) & (last < 1)]
-    return _ladder(_sizes(np.log(last) - np.log1p(-last)))
+    last = last.clip(CLIP, 1 - CLIP)
+    sizes = _sizes(np.log(last) - np.log1p(-last))
+    # Only in log loss can one certain row outweigh hundreds of others.
+    spike = _spike(sizes, MOST_ODD_ROWS) if task.metric == "log_loss" else None
+    return _ladder(sizes) or spike
 
 
 def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
@@ -62,9 +66,9 @@ def _sizes(deviations: Array) -> Array:
     return sizes[np.searchsorted(sizes, 1e-150) :]  # any ratio of what is left is finite
 
 
-def _spike(sizes: Array, rows: int) -> Finding | None:
+def _spike(sizes: Array, most_rows: int) -> Finding | None:
     """A gap above the bulk that is wider than the bulk's own tail would explain."""
-    top = min(int(SHARE_OF_ROWS * rows), len(sizes) // 5)
+    top = min(most_rows, len(sizes) // 5)
     if not top:
         return None
     tail = sizes[-top - 1 :]

@@ -6,7 +6,7 @@ So a team may take a few small steps, and earns more by sending attempts that re
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,11 @@ SMALL_STEPS = 10  # allowed in the window
 NEAR_DUPLICATES = 3  # allowed among those
 NEAR_DUPLICATE = 0.1  # of the radius
 
-_BLOCK_CELLS = 1 << 19  # how much of the history is in memory at once
+_BLOCK_CELLS = 1 << 18  # how much of the history is in memory at once
 _SAMPLE_CELLS = 1 << 14
 
 
-@dataclass(frozen=True)
-class Neighbour:
+class Neighbour(NamedTuple):
     """An earlier attempt within the radius, for one task."""
 
     attempt: PastAttempt
@@ -46,10 +45,18 @@ def neighbours(
             # Distance only grows with more rows, so the first eighth rules most attempts out.
             head = len(values) // 8 + 1
             _, least = yardstick.measure(values[:head], np.array([p[name][:head] for p in loaded]))
-            for index in np.flatnonzero(least <= 1):
-                changed, distance = yardstick.measure(values, loaded[index][name][np.newaxis])
-                if distance[0] <= 1:
-                    found[name].append(Neighbour(block[index], int(changed[0]), float(distance[0])))
+            if not (left := np.flatnonzero(least <= 1).tolist()):
+                continue
+            changed, distances = yardstick.measure(
+                values, np.array([loaded[i][name] for i in left])
+            )
+            found[name] += [
+                Neighbour(block[index], rows, distance)
+                for index, rows, distance in zip(
+                    left, changed.tolist(), distances.tolist(), strict=True
+                )
+                if distance <= 1
+            ]
     return found
 
 

@@ -4,6 +4,7 @@ Honest models at 1% error differ in a few rows per thousand, and at 30% in hundr
 in units of a radius that follows the team's best disclosed score: up to 1 is a small step.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -37,13 +38,13 @@ class Yardstick:
         """The changed rows and the distance from `values` to each of a stack of attempts."""
         if not self.movement:
             differs = others != values
-            changed = (differs.any(axis=2) if differs.ndim == 3 else differs).sum(axis=1)
+            changed = _count(differs.any(axis=2) if differs.ndim == 3 else differs)
             return changed, changed / self.rows
         moves = others - values
         np.abs(moves, out=moves)
         if moves.ndim == 3:
             moves = moves @ np.full(moves.shape[2], 0.5)
-        changed = (moves > self.rounding).sum(axis=1)
+        changed = _count(moves > self.rounding)
         return changed, np.minimum(changed / self.rows, moves.sum(axis=1) / self.movement)
 
     def for_sample(self, share: float) -> "Yardstick":
@@ -68,6 +69,12 @@ def commonest(values: Array) -> tuple[float, int]:
     edges = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(ordered)]))
     run = int((edges[1:] - edges[:-1]).argmax())
     return float(ordered[edges[run]]), len(ordered) - int(edges[run + 1] - edges[run])
+
+
+def _count(flags: Array) -> Array:
+    """Per row of a matrix. Packed into bits first, which is several times faster than a sum."""
+    counts: Array = np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.int64)
+    return counts
 
 
 def _best(
@@ -123,7 +130,7 @@ def _error_size(task: Task, values: Array, score: float | None) -> float:
     if score is None:
         return spread / 10
     if task.metric == "r2":
-        return spread * min(max(1 - score, 0), 1.0) ** 0.5  # type: ignore[no-any-return]
+        return spread * math.sqrt(min(max(1 - score, 0), 1))
     if task.metric == "smape":  # a relative error, so the small values matter as much as the large
         return min(spread, float(np.median(np.abs(values))) * min(score, 1))
     return min(spread, score)

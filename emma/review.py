@@ -1,0 +1,79 @@
+"""Judging, after the fact, a history of looks at one set."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from emma.data import Labels, Predictions
+from emma.disclosure import disclose
+from emma.errors import BadInput, Reason
+from emma.guard import AntiOverfit, PastAttempt
+from emma.guard.audit import ADVICE
+from emma.luck import false_win_chance, optimism_bound
+from emma.metrics import higher_is_better
+from emma.scoring import corrected_best
+from emma.scoring.evaluation import Evaluator
+from emma.spec import Spec
+from emma.terms import Policy
+from emma.values import Value
+
+CAVEAT = (
+    "These rows were used to choose, so every figure here is a validation score and none is a test "
+    "score. The correction takes out the luck of picking the best. What was learnt from the "
+    "feedback cannot be measured on the same rows: only rows that nobody has looked at can show it."
+)
+
+
+class ReviewedAttempt(Value, frozen=True):
+    name: str
+    score: float
+    reason: Reason | None = None  # if the query audit would have refused it
+    detail: str | None = None
+
+
+class Review(Value, frozen=True):
+    looks: int
+    best: float
+    best_attempt: int  # counted from 1
+    adjusted: float  # the best, less the luck of picking it
+    standard_error: float  # of the best
+    optimism_bound: float
+    alpha: float
+    false_win_chance: float
+    attempts: tuple[ReviewedAttempt, ...]
+    caveat: str
+
+
+def review(
+    spec: Spec, labels: Labels, looks: Iterable[tuple[str, Predictions]], alpha: float = 0.05
+) -> Review:
+    """`looks` are named predictions, oldest first. Each counts, since each was really seen."""
+    evaluator, guard = Evaluator(spec, labels), AntiOverfit(spec, Policy())
+    history: list[PastAttempt] = []
+    attempts, errors = [], []
+    for number, (name, predictions) in enumerate(looks, 1):
+        if not (scored := evaluator.score(predictions)):
+            raise BadInput(f"The score of {name} is undefined on these labels.")
+        refusal = guard.check(predictions, history)
+        figure = None if refusal else disclose(scored.estimate, evaluator.floor)
+        history.append(PastAttempt(number, partial(dict, predictions), figure, bool(refusal)))
+        reason, seen = (
+            (refusal.reason, refusal.detail.removesuffix(ADVICE)) if refusal else (None, None)
+        )
+        attempts.append(ReviewedAttempt(name, scored.estimate.score, reason, seen))
+        errors.append(scored.estimate.standard_error)
+    if not attempts:
+        raise BadInput("There are no predictions to review.")
+    pick = max if higher_is_better(spec) else min
+    best = pick(range(len(attempts)), key=lambda index: attempts[index].score)
+    return Review(
+        looks=len(attempts),
+        best=attempts[best].score,
+        best_attempt=best + 1,
+        adjusted=corrected_best(spec, labels, [past.load() for past in history]),
+        standard_error=errors[best],
+        optimism_bound=optimism_bound(errors[best], len(attempts)),
+        alpha=alpha,
+        false_win_chance=false_win_chance(alpha, len(attempts)),
+        attempts=tuple(attempts),
+        caveat=CAVEAT,
+    )
