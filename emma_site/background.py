@@ -6,12 +6,21 @@ from threading import Thread
 from typing import Any
 
 from celery.beat import EmbeddedService
+from celery.signals import task_prerun
+from django.db import close_old_connections
 
 from emma_site.celery import app
 
 logger = logging.getLogger(__name__)
 
 _ALONE: dict[str, Any] = {"without_gossip": True, "without_heartbeat": True, "without_mingle": True}
+
+
+@task_prerun.connect
+def _drop_broken_connections(task: Any, **_: Any) -> None:
+    """As before a request. Celery's own way is to connect anew for every task."""
+    if not task.request.is_eager:
+        close_old_connections()
 
 
 def start_beside_web() -> None:

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 _SECRET = re.compile(
     r"""
       emma_[\w-]{43}                          # an API token
-    | (?<=/)(?:[\w:-]|%3A){32,}(?![\w.-])     # a one-time link's part of a path
+    | (?<=/)(?:[\w:-]|%3A){32,}(?!\.py)(?!\w) # a one-time link's part of a path
     | (?<=://)[^/\s]+(?=@)                    # the name and password in a service's address
     | (?<=[?&])(?:code|key|next|state|token)=[^&\s]+
     """,

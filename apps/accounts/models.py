@@ -13,8 +13,8 @@ NAME_LENGTH = 100
 
 def fold(name: str) -> str:
     """Names that differ only in case, width or invisible marks are the same name."""
-    folded = unicodedata.normalize("NFKC", name).casefold()
-    return " ".join("".join(c for c in folded if unicodedata.category(c) != "Cf").split())
+    visible = "".join(c for c in name if unicodedata.category(c) != "Cf")
+    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
 
 
 class User(AbstractUser):

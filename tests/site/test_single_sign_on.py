@@ -1,0 +1,50 @@
+import json
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
+import httpx
+import jwt
+import pytest
+
+
+class Provider(BaseHTTPRequestHandler):
+    """The least of an OpenID Connect provider: one document serves as every answer."""
+
+    def do_GET(self):
+        url = f"http://127.0.0.1:{self.server.server_port}"
+        person = {"sub": "7", "preferred_username": "visitor", "email": "visitor@example.org"}
+        claims = {"iss": url, "aud": "emma", "exp": time.time() + 600, **person}
+        endpoints = {f"{name}_endpoint": url for name in ("authorization", "token", "userinfo")}
+        tokens = {"access_token": "access", "id_token": jwt.encode(claims, "k" * 32)}
+        self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        answer = {"issuer": url, "jwks_uri": url, **endpoints, **tokens, **person}
+        self.wfile.write(json.dumps(answer).encode())
+
+    do_POST = do_GET
+
+
+@pytest.fixture
+def provider():
+    with HTTPServer(("127.0.0.1", 0), Provider) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def test_settings_alone_turn_on_openid_connect(installation, provider):
+    installation.environment |= {
+        "EMMA_OIDC_URL": provider,
+        "EMMA_OIDC_NAME": "Campus",
+        "EMMA_OIDC_CLIENT_ID": "emma",
+        "EMMA_OIDC_CLIENT_SECRET": "secret",
+    }
+    installation.up()
+    assert "Campus" in installation.web.get("/accounts/login/").text
+    asked = httpx.URL(installation.submit("/accounts/oidc/sso/login/").headers["location"]).params
+    assert asked["code_challenge_method"] == "S256"
+    installation.web.get(asked["redirect_uri"], params={"code": "1", "state": asked["state"]})
+    assert "visitor@example.org" in installation.web.get("/account/").text
