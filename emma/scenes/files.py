@@ -1,9 +1,17 @@
 """Scenes and predictions as CSV files."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 import polars as pl
 
-from emma.data import Array, Dataset, Predictions
-from emma.spec import Spec, TaskKind
+from emma.data import Array, Dataset, Labels, Predictions
+from emma.errors import BadInput
+from emma.formats import read_table
+from emma.formats.labels import read_label_values
+from emma.formats.numbers import read_numbers
+from emma.formats.problems import Report, listing
+from emma.spec import Spec, Task, TaskKind
 
 
 def labelled_csv(dataset: Dataset) -> bytes:
@@ -25,13 +33,38 @@ def predictions_csv(spec: Spec, ids: pl.Series, predictions: Predictions) -> byt
         values = predictions[task.name]
         if values.ndim == 2:
             columns += [
-                pl.Series(f"{task.name}_{name}", column)
+                pl.Series(f"{task.name}:{name}", column)
                 for name, column in zip(task.classes, values.T, strict=True)
             ]
         else:
             names = task.classes if task.kind is TaskKind.CLASS else ()
             columns.append(_column(task.name, values, names))
     return pl.DataFrame(columns).write_csv().encode()
+
+
+def read_scenes(raw: bytes, features: Sequence[str], tasks: tuple[Task, ...] = ()) -> Dataset:
+    """The ids, the features, which must be numbers, and the tasks' labels. The rest is ignored."""
+    table = read_table(raw)
+    wanted = ["id", *(task.name for task in tasks), *features]
+    if absent := [name for name in wanted if name not in table.columns]:
+        raise BadInput(f"These columns are missing: {listing(absent, len(absent))}.")
+    cells, separator = table.frame, table.separator
+    report, labels, inputs = Report(table.lines, cells["id"]), {}, {}
+    for task in tasks:
+        with report.collecting(f"{task.name}: "):
+            labels[task.name] = read_label_values(cells[task.name], task, report, separator)
+    for name in features:
+        with report.collecting(f"{name}: "):
+            inputs[name] = read_numbers(cells[name], separator, report)
+    report.raise_any()
+    return Dataset(Spec(tasks), cells["id"], Labels(labels), pl.DataFrame(inputs).cast(pl.Float32))
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.write_bytes(content)
+    except OSError as error:
+        raise BadInput(f"{path} cannot be written: {error.strerror}.") from None
 
 
 def _column(name: str, values: Array, names: tuple[str, ...]) -> pl.Series:

@@ -22,12 +22,12 @@ def main() -> None:
     confine(request.seconds, request.memory_bytes, parent=int(sys.argv[1]))
     replies.write(READY)
     replies.flush()
-    replies.write(msgspec.msgpack.encode(_reply(request)))
+    replies.write(msgspec.msgpack.encode(reply(request)))
     replies.flush()
     os._exit(0)  # tearing the runtime down would only take time
 
 
-def _reply(request: Request) -> Answers | Stopped:
+def reply(request: Request) -> Answers | Stopped:
     try:
         return answer(request)
     except BadInput as error:

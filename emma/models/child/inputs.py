@@ -30,7 +30,10 @@ class Input:
     batch: int | None  # the fixed number of rows; 0 if any will do, None if it has no such axis
 
     def table(self, columns: list[Array]) -> Array:
-        table = np.stack([columns[index].astype(self.dtype) for index in self.columns], axis=1)
+        chosen = [columns[index] for index in self.columns]
+        table = np.stack([each.astype(self.dtype) for each in chosen], axis=1)
+        if self.dtype.kind in "iu" and not np.array_equal(table.T, chosen):
+            raise BadInput(f"The input {self.name!r} is too narrow for its values. Use int64.")
         return table.reshape(-1, *self.row_shape)
 
 

@@ -25,7 +25,7 @@ _RANDOM = {
 
 
 def vetted(content: bytes) -> onnx.ModelProto:
-    model = _parse(content)
+    model = parse(content)
     problems = _external_data(model)
     if model.functions and not problems:
         # Otherwise a function could lend its name to one of the runtime's own extensions.
@@ -72,7 +72,7 @@ def external_locations(model: onnx.ModelProto) -> set[str]:
     return locations
 
 
-def _parse(content: bytes) -> onnx.ModelProto:
+def parse(content: bytes) -> onnx.ModelProto:
     model = onnx.ModelProto()
     try:
         model.ParseFromString(content)
