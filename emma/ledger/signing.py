@@ -1,11 +1,14 @@
-"""Ed25519 signatures over canonical JSON (RFC 8785)."""
+"""Ed25519 signatures over canonical JSON (RFC 8785).
+
+Checking them is most of the cost of verifying a log, and libsodium does it faster than OpenSSL.
+"""
 
 import base64
 
 import msgspec
+import nacl.signing
 import rfc8785
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from nacl.exceptions import BadSignatureError
 
 # Keeps a signature on a value from being taken for one on a checkpoint, whose key may be the same.
 _CONTEXT = b"\x00emma statement v1\n"
@@ -17,11 +20,11 @@ def canonical(value: object) -> bytes:
 
 class SigningKey:
     def __init__(self, seed: bytes) -> None:
-        self._key = Ed25519PrivateKey.from_private_bytes(seed)
-        self.public = base64.b64encode(self._key.public_key().public_bytes_raw()).decode()
+        self._key = nacl.signing.SigningKey(seed)
+        self.public = base64.b64encode(bytes(self._key.verify_key)).decode()
 
     def sign_bytes(self, message: bytes) -> bytes:
-        return self._key.sign(message)
+        return self._key.sign(message).signature
 
     def sign(self, value: object) -> str:
         return base64.b64encode(self.sign_bytes(_CONTEXT + canonical(value))).decode()
@@ -29,9 +32,9 @@ class SigningKey:
 
 def signed_bytes(public: str, message: bytes, signature: bytes) -> bool:
     try:
-        key = Ed25519PublicKey.from_public_bytes(base64.b64decode(public, validate=True))
-        key.verify(signature, message)
-    except (InvalidSignature, ValueError):
+        key = nacl.signing.VerifyKey(base64.b64decode(public, validate=True))
+        key.verify(message, signature)
+    except (BadSignatureError, ValueError):
         return False
     return True
 
