@@ -46,6 +46,7 @@ class Reason(StrEnum):
     UNDEFINED = "undefined"
     MODEL = "model"
     SERVER = "server"
+    STATUS = "status"  # the attempt is in no state to be promoted or picked
 
 
 class Refusal(Value, frozen=True):

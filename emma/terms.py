@@ -64,3 +64,7 @@ class Terms(Value, frozen=True):
     track: Track = Track.PREDICTIONS
     ship_rule: ShipRule | None = None
     pass_or_fail: bool = False  # only the rule's verdict ever leaves custody
+
+    def __post_init__(self) -> None:
+        if self.pass_or_fail and (self.ship_rule is None or self.split.reserve < 1):
+            raise BadInput("Pass-or-fail needs a ship rule, and every row in the reserve.")

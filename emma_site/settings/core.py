@@ -34,6 +34,7 @@ EMMA_APPS = [
     "apps.leaderboard",
     "apps.submissions",
     "apps.stewardship",
+    "apps.holdouts",
     "apps.consoles",
 ]
 INSTALLED_APPS = [

@@ -1,0 +1,188 @@
+"""Benchmarks, their releases, and who takes part in them."""
+
+import uuid
+from functools import cached_property
+
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.accounts.models import Team, User
+from apps.audit.models import Log
+from emma.figures import Comparison
+from emma.ledger.events.releases import ReleaseSealed
+from emma.terms import Policy, Terms, Track
+from emma.values import from_json
+
+
+class Access(models.TextChoices):
+    PUBLIC = "public", "Public: anyone reads the board, and any team may enter"
+    INVITE = "invite", "Invite-only: anyone reads the board, and the operator admits teams"
+    PRIVATE = "private", "Private: only admitted teams know that it exists"
+
+
+class Provenance(models.TextChoices):
+    MODEL_NAME = "model_name", "Model name"
+    TRAINING_DATA = "training_data", "Training data"
+    CODE_URL = "code_url", "Code address"
+    COMMIT = "commit", "Commit"
+
+
+class Custody(models.TextChoices):
+    OPERATOR = "operator", "Operator custody"
+    STEWARD = "steward", "Co-steward custody"
+
+
+class Stage(models.TextChoices):
+    """A release is opening or closing from the request until its custodian has answered."""
+
+    DRAFT = "draft"
+    SEALED = "sealed"
+    OPENING = "opening"
+    OPEN = "open"
+    CLOSING = "closing"
+    CLOSED = "closed"
+    SUPERSEDED = "superseded"
+
+
+class Benchmark(models.Model):
+    slug = models.SlugField(unique=True)
+    title = models.CharField(max_length=120)
+    description = models.TextField(blank=True)  # Markdown
+    rules = models.TextField(blank=True)  # Markdown
+    access = models.CharField(max_length=16, choices=Access, default=Access.PUBLIC)
+    is_holdout = models.BooleanField(default=False)  # a team's own test set, with no board
+    per_day = models.PositiveIntegerField(null=True, blank=True)
+    budget = models.PositiveIntegerField(null=True, blank=True)
+    required_provenance = models.JSONField(default=list, blank=True)
+    log = models.OneToOneField(Log, models.PROTECT, related_name="benchmark")
+    # The release that takes uploads and fills the board. Its successor may already be sealed.
+    current = models.ForeignKey("Release", models.PROTECT, null=True, related_name="+")
+    # Counts the changes to the board that the log does not record, for whoever caches it.
+    revision = models.PositiveBigIntegerField(default=0)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("board", args=[self.slug])
+
+
+class Release(models.Model):
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)
+    benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="releases")
+    number = models.PositiveIntegerField()
+    stage = models.CharField(max_length=16, choices=Stage, default=Stage.DRAFT)
+    custody = models.CharField(max_length=16, choices=Custody)
+    sealed = models.JSONField(null=True)  # the custodian's ReleaseSealed
+    unsealed_index = models.PositiveBigIntegerField(null=True)  # "before unseal" is before this
+    opened_at = models.DateTimeField(null=True)
+    deadline = models.DateTimeField(null=True, blank=True)
+    deadline_zone = models.CharField(max_length=64, default="UTC")
+    closed_at = models.DateTimeField(null=True)
+    files = models.JSONField(default=dict)  # sizes by name; public once the release has opened
+    compared = models.JSONField(default=dict)  # a Comparison less its bands, by kind of row
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-number"]
+        constraints = [
+            models.UniqueConstraint(fields=["benchmark", "number"], name="release_numbered_once")
+        ]
+
+    def __str__(self) -> str:
+        return f"Release {self.number}"
+
+    @cached_property
+    def seal(self) -> ReleaseSealed:
+        return from_json(self.sealed, ReleaseSealed)
+
+    @property
+    def terms(self) -> Terms:
+        return self.seal.terms
+
+    @property
+    def policy(self) -> Policy:
+        return Policy(self.benchmark.per_day, self.benchmark.budget, self.terms.ranking_looks)
+
+    @property
+    def takes_models(self) -> bool:
+        return self.terms.track is Track.MODELS
+
+    @property
+    def is_closed(self) -> bool:
+        return self.stage in (Stage.CLOSED, Stage.SUPERSEDED)
+
+    @property
+    def operator_knows_labels(self) -> bool:
+        """A labelled file came from somewhere, so only a steward's generated set is unknown."""
+        return self.custody == Custody.OPERATOR or self.seal.generator is None
+
+    def comparison(self, kind: str) -> Comparison | None:
+        return from_json(self.compared[kind], Comparison) if kind in self.compared else None
+
+
+class Role(models.Model):
+    """One role at most, so that a co-steward is never also the operator."""
+
+    class Kind(models.TextChoices):
+        OPERATOR = "operator", "Operator"
+        STEWARD = "steward", "Co-steward"
+
+    benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="roles")
+    user = models.ForeignKey(User, models.CASCADE, related_name="roles")
+    kind = models.CharField(max_length=16, choices=Kind)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "user"], name="one_role_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user}, {self.kind}"
+
+
+class Entrant(models.Model):
+    """A team in one benchmark. Its members are that benchmark's submitters."""
+
+    class Kind(models.TextChoices):
+        TEAM = "team"
+        OPERATOR = "operator", "Operator's team"
+        BASELINE = "baseline"  # uploaded by the operator, and has no team
+
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)  # names it in the log
+    benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="entrants")
+    team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="entrants")
+    name = models.CharField(max_length=100)
+    kind = models.CharField(max_length=16, choices=Kind, default=Kind.TEAM)
+    merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="absorbed")
+    disqualified_for = models.TextField(blank=True)
+    admitted_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "team"], name="enter_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Seat(models.Model):
+    """The one team that a person competes in. It outlasts their leaving, which frees no slot."""
+
+    benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="seats", db_index=False)
+    user = models.ForeignKey(User, models.CASCADE, related_name="seats")
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="seats")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "user"], name="one_seat_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user} in {self.entrant}"
+
+
+class SlotGrant(models.Model):
+    release = models.ForeignKey(Release, models.PROTECT, related_name="grants")
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="grants")
+    at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"An extra slot for {self.entrant}"

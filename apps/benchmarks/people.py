@@ -1,0 +1,23 @@
+"""Who is in which team, merged teams included."""
+
+from django.db.models import Q, QuerySet
+
+from apps.accounts.models import Membership, User
+from apps.benchmarks.models import Benchmark, Entrant, Seat
+
+
+def entrants_of(user: User) -> QuerySet[Entrant]:
+    """The user's teams in every benchmark. One that was merged points to its successor."""
+    return Entrant.objects.filter(team__memberships__user=user)
+
+
+def members_of(entrant: Entrant) -> QuerySet[User]:
+    """Less anyone who competes here in another team, and so must not see this one's work."""
+    teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
+    elsewhere = Seat.objects.filter(benchmark=entrant.benchmark_id).exclude(entrant=entrant)
+    members = Membership.objects.filter(team__in=teams).values("user")
+    return User.objects.filter(pk__in=members).exclude(pk__in=elsewhere.values("user"))
+
+
+def overseers_of(benchmark: Benchmark) -> QuerySet[User]:
+    return User.objects.filter(roles__benchmark=benchmark)

@@ -1,0 +1,41 @@
+"""Who may do what in a benchmark. Roles are held for each benchmark, and nobody is above them."""
+
+from apps.accounts.access import Visitor
+from apps.accounts.models import User
+from apps.benchmarks.models import Access, Benchmark, Entrant, Role
+from apps.benchmarks.people import entrants_of, members_of
+
+
+def role_of(user: Visitor, benchmark: Benchmark) -> str | None:
+    if not isinstance(user, User):
+        return None
+    roles = Role.objects.filter(benchmark=benchmark, user=user)
+    return roles.values_list("kind", flat=True).first()
+
+
+def operates(user: Visitor, benchmark: Benchmark) -> bool:
+    return role_of(user, benchmark) == Role.Kind.OPERATOR
+
+
+def stewards(user: Visitor, benchmark: Benchmark) -> bool:
+    return role_of(user, benchmark) == Role.Kind.STEWARD
+
+
+def oversees(user: Visitor, benchmark: Benchmark) -> bool:
+    return role_of(user, benchmark) is not None
+
+
+def may_see(user: Visitor, benchmark: Benchmark) -> bool:
+    if benchmark.access != Access.PRIVATE or oversees(user, benchmark):
+        return True
+    return isinstance(user, User) and entrants_of(user).filter(benchmark=benchmark).exists()
+
+
+def may_compete(user: Visitor, benchmark: Benchmark) -> bool:
+    return user.is_authenticated and not stewards(user, benchmark)
+
+
+def speaks_for(user: Visitor, entrant: Entrant) -> bool:
+    if entrant.kind == Entrant.Kind.BASELINE:
+        return operates(user, entrant.benchmark)
+    return isinstance(user, User) and members_of(entrant).filter(pk=user.pk).exists()

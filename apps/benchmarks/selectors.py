@@ -1,0 +1,64 @@
+"""Reads. A benchmark that a user may not see is, to them, one that does not exist."""
+
+from django.db.models import Q, QuerySet
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from apps.accounts.access import Visitor
+from apps.accounts.models import User
+from apps.benchmarks.models import Access, Benchmark, Entrant, Release, Role, Seat
+from apps.benchmarks.people import entrants_of
+from apps.benchmarks.rules import may_see
+from emma.errors import BadInput
+
+
+def visible_benchmarks(user: Visitor) -> QuerySet[Benchmark]:
+    visible = ~Q(access=Access.PRIVATE)
+    if isinstance(user, User):
+        visible |= Q(pk__in=Role.objects.filter(user=user).values("benchmark"))
+        visible |= Q(pk__in=entrants_of(user).values("benchmark"))
+    return Benchmark.objects.filter(visible)
+
+
+def ensure_visible(user: Visitor, benchmark: Benchmark) -> None:
+    if not may_see(user, benchmark):
+        raise Http404
+
+
+def get_benchmark(user: Visitor, slug: str) -> Benchmark:
+    benchmark = get_object_or_404(Benchmark.objects.select_related("current"), slug=slug)
+    ensure_visible(user, benchmark)
+    return benchmark
+
+
+def benchmark_named(slug: str) -> Benchmark:
+    """For the command line, which sees every benchmark."""
+    if benchmark := Benchmark.objects.filter(slug=slug).first():
+        return benchmark
+    raise BadInput(f"There is no benchmark called “{slug}”.")
+
+
+def get_release(user: Visitor, slug: str, number: int | None = None) -> Release:
+    benchmark = get_benchmark(user, slug)
+    if number is not None:
+        return get_object_or_404(benchmark.releases, number=number)
+    return current_release(benchmark)
+
+
+def current_release(benchmark: Benchmark) -> Release:
+    release = benchmark.current
+    assert release is not None  # set in the transaction that creates the benchmark
+    release.benchmark = benchmark
+    return release
+
+
+def own_entrant(user: Visitor, benchmark: Benchmark) -> Entrant | None:
+    """The team that the user acts for here, if there is exactly one."""
+    if not isinstance(user, User):
+        return None
+    found = entrants_of(user).filter(benchmark=benchmark).select_related("merged_into")
+    teams = {entrant.merged_into or entrant for entrant in found}
+    if len(teams) > 1:
+        seats = Seat.objects.filter(benchmark=benchmark, user=user)
+        teams &= {seat.entrant for seat in seats.select_related("entrant")}
+    return teams.pop() if len(teams) == 1 else None

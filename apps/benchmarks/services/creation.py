@@ -1,0 +1,77 @@
+"""From a labelled file or a generator to a benchmark."""
+
+from urllib.parse import urlsplit
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from apps.accounts.models import User
+from apps.audit import services as audit
+from apps.benchmarks.models import Benchmark, Custody, Release, Role
+from apps.benchmarks.services import releases, roles
+from apps.benchmarks.writing import record, writing
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.errors import BadInput
+from emma.ledger.events.governance import BenchmarkCreated, PolicyChanged
+from emma.terms import Policy, Terms
+
+
+def create_benchmark(
+    benchmark: Benchmark,
+    source: Dataset | Generated,
+    terms: Terms,
+    *,
+    operator: User | None = None,
+    steward: User | None = None,
+) -> Release:
+    """Save a new benchmark with its first release sealed under operator custody."""
+    check_new(benchmark)
+    # Sealing is slow for a large file, so it is done before the database is locked.
+    signed = releases.seal_in_house(source, terms)
+    with transaction.atomic():
+        uid = signed.statement.release
+        release = draft_benchmark(benchmark, Custody.OPERATOR, uid, operator, steward)
+        return releases.record_seal(release, signed)
+
+
+@transaction.atomic
+def draft_benchmark(
+    benchmark: Benchmark,
+    custody: Custody,
+    release_uid: str | None = None,
+    operator: User | None = None,
+    steward: User | None = None,
+) -> Release:
+    """Save a new benchmark whose first release waits for its custodian's seal."""
+    check_new(benchmark)
+    try:
+        benchmark.log = audit.create_log(f"{urlsplit(settings.EMMA_URL).hostname}/{benchmark.slug}")
+        benchmark.save()
+    except IntegrityError:
+        raise _taken(benchmark) from None
+    with writing(benchmark) as log:
+        record(log, BenchmarkCreated(benchmark.slug), operator)
+        record(log, PolicyChanged(benchmark.per_day, benchmark.budget), operator)
+    for user, kind in ((operator, Role.Kind.OPERATOR), (steward, Role.Kind.STEWARD)):
+        if user:
+            roles.grant_role(benchmark, user, kind, by=operator)
+    benchmark.current = releases.draft_release(benchmark, custody, release_uid, by=operator)
+    benchmark.save(update_fields=["current"])
+    return benchmark.current
+
+
+def check_new(benchmark: Benchmark) -> None:
+    Policy(benchmark.per_day, benchmark.budget)
+    try:
+        benchmark.clean_fields(exclude=["log", "current"])
+    except ValidationError as error:
+        field, messages = next(iter(error.message_dict.items()))
+        raise BadInput(f"{field}: {messages[0]}") from None
+    if Benchmark.objects.filter(slug__iexact=benchmark.slug).exists():
+        raise _taken(benchmark)
+
+
+def _taken(benchmark: Benchmark) -> BadInput:
+    return BadInput(f"The address “{benchmark.slug}” is taken. Choose another.")

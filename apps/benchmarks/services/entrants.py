@@ -1,0 +1,93 @@
+"""Teams entering a benchmark, and the rule that one person competes in one team."""
+
+from django.core.exceptions import PermissionDenied
+from django.db.models import OuterRef, Q, Subquery
+
+from apps.accounts.models import Team, User, fold
+from apps.audit.models import Log
+from apps.benchmarks.models import Access, Benchmark, Entrant, Role, Seat
+from apps.benchmarks.rules import role_of
+from apps.benchmarks.selectors import own_entrant
+from apps.benchmarks.writing import record, writing
+from emma.errors import BadInput
+from emma.ledger.events.governance import TeamAdmitted, TeamMarked
+
+
+def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
+    """The team that the user acts for. A public benchmark admits it at its first action."""
+    if entrant := None if team_name else own_entrant(user, benchmark):
+        return entrant
+    teams = list(user.teams.filter(folded_name=fold(team_name)) if team_name else user.teams.all())
+    if not teams:
+        named = f" called “{team_name}”" if team_name else ""
+        raise PermissionDenied(f"You are in no team{named}. Create or join one under Teams.")
+    if len(teams) > 1:
+        names = ", ".join(f"“{team}”" for team in teams)
+        raise PermissionDenied(f"Say with `team` which of your teams this is for: {names}.")
+    if benchmark.access != Access.PUBLIC and not benchmark.entrants.filter(team=teams[0]).exists():
+        raise PermissionDenied("This benchmark is by invitation. Ask its operator to admit you.")
+    return admit(benchmark, teams[0], by=user)
+
+
+def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
+    with writing(benchmark) as log:
+        if entrant := benchmark.entrants.filter(team=team).first():
+            return entrant.merged_into or entrant
+        operators = benchmark.roles.filter(kind=Role.Kind.OPERATOR, user__teams=team)
+        kind = Entrant.Kind.OPERATOR if operators.exists() else Entrant.Kind.TEAM
+        entrant = benchmark.entrants.create(team=team, name=team.name, kind=kind)
+        record(log, TeamAdmitted(str(entrant.uid), kind == Entrant.Kind.OPERATOR), by)
+    return entrant
+
+
+def take_seats(log: Log, entrant: Entrant) -> Entrant:
+    """Bind the team's members to it before it acts, under the lock. Returns the team as it is now.
+
+    Someone may have been in two teams before either entered, so this is checked each time.
+    """
+    entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
+    entrant = entrant.merged_into or entrant
+    if entrant.disqualified_for:
+        raise PermissionDenied(f"“{entrant}” was disqualified: {entrant.disqualified_for}")
+    here = Q(benchmark=entrant.benchmark_id, user=OuterRef("pk"))
+    teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
+    members = User.objects.filter(teams__in=teams).values_list(
+        "pk",
+        "username",
+        Subquery(Role.objects.filter(here).values("kind")),
+        Subquery(Seat.objects.filter(here).values("entrant")),
+    )
+    for user, name, role, seat in set(members):
+        if role == Role.Kind.STEWARD:
+            raise PermissionDenied(f"{name} is the co-steward, and must leave “{entrant}” first.")
+        if seat not in (None, entrant.pk):
+            raise PermissionDenied(
+                f"{name} has competed here in another team, and one person is in one team for "
+                f"each benchmark. They can leave “{entrant}”, or the operator can merge the teams."
+            )
+        if role == Role.Kind.OPERATOR:
+            mark_operator_team(log, entrant)
+        if seat is None:
+            Seat.objects.create(benchmark_id=entrant.benchmark_id, user_id=user, entrant=entrant)
+    return entrant
+
+
+def check_joining(team: Team, user: User) -> None:
+    """Stop a person at the door who would block the team, or read its work for another."""
+    for entered in team.entrants.select_related("benchmark", "merged_into"):
+        entrant, benchmark = entered.merged_into or entered, entered.benchmark
+        role = role_of(user, benchmark)
+        if user.seats.filter(benchmark=benchmark).exclude(entrant=entrant).exists():
+            raise BadInput(f"You have competed in {benchmark} with another team than “{team}”.")
+        if role == Role.Kind.STEWARD:
+            raise BadInput(f"You are the co-steward of {benchmark}, in which “{team}” competes.")
+        if role and entrant.kind == Entrant.Kind.TEAM and entrant.seats.exists():
+            raise BadInput(f"You operate {benchmark}, in which “{team}” competes as an outsider.")
+
+
+def mark_operator_team(log: Log, entrant: Entrant) -> None:
+    """For good: an operator who leaves the team has already told it what they know."""
+    if entrant.kind == Entrant.Kind.TEAM:
+        entrant.kind = Entrant.Kind.OPERATOR
+        entrant.save(update_fields=["kind"])
+        record(log, TeamMarked(str(entrant.uid)))

@@ -1,0 +1,108 @@
+"""A release's way from draft to open. Closing and rotation are in `stewardship`."""
+
+import uuid
+
+from django.utils.text import get_valid_filename
+
+from apps.accounts.models import User
+from apps.benchmarks.custody import embedded, files, held, public_name
+from apps.benchmarks.models import Benchmark, Custody, Release, Stage
+from apps.benchmarks.writing import record, record_signed, writing, writing_to
+from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE, Opening, Signed
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.errors import BadInput
+from emma.ledger.events.releases import (
+    OpeningRequested,
+    ReleaseDrafted,
+    ReleaseSealed,
+    ReleaseSuperseded,
+)
+from emma.terms import Terms
+from emma.values import to_json
+
+
+def seal_in_house(source: Dataset | Generated, terms: Terms) -> Signed[ReleaseSealed]:
+    return embedded().seal(str(uuid.uuid4()), source, terms)
+
+
+def draft_release(
+    benchmark: Benchmark,
+    custody: Custody,
+    uid: str | None = None,
+    *,
+    cause: str = "",
+    by: User | None = None,
+) -> Release:
+    with writing(benchmark) as log:
+        number = benchmark.releases.count() + 1
+        release = Release.objects.create(
+            uid=uuid.UUID(uid) if uid else uuid.uuid4(),
+            benchmark=benchmark,
+            number=number,
+            custody=custody,
+        )
+        record(log, ReleaseDrafted(str(release.uid), number, custody.value, cause), by)
+    return release
+
+
+def record_seal(release: Release, signed: Signed[ReleaseSealed]) -> Release:
+    with writing_to(release) as (log, release):
+        expect(release, Stage.DRAFT)
+        record_signed(log, signed)
+        release.sealed, release.stage = to_json(signed.statement), Stage.SEALED
+        release.save(update_fields=["sealed", "stage"])
+    return release
+
+
+def attach_file(release: Release, name: str, content: bytes) -> Release:
+    """Add a download, such as the inputs. It is served only once the release has opened."""
+    name = get_valid_filename(f"_{name}"[-100:]).lstrip("._") or "inputs"
+    if name in (SAMPLE_FILE, SIGNATURE_FILE):
+        raise BadInput(f"EMMA writes {name} itself. Give this file another name.")
+    files.write(public_name(release, name), content)
+    with writing_to(release) as (_, release):
+        release.files[name] = len(content)
+        release.save(update_fields=["files"])
+    return release
+
+
+def open_release(release: Release, by: User | None = None) -> Release:
+    """Unseal. Under steward custody the release is `opening` until the steward has answered."""
+    expect(release, Stage.SEALED)
+    opening = held(release).open() if release.custody == Custody.OPERATOR else None
+    with writing_to(release) as (log, release):
+        expect(release, Stage.SEALED)
+        earlier = release.benchmark.releases.filter(number__lt=release.number)
+        if earlier.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED]).exists():
+            raise BadInput("Close the current release before opening the next.")
+        if release.deadline and release.deadline <= log.now:
+            raise BadInput("The deadline has passed. Move it before opening the release.")
+        entry = record(log, OpeningRequested(str(release.uid)), by)
+        release.stage, release.unsealed_index = Stage.OPENING, entry.index
+        release.save(update_fields=["stage", "unsealed_index"])
+        return record_opening(release, opening) if opening else release
+
+
+def record_opening(release: Release, opening: Opening) -> Release:
+    with writing_to(release) as (log, release):
+        expect(release, Stage.OPENING)
+        for name, content in opening.files.items():
+            files.write(public_name(release, name), content)
+            release.files[name] = len(content)
+        record_signed(log, opening.signed)
+        release.stage, release.opened_at = Stage.OPEN, log.now
+        release.save(update_fields=["stage", "opened_at", "files"])
+        benchmark = release.benchmark
+        for old in benchmark.releases.filter(stage=Stage.CLOSED):
+            record(log, ReleaseSuperseded(str(old.uid), str(release.uid)))
+            old.stage = Stage.SUPERSEDED
+            old.save(update_fields=["stage"])
+        benchmark.current = release
+        benchmark.save(update_fields=["current"])
+    return release
+
+
+def expect(release: Release, stage: Stage) -> None:
+    if release.stage != stage:
+        raise BadInput(f"{release} is {release.stage}, not {stage}.")

@@ -1,0 +1,35 @@
+"""Every write to a benchmark holds its log's lock, so the log's order is the order of events."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+
+from apps.accounts.models import User
+from apps.audit import services as audit
+from apps.audit.models import Entry, Log
+from apps.benchmarks.models import Benchmark, Release
+from emma.custody.statements import Signed
+from emma.ledger.events.base import Event, Statement
+
+
+@contextmanager
+def writing(benchmark: Benchmark) -> Iterator[Log]:
+    with transaction.atomic():
+        yield audit.lock(benchmark.log_id)
+
+
+@contextmanager
+def writing_to(release: Release) -> Iterator[tuple[Log, Release]]:
+    """Also gives the release as it is now: it may have closed while the lock was awaited."""
+    with writing(release.benchmark) as log:
+        yield log, Release.objects.select_related("benchmark").get(pk=release.pk)
+
+
+def record(log: Log, event: Event, by: User | None = None) -> Entry:
+    """`by` is None for the command line and the schedule."""
+    return audit.append(log, event, actor=str(by.uid) if by else None)
+
+
+def record_signed(log: Log, signed: Signed[Statement]) -> Entry:
+    return audit.append(log, signed.statement, signature=signed.signature)

@@ -1,0 +1,56 @@
+import uuid
+
+from django.db import models
+from django.urls import reverse
+
+from apps.accounts.models import User
+from apps.audit.models import Entry
+from apps.benchmarks.models import Entrant, Release
+from emma.ledger.signing import canonical
+
+
+class PreRegistration(models.Model):
+    """What a team says that it will submit. Frozen: a change is a new version."""
+
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)
+    release = models.ForeignKey(Release, models.PROTECT, related_name="registrations")
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="registrations")
+    author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="registrations")
+    previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="next")
+    version = models.PositiveIntegerField(default=1)
+    model_name = models.CharField(max_length=200)
+    architecture = models.TextField()
+    training = models.TextField()
+    model_digest = models.CharField(max_length=64, blank=True)  # SHA-256 of the model file
+    salt = models.BinaryField()
+    content_hash = models.CharField(max_length=64)
+    embargoed = models.BooleanField(default=False)
+    withdrawn_at = models.DateTimeField(null=True)
+    entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
+    created_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Pre-registration {self.content_hash[:12]}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("registration", args=[self.uid])
+
+    @property
+    def content(self) -> bytes:
+        """The bytes behind `content_hash`."""
+        fields = ("model_name", "architecture", "training", "model_digest")
+        return canonical({name: getattr(self, name) for name in fields})
+
+
+class SignOff(models.Model):
+    """The co-steward's decision on exactly the content that they read."""
+
+    record = models.OneToOneField(PreRegistration, models.PROTECT, related_name="sign_off")
+    steward = models.ForeignKey(User, models.SET_NULL, null=True, related_name="sign_offs")
+    approved = models.BooleanField()
+    comment = models.TextField(blank=True)
+    entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
+    confirmed = models.BooleanField(default=False)  # from the steward's own machine, before unseal
+
+    def __str__(self) -> str:
+        return "Approved" if self.approved else "Returned"

@@ -1,0 +1,38 @@
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.shortcuts import get_object_or_404
+
+from apps.accounts.access import Visitor
+from apps.benchmarks.models import Custody
+from apps.benchmarks.selectors import ensure_visible
+from apps.preregistration.models import PreRegistration, SignOff
+
+
+def registrations() -> QuerySet[PreRegistration]:
+    return PreRegistration.objects.select_related(
+        "release__benchmark", "entrant", "sign_off__entry"
+    )
+
+
+def get_registration(user: Visitor, uid: UUID) -> PreRegistration:
+    record = get_object_or_404(registrations(), uid=uid)
+    ensure_visible(user, record.release.benchmark)
+    return record
+
+
+def why_it_does_not_count(record: PreRegistration) -> str | None:
+    """None for a registration that was approved before unseal, by position in the log."""
+    sign_off: SignOff | None = getattr(record, "sign_off", None)
+    unsealed = record.release.unsealed_index
+    if record.withdrawn_at:
+        return "was withdrawn"
+    if sign_off is None:
+        return "has not been signed off by the co-steward"
+    if not sign_off.approved:
+        return "was returned by the co-steward"
+    if unsealed is not None and sign_off.entry.index > unsealed:
+        return "was approved only after the release was unsealed"
+    if record.release.custody == Custody.STEWARD and not sign_off.confirmed:
+        return "has not been confirmed on the co-steward's own machine"
+    return None

@@ -1,0 +1,99 @@
+"""Closing a release: each team's one final entry is scored on the reserve, once."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import Count, Q
+
+from apps.accounts import mail
+from apps.accounts.models import User
+from apps.audit import services as audit
+from apps.audit.models import Log
+from apps.benchmarks.custody import held
+from apps.benchmarks.models import Release, Stage
+from apps.benchmarks.services.releases import expect
+from apps.benchmarks.writing import record, record_signed, writing_to
+from apps.leaderboard import services as board
+from apps.leaderboard.models import LeaderboardRow, Status
+from apps.submissions import queue
+from apps.submissions.models import Job
+from apps.submissions.selectors import verdicts
+from apps.submissions.worker import Recorder, handles
+from emma.custody.finals import default_final
+from emma.custody.statements import Signed
+from emma.ledger.events.attempts import FinalScored
+from emma.ledger.events.releases import ClosingRequested, ReleaseClosed
+
+
+def close_release(release: Release, by: User | None = None) -> Release:
+    """Stop uploads. The custodian finishes those accepted already, and then opens the reserve."""
+    with writing_to(release) as (log, release):
+        expect(release, Stage.OPEN)
+        record(log, ClosingRequested(str(release.uid)), by)
+        release.stage = Stage.CLOSING
+        release.save(update_fields=["stage"])
+        queue.enqueue(Job.Kind.CLOSE, release)
+    return release
+
+
+def final_entries(release: Release) -> dict[str, str]:
+    """By team: its pick, or else its best ranked attempt, or else the default."""
+    rows = release.rows.filter(kind=LeaderboardRow.Kind.BOARD).order_by()
+    chosen = dict(rows.values_list("entrant__uid", "attempt__uid"))
+    chosen |= dict(release.attempts.filter(is_final=True).values_list("entrant__uid", "uid"))
+    finals = {str(team): str(attempt) for team, attempt in chosen.items()}
+
+    rest = release.attempts.exclude(entrant__in=rows.values("entrant"))
+    teams = {str(uid): str(team) for uid, team in rest.values_list("uid", "entrant__uid")}
+    histories = defaultdict(list)
+    for _, verdict in verdicts(rest):
+        histories[teams[verdict.attempt]].append(verdict)
+    for team, history in histories.items():
+        if attempt := default_final(release.terms.spec, history):
+            finals.setdefault(team, attempt)
+    return finals
+
+
+@handles(Job.Kind.CLOSE)
+def score_reserve(job: Job) -> Recorder:
+    custodian = held(job.release)
+    finals = [custodian.score_final(*entry) for entry in final_entries(job.release).items()]
+    closed = custodian.sign(ReleaseClosed(str(job.release.uid), len(finals)))
+    return lambda log, release: record_closing(log, release, finals, closed)
+
+
+def record_closing(
+    log: Log, release: Release, finals: Sequence[Signed[FinalScored]], closed: Signed[ReleaseClosed]
+) -> None:
+    expect(release, Stage.CLOSING)
+    entries = audit.append_many(log, [(final.statement, final.signature) for final in finals])
+    uids = [final.statement.attempt for final in finals]
+    by_uid = (
+        release.attempts.select_related("entrant").defer("sketch").in_bulk(uids, field_name="uid")
+    )
+    attempts = {str(uid): attempt for uid, attempt in by_uid.items()}
+    counts = release.attempts.values_list("entrant").annotate(
+        looks=Count("pk", filter=Q(status=Status.SCORED)), ranked=Count("ranked_entry")
+    )
+    looks = {entrant: (scored, ranked) for entrant, scored, ranked in counts}
+    rows = []
+    for final, entry in zip(finals, entries, strict=True):
+        attempt, figure = attempts[final.statement.attempt], final.statement.figure
+        scored, ranked = looks[attempt.entrant_id]
+        kind = LeaderboardRow.Kind.TEST
+        row = board.new_row(
+            release, kind, attempt, figure, entry, looks=scored, ranking_looks=ranked
+        )
+        row.ship = final.statement.ship
+        rows.append(row)
+    LeaderboardRow.objects.bulk_create(rows, batch_size=500)
+
+    record_signed(log, closed)
+    release.stage, release.closed_at = Stage.CLOSED, log.now
+    release.save(update_fields=["stage", "closed_at"])
+    queue.enqueue(Job.Kind.COMPARE, release)
+    benchmark = release.benchmark
+    people = User.objects.filter(
+        Q(pk__in=benchmark.seats.values("user")) | Q(pk__in=benchmark.roles.values("user"))
+    )
+    mail.send(people.exclude(email=""), "stewardship/closed.txt", {"release": release})

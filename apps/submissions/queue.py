@@ -1,0 +1,95 @@
+"""Putting jobs in the queue, and taking them out under a lease."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from celery import current_app
+from django.db import DatabaseError, connection, transaction
+from django.db.models import Exists, OuterRef, Q
+from django.utils import timezone
+from kombu.exceptions import OperationalError
+
+from apps.benchmarks.models import Custody, Release
+from apps.leaderboard.models import Attempt
+from apps.submissions.models import Job
+
+LEASE = timedelta(seconds=15)
+LONGEST_WAIT = timedelta(minutes=5)
+SWEEP_TASK = "apps.submissions.tasks.sweep"
+
+logger = logging.getLogger(__name__)
+
+
+def enqueue(kind: Job.Kind, release: Release, attempt: Attempt | None = None) -> None:
+    """Call it under the benchmark's lock, so that the jobs' ids are in the log's order."""
+    if release.custody != Custody.OPERATOR:
+        return
+    if kind == Job.Kind.COMPARE and release.jobs.filter(kind=kind, tries=0).exists():
+        return  # one that has not started will see this change too
+    entrant = attempt.entrant_id if attempt else None
+    Job.objects.create(kind=kind, release=release, entrant_id=entrant, attempt=attempt)
+    transaction.on_commit(_wake, robust=True)
+
+
+def _wake() -> None:
+    try:
+        current_app.tasks[SWEEP_TASK].apply_async(retry=False, expires=60)
+    except OperationalError:
+        logger.warning("The broker is away. The job waits in the database for the next sweep.")
+
+
+def claim() -> Job | None:
+    """The oldest job that nothing stands before. One conditional UPDATE makes it this worker's."""
+    earlier = Job.objects.filter(release=OuterRef("release"), pk__lt=OuterRef("pk"))
+    same_team = Exists(earlier.filter(entrant=OuterRef("entrant")))
+    same_kind = Exists(earlier.filter(kind=OuterRef("kind")))
+    owed = Exists(earlier.filter(kind__in=[Job.Kind.JUDGE, Job.Kind.RANK]))
+    free = Job.objects.filter(
+        (Q(entrant__isnull=False) & ~same_team)
+        | (Q(kind=Job.Kind.COMPARE) & ~same_kind)
+        | (Q(kind=Job.Kind.CLOSE) & ~same_kind & ~owed)
+    )
+    while True:
+        now = timezone.now()
+        found = free.filter(available_at__lte=now).order_by("pk").values_list("pk", "tries").first()
+        if found is None:
+            return None
+        pk, tries = found
+        if Job.objects.filter(pk=pk, tries=tries).update(tries=tries + 1, available_at=now + LEASE):
+            jobs = Job.objects.select_related("release__benchmark", "attempt__accepted_entry")
+            if job := jobs.select_related("attempt__entrant").filter(pk=pk).first():
+                return job
+
+
+@contextmanager
+def lease_kept(job: Job) -> Iterator[None]:
+    """Renew the lease while the job runs, so that it can be short and a death is noticed soon."""
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(LEASE.total_seconds() / 3):
+            try:
+                _make_available(job, LEASE)
+            except DatabaseError:
+                logger.warning("The lease on job %s could not be renewed.", job.pk)
+            finally:
+                connection.close()
+
+    threading.Thread(target=renew, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def retry_later(job: Job) -> None:
+    wait = min(timedelta(seconds=2 ** min(job.tries - 1, 10)), LONGEST_WAIT)
+    _make_available(job, wait, error=job.error)
+
+
+def _make_available(job: Job, after: timedelta, **changes: str) -> None:
+    mine = Job.objects.filter(pk=job.pk, tries=job.tries)
+    mine.update(available_at=timezone.now() + after, **changes)

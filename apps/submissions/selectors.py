@@ -1,0 +1,61 @@
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import F, QuerySet
+from django.shortcuts import get_object_or_404
+from django.utils import timezone
+
+from apps.accounts.access import Visitor
+from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.selectors import ensure_visible
+from apps.leaderboard.models import Attempt
+from emma.guard.cap import Allowance, allowance
+from emma.ledger import entries
+from emma.ledger.events.attempts import AttemptJudged
+
+
+def get_attempt(user: Visitor, uid: UUID) -> Attempt:
+    attempts = Attempt.objects.select_related("release__benchmark", "entrant")
+    attempt = get_object_or_404(attempts, uid=uid)
+    ensure_visible(user, attempt.release.benchmark)
+    return attempt
+
+
+def attempts_of(release: Release, entrant: Entrant) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(release=release, entrant=entrant)
+
+
+def spending(release: Release, entrant: Entrant) -> tuple[Sequence[datetime], Sequence[datetime]]:
+    """When the team spent each slot that it holds, and when it was granted extra ones."""
+    spent = attempts_of(release, entrant).filter(spent_at__isnull=False)
+    granted = release.grants.filter(entrant=entrant).values_list("at", flat=True)
+    return [at for at in spent.values_list("spent_at", flat=True) if at], list(granted)
+
+
+def allowance_of(release: Release, entrant: Entrant | None) -> Allowance:
+    spent, granted = spending(release, entrant) if entrant else ((), ())
+    return allowance(release.policy, spent, timezone.now(), granted)
+
+
+def ranking_looks_left(release: Release, entrant: Entrant | None) -> int:
+    if not release.terms.split.ranking:
+        return 0
+    spent = attempts_of(release, entrant).filter(promoted=True).count() if entrant else 0
+    return max(release.terms.ranking_looks - spent, 0)
+
+
+def ranked_attempts(release: Release, entrant: Entrant) -> list[str]:
+    """Those that the custodian has ranked, in the order in which it did."""
+    ranked = attempts_of(release, entrant).filter(ranked_entry__isnull=False)
+    return [str(uid) for uid in ranked.order_by(F("ranked_entry")).values_list("uid", flat=True)]
+
+
+def verdicts(attempts: QuerySet[Attempt]) -> list[tuple[int, AttemptJudged]]:
+    """The custodian's verdicts as logged, oldest attempt first, each with its attempt's number."""
+    judged = attempts.filter(judged_entry__isnull=False).order_by("pk")
+    found = (
+        (number, entries.decode(bytes(data)).event)
+        for number, data in judged.values_list("number", "judged_entry__data")
+    )
+    return [(number, event) for number, event in found if isinstance(event, AttemptJudged)]

@@ -1,0 +1,103 @@
+"""The checks at the door. They see no label and no split, so their refusals are free."""
+
+import hashlib
+import threading
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import polars as pl
+from cachetools import LRUCache, cached
+
+from apps.benchmarks.custody import files, public_name
+from apps.benchmarks.models import Entrant, Release
+from apps.preregistration.models import PreRegistration
+from apps.preregistration.selectors import registrations, why_it_does_not_count
+from apps.submissions.forms import DetailsForm
+from emma import models
+from emma.custody.packing import pack
+from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
+from emma.errors import BadInput, Reason, Refusal, TooLarge
+from emma.formats import read_predictions, read_sample_ids
+
+_PRACTICE_ROWS = 64
+
+
+@dataclass(frozen=True, repr=False)
+class Valid:
+    content: bytes  # packed predictions, or the model
+    fingerprint: str
+    details: Mapping[str, str]
+
+
+class SubmissionValidator:
+    def __init__(self, release: Release) -> None:
+        self._release = release
+
+    def validate(self, file: bytes, fields: Mapping[str, Any]) -> Valid | Refusal:
+        content = self.schema(file)
+        if isinstance(content, Refusal):
+            return content
+        form = DetailsForm(fields, required=self._release.benchmark.required_provenance)
+        if not form.is_valid():
+            faults = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
+            return Refusal(Reason.PROVENANCE, " ".join(faults))
+        return Valid(content, hashlib.sha256(content).hexdigest(), form.cleaned_data)
+
+    def schema(self, file: bytes) -> bytes | Refusal:
+        """The free format check."""
+        release = self._release
+        try:
+            if not release.takes_models:
+                return pack(read_predictions(file, release.terms.spec, _published_ids(release)))
+            signature = published_signature(release)
+            batch = models.practice_batch(signature, _PRACTICE_ROWS)
+            models.check_model(file, signature, batch, held_out_rows=release.seal.rows)
+        except BadInput as error:
+            reason = Reason.TOO_LARGE if isinstance(error, TooLarge) else Reason.SCHEMA
+            return Refusal(reason, str(error), problems=error.problems)
+        return file
+
+    def pre_registration(
+        self, entrant: Entrant, cited: str, valid: Valid
+    ) -> PreRegistration | Refusal | None:
+        """The operator's team must cite one. Any team that does is held to it."""
+        if not cited:
+            if entrant.kind != Entrant.Kind.OPERATOR:
+                return None
+            return Refusal(
+                Reason.PRE_REGISTRATION,
+                "The operator's team must give the `pre_registration_id` of a registration that "
+                "the co-steward approved before this release was unsealed.",
+            )
+        record = self._own_registration(entrant, cited)
+        if record is None:
+            return Refusal(
+                Reason.PRE_REGISTRATION,
+                "Your team has no pre-registration with that id on this release.",
+            )
+        fault = why_it_does_not_count(record)
+        if self._release.takes_models and record.model_digest not in ("", valid.fingerprint):
+            fault = fault or "commits to another model file than this one"
+        if fault:
+            return Refusal(Reason.PRE_REGISTRATION, f"That pre-registration {fault}.")
+        return record
+
+    def _own_registration(self, entrant: Entrant, cited: str) -> PreRegistration | None:
+        try:
+            uid = uuid.UUID(cited.strip())
+        except ValueError:
+            return None
+        return registrations().filter(uid=uid, release=self._release, entrant=entrant).first()
+
+
+def published_signature(release: Release) -> models.Signature:
+    content = files.read(public_name(release, SIGNATURE_FILE))
+    return msgspec.json.decode(content, type=models.Signature)
+
+
+@cached(LRUCache(16), key=lambda release: release.uid, lock=threading.Lock())
+def _published_ids(release: Release) -> pl.Series:
+    return read_sample_ids(files.read(public_name(release, SAMPLE_FILE)))

@@ -1,0 +1,57 @@
+"""Each attempt's predictions: as uploaded, or as its model gave them on the hidden inputs."""
+
+import hashlib
+import threading
+from collections.abc import Callable
+from functools import cached_property
+
+import polars as pl
+from cachetools import LRUCache, cached
+
+from emma import models
+from emma.custody.keys import Tampered
+from emma.custody.packing import pack, unpack
+from emma.custody.shelf import Shelf
+from emma.data import Dataset, Predictions
+from emma.terms import Track
+
+_CACHE_BYTES = 128 * 2**20
+
+
+def _size(predictions: Predictions) -> int:
+    return sum(values.nbytes for values in predictions.values())
+
+
+class Answers:
+    def __init__(self, track: Track, shelf: Shelf, with_inputs: Callable[[], Dataset]) -> None:
+        self._track, self._shelf, self._with_inputs = track, shelf, with_inputs
+        # The query audit reads all of a team's earlier attempts for each new one.
+        memory: LRUCache[str, Predictions] = LRUCache(_CACHE_BYTES, _size)
+        self.of = cached(memory, key=str, lock=threading.Lock())(self._read)
+
+    def produce(self, attempt: str, digest: str, model_digest: str | None = None) -> Predictions:
+        """The predictions of the upload that the log commits to. May raise `ModelFailed`."""
+        parcel = self._shelf.parcel(attempt)
+        if parcel.digest != digest:
+            raise Tampered(f"Attempt {attempt} is not the upload that the log records.")
+        if self._track is Track.PREDICTIONS:
+            return unpack(parcel.content)
+        if model_digest and hashlib.sha256(parcel.content).hexdigest() != model_digest:
+            raise Tampered(f"Attempt {attempt} is not the model that was registered.")
+        return models.run_model(parcel.content, *self._inputs)
+
+    def keep(self, attempt: str, predictions: Predictions) -> None:
+        """A model's predictions could encode the inputs, so they stay here."""
+        if self._track is Track.MODELS:
+            self._shelf.put(f"predictions/{attempt}", pack(predictions))
+
+    def _read(self, attempt: str) -> Predictions:
+        if self._track is Track.MODELS:
+            return unpack(self._shelf.get(f"predictions/{attempt}"))
+        return unpack(self._shelf.parcel(attempt).content)
+
+    @cached_property
+    def _inputs(self) -> tuple[models.Signature, pl.DataFrame]:
+        dataset = self._with_inputs()
+        assert dataset.features is not None  # sealing saw to it
+        return models.signature_of(dataset), dataset.features

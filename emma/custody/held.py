@@ -1,0 +1,155 @@
+"""A sealed release in a custodian's hands: all that can be asked of it, and its signed answers.
+
+It keeps no count. Its caller says what came before: the server from its database, the co-steward's
+worker from its own journal. The same question always gets the same answer, so a job can run twice.
+"""
+
+import threading
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+
+from cachetools import LRUCache, cached
+
+from emma import models
+from emma.custody.answers import Answers
+from emma.custody.finals import may_be_final
+from emma.custody.lookout import Lookout
+from emma.custody.publication import public_files
+from emma.custody.shelf import Shelf
+from emma.custody.statements import Judgement, Opening, S, Signed, files_digest
+from emma.custody.vault import Vault
+from emma.data import Predictions
+from emma.errors import Reason, Refusal
+from emma.figures import Comparison, Figure
+from emma.guard import AntiOverfit, PastAttempt
+from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
+from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
+from emma.terms import Policy, Track
+
+_VECTORS_IN_MEMORY = 50_000
+
+# Outcomes that depend on what is hidden are a leak, so each is spent and has one fixed text.
+_UNDEFINED = Refusal(Reason.UNDEFINED, "The metric is undefined for these predictions.")
+_MODEL_FAILED = Refusal(
+    Reason.MODEL,
+    "The model passed the free check, but gave no valid predictions on the held-out inputs within "
+    "the limits. Nothing more can be said without revealing them. The attempt is spent.",
+)
+_MODEL_TOO_CLOSE = Refusal(
+    Reason.CONTEXT,
+    "The query audit refused this model's predictions on the held-out inputs. Nothing more can be "
+    "said without revealing them. The attempt is spent.",
+)
+
+
+class HeldRelease:
+    def __init__(self, seal: ReleaseSealed, vault: Vault, shelf: Shelf) -> None:
+        self.seal, self.secret, self._shelf = seal, vault.secret, shelf
+        terms, labels = vault.terms, vault.materialise(seal).labels
+        self._with_inputs = partial(vault.materialise, seal, features=True)
+        self.scorer = HoldoutScorer(terms, labels, vault.parts, vault.secret, floor=vault.floor)
+        self.answers = Answers(terms.track, shelf, self._with_inputs)
+        self.lookout = Lookout(terms.spec, vault.secret, shelf)
+        memory: LRUCache[str, Ranked | None] = LRUCache(_VECTORS_IN_MEMORY)
+        self._vectors = cached(memory, key=str, lock=threading.Lock())(self._read_vectors)
+
+    def sign(self, statement: S) -> Signed[S]:
+        return Signed(statement, self._shelf.keys.signing.sign(statement))
+
+    def open(self) -> Opening:
+        files = public_files(self._with_inputs(), self.seal)
+        return Opening(self.sign(ReleaseOpened(self.seal.release, files_digest(files))), files)
+
+    def judge(
+        self,
+        accepted: AttemptAccepted,
+        at: datetime,
+        history: Sequence[tuple[int, AttemptJudged]],
+        *,
+        model_digest: str | None = None,
+        appeal_upheld: bool = False,
+    ) -> Judgement:
+        """Audit an attempt against the team's numbered earlier ones, and score it for feedback."""
+        attempt = accepted.attempt
+        concerns, sketch, figure = self.lookout.none(attempt), b"", None
+        try:
+            predictions = self.answers.produce(attempt, accepted.digest, model_digest)
+        except models.ModelFailed:
+            refusal: Refusal | None = _MODEL_FAILED
+        else:
+            self.answers.keep(attempt, predictions)
+            refusal = None if appeal_upheld else self._audit(predictions, history)
+            if not refusal and self.seal.terms.split.feedback:
+                figure = self.scorer.score(predictions)
+                refusal = None if figure else _UNDEFINED
+            if not refusal:
+                team = accepted.team
+                concerns, sketch = self.lookout.inspect(team, attempt, predictions, figure, at)
+        verdict = AttemptJudged(
+            release=self.seal.release,
+            attempt=attempt,
+            digest=accepted.digest,
+            scorer_version=SCORER_VERSION,
+            spent=refusal in (None, _UNDEFINED, _MODEL_FAILED, _MODEL_TOO_CLOSE),
+            figure=figure,
+            refusal=refusal,
+            concerns_digest=concerns.digest,
+        )
+        return Judgement(self.sign(verdict), concerns, sketch)
+
+    def rank(self, team: str, attempt: str, ranked: Sequence[str]) -> Signed[AttemptRanked]:
+        """Score `attempt` on the ranking rows. `ranked` is all the team's looks, in order."""
+        own = self._keep_vectors(f"ranked/{attempt}", self.scorer.rank(self.answers.of(attempt)))
+        looks = {each: self._vectors(f"ranked/{each}") for each in ranked}
+        best, board = self.board({each: look for each, look in looks.items() if look})
+        figure = own.figure if own else None
+        return self.sign(
+            AttemptRanked(self.seal.release, team, attempt, len(ranked), figure, best, board)
+        )
+
+    def board(self, looks: dict[str, Ranked]) -> tuple[str | None, Figure | None]:
+        if not looks:
+            return None, None
+        best, figure = self.scorer.board(list(looks.values()))
+        return list(looks)[best], figure
+
+    def score_final(self, team: str, attempt: str) -> Signed[FinalScored]:
+        terms, predictions = self.seal.terms, self.answers.of(attempt)
+        final = None if terms.pass_or_fail else self.scorer.final(predictions)
+        self._keep_vectors(f"final/{attempt}", final)
+        ship = self.scorer.verdict(predictions) if terms.ship_rule else None
+        figure = final.figure if final else None
+        return self.sign(FinalScored(self.seal.release, team, attempt, figure, ship))
+
+    def compare(
+        self, attempts: Sequence[str], *, looks: int, closed: bool, baseline: str | None = None
+    ) -> Comparison:
+        """Bands for the attempts behind a board's rows, top row first."""
+        kind = "final" if closed else "ranked"
+        entries = [found for each in attempts if (found := self._vectors(f"{kind}/{each}"))]
+        to_beat = self._vectors(f"{kind}/{baseline}") if baseline else None
+        return self.scorer.compare(entries, looks=looks, closed=closed, baseline=to_beat)
+
+    def _audit(
+        self, predictions: Predictions, history: Sequence[tuple[int, AttemptJudged]]
+    ) -> Refusal | None:
+        terms = self.seal.terms
+        if terms.split.reserve == 1:
+            return None  # nothing is answered before close, so nothing can be probed
+        past = [
+            PastAttempt(number, partial(self.answers.of, v.attempt), v.figure, bool(v.refusal))
+            for number, v in history
+            if may_be_final(v)
+        ]
+        refusal = AntiOverfit(terms.spec, Policy()).check(predictions, past)
+        return _MODEL_TOO_CLOSE if refusal and terms.track is Track.MODELS else refusal
+
+    def _keep_vectors(self, name: str, ranked: Ranked | None) -> Ranked | None:
+        self._shelf.put(name, ranked.to_bytes() if ranked else b"")
+        return ranked
+
+    def _read_vectors(self, name: str) -> Ranked | None:
+        content = self._shelf.get(name)
+        return Ranked.from_bytes(content) if content else None

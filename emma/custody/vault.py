@@ -1,0 +1,125 @@
+"""What sealing freezes, and how the rows are brought back and checked against it."""
+
+import hashlib
+import io
+from dataclasses import dataclass
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from emma.custody.keys import Tampered
+from emma.custody.packing import pack, unpack
+from emma.data import Array, Dataset, Labels
+from emma.ledger.events.releases import ReleaseSealed
+from emma.ledger.signing import canonical
+from emma.scenes import get_generator
+from emma.scoring import HoldoutScorer
+from emma.secret import derive, salted_digest, secret_order
+from emma.split import draw_split
+from emma.terms import Terms
+
+
+@dataclass(frozen=True)
+class Generated:
+    """A held-out set that is a range of scenes under the secret, and never a file."""
+
+    generator: str
+    rows: int
+
+
+class _Table(msgspec.Struct, frozen=True):
+    ids: list[str]
+    values: bytes
+    structure: bytes
+    features: bytes  # Parquet, or empty
+
+
+class Vault(msgspec.Struct, frozen=True):
+    """The split and floor are kept, not drawn again, so that no later formula can move them."""
+
+    secret: bytes
+    terms: Terms
+    split: bytes
+    floor: float
+    table: _Table | None = None
+    generator: str | None = None
+
+    def __repr__(self) -> str:
+        return "Vault(...)"
+
+    @property
+    def parts(self) -> Array:
+        return np.frombuffer(self.split, np.int8)
+
+    def commitment(self, dataset: Dataset) -> str:
+        pieces = (
+            ids_digest(dataset.ids).encode(),
+            pack(dataset.labels.values),
+            _structure(dataset.labels),
+            self.table.features if self.table else b"",
+            self.split,
+            canonical([self.terms, self.floor, self.generator]),
+        )
+        digests = b"".join(hashlib.sha256(piece).digest() for piece in pieces)
+        return salted_digest(derive(self.secret, "commitment"), digests)
+
+    def materialise(self, seal: ReleaseSealed, *, features: bool = False) -> Dataset:
+        """The rows, in memory and in the published order."""
+        if self.table:
+            dataset = _from_table(self.table, self.terms, features)
+        else:
+            source = Generated(str(self.generator), len(self.split))
+            dataset = in_secret_order(source, self.secret, features=features)
+        if self.commitment(dataset) != seal.commitment or self.terms != seal.terms:
+            raise Tampered("The held-out set is not the one that was sealed.")
+        return dataset
+
+
+def freeze(source: Dataset | Generated, terms: Terms, secret: bytes) -> tuple[Vault, Dataset]:
+    dataset = in_secret_order(source, secret, features=False)
+    split = draw_split(terms.spec, dataset.labels, terms.split, secret)
+    vault = Vault(
+        secret,
+        terms,
+        split.astype(np.int8).tobytes(),
+        HoldoutScorer(terms, dataset.labels, split, secret).floor,
+        table=_to_table(dataset) if isinstance(source, Dataset) else None,
+        generator=source.generator if isinstance(source, Generated) else None,
+    )
+    return vault, dataset
+
+
+def in_secret_order(source: Dataset | Generated, secret: bytes, *, features: bool) -> Dataset:
+    """An order that tells nothing of the labels, the parts or the file's own order."""
+    if isinstance(source, Generated):
+        source = get_generator(source.generator).held_out(secret, source.rows, features=features)
+    return source.take(secret_order(secret, "row order", len(source.ids)))
+
+
+def ids_digest(ids: pl.Series) -> str:
+    return hashlib.sha256(ids.str.join("\0").item().encode()).hexdigest()
+
+
+def _structure(labels: Labels) -> bytes:
+    columns = {"groups": labels.groups, "environments": labels.environments, "times": labels.times}
+    return pack({name: column for name, column in columns.items() if column is not None})
+
+
+def _to_table(dataset: Dataset) -> _Table:
+    features = io.BytesIO()
+    if dataset.features is not None:
+        dataset.features.write_parquet(features)
+    labels = dataset.labels
+    return _Table(
+        dataset.ids.to_list(), pack(labels.values), _structure(labels), features.getvalue()
+    )
+
+
+def _from_table(table: _Table, terms: Terms, features: bool) -> Dataset:
+    return Dataset(
+        terms.spec,
+        pl.Series("id", table.ids, pl.String),
+        Labels(unpack(table.values), **unpack(table.structure)),
+        pl.read_parquet(table.features) if features and table.features else None,
+    )
