@@ -5,20 +5,22 @@ from ipaddress import ip_address
 from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
-from emma_site.views import not_found, too_large
+from emma_site.views import error, not_found
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 
 def screen(handle: Handler) -> Handler:
     """Runs before anything reads the request's body or address."""
-    proxies, most_bytes = settings.EMMA_PROXY_COUNT, settings.EMMA_MAX_REQUEST_MB * 2**20
+    proxies, most_mb = settings.EMMA_PROXY_COUNT, settings.EMMA_MAX_REQUEST_MB
 
     def screened(request: HttpRequest) -> HttpResponseBase:
         meta = request.META
-        length = meta.get("CONTENT_LENGTH", "")
-        if length and length.isdecimal() and int(length) > most_bytes:
-            return too_large(request)
+        length = str(meta.get("CONTENT_LENGTH", ""))
+        if length.isdecimal() and int(length) > most_mb * 10**6:
+            return error(request, 413, "too_large", f"An upload may be at most {most_mb} MB.")
+        if not length and "HTTP_TRANSFER_ENCODING" in meta:  # Django would read it as empty
+            return error(request, 411, "length_required", "Send a Content-Length header.")
         # PostgreSQL raises on text with a NUL in it, and nothing here is named by one.
         if "\0" in request.path or "%00" in meta.get("QUERY_STRING", ""):
             return not_found(request)

@@ -40,26 +40,22 @@ def _database_answers() -> bool:
 
 
 def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
-    return _error(request, 400, "bad_request", "The request could not be read.")
+    return error(request, 400, "bad_request", "The request is malformed, or for a host other than EMMA_URL.")
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
     if request.path.startswith("/api/"):
-        return _error(request, 404, "not_found", "Not found.")
+        return error(request, 404, "not_found", "Not found.")
     return render(request, "404.html", status=404)
 
 
-def too_large(request: HttpRequest) -> HttpResponse:
-    detail = f"This server takes at most {settings.EMMA_MAX_REQUEST_MB} MB in one request."
-    return _error(request, 413, "too_large", detail)
-
-
 def server_error(request: HttpRequest) -> HttpResponse:
-    return _error(request, 500, "server", "The server failed. Try again in a moment.")
+    return error(request, 500, "server", "The server failed. Try again in a moment.")
 
 
-def _error(request: HttpRequest, status: int, reason: str, detail: str) -> HttpResponse:
+def error(request: HttpRequest, status: int, reason: str, detail: str) -> HttpResponse:
     if request.path.startswith("/api/"):
         return JsonResponse({"reason": reason, "detail": detail}, status=status)
     # Without the request: finding its user needs the database, which may be what failed.
-    return HttpResponse(render_to_string(f"{status}.html", {"detail": detail}), status=status)
+    page = render_to_string("500.html" if status == 500 else "400.html", {"detail": detail})
+    return HttpResponse(page, status=status)

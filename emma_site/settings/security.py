@@ -40,7 +40,7 @@ SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
 EMMA_PROXY_COUNT = env.int("EMMA_PROXY_COUNT", int(_https))
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if EMMA_PROXY_COUNT else None
 
-EMMA_MAX_REQUEST_MB = env.int("EMMA_MAX_REQUEST_MB", 2048)
+EMMA_MAX_REQUEST_MB = env.int("EMMA_MAX_REQUEST_MB", 502)  # the largest file, and its form
 EMMA_WRITE_RATE = env.str("EMMA_WRITE_RATE", "1200/m")
 RATELIMIT_FAIL_OPEN = True  # a counter lost in a flush of Redis must not refuse an upload
 
