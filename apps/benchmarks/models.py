@@ -81,6 +81,7 @@ class Release(models.Model):
     deadline = models.DateTimeField(null=True, blank=True)
     deadline_zone = models.CharField(max_length=64, default="UTC")
     closed_at = models.DateTimeField(null=True)
+    custodian_seen_at = models.DateTimeField(null=True)  # when a co-steward's worker last called
     files = models.JSONField(default=dict)  # sizes by name; public once the release has opened
     compared = models.JSONField(default=dict)  # a Comparison less its bands, by kind of row
     created_at = models.DateTimeField(default=timezone.now)

@@ -47,7 +47,8 @@ def decide(
     with writing(record.release.benchmark) as log:
         record = PreRegistration.objects.get(pk=record.pk)
         require(may_decide, steward, record)
-        if not seen_hash == record.content_hash == salted_digest(record.salt, record.content):
+        stored_hash = salted_digest(bytes(record.salt), record.content)
+        if not seen_hash == record.content_hash == stored_hash:
             raise BadInput("This is not the content that you read. Reload it and read it again.")
         if record.withdrawn_at or hasattr(record, "sign_off"):
             raise BadInput("This version has been withdrawn or decided already.")

@@ -124,6 +124,6 @@ def _file(request: Request) -> bytes:
     upload = request.FILES.get("file")
     if upload is None:
         raise BadInput("Send the predictions as a multipart form, in the field `file`.")
-    limits.check_size(upload.size)
+    limits.check_size(upload.size or 0)
     content: bytes = upload.read()
     return content

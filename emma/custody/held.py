@@ -8,6 +8,7 @@ import threading
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from typing import TypeVar
 
 from cachetools import LRUCache, cached
 
@@ -17,16 +18,19 @@ from emma.custody.finals import may_be_final
 from emma.custody.lookout import Lookout
 from emma.custody.publication import public_files
 from emma.custody.shelf import Shelf
-from emma.custody.statements import Judgement, Opening, S, Signed, files_digest
+from emma.custody.statements import Judgement, Opening, Signed, files_digest
 from emma.custody.vault import Vault
 from emma.data import Predictions
 from emma.errors import Reason, Refusal
 from emma.figures import Comparison, Figure
 from emma.guard import AntiOverfit, PastAttempt
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
 from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
 from emma.terms import Policy, Track
+
+S = TypeVar("S", bound=Statement)
 
 _VECTORS_IN_MEMORY = 50_000
 
