@@ -1,4 +1,10 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 
-urlpatterns: list[URLPattern] = []
+from apps.leaderboard import views
+
+urlpatterns = [
+    path("benchmarks/", views.benchmarks, name="benchmarks"),
+    path("benchmarks/<slug:slug>/", views.board, name="board"),
+    path("benchmarks/<slug:slug>/releases/<int:number>/", views.board, name="release_board"),
+]
 api_urlpatterns: list[URLPattern] = []

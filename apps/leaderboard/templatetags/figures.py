@@ -1,0 +1,48 @@
+"""Figures in pages, with the digits that their rounding warrants."""
+
+import math
+
+from django import template
+from django.utils.html import format_html
+
+from emma.figures import Figure
+
+register = template.Library()
+
+ABSENT = "\N{EN DASH}"
+_MOST_DECIMALS = 9
+_TOO_LONG = 1e12
+
+
+def digits(value: float, step: float) -> str:
+    decimals = max(-math.floor(math.log10(step) + 0.01), 0)
+    fits = decimals <= _MOST_DECIMALS and abs(value) < _TOO_LONG
+    text = f"{value:z.{decimals}f}" if fits else f"{value:z.4g}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+@register.filter
+def score(figure: Figure | None) -> str:
+    return digits(figure.score, figure.step) if figure else ABSENT
+
+
+@register.filter
+def interval(figure: Figure | None) -> str:
+    return " to ".join(digits(end, figure.step) for end in figure.interval) if figure else ""
+
+
+@register.filter
+def like(value: float | None, figure: Figure | None) -> str:
+    """A bare number, with the digits of a figure if there is one."""
+    if value is None:
+        return ABSENT
+    return digits(value, figure.step) if figure else f"{value:z.6g}".replace("-", "\N{MINUS SIGN}")
+
+
+@register.simple_tag(name="figure")
+def with_interval(figure: Figure | None) -> str:
+    if not figure:
+        return ABSENT
+    return format_html(
+        '{} <span class="interval" title="95% interval">{}</span>', score(figure), interval(figure)
+    )
