@@ -60,16 +60,16 @@ def grid_step(size: float) -> float:
 
 def _coarsen(estimate: Estimate, floor: float, key: bytes) -> tuple[float, float, float]:
     """The step, and the score and margin as whole numbers of steps."""
-    # A huge prediction drowns every other row, so its sender could work out where the rounding
-    # tips over and make one label decide the side. Secret offsets take that knowledge away.
-    words = random_words(key, f"rounding {estimate.score.hex()}", 2)
-    spread_offset, score_offset = (int(word) / 2**64 - 0.5 for word in words)
-    wobble = 1 + spread_offset / 10
-    step = grid_step(max(estimate.standard_error * wobble / 3, floor))
-    offset = score_offset * step if step > WILD_STEP * floor else 0.0
-    # Mostly upwards, since the interval must also absorb the rounding of the score.
-    margin = max(math.ceil(estimate.margin * wobble / step - 0.35), 1) * step
-    return step, _on_grid(estimate.score + offset, step, estimate), margin
+    offset, wobble = 0.0, 1.0
+    if estimate.standard_error / 3 > WILD_STEP * floor:
+        # A huge prediction drowns every other row, so its sender could work out where the rounding
+        # tips over and make one label decide the side. Secret offsets take that knowledge away.
+        words = random_words(key, f"rounding {float(estimate.score).hex()}", 2)
+        offset, wobble = int(words[0]) / 2**64 - 0.5, 0.9 + int(words[1]) / 2**64 / 5
+    step = grid_step(max(estimate.standard_error * wobble / 3, floor) or _display_step(estimate))
+    # The interval must also absorb the rounding of the score and of its own ends.
+    margin = math.ceil(math.hypot(estimate.margin * wobble / step, 1) - 0.4) * step
+    return step, _on_grid(estimate.score + offset * step, step, estimate), margin
 
 
 def _display_step(estimate: Estimate) -> float:

@@ -69,7 +69,9 @@ def duplicate_rows(dataset: Dataset) -> Iterator[Problem]:
 
 def _match_chance(column: pl.Series) -> float:
     counts = column.hash().unique_counts().to_numpy().astype(float)
-    return float(counts @ counts) / len(column) ** 2
+    if not column.dtype.is_integer() and len(counts) > len(column) / 4:
+        return 0.0  # free text or measurements, which do not repeat by chance
+    return float(counts @ (counts - 1)) / (len(column) * (len(column) - 1))
 
 
 def _halves(values: Array) -> Array:

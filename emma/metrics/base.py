@@ -20,6 +20,8 @@ class Measurement(NamedTuple):
 
     score: float
     influence: Array
+    # A class with no miss shows no spread, yet the next sample may have one: by up to this much.
+    unseen: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,11 @@ class Metric:
 UNIT = (0.0, 1.0)
 POSITIVE = (0.0, math.inf)
 UP_TO_ONE = (-math.inf, 1.0)
+
+
+def unseen_misses(rows: float) -> float:
+    """The share of misses that so many rows without one cannot rule out (Wilson, 95%)."""
+    return 3.84 / (rows + 3.84)
 
 
 def mean_of(values: Array) -> Measurement:

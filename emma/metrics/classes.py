@@ -3,7 +3,7 @@
 import numpy as np
 
 from emma.data import Array
-from emma.metrics.base import Measurement, mean_of
+from emma.metrics.base import Measurement, mean_of, unseen_misses
 
 # Codes below this are counted directly. Any others are hashes.
 DIRECT_CODES = 1 << 20
@@ -18,9 +18,12 @@ def balanced_accuracy(labels: Array, predictions: Array) -> Measurement:
     rows = np.bincount(codes)
     classes = np.count_nonzero(rows)
     recalls = np.bincount(codes, hits) / np.maximum(rows, 1)
-    hits -= recalls[codes]
+    score = float(recalls.sum() / classes)
+    # Leaving out a class's only row leaves out the class.
+    hits -= np.where(rows > 1, recalls, score)[codes]
     hits /= (classes * unbiased_count(rows))[codes]
-    return Measurement(float(recalls.sum() / classes), hits)
+    hits -= hits.mean()
+    return Measurement(score, hits, _unseen(rows, recalls) / classes)
 
 
 def macro_f1(labels: Array, predictions: Array) -> Measurement:
@@ -28,15 +31,23 @@ def macro_f1(labels: Array, predictions: Array) -> Measurement:
     true, predicted = _paired_codes(labels, predictions)
     size = max(true.max(), predicted.max()) + 1
     hits = true == predicted
-    mentions = np.bincount(true, minlength=size) + np.bincount(predicted, minlength=size)
+    rows, hit_rows = np.bincount(true, minlength=size), np.bincount(true, hits, size)
+    mentions = rows + np.bincount(predicted, minlength=size)
     mentions[0] = 0
-    share = np.where(mentions > 0, 1 / np.maximum(mentions, 1), 0) / np.count_nonzero(mentions)
-    terms = 2 * np.bincount(true, hits, size) * share
-    cost = terms / np.maximum(mentions, 1)
-    influence = (2 * share)[true] * hits
-    influence -= cost[true]
-    influence -= cost[predicted]
-    return Measurement(float(terms.sum()), influence)
+    classes = np.count_nonzero(mentions)
+    f1 = 2 * hit_rows / np.maximum(mentions, 1)
+    score = float(f1.sum() / classes)
+
+    def loss_without(hit: int) -> Array:
+        """What each class takes from the score if one of its hits, or one of its misses, goes."""
+        left = mentions - 1 - hit
+        without = np.where(left > 0, 2 * (hit_rows - hit) / np.maximum(left, 1), score)
+        return np.where(mentions > 0, f1 - without, 0) / classes
+
+    miss = loss_without(0)
+    influence = np.where(hits, loss_without(1)[true], miss[true] + miss[predicted])
+    influence -= influence.mean()
+    return Measurement(score, influence, _unseen(rows, f1) / (2 * classes))
 
 
 def commonest(labels: Array, predictions: Array) -> Array:
@@ -54,6 +65,11 @@ def class_codes(labels: Array) -> Array:
 def unbiased_count(rows: Array) -> Array:
     """Dividing deviations by this, not by the rows, makes a rare class's variance unbiased."""
     return np.sqrt(np.maximum(rows * (rows - 1.0), 1))
+
+
+def _unseen(rows: Array, scores: Array) -> float:
+    flat = rows[(rows > 0) & ((scores == 0) | (scores == 1))]
+    return unseen_misses(flat.min()) if len(flat) else 0.0
 
 
 def _are_indexes(labels: Array) -> bool:

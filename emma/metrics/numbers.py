@@ -14,7 +14,7 @@ def mae(labels: Array, predictions: Array) -> Measurement:
 
 
 def rmse(labels: Array, predictions: Array) -> Measurement:
-    square, influence = _mean_square(predictions - labels)
+    square, influence, _ = _mean_square(predictions - labels)
     if square > 0:
         influence /= 2 * math.sqrt(square)
     return Measurement(math.sqrt(square), influence)

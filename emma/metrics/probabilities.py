@@ -1,9 +1,11 @@
 """Metrics for probabilities: of the last class if there are two, else a column for each."""
 
+import math
+
 import numpy as np
 
 from emma.data import Array
-from emma.metrics.base import Measurement, mean_of
+from emma.metrics.base import Measurement, mean_of, unseen_misses
 from emma.metrics.classes import unbiased_count
 
 CLIP = float(np.finfo(np.float64).eps)  # as in scikit-learn: a row's loss is at most 36.04
@@ -52,8 +54,8 @@ def prevalence(labels: Array, predictions: Array) -> Array:
 
 def _binary_auc(positive: Array, predictions: Array) -> Measurement:
     """A row's influence comes from the share of the other class that it outranks (DeLong)."""
-    order = np.argsort(predictions)
-    ascending, positive = predictions[order], positive[order]
+    order, ascending = _sorted(predictions)
+    positive = positive[order]
     # Of the rows under each row, with ties counting half: how many in all, how many positive.
     positives_under = np.cumsum(positive, dtype=np.float64)
     under = np.arange(1.0, len(order) + 1)
@@ -65,7 +67,7 @@ def _binary_auc(positive: Array, predictions: Array) -> Measurement:
     positives = int(np.count_nonzero(positive))
     negatives = len(order) - positives
     under -= positives_under
-    score = float(under.sum(where=positive)) / (positives * negatives)
+    score = float((under * positive).sum()) / (positives * negatives)
     positive_count, negative_count = unbiased_count(np.array([positives, negatives]))
     under -= score * negatives
     under /= negatives * positive_count
@@ -73,7 +75,32 @@ def _binary_auc(positive: Array, predictions: Array) -> Measurement:
     positives_under /= -positives * negative_count
     influence = np.empty(len(order))
     influence[order] = np.where(positive, under, positives_under)
-    return Measurement(score, influence)
+    return Measurement(score, influence, _unseen(score, influence, min(positives, negatives)))
+
+
+def _unseen(score: float, influence: Array, rare_rows: int) -> float:
+    """A few rows of a class often hold no hard one, so lean on Hanley and McNeil's variance."""
+    if score in (0, 1):
+        return unseen_misses(rare_rows) / 2
+    far = max(score, 1 - score)
+    expected = far**2 * (1 - far) / (1 + far) / rare_rows
+    shortfall = max(expected - float(np.einsum("i,i", influence, influence)), 0)
+    return 1.96 * math.sqrt(shortfall / (1 + (rare_rows / 20) ** 2))
+
+
+def _sorted(values: Array) -> tuple[Array, Array]:
+    """`argsort` in half the time: sort the values' leading bits with the position packed below."""
+    position_mask = (1 << len(values).bit_length()) - 1
+    order = values.astype(np.float64).view(np.int64)
+    order &= ~position_mask
+    order |= np.arange(len(values))
+    order.sort()
+    order &= position_mask
+    ascending = values[order]
+    if (ascending[1:] < ascending[:-1]).any():  # a stable sort is quick on what is nearly sorted
+        mended = np.argsort(ascending, kind="stable")
+        return order[mended], ascending[mended]
+    return order, ascending
 
 
 def _midway(totals: Array) -> Array:

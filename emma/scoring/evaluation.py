@@ -24,6 +24,7 @@ JACKKNIFE_BLOCKS = 64
 class Scored(NamedTuple):
     estimate: Estimate
     influence: Array
+    unseen: float = 0.0
 
 
 def evaluate(spec: Spec, labels: Labels, predictions: Predictions) -> Estimate | None:
@@ -63,8 +64,9 @@ class Target:
             measured = measure(self.labels, predictions, self.units.codes)
         else:
             measured = measure(self.labels, predictions)
-        if measured and (estimate := self.units.estimate(measured, self.bounds)):
-            return Scored(estimate, measured.influence)
+        proportion = self.task.metric == "accuracy"
+        if measured and (estimate := self.units.estimate(measured, self.bounds, proportion)):
+            return Scored(estimate, measured.influence, measured.unseen)
         return None
 
     @cached_property
@@ -137,7 +139,7 @@ class Evaluator:
     def _mean_skill(self, predictions: Predictions) -> Scored | None:
         targets = self._counted
         total_weight = sum(target.task.weight for target in targets)
-        score, influence, cells = 0.0, np.zeros(self.units.rows), []
+        score, unseen, influence, cells = 0.0, 0.0, np.zeros(self.units.rows), []
         for target in targets:
             scored = target.score(predictions[target.task.name][target.rows])
             if scored is None or (baseline := target.baseline) is None:
@@ -148,11 +150,13 @@ class Evaluator:
             # The baseline is measured on the same rows, so its noise is part of the skill's.
             pull = scored.influence - (1 - skill) * baseline.influence
             influence[target.rows] += pull * (weight / target.headroom)
+            unseen = max(unseen, scored.unseen * weight / abs(target.headroom))
             name, rows = target.task.name, len(target.labels)
             cells.append(
                 CellEstimate(name, target.environment, scored.estimate, rows, target.floor)
             )
-        if cells and (estimate := self.units.estimate(Measurement(score, influence), UP_TO_ONE)):
+        measured = Measurement(score, influence, unseen)
+        if cells and (estimate := self.units.estimate(measured, UP_TO_ONE)):
             return Scored(replace(estimate, cells=tuple(cells)), influence)
         return None
 

@@ -9,9 +9,11 @@ import numpy as np
 from emma.data import Array
 from emma.estimates import Estimate
 from emma.intervals import Bounds, t_quantile
-from emma.metrics.base import Measurement
+from emma.metrics.base import Measurement, unseen_misses
 from emma.metrics.classes import class_codes
 from emma.secret import secret_order
+
+LEAST_FREEDOM = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,7 +55,9 @@ class Units:
         pulls: Array = totals * (math.sqrt(1 - 1 / count) / (1 - shares))
         return pulls
 
-    def estimate(self, measurement: Measurement, bounds: Bounds) -> Estimate | None:
+    def estimate(
+        self, measurement: Measurement, bounds: Bounds, proportion: bool = False
+    ) -> Estimate | None:
         """None if a figure overflows."""
         low, high = bounds
         score, count = measurement.score, len(self)
@@ -64,9 +68,21 @@ class Units:
         score = min(max(score, low), high)
         width = high - low
         error = math.sqrt(variance)
-        margin = error * t_quantile(max(count - 1, 1))
+        freedom: float = max(count - 1, 1)
+        # Where rows are just right or wrong, Wilson's interval already allows for the skew.
+        if variance > 0 and not (proportion and self.codes is None):
+            freedom = min(freedom, self._freedom(np.divide(squares, variance, out=squares)))
+        margin = math.hypot(error * t_quantile(freedom), measurement.unseen)
         if count < 2:  # nothing is known of the spread
             margin = width if math.isfinite(width) else abs(score)
-        elif score in bounds and math.isfinite(width):  # Wilson's interval for no miss at all
-            margin = width * 3.84 / (count + 3.84)
+        elif score in bounds and math.isfinite(width):
+            margin = max(margin, width * unseen_misses(count))
         return Estimate(score, error, margin, bounds, count)
+
+    def _freedom(self, shares: Array) -> float:
+        """After Satterthwaite: a variance is itself unsure if few units hold it, or the rows."""
+        count = len(self)
+        doubt = max((float(np.square(shares, out=shares).sum()) - 1 / count) / 2, 1 / (count - 1))
+        if self.codes is not None:
+            doubt += 2 * (float(np.square(self.sizes / self.rows).sum()) - 1 / count)
+        return max(1 / doubt, LEAST_FREEDOM)
