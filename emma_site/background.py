@@ -5,7 +5,7 @@ import os
 from threading import Thread
 from typing import Any
 
-from celery.beat import EmbeddedService
+from celery.beat import Scheduler, Service
 from celery.signals import task_prerun
 from django.db import close_old_connections
 
@@ -50,4 +50,5 @@ def run_worker(threads: int) -> int:
 
 def _start_schedule() -> None:
     """Every worker keeps the schedule, so none is special. The tasks are safe to repeat."""
-    EmbeddedService(app, thread=True, scheduler_cls="celery.beat:Scheduler").start()
+    beat = Service(app, max_interval=1, scheduler_cls=Scheduler, remote_control=False)
+    Thread(target=beat.start, name="schedule", daemon=True).start()

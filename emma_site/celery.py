@@ -16,12 +16,9 @@ app = Celery("emma")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()  # `shared_task` must find this app from every thread
 app.autodiscover_tasks()
-app.add_defaults(
-    {
-        "beat_schedule": {
-            # Ticks expire, so that they do not pile up while every worker is busy.
-            task: {"task": task, "schedule": seconds, "options": {"expires": 12 * seconds}}
-            for task, seconds in SCHEDULE.items()
-        }
-    }
-)
+# Ticks expire, so that they do not pile up while every worker is busy.
+_ticks = {
+    task: {"task": task, "schedule": seconds, "options": {"expires": 12 * seconds}}
+    for task, seconds in SCHEDULE.items()
+}
+app.add_defaults(lambda: {"beat_schedule": _ticks})

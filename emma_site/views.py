@@ -40,7 +40,9 @@ def _database_answers() -> bool:
 
 
 def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
-    return error(request, 400, "bad_request", "The request is malformed, or for a host other than EMMA_URL.")
+    return error(
+        request, 400, "bad_request", "The request is malformed, or for a host other than EMMA_URL."
+    )
 
 
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:

@@ -83,7 +83,7 @@ def allow_api(
 
     def decorate(view: View) -> View:
         @wraps(view)
-        def guarded(request: Any, **kwargs: Any) -> Any:
+        def guarded(request: Any, /, **kwargs: Any) -> Any:
             if wait := _flood_wait(request):
                 raise exceptions.Throttled(wait, code="rate_limit")
             obj = on(request.user, **kwargs) if on else None

@@ -18,7 +18,9 @@ class InvitationForm(forms.Form):
 
 
 class TokenForm(forms.Form):
-    name = forms.CharField(max_length=NAME_LENGTH, help_text="Where you will use it.")
+    name = forms.CharField(
+        max_length=NAME_LENGTH, help_text="Where you will use it, such as “laptop”."
+    )
     days = forms.TypedChoiceField(
         label="Expires after",
         coerce=int,

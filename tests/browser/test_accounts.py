@@ -46,7 +46,8 @@ def test_a_token_shows_its_expiry_in_the_readers_zone(new_page, log_in):
     expect(page.locator("time").last).to_contain_text("GMT+5:30")
 
 
-def test_the_api_reference_draws_under_the_content_policy(page):
+def test_the_api_reference_draws_under_the_content_policy(page, assert_accessible):
     page.goto("/accounts/login/")
     page.get_by_role("link", name="API").click()
     expect(page.get_by_role("heading", name="EMMA")).to_be_visible(timeout=30_000)
+    assert_accessible(page)

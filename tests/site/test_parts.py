@@ -12,6 +12,7 @@ from django.core.paginator import Paginator
 from django.db import OperationalError, connection
 from django.template import RequestContext, Template
 
+from emma.formats.limits import MAX_UPLOAD_BYTES
 from emma_site.celery import SCHEDULE, app
 from emma_site.logs import JsonFormatter
 from emma_site.middleware import screen
@@ -61,7 +62,14 @@ def test_only_trusted_proxies_name_the_client(rf, settings, proxies, forwarded, 
 
 @pytest.mark.parametrize("path", ["/accounts/login/", "/api/v1/schema/"])
 def test_an_oversized_request_is_refused_unread(client, path):
-    assert client.post(path, CONTENT_LENGTH=str(10**10)).status_code == 413
+    response = client.post(path, CONTENT_LENGTH=str(MAX_UPLOAD_BYTES + 10**7))
+    assert response.status_code == 413
+    assert "at most" in response.text
+
+
+def test_the_largest_file_gets_through(rf):
+    request = rf.post("/", CONTENT_LENGTH=str(MAX_UPLOAD_BYTES + 10**6))
+    assert screen(lambda request: "handled")(request) == "handled"
 
 
 @pytest.mark.parametrize("path", ["/admin/", "/files/x", "/teams/join/%00/", "/teams/?q=%00"])

@@ -23,6 +23,7 @@ def test_a_first_run_needs_nothing_and_stops_on_ctrl_c(installation, eventually)
     assert headers["content-encoding"] == "gzip"
     assert "immutable" in headers["cache-control"]
     assert installation.web.head("/static/vendor/plotly/plotly.min.js").status_code == 200
+    assert installation.web.post("/api/v1/", content=iter([b"chunk"])).status_code == 411
 
     code, output = installation.run("up", "--port", str(installation.port))
     assert code == 2
