@@ -5,6 +5,8 @@ from __future__ import annotations
 from enum import StrEnum
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from emma.data import Array, Dataset
 from emma.errors import BadInput
 from emma.secret import random_words
@@ -74,9 +76,9 @@ def practice_batch(signature: Signature, rows: int = 64) -> pl.DataFrame:
 def _made_up(kind: FeatureType, words: Array) -> Array | list[str]:
     match kind:
         case FeatureType.NUMBER:  # positive, so that a logarithm or a root is defined
-            return (words % 999 + 1) / 1000
+            return np.asarray((words % 999 + 1) / 1000)
         case FeatureType.INTEGER:
-            return (words % 2 + 1).astype("int64")
+            return np.asarray(words % 2 + 1, np.int64)
         case FeatureType.BOOLEAN:
             return (words % 2).astype(bool)
         case FeatureType.TEXT:

@@ -8,7 +8,7 @@ import polars as pl
 from emma.data import Array, Dataset, Labels, Predictions
 from emma.errors import BadInput
 from emma.formats import read_table
-from emma.formats.labels import read_label_values
+from emma.formats.answers import read_answers
 from emma.formats.numbers import read_numbers
 from emma.formats.problems import Report, listing
 from emma.spec import Spec, Task, TaskKind
@@ -52,7 +52,11 @@ def read_scenes(raw: bytes, features: Sequence[str], tasks: tuple[Task, ...] = (
     report, labels, inputs = Report(table.lines, cells["id"]), {}, {}
     for task in tasks:
         with report.collecting(f"{task.name}: "):
-            labels[task.name] = read_label_values(cells[task.name], task, report, separator)
+            labels[task.name] = (
+                read_numbers(cells[task.name], separator, report)
+                if task.kind is TaskKind.NUMBER
+                else read_answers(cells[task.name], task, report)
+            )
     for name in features:
         with report.collecting(f"{name}: "):
             inputs[name] = read_numbers(cells[name], separator, report)

@@ -42,6 +42,12 @@ def test_logits_that_look_like_probabilities_are_still_logits(model, signature):
     np.testing.assert_allclose(shares["label"], softmax(rows.to_numpy()), atol=1e-6)
 
 
+def test_a_linear_mix_of_probabilities_is_not_taken_for_logits(model, signature, rows):
+    network = model("p = Softmax(x) " + SAME.replace("(x,", "(p,") + "y = Identity(s)")
+    shares = check_model(network, signature("probability", "xyz"), rows)["label"]
+    np.testing.assert_allclose(shares, softmax(rows.to_numpy(), axis=1), atol=1e-6)
+
+
 def test_an_unclear_output_is_refused_until_it_is_named(model, signature, rows):
     wanted = signature("probability", "01")
     with pytest.raises(BadInput, match=r"a probability or a logit.*'_logits'"):

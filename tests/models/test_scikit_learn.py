@@ -125,13 +125,15 @@ def test_an_encoder_that_would_fail_on_a_new_category_fails_the_free_check(table
         check_model(encoding_pipeline(table, rows, "error")[2], wanted, practice_batch(wanted))
 
 
-def test_a_text_classifier_predicts_as_it_does_at_home(signature):
+def test_a_text_classifier_runs_where_no_locale_file_can_be_opened(signature, monkeypatch):
+    monkeypatch.undo()  # a real child
     texts, classes = ["Good film", "bad FILM", "so good", "too bad"], ("neg", "pos")
     fitted = make_pipeline(TfidfVectorizer(), LogisticRegression()).fit(texts, classes[::-1] * 2)
     exported = to_onnx(fitted, initial_types=[("text", StringTensorType([None, 1]))])
-    rows = pl.DataFrame({"review": [*texts, "", "unseen"]})
-    own = rows["review"].to_list()
-    assert_predicts_alike(exported.SerializeToString(), fitted, signature, rows, classes, own)
+    rows = pl.DataFrame({"review": [*texts, "", "unseen", "GOOD café"]})
+    wanted = signature("probability", classes, rows)
+    shares = check_model(exported.SerializeToString(), wanted, rows)["label"]
+    np.testing.assert_allclose(shares, fitted.predict_proba(rows["review"])[:, 1], atol=1e-5)
 
 
 def test_a_model_for_each_task_combines_into_one(signature):

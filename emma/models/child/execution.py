@@ -4,6 +4,7 @@ A model that saw a batch could make one row's prediction depend on the others, o
 Alone, a prediction is a function of its row, whichever part of the held-out set that row is in.
 """
 
+import locale
 import time
 from contextlib import suppress
 
@@ -20,6 +21,7 @@ from emma.models.limits import MAX_ANSWER_BYTES
 from emma.models.messages import Answers, Request, Source, pack, unpack
 from emma.spec import Spec, Task
 
+_LOCALE = "C.UTF-8"
 _WIDEST = {"f": np.float64, "i": np.int64, "u": np.int64, "b": np.int64}
 
 
@@ -72,6 +74,8 @@ def answer(request: Request) -> Answers:
 
 def warm_up() -> None:
     """Lets the libraries open the files that they need, which they cannot once confined."""
+    with suppress(locale.Error):  # then only text vectorisers fail, and they say why
+        locale.setlocale(locale.LC_ALL, _LOCALE)
     value = onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, [1])
     graph = onnx.helper.make_graph([], "warm-up", [value], [value])
     opsets = [onnx.helper.make_opsetid("", 17)]
@@ -103,10 +107,10 @@ def _adapt(model: onnx.ModelProto, outputs: list[str]) -> None:
         if node.op_type == "ZipMap":  # its classes are noted, and its tensor is what is wanted
             node.op_type, node.domain = "Identity", ""
             del node.attribute[:]
-        if node.op_type == "StringNormalizer":  # its default locale, en_US, is a file
+        if node.op_type == "StringNormalizer":  # its default locale, en_US, may not be installed
             kept = [each for each in node.attribute if each.name != "locale"]
             del node.attribute[:]
-            node.attribute.extend([*kept, onnx.helper.make_attribute("locale", "C.UTF-8")])
+            node.attribute.extend([*kept, onnx.helper.make_attribute("locale", _LOCALE)])
 
 
 def _for_one_row(

@@ -25,7 +25,7 @@ class _Graph:
 
     def origin(self, name: str) -> onnx.NodeProto:
         """The last node that computed a value."""
-        node = self._makers.get(name, onnx.NodeProto())
+        node: onnx.NodeProto = self._makers.get(name, onnx.NodeProto())
         for _ in self._makers:  # bounded, since a malformed graph may have a cycle
             if node.op_type not in _NEUTRAL or not node.input:
                 break
@@ -35,7 +35,11 @@ class _Graph:
     def gives_logits(self, name: str) -> bool:
         node = self.origin(name)
         sources = map(self.origin, node.input) if node.op_type == "Add" else [node]
-        return any(each.op_type in _GIVE_LOGITS for each in sources)
+        return any(each.op_type in _GIVE_LOGITS and not self._mixes(each) for each in sources)
+
+    def _mixes(self, node: onnx.NodeProto) -> bool:
+        """Whether a layer weighs up probabilities, so that it may well give probabilities."""
+        return any(self.origin(name).op_type == "Softmax" for name in node.input)
 
     def classes(self, name: str) -> tuple[str, ...]:
         """The classes that scikit-learn's exporter wrote beside an output."""

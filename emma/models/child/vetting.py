@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import onnx
 import onnx.inliner
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError, Message  # type: ignore[import-untyped]
 
 from emma.errors import BadInput, Problem
 
@@ -54,7 +54,7 @@ def parts(model: onnx.ModelProto, kind: type[Part]) -> Iterator[Part]:
 
 
 def constants(model: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
-    found = {}
+    found: dict[str, onnx.TensorProto] = {}
     for graph in parts(model, onnx.GraphProto):
         found |= {tensor.name: tensor for tensor in graph.initializer}
         for node in graph.node:

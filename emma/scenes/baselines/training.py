@@ -46,7 +46,8 @@ def _best_constant(task: Task, labels: Array) -> Array:
     if task.kind is TaskKind.NUMBER:
         return np.array([np.median(labels)])
     counts = np.bincount(labels, minlength=len(task.classes)) + 0.5  # no class is impossible
-    return np.log(counts / counts.sum())
+    logits: Array = np.log(counts / counts.sum())
+    return logits
 
 
 def _initial_layers(widths: list[int], start: Array, random: np.random.Generator) -> list[Layer]:

@@ -24,7 +24,8 @@ class Draws:
     def uniform(self, purpose: str, low: float, high: float, *shape: int) -> Array:
         count = self.rows * prod(shape)
         words = random_words(self.key, purpose, (count + 1) // 2).view("<u4")[:count]
-        return (low + (words + 0.5) * ((high - low) / 2**32)).reshape(self.rows, *shape)
+        values: Array = low + (words + 0.5) * ((high - low) / 2**32)
+        return values.reshape(self.rows, *shape)
 
     def gaussian(self, purpose: str, *shape: int) -> Array:
         """Circular complex noise of unit power (Box and Muller)."""

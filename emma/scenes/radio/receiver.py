@@ -36,4 +36,5 @@ def report(field: Array) -> Array:
     beams = (field.reshape(-1, ANTENNAS) @ _BEAMFORMER).reshape(rows, 2, TONES, BEAMS)
     by_beam = (np.abs(beams) ** 2).mean(axis=2).reshape(rows, -1)
     by_delay = (np.abs(_TO_DELAYS @ field) ** 2).mean(axis=(1, 3))
-    return (np.rint(100 * np.log10(np.hstack([by_beam, by_delay]))) / 10).astype(np.float32)
+    tenths: Array = np.rint(100 * np.log10(np.hstack([by_beam, by_delay])))
+    return (tenths / 10).astype(np.float32)
