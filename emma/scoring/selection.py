@@ -7,6 +7,7 @@ import numpy as np
 
 from emma.data import Array, Labels, Predictions
 from emma.errors import BadInput
+from emma.luck import optimism_bound
 from emma.metrics import higher_is_better
 from emma.scoring.evaluation import Evaluator
 from emma.scoring.units import Units
@@ -51,7 +52,11 @@ def bias_corrected(
     outside -= outside.mean(axis=0)
     winners = np.argmax(merit + inside, axis=1)
     mean = np.mean(merit[winners] + outside[np.arange(len(winners)), winners])
-    return sign * float(min(mean, merit.max()))
+    # Without a limit, a huge error in a losing attempt would magnify the resamples into a leak.
+    best = int(merit.argmax())
+    error = float(np.linalg.norm(blocks.pulls(pulls[:, best])))
+    most_luck = optimism_bound(error, len(scores)) + 2 * error
+    return sign * float(np.clip(mean, merit[best] - most_luck, merit[best]))
 
 
 @lru_cache(maxsize=4)

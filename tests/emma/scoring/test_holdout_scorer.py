@@ -187,3 +187,14 @@ def test_an_undefined_score_never_ranks_or_ships():
     overflowing = {"label": np.full(2000, 1e300)}
     assert bench.scorer.rank(overflowing) is None
     assert not bench.scorer.verdict(overflowing)
+
+
+def test_a_spike_in_another_attempt_does_not_reach_the_board_score():
+    bench = Benchmark("mae")
+    honest, spiked = bench.ranked(1)[0], bench.model(0.9)
+    boards = set()
+    for size in (1e6, 2e6, 1e9):
+        spiked["label"][np.argmax(bench.split == Part.RANKING)] = size
+        boards.add(bench.scorer.board([honest, bench.scorer.rank(spiked)])[1])
+    (board,) = boards
+    assert 0 <= board.score - honest.figure.score < 4 * board.standard_error
