@@ -52,7 +52,7 @@ def _odd_step(
 ) -> Finding | None:
     if not near:
         return None
-    if finding := one_row_change(near):
+    if finding := one_row_change(task.name, values, near, measure):
         return finding
     nearest = min(near, key=lambda neighbour: neighbour.distance)
     if not nearest.attempt.refused and (

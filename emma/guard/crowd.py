@@ -127,7 +127,7 @@ class Crowd:
             return None
         detail = (
             f"{len(recent) + 1} teams sent their first attempt within an hour, and the latest "
-            "scores no better than guessing. Random files from many teams can be pooled to learn "
+            "shows little or no skill. Random files from many teams can be pooled to learn "
             "labels."
         )
         return Concern("burst", detail, self._names(team, recent), (), {"teams": len(recent) + 1})

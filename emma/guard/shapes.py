@@ -37,12 +37,14 @@ def odd_shape(task: Task, values: Array, *, lopsided: bool) -> Finding | None:
         centre = np.partition(values, len(values) // 2)[len(values) // 2]
         sizes = _sizes(values - centre)
         return _spike(sizes, int(SHARE_OF_ROWS * len(values))) or _ladder(sizes)
-    last = values if values.ndim == 1 else values[:, -1]
-    last = last.clip(CLIP, 1 - CLIP)
-    sizes = _sizes(np.log(last) - np.log1p(-last))
+    chances = values if values.ndim == 1 else values.min(axis=1)
+    with np.errstate(divide="ignore"):
+        sizes = _sizes(np.log(chances / (1 - chances)))
+    if ladder := _ladder(sizes[np.isfinite(sizes)]):
+        return ladder
     # Only in log loss can one certain row outweigh hundreds of others.
-    spike = _spike(sizes, MOST_ODD_ROWS) if task.metric == "log_loss" else None
-    return _ladder(sizes) or spike
+    is_log_loss = task.metric == "log_loss"
+    return _spike(np.minimum(sizes, -np.log(CLIP)), MOST_ODD_ROWS) if is_log_loss else None
 
 
 def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
@@ -52,13 +54,17 @@ def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
     return _ladder(_sizes(values - earlier))
 
 
-def _most_odd_rows(task: Task, background: float, rows: int, lopsided: bool) -> float:
+def _most_odd_rows(task: Task, background: Array, rows: int, lopsided: bool) -> float:
     # A model of something rare answers "no" or zero nearly everywhere. One that answers "don't
     # know" or some other number nearly everywhere is about the few rows that are left.
-    undecided = task.kind is TaskKind.PROBABILITY and 0.1 <= background <= 0.9
+    undecided = task.kind is TaskKind.PROBABILITY and _confidence(background) <= 0.9
     if undecided or (task.kind is TaskKind.NUMBER and background != 0):
         return SHARE_OF_ROWS * rows
     return 0 if lopsided else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
+
+
+def _confidence(chances: Array) -> float:
+    return float(chances.max() if chances.ndim else max(chances, 1 - chances))
 
 
 def _sizes(deviations: Array) -> Array:

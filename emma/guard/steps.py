@@ -6,6 +6,7 @@ So a team may take a few small steps, and earns more by sending attempts that re
 
 import zlib
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from emma.data import Array, Predictions
 from emma.guard.history import PastAttempt
 from emma.guard.shapes import Finding
-from emma.guard.yardstick import Yardstick
+from emma.guard.yardstick import ROUNDING, Yardstick
 
 WINDOW = 25  # scored attempts
 SMALL_STEPS = 10  # allowed in the window
@@ -60,12 +61,17 @@ def neighbours(
     return found
 
 
-def one_row_change(near: Sequence[Neighbour]) -> Finding | None:
-    for neighbour in near:
-        if neighbour.changed == 1 and not neighbour.attempt.refused:
-            number = neighbour.attempt.number
-            seen = f"The predictions differ from attempt {number} in a single row."
-            return Finding("one_row", seen, {"nearest_attempt": number, "changed_rows": 1})
+def one_row_change(
+    name: str, values: Array, near: Sequence[Neighbour], yardstick: Yardstick
+) -> Finding | None:
+    # A nudge can be small enough to pass for rounding, but rounding moves more than one row.
+    finer = replace(yardstick, rounding=yardstick.rounding * ROUNDING)
+    for past, changed, _ in near:
+        if past.refused:  # mending the one bad row of a refused file is no probe
+            continue
+        if (changed or finer.measure(values, past.load()[name][np.newaxis])[0][0]) == 1:
+            seen = f"The predictions differ from attempt {past.number} in a single row."
+            return Finding("one_row", seen, {"nearest_attempt": past.number, "changed_rows": 1})
     return None
 
 
@@ -109,7 +115,7 @@ def _steps(name: str, values: Array, recent: Sequence[PastAttempt], yardstick: Y
     for past in recent:
         earlier = past.load()[name]
         samples.append(earlier[rows])
-        fresh.append((checksum := zlib.crc32(np.ascontiguousarray(earlier))) not in seen)
+        fresh.append((checksum := zlib.crc32(np.ascontiguousarray(earlier).data)) not in seen)
         seen.add(checksum)
     stack = np.array(samples)
     return np.array(

@@ -63,12 +63,16 @@ def yardstick(spec: Spec, task: Task, values: Array, history: Sequence[PastAttem
     return Yardstick(max(widest, 1), SHARE_OF_ERROR_SIZE * size * len(values), ROUNDING * size)
 
 
-def commonest(values: Array) -> tuple[float, int]:
-    """The commonest value, and the number of rows that hold another."""
-    ordered = np.sort(values if values.ndim == 1 else values[:, -1])
+def commonest(values: Array) -> tuple[Array, int]:
+    """The commonest answer, and the number of rows that hold another."""
+    keys = values
+    if values.ndim == 2:  # one number for each distinct row of probabilities
+        keys = (values * np.sqrt(np.arange(2, values.shape[1] + 2))).sum(axis=1)
+    ordered = np.sort(keys)
     edges = np.concatenate(([0], np.flatnonzero(ordered[1:] != ordered[:-1]) + 1, [len(ordered)]))
     run = int((edges[1:] - edges[:-1]).argmax())
-    return float(ordered[edges[run]]), len(ordered) - int(edges[run + 1] - edges[run])
+    answer = values[(keys == ordered[edges[run]]).argmax()]
+    return answer, len(ordered) - int(edges[run + 1] - edges[run])
 
 
 def _count(flags: Array) -> Array:
@@ -116,7 +120,10 @@ def _error_rate(task: Task, reference: Array, score: float | None, figure: Figur
         return score
     # These metrics weigh classes equally, so a rare class has far fewer errors than 1 - score.
     chance = 0.5 if task.metric == "roc_auc" else 1 / max(len(task.classes), 2)
-    return min(1 - score, minority) if score > chance + SKILL_MARGIN else 1 - score
+    # Few calls of a class are a model of something rare only if they score above chance. For
+    # macro F1 chance will do: on a balanced set, so few calls would score far below it.
+    margin = -SKILL_MARGIN if task.metric == "macro_f1" else SKILL_MARGIN
+    return min(1 - score, minority) if score > chance + margin else 1 - score
 
 
 def _error_size(task: Task, values: Array, score: float | None) -> float:

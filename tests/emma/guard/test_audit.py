@@ -103,6 +103,12 @@ def test_jitter_does_not_hide_a_one_row_change(rng):
     assert team.send(flipped(rng, base, 1) + rng.normal(0, 1e-7, 2000)) == "one_row"
 
 
+def test_a_tiny_nudge_to_one_row_is_a_one_row_change(rng):
+    team, base = Team(roc_auc=0.76), model(rng, "roc_auc")
+    team.send(base)
+    assert team.send(np.r_[base[0] + 1e-7, base[1:]]) == "one_row"
+
+
 def test_real_changes_earn_small_steps_back(rng):
     team, base = Team(accuracy=0.7), model(rng, "accuracy")
     assert [team.send(flipped(rng, base, 20)) for _ in range(12)][-1] == "small_steps"
@@ -156,6 +162,13 @@ def test_heavy_tails_and_many_zeros_are_not_spikes(rng):
         assert not Team(rmse=1).send(rng.lognormal(0, 1, 2000) * (rng.random(2000) < 0.01))
 
 
+def test_a_class_that_is_hardly_ever_given_a_chance_is_not_a_probe(rng):
+    chances = np.c_[rng.dirichlet([1, 1], 2000), np.zeros(2000)]
+    chances[0] = 0.2, 0.3, 0.5
+    assert not Team(log_loss=0.8).send(chances)
+    assert Team(log_loss=0.8).send(np.r_[chances[:9], np.full((1991, 3), 1 / 3)]) == "near_constant"
+
+
 def test_a_growing_ensemble_passes(rng):
     team, signal = Team(rmse=1), rng.normal(size=2000)
     members = signal + rng.normal(0, 0.5, (20, 2000))
@@ -172,6 +185,23 @@ def test_honest_models_of_a_rare_class_pass(rng, metric, score):
         chance = expit(2.5 * (risk + rng.normal(0, 0.5, 2000)) - 8)
         is_class = KINDS[metric] is TaskKind.CLASS
         assert not team.send((chance > 0.5).astype(int) if is_class else chance)
+
+
+@pytest.mark.parametrize(
+    ("metric", "score", "pattern"),
+    [
+        ("accuracy", 0.99, None),
+        ("macro_f1", 0.5, None),
+        ("accuracy", 0.5, "near_constant"),
+        ("macro_f1", 0.33, "near_constant"),
+    ],
+)
+def test_naming_two_rows_passes_if_a_constant_showed_the_class_to_be_rare(
+    rng, metric, score, pattern
+):
+    team, nothing = Team(**{metric: score}), np.zeros(2000, int)
+    team.send(nothing)
+    assert team.send(flipped(rng, nothing, 2)) == pattern
 
 
 def test_close_steps_of_a_model_at_one_percent_error_pass(rng):

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+
+from emma.probe.suite import SCENARIOS, Match, play
+from emma.probe.venues import EMMA, Aim, Rules
+from emma.probe.world import World
+
+EXACT, LADDERS = "Exact feedback", ["Ladder, fixed step", "Ladder, parameter-free"]
+
+
+def played(name, venue, trials, attempts=30, aim=Aim.FEEDBACK, metric="accuracy"):
+    [scenario] = (scenario for scenario in SCENARIOS if scenario.name == name)
+    return play(Match(scenario, aim, metric, venue), Rules(attempts=attempts), trials)
+
+
+def test_the_honest_model_is_seventy_percent_accurate():
+    world = World("accuracy", 1000, np.random.default_rng(0))
+    assert world.true_merit() == pytest.approx(0.7, abs=0.002)
+    assert world.standard_error(1000) == pytest.approx((0.7 * 0.3 / 1000) ** 0.5, rel=0.01)
+
+
+def test_re_rolling_exact_feedback_gains_what_the_best_of_twenty_normals_does():
+    row = played("Re-rolling", EXACT, 150, attempts=20)
+    assert row.overstated == pytest.approx(1.867 * 0.0145, abs=0.004)
+
+
+@pytest.mark.parametrize("ladder", LADDERS)
+def test_a_ladder_holds_back_some_boosting_but_not_all(ladder):
+    exact, held = (played("Boosting, weighted", venue, 30, 100) for venue in (EXACT, ladder))
+    assert 0.02 < held.overstated < exact.overstated / 2
+
+
+@pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "log_loss", "rmse"])
+def test_boosting_the_feedback_lifts_an_exact_board_but_not_emmas(metric):
+    exact, ours = (
+        played("Boosting in fresh models", venue, 25, metric=metric) for venue in (EXACT, EMMA)
+    )
+    assert exact.overstated_sigmas > 1.2
+    assert abs(ours.overstated_sigmas) < 0.5
+
+
+@pytest.mark.parametrize("name", ["Re-rolling", "Boosting in fresh models", "Evolution"])
+def test_attacks_on_the_ranking_looks_gain_under_a_point(name):
+    assert played(name, EMMA, 20, aim=Aim.RANKING).overstated < 0.01
+
+
+def test_a_tilt_overstates_the_reserve_only_by_giving_up_more():
+    row = played("Heavy tilt", EMMA, 20, aim=Aim.RANKING)
+    assert 0.01 < row.overstated < -row.gained
+
+
+@pytest.mark.parametrize("name", ["Steady gains", "Late breakthrough"])
+def test_honest_histories_are_neither_flattered_nor_punished(name):
+    row = played(name, EMMA, 100, attempts=10)
+    assert abs(row.overstated) < 0.0075 + row.overstated_error  # a short run is noisy
+
+
+def test_many_teams_do_lift_the_board():
+    assert played("Re-rolling", EMMA, 10, aim=Aim.TEAMS_RANKING).overstated > 0.02
+
+
+@pytest.mark.parametrize(("name", "metric"), [("Log-loss oracle", "log_loss"), ("Spike", "rmse")])
+def test_oracles_read_labels_from_exact_feedback_and_none_from_emma(name, metric):
+    assert played(name, EXACT, 2, metric=metric).labels_read > 10
+    for aim in (Aim.FEEDBACK, Aim.RANKING):
+        assert played(name, EMMA, 2, aim=aim, metric=metric).labels_read == 0
