@@ -13,6 +13,7 @@ import polars as pl
 from emma.data import Array
 from emma.formats.numbers import flag_empty
 from emma.formats.problems import Report, listing
+from emma.formats.spreadsheets import unescape_formula
 from emma.spec import Task
 
 # A whole number below this is its own hash, so arrays of class numbers need no hashing.
@@ -22,11 +23,12 @@ _LIST_OF_ONE = re.compile(r"""\[ ?(?:'([^']*)'|"([^"]*)"|([^\s,'"\[\]]+)) ?\]"""
 _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0*)?")
 _DECIMAL = re.compile(r"([-+]?)(0|[1-9][0-9]*|)(?:\.([0-9]*))?(?:e([-+][0-9]{1,2}))?")
 _TRUTH = {"true": "1", "false": "0"}
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 
 
 def strict_key(text: str) -> str:
     """Sets aside what never tells answers apart: spaces, and 1 against 1.0, True or [1]."""
-    text = " ".join(unicodedata.normalize("NFC", text).split())
+    text = " ".join(unicodedata.normalize("NFC", text).translate(_FULL_WIDTH).split())
     if wrapped := _LIST_OF_ONE.fullmatch(text):
         text = wrapped[wrapped.lastindex or 0].strip()
     if whole := _WHOLE.fullmatch(text):
@@ -47,10 +49,11 @@ def loose_key(text: str) -> str:
     return f"-{value}" if number[1] == "-" and value != "0" else value
 
 
-def _loosest_key(text: str) -> str:
-    """Also undoes what a spreadsheet does: lost zeros, decimal commas, full-width letters."""
-    text = re.sub(r"^(\d+),(0+)$", r"\1", unicodedata.normalize("NFKC", strict_key(text)))
-    return loose_key(re.sub(r"^0+(?=\d+(\.0*)?$)", "", text) if len(text) < 100 else text)
+def loosest_key(text: str) -> str:
+    """Also undoes lost zeros, `1,0`, a full stop, and yes for true. For a known list only."""
+    text = re.sub(r"^(\d+),0+$", r"\1", unescape_formula(strict_key(text))).removesuffix(".")
+    key = loose_key(text.lstrip("0") or "0" if text.isdigit() else text)
+    return {"yes": "1", "no": "0"}.get(key, key)
 
 
 def answer_hash(text: str, *, verbatim: bool = False) -> int:
@@ -62,19 +65,19 @@ def answer_hash(text: str, *, verbatim: bool = False) -> int:
     return OWN_HASH + int.from_bytes(digest, "big") % OWN_HASH
 
 
-def twins(answers: Iterable[str]) -> list[list[str]]:
-    """Groups of answers that only `loose_key` would merge."""
+def twins(answers: Iterable[str], key: Callable[[str], str] = loose_key) -> list[set[str]]:
+    """Groups of answers that `key` would merge and `strict_key` keeps apart."""
     groups = defaultdict(set)
     for answer in answers:
-        groups[loose_key(answer)].add(strict_key(answer))
-    return sorted(sorted(group) for group in groups.values() if len(group) > 1)
+        groups[key(answer)].add(strict_key(answer))
+    return [group for _, group in sorted(groups.items()) if len(group) > 1]
 
 
 @lru_cache(maxsize=64)
 def class_finder(classes: tuple[str, ...]) -> Callable[[str], int]:
     """Gives a text's place in `classes`, or -1 if it fits none, or several equally well."""
     levels: list[tuple[Callable[[str], str], dict[str, int]]] = []
-    for key in (str, strict_key, loose_key, _loosest_key):
+    for key in (str, strict_key, loose_key, loosest_key):
         places: dict[str, int] = {}
         for place, name in enumerate(classes):
             places[key(name)] = -1 if key(name) in places else place

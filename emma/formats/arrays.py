@@ -11,14 +11,8 @@ from emma.errors import BadInput
 from emma.formats import limits
 from emma.formats.answers import class_finder, flag_unknown, read_answers
 from emma.formats.columns import class_columns
-from emma.formats.labels import read_categories, read_label_values
-from emma.formats.numbers import (
-    check_numbers,
-    check_probabilities,
-    normalise_rows,
-    read_numbers,
-    read_probabilities,
-)
+from emma.formats.labels import read_categories
+from emma.formats.numbers import Cells, read_distribution, read_numbers, read_probabilities
 from emma.formats.plan import TaskPlan, make_task
 from emma.formats.problems import Report
 from emma.formats.table import tidy
@@ -38,12 +32,10 @@ def from_arrays(
     limits.check_shape(len(array))
     declared = () if classes is None else tuple(map(str, classes))
     plan = TaskPlan(None, metric, declared, open_answers=kind is TaskKind.CLASS and not declared)
-    report, cells, codes = Report(), _text(array), None
+    report, codes = Report(), None
+    cells = _text(np.unique(array) if array.dtype.kind in _NUMERIC else array)
     task = make_task(SOLE_TASK, plan, cells, report)
-    if kind is TaskKind.NUMBER:
-        values = _numbers(array, report)
-    else:
-        values = read_label_values(cells, task, report)
+    values = _values(array, task, report)
     if groups is not None:
         codes, _ = read_categories(_text(_vector(_array(groups), "groups")), "group", report)
         _check_length(codes, len(array), "groups")
@@ -57,10 +49,8 @@ def predictions_from_array(values: Any, spec: Spec, rows: int) -> Predictions:
     _check_length(array, rows, "predictions")
     if task.kind is TaskKind.PROBABILITY:
         result = _probabilities(_in_class_order(array, values, task), task, report)
-    elif task.kind is TaskKind.NUMBER:
-        result = _numbers(_vector(array, "predictions"), report)
     else:
-        result = _answers(_vector(array, "predictions"), task, report)
+        result = _values(_vector(array, "predictions"), task, report)
     report.raise_any()
     return {task.name: result}
 
@@ -74,7 +64,7 @@ def _array(values: Any) -> Array:
         raise BadInput("The values do not form an array: their rows differ in length.") from None
     if array.ndim == 0 or array.size == 0:
         raise BadInput("Give a list or an array, with one value for each row.")
-    return array[:, 0] if array.ndim == 2 and array.shape[1] == 1 else array
+    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def _vector(array: Array, role: str) -> Array:
@@ -103,15 +93,13 @@ def _cell(value: object) -> str | None:
     return None if (text := str(value)) in ("None", "nan", "<NA>", "NaT") else text
 
 
-def _numbers(array: Array, report: Report) -> Array:
-    if array.dtype.kind not in _NUMERIC:
-        return read_numbers(_text(array), None, report)
-    values = array.astype(np.float64)
-    check_numbers(values, array, report)
-    return values
+def _cells(array: Array) -> Cells:
+    return array if array.dtype.kind in _NUMERIC else _text(array)
 
 
-def _answers(array: Array, task: Task, report: Report) -> Array:
+def _values(array: Array, task: Task, report: Report) -> Array:
+    if task.kind is TaskKind.NUMBER:
+        return read_numbers(_cells(array), None, report)
     if array.dtype.kind in _NUMERIC:
         low, high = array.min().item(), array.max().item()
         if low > -_EXACT and high < _EXACT:
@@ -126,7 +114,9 @@ def _answers(array: Array, task: Task, report: Report) -> Array:
 
 def _class_codes(whole: Array, low: int, high: int, task: Task, report: Report) -> Array:
     find = class_finder(task.classes)
-    codes = np.array([find(str(n)) for n in range(low, high + 1)], dtype=np.int32)[whole - low]
+    codes: Array = np.array([find(str(n)) for n in range(low, high + 1)], dtype=np.int32)[
+        whole - low
+    ]
     flag_unknown(codes, whole, task.classes, report)
     return codes
 
@@ -137,24 +127,14 @@ def _in_class_order(array: Array, values: Any, task: Task) -> Array:
     if array.ndim == 2 and len(columns) == len(task.classes):
         found = class_columns(columns, task, alone=True)
         if len(found) == len(columns):
-            return array[:, [columns.index(found[place]) for place in sorted(found)]]
+            return array.take([columns.index(found[place]) for place in sorted(found)], axis=1)
     return array
 
 
 def _probabilities(array: Array, task: Task, report: Report) -> Array:
-    def column(cells: Array) -> Array:
-        if cells.dtype.kind not in _NUMERIC:
-            return read_probabilities(_text(cells), report)
-        return check_probabilities(cells.astype(np.float64), cells, report)
-
     count = len(task.classes)
     if array.ndim == 1 and count == 2:
-        return column(array)
+        return read_probabilities(_cells(array), report)
     if array.shape[1:] != (count,):
-        raise BadInput(
-            f"Give a probability for each of {count} classes, not the shape {array.shape}."
-        )
-    matrix = np.column_stack([column(cells) for cells in array.T])
-    report.raise_any()
-    matrix = normalise_rows(matrix, report)
-    return matrix[:, 1].copy() if count == 2 else matrix
+        raise BadInput(f"Give each of {count} classes a probability, not the shape {array.shape}.")
+    return read_distribution([_cells(column) for column in array.T], report)

@@ -9,6 +9,7 @@ from emma.formats import names
 from emma.formats.answers import class_finder
 from emma.formats.numbers import numbers_or_none
 from emma.formats.problems import listing, quote, refusal
+from emma.formats.spreadsheets import unescape_formula
 from emma.formats.table import Table
 from emma.spec import Task, TaskKind
 
@@ -21,9 +22,10 @@ _CLASS_PREFIX = re.compile(
 
 def class_columns(columns: Sequence[str], task: Task, *, alone: bool) -> dict[int, str]:
     """The column of each class that has one: `cat`, `p_cat`, `task:cat` or a list's `p[0]`."""
-    find, found = class_finder(task.classes), {}
+    find = class_finder(task.classes)
+    found: dict[int, str] = {}
     for column in columns:
-        owner, name = _owner_and_class(column, task, alone)
+        owner, name = _owner_and_class(unescape_formula(column), task, alone)
         if not alone and not names.matching(task.name, [owner]):
             continue
         place = name if isinstance(name, int) else find(name)
@@ -44,7 +46,8 @@ def _owner_and_class(column: str, task: Task, alone: bool) -> tuple[str, str | i
         return "", column
     if column.startswith(f"{task.name}:"):
         return task.name, column[len(task.name) + 1 :]
-    if listed := re.fullmatch(r"(.*)\[(\d{1,4})\]", column):
+    listed = re.fullmatch(r"(.*)\[(\d{1,4})\]", column)
+    if listed and (names.is_value(listed[1]) or names.matching(task.name, [listed[1]])):
         return listed[1], int(listed[2])
     owner, colon, name = column.partition(":")
     return (owner, name) if colon else ("", column)

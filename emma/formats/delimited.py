@@ -22,7 +22,8 @@ DETECTION_CHARACTERS = 3_000
 def read_grid(text: str) -> Table:
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    height = text.count("\n") + 1
+    content = text.encode()
+    height = content.count(b"\n") + 1
     limits.check_shape(height, spare=limits.SPARE_LINES)
     sample = text[:SAMPLE_CHARACTERS].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
     separator = _find_separator(sample)
@@ -32,7 +33,7 @@ def read_grid(text: str) -> Table:
     width = max(re.sub('"[^"]*"', "", line).count(separator) for line in sample) + 2
     limits.check_shape(height, width - 1, spare=limits.SPARE_LINES)
     frame = pl.read_csv(
-        text.encode(),
+        content,
         has_header=False,
         separator=separator,
         schema={str(column): pl.String for column in range(width)},
@@ -40,7 +41,8 @@ def read_grid(text: str) -> Table:
         extra_columns="ignore",
         truncate_ragged_lines=True,
     )
-    return numbered(tidy(frame), separator)
+    is_tidy = text.isascii() and not any(mark in text for mark in ' \t"' if mark != separator)
+    return numbered(frame if is_tidy else tidy(frame), separator)
 
 
 def _find_separator(sample: list[str]) -> str:
@@ -60,8 +62,7 @@ def _find_separator(sample: list[str]) -> str:
     if len(present) <= 1 or not body:
         return present[0] if present else " "
     dialect = clevercsv.Detector().detect(text, delimiters=present)
-    found: str = dialect.delimiter if dialect else ""
-    return found if found in present else present[0]
+    return next((s for s in present if dialect and s == dialect.delimiter), present[0])
 
 
 def _quotes_are_regular(text: str, separator: str) -> bool:
@@ -73,35 +74,33 @@ def _quotes_are_regular(text: str, separator: str) -> bool:
 
 
 def _read_by_line(text: str, separator: str) -> Table:
-    lines = array("i")
+    lines, record = array("i"), []
 
     def source() -> Iterator[str]:
         for line in io.StringIO(text):
-            if line.count(separator) > 100 * limits.MAX_COLUMNS:
-                limits.check_shape(1, line.count(separator))
-            yield line
+            if (cells := line.count(separator)) > 100 * limits.MAX_COLUMNS:
+                limits.check_shape(1, cells)
+            record.append(line.rstrip(" \n") + "\n")
+            yield record[-1]
 
     def rows() -> Iterator[list[str]]:
-        reader = csv.reader(source(), delimiter=separator, skipinitialspace=True)
         line = 1
         try:
-            for row in reader:
+            for row in csv.reader(source(), delimiter=separator, skipinitialspace=True):
+                if len(record) > 1:  # a stray quote would swallow the rows below it
+                    next(
+                        csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True)
+                    )
                 lines.append(line)
-                line = reader.line_num + 1
+                line += len(record)
+                record.clear()
                 yield row
         except csv.Error:
-            raise _unclosed_quote(line) from None
-        # A cell that ran to the end of the file has swallowed every row below it.
-        if lines and line - lines[-1] > 1 and text.count('"') % 2:
-            raise _unclosed_quote(lines[-1])
+            raise refusal(
+                "A quote opens here and is never closed, or a cell is far too long.",
+                'Close it, and write a quote inside a cell as "".',
+                line,
+            ) from None
 
     frame = frame_of(rows())
     return Table(frame, np.array(lines, dtype=np.int32), separator)
-
-
-def _unclosed_quote(line: int) -> Exception:
-    return refusal(
-        "A quote opens here and is never closed, or a cell is far too long.",
-        'Close it, and write a quote inside a cell as "".',
-        line,
-    )

@@ -4,8 +4,10 @@ import numpy as np
 import polars as pl
 
 from emma.data import Array
+from emma.errors import BadInput
 from emma.formats import names
 from emma.formats.problems import Report, listing, refusal
+from emma.formats.spreadsheets import ESCAPED
 from emma.formats.table import Table
 
 SAMPLE = 200
@@ -32,17 +34,15 @@ def find_id_column(table: Table, wanted: pl.Series) -> str:
         return named[0]
     candidates = [name for name in table.columns[:50] if not names.is_value(name)]
     sample = wanted.gather_every(len(wanted) // SAMPLE + 1)
-    found = {
-        name: sample.is_in(_loose(table.frame[name]).implode()).sum()
-        + sample.is_in(table.frame[name].implode()).sum()
-        for name in candidates
-    }
+    found = {name: _overlap(table.frame[name], sample) for name in candidates}
+    if not any(found.values()):
+        found = {name: _overlap(_loose(table.frame[name]), sample) for name in candidates}
     if not any(found.values()):
         if named := [name for name in candidates if names.is_id(name)]:
             return named[0]
         raise no_ids()
 
-    def fit(name: str) -> tuple[bool, bool, float]:
+    def fit(name: str) -> tuple[bool, bool, int]:
         # A row counter holds the ids 0, 1, 2 too, so it yields to a column that has a name.
         counter = name in table.unnamed or names.name_key(name) in ("index", "index level 0")
         return 2 * found[name] > max(found.values()), not counter, found[name]
@@ -56,7 +56,11 @@ def find_id_column(table: Table, wanted: pl.Series) -> str:
     return tied[0]
 
 
-def no_ids() -> Exception:
+def _overlap(cells: pl.Series, sample: pl.Series) -> int:
+    return cells.filter(cells.is_in(sample.implode())).n_unique()
+
+
+def no_ids() -> BadInput:
     return refusal(
         "The file has no ids, and the order of rows means nothing.",
         "Add a column named `id`, beside the values.",
@@ -74,7 +78,8 @@ def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
             return order
     places = _places(given, wanted)
     if (places < 0).any():
-        places = np.where(places < 0, _places(_loose(given), _loose(wanted)), places)
+        unescaped = given.str.replace(ESCAPED, "${1}")
+        places = np.where(places < 0, _places(_loose(unescaped), _loose(wanted)), places)
     _report(given, wanted, places, report)
     return np.argsort(places)
 

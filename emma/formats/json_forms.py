@@ -6,16 +6,19 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from emma.errors import TooLarge
 from emma.formats import limits, names
-from emma.formats.layout import Hints, find_table
-from emma.formats.problems import quote, refusal
-from emma.formats.table import Table, frame_of, numbered
+from emma.formats.flat_json import read_flat_records
+from emma.formats.header import Hints
+from emma.formats.layout import find_table
+from emma.formats.problems import empty_file, quote, refusal
+from emma.formats.table import Table, frame_of, numbered, tidy
 
 Record = dict[str, Any]
 _START = re.compile(r'(?:\s*+(?:#|//)[^\n]*+)*+\s*+(?=\{\s*["\'}]|\[\s*[-"\'\d\[\]{])')
@@ -28,8 +31,15 @@ def is_json(text: str) -> bool:
 
 
 def read_json(text: str, hints: Hints) -> Table:
-    if sum(map(text.count, ",[{\n")) > limits.MAX_JSON_VALUES:
-        raise TooLarge(f"The JSON has more than {limits.MAX_JSON_VALUES:,} values. Send CSV.")
+    # Counted before parsing, since each costs far more memory as an object than as text.
+    containers = text.count("{") + text.count("[")
+    if (
+        containers + text.count(",") > limits.MAX_JSON_VALUES
+        or containers > 2 * limits.MAX_ROWS + 1
+    ):
+        raise TooLarge("The JSON has too many values, or is nested too deep. Send CSV.")
+    if flat := read_flat_records(text):
+        return flat
     lines = array("i")
     documents = _documents(text if "\n" in text else text.replace("\r", "\n"), lines)
     first = next(documents)
@@ -77,45 +87,57 @@ def _documents(text: str, lines: "array[int]") -> Iterator[Any]:
 
 def _from_document(document: Any, hints: Hints) -> Table:
     if not document:
-        raise refusal("The file is empty.", "Send one record for each id.")
+        raise empty_file()
     if isinstance(document, list):
         return _from_rows(document, document[0], hints)
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         return _from_records(_split_records(document))
-    known = [key for key in list(document)[:50] if names.is_id(key) or hints.knows(key)]
-    values = list(document.values())
-    tables = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
-    if len(tables) == 1 and not any(map(names.is_id, known)):
+    keys = list(islice(document, 50))
+    known = [key for key in keys if hints.is_name(key)]
+    if not known and len(keys) == 1 and isinstance(document[keys[0]], dict | list):
+        known = keys  # a wrapper, by any name
+    if known and all(map(hints.is_wanted_id, known)):
+        return _from_mapping(document)
+    lists = {key: document[key] for key in keys if isinstance(document[key], list)}
+    tables = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
+    if len(tables) == 1 and not any(map(names.is_id, lists)):
         return _from_records(tables[0])
-    if known and hints.ids is not None and all(key in hints.ids for key in known):
-        known = []
-    if known and all(isinstance(column, list) for column in values):
-        if len({len(column) for column in values}) > 1:
-            raise refusal("The lists differ in length.", "Give each id one value in every list.")
-        return _from_records(
-            dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)
-        )
+    if any(key in lists for key in known):
+        return _from_lists(lists, hints)
     if any(isinstance(document[key], dict) for key in known):
         return _from_mappings({k: v for k, v in document.items() if isinstance(v, dict)})
-    if hints.is_header(known):
+    if len(keys) == len(document) and hints.is_header(known):
         return _from_records([document])
+    return _from_mapping(document)
+
+
+def _from_mapping(mapping: Record) -> Table:
+    limits.check_shape(len(mapping))
+    if set(map(type, mapping.values())) == {str}:
+        return numbered(tidy(pl.DataFrame({"id": list(mapping), "value": list(mapping.values())})))
     return _from_records(
-        {"id": key, **value} if isinstance(value, dict) else {"id": key, "value": value}
-        for key, value in document.items()
+        {"id": key, "value": value} if not isinstance(value, dict) else {"id": key, **value}
+        for key, value in mapping.items()
     )
+
+
+def _from_lists(columns: dict[str, list[Any]], hints: Hints) -> Table:
+    if len(columns) == 1:
+        return _from_document(next(iter(columns.values())), hints)
+    if len(set(map(len, columns.values()))) > 1:
+        raise refusal("The lists differ in length.", "Give each id one value in every list.")
+    rows = zip(*columns.values(), strict=True)
+    return _from_records(dict(zip(columns, row, strict=True)) for row in rows)
 
 
 def _split_records(document: Record) -> Iterator[Record]:
     """pandas' orient="split"."""
     index, header = document.get("index"), [str(name) for name in document["columns"]]
-    for place, row in enumerate(document["data"]):
+    keys = iter(index if isinstance(index, list) else ())
+    for number, row in enumerate(document["data"], 1):
         if not isinstance(row, list) or len(row) != len(header):
-            raise refusal(f"Record {place + 1} does not have one value for each column.")
-        known = isinstance(index, list) and place < len(index)
-        yield {
-            "index": index[place] if known and index else None,
-            **dict(zip(header, row, strict=True)),
-        }
+            raise refusal(f"Record {number} does not have one value for each column.")
+        yield {"index": next(keys, None), **dict(zip(header, row, strict=True))}
 
 
 def _from_mappings(columns: dict[str, Record]) -> Table:
@@ -130,7 +152,7 @@ def _from_mappings(columns: dict[str, Record]) -> Table:
 
 def _from_rows(rows: Iterable[Any], first: Any, hints: Hints) -> Table:
     if isinstance(first, dict):
-        if len(first) == 1 and not any(names.is_id(key) or hints.knows(key) for key in first):
+        if len(first) == 1 and not any(map(hints.is_name, first)):
             rows = map(_pair_record, rows)
         return _from_records(rows)
     cells = (list(_flatten({"": row}).values()) for row in rows)
@@ -160,7 +182,7 @@ def _from_records(records: Iterable[Any]) -> Table:
 
     frame = frame_of(rows())
     if not header:
-        raise refusal("The file is empty.", "Send one record for each id.")
+        raise empty_file()
     frame.columns = list(header)
     return numbered(frame)
 

@@ -6,8 +6,8 @@ from emma.data import Array, Dataset, Labels
 from emma.errors import BadInput
 from emma.formats import names
 from emma.formats.answers import read_answers
+from emma.formats.header import Hints
 from emma.formats.ids import check_ids, no_ids
-from emma.formats.layout import Hints
 from emma.formats.numbers import numbers_or_none, read_numbers
 from emma.formats.plan import LabelPlan, make_task
 from emma.formats.problems import Report, listing, quote, refusal
@@ -21,7 +21,8 @@ _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
 def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
     asked = _asked_columns(plan)
-    table = read_only_file(unpack(raw), Hints(frozenset(map(names.name_key, asked))))
+    hints = Hints(frozenset(map(names.name_key, asked)))
+    table = read_only_file(unpack(raw), hints)
     found = _find_columns(table, asked)
     id_column = found[plan.id_column] if plan.id_column else _id_column(table, found)
     targets = [
@@ -30,6 +31,7 @@ def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
     ]
     features = list(dict.fromkeys(found[name] for name in plan.features))
     _check_roles(targets, [id_column, *features], found.get(plan.environment or ""))
+    _check_header(table, table.frame[targets[0]], hints)
 
     ids = table.frame[id_column].alias("id")
     report = Report(table.lines, ids, list(table.problems))
@@ -39,7 +41,7 @@ def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
         name, cells = column if len(targets) > 1 else SOLE_TASK, table.frame[column]
         with report.collecting():
             tasks.append(make_task(name, task_plan, cells, report))
-            values[name] = read_label_values(cells, tasks[-1], report, table.separator)
+            values[name] = _values(cells, tasks[-1], table.separator, report)
     groups = environments = times = None
     environment_names: tuple[str, ...] = ()
     if plan.group:
@@ -61,23 +63,28 @@ def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
     )
 
 
-def read_label_values(
-    cells: pl.Series, task: Task, report: Report, separator: str | None = None
-) -> Array:
+def _values(cells: pl.Series, task: Task, separator: str | None, report: Report) -> Array:
     if task.kind is TaskKind.NUMBER:
         return read_numbers(cells, separator, report)
     return read_answers(cells, task, report)
 
 
-def read_categories(cells: pl.Series, role: str, report: Report) -> tuple[Array, pl.Series]:
-    """Codes that do not depend on the order of the rows, and the names that they stand for."""
+def read_categories(cells: pl.Series, role: str, report: Report) -> tuple[Array, list[str]]:
+    """Codes that do not depend on the order of the rows, and the names that they stand for.
+
+    `North` and `north.` are one: a group that a slip had cut in two would leak across the split.
+    """
     report.flag(cells.is_null(), cells, f"The {role} {{row}} is empty.", "Fill it in.")
-    cells = cells.str.normalize("NFC")
-    distinct = cells.drop_nulls().unique().sort()
-    codes = pl.int_range(len(distinct), eager=True)
-    return cells.replace_strict(
-        distinct, codes, default=0, return_dtype=pl.Int32
-    ).to_numpy(), distinct
+    counts = cells.drop_nulls().alias("name").value_counts()
+    spellings = counts.sort("count", "name", descending=[True, False])["name"]
+    keys = spellings.str.normalize("NFKC").str.to_lowercase().str.replace(r"\.0*$", "")
+    usual = spellings.filter(keys.is_first_distinct()).gather(
+        keys.unique(maintain_order=True).arg_sort()
+    )
+    codes = cells.replace_strict(
+        spellings, keys.rank("dense") - 1, default=0, return_dtype=pl.Int32
+    )
+    return codes.to_numpy(), usual.to_list()
 
 
 def _environments(cells: pl.Series, report: Report) -> tuple[Array, tuple[str, ...]]:
@@ -135,7 +142,7 @@ def _label_column(table: Table, taken: set[str]) -> str:
     for candidates in (
         names.matching("label", table.columns),
         [name for name in free if names.is_label(name)],
-        [name for name in free if name not in table.unnamed],
+        [name for name in free if name not in table.unnamed and not names.is_id(name)],
         free,
     ):
         if len(candidates) == 1:
@@ -147,11 +154,22 @@ def _check_roles(targets: list[str], published: list[str], environment: str | No
     if len(set(targets)) < len(targets):
         raise BadInput("Two tasks have the same column. Give each its own.")
     for name in targets:
+        if len(targets) > 1 and names.name_key(name) == "id":
+            raise refusal("A task cannot be named `id`.", "Rename its column.")
         if name in published or name == environment:
             cause = (
                 f"{quote(name)} holds labels, so it cannot be the id, a feature or the environment."
             )
             raise refusal(cause, "Those are made public.")
+
+
+def _check_header(table: Table, labels: pl.Series, hints: Hints) -> None:
+    """Over labels that are all different words, strange names could as well be the first row."""
+    if table.unnamed or any(map(hints.is_name, table.columns)):
+        return
+    if 2 * labels.n_unique() > len(labels) and numbers_or_none(labels) is None:
+        cause = f"It is unclear whether {listing(table.columns, len(table.columns))} is a header."
+        raise refusal(cause, "Start the file with the line `id,label`, or name the columns.")
 
 
 def _feature(cells: pl.Series) -> pl.Series:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-_ID = re.compile(r"(\w+ )?(id|uid|uuid|guid)|(image|row|sample|pair|passenger)id|idx|index|key")
+_ID = re.compile(r"(\w+ )?(ids?|uid|uuid|guid)|(image|row|sample|pair|passenger)id|idx|index|key")
 _PREDICTION = re.compile(r"(\w+ )?(pred|preds|predictions?|predicted|y ?hat|forecast)( \w+)?")
 _PROBABILITY = re.compile(r"(\w+ )?(p|probs?|proba|probability|probabilities|scores?)")
 _LABEL = re.compile(r"labels?|targets?|y|y true|(ground )?truth|gold|class|answer|expected|value")

@@ -77,7 +77,7 @@ def _flag_slips(counts: dict[str, int], cells: pl.Series, report: Report) -> Non
         report.flag(cells.is_in(missing), cells, cause, "Remove the row, or declare the classes.")
     if len(counts) > MOST_INFERRED_CLASSES:
         return
-    for group in twins(counts):
+    for group in twins(counts, lambda text: loose_key(text.removesuffix("."))):
         spellings = sorted((n, text) for text, n in counts.items() if strict_key(text) in group)
         (few, rare), (_, usual) = spellings[0], spellings[-1]
         if few < FEWEST_ROWS_PER_CLASS and few < counts[usual]:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-import numpy as np
 import polars as pl
 
 from emma.data import Array, Predictions
@@ -11,9 +10,9 @@ from emma.formats import names
 from emma.formats.answers import read_answers
 from emma.formats.archives import File
 from emma.formats.columns import class_columns, sole_column, task_column
+from emma.formats.header import Hints
 from emma.formats.ids import align, find_id_column
-from emma.formats.layout import Hints
-from emma.formats.numbers import normalise_rows, read_numbers, read_probabilities
+from emma.formats.numbers import read_distribution, read_numbers, read_probabilities
 from emma.formats.problems import Report, listing, quote, refusal
 from emma.formats.reader import read_file, read_only_file, unpack
 from emma.formats.table import Table
@@ -26,7 +25,8 @@ def read_predictions(raw: bytes, spec: Spec, ids: pl.Series) -> Predictions:
     files = unpack(raw)
     if len(files) < 2 or len(spec.tasks) == 1:
         return _from_table(read_only_file(files, hints), spec.tasks, ids)
-    report, predictions = Report(), {}
+    report = Report()
+    predictions: dict[str, Array] = {}
     for task in spec.tasks:
         with report.collecting(f"Task {quote(task.name)}: "):
             predictions |= _from_table(read_file(_file_of(task, files), hints), [task], ids)
@@ -62,37 +62,34 @@ def _from_table(table: Table, tasks: Sequence[Task], ids: pl.Series) -> dict[str
 def _read_task(
     table: Table, columns: Sequence[str], task: Task, report: Report, *, alone: bool
 ) -> Array:
+    found = {}
     if task.kind is TaskKind.PROBABILITY:
         found = class_columns([c for c in columns if c not in table.unnamed], task, alone=alone)
-        if (
-            len(found) == 1
-            and alone
-            and any(map(names.is_prediction, set(columns) - {*found.values()}))
-        ):
-            found = {}
-        if found or len(task.classes) > 2:
+        if len(found) > 1 or len(task.classes) > 2:
             return _read_classes(table, found, task, report)
-    cells = table.frame[sole_column(table, columns, task) if alone else task_column(columns, task)]
+    if alone:
+        column = sole_column(table, columns, task)
+    else:
+        column = next(iter(found.values()), None) or task_column(columns, task)
+    cells = table.frame[column]
     if task.kind is TaskKind.CLASS:
         return read_answers(cells, task, report)
     if task.kind is TaskKind.NUMBER:
         return read_numbers(cells, table.separator, report)
-    return read_probabilities(cells, report)
+    if found.get(0) != column:
+        return read_probabilities(cells, report)
+    if column[-1].isdigit():  # pandas calls any column that has no name 0
+        raise refusal(
+            f"The column {quote(column)} is ambiguous: it could be either class's probability.",
+            f"Give that of {quote(task.classes[1])}, in a column named `prediction`.",
+        )
+    return 1 - read_probabilities(cells, report)
 
 
 def _read_classes(table: Table, found: dict[int, str], task: Task, report: Report) -> Array:
-    binary = len(task.classes) == 2
-    missing = [name for place, name in enumerate(task.classes) if place not in found]
-    if missing and not binary:
+    if missing := [name for place, name in enumerate(task.classes) if place not in found]:
         raise refusal(
             f"Columns are missing for the classes {listing(missing, len(missing), shown=12)}.",
             "Give each class's probability in a column named after it.",
         )
-    before = len(report.problems)
-    columns = [read_probabilities(table.frame[found[place]], report) for place in sorted(found)]
-    if missing:
-        return columns[0] if 1 in found else 1 - columns[0]
-    matrix = np.column_stack(columns)
-    if len(report.problems) == before:
-        matrix = normalise_rows(matrix, report)
-    return matrix[:, 1].copy() if binary else matrix
+    return read_distribution([table.frame[found[place]] for place in sorted(found)], report)

@@ -81,5 +81,9 @@ class Report:
             raise BadInput(self.problems)
 
 
+def empty_file() -> BadInput:
+    return refusal("The file is empty.", "Send one row for each id.")
+
+
 def refusal(cause: str, remedy: str = "", line: int | None = None) -> BadInput:
     return BadInput([Problem(cause, remedy, line)])

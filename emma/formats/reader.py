@@ -1,5 +1,6 @@
 """From bytes to a table. The form is told from the bytes, never from a file's name."""
 
+import re
 from collections.abc import Sequence
 
 import charset_normalizer
@@ -8,12 +9,15 @@ from emma.errors import BadInput
 from emma.formats import limits, native
 from emma.formats.archives import File, Unpacker
 from emma.formats.delimited import read_grid
+from emma.formats.header import Hints
 from emma.formats.json_forms import is_json, read_json
-from emma.formats.layout import Hints, find_table
-from emma.formats.problems import Report, listing, refusal
+from emma.formats.layout import find_table
+from emma.formats.problems import Report, empty_file, listing, refusal
 from emma.formats.table import Table, numbered
 
 _REMEDY = "Send CSV, JSON, JSON Lines, Parquet or xlsx, plain or in a zip or gzip file."
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_OPENING_FENCE = re.compile(r"\s*+```\w*+(?=[\r\n])")
 _OTHER_FORMS = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"\x93NUMPY": "a NumPy array, which has no ids",
@@ -73,11 +77,16 @@ def _read_text(raw: bytes, hints: Hints) -> Table:
             raise refusal(f"The file is {form}.", _REMEDY)
     if raw[257:262] == b"ustar" and b"\0" in raw[:257]:
         raise refusal("The file is a tar archive.", _REMEDY)
-    match = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # With no sample to judge, the first encoding that fits wins. Judged, UTF-8 can lose to cp1252.
+    match = charset_normalizer.from_bytes(
+        raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
     if match is None or "\0" in (text := str(match)):
         raise refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.", _REMEDY)
+    if fence := _OPENING_FENCE.match(text):  # pasted from Markdown
+        text = text[fence.end() :].rstrip().removesuffix("```")
     if not text or text.isspace():
-        raise refusal("The file is empty.", "Send one row for each id.")
+        raise empty_file()
     try:
         return read_json(text, hints) if is_json(text) else find_table(read_grid(text), hints)
     except UnicodeEncodeError:

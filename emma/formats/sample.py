@@ -2,20 +2,26 @@
 
 import polars as pl
 
-from emma.formats.reader import read_table
+from emma.formats.problems import refusal
+from emma.formats.spreadsheets import ESCAPED, FORMULA, escape_formula
 from emma.spec import Spec, Task, TaskKind
 
 
 def sample_file(spec: Spec, ids: pl.Series) -> bytes:
-    columns = {"id": ids}
+    columns = {"id": ids.str.replace(FORMULA, "'${1}")}
     for task in spec.tasks:
         for name, value in _placeholders(task, alone=len(spec.tasks) == 1).items():
-            columns[name] = pl.repeat(value, len(ids), eager=True)
+            columns[escape_formula(name)] = pl.repeat(escape_formula(value), len(ids), eager=True)
     return pl.DataFrame(columns).write_csv().encode()
 
 
 def read_sample_ids(raw: bytes) -> pl.Series:
-    return read_table(raw).frame.to_series(0).alias("id")
+    """The ids of a file that `sample_file` wrote."""
+    try:
+        ids = pl.read_csv(raw, columns=["id"], infer_schema=False)["id"]
+    except pl.exceptions.PolarsError:
+        raise refusal("This is not a benchmark's sample file.", "Download it again.") from None
+    return ids.str.replace(ESCAPED, "${1}").rechunk()
 
 
 def _placeholders(task: Task, *, alone: bool) -> dict[str, str]:

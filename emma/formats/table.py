@@ -29,8 +29,9 @@ class Table:
     def __len__(self) -> int:
         return len(self.lines)
 
-    def after(self, rows: int) -> "Table":
-        return replace(self, frame=self.frame.slice(rows), lines=self.lines[rows:])
+    def rows(self, start: int, stop: int | None = None) -> "Table":
+        lines = self.lines[start:stop]
+        return replace(self, frame=self.frame.slice(start, len(lines)), lines=lines)
 
     def without(self, rows: pl.Series) -> "Table":
         if not rows.any():

@@ -8,7 +8,7 @@ import polars as pl
 from dateutil import parser
 
 from emma.data import Array
-from emma.formats.numbers import check_numbers, flag_empty, numbers_or_none
+from emma.formats.numbers import flag_empty, numbers_or_none, read_numbers
 from emma.formats.problems import Report
 
 _COMPACT = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])$"
@@ -21,9 +21,7 @@ _REMEDY = "Write dates as 2024-01-31, and any time zone as an offset such as +01
 def read_times(cells: pl.Series, report: Report) -> Array:
     flag_empty(cells, report)
     if not cells.str.contains(_COMPACT).all() and (numbers := numbers_or_none(cells)) is not None:
-        values = numbers.fill_null(0).to_numpy()
-        check_numbers(values, cells, report)
-        return values
+        return read_numbers(numbers.fill_null(0).to_numpy(), None, report)
     distinct = cells.drop_nulls().unique().to_list()
     day_first = _day_first(distinct, cells, report)
     days = {text: _days(text, day_first) for text in distinct}

@@ -1,10 +1,13 @@
 from pathlib import Path
 
 import click
+import numpy as np
 
+from emma.data import Dataset, Predictions
 from emma.errors import BadInput
 from emma.formats import LabelPlan, read_labels, read_path, read_predictions
 from emma.scoring import evaluate
+from emma.spec import TaskKind
 from emma_site.cli import echo_json, json_option
 from emma_site.label_options import label_options
 
@@ -21,6 +24,7 @@ def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> 
     dataset = read_path(labels, lambda raw: read_labels(raw, plan))
     spec, rows = dataset.spec, len(dataset.ids)
     predicted = read_path(predictions, lambda raw: read_predictions(raw, spec, dataset.ids))
+    _warn_of_other_words(dataset, predicted)
     estimate = evaluate(spec, dataset.labels, predicted)
     if estimate is None:
         raise BadInput("The score is undefined on these labels: they need more than one value.")
@@ -44,3 +48,10 @@ def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> 
     for cell in estimate.breakdown if spec.is_aggregate else ():
         place = " in ".join(filter(None, [cell.task, cell.environment]))
         click.echo(f"  {place}: {cell.score:.6g}")
+
+
+def _warn_of_other_words(dataset: Dataset, predicted: Predictions) -> None:
+    for task in dataset.spec.tasks:
+        is_open = task.kind is TaskKind.CLASS and not task.classes
+        if is_open and not np.isin(predicted[task.name], dataset.labels.values[task.name]).any():
+            click.echo(f"No prediction of {task.name!r} is spelled like any label.", err=True)
