@@ -3,7 +3,7 @@ PYTHON ?= python3
 PORT ?= 8000
 EMMA_HOME ?= $(CURDIR)/.emma
 BIN := .venv/bin
-SYNC := $(BIN)/uv sync --frozen --inexact --compile-bytecode --python $(BIN)/python
+SYNC := $(BIN)/uv sync --frozen --inexact --python $(BIN)/python
 
 .PHONY: run install test lint
 
@@ -32,5 +32,5 @@ $(BIN)/uv:
 	@touch $@
 
 .venv/.everything: pyproject.toml uv.lock | $(BIN)/uv
-	$(SYNC) --all-extras
+	$(SYNC) --all-extras --compile-bytecode
 	@touch $@ .venv/.runtime
