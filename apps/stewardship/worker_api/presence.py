@@ -1,0 +1,50 @@
+"""When the co-steward's machine was last heard from, and what waits for it."""
+
+from collections.abc import Mapping
+from datetime import UTC, timedelta
+from uuid import UUID
+
+from django.utils import timezone
+
+from apps.benchmarks.models import Benchmark, Custody, Release, Stage
+from apps.benchmarks.writing import writing
+from apps.leaderboard.models import Attempt, Status
+
+SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
+
+
+def waiting_reason(release: Release) -> str | None:
+    """Why the release cannot move on just now, if that is for its co-steward to mend."""
+    if release.custody != Custody.STEWARD or release.is_closed:
+        return None
+    if release.stage == Stage.DRAFT:
+        return "This release waits for the co-steward to seal it, with `emma steward seal`."
+    if (seen := release.custodian_seen_at) is None:
+        return "The co-steward's machine has not been heard from yet."
+    if timezone.now() - seen > SILENCE:
+        return (
+            f"The co-steward's machine was last heard from at {seen.astimezone(UTC):%Y-%m-%d %H:%M}"
+            " UTC. Whatever waits for it is kept, and answered in order when it is back."
+        )
+    unconfirmed = release.registrations.filter(
+        sign_off__approved=True, sign_off__confirmed=False, withdrawn_at=None
+    )
+    if release.stage == Stage.OPENING and unconfirmed.exists():
+        return "Unsealing waits until the co-steward confirms the sign-offs on their own machine."
+    return None
+
+
+def record_presence(benchmark: Benchmark, waits: Mapping[UUID, str]) -> None:
+    """Note the worker's call, and tell each attempt that it holds back why."""
+    held = benchmark.releases.filter(custody=Custody.STEWARD)
+    with writing(benchmark) as log:
+        held.update(custodian_seen_at=log.now)
+        pending = Attempt.objects.filter(
+            release__in=held.filter(stage__in=[Stage.OPEN, Stage.CLOSING]), status=Status.PENDING
+        )
+        changed = [
+            Attempt(pk=pk, detail=waits.get(uid, ""))
+            for pk, uid, detail in pending.values_list("pk", "uid", "detail")
+            if detail != waits.get(uid, "")
+        ]
+        Attempt.objects.bulk_update(changed, ["detail"], batch_size=200)
