@@ -34,6 +34,11 @@ class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):
     concerns_digest: str = ""
 
 
+def may_be_final(verdict: AttemptJudged) -> bool:
+    """A file that the query audit refused may; a model that gave no predictions cannot."""
+    return verdict.refusal is None or verdict.refusal.reason is not Reason.MODEL
+
+
 class AttemptFailed(Event, frozen=True, tag="attempt.failed"):
     """The server's own fault. The slot is refunded."""
 

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from emma.guard.cap import WINDOW, allowance
 from emma.ledger.entries import Entry
-from emma.ledger.events.attempts import AttemptAccepted, AttemptFailed, AttemptJudged
+from emma.ledger.events.attempts import AttemptAccepted, AttemptFailed, AttemptJudged, may_be_final
 from emma.ledger.events.oversight import AppealDecided, AppealFiled
 from emma.ledger.replay.records import (
     Account,
@@ -58,6 +58,7 @@ def judge(state: Benchmark, event: AttemptJudged, entry: Entry) -> None:
         raise Forbidden("the team's final entry was already scored")
 
     del release.pending[attempt.id]
+    attempt.may_be_final = may_be_final(event)
     if not event.spent:
         account.refund(attempt)
     if event.refusal is not None:

@@ -68,6 +68,7 @@ class Attempt:
     slot: datetime | None = None  # since when it has held one
     status: Status = Status.PENDING
     figure: Figure | None = None
+    may_be_final: bool = False  # by its latest verdict
     first: bool = False  # its sender's first scored attempt
     ranking: Ranking = Ranking.NONE
     appeal_open: bool = False

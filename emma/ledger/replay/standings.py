@@ -55,7 +55,8 @@ def fail_promotion(state: Benchmark, event: PromotionFailed, entry: Entry) -> No
 def rank(state: Benchmark, event: AttemptRanked, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.OPEN, Stage.CLOSING)
-    attempt, account = _own(state, release, event)
+    attempt, _ = _scored(release, event.attempt)
+    account = _owner(state, release, attempt, event.team)
     if attempt.ranking is Ranking.DUE:
         del release.promotions[attempt.id]
     elif attempt.ranking is Ranking.DONE:
@@ -76,16 +77,19 @@ def rank(state: Benchmark, event: AttemptRanked, entry: Entry) -> None:
 def choose_final(state: Benchmark, event: FinalChosen, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.OPEN)
-    attempt, account = _own(state, release, event)
-    account.chosen = attempt.id
+    attempt = _finalist(release, event.attempt)
+    _owner(state, release, attempt, event.team).chosen = attempt.id
 
 
 @rule
 def score_final(state: Benchmark, event: FinalScored, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.CLOSING)
-    attempt, account = _own(state, release, event)
-    if account.chosen not in (None, attempt.id) and not account.merges:
+    attempt = _finalist(release, event.attempt)
+    account = _owner(state, release, attempt, event.team)
+    # A merge may bring a second choice, and an appeal may end with the chosen attempt unusable.
+    chosen = release.attempts.get(account.chosen or "", attempt)
+    if chosen is not attempt and not (account.merges or chosen.appeal_upheld):
         raise Forbidden(f"the team chose attempt {account.chosen!r} as its final entry")
     account.final = Logged(entry.index, event)
 
@@ -109,12 +113,17 @@ def _scored(release: Release, attempt_id: str) -> tuple[Attempt, Account]:
     return attempt, release.accounts[attempt.team]
 
 
-def _own(
-    state: Benchmark, release: Release, event: AttemptRanked | FinalChosen | FinalScored
-) -> tuple[Attempt, Account]:
-    attempt, account = _scored(release, event.attempt)
-    if state.successor(event.team) != state.successor(attempt.team):
+def _finalist(release: Release, attempt_id: str) -> Attempt:
+    attempt = release.attempt(attempt_id)
+    if not attempt.may_be_final:
+        raise Forbidden(f"attempt {attempt.id!r} has no verdict that lets it be a final entry")
+    return attempt
+
+
+def _owner(state: Benchmark, release: Release, attempt: Attempt, team: str) -> Account:
+    account = release.accounts[attempt.team]
+    if state.successor(team) != state.successor(attempt.team):
         raise Forbidden(f"attempt {attempt.id!r} belongs to another team")
     if account.final is not None:
         raise Forbidden("the team's final entry was already scored")
-    return attempt, account
+    return account

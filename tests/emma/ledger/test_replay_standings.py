@@ -1,5 +1,6 @@
 import pytest
 
+from emma.errors import Reason, Refusal
 from emma.ledger.events import attempts, governance, oversight, releases
 from tests.honest_log import HonestLog, assert_last_entry_breaks
 
@@ -91,6 +92,19 @@ def test_the_reserve_answers_once_at_close_for_the_chosen_entry(log):
     log.add(attempts.FinalScored("r1", "a", second))
     log.add(attempts.FinalScored("r1", "a", second))
     assert_last_entry_breaks(log, "already scored")
+
+
+def test_a_refused_file_may_be_final_but_not_one_with_no_predictions(log):
+    audited, crashed, failed = (log.accept("a") for _ in range(3))
+    log.judge(audited, refusal=Refusal(Reason.CONTEXT, ""))
+    log.judge(crashed, refusal=Refusal(Reason.MODEL, ""), spent=True)
+    log.add(attempts.AttemptFailed("r1", failed))
+    for attempt in (crashed, failed):
+        log.add(attempts.FinalChosen("r1", "a", attempt))
+        assert_last_entry_breaks(log, "no verdict that lets it")
+    log.add(attempts.FinalChosen("r1", "a", audited))
+    log.close(a=audited)
+    assert log.replay().releases["r1"].accounts["a"].final.event.attempt == audited
 
 
 def test_closing_waits_for_every_result(log):
