@@ -212,6 +212,7 @@ def test_the_child_holds_nothing_of_its_parents_and_dies_with_it(model, tmp_path
             limits = " ".join((child / "limits").read_text().split())
             for name in ("open files", "processes", "file size", "core file size"):
                 assert f"Max {name} 0 0" in limits
+            assert "Uid:\t0\t" not in (child / "status").read_text()
             assert is_running(child)
         finally:
             parent.send_signal(signal.SIGKILL)

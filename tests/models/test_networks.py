@@ -89,6 +89,7 @@ def test_inputs_of_any_usual_shape_get_their_row(body, inputs, model, signature,
         ("y = Abs(x)", "float[N,3] x", "float[N,3] y", "3 values a row"),
         ("y = Abs(a) z = Neg(a)", "float[N,1] a", "float[N] y, float[N] z", "several outputs"),
         ("m = ReduceMean(a) y = Sub(a, m)", "float[N,1] a", "float[N] y", "the other rows"),
+        ("y = SequenceConstruct(x)", "float[N,3] x", "float[N] y", "'y' is not a tensor"),
         ("y = Abs(nothing)", "float[N,3] x", "float[N] y", "could not run.*nothing"),
     ],
 )

@@ -155,6 +155,8 @@ def _each_row(
 
 
 def _room_for(rows: int, example: Array, task: Task, source: Source) -> Array:
+    if not isinstance(example, np.ndarray):
+        raise BadInput(f"The output {source.name!r} is not a tensor.")
     most = max(len(task.classes), 1)
     if not 1 <= example.size <= most:
         raise BadInput(
