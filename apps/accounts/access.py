@@ -15,12 +15,15 @@ from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
-from django_ratelimit.core import get_usage
+from django_ratelimit.core import get_usage, is_ratelimited
 from rest_framework import exceptions
 from rest_framework.decorators import api_view
 from rest_framework.permissions import SAFE_METHODS
 
 from apps.accounts.models import User
+from emma.errors import BadInput
+
+DAILY_EMAILS = 50
 
 T = TypeVar("T")
 Visitor: TypeAlias = User | AnonymousUser
@@ -102,6 +105,12 @@ def declare(rule: Rule, view: View) -> View:
     """Record the rule, for the test that walks every URL."""
     view.access = rule  # type: ignore[attr-defined]
     return view
+
+
+def limit_email(request: HttpRequest) -> None:
+    """Call before mailing an address that the user typed, or anyone could send spam from here."""
+    if is_ratelimited(request, group="email", key="user", rate=f"{DAILY_EMAILS}/d", increment=True):
+        raise BadInput(f"You can send {DAILY_EMAILS} emails a day. Pass on a link yourself.")
 
 
 def _flood_wait(request: HttpRequest) -> int:

@@ -20,7 +20,6 @@ from emma.errors import BadInput
 
 TOKEN_DAYS = 365
 INVITATION_LIFE = timedelta(days=14)
-MOST_OPEN_INVITATIONS = 50
 SETUP_LINK_LIFE = timedelta(days=1)
 
 # Control characters, bytes that were not text, and marks that reorder the text around them.
@@ -69,8 +68,6 @@ def remove_member(membership: Membership, *, by: User) -> None:
 def invite(team: Team, *, by: User, email: str = "") -> str:
     """Returns the link, and sends it if there is an address."""
     require(is_member, by, team)
-    if open_invitations().filter(invited_by=by).count() >= MOST_OPEN_INVITATIONS:
-        raise BadInput(f"You have {MOST_OPEN_INVITATIONS} open invitations. Withdraw some first.")
     secret = secrets.token_urlsafe(32)
     invitation = team.invitations.create(
         invited_by=by,

@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts import selectors, services
-from apps.accounts.access import allow, anyone, is_operator, signed_in, user_of
+from apps.accounts.access import allow, anyone, is_operator, limit_email, signed_in, user_of
 from apps.accounts.forms import InvitationForm, OperatorForm, TeamForm, TokenForm
 from apps.accounts.models import ApiToken, Invitation, Membership, Team
 from apps.accounts.problems import problems_to
@@ -38,6 +38,8 @@ def team_members(request: HttpRequest, team: Team) -> HttpResponse:
     form, link = InvitationForm(request.POST or None), None
     if form.is_valid():
         with problems_to(form):
+            if form.cleaned_data["email"]:
+                limit_email(request)
             link = services.invite(team, by=user_of(request), **form.cleaned_data)
             form = InvitationForm()
     context = {

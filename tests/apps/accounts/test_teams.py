@@ -102,3 +102,11 @@ def test_outsiders_and_superusers_cannot_touch_a_team(client, team, founder, gue
 def test_a_taken_name_is_a_form_error(client, team, guest):
     client.force_login(guest)
     assert "exists already" in client.post(reverse("teams"), {"name": team.name}).text
+
+
+def test_invitations_cannot_be_used_to_send_spam(client, team, founder, monkeypatch):
+    monkeypatch.setattr("apps.accounts.access.DAILY_EMAILS", 2)
+    client.force_login(founder)
+    for email in ["a@example.org"] * 3 + [""]:
+        client.post(reverse("team_members", args=[team.uid]), {"email": email})
+    assert sorted(team.invitations.values_list("email", flat=True)) == ["", *["a@example.org"] * 2]
