@@ -28,7 +28,7 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/.runtime: pyproject.toml uv.lock | $(BIN)/uv
-	$(SYNC) --no-dev
+	$(SYNC) --no-dev --all-extras
 	@touch $@
 
 .venv/.everything: pyproject.toml uv.lock | $(BIN)/uv
