@@ -50,5 +50,5 @@ def run_worker(threads: int) -> int:
 
 def _start_schedule() -> None:
     """Every worker keeps the schedule, so none is special. The tasks are safe to repeat."""
-    beat = Service(app, max_interval=1, scheduler_cls=Scheduler, remote_control=False)
+    beat = Service(app, max_interval=1, scheduler_cls=Scheduler)
     Thread(target=beat.start, name="schedule", daemon=True).start()
