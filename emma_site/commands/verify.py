@@ -23,7 +23,7 @@ from emma.ledger.report import Pins, Report
 from emma_site.cli import echo_json, json_option
 
 _BENCHMARK_PATH = re.compile(
-    r"(.*?)(?:/api/v1)?/benchmarks/([^/]+)(?:/leaderboard|/audit|/log|/releases/\d+)?/?"
+    r"(.*?)(?:/api/v1)?/benchmarks/([^/]+)(?:/leaderboard|/log|/releases/\d+)?/?"
 )
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 

@@ -68,8 +68,7 @@ def judge(state: Benchmark, event: AttemptJudged, entry: Entry) -> None:
     attempt.first = attempt.sender not in release.scored_senders
     release.scored_senders.add(attempt.sender)
     account.looks += 1
-    seal = release.sealed()
-    if account.looks == 1 and seal.part_rows[Part.RANKING] and not seal.terms.pass_or_fail:
+    if account.looks == 1 and release.sealed().part_rows[Part.RANKING]:
         attempt.ranking = Ranking.DUE
         release.promotions[attempt.id] = attempt
         account.ranking_looks += 1

@@ -6,8 +6,10 @@ import msgspec
 import pytest
 from click.testing import CliRunner
 
+from apps.leaderboard.models import LeaderboardRow
 from emma.ledger.events.attempts import AttemptJudged
 from emma_site.cli import main
+from tests import world
 from tests.honest_log import LOG_KEY, STEWARD_KEY, contest, figure
 from tests.local_servers import serving
 
@@ -109,3 +111,19 @@ def test_verifying_needs_no_django_and_no_home(export, tmp_path):
     command = [sys.executable, "-c", script, "verify", export]
     done = subprocess.run(command, env={"EMMA_HOME": home}, capture_output=True)
     assert (done.returncode, home.exists()) == (0, False), done.stderr
+
+
+def test_a_served_benchmark_verifies_until_its_database_is_edited(live_server):
+    release, page = world.opened(), f"{live_server.url}/benchmarks/pets/"
+    for team in ("Ünë", "two"):
+        user = world.person(team=team)
+        for attempt in range(2):
+            world.submit(user, release, world.predictions(f"{team}{attempt}"))
+    assert "scored: 4" in verify(page).stdout
+    world.close(release)
+    assert verify(f"{page}log/").exit_code == 0
+    row = LeaderboardRow.objects.filter(kind="test").first()
+    row.disclosed["score"] += 0.1
+    row.save()
+    result = verify(page)
+    assert (result.exit_code, "but entry" in result.stderr) == (1, True)
