@@ -12,9 +12,8 @@ from apps.submissions import queue
 from apps.submissions.models import Job
 from apps.submissions.selectors import attempts_of, ranking_looks_left, verdicts
 from apps.submissions.server import closed_door
-from emma.custody.finals import may_be_final
 from emma.errors import Reason, Refusal
-from emma.ledger.events.attempts import FinalChosen, PromotionRequested
+from emma.ledger.events.attempts import FinalChosen, PromotionRequested, may_be_final
 
 
 def promote(attempt: Attempt, by: User | None) -> Refusal | None:

@@ -2,19 +2,17 @@
 
 from collections.abc import Sequence
 
-from emma.errors import Reason
-from emma.ledger.events.attempts import AttemptJudged
+from emma.ledger.events.attempts import AttemptJudged, may_be_final
 from emma.metrics import higher_is_better
 from emma.spec import Spec
 
 
-def may_be_final(verdict: AttemptJudged) -> bool:
-    """A file that the query audit refused may; a model that gave no predictions cannot."""
-    return verdict.refusal is None or verdict.refusal.reason is not Reason.MODEL
-
-
-def default_final(spec: Spec, verdicts: Sequence[AttemptJudged]) -> str | None:
-    """For a team with no pick and no ranked attempt: its best validation score, else its latest."""
+def final_entry(
+    spec: Spec, pick: str | None, best_ranked: str | None, verdicts: Sequence[AttemptJudged]
+) -> str | None:
+    """The team's pick, its best ranked attempt, its best validation score, or else its latest."""
+    if attempt := pick or best_ranked:
+        return attempt
     figures = {verdict.attempt: verdict.figure.score for verdict in verdicts if verdict.figure}
     if figures:
         return (max if higher_is_better(spec) else min)(figures, key=figures.__getitem__)

@@ -14,7 +14,6 @@ from cachetools import LRUCache, cached
 
 from emma import models
 from emma.custody.answers import Answers
-from emma.custody.finals import may_be_final
 from emma.custody.lookout import Lookout
 from emma.custody.publication import public_files
 from emma.custody.shelf import Shelf
@@ -24,7 +23,13 @@ from emma.data import Predictions
 from emma.errors import Reason, Refusal
 from emma.figures import Comparison, Figure
 from emma.guard import AntiOverfit, PastAttempt
-from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.attempts import (
+    AttemptAccepted,
+    AttemptJudged,
+    AttemptRanked,
+    FinalScored,
+    may_be_final,
+)
 from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
 from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
