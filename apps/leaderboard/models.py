@@ -70,6 +70,7 @@ class Attempt(models.Model):
         indexes = [
             models.Index(fields=["release", "entrant", "number"]),
             models.Index(fields=["release", "judged_entry"]),
+            models.Index(fields=["release", "status"]),
         ]
 
     def __str__(self) -> str:

@@ -39,6 +39,13 @@ def like(value: float | None, figure: Figure | None) -> str:
     return digits(value, figure.step) if figure else f"{value:z.6g}".replace("-", "\N{MINUS SIGN}")
 
 
+@register.filter
+def signed(value: float | None, figure: Figure | None) -> str:
+    """A difference between scores."""
+    text = like(value, figure)
+    return f"+{text}" if value and value > 0 and text.strip("0.") else text
+
+
 @register.simple_tag(name="figure")
 def with_interval(figure: Figure | None) -> str:
     if not figure:

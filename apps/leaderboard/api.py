@@ -1,0 +1,92 @@
+"""The board and the log's export, for programs."""
+
+from typing import Any
+
+import msgspec
+from django.http import HttpResponse, StreamingHttpResponse
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from apps.accounts.access import allow_api, anyone
+from apps.accounts.rest import Pages
+from apps.audit import selectors as audit
+from apps.benchmarks.models import Benchmark, Release
+from apps.leaderboard.caching import cached_for_strangers, shared
+from apps.leaderboard.downloads import records
+from apps.leaderboard.finding import find
+from apps.leaderboard.selectors import exported_rows, get_logged, get_ranked, release_numbered
+from apps.leaderboard.standings import Board
+
+_LINES = "application/x-ndjson"
+
+
+class CellSerializer(serializers.Serializer[Any]):
+    task = serializers.CharField()
+    environment = serializers.CharField(allow_null=True)
+    score = serializers.FloatField()
+
+
+class RowSerializer(serializers.Serializer[Any]):
+    rank = serializers.IntegerField(allow_null=True, help_text="Unranked rows come last.")
+    team = serializers.CharField()
+    score = serializers.FloatField(allow_null=True)
+    interval = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+    looks = serializers.IntegerField(help_text="The team's scored attempts.")
+    ranking_looks = serializers.IntegerField()
+    kind = serializers.CharField(help_text="`board`, or `test` after close.")
+    band = serializers.IntegerField(
+        allow_null=True, help_text="A team shares the band whose top it cannot be told from."
+    )
+    badges = serializers.ListField(
+        child=serializers.CharField(),
+        help_text="Of `pre_registered`, `operator_team`, `baseline`, `disputed`, `disqualified`.",
+    )
+    team_id = serializers.UUIDField(help_text="Names the team in the log.")
+    disqualified_for = serializers.CharField(allow_null=True)
+    ship = serializers.BooleanField(allow_null=True, help_text="A ship rule's verdict.")
+    breakdown = CellSerializer(many=True)
+    breakdown_kind = serializers.CharField(help_text="`validation`, or `test` after close.")
+    predictions_hash = serializers.CharField()
+    entry_hash = serializers.CharField()
+
+
+class BoardSerializer(serializers.Serializer[Any]):
+    results = RowSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+
+
+@cached_for_strangers
+@extend_schema(
+    parameters=[
+        OpenApiParameter("release", int, description="Its number. The current one by default."),
+        OpenApiParameter("q", description="Part of a team's name."),
+        OpenApiParameter("page", int),
+        OpenApiParameter("page_size", int, description="100 by default, and at most 1,000."),
+    ],
+    responses=BoardSerializer,
+)
+@allow_api(["GET"], anyone, on=get_ranked)
+def leaderboard(request: Request, current: Release) -> Any:
+    """The board, best first. After close it holds test scores."""
+
+    def render() -> HttpResponse:
+        query, pages = request.query_params, Pages()
+        board = Board(release_numbered(current.benchmark, query.get("release")))
+        rows: Any = find(board, query)
+        results = records(board, pages.paginate_queryset(rows, request) or [])
+        content = msgspec.json.encode({"results": results, "next": pages.get_next_link()})
+        return HttpResponse(content, "application/json")
+
+    return shared(request, current.benchmark, render)
+
+
+@extend_schema(responses={(200, _LINES): OpenApiTypes.BINARY})
+@allow_api(["GET"], anyone, on=get_logged)
+def export(request: Request, benchmark: Benchmark) -> StreamingHttpResponse:
+    """The log as JSON Lines, with its signed checkpoint and the boards, for `emma verify`."""
+    lines = audit.export(benchmark.log, lambda: exported_rows(benchmark))
+    disposition = content_disposition_header(True, f"{benchmark.slug}-log.jsonl")
+    return StreamingHttpResponse(lines, _LINES, headers={"Content-Disposition": disposition})

@@ -1,0 +1,163 @@
+"""The log's entries in plain words."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC
+from typing import Any
+from uuid import UUID
+
+from apps.audit.models import Entry
+from apps.benchmarks.models import Benchmark, Entrant
+from apps.leaderboard.models import Attempt
+from apps.leaderboard.templatetags.figures import score
+from apps.preregistration.models import PreRegistration
+from emma.ledger.events.base import Event
+
+REASONS = {
+    "rate_limit": "the daily cap was reached",
+    "budget": "the budget was spent",
+    "closed": "the release was not open",
+    "too_large": "the file was too large",
+    "schema": "the file was not in the right form",
+    "provenance": "provenance was missing",
+    "pre_registration": "it had no valid pre-registration",
+    "context": "the query audit stopped it",
+    "undefined": "the metric is undefined for it",
+    "model": "the model gave no valid predictions",
+}
+
+# By type of entry: what to call it in the filter, and its sentence.
+WORDS = {
+    "benchmark.created": ("Benchmark created", "The benchmark was created."),
+    "benchmark.changed": ("Benchmark changed", "The benchmark's {fields} changed."),
+    "policy.changed": ("Caps set", "The caps were set: {per_day} a day, {budget} in all."),
+    "deadline.set": ("Deadline set", "{release} now has {deadline}."),
+    "role.granted": ("Role granted", "Someone was made {role}."),
+    "steward.declared": ("Interests declared", "A co-steward declared their interests."),
+    "team.admitted": ("Team admitted", "{team} was admitted{standing}."),
+    "team.marked": ("Team marked", "{team} became the operator's team."),
+    "team.merged": ("Teams merged", "{team} was merged into {into}. Their looks add up."),
+    "team.disqualified": ("Team disqualified", "{team} was disqualified."),
+    "slot.granted": ("Extra slot granted", "{team} was granted an extra slot."),
+    "release.drafted": ("Release drafted", "{release} was drafted, for {custody} custody."),
+    "release.sealed": ("Release sealed", "{release} was sealed: its {rows:,} rows cannot change."),
+    "release.opening": ("Opening requested", "The custodian was asked to open {release}."),
+    "release.opened": ("Release opened", "{release} was unsealed, and takes attempts."),
+    "release.closing": ("Closing requested", "{release} stopped taking attempts."),
+    "release.closed": ("Release closed", "{release} closed. Final entries: {entries:,}."),
+    "release.superseded": ("Release superseded", "{release} was superseded by {by}."),
+    "release.revealed": ("Secret published", "The secret of {release} was published."),
+    "upload.refused": ("Upload refused", "An upload by {team} was refused: {reason}."),
+    "attempt.accepted": ("Attempt accepted", "{attempt} was accepted."),
+    "attempt.judged": ("Attempt judged", "{attempt} {verdict}."),
+    "attempt.failed": ("Attempt failed", "{attempt} failed on the server, and was refunded."),
+    "attempt.promoted": ("Attempt promoted", "{attempt} was promoted, spending a ranking look."),
+    "promotion.failed": ("Promotion failed", "{attempt} could not be ranked, and was refunded."),
+    "attempt.ranked": ("Attempt ranked", "{attempt} was ranked. The board score is {board}."),
+    "final.chosen": ("Final entry chosen", "{attempt} was picked as the team's final entry."),
+    "final.scored": ("Final entry scored", "{attempt} was scored on the reserve{outcome}."),
+    "preregistration.filed": ("Pre-registration filed", "{team} filed a pre-registration."),
+    "preregistration.decided": (
+        "Pre-registration decided",
+        "A pre-registration by {team} was {approved}.",
+    ),
+    "preregistration.confirmed": (
+        "Sign-off confirmed",
+        "The co-steward's own machine confirmed a sign-off for {team}.",
+    ),
+    "preregistration.withdrawn": (
+        "Pre-registration withdrawn",
+        "{team} withdrew a pre-registration.",
+    ),
+    "preregistration.published": ("Embargo lifted", "{team} published a pre-registration."),
+    "flag.resolved": ("Flag resolved", "A flag was resolved. What it said is not public."),
+    "appeal.filed": ("Appeal filed", "{attempt} was appealed."),
+    "appeal.decided": ("Appeal decided", "{attempt}: its appeal was {upheld}."),
+    "rescore.requested": ("Re-scoring requested", "The row of {team} was sent for re-scoring."),
+    "rescore.done": ("Re-scored", "The row of {team} was re-scored, and {matches}."),
+}
+_YES_OR_NO = {
+    "approved": ("signed off", "returned"),
+    "upheld": ("upheld", "turned down"),
+    "matches": ("matches", "does not match"),
+}
+
+
+@dataclass(frozen=True)
+class Told:
+    entry: Entry
+    sentence: str
+
+
+def narrate(benchmark: Benchmark, entries: Sequence[Entry]) -> list[Told]:
+    """The log holds opaque ids. Their names are looked up here, with a query for each kind."""
+    events = [entry.event for entry in entries]
+    names = _names(benchmark, events)
+    return [
+        Told(entry, _sentence(entry.type, event, names))
+        for entry, event in zip(entries, events, strict=True)
+    ]
+
+
+def _names(benchmark: Benchmark, events: Sequence[Event]) -> dict[str, str]:
+    def ids(*fields: str) -> set[str]:
+        return {getattr(event, f) for event in events for f in fields if getattr(event, f, None)}
+
+    found: list[tuple[UUID, str]] = []
+    if releases := ids("release", "by"):
+        numbers = benchmark.releases.filter(uid__in=releases).values_list("uid", "number")
+        found += [(uid, f"Release {number}") for uid, number in numbers]
+    teams = Entrant.objects.filter(uid__in=ids("team", "into")).values_list("uid", "name")
+    records = PreRegistration.objects.filter(uid__in=ids("registration"))
+    for uid, name in (*teams, *records.values_list("uid", "entrant__name")):
+        found.append((uid, f"“{name}”"))
+    attempts = Attempt.objects.filter(uid__in=ids("attempt"))
+    for uid, number, name in attempts.values_list("uid", "number", "entrant__name"):
+        found.append((uid, f"Attempt {number} by “{name}”"))
+    return {str(uid): name for uid, name in found}
+
+
+def _sentence(kind: str, event: Event, names: dict[str, str]) -> str:
+    if kind not in WORDS:
+        return f"{kind.replace('.', ' ').replace('_', ' ').capitalize()}."
+    fields = {name: getattr(event, name) for name in event.__struct_fields__}
+    words = {name: _word(name, value, names) for name, value in fields.items()}
+    words.setdefault("team", words.get("registration"))
+    return WORDS[kind][1].format_map(words | _phrases(fields))
+
+
+def _word(name: str, value: Any, names: dict[str, str]) -> Any:
+    match name:
+        case "per_day" | "budget":
+            return "any number" if value is None else f"{value:,}"
+        case "deadline":
+            when = value and f"{value.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+            return f"the deadline {when}" if when else "no deadline"
+        case "fields":
+            return ", ".join(value).replace("_", " ")
+        case "reason":
+            return REASONS.get(value, value)
+        case "role" | "custody":
+            return value.replace("steward", "co-steward")
+        case "board":
+            return score(value) if value else "undefined"
+        case _ if name in _YES_OR_NO:
+            return _YES_OR_NO[name][not value]
+    return names.get(value, value) if isinstance(value, str) else value
+
+
+def _phrases(fields: dict[str, Any]) -> dict[str, str]:
+    """The parts of a sentence that rest on more than one field."""
+    figure, refusal, ship = (fields.get(name) for name in ("figure", "refusal", "ship"))
+    verdict = f"got the validation score {score(figure)}" if figure else "is held until close"
+    standing = " as the operator's team" if fields.get("operator_team") else ""
+    outcome = f". Its test score is {score(figure)}" if figure else ""
+    if refusal:
+        verdict = f"was refused: {REASONS.get(refusal.reason, refusal.reason)}"
+    if ship is not None:
+        outcome += f". The verdict is to {'ship' if ship else 'stop'}"
+    return {
+        "verdict": verdict,
+        "standing": " as a baseline" if fields.get("baseline") else standing,
+        "outcome": outcome,
+    }

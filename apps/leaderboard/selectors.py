@@ -1,0 +1,134 @@
+"""Reads for the public pages. The board's own rows are in `standings`."""
+
+from collections.abc import Iterator
+from uuid import UUID
+
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.http import Http404
+from django.shortcuts import get_object_or_404
+
+from apps.accounts.access import Visitor
+from apps.audit.models import Entry
+from apps.benchmarks.models import Benchmark, Entrant, Release
+from apps.benchmarks.selectors import current_release, ensure_visible, visible_benchmarks
+from apps.leaderboard.models import LeaderboardRow, Status
+from apps.leaderboard.standings import as_text, read_figure
+from emma.errors import BadInput
+from emma.ledger.board import BoardRow
+from emma.ledger.entries import event_type
+from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
+from emma.metrics import higher_is_better
+from emma.wear import Wear, wear
+
+# Drift shows in the teams that looked most. Picking by score would pick the board's own luck.
+_BUSIEST_TEAMS = 50
+_CHANGES_SHOWN = 5
+
+
+def get_logged(user: Visitor, slug: str) -> Benchmark:
+    """The benchmark, its current release and its log's head, all as of one moment."""
+    benchmark = get_object_or_404(Benchmark.objects.select_related("current", "log"), slug=slug)
+    ensure_visible(user, benchmark)
+    return benchmark
+
+
+def get_shown(user: Visitor, slug: str, number: int | None = None) -> Release:
+    return release_numbered(get_logged(user, slug), number)
+
+
+def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
+    """A release that has a board. A private hold-out has none."""
+    release = get_shown(user, slug, number)
+    if release.benchmark.is_holdout:
+        raise Http404
+    return release
+
+
+def get_embeddable(user: Visitor, slug: str, number: int | None = None) -> Release:
+    """Any site may frame it, so it is what a stranger sees, whoever asks."""
+    return get_ranked(AnonymousUser(), slug, number)
+
+
+def get_team(user: Visitor, slug: str, uid: UUID) -> Entrant:
+    return get_object_or_404(get_logged(user, slug).entrants, uid=uid)
+
+
+def get_entry(user: Visitor, slug: str, index: int) -> Entry:
+    return get_object_or_404(get_logged(user, slug).log.entries, index=index)
+
+
+def release_numbered(benchmark: Benchmark, number: int | str | None) -> Release:
+    """The current release, unless a path or a query names another."""
+    current = current_release(benchmark)
+    if number in (None, "", current.number):
+        return current
+    try:
+        return get_object_or_404(benchmark.releases, number=number)
+    except ValueError:
+        raise BadInput("`release` is a release's number, such as 1.") from None
+
+
+def listed(user: Visitor, words: str) -> QuerySet[Benchmark]:
+    teams = Entrant.objects.filter(benchmark=OuterRef("pk"), merged_into=None)
+    teams = teams.exclude(kind=Entrant.Kind.BASELINE)
+    count = teams.values("benchmark").annotate(count=Count("pk")).values("count")
+    found = visible_benchmarks(user).select_related("current").annotate(teams=Subquery(count))
+    for word in words.split()[:10]:
+        found = found.filter(
+            Q(title__icontains=word) | Q(slug__icontains=word) | Q(description__icontains=word)
+        )
+    return found.order_by("-created_at", "-pk")
+
+
+def wear_of(release: Release) -> Wear:
+    """For a sealed release."""
+    rows = LeaderboardRow.objects.filter(release=release, kind=LeaderboardRow.Kind.BOARD)
+    busiest = rows.order_by("-looks", "-pk").values("pk")[:_BUSIEST_TEAMS]
+    columns = as_text("attempt__disclosed"), as_text("disclosed")
+    found = LeaderboardRow.objects.filter(pk__in=busiest).order_by().values_list(*columns)
+    figures = ((read_figure(validation), read_figure(board)) for validation, board in found)
+    return wear(
+        release.attempts.filter(status=Status.SCORED).count(),
+        release.seal.part_rows[0],
+        [(validation, board) for validation, board in figures if validation and board],
+        higher_is_better(release.terms.spec),
+    )
+
+
+def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
+    """The caps that last held for a release, and the latest changes made while it was open."""
+    entries = Entry.objects.filter(log=release.benchmark.log_id).order_by("-index")
+    if release.closed_at:
+        entries = entries.filter(time__lte=release.closed_at)
+    caps = list(entries.filter(type=event_type(PolicyChanged))[:_CHANGES_SHOWN])
+    policy = caps[0].event
+    assert isinstance(policy, PolicyChanged)  # one is logged with the benchmark
+    if release.unsealed_index is None:
+        return policy, []
+    changes = [entry for entry in caps if entry.index > release.unsealed_index]
+    # One query for each type, so that each is a short walk down the index.
+    for kind in (DeadlineSet, BenchmarkChanged):
+        later = entries.filter(type=event_type(kind), index__gt=release.unsealed_index)
+        changes += later[:_CHANGES_SHOWN]
+    return policy, sorted(changes, key=lambda entry: -entry.index)
+
+
+def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
+    """Every release's rows, for `emma verify` to hold against the log."""
+    rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
+    for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(
+        "release__uid",
+        "entrant__uid",
+        "entrant__name",
+        "kind",
+        as_text("disclosed"),
+        "looks",
+        "ranking_looks",
+        "entry__index",
+    ):
+        figure = read_figure(disclosed)
+        score, interval = (figure.score, figure.interval) if figure else (None, None)
+        yield BoardRow(
+            str(release), str(team), name, kind, score, interval, looks, ranking_looks, entry
+        )

@@ -1,0 +1,127 @@
+"""A page of the board, laid out for its template."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from statistics import median
+from typing import Any
+
+from django.core.paginator import Page, Paginator
+from django.http import QueryDict
+
+from apps.leaderboard.finding import cell_signs, find
+from apps.leaderboard.standings import Board, Standing
+from apps.leaderboard.templatetags.figures import ABSENT, digits, signed
+from emma.figures import Figure
+from emma.metrics import get_metric
+
+PAGE_SIZE = 25
+_MOST_CELL_DECIMALS = 4
+
+
+@dataclass(frozen=True)
+class Heading:
+    label: str
+    note: str
+    link: str  # the query that a click leads to
+    order: str  # for aria-sort; empty unless the page is sorted by this column
+
+
+@dataclass(frozen=True)
+class Line:
+    row: Standing
+    starts_band: bool
+    bar: tuple[str, str, str] | None  # low, score and high, in percent of the page's range
+    cells: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Move:
+    """A team's row on the last board, and among the test scores."""
+
+    before: Standing | None
+    after: Standing
+
+    @property
+    def places(self) -> int | None:
+        """Gained, or lost if negative."""
+        if self.before and self.before.rank and self.after.rank:
+            return self.before.rank - self.after.rank
+        return None
+
+    @property
+    def change(self) -> str:
+        if not (self.before and self.before.figure and self.after.figure):
+            return ABSENT
+        change = self.after.figure.score - self.before.figure.score
+        return signed(change, self.before.figure)
+
+
+def page_of(board: Board, query: QueryDict) -> "Page[Standing]":
+    return Paginator(find(board, query), PAGE_SIZE).get_page(query.get("page"))
+
+
+def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
+    page = page_of(board, query)
+    rows = list(page)
+    cells = [_column([row.cell(*column) for row in rows]) for column in board.columns]
+    bars = _bars([row.figure for row in rows])
+    in_order = query.get("sort", "rank") == "rank"
+    lines = [
+        Line(row, in_order and i > 0 and row.band != rows[i - 1].band, bar, [c[i] for c in cells])
+        for i, (row, bar) in enumerate(zip(rows, bars, strict=True))
+    ]
+    headings = {
+        "rank": _heading(query, "rank", 1, "Rank"),
+        "team": _heading(query, "team", 1, "Team"),
+        "looks": _heading(query, "looks", -1, "Looks"),
+        "ranking_looks": _heading(query, "ranking_looks", -1, "Ranking looks"),
+        "cells": _cell_headings(board, query),
+    }
+    return {"page": page, "lines": lines, "headings": headings}
+
+
+def _heading(query: QueryDict, name: str, sign: int, label: str, note: str = "") -> Heading:
+    """`sign` is -1 for a column whose first click puts the largest first."""
+    sort, link = query.get("sort") or "rank", query.copy()
+    link.pop("page", None)
+    link["sort"] = f"-{name}" if sort == name else name
+    direction = {name: sign, f"-{name}": -sign}.get(sort, 0)
+    return Heading(label, note, link.urlencode(), ("", "ascending", "descending")[direction])
+
+
+def _cell_headings(board: Board, query: QueryDict) -> list[Heading]:
+    tasks = board.release.terms.spec.tasks
+    titles = {task.name: get_metric(task.metric).title for task in tasks}
+    headings = []
+    for (name, sign), (task, place) in zip(cell_signs(board).items(), board.columns, strict=True):
+        label = " · ".join(filter(None, (task if len(tasks) > 1 else "", place)))
+        headings.append(_heading(query, name, sign, label, titles[task]))
+    return headings
+
+
+def _column(scores: Sequence[float | None]) -> list[str]:
+    """A cell's step is not disclosed, so a column takes the digits that its cells need."""
+    places = [Decimal(repr(score)).normalize().as_tuple().exponent for score in scores if score]
+    largest = max((abs(score) for score in scores if score), default=1)
+    finest = min(10.0**-_MOST_CELL_DECIMALS, largest / 100)
+    step = max(10.0 ** int(min(places, default=0)), finest)
+    return [ABSENT if score is None else digits(score, step) for score in scores]
+
+
+def _bars(figures: Sequence[Figure | None]) -> list[tuple[str, str, str] | None]:
+    if not (known := [figure for figure in figures if figure]):
+        return [None] * len(figures)
+    # One wild score must not squeeze the others into a dot, so it is drawn at the edge.
+    middle = median(figure.score for figure in known)
+    reach = 15 * median(figure.interval[1] - figure.interval[0] for figure in known)
+    low = max(min(figure.interval[0] for figure in known), middle - reach)
+    high = min(max(figure.interval[1] for figure in known), middle + reach)
+
+    def place(value: float) -> str:
+        share = (value - low) / (high - low) if high > low else 0.5
+        return f"{3 + 94 * min(max(share, 0), 1):.1f}%"
+
+    return [
+        (place(f.interval[0]), place(f.score), place(f.interval[1])) if f else None for f in figures
+    ]

@@ -1,0 +1,41 @@
+"""Words about a release, for the public pages."""
+
+from itertools import pairwise
+
+from django import template
+from django.utils.text import Truncator
+from markdown_it import MarkdownIt
+
+from apps.benchmarks.models import Release
+from apps.leaderboard.narration import REASONS
+from emma import metrics
+
+register = template.Library()
+
+_SUMMARY_LENGTH = 180
+_markdown = MarkdownIt("js-default")
+
+
+@register.filter
+def score_title(release: Release) -> str:
+    return metrics.score_title(release.terms.spec) if release.sealed else ""
+
+
+@register.filter
+def direction(release: Release) -> str:
+    return "higher" if metrics.higher_is_better(release.terms.spec) else "lower"
+
+
+@register.filter
+def in_words(reason: str) -> str:
+    return REASONS.get(reason, reason)
+
+
+@register.filter
+def summary(markdown: str) -> str:
+    """The start of its first paragraph, as plain text."""
+    tokens = _markdown.parse(markdown[: 5 * _SUMMARY_LENGTH])
+    first = next((b for a, b in pairwise(tokens) if a.type == "paragraph_open"), None)
+    pieces = first.children or () if first else ()
+    text = "".join(" " if piece.type.endswith("break") else piece.content for piece in pieces)
+    return Truncator(text).chars(_SUMMARY_LENGTH)
