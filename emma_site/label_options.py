@@ -33,8 +33,11 @@ _OPTIONS = [
 ]
 
 
-def label_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the options, and hands the command a `plan: LabelPlan` in their place."""
+def label_options(command: Callable[..., Any], *, optional: bool = False) -> Callable[..., Any]:
+    """Adds the options, and hands the command a `plan: LabelPlan` in their place.
+
+    If they are `optional` and none is given, the plan is None.
+    """
 
     @functools.wraps(command)
     def with_plan(
@@ -49,6 +52,9 @@ def label_options(command: Callable[..., Any]) -> Callable[..., Any]:
         tasks: tuple[str, ...],
         **others: Any,
     ) -> Any:
+        given = (metric, classes, open_answers, group, environment, id_column, label_column, tasks)
+        if optional and not any(given):
+            return command(*arguments, plan=None, **others)
         declared = tuple(next(csv.reader([" ".join(classes.splitlines())]))) if classes else ()
         if tasks and not (metric or label_column):
             plans = tuple(_task(text, declared, open_answers) for text in tasks)

@@ -16,6 +16,10 @@ ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
 CHUNK = 1 << 20
 # zipfile reports a damaged header as whichever of these it trips over.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError)
+_TOO_LARGE = (
+    f"The file is too large unpacked: the limit is {limits.MAX_UNPACKED_BYTES // 10**6:,} MB, "
+    f"and {limits.MAX_EXPANSION} times its packed size."
+)
 _NOT_DATA = {".py", ".ipynb", ".md", ".r", ".sh", ".log", ".yaml", ".yml", ".toml", ".ini"}
 _NOT_DATA |= {".pdf", ".png", ".jpg", ".html", ".db", ".pkl", ".pt", ".onnx"}
 _NOTES = {"readme", "license", "metadata", "requirements", "config", "notes", "description"}
@@ -58,19 +62,17 @@ class Unpacker:
     def _spend(self, size: int) -> None:
         self.budget -= size
         if self.budget < 0:
-            raise TooLarge(
-                f"The file is too large unpacked: the limit is "
-                f"{limits.MAX_UNPACKED_BYTES // 10**6:,} MB, and {limits.MAX_EXPANSION} times "
-                "its packed size."
-            )
+            raise TooLarge(_TOO_LARGE)
 
     def _gunzip(self, raw: bytes) -> bytes:
         # The size that gzip declares wraps at 4 GB and may lie, so measure before keeping any.
-        size = 0
-        with gzip.GzipFile(fileobj=io.BytesIO(raw)) as stream:
+        size, packed = 0, io.BytesIO(raw)
+        with gzip.GzipFile(fileobj=packed) as stream:
             while chunk := stream.read(CHUNK):
                 self._spend(len(chunk))
                 size += len(chunk)
+                if size > limits.unpacking_budget(min(packed.tell(), limits.MAX_UPLOAD_BYTES)):
+                    raise TooLarge(_TOO_LARGE)  # a bomb shows in its first part
             stream.rewind()
             return stream.read(size)
 

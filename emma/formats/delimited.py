@@ -5,6 +5,7 @@ import io
 import re
 from array import array
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import polars as pl
@@ -27,6 +28,8 @@ def read_grid(text: str) -> Table:
     limits.check_shape(height, spare=limits.SPARE_LINES)
     sample = text[:SAMPLE_CHARACTERS].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
     separator = _find_separator(sample)
+    if separator == " ":  # which would cut a comment into cells
+        text = re.sub(r"(?m)^# (.*)", lambda m: m[1] if _is_header(m[1].split()[:3]) else "", text)
     if separator == " " or not _quotes_are_regular(text, separator):
         return _read_by_line(text, separator)
     # One column more than any line of the sample has shows up a line with a cell too many.
@@ -47,12 +50,15 @@ def read_grid(text: str) -> Table:
 
 def _find_separator(sample: list[str]) -> str:
     """The one that splits a header into names that we know, or else the one that fits best."""
-    for line in sample:
-        for separator in SEPARATORS[:-1]:
-            if separator in line:
-                cells = line.split(separator, 3)[:3]
-                if any(map(names.is_id, cells)) and any(map(names.is_value, cells)):
-                    return separator
+    for line, separator in product(sample, SEPARATORS[:-1]):
+        if separator in line and _is_header(line.split(separator, 3)[:3]):
+            return separator
+    if (
+        len(words := sample[0].split(" ")) == 2
+        and all(map(str.isidentifier, words))
+        and _is_header(words)
+    ):
+        return " "
     import clevercsv  # slow to import, and most files have such a header
 
     body = [line for line in sample if line.strip() and not line.startswith("# ")]
@@ -63,6 +69,10 @@ def _find_separator(sample: list[str]) -> str:
         return present[0] if present else " "
     dialect = clevercsv.Detector().detect(text, delimiters=present)
     return next((s for s in present if dialect and s == dialect.delimiter), present[0])
+
+
+def _is_header(cells: list[str]) -> bool:
+    return any(map(names.is_id, cells)) and any(map(names.is_value, cells))
 
 
 def _quotes_are_regular(text: str, separator: str) -> bool:

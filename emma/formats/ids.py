@@ -74,7 +74,7 @@ def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
     if len(given) == len(wanted) and not given.has_nulls():
         order = np.empty(len(given), dtype=np.uint32)
         order[np.argsort(wanted.hash().to_numpy())] = np.argsort(given.hash().to_numpy())
-        if given.gather(order).equals(wanted):
+        if given.rechunk().gather(order).equals(wanted):
             return order
     places = _places(given, wanted)
     if (places < 0).any():
@@ -86,6 +86,8 @@ def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
 
 def _loose(ids: pl.Series) -> pl.Series:
     """Undo what a tool does to an id without losing any of it: 7.0, or a date's midnight."""
+    if ids.str.contains(r"^\d\.\d{18}e\+(?:0\d|1[0-4])$").all():  # as numpy.savetxt writes 7
+        ids = ids.cast(pl.Float64, strict=False).cast(pl.String)
     pattern = r"^(?:(-?\d{1,15})[.,]0+|(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?)$"
     return ids.str.normalize("NFC").str.replace(pattern, "${1}${2}")
 

@@ -23,6 +23,7 @@ from emma.formats.table import Table, frame_of, numbered, tidy
 Record = dict[str, Any]
 _START = re.compile(r'(?:\s*+(?:#|//)[^\n]*+)*+\s*+(?=\{\s*["\'}]|\[\s*[-"\'\d\[\]{])')
 _GAP = re.compile(r"(?:[\s,\ufeff]++|(?:#|//)[^\n]*+)*+")
+_OPENS_TOO_DEEP = re.compile(r'(?:\s*+(?:\[|\{\s*+"[^"]*+"\s*+:)){50}')
 _TOO_DEEP = f"The JSON is nested more than {limits.MAX_JSON_DEPTH} deep. Send flat records."
 
 
@@ -31,13 +32,13 @@ def is_json(text: str) -> bool:
 
 
 def read_json(text: str, hints: Hints) -> Table:
+    if _OPENS_TOO_DEEP.match(text):
+        raise TooLarge(_TOO_DEEP)
     # Counted before parsing, since each costs far more memory as an object than as text.
-    containers = text.count("{") + text.count("[")
-    if (
-        containers + text.count(",") > limits.MAX_JSON_VALUES
-        or containers > 2 * limits.MAX_ROWS + 1
-    ):
-        raise TooLarge("The JSON has too many values, or is nested too deep. Send CSV.")
+    objects, lists = text.count("{"), text.count("[")
+    limits.check_shape(max(objects, lists), spare=limits.SPARE_LINES)
+    if objects + lists + text.count(",") > limits.MAX_JSON_VALUES:
+        raise TooLarge(f"The JSON has more than {limits.MAX_JSON_VALUES:,} values. Send CSV.")
     if flat := read_flat_records(text):
         return flat
     lines = array("i")

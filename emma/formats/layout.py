@@ -51,7 +51,7 @@ def _has_row_names(grid: Table, header: Row, below: Sequence[Row]) -> bool:
     """R's write.table leaves them out of the header. With commas, `0,9` would look the same."""
     if not below or grid.separator is None or any(width(r) != len(header) + 1 for r in below):
         return False
-    return grid.separator != "," and len({row[0] for row in below}) == len(below)
+    return grid.separator != "," and all((row[0] or "").isdigit() for row in below)
 
 
 def _data_rows(grid: Table, header: Row, hints: Hints) -> Table:

@@ -40,4 +40,5 @@ def matching(wanted: str, columns: Iterable[str]) -> list[str]:
     """The columns of this name: spelled exactly so if there is one, else in any spelling."""
     columns = list(columns)
     key = name_key(wanted)
-    return [wanted] if wanted in columns else [c for c in columns if key and name_key(c) == key]
+    exact = [name for name in columns if name.strip() == wanted.strip()]
+    return exact or [name for name in columns if key and name_key(name) == key]

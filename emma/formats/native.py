@@ -12,11 +12,11 @@ from typing import Literal
 
 import polars as pl
 
-from emma.errors import BadInput, TooLarge
+from emma.errors import TooLarge
 from emma.formats.problems import refusal
 
 Kind = Literal["Parquet", "xlsx"]
-BAD_INPUT, TOO_LARGE, DAMAGED = 10, 11, 12  # the worker's exit codes
+TOO_LARGE, DAMAGED = 10, 11  # the worker's exit codes
 LENGTH = struct.Struct("<Q")
 SECONDS = 120
 
@@ -39,8 +39,8 @@ def read_frames(kind: Kind, raw: bytes, budget: int) -> list[pl.DataFrame]:
         )
     except subprocess.TimeoutExpired:
         raise too_large from None
-    if worker.returncode in (BAD_INPUT, TOO_LARGE):
-        raise (BadInput if worker.returncode == BAD_INPUT else TooLarge)(worker.stdout.decode())
+    if worker.returncode == TOO_LARGE:
+        raise TooLarge(worker.stdout.decode())
     if worker.returncode == DAMAGED:
         raise refusal(f"The {kind} file is damaged or cut short.", "Save it again, or send CSV.")
     if worker.returncode == 1:  # Python itself failed, which is no fault of the file

@@ -2,12 +2,12 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 
 import polars as pl
 
-from emma.errors import BadInput, TooLarge
+from emma.errors import TooLarge
 from emma.formats import limits, native
-from emma.formats.problems import quote
 from emma.formats.table import tidy
 
 BASE_MEMORY = 900_000_000
@@ -37,10 +37,8 @@ def _as_text(column: pl.Series) -> Iterator[pl.Series]:
             name = column.name if width == 1 else f"{column.name}[{place}]"
             yield from _as_text(column.list.get(place, null_on_oob=True).alias(name))
     else:
-        try:
+        with suppress(pl.exceptions.PolarsError):  # an extra column, of images for one
             yield column.cast(pl.String)
-        except pl.exceptions.PolarsError:
-            raise BadInput(f"Column {quote(column.name)} is neither text nor numbers.") from None
 
 
 def sheet_grids(raw: bytes) -> Iterator[pl.DataFrame]:
@@ -85,9 +83,9 @@ def main(kind: str, budget: int) -> int:
         if cells > limits.MAX_CELLS or text > min(limits.MAX_UNPACKED_BYTES, budget + 32 * cells):
             raise MemoryError
         streams = [tidy(frame).write_ipc_stream(None).getbuffer() for frame in frames]
-    except BadInput as error:
+    except TooLarge as error:
         sys.stdout.buffer.write(str(error).encode())
-        return native.TOO_LARGE if isinstance(error, TooLarge) else native.BAD_INPUT
+        return native.TOO_LARGE
     except MemoryError:
         sys.stdout.buffer.write(f"The {kind} file is too large unpacked. Send CSV.".encode())
         return native.TOO_LARGE

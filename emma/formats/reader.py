@@ -68,6 +68,18 @@ def read_file(file: File, hints: Hints) -> Table:
     if not len(table):
         raise refusal("The file has a header but no rows.", "Send one row for each id.")
     limits.check_shape(len(table))
+    return _with_plain_names(table)
+
+
+def _with_plain_names(table: Table) -> Table:
+    """polars takes a column's name for a pattern if it is `*` or `^…$`; a space stops that."""
+    columns = table.columns
+    for place, name in enumerate(columns):
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            while name in columns:
+                name += " "
+            columns[place] = name
+    table.frame.columns = columns
     return table
 
 

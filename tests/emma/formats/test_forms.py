@@ -55,6 +55,7 @@ FORMS = {
     "joined shards": CSV.replace("\nnull", "\nid,prediction\nnull"),
     "trailing separators": CSV.replace("\n", ",\n"),
     "units and total": f"id,prediction\n,(kg)\n{BODY}Total,{sum(VALUES)}\n",
+    "spaces and decimal commas": FRAME.to_csv(index=False, sep=" ", decimal=","),
     "markdown fence": f"```csv\n{CSV}```\n",
     "lists of one": FRAME.assign(prediction=[[v] for v in VALUES]).to_csv(index=False),
     "gzip": gzip.compress(CSV.encode()),
@@ -102,7 +103,9 @@ def test_an_archive_may_hold_clutter_and_another_archive(zipped):
 
 def test_parquet_keeps_every_digit():
     buffer = io.BytesIO()
-    pl.DataFrame({"prediction": [[v] for v in VALUES], "id": IDS}).write_parquet(buffer)
+    pl.DataFrame({"prediction": [[v] for v in VALUES], "id": IDS, "image": b"\xff"}).write_parquet(
+        buffer
+    )
     assert read(gzip.compress(buffer.getvalue())) == VALUES
 
 
@@ -200,6 +203,21 @@ def test_a_message_holds_no_terminal_codes(refusal):
 def test_ids_that_count_from_zero_are_told_from_counters_and_headers(content):
     predictions = read_predictions(content.encode(), SPEC, pl.Series(["0", "1", "2"]))
     assert predictions["label"].tolist() == [10, 20, 30]
+
+
+@pytest.mark.parametrize("name", ["*", "^p$"])
+@pytest.mark.parametrize("write", [pl.DataFrame.write_csv, pl.DataFrame.write_ndjson])
+def test_a_column_name_is_never_taken_for_a_pattern(name, write):
+    assert read(write(pl.DataFrame({"id": IDS, name: [f"[{v}]" for v in VALUES]}))) == VALUES
+
+
+@pytest.mark.parametrize("delimiter", [" ", ","])
+@pytest.mark.parametrize("header", ["", "id{}prediction", "made by run 4"])
+def test_what_numpy_saves_is_read(delimiter, header):
+    buffer = io.BytesIO()
+    np.savetxt(buffer, [[12, 0.1], [0, 3]], delimiter=delimiter, header=header.format(delimiter))
+    predictions = read_predictions(buffer.getvalue(), SPEC, pl.Series(["0", "12"]))
+    assert predictions["label"].tolist() == [3, 0.1]
 
 
 def test_lost_zeros_are_refused_by_name(refusal):
