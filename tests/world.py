@@ -120,3 +120,10 @@ def replay(benchmark):
     for entry in all_entries(benchmark.log):
         state.feed(entry)
     return state
+
+
+def probe(seed):
+    """`predictions(seed)` with one row changed, which the query audit refuses after them."""
+    nudged = guesses(seed)
+    nudged[0] ^= 1
+    return as_csv("prediction", nudged)

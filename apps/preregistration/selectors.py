@@ -4,7 +4,8 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
 from apps.accounts.access import Visitor
-from apps.benchmarks.models import Custody
+from apps.accounts.models import User
+from apps.benchmarks.models import Benchmark, Custody, Role
 from apps.benchmarks.selectors import ensure_visible
 from apps.preregistration.models import PreRegistration, SignOff
 
@@ -36,3 +37,7 @@ def why_it_does_not_count(record: PreRegistration) -> str | None:
     if record.release.custody == Custody.STEWARD and not sign_off.confirmed:
         return "has not been confirmed on the co-steward's own machine"
     return None
+
+
+def stewards_of(benchmark: Benchmark) -> QuerySet[User]:
+    return User.objects.filter(roles__benchmark=benchmark, roles__kind=Role.Kind.STEWARD)

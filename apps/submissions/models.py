@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.benchmarks.models import Entrant, Release
 from apps.leaderboard.models import Attempt
 
@@ -64,3 +65,24 @@ class Flag(models.Model):
 
     def __str__(self) -> str:
         return f"Flag: {self.kind}"
+
+
+class Appeal(models.Model):
+    """A team's case against a refusal by the query audit. The co-steward rules on it, once."""
+
+    class Decision(models.TextChoices):
+        OPEN = "open"
+        UPHELD = "upheld"
+        REJECTED = "rejected"
+
+    attempt = models.OneToOneField(Attempt, models.PROTECT, related_name="appeal")
+    text = models.TextField()
+    salt = models.BinaryField()  # opens the digest of the text in the log
+    filed_at = models.DateTimeField()
+    decision = models.CharField(max_length=16, choices=Decision, default=Decision.OPEN)
+    ruling = models.TextField(blank=True)
+    steward = models.ForeignKey(User, models.SET_NULL, null=True, related_name="rulings")
+    decided_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Appeal of attempt {self.attempt.number}"

@@ -1,0 +1,91 @@
+import pytest
+from django.core.exceptions import PermissionDenied
+
+from apps.audit.selectors import all_entries
+from apps.submissions.appeals import decide_appeal, file_appeal
+from apps.submissions.selectors import allowance_of
+from apps.submissions.worker import work
+from emma.errors import BadInput
+from tests import world
+from tests.world import opened, person, predictions, probe, submit
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def steward():
+    return person()
+
+
+@pytest.fixture
+def member():
+    return person(team="<b>Owls</b>")
+
+
+@pytest.fixture
+def refused(steward, member):
+    release = opened(steward=steward)
+    submit(member, release, predictions(0))
+    attempt = submit(member, release, probe(0))
+    assert attempt.reason == "context"
+    return attempt
+
+
+def test_an_upheld_appeal_holds_a_slot_and_is_scored(refused, member, steward):
+    release = refused.release
+    appeal = file_appeal(refused, by=member, text="We mended one row.")
+    assert allowance_of(release, refused.entrant).slots_left == 4
+    decide_appeal(appeal, steward=steward, upheld=True, ruling="Fair.")
+    refused.refresh_from_db()
+    assert (refused.status, refused.reason) == ("pending", "")
+    assert allowance_of(release, refused.entrant).slots_left == 3
+    work()
+    refused.refresh_from_db()
+    assert (refused.status, refused.score is None) == ("scored", False)
+    world.close(release)
+    world.replay(release.benchmark)
+    assert b"mended" not in b"".join(all_entries(release.benchmark.log))
+
+
+def test_a_rejected_appeal_is_the_last_word(refused, member, steward):
+    appeal = file_appeal(refused, by=member, text="Please.")
+    decide_appeal(appeal, steward=steward, upheld=False)
+    with pytest.raises(BadInput, match="rejected already"):
+        decide_appeal(appeal, steward=steward, upheld=True)
+    with pytest.raises(BadInput, match="appealed already"):
+        file_appeal(refused, by=member, text="Please!")
+    refused.refresh_from_db()
+    assert (refused.status, refused.spent_at) == ("refused", None)
+    world.replay(refused.release.benchmark)
+
+
+def test_only_the_team_appeals_and_only_the_steward_rules(refused, member):
+    with pytest.raises(PermissionDenied):
+        file_appeal(refused, by=person(team="Larks"), text="For a friend.")
+    with pytest.raises(BadInput, match="Only a refusal by the query audit"):
+        file_appeal(refused.release.attempts.get(number=1), by=member, text="Too low.")
+    appeal = file_appeal(refused, by=member, text="Please.")
+    for other in (member, person(is_superuser=True)):
+        with pytest.raises(PermissionDenied):
+            decide_appeal(appeal, steward=other, upheld=True)
+
+
+def test_nothing_is_filed_or_upheld_once_closing_has_begun(refused, member, steward):
+    second = submit(member, refused.release, probe(0))
+    appeal = file_appeal(refused, by=member, text="Please.")
+    world.close_release(refused.release)
+    with pytest.raises(BadInput, match="too late"):
+        file_appeal(second, by=member, text="Please.")
+    with pytest.raises(BadInput, match="no longer be upheld"):
+        decide_appeal(appeal, steward=steward, upheld=True)
+
+
+def test_the_steward_and_the_team_are_told(
+    refused, member, steward, mailoutbox, django_capture_on_commit_callbacks
+):
+    with django_capture_on_commit_callbacks(execute=True):
+        appeal = file_appeal(refused, by=member, text="Please.")
+        decide_appeal(appeal, steward=steward, upheld=False, ruling="A & B <i>")
+    assert [mail.to for mail in mailoutbox] == [[steward.email], [member.email]]
+    assert "<b>Owls</b>" in mailoutbox[0].body
+    assert "A & B <i>" in mailoutbox[1].body
