@@ -26,7 +26,15 @@ def oversees(user: Visitor, benchmark: Benchmark) -> bool:
 
 
 def may_see(user: Visitor, benchmark: Benchmark) -> bool:
-    if benchmark.access != Access.PRIVATE or oversees(user, benchmark):
+    return benchmark.access != Access.PRIVATE or takes_part(user, benchmark)
+
+
+def may_fetch_data(user: Visitor, benchmark: Benchmark) -> bool:
+    return benchmark.access == Access.PUBLIC or takes_part(user, benchmark)
+
+
+def takes_part(user: Visitor, benchmark: Benchmark) -> bool:
+    if oversees(user, benchmark):
         return True
     return isinstance(user, User) and entrants_of(user).filter(benchmark=benchmark).exists()
 

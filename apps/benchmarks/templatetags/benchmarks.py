@@ -1,10 +1,14 @@
 from django import template
 
 from apps.accounts.access import Visitor
+from apps.benchmarks import prose
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import role_of
+from emma.metrics import get_metric
 
 register = template.Library()
+register.filter("markdown", prose.to_html)
+register.filter("metric", get_metric)
 
 
 @register.simple_tag

@@ -1,4 +1,8 @@
-from django.urls import URLPattern
+from django.urls import URLPattern, path
 
-urlpatterns: list[URLPattern] = []
+from apps.consoles.operator import views
+
+urlpatterns = [
+    path("benchmarks/<slug:slug>/manage/", views.manage, name="manage"),
+]
 api_urlpatterns: list[URLPattern] = []

@@ -1,0 +1,91 @@
+"""A release's public files. Labels are never among them."""
+
+import io
+from dataclasses import dataclass
+from typing import IO
+
+import msgspec
+from django.core.files.storage import default_storage
+from django.http import FileResponse, Http404
+
+from apps.accounts.access import Visitor
+from apps.benchmarks.custody import files, public_name
+from apps.benchmarks.models import Release
+from apps.benchmarks.rules import may_fetch_data
+from apps.benchmarks.selectors import get_release
+from emma import models
+from emma.custody.statements import INPUTS_FILE, SAMPLE_FILE, SIGNATURE_FILE
+
+PRACTICE_BATCH = "practice-batch.csv"
+
+_BLOCK_BYTES = 256 * 1024
+_PURPOSES = {
+    SAMPLE_FILE: "Every id, in the form to send. Put your predictions in it.",
+    INPUTS_FILE: "The inputs to predict from.",
+    SIGNATURE_FILE: "What a model is given, and what it must return.",
+    PRACTICE_BATCH: "Made-up rows of the right types. The free check runs your model on them.",
+}
+_GENERATED = {
+    "train.csv": "Labelled scenes to train on.",
+    "practice.csv": "Labelled scenes to check your model on.",
+}
+
+
+@dataclass(frozen=True)
+class Download:
+    release: Release
+    name: str
+
+    @property
+    def size(self) -> int | None:
+        return self.release.files.get(self.name)  # type: ignore[no-any-return]
+
+    @property
+    def purpose(self) -> str:
+        return own_files(self.release).get(self.name, "")
+
+    def response(self) -> FileResponse:
+        """Always an attachment of no known type, so that an uploaded page is never shown."""
+        response = FileResponse(
+            self._open(),
+            as_attachment=True,
+            filename=self.name,
+            content_type="application/octet-stream",
+        )
+        response.block_size = _BLOCK_BYTES
+        return response
+
+    def _open(self) -> IO[bytes]:
+        if self.name in self.release.files:
+            return default_storage.open(public_name(self.release, self.name))
+        batch = models.practice_batch(published_signature(self.release))
+        return io.BytesIO(batch.write_csv().encode())
+
+
+def own_files(release: Release) -> dict[str, str]:
+    """The names that EMMA keeps for itself, and what each file is for."""
+    return _PURPOSES | (_GENERATED if release.sealed and release.seal.generator else {})
+
+
+def downloads_of(release: Release) -> list[Download]:
+    if not release.opened_at:
+        return []
+    names = {*release.files, *([PRACTICE_BATCH] if release.takes_models else [])}
+    own = [name for name in own_files(release) if name in names]
+    return [Download(release, name) for name in [*own, *sorted(names.difference(own))]]
+
+
+def get_download(user: Visitor, slug: str, number: int, name: str) -> Download:
+    download = Download(get_release(user, slug, number), name)
+    if download not in downloads_of(download.release):
+        raise Http404
+    return download
+
+
+def may_download(user: Visitor, download: Download) -> bool:
+    return may_fetch_data(user, download.release.benchmark)
+
+
+def published_signature(release: Release) -> models.Signature:
+    content = files.read(public_name(release, SIGNATURE_FILE))
+    return msgspec.json.decode(content, type=models.Signature)
