@@ -40,6 +40,7 @@ def _address(host: str, port: int) -> str:
 
 
 def _fill_demo() -> None:
+    click.echo("Preparing the demo. The first time, this scores every model in it.", err=True)
     if accounts := import_module("apps.consoles.demo").fill():
         click.echo("Demo accounts. Their passwords are shown only this once:\n")
         for role, username, password in [("Role", "Username", "Password"), *accounts]:
