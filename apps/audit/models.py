@@ -34,6 +34,7 @@ class Entry(models.Model):
     class Meta:
         verbose_name_plural = "entries"
         constraints = [models.UniqueConstraint(fields=["log", "index"], name="one_entry_per_index")]
+        indexes = [models.Index(fields=["log", "type", "index"])]
 
     def __str__(self) -> str:
         return f"{self.index}: {self.type}"
