@@ -2,7 +2,8 @@
 (() => {
   const plotlyAddress = document.currentScript.dataset.plotly;
   const chart = document.querySelector(".chart");
-  const NAMED_TEAMS = 8;
+  const LEADERS = 5;
+  const BUSIEST = 4;
 
   const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
   const teamColour = (index) => css(`--team-${index}`);
@@ -33,13 +34,15 @@
   }
 
   function boardTraces({ teams }) {
-    // The top teams are drawn last, in front of the rest.
+    // The legend names the leaders and the teams that looked most. Leaders are drawn in front.
+    const busiest = teams.slice(LEADERS).toSorted((a, b) => b.points.length - a.points.length);
+    const named = new Set([...teams.slice(0, LEADERS), ...busiest.slice(0, BUSIEST)]);
     return teams.map((team, place) => ({
       ...attempts(team.points, teamColour(team.colour), team.name),
       name: plain(shortened(team.name)),
       legendrank: place,
-      showlegend: place < NAMED_TEAMS,
-      opacity: place < NAMED_TEAMS ? 1 : 0.3,
+      showlegend: named.has(team),
+      opacity: named.has(team) ? 1 : 0.3,
     })).reverse();
   }
 

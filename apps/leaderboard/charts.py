@@ -53,7 +53,7 @@ def board_chart(release: Release, rows: Sequence[Standing]) -> dict[str, Any]:
     details = _details([point.pk for points in shown.values() for point in points])
     for row in rows:
         if points := shown.get(row.entrant):
-            series = {"id": row.team_id, "name": row.team, "colour": row.colour}
+            series = {"name": row.team, "colour": row.colour}
             teams.append(series | {"points": [details[point.pk] for point in points]})
     thinned = any(len(points) > POINTS_ON_BOARD for points in histories.values())
     return {"title": score_title(release.terms.spec), "teams": teams, "thinned": thinned}

@@ -1,6 +1,7 @@
 """Reads for the public pages. The board's own rows are in `standings`."""
 
 from collections.abc import Iterator
+from itertools import islice
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
@@ -108,10 +109,16 @@ def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
         return policy, []
     changes = [entry for entry in caps if entry.index > release.unsealed_index]
     # One query for each type, so that each is a short walk down the index.
-    for kind in (DeadlineSet, BenchmarkChanged):
-        later = entries.filter(type=event_type(kind), index__gt=release.unsealed_index)
-        changes += later[:_CHANGES_SHOWN]
+    later = entries.filter(index__gt=release.unsealed_index)
+    changes += later.filter(type=event_type(DeadlineSet))[:_CHANGES_SHOWN]
+    edits = filter(_changes_rules, later.filter(type=event_type(BenchmarkChanged)))
+    changes += islice(edits, _CHANGES_SHOWN)
     return policy, sorted(changes, key=lambda entry: -entry.index)
+
+
+def _changes_rules(entry: Entry) -> bool:
+    edit = entry.event
+    return isinstance(edit, BenchmarkChanged) and bool(set(edit.fields) - {"title", "description"})
 
 
 def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:

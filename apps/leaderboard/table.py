@@ -11,7 +11,7 @@ from django.http import QueryDict
 
 from apps.leaderboard.finding import cell_signs, find
 from apps.leaderboard.standings import Board, Standing
-from apps.leaderboard.templatetags.figures import ABSENT, digits, signed
+from apps.leaderboard.templatetags.figures import ABSENT, digits, score, signed
 from emma.figures import Figure
 from emma.metrics import get_metric
 
@@ -22,7 +22,6 @@ _MOST_CELL_DECIMALS = 4
 @dataclass(frozen=True)
 class Heading:
     label: str
-    note: str
     link: str  # the query that a click leads to
     order: str  # for aria-sort; empty unless the page is sorted by this column
 
@@ -31,6 +30,7 @@ class Heading:
 class Line:
     row: Standing
     starts_band: bool
+    padding: str
     bar: tuple[str, str, str] | None  # low, score and high, in percent of the page's range
     cells: Sequence[str]
 
@@ -65,12 +65,11 @@ def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     page = page_of(board, query)
     rows = list(page)
     cells = [_column([row.cell(*column) for row in rows]) for column in board.columns]
-    bars = _bars([row.figure for row in rows])
+    figures = [row.figure for row in rows]
     in_order = query.get("sort", "rank") == "rank"
-    lines = [
-        Line(row, in_order and i > 0 and row.band != rows[i - 1].band, bar, [c[i] for c in cells])
-        for i, (row, bar) in enumerate(zip(rows, bars, strict=True))
-    ]
+    starts = [in_order and i > 0 and row.band != rows[i - 1].band for i, row in enumerate(rows)]
+    by_row = [[column[i] for column in cells] for i in range(len(rows))]
+    lines = list(map(Line, rows, starts, _paddings(figures), _bars(figures), by_row))
     headings = {
         "rank": _heading(query, "rank", 1, "Rank"),
         "team": _heading(query, "team", 1, "Team"),
@@ -81,32 +80,40 @@ def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     return {"page": page, "lines": lines, "headings": headings}
 
 
-def _heading(query: QueryDict, name: str, sign: int, label: str, note: str = "") -> Heading:
+def _heading(query: QueryDict, name: str, sign: int, label: str) -> Heading:
     """`sign` is -1 for a column whose first click puts the largest first."""
     sort, link = query.get("sort") or "rank", query.copy()
     link.pop("page", None)
     link["sort"] = f"-{name}" if sort == name else name
     direction = {name: sign, f"-{name}": -sign}.get(sort, 0)
-    return Heading(label, note, link.urlencode(), ("", "ascending", "descending")[direction])
+    return Heading(label, link.urlencode(), ("", "ascending", "descending")[direction])
 
 
-def _cell_headings(board: Board, query: QueryDict) -> list[Heading]:
+def _cell_headings(board: Board, query: QueryDict) -> dict[str, list[Heading]]:
+    """Each task's environments, under the task's name and metric."""
     tasks = board.release.terms.spec.tasks
     titles = {task.name: get_metric(task.metric).title for task in tasks}
-    headings = []
+    headings: dict[str, list[Heading]] = {}
     for (name, sign), (task, place) in zip(cell_signs(board).items(), board.columns, strict=True):
-        label = " · ".join(filter(None, (task if len(tasks) > 1 else "", place)))
-        headings.append(_heading(query, name, sign, label, titles[task]))
+        group = f"{task}: {titles[task]}" if len(tasks) > 1 else titles[task]
+        headings.setdefault(group, []).append(_heading(query, name, sign, place or "all rows"))
     return headings
+
+
+def _paddings(figures: Sequence[Figure | None]) -> list[str]:
+    """Blank digits after a coarser score, so that the decimal points line up."""
+    decimals = [len(score(figure).partition(".")[2]) for figure in figures]
+    most = max(decimals, default=0)
+    return ["\N{FIGURE SPACE}" * min(most - count, 2) for count in decimals]
 
 
 def _column(scores: Sequence[float | None]) -> list[str]:
     """A cell's step is not disclosed, so a column takes the digits that its cells need."""
-    places = [Decimal(repr(score)).normalize().as_tuple().exponent for score in scores if score]
-    largest = max((abs(score) for score in scores if score), default=1)
+    places = [Decimal(repr(value)).normalize().as_tuple().exponent for value in scores if value]
+    largest = max((abs(value) for value in scores if value), default=1)
     finest = min(10.0**-_MOST_CELL_DECIMALS, largest / 100)
     step = max(10.0 ** int(min(places, default=0)), finest)
-    return [ABSENT if score is None else digits(score, step) for score in scores]
+    return [ABSENT if value is None else digits(value, step) for value in scores]
 
 
 def _bars(figures: Sequence[Figure | None]) -> list[tuple[str, str, str] | None]:

@@ -1,8 +1,9 @@
-"""Words about a release, for the public pages."""
+"""Words about a benchmark, and its tabs."""
 
 from itertools import pairwise
 
 from django import template
+from django.utils.html import format_html
 from django.utils.text import Truncator
 from markdown_it import MarkdownIt
 
@@ -39,3 +40,14 @@ def summary(markdown: str) -> str:
     pieces = first.children or () if first else ()
     text = "".join(" " if piece.type.endswith("break") else piece.content for piece in pieces)
     return Truncator(text).chars(_SUMMARY_LENGTH)
+
+
+@register.simple_tag(takes_context=True)
+def section_tab(context: template.Context, url: str, label: str, *below: str) -> str:
+    """A tab that stays marked on the pages under its address, or under the folders `below` it."""
+    path = context["request"].path
+    inside = path.startswith(tuple(url + folder for folder in below or [""])) if url else False
+    if path == url or inside:
+        current = "page" if path == url else "true"
+        return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, label)
+    return format_html('<a href="{}">{}</a>', url, label)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import msgspec
-from csp.decorators import csp_replace, csp_update
+from csp.decorators import csp_replace
 from django.conf import settings
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -16,16 +16,8 @@ from apps.benchmarks.selectors import own_entrant
 from apps.leaderboard import charts, downloads, selectors, table
 from apps.leaderboard.caching import cached_for_strangers, shared
 from apps.leaderboard.narration import narrate
+from apps.leaderboard.plotly_policy import allow_plotly
 from apps.leaderboard.standings import Board, Kind
-
-# plotly.js adds two style elements, and the policy names each by its hash.
-allow_plotly = csp_update(
-    {
-        "style-src": [
-            "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
-        ]
-    }
-)
 
 
 @allow_plotly

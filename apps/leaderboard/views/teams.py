@@ -6,8 +6,8 @@ from apps.accounts.access import allow, anyone
 from apps.benchmarks.models import Entrant
 from apps.leaderboard import charts, selectors
 from apps.leaderboard.models import Status
+from apps.leaderboard.plotly_policy import allow_plotly
 from apps.leaderboard.standings import Board, Kind, colour_of
-from apps.leaderboard.views.boards import allow_plotly
 from emma.errors import BadInput
 
 _PAGE_SIZE = 25
@@ -36,7 +36,7 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
         "board": board,
         "test": test,
         "standing": test if release.is_closed else board,
-        "rows": rows.order_by("-kind"),
+        "rows": rows.order_by("kind"),
         "looks": attempts.filter(status=Status.SCORED).count(),
         "ranking_looks": attempts.filter(promoted=True).count(),
         "page": Paginator(history, _PAGE_SIZE).get_page(request.GET.get("page")),
