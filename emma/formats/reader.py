@@ -93,8 +93,14 @@ def _read_text(raw: bytes, hints: Hints) -> Table:
     match = charset_normalizer.from_bytes(
         raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
-    if match is None or "\0" in (text := str(match)):
+    if match is None:
         raise refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.", _REMEDY)
+    text = str(match)
+    if (place := text.find("\0")) >= 0:
+        cause = (
+            "The file holds a NUL character: it is not text, or is UTF-16 with no byte-order mark."
+        )
+        raise refusal(cause, "Save it as CSV in UTF-8.", text.count("\n", 0, place) + 1)
     if fence := _OPENING_FENCE.match(text):  # pasted from Markdown
         text = text[fence.end() :].rstrip().removesuffix("```")
     if not text or text.isspace():

@@ -164,6 +164,7 @@ def test_long_numeric_ids_in_json_keep_every_digit(gap):
         ("id,prediction\n", None, "no rows"),
         (" \n", None, "empty"),
         (b"\x93NUMPY\1\0", None, "NumPy"),
+        (CSV.replace("null", "nu\0ll"), 4, "NUL"),
         (bytes(range(256)), None, "not text"),
         (gzip.compress(CSV.encode())[:-9], None, "cut short"),
         ('{"id": "\\ud800", "prediction": 1}', None, "Unicode"),
