@@ -7,18 +7,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import msgspec
 import polars as pl
 from cachetools import LRUCache, cached
 
 from apps.benchmarks.custody import files, public_name
+from apps.benchmarks.downloads import published_signature
 from apps.benchmarks.models import Entrant, Release
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import registrations, why_it_does_not_count
 from apps.submissions.forms import DetailsForm
 from emma import models
 from emma.custody.packing import pack
-from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
+from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal, TooLarge
 from emma.formats import read_predictions, read_sample_ids
 
@@ -91,11 +91,6 @@ class SubmissionValidator:
         except ValueError:
             return None
         return registrations().filter(uid=uid, release=self._release, entrant=entrant).first()
-
-
-def published_signature(release: Release) -> models.Signature:
-    content = files.read(public_name(release, SIGNATURE_FILE))
-    return msgspec.json.decode(content, type=models.Signature)
 
 
 @cached(LRUCache(16), key=lambda release: release.uid, lock=threading.Lock())
