@@ -1,7 +1,8 @@
 """Closing a release: each team's one final entry is scored on the reserve, once."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from uuid import UUID
 
 from django.db.models import Count, Q
 
@@ -19,7 +20,7 @@ from apps.submissions import queue
 from apps.submissions.models import Job
 from apps.submissions.selectors import verdicts
 from apps.submissions.worker import Recorder, handles
-from emma.custody.finals import default_final
+from emma.custody.finals import final_entry
 from emma.custody.statements import Signed
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ClosingRequested, ReleaseClosed
@@ -37,21 +38,25 @@ def close_release(release: Release, by: User | None = None) -> Release:
 
 
 def final_entries(release: Release) -> dict[str, str]:
-    """By team: its pick, or else its best ranked attempt, or else the default."""
+    """The attempt that stands for each team."""
     rows = release.rows.filter(kind=LeaderboardRow.Kind.BOARD).order_by()
-    chosen = dict(rows.values_list("entrant__uid", "attempt__uid"))
-    chosen |= dict(release.attempts.filter(is_final=True).values_list("entrant__uid", "uid"))
-    finals = {str(team): str(attempt) for team, attempt in chosen.items()}
+    best = _by_team(rows.values_list("entrant__uid", "attempt__uid"))
+    picks = _by_team(release.attempts.filter(is_final=True).values_list("entrant__uid", "uid"))
 
     rest = release.attempts.exclude(entrant__in=rows.values("entrant"))
     teams = {str(uid): str(team) for uid, team in rest.values_list("uid", "entrant__uid")}
     histories = defaultdict(list)
     for _, verdict in verdicts(rest):
         histories[teams[verdict.attempt]].append(verdict)
-    for team, history in histories.items():
-        if attempt := default_final(release.terms.spec, history):
-            finals.setdefault(team, attempt)
-    return finals
+    finals = {
+        team: final_entry(release.terms.spec, picks.get(team), best.get(team), histories[team])
+        for team in [*best, *histories]
+    }
+    return {team: attempt for team, attempt in finals.items() if attempt}
+
+
+def _by_team(pairs: Iterable[tuple[UUID, UUID]]) -> dict[str, str]:
+    return {str(team): str(attempt) for team, attempt in pairs}
 
 
 @handles(Job.Kind.CLOSE)
