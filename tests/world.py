@@ -5,6 +5,7 @@ import zlib
 
 import numpy as np
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
 from rest_framework.test import APIClient
 
 from apps.accounts.models import User
@@ -127,3 +128,9 @@ def probe(seed):
     nudged = guesses(seed)
     nudged[0] ^= 1
     return as_csv("prediction", nudged)
+
+
+def browser_of(user):
+    client = Client()
+    client.force_login(user)
+    return client

@@ -1,4 +1,5 @@
 import uuid
+from typing import Any
 
 from django.db import models
 from django.urls import reverse
@@ -7,6 +8,10 @@ from apps.accounts.models import User
 from apps.audit.models import Entry
 from apps.benchmarks.models import Entrant, Release
 from emma.ledger.signing import canonical
+from emma.secret import salted_digest
+
+CONTENT_FIELDS = ("model_name", "architecture", "training", "model_digest")
+_MAY_CHANGE = {"embargoed", "withdrawn_at", "entrant"}
 
 
 class PreRegistration(models.Model):
@@ -32,14 +37,38 @@ class PreRegistration(models.Model):
     def __str__(self) -> str:
         return f"Pre-registration {self.content_hash[:12]}"
 
+    def save(self, **options: Any) -> None:  # type: ignore[override]
+        if self.pk and not set(options.get("update_fields") or CONTENT_FIELDS) <= _MAY_CHANGE:
+            raise TypeError("A pre-registration is frozen. File a new version.")
+        super().save(**options)
+
     def get_absolute_url(self) -> str:
         return reverse("registration", args=[self.uid])
 
     @property
     def content(self) -> bytes:
         """The bytes behind `content_hash`."""
-        fields = ("model_name", "architecture", "training", "model_digest")
-        return canonical({name: getattr(self, name) for name in fields})
+        return canonical({name: getattr(self, name) for name in CONTENT_FIELDS})
+
+    @property
+    def is_intact(self) -> bool:
+        return salted_digest(bytes(self.salt), self.content) == self.content_hash
+
+    @property
+    def under_embargo(self) -> bool:
+        return self.embargoed and not self.release.is_closed
+
+    @property
+    def is_public(self) -> bool:
+        return not (self.under_embargo or self.withdrawn_at)
+
+    @property
+    def status(self) -> str:
+        if self.withdrawn_at:
+            return "withdrawn"
+        if not hasattr(self, "sign_off"):
+            return "waiting"
+        return "approved" if self.sign_off.approved else "returned"
 
 
 class SignOff(models.Model):

@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.db.models import QuerySet
@@ -5,14 +6,18 @@ from django.shortcuts import get_object_or_404
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
-from apps.benchmarks.models import Benchmark, Custody, Role
+from apps.audit import selectors as audit
+from apps.benchmarks.models import Benchmark, Custody, Entrant, Release, Role, Stage
 from apps.benchmarks.selectors import ensure_visible
 from apps.preregistration.models import PreRegistration, SignOff
+from emma.ledger.receipts import Opening
+
+BEFORE_UNSEAL = (Stage.DRAFT, Stage.SEALED)
 
 
 def registrations() -> QuerySet[PreRegistration]:
     return PreRegistration.objects.select_related(
-        "release__benchmark", "entrant", "sign_off__entry"
+        "release__benchmark", "entrant", "sign_off__entry", "entry", "previous", "next"
     )
 
 
@@ -20,6 +25,26 @@ def get_registration(user: Visitor, uid: UUID) -> PreRegistration:
     record = get_object_or_404(registrations(), uid=uid)
     ensure_visible(user, record.release.benchmark)
     return record
+
+
+def registrations_in(benchmark: Benchmark) -> QuerySet[PreRegistration]:
+    return registrations().filter(release__benchmark=benchmark).order_by("-pk")
+
+
+def release_taking_registrations(benchmark: Benchmark) -> Release | None:
+    """After a rotation this is the next release, and not the current one."""
+    return benchmark.releases.filter(stage__in=BEFORE_UNSEAL).first()
+
+
+def citable(release: Release, entrant: Entrant | None) -> list[PreRegistration]:
+    """The team's registrations that count, newest first."""
+    own = registrations().filter(release=release, entrant=entrant).order_by("-pk")
+    return [record for record in own if not why_it_does_not_count(record)]
+
+
+def receipt_of(record: PreRegistration, *, opened: bool) -> Any:
+    opening = Opening("content_hash", bytes(record.salt), record.content)
+    return audit.receipt(record.entry, [opening] if opened else [])
 
 
 def why_it_does_not_count(record: PreRegistration) -> str | None:

@@ -4,32 +4,44 @@ import math
 import time
 from typing import Any
 
+from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
 from django.utils import timezone
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.access import allow_api, signed_in, user_of
-from apps.benchmarks.models import Benchmark, Custody
+from apps.accounts.models import fold
+from apps.accounts.rest import Pages
+from apps.audit import selectors as audit
+from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.rules import may_compete
 from apps.benchmarks.selectors import current_release, get_benchmark
-from apps.benchmarks.services.entrants import enter
 from apps.leaderboard.models import Attempt
+from apps.leaderboard.selectors import release_numbered
+from apps.preregistration.api import PAGING, as_download
+from apps.preregistration.sides import Side, side_of
 from apps.submissions import services
+from apps.submissions.finals import final_of
+from apps.submissions.forms import uploaded
+from apps.submissions.proof import upload_receipt
 from apps.submissions.rules import may_follow, owns
-from apps.submissions.selectors import get_attempt
+from apps.submissions.selectors import allowance_of, get_attempt, history, ranking_looks_left
 from apps.submissions.serializers import (
+    AllowanceSerializer,
     CheckedSerializer,
     FileSerializer,
+    SubmissionPageSerializer,
     SubmissionSerializer,
     UploadSerializer,
+    described,
 )
 from apps.submissions.server import ScoringServer
 from emma.errors import BadInput, Reason, Refusal
-from emma.formats import limits
 from emma.values import to_json
 
 _STATUS_CODES = {
@@ -40,22 +52,50 @@ _STATUS_CODES = {
     Reason.TOO_LARGE: 413,
 }
 _PROMOTION_WAIT_SECONDS = 3
+_WHOSE = [
+    OpenApiParameter("release", int, description="Its number. The current one by default."),
+    OpenApiParameter("team", description="Needed if you are in several, until one has entered."),
+]
 
 
 @extend_schema(
+    methods=["GET"],
+    description="Your team's submissions, newest first.",
+    parameters=[*_WHOSE, *PAGING],
+    responses=SubmissionPageSerializer,
+)
+@extend_schema(
+    methods=["POST"],
+    description="Send an attempt. 200 and the earlier submission if your team has sent these "
+    "values before.",
     request={"multipart/form-data": UploadSerializer},
     responses={200: SubmissionSerializer, 202: SubmissionSerializer},
 )
-@allow_api(["POST"], may_compete, on=get_benchmark)
-def submit(request: Request, benchmark: Benchmark) -> Response:
-    """Send an attempt. 200 and the earlier submission if your team has sent these values before."""
-    user, file = user_of(request), _file(request)
-    fields = request.POST
-    entrant = enter(user, benchmark, fields.get("team", ""))
-    outcome = ScoringServer(current_release(benchmark)).submit(entrant, file, fields, user)
+@allow_api(["GET", "POST"], may_compete, on=get_benchmark)
+def submissions(request: Request, benchmark: Benchmark) -> Response:
+    if request.method == "GET":
+        (release, side), pages = _whose(request, benchmark), Pages()
+        page = pages.paginate_queryset(history(release, side.entrant), request)
+        return pages.get_paginated_response(described(page or []))
+    outcome = services.send(user_of(request), benchmark, _file(request), request.POST)
     if isinstance(outcome, Refusal):
         return refused(outcome)
     return _answer(outcome.attempt, 200 if outcome.is_repeat else 202)
+
+
+@extend_schema(parameters=_WHOSE, responses=AllowanceSerializer)
+@allow_api(["GET"], may_compete, on=get_benchmark)
+def allowance(request: Request, benchmark: Benchmark) -> Response:
+    """What your team has left on a release. Asking spends nothing."""
+    release, side = _whose(request, benchmark)
+    final = final_of(release, side.entrant)
+    left = asdict(allowance_of(release, side.entrant)) | {
+        "team": str(side.entrant or side.team),
+        "release": release.number,
+        "ranking_looks_left": ranking_looks_left(release, side.entrant),
+        "final_entry": final.attempt.uid if final else None,
+    }
+    return Response(AllowanceSerializer(left).data)
 
 
 @extend_schema(request={"multipart/form-data": FileSerializer}, responses=CheckedSerializer)
@@ -100,11 +140,29 @@ def final(request: Request, attempt: Attempt) -> Response:
 @allow_api(["GET"], owns, on=get_attempt)
 def file(request: Request, attempt: Attempt) -> HttpResponse:
     """The file as it was sent, for its own team only."""
-    disposition = content_disposition_header(True, f"attempt-{attempt.number}")
+    ending = ".onnx" if attempt.release.takes_models else ""
+    disposition = content_disposition_header(True, f"attempt-{attempt.number}{ending}")
     headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
     return HttpResponse(
         services.original_file(attempt), "application/octet-stream", headers=headers
     )
+
+
+@extend_schema(
+    parameters=[OpenApiParameter("of", enum=["upload", "verdict"], default="upload")],
+    responses=OpenApiTypes.OBJECT,
+)
+@allow_api(["GET"], owns, on=get_attempt)
+def receipt(request: Request, attempt: Attempt) -> Response:
+    """A signed receipt for `emma verify`: of the upload, or of the custodian's verdict on it."""
+    match request.query_params.get("of", "upload"):
+        case "upload":
+            return as_download(upload_receipt(attempt), f"attempt-{attempt.number}")
+        case "verdict" if attempt.judged_entry:
+            return as_download(audit.receipt(attempt.judged_entry), f"verdict-{attempt.number}")
+        case "verdict":
+            return refused(Refusal(Reason.STATUS, f"{attempt} has no verdict."))
+    raise BadInput("`of` is `upload` or `verdict`.")
 
 
 def refused(refusal: Refusal) -> Response:
@@ -117,13 +175,20 @@ def refused(refusal: Refusal) -> Response:
 
 
 def _answer(attempt: Attempt, status: int = 200) -> Response:
-    return Response(SubmissionSerializer(attempt).data, status)
+    return Response(described([attempt])[0], status)
+
+
+def _whose(request: Request, benchmark: Benchmark) -> tuple[Release, Side]:
+    query = request.query_params
+    side = side_of(user_of(request), benchmark, query.get("team", ""))
+    if side.team is None and side.others:
+        raise PermissionDenied("Say with `team` which of your teams this is for.")
+    if side.team is None:
+        raise PermissionDenied("You are in no team that may enter this benchmark.")
+    if query.get("team") and fold(query["team"]) != side.team.folded_name:
+        raise PermissionDenied(f"You act for “{side.team}” here, and not for “{query['team']}”.")
+    return release_numbered(benchmark, query.get("release")), side
 
 
 def _file(request: Request) -> bytes:
-    upload = request.FILES.get("file")
-    if upload is None:
-        raise BadInput("Send the predictions as a multipart form, in the field `file`.")
-    limits.check_size(upload.size or 0)
-    content: bytes = upload.read()
-    return content
+    return uploaded(request.FILES, "Send the predictions as a multipart form, in the field `file`.")

@@ -1,10 +1,16 @@
 """What is said about an attempt. The page, the API and the demo are all checked by this form."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django import forms
 from django.core.validators import RegexValidator, URLValidator
+
+from apps.benchmarks.models import Benchmark, Provenance
+from apps.preregistration.forms import Text
+from apps.preregistration.models import PreRegistration
+from emma.errors import BadInput
+from emma.formats import limits
 
 
 class DetailsForm(forms.Form):
@@ -32,3 +38,57 @@ class DetailsForm(forms.Form):
         for name in required:
             self.fields[name].required = True
             self.fields[name].error_messages["required"] = "This benchmark requires it."
+
+
+class UploadForm(DetailsForm):
+    """The page's wording of those details, with a choice of pre-registration."""
+
+    pre_registration_id = forms.ChoiceField(
+        label="Pre-registration",
+        required=False,
+        help_text="Cite one only if this model is the one that it describes.",
+    )
+
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        citable: Sequence[PreRegistration],
+        *args: Any,
+        must_cite: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(*args, required=benchmark.required_provenance, **kwargs)
+        if benchmark.is_holdout:
+            self.fields["note"].label = "The decision that this look informs"
+            self.fields["note"].help_text = "It goes into the record of looks, with the model."
+        for name in benchmark.required_provenance:
+            self.fields[name].label = f"{Provenance(name).label} (required)"
+        choices = [
+            (str(each.uid), f"{each.model_name}, version {each.version} ({each.content_hash[:8]})")
+            for each in citable
+        ]
+        cited: Any = self.fields["pre_registration_id"]
+        cited.choices = choices if must_cite else [("", "None"), *choices]
+        if not citable:
+            del self.fields["pre_registration_id"]
+
+    def provenance(self) -> list[forms.BoundField]:
+        return [self[name] for name in Provenance.values]
+
+
+class AppealForm(forms.Form):
+    text = Text(
+        label="Why this attempt is not a probe",
+        max_length=5000,
+        widget=forms.Textarea({"rows": 4}),
+        help_text="Say what changed in the model. Only your team and the co-steward read this.",
+    )
+
+
+def uploaded(files: Mapping[str, Any], if_missing: str) -> bytes:
+    upload = files.get("file")
+    if upload is None:
+        raise BadInput(if_missing)
+    limits.check_size(upload.size or 0)
+    content: bytes = upload.read()
+    return content

@@ -1,18 +1,19 @@
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import Count, F, OuterRef, QuerySet, Subquery
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.access import Visitor
 from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.selectors import ensure_visible
-from apps.leaderboard.models import Attempt
+from apps.leaderboard.models import Attempt, Status
 from emma.guard.cap import Allowance, allowance
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptJudged
+from emma.terms import Policy
 
 
 def get_attempt(user: Visitor, uid: UUID) -> Attempt:
@@ -26,6 +27,24 @@ def attempts_of(release: Release, entrant: Entrant) -> QuerySet[Attempt]:
     return Attempt.objects.filter(release=release, entrant=entrant)
 
 
+def history(release: Release, entrant: Entrant | None) -> QuerySet[Attempt]:
+    """The team's attempts, newest first."""
+    return release.attempts.filter(entrant=entrant).defer("sketch").order_by("-pk")
+
+
+def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:
+    """For each scored attempt, by its key: the team's looks up to and with that one."""
+    earlier = Attempt.objects.filter(
+        release=OuterRef("release"),
+        entrant=OuterRef("entrant"),
+        status=Status.SCORED,
+        judged_entry__lte=OuterRef("judged_entry"),  # an upheld appeal is scored out of turn
+    )
+    count = Subquery(earlier.values("entrant").annotate(count=Count("pk")).values("count"))
+    scored = [attempt.pk for attempt in attempts if attempt.status == Status.SCORED]
+    return dict(Attempt.objects.filter(pk__in=scored).values_list("pk", count))
+
+
 def spending(release: Release, entrant: Entrant) -> tuple[Sequence[datetime], Sequence[datetime]]:
     """When the team spent each slot that it holds, and when it was granted extra ones."""
     spent = attempts_of(release, entrant).filter(spent_at__isnull=False)
@@ -35,11 +54,12 @@ def spending(release: Release, entrant: Entrant) -> tuple[Sequence[datetime], Se
 
 def allowance_of(release: Release, entrant: Entrant | None) -> Allowance:
     spent, granted = spending(release, entrant) if entrant else ((), ())
-    return allowance(release.policy, spent, timezone.now(), granted)
+    caps = Policy(release.benchmark.per_day, release.benchmark.budget)  # a draft has no terms yet
+    return allowance(caps, spent, timezone.now(), granted)
 
 
 def ranking_looks_left(release: Release, entrant: Entrant | None) -> int:
-    if not release.terms.split.ranking:
+    if not (release.sealed and release.terms.split.ranking):
         return 0
     spent = attempts_of(release, entrant).filter(promoted=True).count() if entrant else 0
     return max(release.terms.ranking_looks - spent, 0)

@@ -1,10 +1,14 @@
 """The shapes of the submissions API. `DetailsForm` and the reader do the checking."""
 
+from collections.abc import Sequence
 from typing import Any
 
+from django.conf import settings
 from rest_framework import serializers
 
 from apps.leaderboard.models import Attempt, Status
+from apps.submissions.selectors import look_numbers
+from apps.submissions.waiting import why_pending
 
 
 class FileSerializer(serializers.Serializer[Any]):
@@ -30,7 +34,7 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     attempt = serializers.IntegerField(source="number")
     status = serializers.ChoiceField(Status.values)
     reason = serializers.SerializerMethodField()
-    detail = serializers.CharField(allow_blank=True)
+    detail = serializers.SerializerMethodField(help_text="Why it was refused, or why it waits.")
     score = serializers.FloatField(allow_null=True, help_text="The validation score, rounded.")
     interval = serializers.ListField(
         child=serializers.FloatField(), source="figure.interval", allow_null=True
@@ -43,15 +47,43 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     note = serializers.CharField(allow_blank=True)
     predictions_hash = serializers.CharField(source="digest")
     created_at = serializers.DateTimeField()
+    url = serializers.SerializerMethodField(help_text="Its permanent page, to cite.")
 
     def get_reason(self, attempt: Attempt) -> str | None:
         return attempt.reason or None
+
+    def get_detail(self, attempt: Attempt) -> str:
+        return why_pending(attempt) if attempt.status == Status.PENDING else attempt.detail
+
+    def get_url(self, attempt: Attempt) -> str:
+        return f"{settings.EMMA_URL}{attempt.get_absolute_url()}"
 
     def get_kind(self, attempt: Attempt) -> str:
         return "validation"
 
     def get_looks(self, attempt: Attempt) -> int | None:
-        if attempt.status != Status.SCORED:
-            return None
-        own = Attempt.objects.filter(release=attempt.release_id, entrant=attempt.entrant_id)
-        return own.filter(status=Status.SCORED, pk__lte=attempt.pk).count()
+        looks: dict[int, int] = self.context["looks"]
+        return looks.get(attempt.pk)
+
+
+def described(attempts: Sequence[Attempt]) -> Any:
+    context = {"looks": look_numbers(attempts)}
+    return SubmissionSerializer(attempts, many=True, context=context).data  # type: ignore[arg-type]
+
+
+class SubmissionPageSerializer(serializers.Serializer[Any]):
+    results = SubmissionSerializer(many=True)
+    next = serializers.URLField(allow_null=True)
+
+
+class AllowanceSerializer(serializers.Serializer[Any]):
+    team = serializers.CharField()
+    release = serializers.IntegerField()
+    slots_left = serializers.IntegerField(allow_null=True, help_text="Null with no daily cap.")
+    next_slot = serializers.DateTimeField(allow_null=True, help_text="When `slots_left` goes up.")
+    budget_left = serializers.IntegerField(allow_null=True, help_text="Null with no budget.")
+    ranking_looks_left = serializers.IntegerField()
+    final_entry = serializers.UUIDField(
+        allow_null=True,
+        help_text="The submission that stands for the team: its pick or the default.",
+    )

@@ -1,19 +1,30 @@
-"""What a team does with an attempt once it has been judged."""
+"""What a team does: send an attempt, and act on it once it has been judged."""
+
+from collections.abc import Mapping
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 
 from apps.accounts.models import User
 from apps.benchmarks.custody import embedded
-from apps.benchmarks.models import Custody
-from apps.benchmarks.services.entrants import take_seats
+from apps.benchmarks.models import Benchmark, Custody
+from apps.benchmarks.selectors import current_release
+from apps.benchmarks.services.entrants import enter, take_seats
 from apps.benchmarks.writing import record, writing_to
 from apps.leaderboard.models import Attempt, Status
 from apps.submissions import queue
 from apps.submissions.models import Job
 from apps.submissions.selectors import attempts_of, ranking_looks_left, verdicts
-from apps.submissions.server import closed_door
+from apps.submissions.server import Accepted, ScoringServer, closed_door
 from emma.errors import Reason, Refusal
 from emma.ledger.events.attempts import FinalChosen, PromotionRequested, may_be_final
+
+
+def send(
+    user: User, benchmark: Benchmark, file: bytes, fields: Mapping[str, Any]
+) -> Accepted | Refusal:
+    entrant = enter(user, benchmark, fields.get("team", ""))
+    return ScoringServer(current_release(benchmark)).submit(entrant, file, fields, user)
 
 
 def promote(attempt: Attempt, by: User | None) -> Refusal | None:

@@ -1,0 +1,66 @@
+"""An attempt's permanent page, and what its team does with it."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import allow, anyone, require, user_of
+from apps.accounts.problems import problems_to
+from apps.leaderboard.models import Attempt
+from apps.submissions import services
+from apps.submissions.appeals import file_appeal, why_no_appeal
+from apps.submissions.forms import AppealForm
+from apps.submissions.proof import citation
+from apps.submissions.rules import owns
+from apps.submissions.selectors import get_attempt
+from apps.submissions.views.shown import awaited, choices_of, shown
+from emma.errors import Refusal
+
+
+@allow(anyone, on=get_attempt)
+def attempt(request: HttpRequest, attempt: Attempt) -> HttpResponse:
+    """Public where the benchmark is. A POST is its team's appeal."""
+    release, form = attempt.release, AppealForm(request.POST or None)
+    if request.method == "POST":
+        require(owns, request.user, attempt)
+    if form.is_valid():
+        with problems_to(form):
+            file_appeal(attempt, by=user_of(request), **form.cleaned_data)
+            return redirect(attempt)
+    rows = shown([attempt])
+    context = {
+        "benchmark": release.benchmark,
+        "release": release,
+        "attempt": attempt,
+        "row": rows[0],
+        "awaited": awaited(rows),
+        "stands_for": {row.kind: row for row in attempt.rows.all()},
+        "citation": citation(attempt),
+    }
+    if owns(request.user, attempt):
+        context |= {"mine": True, "form": form, "no_appeal": why_no_appeal(attempt)}
+        context |= choices_of(release, attempt.entrant)
+    return render(request, "submissions/attempt.html", context)
+
+
+@allow(owns, on=get_attempt)
+@require_POST
+def promote(request: HttpRequest, attempt: Attempt) -> HttpResponse:
+    return _back(request, attempt, services.promote(attempt, user_of(request)))
+
+
+@allow(owns, on=get_attempt)
+@require_POST
+def choose_final(request: HttpRequest, attempt: Attempt) -> HttpResponse:
+    return _back(request, attempt, services.choose_final(attempt, user_of(request)))
+
+
+def _back(request: HttpRequest, attempt: Attempt, refusal: Refusal | None) -> HttpResponse:
+    if refusal:
+        messages.error(request, refusal.detail)
+    if request.POST.get("from") != "submit":
+        return redirect(attempt)
+    slug = attempt.release.benchmark.slug
+    return redirect(reverse("submit", args=[slug], query={"sent": str(attempt.uid)}))

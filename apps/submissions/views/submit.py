@@ -1,0 +1,122 @@
+"""The submit page. With scripts on it gets the same answers, and swaps parts of them in."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+from uuid import UUID
+
+from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.views.decorators.cache import never_cache
+
+from apps.accounts.access import allow, user_of
+from apps.accounts.models import User
+from apps.benchmarks.models import Benchmark, Entrant, Provenance, Release
+from apps.benchmarks.rules import may_compete, operates
+from apps.benchmarks.selectors import current_release, get_benchmark
+from apps.leaderboard.models import Attempt, LeaderboardRow, Status
+from apps.preregistration.selectors import citable, release_taking_registrations
+from apps.preregistration.sides import side_of
+from apps.submissions import services
+from apps.submissions.forms import UploadForm, uploaded
+from apps.submissions.selectors import allowance_of, history
+from apps.submissions.server import Accepted, ScoringServer
+from apps.submissions.views.shown import awaited, choices_of, shown
+from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
+from emma.errors import BadInput, Reason, Refusal
+from emma.formats.limits import MAX_UPLOAD_BYTES
+
+_PAGE_SIZE = 20
+
+
+@dataclass(frozen=True)
+class Answer:
+    """To a check or a refused upload. A check that passes has no problems."""
+
+    title: str
+    problems: tuple[str, ...] = ()
+
+    @property
+    def says_it_was_free(self) -> bool:
+        return any(problem.endswith("No attempt was spent.") for problem in self.problems)
+
+
+@allow(may_compete, on=get_benchmark)
+@never_cache
+def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    user, release = user_of(request), current_release(benchmark)
+    answer = _act(request, user, release) if request.method == "POST" else None
+    if isinstance(answer, Accepted):
+        query = {"again" if answer.is_repeat else "sent": str(answer.attempt.uid)}
+        return redirect(reverse("submit", args=[benchmark.slug], query=query))
+
+    side = side_of(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
+    entrant = side.entrant
+    must_cite = operates(user, benchmark) or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)
+    registrations = citable(release, entrant)
+    typed = request.POST.dict() if answer else _last_provenance(entrant)
+    context = {
+        "benchmark": benchmark,
+        "release": release,
+        "side": side,
+        "answer": answer,
+        "form": UploadForm(benchmark, registrations, must_cite=must_cite, initial=typed),
+        "lacks_registration": must_cite and not registrations,
+        "allowance": allowance_of(release, entrant),
+        "upcoming": release_taking_registrations(benchmark),
+        "sample": SIGNATURE_FILE if release.sealed and release.takes_models else SAMPLE_FILE,
+        "most_bytes": MAX_UPLOAD_BYTES,
+    }
+    context |= choices_of(release, entrant) | _attempts(request, release, entrant)
+    return render(request, "submissions/submit.html", context)
+
+
+def _act(request: HttpRequest, user: User, release: Release) -> Accepted | Answer:
+    checking = request.POST.get("do") == "check"
+    title = "The check found problems" if checking else "The upload was refused"
+    try:
+        file = uploaded(request.FILES, "Choose a file first.")
+        if checking:
+            outcome: Accepted | Refusal | None = ScoringServer(release).check(file)
+        else:
+            outcome = services.send(user, release.benchmark, file, request.POST)
+    except (BadInput, PermissionDenied) as error:
+        return Answer(title, (str(error),))
+    if isinstance(outcome, Refusal):
+        return Answer(title, _problems(outcome, request, release.benchmark))
+    return outcome or Answer("The file passes the check")
+
+
+def _problems(refusal: Refusal, request: HttpRequest, benchmark: Benchmark) -> tuple[str, ...]:
+    if refusal.reason is Reason.PROVENANCE:  # by the labels on the page, not the API's names
+        form = UploadForm(benchmark, (), request.POST)
+        return tuple(f"{field.label}: {error}" for field in form for error in field.errors)
+    return tuple(map(str, refusal.problems)) or (refusal.detail,)
+
+
+def _last_provenance(entrant: Entrant | None) -> dict[str, Any]:
+    own = Attempt.objects.filter(entrant=entrant).order_by("-pk")
+    return own.values(*Provenance.values).first() or {}
+
+
+def _attempts(request: HttpRequest, release: Release, entrant: Entrant | None) -> dict[str, Any]:
+    own = history(release, entrant).select_related("judged_entry")
+    page = Paginator(own, _PAGE_SIZE).get_page(request.GET.get("page"))
+    sent = []
+    with suppress(ValueError):
+        uid = UUID(request.GET.get("sent") or request.GET.get("again", ""))
+        sent = shown(list(own.filter(uid=uid)))
+    rows = shown(list(page))
+    figures = {row.kind: row for row in release.rows.filter(entrant=entrant)}
+    return {
+        "page": page,
+        "rows": rows,
+        "sent": sent[0] if sent else None,
+        "awaited": awaited([*sent, *rows]),
+        "is_first": not own.filter(status__in=[Status.SCORED, Status.PENDING]).exists(),
+        "board_row": figures.get(LeaderboardRow.Kind.BOARD),
+        "test_row": figures.get(LeaderboardRow.Kind.TEST),
+    }

@@ -1,0 +1,30 @@
+"""Why an attempt has no answer yet."""
+
+from datetime import UTC, timedelta
+
+from django.utils import timezone
+
+from apps.benchmarks.models import Custody, Release
+from apps.leaderboard.models import Attempt
+
+SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
+
+
+def silence(release: Release) -> str | None:
+    """What to say if the co-steward's machine is away."""
+    if (seen := release.custodian_seen_at) is None:
+        return "The co-steward's machine has not been heard from yet."
+    if timezone.now() - seen > SILENCE:
+        return (
+            f"The co-steward's machine was last heard from at {seen.astimezone(UTC):%Y-%m-%d %H:%M}"
+            " UTC. Whatever waits for it is kept, and answered in order when it is back."
+        )
+    return None
+
+
+def why_pending(attempt: Attempt) -> str:
+    """Nothing under operator custody, where an attempt waits only for its turn."""
+    if attempt.release.custody != Custody.STEWARD:
+        return ""
+    reasons = filter(None, [attempt.detail, silence(attempt.release)])
+    return " ".join(reasons) or "It waits for the co-steward's machine, which holds the labels."

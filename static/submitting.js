@@ -1,0 +1,103 @@
+// Sends the page's forms in the background, and swaps in the parts of the answer that are marked
+// data-part. The answer is the very page that a browser without scripts would show.
+const FIRST_WAIT = 250, LONGEST_WAIT = 10_000;
+const part = (id, page = document) => page.getElementById(id);
+let timer, busy = false, turn = 0;
+
+function swap(page, { keep } = {}) {
+  for (const old of document.querySelectorAll("[data-part]")) {
+    const fresh = part(old.id, page);
+    if (!fresh || old === keep) continue;
+    for (const fallback of fresh.querySelectorAll("noscript")) fallback.remove();
+    old.replaceChildren(...fresh.childNodes);
+  }
+}
+
+function watch(wait = FIRST_WAIT) {
+  clearTimeout(timer);
+  if (!part("awaited").textContent) return;
+  timer = setTimeout(async () => {
+    const asked = turn;
+    const text = await fetch(location.href).then((answer) => answer.text(), () => "");
+    if (asked !== turn) return; // a form was sent meanwhile, and its answer is newer
+    const page = new DOMParser().parseFromString(text, "text/html");
+    const awaited = part("awaited", page);
+    if (awaited && awaited.textContent !== part("awaited").textContent) {
+      // The list of a check's problems is in no later answer, so it stays.
+      swap(page, { keep: part("result", page).children.length ? null : part("result") });
+    }
+    watch(Math.min(wait * 1.3, LONGEST_WAIT));
+  }, wait);
+}
+
+function complain(text) {
+  const notice = Object.assign(document.createElement("p"), { className: "notice bad" });
+  notice.textContent = text;
+  part("result").replaceChildren(notice);
+  part("result").focus();
+}
+
+function show(request, form) {
+  const page = request.response;
+  if (!page || !part("result", page)) {
+    const said = new URL(request.responseURL || location.href).searchParams.has("next")
+      ? "You have been signed out. Sign in again in another tab, then reload this page."
+      : page?.querySelector("main")?.textContent;
+    return complain(said ?? "The server did not answer. Try again: a repeat never spends twice.");
+  }
+  const notices = [...page.querySelectorAll("main > .notice[role=alert]")];
+  history.replaceState(null, "", form.matches(".upload") && !request.responseURL.includes("?")
+    ? `?${new URLSearchParams({ team: form.elements.team.value })}` : request.responseURL);
+  swap(page);
+  part("result").prepend(...notices);
+  part("result").focus();
+  if (form.matches(".upload") && request.responseURL.includes("sent=")) {
+    form.elements.file.value = form.elements.note.value = "";
+  }
+}
+
+document.addEventListener("submit", (event) => {
+  const form = event.target;
+  if (!form.matches("[data-live]")) return;
+  event.preventDefault();
+  if (busy) return;
+  const input = form.elements.file, most = Number(input?.dataset.mostBytes);
+  if (input?.files[0]?.size > most) return complain(`The file is over ${most / 1e6} MB.`);
+
+  const request = new XMLHttpRequest(), bar = form.querySelector("progress");
+  const setBusy = (on) => {
+    busy = on;
+    event.submitter?.setAttribute("aria-busy", on);
+    if (bar) bar.hidden = !on;
+  };
+  request.upload.onprogress = ({ loaded, total }) => {
+    if (loaded === total) bar?.removeAttribute("value"); // the server now reads it
+    else bar?.setAttribute("value", loaded / total);
+  };
+  request.onloadend = () => {
+    setBusy(false);
+    show(request, form);
+    watch();
+  };
+  turn += 1;
+  clearTimeout(timer);
+  request.open("POST", form.action);
+  request.responseType = "document";
+  request.send(new FormData(form, event.submitter));
+  setBusy(true);
+});
+
+// A file dropped anywhere on the page counts: a near miss would open it, and lose what was typed.
+const zone = document.querySelector(".drop");
+for (const kind of zone ? ["dragover", "dragleave", "drop"] : []) {
+  document.addEventListener(kind, (event) => {
+    if (!event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    zone.classList.toggle("over", kind === "dragover");
+    if (kind !== "drop") return;
+    if (event.dataTransfer.files.length === 1) part("file").files = event.dataTransfer.files;
+    else complain("Drop one file at a time.");
+  });
+}
+
+watch();
