@@ -36,7 +36,9 @@ def disclose(estimate: Estimate, floor: float | None, key: bytes = b"") -> Figur
         step, score, margin = _coarsen(estimate, floor, key)
         # Only rounded figures go in, so the interval and standard error add nothing to them.
         low, high = interval(score, margin, estimate.bounds)
-        ends = min(low, score - step), max(high, score + step)
+        # An interval of few steps would lose much of its width to rounding, so it rounds outwards.
+        slack = 0.49 * step if margin < 3.5 * step else 0.0
+        ends = low - slack, high + slack
         error = margin / t_quantile(max(estimate.units - 1, 1))
     low, score, high = (_on_grid(value, step, estimate) for value in (ends[0], score, ends[1]))
     return Figure(score, (low, high), float(f"{error:.2g}"), step, breakdown)

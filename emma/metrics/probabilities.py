@@ -85,7 +85,7 @@ def _unseen(score: float, influence: Array, rare_rows: int) -> float:
     far = max(score, 1 - score)
     expected = far**2 * (1 - far) / (1 + far) / rare_rows
     shortfall = max(expected - float(np.einsum("i,i", influence, influence)), 0)
-    return 1.96 * math.sqrt(shortfall / (1 + (rare_rows / 20) ** 2))
+    return 1.96 * math.sqrt(shortfall / (1 + (rare_rows / 12) ** 2))
 
 
 def _sorted(values: Array) -> tuple[Array, Array]:
