@@ -7,4 +7,5 @@ class StewardshipConfig(AppConfig):
     name = "apps.stewardship"
 
     def ready(self) -> None:
-        import_module(f"{self.name}.closing")  # registers its job handler
+        for module in ("closing", "rescoring"):  # each registers its job handler
+            import_module(f"{self.name}.{module}")

@@ -1,5 +1,7 @@
 """Flags, appeals and re-scoring."""
 
+from enum import StrEnum
+
 from emma.figures import Figure
 from emma.ledger.events.base import Event, Statement
 
@@ -28,9 +30,18 @@ class RescoreRequested(Event, frozen=True, tag="rescore.requested"):
     cause: str  # "operator_team", "sample" or "nominated"
 
 
+class Mismatch(StrEnum):
+    BOARD = "board"  # it shows something else than the custodian signed
+    SCORE = "score"  # the signed figure or verdict could not be reproduced
+    UPLOAD = "upload"  # lost, or not the one in the log
+    LABELS = "labels"  # lost, or not those that were sealed
+
+
 class Rescored(Statement, frozen=True, tag="rescore.done"):
     release: str
     team: str
     shown: float | None
     matches: bool
-    figure: Figure | None = None
+    figure: Figure | None = None  # the one logged at `entry`, if it was reproduced; never a new one
+    entry: int | None = None  # of the ranking or final score that was checked
+    fault: Mismatch | None = None

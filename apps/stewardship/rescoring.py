@@ -1,0 +1,156 @@
+"""Re-scoring: who is asked for, the embedded custodian's job, and the record of each result."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from apps.accounts.access import require
+from apps.accounts.models import User
+from apps.audit.models import Log
+from apps.benchmarks.custody import embedded
+from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.rules import stewards
+from apps.benchmarks.writing import record, record_signed, writing_to
+from apps.leaderboard.models import LeaderboardRow
+from apps.leaderboard.standings import Board
+from apps.preregistration.selectors import stewards_of
+from apps.stewardship.models import Nomination, ReScoringLog
+from apps.submissions import queue
+from apps.submissions.models import Job
+from apps.submissions.selectors import attempts_of
+from apps.submissions.worker import Recorder, handles
+from emma.custody.rescoring import Claim, Shown, draw_sample, rescore
+from emma.custody.statements import Signed
+from emma.errors import BadInput
+from emma.ledger.events.attempts import AttemptAccepted, AttemptRanked, FinalScored
+from emma.ledger.events.oversight import Rescored, RescoreRequested
+from emma.values import to_json
+
+DAILY_NOMINATIONS = 5
+
+Cause, Kind = ReScoringLog.Cause, LeaderboardRow.Kind
+
+
+def nominate(release: Release, entrant: Entrant, by: User) -> Nomination:
+    """Put a row in the co-steward's next round. Naming one that is in it already is free."""
+    with writing_to(release) as (log, release):
+        if not stewards_of(release.benchmark).exists():
+            raise BadInput("This benchmark has no co-steward to re-score it. Ask its operator.")
+        if not Board(release).rows.filter(entrant=entrant).exists():
+            raise BadInput(f"“{entrant}” has no row on the board of release {release.number}.")
+        if earlier := release.nominations.filter(entrant=entrant, waiting=True).first():
+            return earlier
+        own = by.nominations.filter(release__benchmark=release.benchmark)
+        if own.filter(at__gt=log.now - timedelta(days=1)).count() >= DAILY_NOMINATIONS:
+            raise BadInput(f"You can nominate {DAILY_NOMINATIONS} rows a day in one benchmark.")
+        return release.nominations.create(entrant=entrant, by=by, at=log.now)
+
+
+def start_round(release: Release, steward: User) -> list[ReScoringLog]:
+    """Ask for the operator's teams, the nominated rows and a random sample of the rest."""
+    with writing_to(release) as (log, release):
+        require(stewards, steward, release.benchmark)
+        nominations = release.nominations.filter(waiting=True)
+        nominated = _successors(nominations)
+        under_way = _successors(release.rescorings.filter(entry=None))
+        chosen, rest = [], []
+        for pk, team, kind in Board(release).rows.values_list("pk", "entrant", "entrant__kind"):
+            if team in under_way:
+                continue
+            if kind == Entrant.Kind.OPERATOR:
+                chosen.append((pk, Cause.OPERATOR_TEAM))
+            elif team in nominated:
+                chosen.append((pk, Cause.NOMINATED))
+            else:
+                rest.append((pk, Cause.SAMPLE))
+        causes = dict(chosen + draw_sample(rest))
+        if not causes and not nominated:
+            raise BadInput("No row can be re-scored now: there is none, or all are under way.")
+        nominations.update(waiting=False)
+        rows = release.rows.select_related("entrant", "attempt").in_bulk(causes)
+        asked = []
+        for pk, cause in causes.items():
+            entrant = rows[pk].entrant
+            record(log, RescoreRequested(str(release.uid), str(entrant.uid), cause.value), steward)
+            asked.append(
+                release.rescorings.create(entrant=entrant, cause=cause, requested_at=log.now)
+            )
+            queue.enqueue(Job.Kind.RESCORE, release, rows[pk].attempt)
+    return asked
+
+
+def _successors(records: QuerySet[Nomination] | QuerySet[ReScoringLog]) -> set[int]:
+    """Their teams, and those that these were merged into since."""
+    pairs = records.values_list("entrant", "entrant__merged_into")
+    return {team for pair in pairs for team in pair if team}
+
+
+@handles(Job.Kind.RESCORE)
+def rescore_row(job: Job) -> Recorder:
+    with writing_to(job.release) as (_, release):
+        assert job.attempt is not None
+        attempt = release.attempts.select_related("entrant").get(pk=job.attempt.pk)
+        # After a merge the row is about to be restated, and does not yet fit the team's looks.
+        if release.jobs.filter(kind=Job.Kind.RANK, entrant=attempt.entrant).exists():
+            return lambda _, release: queue.enqueue(Job.Kind.RESCORE, release, attempt)
+        claim = _claim(release, attempt.entrant)
+        waiting = _waiting(release, attempt.entrant)
+        if claim is None or not waiting.exists():  # two requests became one in a merge
+            waiting.delete()
+            return lambda *_: None
+    [signed] = rescore(embedded(), release.seal, [claim])
+    return lambda log, release: record_rescore(log, release, signed)
+
+
+def _claim(release: Release, entrant: Entrant) -> Claim | None:
+    if (row := Board(release).rows.filter(entrant=entrant).first()) is None:
+        return None
+    statement = row.entry.event
+    assert isinstance(statement, AttemptRanked | FinalScored)
+    own = attempts_of(release, entrant)
+    if isinstance(statement, FinalScored):
+        attempts = own.filter(uid=statement.attempt)
+    else:
+        attempts = own.exclude(ranked_entry=None).order_by("ranked_entry")
+    events = (each.accepted_entry.event for each in attempts.select_related("accepted_entry"))
+    uploads = [event for event in events if isinstance(event, AttemptAccepted)]
+    signed = statement.figure if isinstance(statement, FinalScored) else statement.board
+    # A row holds its score twice. Whichever copy has moved is the one to report.
+    due, figure = signed.score if signed else None, row.figure
+    score = next((each for each in (figure and figure.score, row.score) if each != due), due)
+    shown = Shown(score, figure.interval if figure else None, row.ship)
+    return Claim(str(entrant.uid), shown, row.entry.index, statement, uploads)
+
+
+def _waiting(release: Release, entrant: Entrant) -> QuerySet[ReScoringLog]:
+    family = Q(entrant=entrant) | Q(entrant__merged_into=entrant)
+    return release.rescorings.filter(family, entry=None)
+
+
+def record_rescore(log: Log, release: Release, signed: Signed[Rescored]) -> None:
+    """Under the lock, for either custodian. A mismatch marks the row as disputed, for good."""
+    result = signed.statement
+    entrants = release.benchmark.entrants
+    try:
+        entrant = entrants.get(uid=UUID(result.team))
+    except (ValueError, Entrant.DoesNotExist):
+        raise BadInput("This benchmark has no such team.") from None
+    checked = log.entries.filter(index=result.entry).first() if result.entry else None
+    kind = Kind.TEST if checked and isinstance(checked.event, FinalScored) else Kind.BOARD
+    outcome = {
+        "kind": kind,
+        "shown": result.shown,
+        "disclosed": to_json(result.figure),
+        "matches": result.matches,
+        "fault": result.fault or "",
+        "entry": record_signed(log, signed),
+    }
+    if not _waiting(release, entrant).update(**outcome):
+        release.rescorings.create(
+            entrant=entrant, cause=Cause.STEWARD, requested_at=log.now, **outcome
+        )
+    if not result.matches:
+        rows = release.rows.filter(kind=kind)
+        if not rows.filter(entrant=entrant).update(disputed=True):
+            rows.filter(entrant=entrant.merged_into_id).update(disputed=True)

@@ -1,0 +1,123 @@
+"""Working a board's row out again from the secret and the logged uploads.
+
+A row matches if it shows exactly what the custodian signed, and that can be reproduced. The fresh
+figure never leaves custody, and is never held against a number of the server's choosing: for a
+model that does not answer the same way twice, either would be another look at the labels.
+"""
+
+import math
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from emma import models
+from emma.custody.custodian import Custodian
+from emma.custody.held import HeldRelease
+from emma.custody.keys import Tampered
+from emma.custody.statements import Signed
+from emma.data import Predictions
+from emma.figures import Figure
+from emma.ledger.events.attempts import AttemptAccepted, AttemptRanked, FinalScored
+from emma.ledger.events.oversight import Mismatch, Rescored
+from emma.ledger.events.releases import ReleaseSealed
+from emma.terms import Track
+from emma.values import Value
+
+T = TypeVar("T")
+
+LEAST_SAMPLE, MOST_SAMPLE = 5, 50
+SAMPLE_SHARE = 0.1
+# In standard errors. A model's arithmetic differs between processors, which can tip a few rows.
+MODEL_TOLERANCE = 1 / 3
+
+
+class Shown(Value, frozen=True):
+    """What the board says of a team. The fields are named as in the board's API."""
+
+    score: float | None = None
+    interval: tuple[float, float] | None = None
+    ship: bool | None = None
+
+
+@dataclass(frozen=True)
+class Claim:
+    team: str
+    shown: Shown
+    entry: int  # the place of `statement` in the log
+    statement: AttemptRanked | FinalScored  # the one behind the team's row
+    uploads: Sequence[AttemptAccepted]  # its ranked attempts in order, or its final entry
+
+    @property
+    def figure(self) -> Figure | None:
+        statement = self.statement
+        return statement.figure if isinstance(statement, FinalScored) else statement.board
+
+    @property
+    def due(self) -> Shown:
+        """What the board should say."""
+        ship = self.statement.ship if isinstance(self.statement, FinalScored) else None
+        figure = self.figure
+        return Shown(figure.score, figure.interval, ship) if figure else Shown(ship=ship)
+
+
+def draw_sample(rows: Sequence[T]) -> list[T]:
+    """A tenth of the rows, within limits, which nobody can foresee."""
+    size = min(max(math.ceil(SAMPLE_SHARE * len(rows)), LEAST_SAMPLE), MOST_SAMPLE, len(rows))
+    return secrets.SystemRandom().sample(rows, size)
+
+
+def rescore(
+    custodian: Custodian, seal: ReleaseSealed, claims: Iterable[Claim]
+) -> Iterator[Signed[Rescored]]:
+    """Use nothing that was kept from the first scoring. May raise `RunnerUnavailable`."""
+    try:
+        held = custodian.hold_afresh(seal)
+    except (Tampered, FileNotFoundError):
+        held = None
+    for claim in claims:
+        fault = _reproduce(held, claim) if held else Mismatch.LABELS
+        figure = None if fault else claim.figure
+        if not fault and claim.shown != claim.due:
+            fault = Mismatch.BOARD
+        shown = claim.shown.score
+        if seal.terms.pass_or_fail or (shown is not None and not math.isfinite(shown)):
+            shown = None
+        result = Rescored(seal.release, claim.team, shown, not fault, figure, claim.entry, fault)
+        yield Signed(result, custodian.keys.signing.sign(result))
+
+
+def _reproduce(held: HeldRelease, claim: Claim) -> Mismatch | None:
+    terms, scorer, ship = held.seal.terms, held.scorer, None
+    if not claim.uploads:
+        return Mismatch.UPLOAD
+    try:
+        if isinstance(claim.statement, FinalScored):
+            predictions = _predictions(held, claim.uploads[0])
+            fresh = None if terms.pass_or_fail else scorer.test(predictions)
+            ship = scorer.verdict(predictions) if terms.ship_rule else None
+        else:
+            looks = {each.attempt: scorer.rank(_predictions(held, each)) for each in claim.uploads}
+            _, fresh = held.board({attempt: look for attempt, look in looks.items() if look})
+    except (Tampered, FileNotFoundError):
+        return Mismatch.UPLOAD
+    except models.ModelFailed:
+        return Mismatch.SCORE
+    same = ship == claim.due.ship and _agree(fresh, claim.figure, terms.track)
+    return None if same else Mismatch.SCORE
+
+
+def _predictions(held: HeldRelease, upload: AttemptAccepted) -> Predictions:
+    try:
+        return held.answers.produce(upload.attempt, upload.digest)
+    except models.ModelFailed:  # a dispute is for good, and one busy moment is no ground for it
+        return held.answers.produce(upload.attempt, upload.digest)
+
+
+def _agree(fresh: Figure | None, signed: Figure | None, track: Track) -> bool:
+    if fresh is None or signed is None:
+        return fresh is signed
+    if track is Track.PREDICTIONS:
+        return fresh.score == signed.score
+    tolerance = max(MODEL_TOLERANCE * signed.standard_error, signed.step, fresh.step)
+    return abs(fresh.score - signed.score) <= 1.001 * tolerance
