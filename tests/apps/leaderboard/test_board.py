@@ -1,0 +1,213 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+
+from apps.benchmarks.models import Benchmark, Custody, Entrant
+from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
+from apps.benchmarks.services.releases import (
+    draft_release,
+    open_release,
+    record_seal,
+    seal_in_house,
+)
+from apps.benchmarks.writing import record, writing
+from apps.leaderboard.api import RowSerializer
+from apps.leaderboard.services import unrank
+from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.ledger.events.governance import BenchmarkChanged, PolicyChanged
+from emma.terms import SplitPlan, Terms
+from tests import world
+from tests.apps.leaderboard.reading import API, PAGE, addresses, names, words
+
+pytestmark = pytest.mark.django_db
+
+
+def rows(client, query=""):
+    return client.get(API + query).json()["results"]
+
+
+def log(release, event):
+    with writing(release.benchmark) as head:
+        record(head, event)
+
+
+def test_the_api_lists_the_board_best_first_in_its_documented_shape(client, release):
+    board = rows(client)
+    assert [(row["rank"], row["team"], row["band"]) for row in board] == [
+        (1, "Strong", 1),
+        (2, "Middling", 2),
+        (3, "Weak", 3),
+    ]
+    for row in board:
+        assert list(row) == list(RowSerializer().fields)
+        assert row["interval"][0] < row["score"] < row["interval"][1]
+        assert (row["kind"], row["looks"], row["ranking_looks"]) == ("board", 1, 1)
+
+
+def test_ranks_run_on_across_the_api_s_pages(client, release):
+    first = client.get(API + "?page_size=2").json()
+    last = client.get(first["next"]).json()
+    assert [row["rank"] for row in first["results"] + last["results"]] == [1, 2, 3]
+    assert last["next"] is None
+
+
+def test_a_tie_goes_to_the_earlier_entry(client, release):
+    world.submit(world.person(team="Copy"), release, world.predictions("Strong", 0.95))
+    assert names(client.get(PAGE))[:2] == ["Strong", "Copy"]
+    copy = Entrant.objects.get(name="Copy")
+    assert "Rank 2 in band 1" in words(client.get(f"{PAGE}teams/{copy.uid}/"))
+
+
+def test_a_disqualified_team_comes_last_with_no_rank_and_its_reason(client, release):
+    Entrant.objects.filter(name="Strong").update(disqualified_for="Saw the labels.")
+    unrank(Entrant.objects.get(name="Strong"))
+    assert [(row["rank"], row["team"], row["badges"]) for row in rows(client)] == [
+        (1, "Middling", []),
+        (2, "Weak", []),
+        (None, "Strong", ["disqualified"]),
+    ]
+    assert "Strong disqualified Saw the labels." in words(client.get(PAGE))
+    assert names(client.get(PAGE + "?sort=-rank")) == ["Weak", "Middling", "Strong"]
+
+
+def test_the_operator_s_pre_registered_team_wears_both_badges_and_no_rank(client):
+    operator, steward = world.person(team="House", is_operator=True), world.person()
+    release = world.sealed(operator=operator, steward=steward)
+    registration = world.register(operator, release)
+    world.approve(registration, steward)
+    open_release(release)
+    world.submit(operator, release, world.predictions(0), pre_registration_id=registration.uid)
+    (row,) = rows(client)
+    assert (row["rank"], row["badges"]) == (None, ["pre_registered", "operator_team"])
+    assert "House pre-registered operator's team" in words(client.get(PAGE))
+
+
+def test_search_and_sorting_keep_each_team_s_rank(client, release, teams):
+    world.submit(teams["Weak"], release, world.predictions(1))
+    assert [(row["rank"], row["team"]) for row in rows(client, "?q=WEA")] == [(3, "Weak")]
+    assert names(client.get(PAGE + "?sort=team")) == ["Middling", "Strong", "Weak"]
+    assert names(client.get(PAGE + "?sort=looks")) == ["Weak", "Strong", "Middling"]
+    assert "No team's name has “zz” in it" in words(client.get(PAGE + "?q=zz"))
+
+
+@pytest.mark.parametrize(
+    "query", ["page=x&sort=-&q=%25&release=&before=-1", "page=1e99&sort=part9&before=" + "9" * 30]
+)
+def test_a_mangled_query_is_never_the_server_s_fault(client, release, query):
+    for address in addresses(release):
+        assert client.get(f"{address}?{query}").status_code in (200, 404)
+    assert client.get(API + "?release=x").json()["reason"] == "schema"
+    assert client.get(API + "?release=" + "9" * 30).status_code == 404
+
+
+def test_the_board_says_whether_the_leader_beats_the_baseline(client, release, teams):
+    assert "Beats the baseline" in words(client.get(PAGE))
+    world.submit(teams["Weak"], world.opened("coins"), world.predictions(0, 0.5))
+    assert "No clear win" in words(client.get("/benchmarks/coins/"))
+
+
+def test_a_change_of_caps_shows_on_the_board_and_a_new_title_does_not(client, release):
+    log(release, BenchmarkChanged(("title",), "0" * 64))
+    assert "rules changed" not in words(client.get(PAGE))
+    log(release, PolicyChanged(50, None))
+    text = words(client.get(PAGE))
+    assert "The rules changed after this release opened" in text
+    assert "The caps were set: 50 a day, any number in all." in text
+
+
+def test_wear_counts_everyone_s_looks(client, release, teams):
+    world.submit(teams["Weak"], release, world.predictions(1))
+    assert "Wear Sound Looks by everyone 4, at 200 feedback rows Drift" in words(client.get(PAGE))
+
+
+def test_after_close_the_board_holds_test_scores_and_shows_who_moved(client, release, teams):
+    assert client.get(PAGE + "releases/1/before-and-after/").status_code == 404
+    better = world.submit(teams["Weak"], release, world.predictions(1, 0.85))
+    world.api(teams["Weak"]).post(f"/api/v1/submissions/{better.uid}/final/")
+    world.close(release)
+    assert {row["kind"] for row in rows(client)} == {"test"}
+    assert names(client.get(PAGE)) == ["Strong", "Weak", "Middling"]
+    text = words(client.get(PAGE + "releases/1/before-and-after/"))
+    assert "2 Weak ▲ 1 3" in text
+    assert "3 Middling ▼ 1 2" in text
+
+
+def test_a_past_release_keeps_its_board_and_its_policy(client, release):
+    world.close(release)
+    dataset = read_labels(world.labels_file(), LabelPlan((TaskPlan(None, "accuracy"),)))
+    signed = seal_in_house(dataset, Terms(dataset.spec))
+    draft = draft_release(release.benchmark, Custody.OPERATOR, signed.statement.release)
+    open_release(record_seal(draft, signed))
+    log(release, PolicyChanged(50, None))
+    assert (len(rows(client)), len(rows(client, "?release=1"))) == (0, 3)
+    assert "Nobody is on the board yet" in words(client.get(PAGE))
+    past = client.get(PAGE + "releases/1/")
+    assert names(past) == ["Strong", "Middling", "Weak"]
+    assert "5 a day and 100 in all" in words(past)
+
+
+def test_a_release_with_no_ranking_part_has_no_board_until_close(client, teams):
+    release = world.opened(terms={"split": SplitPlan(0, 0, 1)})
+    world.submit(teams["Weak"], release, world.predictions(0))
+    assert "no board until it closes" in words(client.get(PAGE))
+    for shown in (release, world.close(release)):
+        assert {client.get(address).status_code for address in addresses(shown)} == {200}
+    assert names(client.get(PAGE)) == ["Weak"]
+
+
+def test_a_draft_says_what_it_waits_for(client):
+    release = draft_benchmark(Benchmark(slug="pets", title="Pets"), Custody.STEWARD)
+    release.benchmark.entrants.create(name="Early")
+    assert "Release 1 is a draft" in words(client.get(PAGE))
+    assert rows(client) == []
+    for address in ["/benchmarks/", *addresses(release)]:
+        assert client.get(address).status_code in (200, 404)
+
+
+def test_task_and_environment_columns_are_validation_scores_until_close(client, teams):
+    rng = np.random.default_rng(0)
+    kind, level = rng.integers(0, 2, 900), rng.normal(0, 10, 900)
+    lines = (f"{i},{kind[i]},{level[i]},{('rural', 'urban')[i % 2]}\n" for i in range(900))
+    plan = LabelPlan((TaskPlan("kind", "accuracy"), TaskPlan("level", "rmse")), environment="at")
+    dataset = read_labels(f"id,kind,level,at\n{''.join(lines)}".encode(), plan)
+    benchmark = Benchmark(slug="pets", title="Pets")
+    release = open_release(create_benchmark(benchmark, dataset, Terms(dataset.spec)))
+    for name, accuracy, error in (("Strong", 0.98, 4), ("Weak", 0.55, 1)):
+        guess, near = kind ^ (rng.random(900) > accuracy), level + rng.normal(0, error, 900)
+        lines = (f"{i},{guess[i]},{near[i]}\n" for i in range(900))
+        last = world.submit(teams[name], release, f"id,kind,level\n{''.join(lines)}".encode())
+
+    assert "level: RMSE validation score" in words(client.get(PAGE))
+    assert names(client.get(PAGE + "?sort=part1")) == ["Strong", "Weak"]
+    assert names(client.get(PAGE + "?sort=part3")) == ["Weak", "Strong"]  # lower is better
+    _, weak = csv.DictReader(io.StringIO(client.get(PAGE + "releases/1/board.csv").text))
+    for cell in last.figure.breakdown:
+        assert float(weak[f"validation {cell.task} {cell.environment}"]) == cell.score
+    world.close(release)
+    assert "level: RMSE test score" in words(client.get(PAGE))
+    assert [len(row["breakdown"]) for row in rows(client)] == [4, 4]
+
+
+def test_the_downloads_hold_what_the_api_does(client, release):
+    board = rows(client)
+    assert client.get(PAGE + "releases/1/board.json").json()["results"] == board
+    sheet = csv.DictReader(io.StringIO(client.get(PAGE + "releases/1/board.csv").text))
+    assert [(int(r["rank"]), r["team"], float(r["score"]), float(r["low"])) for r in sheet] == [
+        (row["rank"], row["team"], row["score"], row["interval"][0]) for row in board
+    ]
+
+
+def test_names_and_notes_stay_text(client, release):
+    markup = '<script>alert("x")</script>'
+    for name in (markup, "=1+1"):
+        details = {"note": markup, "model_name": markup, "training_data": markup}
+        world.submit(world.person(team=name), release, world.predictions(name), **details)
+    team = f"{PAGE}teams/{Entrant.objects.get(name=markup).uid}/"
+    world.close(release)
+    for end in ("", "embed/", "log/", "releases/1/before-and-after/", f"?q={markup}"):
+        assert markup in words(client.get(PAGE + end))
+        assert "<script>alert" not in client.get(PAGE + end).text
+    assert "<script>alert" not in client.get(team).text
+    assert '"\'=1+1"' in client.get(PAGE + "releases/1/board.csv").text
