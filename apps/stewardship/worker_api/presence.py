@@ -6,9 +6,11 @@ from uuid import UUID
 
 from django.utils import timezone
 
+from apps.audit import services as audit
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.writing import writing
 from apps.leaderboard.models import Attempt, Status
+from emma.errors import BadInput
 
 SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
 
@@ -48,3 +50,10 @@ def record_presence(benchmark: Benchmark, waits: Mapping[UUID, str]) -> None:
             if detail != waits.get(uid, "")
         ]
         Attempt.objects.bulk_update(changed, ["detail"], batch_size=200)
+
+
+def record_cosignature(benchmark: Benchmark, note: str, key: str) -> None:
+    """Only the word of a key that sealed a release here is worth keeping."""
+    if not benchmark.releases.filter(custody=Custody.STEWARD, sealed__signing_key=key).exists():
+        raise BadInput("No release of this benchmark is sealed with that key.")
+    audit.cosign(benchmark.log, note, key)

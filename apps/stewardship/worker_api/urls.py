@@ -1,4 +1,13 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
-api_urlpatterns: list[URLPattern] = []
+from apps.stewardship.worker_api import api
+
+_BASE = "benchmarks/<slug:slug>/steward"
+
+api_urlpatterns = [
+    path(f"{_BASE}/log/", api.log_page),
+    path(f"{_BASE}/parcels/<uuid:uid>/", api.parcel),
+    path(f"{_BASE}/subjects/<uuid:uid>/", api.subject),
+    path(f"{_BASE}/answers/", api.answers),
+    path(f"{_BASE}/presence/", api.presence),
+]

@@ -1,0 +1,156 @@
+"""Checks a co-steward's answers, and records them as the embedded custodian's are."""
+
+from uuid import UUID
+
+from django.utils.text import get_valid_filename
+
+from apps.audit.models import Log
+from apps.benchmarks.models import Benchmark, Custody, Release, Stage
+from apps.benchmarks.services import releases
+from apps.benchmarks.writing import record_signed, writing
+from apps.leaderboard import services as board
+from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.preregistration.models import SignOff
+from apps.stewardship.closing import record_closing
+from apps.stewardship.rescoring import record_rescore
+from apps.stewardship.worker_api.replayed import Replayed, replayed
+from apps.submissions import results
+from apps.submissions.models import Job
+from emma.custody.statements import Opening, Signed, files_digest
+from emma.errors import BadInput
+from emma.ledger.errors import Violation
+from emma.ledger.events.attempts import AttemptRanked
+from emma.ledger.events.oversight import Rescored
+from emma.ledger.events.registrations import SignOffConfirmed
+from emma.ledger.events.releases import ReleaseSealed, SecretPublished
+from emma.ledger.signing import signed_by
+from emma.steward.messages import (
+    Answer,
+    Batch,
+    Closed,
+    Compared,
+    Declined,
+    Judged,
+    Opened,
+    Outcome,
+    Single,
+    Stated,
+    statements_of,
+)
+
+
+def record_batch(benchmark: Benchmark, batch: Batch) -> Outcome:
+    """Each answer has a transaction of its own, so that uploads are never held up for long."""
+    try:
+        with replayed(benchmark.log_id) as replay:
+            refusals = [_try(benchmark, answer, batch.after, replay) for answer in batch.answers]
+    except Violation as violation:
+        raise BadInput(f"This benchmark's log breaks a rule. {violation}") from None
+    return Outcome(tuple(refusals))
+
+
+def _try(benchmark: Benchmark, answer: Answer, after: int, replay: Replayed) -> str | None:
+    try:
+        with writing(benchmark) as log:
+            release = _signers_release(benchmark, answer)
+            replay.catch_up(log)
+            if replay.signed_at.get(statements_of(answer)[-1].signature, -1) < after:
+                _record(log, release, answer)
+                log.refresh_from_db()
+                replay.catch_up(log)
+    except (BadInput, Violation) as error:
+        return str(error)
+    return None
+
+
+def _signers_release(benchmark: Benchmark, answer: Answer) -> Release:
+    statements = statements_of(answer)
+    first = statements[0].statement
+    held = benchmark.releases.filter(custody=Custody.STEWARD)
+    release = held.filter(uid=_uuid(first.release)).first()
+    if release is None or (release.stage == Stage.DRAFT and not isinstance(first, ReleaseSealed)):
+        raise BadInput("This benchmark has no such release in a co-steward's custody.")
+    key = (first if isinstance(first, ReleaseSealed) else release.seal).signing_key
+    for signed in statements:
+        try:
+            valid = signed_by(key, signed.statement, signed.signature)
+        except ValueError:  # a value with no canonical form, such as NaN
+            valid = False
+        if not valid or signed.statement.release != str(release.uid):
+            raise BadInput("The statement is not signed by the release's custodian.")
+    return release
+
+
+def _record(log: Log, release: Release, answer: Answer) -> None:
+    match answer:
+        case Opened(opening):
+            _check_files(opening)
+            releases.record_opening(release, opening)
+        case Judged(judgement):
+            verdict = judgement.signed.statement
+            if judgement.concerns.digest != verdict.concerns_digest:
+                raise BadInput("These are not the concerns that the verdict commits to.")
+            results.record_judgement(log, _attempt(release, verdict.attempt), judgement)
+        case Closed(finals, closed):
+            record_closing(log, release, finals, closed)
+        case Stated(signed):
+            _record_single(log, release, signed.statement, signed.signature)
+
+
+def _record_single(log: Log, release: Release, statement: Single, signature: str) -> None:
+    match statement:
+        case ReleaseSealed():
+            releases.record_seal(release, Signed(statement, signature))
+        case SignOffConfirmed():
+            _confirm(log, release, Signed(statement, signature))
+        case AttemptRanked():
+            attempt = _attempt(release, statement.attempt)
+            results.record_ranking(log, attempt, Signed(statement, signature))
+        case Rescored():
+            record_rescore(log, release, Signed(statement, signature))
+        case SecretPublished():
+            record_signed(log, Signed(statement, signature))
+        case Compared():
+            kind = LeaderboardRow.Kind.TEST if statement.closed else LeaderboardRow.Kind.BOARD
+            board.record_comparison(release, kind, statement.attempts, statement.comparison)
+        case Declined():
+            _decline(log, release, statement)
+
+
+def _check_files(opening: Opening) -> None:
+    if files_digest(opening.files) != opening.signed.statement.files_digest:
+        raise BadInput("These are not the files that the unsealing commits to.")
+    if any(not name[:1].isalnum() or name != get_valid_filename(name) for name in opening.files):
+        raise BadInput("A published file needs a plain name.")
+
+
+def _confirm(log: Log, release: Release, signed: Signed[SignOffConfirmed]) -> None:
+    approval = SignOff.objects.filter(
+        record__uid=_uuid(signed.statement.registration), record__release=release, approved=True
+    )
+    if release.opened_at or not approval.update(confirmed=True):
+        raise BadInput("Only an approved registration can be confirmed, and only before unseal.")
+    record_signed(log, signed)
+
+
+def _decline(log: Log, release: Release, declined: Declined) -> None:
+    attempt = _attempt(release, declined.attempt)
+    kind = Job.Kind.RANK if declined.ranking else Job.Kind.JUDGE
+    job = Job(kind=kind, release=release, attempt=attempt, error=declined.cause)
+    results.record_failure(log, job)
+    if not declined.ranking:
+        attempt.detail = f"{declined.cause} The attempt was not spent."
+        attempt.save(update_fields=["detail"])
+
+
+def _attempt(release: Release, uid: str) -> Attempt:
+    if attempt := release.attempts.filter(uid=_uuid(uid)).first():
+        return attempt
+    raise BadInput("This release has no such attempt.")
+
+
+def _uuid(text: str) -> UUID:
+    try:
+        return UUID(text)
+    except ValueError:
+        raise BadInput("That is not an id.") from None

@@ -1,0 +1,1 @@
+"""The custodian on the co-steward's own machine. It takes nothing on the server's word."""

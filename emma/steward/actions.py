@@ -1,0 +1,140 @@
+"""What the steward does by hand."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.errors import BadInput
+from emma.ledger import checkpoints
+from emma.ledger.errors import Unverified
+from emma.ledger.events.registrations import RegistrationDecided
+from emma.ledger.events.releases import ReleaseSealed, SecretPublished
+from emma.ledger.replay import Release, Stage
+from emma.models import require_runtime
+from emma.secret import new_secret
+from emma.steward.journal import Journal
+from emma.steward.memory import Decision, TeamLimit
+from emma.steward.messages import Stated
+from emma.steward.recovery import recover
+from emma.steward.remote import Remote
+from emma.steward.review import registration_content
+from emma.steward.steward import Settings, Steward
+from emma.terms import Terms, Track
+
+DEFAULT_TEAMS = 20
+
+
+def init(
+    home: Path, url: str, slug: str, token: str, *, key: str | None = None, teams: int | None = None
+) -> None:
+    """Make a home, or give one a new token or address. Its keys and pins never change."""
+    remote = Remote(url, slug, token)
+    try:
+        page = remote.log(0)
+    finally:
+        remote.close()
+    checkpoints.verified(page.checkpoint, page.key)
+    if key and checkpoints.public_key(key) != checkpoints.public_key(page.key):
+        raise Unverified(f"The server's log key is {page.key}, and not the one that you gave.")
+    journal = Journal(home)
+    try:
+        with journal.turn():
+            fresh = Settings(url, slug, token, page.key, new_secret())
+            settings = journal.get("settings", Settings) or fresh
+            if settings.slug != slug:
+                raise BadInput(f"{home} holds {settings.slug}. Give {slug} a --home of its own.")
+            if settings.log_key != page.key:
+                raise Unverified(f"The server's log key is not the pinned {settings.log_key}.")
+            journal.set("settings", replace(settings, url=url, token=token))
+    finally:
+        journal.close()
+    with Steward(home) as steward, steward.turn():
+        first = not steward.witness.accepted_size
+        if first or teams is not None:
+            steward.memory.note(TeamLimit(DEFAULT_TEAMS if teams is None else teams))
+        if first:
+            steward.journal.set("accepted_size", steward.log.size)
+        steward.report()
+
+
+def seal(steward: Steward, source: Dataset | Generated, terms: Terms) -> ReleaseSealed:
+    """Seal the draft release under a new secret, which stays on this machine."""
+    if terms.track is Track.MODELS:
+        require_runtime()
+    with steward.turn():
+        draft = next(filter(awaits_seal, steward.log.releases.values()), None)
+        if draft is None:
+            raise BadInput(
+                "No release waits for your seal. The operator drafts one by creating the "
+                "benchmark with co-steward custody, or by rotating it."
+            )
+        if steward.memory.records[draft.id].seal:
+            raise BadInput(
+                f"Release {draft.number} is sealed here already. `emma steward run` sends the seal."
+            )
+        signed = steward.custodian.seal(draft.id, source, terms)
+        steward.memory.say(signed)
+        steward.deliver_all([Stated(signed)])
+    return signed.statement
+
+
+def awaits_seal(release: Release) -> bool:
+    return release.stage is Stage.DRAFT and release.custody == "steward"
+
+
+def decide(
+    steward: Steward, numbers: Sequence[int], *, confirm: bool, teams: int | None = None
+) -> None:
+    """Give the steward's word on these entries, for good: on all of them, or on none."""
+    with steward.turn():
+        questions = {seen.index: seen for seen in steward.consent().questions()}
+        for number in numbers:
+            if number not in questions:
+                raise BadInput(f"Entry {number} does not wait for you. See `emma steward review`.")
+            if confirm and isinstance(event := questions[number].event, RegistrationDecided):
+                registration_content(steward, event.registration)
+        with steward.journal.together():
+            for number in numbers:
+                steward.memory.note(Decision(questions[number].leaf, confirm))
+            if teams is not None:
+                steward.memory.note(TeamLimit(teams))
+
+
+def reveal(steward: Steward, number: int) -> str:
+    """Publish a closed release's secret, so that anyone can regenerate it and check a score."""
+    with steward.turn():
+        release = own_release(steward, number)
+        if release.sealed().generator is None:
+            raise BadInput(
+                "This release is a labelled file. Its secret regenerates nothing, and would give "
+                "away the file's own order, and with it perhaps the labels. It stays here."
+            )
+        if release.stage is not Stage.CLOSED:
+            raise BadInput(f"Release {number} has not closed, and its secret gives every label.")
+        secret = steward.held(release).secret.hex()
+        if release.secret is None:
+            steward.memory.say(signed := steward.sign(SecretPublished(release.id, secret)))
+            steward.deliver_all([Stated(signed)])
+    return secret
+
+
+def own_release(steward: Steward, number: int) -> Release:
+    for release in steward.own_releases():
+        if release.number == number:
+            return release
+    raise BadInput(f"You hold no release {number}. See `emma steward status`.")
+
+
+def resume(steward: Steward, *, accept_log: bool = False) -> int:
+    """Lift a stop. It comes back if its cause is still there. Returns the entries given up."""
+    with steward.turn(sync=False):
+        dropped = steward.witness.rewind() if accept_log else 0
+        recover(steward)
+        with steward.journal.together():
+            steward.journal.unset("stopped")
+            steward.journal.unset("compared")
+        steward.witness.sync()
+    return dropped

@@ -1,0 +1,149 @@
+"""What the steward has said and decided. No entry in the server's log can take any of it back."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TypeAlias
+
+from emma.custody.statements import Judgement, Signed
+from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.base import Statement
+from emma.ledger.events.oversight import Rescored
+from emma.ledger.events.registrations import SignOffConfirmed
+from emma.ledger.events.releases import (
+    ReleaseClosed,
+    ReleaseOpened,
+    ReleaseSealed,
+    SecretPublished,
+)
+from emma.steward.journal import Journal
+from emma.values import Value
+
+
+class Look(Value, frozen=True, tag=True):
+    """An attempt that reached the custodian."""
+
+    release: str
+    attempt: str
+    sender: str
+    number: int
+    at: datetime  # by this machine's clock
+    appealed: bool
+    judgement: Judgement | None  # None if scoring broke off, which counts as a look too
+
+    @property
+    def verdict(self) -> AttemptJudged | None:
+        return self.judgement.signed.statement if self.judgement else None
+
+    @property
+    def spent(self) -> bool:
+        return self.verdict is None or self.verdict.spent
+
+
+Kept: TypeAlias = (
+    ReleaseSealed
+    | SignOffConfirmed
+    | ReleaseOpened
+    | AttemptRanked
+    | FinalScored
+    | ReleaseClosed
+    | Rescored
+    | SecretPublished
+)
+
+
+class Said(Value, frozen=True, tag=True):
+    signed: tuple[Signed[Kept], ...]
+
+
+class Decision(Value, frozen=True, tag=True):
+    entry: bytes  # its leaf hash, so that the word cannot be moved to another entry
+    confirmed: bool
+
+
+class TeamLimit(Value, frozen=True, tag=True):
+    teams: int
+
+
+Note: TypeAlias = Look | Said | Decision | TeamLimit
+
+
+@dataclass
+class Record:
+    """The steward's own books for one release."""
+
+    seal: Signed[ReleaseSealed] | None = None
+    opened: bool = False
+    closed: bool = False
+    looks: list[Look] = field(default_factory=list)
+    latest: dict[str, Look] = field(default_factory=dict)  # by attempt
+    sent_by: defaultdict[str, dict[str, Look]] = field(default_factory=lambda: defaultdict(dict))
+    ranked: dict[str, int] = field(default_factory=dict)  # by attempt, its place in the order
+    finals: dict[str, Signed[FinalScored]] = field(default_factory=dict)  # by attempt
+    rescored: dict[int | None, Signed[Rescored]] = field(default_factory=dict)  # by row's entry
+
+    def looks_of(self, teams: set[str]) -> list[Look]:
+        looks = (look for team in sorted(teams) for look in self.sent_by[team].values())
+        return sorted(looks, key=lambda look: look.at)
+
+    def ranked_by(self, teams: set[str]) -> list[str]:
+        ranked = (look.attempt for look in self.looks_of(teams) if look.attempt in self.ranked)
+        return sorted(ranked, key=self.ranked.__getitem__)
+
+
+class Memory:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self.size = 0
+        self.records: defaultdict[str, Record] = defaultdict(Record)
+        self.decisions: dict[bytes, bool] = {}
+        self.team_limit = 0
+        self.signatures: set[str] = set()
+
+    def refresh(self) -> None:
+        """Take in what other commands have noted."""
+        for note in self._journal.notes(self.size, Note):
+            self._take(note)
+
+    def note(self, note: Note) -> None:
+        self._journal.add_note(note)
+        self._take(note)
+
+    def say(self, *signed: Signed[Kept]) -> None:
+        """Call it before the statements leave this machine."""
+        if not self.signatures.issuperset(each.signature for each in signed):
+            self.note(Said(signed))
+
+    def _take(self, note: Note) -> None:
+        self.size += 1
+        match note:
+            case Look():
+                record = self.records[note.release]
+                record.looks.append(note)
+                record.latest[note.attempt] = record.sent_by[note.sender][note.attempt] = note
+                if note.judgement:
+                    self.signatures.add(note.judgement.signed.signature)
+            case Said():
+                for signed in note.signed:
+                    self.signatures.add(signed.signature)
+                    _enter(self.records[signed.statement.release], signed)
+            case Decision():
+                self.decisions[note.entry] = note.confirmed
+            case TeamLimit():
+                self.team_limit = note.teams
+
+
+def _enter(record: Record, signed: Signed[Statement]) -> None:
+    match statement := signed.statement:
+        case ReleaseSealed():
+            record.seal = Signed(statement, signed.signature)
+        case ReleaseOpened():
+            record.opened = True
+        case AttemptRanked():
+            record.ranked.setdefault(statement.attempt, len(record.ranked))
+        case FinalScored():
+            record.finals[statement.attempt] = Signed(statement, signed.signature)
+        case ReleaseClosed():
+            record.closed = True
+        case Rescored():
+            record.rescored[statement.entry] = Signed(statement, signed.signature)

@@ -1,0 +1,113 @@
+"""What the worker and the server say to each other, in MessagePack."""
+
+from typing import Annotated, TypeAlias
+from uuid import UUID
+
+import msgspec
+
+from emma.custody.statements import Judgement, Opening, Signed
+from emma.figures import Comparison
+from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.base import Statement
+from emma.ledger.events.oversight import Rescored
+from emma.ledger.events.registrations import SignOffConfirmed
+from emma.ledger.events.releases import ReleaseClosed, ReleaseOpened, ReleaseSealed, SecretPublished
+from emma.values import Value
+
+MEDIA_TYPE = "application/vnd.msgpack"
+Sentence: TypeAlias = Annotated[str, msgspec.Meta(max_length=200, pattern=r"^[^\x00]*$")]
+
+
+class Compared(Statement, frozen=True, tag="steward.compared"):
+    """A board's bands. Signed, and not logged."""
+
+    release: str
+    closed: bool
+    attempts: tuple[str, ...]
+    comparison: Comparison
+
+
+class Declined(Statement, frozen=True, tag="steward.declined"):
+    """The steward will not answer this. The server logs it as failed, and refunds it."""
+
+    release: str
+    attempt: str
+    ranking: bool
+    cause: Sentence
+
+
+Single: TypeAlias = (
+    ReleaseSealed
+    | SignOffConfirmed
+    | AttemptRanked
+    | Rescored
+    | SecretPublished
+    | Compared
+    | Declined
+)
+
+
+class Stated(Value, frozen=True, tag=True):
+    signed: Signed[Single]
+
+
+class Opened(Value, frozen=True, tag=True):
+    opening: Opening
+
+
+class Judged(Value, frozen=True, tag=True):
+    judgement: Judgement
+
+
+class Closed(Value, frozen=True, tag=True):
+    finals: tuple[Signed[FinalScored], ...]
+    closed: Signed[ReleaseClosed]
+
+
+Answer: TypeAlias = Stated | Opened | Judged | Closed
+AnyStatement: TypeAlias = Single | ReleaseOpened | AttemptJudged | FinalScored | ReleaseClosed
+
+
+def statements_of(answer: Answer) -> list[Signed[AnyStatement]]:
+    match answer:
+        case Stated():
+            return [answer.signed]
+        case Opened():
+            return [answer.opening.signed]
+        case Judged():
+            return [answer.judgement.signed]
+        case Closed():
+            return [*answer.finals, answer.closed]
+
+
+def is_logged(statement: Statement) -> bool:
+    return not isinstance(statement, Compared | Declined)
+
+
+class Batch(Value, frozen=True):
+    after: Annotated[int, msgspec.Meta(ge=0)]  # an answer logged from here on is a repeat
+    answers: tuple[Answer, ...]
+
+
+class Outcome(Value, frozen=True):
+    refusals: tuple[str | None, ...]  # for each answer; None if it is recorded
+
+
+class LogPage(Value, frozen=True):
+    key: str
+    checkpoint: str  # of the log up to this page's end
+    entries: tuple[bytes, ...]
+    more: bool
+
+
+class Presence(Value, frozen=True):
+    cosigned: tuple[str, Sentence] | None = None  # a checkpoint, and the key that co-signed it
+    waits: dict[UUID, Sentence] = {}  # by attempt
+
+
+class Subject(Value, frozen=True):
+    """What stands behind an opaque id. The name is the server's word; the content is provable."""
+
+    name: str
+    salt: bytes = b""
+    content: bytes = b""

@@ -1,0 +1,52 @@
+"""Brings a journal from a backup up to date, from the steward's own statements in the log."""
+
+from typing import Any
+
+from emma.custody.statements import Judgement, Signed
+from emma.ledger import entries
+from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.releases import ReleaseSealed
+from emma.ledger.replay import Release
+from emma.models import ModelFailed
+from emma.steward.memory import Look
+from emma.steward.scoring import Scoring
+from emma.steward.steward import Steward
+
+
+def recover(steward: Steward) -> None:
+    """A release that was sealed after the backup is lost, since its secret is."""
+    missing = steward.log.signed_at.keys() - steward.memory.signatures
+    for data, _ in list(steward.journal.entries(0)) if missing else ():
+        entry = entries.decode(data)
+        if entry.signature in missing and not isinstance(entry.event, ReleaseSealed):
+            signed: Signed[Any] = Signed(entry.event, entry.signature)
+            release = steward.log.releases[signed.statement.release]
+            if steward.holds(release):
+                _take_up(steward, release, signed)
+
+
+def _take_up(steward: Steward, release: Release, signed: Signed[Any]) -> None:
+    held = steward.held(release)
+    match statement := signed.statement:
+        case AttemptJudged():
+            attempt, scoring = release.attempts[statement.attempt], Scoring(steward, release)
+            scoring.fetch(attempt)
+            try:
+                held.answers.keep(attempt.id, held.answers.produce(attempt.id, attempt.digest))
+            except ModelFailed:
+                if attempt.may_be_final:
+                    raise
+            at = steward.log.accepted[release.id, attempt.id].time
+            appealed = attempt.id in steward.memory.records[release.id].latest
+            judgement = Judgement(signed, held.lookout.none(attempt.id))
+            number = scoring.number(attempt)
+            steward.memory.note(
+                Look(release.id, attempt.id, attempt.sender, number, at, appealed, judgement)
+            )
+            return
+        # These two are worked out again for the vectors that they leave on the shelf.
+        case AttemptRanked():
+            held.rank(statement.team, statement.attempt, [statement.attempt])
+        case FinalScored():
+            held.score_final(statement.team, statement.attempt)
+    steward.memory.say(signed)

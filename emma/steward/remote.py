@@ -1,0 +1,131 @@
+"""The worker's only way to the outside: requests to its benchmark's API."""
+
+from ipaddress import ip_address
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import httpx
+import msgspec
+
+from emma.errors import BadInput
+from emma.formats.limits import MAX_UPLOAD_BYTES
+from emma.steward.errors import Away, Denied
+from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Outcome, Presence, Subject
+
+T = TypeVar("T")
+
+_MOST_BYTES = MAX_UPLOAD_BYTES + 2**20  # a parcel is the largest thing that a server sends
+_TIMEOUT = httpx.Timeout(120, connect=10)
+
+
+class Remote:
+    def __init__(self, url: str, slug: str, token: str) -> None:
+        address = _checked(url)
+        if not (token and token.isascii() and token.isprintable()):
+            raise BadInput("That is not an API token. Make one on your account page.")
+        self._slug = slug
+        self._client = httpx.Client(
+            base_url=f"{url.rstrip('/')}/api/v1/benchmarks/{quote(slug, safe='')}/",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=_TIMEOUT,
+            trust_env=address.scheme == "https",  # a proxy would read a plain request's token
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    def log(self, start: int) -> LogPage:
+        return self._decode(self._call("GET", f"steward/log/?start={start}"), LogPage)
+
+    def parcel(self, attempt: str) -> bytes:
+        """Empty if the server has lost it."""
+        return self._call("GET", f"steward/parcels/{attempt}/")
+
+    def subject(self, uid: str) -> Subject:
+        return self._decode(self._call("GET", f"steward/subjects/{uid}/"), Subject)
+
+    def answer(self, batch: Batch) -> Outcome:
+        outcome = self._decode(self._call("POST", "steward/answers/", batch), Outcome)
+        if len(outcome.refusals) != len(batch.answers):
+            raise Away("The server did not say what became of each answer.")
+        return outcome
+
+    def report(self, presence: Presence) -> None:
+        self._call("POST", "steward/presence/", presence)
+
+    def public_page(self, path: str, kind: type[T]) -> T:
+        """Without the token where the board allows, so that it is what everyone is shown."""
+        try:
+            content = self._call("GET", path, anonymous=True)
+        except Denied:
+            content = self._call("GET", path)
+        return self._decode(content, kind, msgspec.json)
+
+    def _call(
+        self, method: str, path: str, message: object = None, *, anonymous: bool = False
+    ) -> bytes:
+        request = self._client.build_request(
+            method,
+            path,
+            content=None if message is None else msgspec.msgpack.encode(message),
+            headers=None if message is None else {"Content-Type": MEDIA_TYPE},
+        )
+        if anonymous:
+            del request.headers["Authorization"]
+        try:
+            reply = self._client.send(request, stream=True)
+            content = _read(reply)
+        except httpx.HTTPError as error:
+            raise Away(f"{request.url.netloc.decode()} cannot be reached: {error}") from error
+        match reply.status_code:
+            case 401:
+                raise Denied(
+                    "The server does not know this token: it may have expired. Make a new one on "
+                    "your account page, and give it to `emma steward init`."
+                )
+            case 403:
+                raise Denied(f"This token's account is not the co-steward of {self._slug}.")
+            case 404 if reply.headers.get("Content-Type") == "application/json":
+                raise Denied(f"The server shows this account nothing at {request.url}.")
+            case status if not reply.is_success:
+                raise Away(f"{request.url} answered {status}: {content[:200]!r}")
+        return content
+
+    def _decode(self, content: bytes, kind: type[T], codec: Any = msgspec.msgpack) -> T:
+        try:
+            message: T = codec.decode(content, type=kind)
+        except (ValueError, RecursionError) as error:
+            raise Away(f"The server's answer cannot be read: {error}") from error
+        return message
+
+
+def _read(reply: httpx.Response) -> bytes:
+    content = bytearray()
+    try:
+        for chunk in reply.iter_bytes():
+            content += chunk
+            if len(content) > _MOST_BYTES:
+                raise Away(f"The server's answer is over {_MOST_BYTES // 10**6} MB.")
+    finally:
+        reply.close()
+    return bytes(content)
+
+
+def _checked(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    extras = address.userinfo or address.query or address.fragment
+    if address.scheme not in ("http", "https") or not address.host or extras:
+        raise BadInput("Give the server's address, such as https://emma.example.org.")
+    if address.scheme == "http" and not _is_loopback(address.host):
+        raise BadInput("Plain http would expose your token and the log's key. Use https.")
+    return address
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

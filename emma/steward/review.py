@@ -1,0 +1,89 @@
+"""What waits for the steward's word, put so that they can judge it."""
+
+import msgspec
+
+from emma.ledger.errors import Unverified
+from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
+from emma.ledger.events.oversight import AppealDecided
+from emma.ledger.events.registrations import RegistrationDecided
+from emma.secret import salted_digest
+from emma.steward.consent import Question
+from emma.steward.steward import Steward
+from emma.terms import Policy
+from emma.values import Value
+
+
+class Matter(Value, frozen=True):
+    entry: int  # the number to confirm or decline
+    kind: str
+    summary: str
+    details: dict[str, str]
+    fault: str | None = None  # why it cannot be confirmed
+
+
+def review(steward: Steward) -> list[Matter]:
+    with steward.turn():
+        consent = steward.consent()
+        return [_describe(steward, seen, consent.ceiling) for seen in consent.questions()]
+
+
+def registration_content(steward: Steward, registration: str) -> dict[str, str]:
+    """The content, if it is exactly what the log's hash commits to."""
+    filed = steward.log.registrations[registration].filed
+    subject = steward.remote.subject(registration)
+    if salted_digest(subject.salt, subject.content) != filed.content_hash:
+        raise Unverified("The registration's content is not what was logged: it has been changed.")
+    try:
+        content = msgspec.json.decode(subject.content, type=dict[str, str])
+    except ValueError:
+        raise Unverified("The registration's content cannot be read.") from None
+    if (content.get("model_digest") or None) != filed.model_digest:
+        raise Unverified("The registration names another model file than its entry in the log.")
+    return content
+
+
+def limits(policy: Policy | PolicyChanged) -> str:
+    per_day = f"{policy.per_day:,} attempts a day" if policy.per_day else "no daily cap"
+    return f"{per_day} and " + (f"{policy.budget:,} in all" if policy.budget else "no budget")
+
+
+def _describe(steward: Steward, seen: Question, ceiling: Policy) -> Matter:
+    log = steward.log
+    match event := seen.event:
+        case RegistrationDecided():
+            team = _team(steward, log.registrations[event.registration].filed.team)
+            summary = f"Sign off a registration by {team}."
+            try:
+                content = registration_content(steward, event.registration)
+            except Unverified as error:
+                return Matter(seen.index, "sign_off", summary, {}, str(error))
+            details = content | {"hash": f"{event.content_hash} (matches the log)"}
+            return Matter(seen.index, "sign_off", summary, details)
+        case PolicyChanged():
+            summary = f"Loosen the limits to {limits(event)}."
+            return Matter(seen.index, "policy", summary, {"agreed so far": limits(ceiling)})
+        case SlotGranted():
+            return Matter(
+                seen.index, "slot", f"Give {_team(steward, event.team)} an extra slot.", {}
+            )
+        case TeamAdmitted():
+            summary = f"Admit {_team(steward, event.team)}."
+            allowed = f"{steward.memory.team_limit:,} teams; the log has {len(log.teams):,}"
+            return Matter(seen.index, "team", summary, {"you allowed": allowed})
+        case AppealDecided():
+            sender = log.releases[event.release].attempts[event.attempt].sender
+            summary = (
+                f"Uphold an appeal by {_team(steward, sender)}: score without the query audit."
+            )
+            look = steward.memory.records[event.release].latest.get(event.attempt)
+            refusal = look.verdict.refusal if look and look.verdict else None
+            details = {"attempt": event.attempt, "refused": refusal.detail if refusal else ""}
+            return Matter(seen.index, "appeal", summary, details)
+
+
+def _team(steward: Steward, team: str) -> str:
+    found = steward.log.teams.get(team)
+    kind = "team"
+    if found and (found.baseline or found.operator):
+        kind = "the baseline" if found.baseline else "the operator's team"
+    return f"{kind} “{steward.remote.subject(team).name[:100]}” ({team[:8]})"

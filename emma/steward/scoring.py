@@ -1,0 +1,169 @@
+"""The answers that read labels: verdicts, rankings and final scores. Each is counted first."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from emma.custody.finals import final_entry
+from emma.custody.held import HeldRelease
+from emma.custody.keys import Tampered
+from emma.custody.parcel import parcel_name, unwrap
+from emma.custody.statements import Judgement, Signed
+from emma.ledger.events.attempts import FinalScored
+from emma.ledger.events.releases import ReleaseClosed
+from emma.ledger.replay import Account, Attempt, Release
+from emma.models import RunnerUnavailable
+from emma.steward.consent import Consent, No, Wait
+from emma.steward.memory import Look
+from emma.steward.messages import Answer, Closed, Declined, Judged, Stated
+from emma.steward.steward import Steward
+from emma.steward.uploads import check_parcel
+
+logger = logging.getLogger(__name__)
+
+
+class Scoring:
+    def __init__(self, steward: Steward, release: Release) -> None:
+        self._steward, self._release = steward, release
+        self._log, self._memory = steward.log, steward.memory
+        self._record = steward.memory.records[release.id]
+
+    @property
+    def _held(self) -> HeldRelease:
+        return self._steward.held(self._release)
+
+    def judge(self, attempt: Attempt, consent: Consent) -> Answer | Wait:
+        look = self._record.latest.get(attempt.id)
+        if look is None or (attempt.appeal_upheld and not look.appealed):
+            outcome = self._look(attempt, consent)
+            if not isinstance(outcome, Look):
+                return outcome if isinstance(outcome, Wait) else self._decline(attempt, outcome)
+            look = outcome
+        if look.judgement is None:
+            return self._decline(attempt, No("The co-steward's machine could not score it."))
+        if (look.sender, look.judgement.signed.statement.digest) != (
+            attempt.sender,
+            attempt.digest,
+        ):
+            return self._decline(attempt, No("The co-steward knows another attempt by this id."))
+        return Judged(Judgement(look.judgement.signed, look.judgement.concerns))
+
+    def rank(self, attempt: Attempt) -> Answer:
+        release, record = self._release, self._record
+        if attempt.id not in record.ranked:
+            asked = self._log.promoted.get((release.id, attempt.id), attempt.index)
+            spent = record.ranked_by(self._log.family(attempt.sender, asked))
+            counted = attempt.id in record.sent_by[attempt.sender]
+            if len(spent) >= release.sealed().terms.ranking_looks or not counted:
+                cause = No("By the co-steward's own count, the team has no ranking look left.")
+                return self._decline(attempt, cause, ranking=True)
+        return self._ranking(attempt)
+
+    def restatements(self) -> Iterator[Answer]:
+        """After a merge, a row for the one team from the ranking looks of all its parts."""
+        for team, account in self._release.accounts.items():
+            if account.restated < account.merges and account.row:
+                row, ranked = account.row.event, self._record.ranked_by(self._log.family(team))
+                if row.team != team or row.ranking_looks < len(ranked):
+                    yield self._ranking(self._release.attempts[row.attempt])
+
+    def close(self) -> Answer:
+        """The reserve is opened once. If the log has moved since, the same scores go again."""
+        finals = [
+            final
+            for team, account in self._release.accounts.items()
+            if account.final is None and (final := self._final(team, account))
+        ]
+        logged = sum(account.final is not None for account in self._release.accounts.values())
+        closed = self._held.sign(ReleaseClosed(self._release.id, logged + len(finals)))
+        self._memory.say(*finals, closed)
+        return Closed(tuple(finals), closed)
+
+    def fetch(self, attempt: Attempt) -> None:
+        """Keep the upload here, so that the server cannot swap it later. May raise `Tampered`."""
+        steward, name = self._steward, parcel_name(self._release.id, attempt.id)
+        kept = steward.journal.holds(name)
+        blob = steward.journal.read(name) if kept else steward.remote.parcel(attempt.id)
+        try:
+            parcel = unwrap(blob, steward.custodian.keys, name)
+        except Tampered:
+            raise Tampered("The server's copy of the upload is lost or damaged.") from None
+        cited = self._log.registrations.get(attempt.registration or "")
+        model_digest = cited.filed.model_digest if cited else None
+        check_parcel(parcel, self._release.sealed(), attempt.digest, model_digest)
+        if not kept:
+            steward.journal.write(name, blob)
+
+    def number(self, attempt: Attempt) -> int:
+        return self._release.accounts[attempt.team].attempts.index(attempt) + 1
+
+    def _look(self, attempt: Attempt, consent: Consent) -> Look | Wait | No:
+        at = consent.slot(self._release, attempt, self._steward.clock())
+        if isinstance(at, Wait | No):
+            return at
+        try:
+            self.fetch(attempt)
+        except Tampered as error:
+            return No(str(error))
+        held, judgement = self._watching(), None
+        accepted = self._log.accepted[self._release.id, attempt.id].event
+        history = [
+            (look.number, look.verdict)
+            for look in self._record.looks_of(self._log.family(attempt.team))
+            if look.verdict and look.attempt != attempt.id
+        ]
+        try:
+            judgement = held.judge(
+                replace(accepted, team=attempt.team),
+                at,
+                history,
+                appeal_upheld=attempt.appeal_upheld,
+            )
+        except RunnerUnavailable as error:
+            logger.warning("Models cannot be run here: %s", error)
+            return Wait("It waits for the co-steward's machine, which cannot run models just now.")
+        except (Tampered, OSError, MemoryError, sqlite3.Error):
+            raise  # this machine's fault, and not the attempt's
+        except Exception:
+            logger.exception("Attempt %s could not be scored.", attempt.id)
+        number, appealed = self.number(attempt), attempt.appeal_upheld
+        look = Look(self._release.id, attempt.id, attempt.sender, number, at, appealed, judgement)
+        self._memory.note(look)
+        return look
+
+    def _watching(self) -> HeldRelease:
+        """The held release, its lookout shown every look so far."""
+        held, looks = self._held, self._record.looks
+        for position in range(held.lookout.seen_until + 1, len(looks)):
+            look = looks[position]
+            if look.judgement and (sketch := look.judgement.sketch):
+                team = self._log.successor(look.sender)
+                held.lookout.watch(position, team, look.attempt, sketch, look.at)
+        return held
+
+    def _ranking(self, attempt: Attempt) -> Answer:
+        ranked = self._record.ranked_by(self._log.family(attempt.team))
+        signed = self._held.rank(
+            attempt.team, attempt.id, list(dict.fromkeys([*ranked, attempt.id]))
+        )
+        self._memory.say(signed)
+        return Stated(signed)
+
+    def _final(self, team: str, account: Account) -> Signed[FinalScored] | None:
+        record = self._record
+        eligible = [attempt.id for attempt in account.attempts if attempt.may_be_final]
+        if record.closed:
+            return next((record.finals[each] for each in eligible if each in record.finals), None)
+        own = {look.attempt: look.verdict for look in record.looks_of(self._log.family(team))}
+        verdicts = [verdict for each in eligible if (verdict := own.get(each))]
+        best = account.row.event.best if account.row else None
+        pick = next((each.attempt for each in verdicts if each.attempt == account.chosen), None)
+        attempt = final_entry(self._release.sealed().terms.spec, pick, best, verdicts)
+        return self._held.score_final(team, attempt) if attempt else None
+
+    def _decline(self, attempt: Attempt, no: No, *, ranking: bool = False) -> Answer:
+        logger.warning("Declined attempt %s of team %s: %s", attempt.id, attempt.team, no.cause)
+        declined = Declined(self._release.id, attempt.id, ranking, no.cause)
+        return Stated(self._steward.sign(declined))

@@ -1,0 +1,99 @@
+"""Where things stand, by the steward's own books. It needs no server."""
+
+from emma.ledger.replay import Ranking, Release, Stage, Status
+from emma.steward.actions import awaits_seal
+from emma.steward.duties import predecessor
+from emma.steward.errors import Away, Denied, Stopped
+from emma.steward.review import limits
+from emma.steward.steward import Steward
+from emma.values import Value
+
+
+class ReleaseStatus(Value, frozen=True):
+    number: int
+    stage: str
+    held: bool
+    looks: int
+    ranking_looks: int
+    pending: int
+    withheld: int  # answers that were given, and logged as the server's failures
+    next_step: str | None
+
+
+class Overview(Value, frozen=True):
+    url: str
+    benchmark: str
+    steward_key: str
+    log_key: str
+    entries: int
+    limits: str
+    teams: int
+    teams_allowed: int
+    questions: int
+    stopped: str | None
+    unreachable: str | None
+    releases: tuple[ReleaseStatus, ...]
+
+
+def overview(steward: Steward) -> Overview:
+    with steward.turn(sync=False):
+        unreachable = None
+        try:
+            steward.witness.sync()
+        except (Away, Denied) as error:
+            unreachable = str(error)
+        except Stopped:
+            pass  # the journal has the cause
+        consent, settings, log = steward.consent(), steward.settings, steward.log
+        return Overview(
+            url=settings.url,
+            benchmark=settings.slug,
+            steward_key=steward.key.public,
+            log_key=settings.log_key,
+            entries=log.size,
+            limits=limits(consent.ceiling),
+            teams=len(log.teams),
+            teams_allowed=steward.memory.team_limit,
+            questions=len(consent.questions()),
+            stopped=steward.witness.stopped,
+            unreachable=unreachable,
+            releases=tuple(_release(steward, release) for release in log.releases.values()),
+        )
+
+
+def _release(steward: Steward, release: Release) -> ReleaseStatus:
+    record = steward.memory.records[release.id]
+    withheld = sum(
+        (attempt.status is Status.FAILED and attempt.id in record.latest)
+        + (attempt.ranking is Ranking.NONE and attempt.id in record.ranked)
+        for attempt in release.attempts.values()
+    )
+    return ReleaseStatus(
+        number=release.number,
+        stage=release.stage.name.lower(),
+        held=steward.holds(release),
+        looks=sum(look.spent for look in record.latest.values()),
+        ranking_looks=len(record.ranked),
+        pending=len(release.pending) + len(release.promotions),
+        withheld=withheld,
+        next_step=_next_step(steward, release),
+    )
+
+
+def _next_step(steward: Steward, release: Release) -> str | None:
+    if awaits_seal(release):
+        before = predecessor(steward, release)
+        if steward.memory.records[release.id].seal or (before and before.generator):
+            return "`emma steward run` will seal it."
+        if before:
+            return "It needs new rows: seal them with `emma steward seal --labels FILE`."
+        return "Seal it with `emma steward seal`."
+    if not steward.holds(release):
+        return None
+    if release.stage is Stage.SEALED:
+        return "Teams may pre-register until the operator asks to unseal it."
+    if release.stage is Stage.OPENING:
+        return "`emma steward run` unseals it once you have answered each sign-off."
+    if release.stage is Stage.CLOSED and release.sealed().generator and not release.secret:
+        return f"You may publish its secret with `emma steward reveal {release.number}`."
+    return None

@@ -1,0 +1,138 @@
+"""One steward's home, opened: its keys, its books and its view of the log."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self, TypeVar
+from uuid import UUID
+
+from emma.custody.custodian import Custodian
+from emma.custody.held import HeldRelease
+from emma.custody.keys import Tampered
+from emma.custody.statements import Signed
+from emma.errors import BadInput
+from emma.ledger import checkpoints
+from emma.ledger.entries import event_type
+from emma.ledger.events.base import Statement
+from emma.ledger.replay import Release
+from emma.steward.consent import Consent
+from emma.steward.errors import Away
+from emma.steward.journal import FILE, Journal
+from emma.steward.logbook import Logbook
+from emma.steward.memory import Memory
+from emma.steward.messages import Answer, Batch, Presence, is_logged, statements_of
+from emma.steward.remote import Remote
+from emma.steward.witness import Witness
+from emma.values import Value
+
+S = TypeVar("S", bound=Statement)
+
+
+class Settings(Value, frozen=True):
+    url: str
+    slug: str
+    token: str
+    log_key: str
+    seed: bytes
+
+    def __repr__(self) -> str:
+        return "Settings(...)"
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+class Steward:
+    def __init__(self, home: Path, clock: Callable[[], datetime] = _now) -> None:
+        unset = BadInput(f"{home} is no steward's home yet. Run `emma steward init URL SLUG`.")
+        if not (home / FILE).exists():
+            raise unset
+        self.journal, self.clock = Journal(home), clock
+        if not (settings := self.journal.get("settings", Settings)):
+            raise unset
+        self.settings = settings
+        self.remote = Remote(settings.url, settings.slug, settings.token)
+        self.custodian = Custodian(settings.seed, self.journal)
+        self.key = self.custodian.keys.signing
+        self.memory = Memory(self.journal)
+        self.witness = Witness(
+            self.journal, self.remote, self.memory, settings.log_key, self.key.public, clock
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.remote.close()
+        self.journal.close()
+
+    @property
+    def log(self) -> Logbook:
+        return self.witness.log
+
+    @contextmanager
+    def turn(self, *, sync: bool = True) -> Iterator[None]:
+        """Everything is read and done in a turn, so `run` may be at work in another terminal."""
+        with self.journal.turn():
+            self.memory.refresh()
+            self.witness.refresh()
+            if sync:
+                self.witness.sync()
+            try:
+                yield
+            except Tampered as error:
+                self.witness.stop(
+                    f"{error} Check this machine's disk, and its generator's version."
+                )
+
+    def consent(self) -> Consent:
+        return Consent(self.log, self.memory, self.witness.accepted_size)
+
+    def holds(self, release: Release) -> bool:
+        seal = self.memory.records[release.id].seal
+        return seal is not None and seal.statement == release.seal
+
+    def own_releases(self) -> list[Release]:
+        return [release for release in self.log.releases.values() if self.holds(release)]
+
+    def held(self, release: Release) -> HeldRelease:
+        return self.custodian.hold(release.sealed())
+
+    def sign(self, statement: S) -> Signed[S]:
+        return Signed(statement, self.key.sign(statement))
+
+    def deliver(self, answers: Sequence[Answer]) -> list[str | None]:
+        """Send answers, and see each that the server takes in its log. Gives its refusals."""
+        after = self.log.size
+        refusals = self.remote.answer(Batch(after, tuple(answers))).refusals
+        self.witness.sync()
+        for answer, refusal in zip(answers, refusals, strict=True):
+            for signed in statements_of(answer) if refusal is None else ():
+                logged = self.log.signed_at.get(signed.signature, -1) >= after
+                if is_logged(signed.statement) and not logged:
+                    self.witness.stop(
+                        f"The server took your statement “{event_type(signed.statement)}”, and "
+                        f"left it out of the log from entry {after} on. It still counts here."
+                    )
+        return list(refusals)
+
+    def deliver_all(self, answers: Sequence[Answer]) -> None:
+        """For a command, which reports a refusal and does not wait to try again."""
+        refusals = self.deliver(answers)
+        self.report()
+        if refusal := next(filter(None, refusals), None):
+            raise Away(f"The server did not record it: {refusal}")
+
+    def report(self) -> None:
+        """Co-sign the log as far as it is checked, and say which attempts are held back."""
+        note, own = self.witness.checkpoint, self.own_releases()
+        pending = {attempt for release in own for attempt in release.pending}
+        waits = self.journal.get("waits", dict[str, str]) or {}
+        self.remote.report(
+            Presence(
+                (checkpoints.cosign(note, self.key), self.key.public) if note and own else None,
+                {UUID(attempt): why for attempt, why in waits.items() if attempt in pending},
+            )
+        )

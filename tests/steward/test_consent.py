@@ -1,0 +1,148 @@
+"""What gives out looks counts only once it is confirmed on the steward's own machine."""
+
+import pytest
+
+from apps.benchmarks.models import Benchmark, SlotGrant
+from apps.benchmarks.services.entrants import enter
+from apps.benchmarks.services.releases import open_release
+from apps.preregistration.models import PreRegistration
+from apps.stewardship.closing import close_release
+from apps.stewardship.worker_api.presence import waiting_reason
+from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
+from emma.ledger.events.oversight import AppealDecided, AppealFiled
+from tests import world
+
+
+def set_cap(pair, per_day, budget=100):
+    Benchmark.objects.update(per_day=per_day, budget=budget)
+    pair.log(PolicyChanged(per_day, budget))
+
+
+def mint_a_slot(pair, user):
+    pair.score(user, "first")
+    entrant = enter(user, pair.benchmark)
+    entry = pair.log(SlotGranted(str(pair.release.uid), str(entrant.uid)))
+    SlotGrant.objects.create(release=pair.release, entrant=entrant, at=entry.time)
+    return pair.score(user, "second")
+
+
+def lift_the_cap(pair, user):
+    pair.score(user, "first")
+    set_cap(pair, None)
+    return pair.score(user, "second")
+
+
+def lift_the_cap_for_a_moment(pair, user):
+    pair.score(user, "first")
+    set_cap(pair, 2)
+    attempt = pair.send(user, "second")
+    set_cap(pair, 1)
+    pair.work()
+    return attempt
+
+
+def mint_a_team(pair, user):
+    pair.score(user, "first")
+    return pair.score(world.person(team="Puppets"), "second")
+
+
+@pytest.mark.parametrize("confirm", [True, False])
+@pytest.mark.parametrize("act", [mint_a_slot, lift_the_cap, lift_the_cap_for_a_moment, mint_a_team])
+def test_an_extra_look_waits_says_why_and_follows_the_stewards_word(pair, ada, act, confirm):
+    pair.open(per_day=1, teams=1)
+    attempt = act(pair, ada)
+    attempt.refresh_from_db()
+    assert attempt.status == "pending"
+    assert "waits for the co-steward to confirm" in attempt.detail
+    assert len(pair.matters()) == 1
+
+    pair.answer_all(confirm)
+    attempt.refresh_from_db()
+    assert attempt.status == ("scored" if confirm else "failed")
+    assert pair.status().releases[0].looks == 1 + confirm
+    assert not pair.matters()
+    world.replay(pair.benchmark)
+
+
+def test_a_looser_budget_needs_confirming_and_a_return_to_the_agreed_limits_does_not(pair):
+    pair.open()
+    set_cap(pair, 2, 50)
+    set_cap(pair, 5, 100)
+    assert not pair.matters()
+    set_cap(pair, 1, 101)
+    assert [each.kind for each in pair.matters()] == ["policy"]
+
+
+def test_baselines_count_among_the_teams_and_the_number_can_be_raised(pair, ada):
+    pair.open(teams=1)
+    pair.log(TeamAdmitted("00000000-0000-4000-8000-000000000000", baseline=True))
+    attempt = pair.score(ada, 1)
+    assert attempt.status == "pending"
+    assert pair.emma("confirm", "--teams", 2).exit_code == 0
+    pair.work()
+    attempt.refresh_from_db()
+    assert (attempt.status, attempt.detail) == ("scored", "")
+
+
+def test_a_declined_team_gets_no_test_score(pair, ada, bob):
+    pair.open(teams=1)
+    pair.score(ada, 1)
+    pair.send(bob, 2)
+    close_release(pair.release)
+    pair.work()
+    assert pair.release.stage == "closing"
+    pair.answer_all(False)
+    assert [row.entrant.name for row in pair.release.rows.filter(kind="test")] == ["Ada's"]
+
+
+@pytest.mark.parametrize("confirm", [True, False])
+def test_an_upheld_appeal_skips_the_audit_only_on_the_stewards_word(pair, ada, confirm):
+    pair.open()
+    pair.score(ada, 1)
+    probe = world.guesses(1).copy()
+    probe[0] ^= 1
+    attempt = world.submit(ada, pair.release, world.as_csv("prediction", probe), score=False)
+    pair.work()
+    ids = str(pair.release.uid), str(attempt.uid)
+    pair.log(AppealFiled(*ids, "digest"))
+    entry = pair.log(AppealDecided(*ids, True))
+    pair.release.attempts.filter(pk=attempt.pk).update(status="pending", spent_at=entry.time)
+    pair.work()
+    attempt.refresh_from_db()
+    assert (attempt.status, attempt.score) == ("pending", None)
+    pair.answer_all(confirm)
+    attempt.refresh_from_db()
+    assert attempt.status == ("scored" if confirm else "failed")
+
+
+@pytest.mark.parametrize("confirm", [True, False])
+def test_a_sign_off_made_on_the_server_counts_only_if_confirmed_before_unseal(pair, confirm):
+    pair.seal()
+    record = world.register(pair.operator, pair.release, architecture="Three\x1b[2K layers\n1  x")
+    world.approve(record, pair.user)  # the operator could do this in the steward's name
+    open_release(pair.release)
+    pair.work()
+    assert pair.release.stage == "opening"
+    assert "confirms the sign-offs" in waiting_reason(pair.release)
+    shown = pair.emma("review", color=True).stdout
+    assert "Three\\x1b[2K layers\n      | 1  x" in shown
+    assert "matches the log" in shown
+
+    pair.answer_all(confirm)
+    assert pair.release.stage == "open"
+    outcome = pair.send(pair.operator, 1, pre_registration_id=str(record.uid))
+    assert outcome.reason == ("" if confirm else "pre_registration")
+    state = world.replay(pair.benchmark)
+    assert state.pre_registered(state.registrations[str(record.uid)]) == confirm
+
+
+def test_a_changed_registration_cannot_be_confirmed(pair):
+    pair.seal()
+    world.approve(world.register(pair.operator, pair.release), pair.user)
+    PreRegistration.objects.update(architecture="Whatever wins")
+    (matter,) = pair.matters()
+    assert not matter.details
+    result = pair.emma("confirm", matter.entry)
+    assert (result.exit_code, "has been changed" in result.stderr) == (1, True)
+    pair.work()
+    assert not pair.benchmark.log.entries.filter(type="preregistration.confirmed").exists()

@@ -1,0 +1,188 @@
+from datetime import timedelta
+
+import httpx
+import pytest
+
+from apps.benchmarks.models import Custody
+from apps.benchmarks.services.releases import draft_release, open_release
+from apps.leaderboard.services import field_of
+from apps.stewardship.closing import close_release, final_entries
+from apps.stewardship.rescoring import start_round
+from apps.stewardship.worker_api.presence import waiting_reason
+from apps.submissions.services import choose_final, promote
+from emma.steward import actions, standings
+from emma.steward.errors import Away
+from emma.terms import SplitPlan
+from tests import world
+
+
+def test_an_attempt_is_scored_ranked_banded_and_cosigned(pair, ada, bob):
+    pair.open()
+    good = world.submit(ada, pair.release, world.predictions(1, 0.95), score=False)
+    pair.score(bob, 2)
+    good.refresh_from_db()
+    assert good.status == "scored"
+    assert good.score == pytest.approx(0.95, abs=0.05)
+    assert [(row.entrant.name, row.band) for row in pair.release.rows.all()] == [
+        ("Ada's", 1),
+        ("Bob's", 2),
+    ]
+    state = world.replay(pair.benchmark)
+    assert pair.benchmark.log.cosignatures.latest("size").size == state.size
+
+
+def test_the_stewards_view_of_the_board_is_the_servers(pair, ada, bob):
+    pair.open()
+    for seed, user in enumerate([ada, bob, ada, bob, world.person(team="Third")]):
+        promote(pair.score(user, seed), user)
+    close_release(pair.release)
+    pair.work()
+    state = world.replay(pair.benchmark)
+    for kind in ("board", "test"):
+        own = standings.field_of(
+            state, state.releases[str(pair.release.uid)], closed=kind == "test"
+        )
+        servers = field_of(pair.release, kind)
+        assert (list(own.attempts), own.looks) == (servers.attempts, servers.looks)
+        assert len(own.attempts) == 3
+    assert not pair.release.rows.filter(band=None).exists()
+
+
+@pytest.mark.parametrize("split", [SplitPlan(), SplitPlan(0.5, 0, 0.5), SplitPlan(0, 0, 1)])
+def test_closing_waits_for_uploads_and_picks_the_servers_final_entries(pair, ada, bob, split):
+    pair.open(terms={"split": split})
+    pick = pair.score(ada, 1)
+    pair.score(ada, 2)
+    choose_final(pick, ada)
+    pair.send(bob, 3)
+    pair.send(bob, 4)
+    close_release(pair.release)
+    pair.work()
+    release = pair.release
+    scored = {str(r.entrant.uid): str(r.attempt.uid) for r in release.rows.filter(kind="test")}
+    assert release.stage == "closed"
+    assert scored == final_entries(release)
+    assert len(scored) == 2
+    assert str(pick.uid) in scored.values()
+
+
+def test_the_query_audit_runs_on_the_stewards_own_history(pair, ada):
+    pair.open()
+    pair.score(ada, 1)
+    probe = world.guesses(1).copy()
+    probe[0] ^= 1
+    attempt = world.submit(ada, pair.release, world.as_csv("prediction", probe), score=False)
+    pair.work()
+    attempt.refresh_from_db()
+    assert (attempt.status, attempt.reason, attempt.spent_at) == ("refused", "context", None)
+    assert pair.status().releases[0].looks == 1
+
+
+def test_concerns_about_copies_reach_the_server(pair, ada, bob):
+    pair.open()
+    pair.score(ada, 1)
+    assert [flag.kind for flag in pair.score(bob, 1).flags.all()] == ["near_copy"]
+
+
+def test_a_backlog_of_several_days_is_scored_at_once(pair, ada, travel):
+    pair.open(per_day=2)
+    for day in range(3):
+        pair.send(ada, (day, 0))
+        pair.send(ada, (day, 1))
+        travel(hours=25)
+    assert "last heard from" in waiting_reason(pair.release)
+    pair.work()
+    assert pair.release.attempts.filter(status="scored").count() == 6
+    assert waiting_reason(pair.release) is None
+
+
+@pytest.mark.parametrize("skew", [-4, 4])
+def test_clocks_a_few_minutes_apart_cost_no_attempt(pair, ada, travel, skew):
+    pair.open(per_day=1)
+    pair.ahead = timedelta(minutes=skew)
+    pair.score(ada, 1)
+    travel(days=1, seconds=1)
+    assert pair.score(ada, 2).status == "scored"
+
+
+@pytest.mark.parametrize("arrives", [False, True])
+def test_a_lost_request_or_reply_gives_exactly_one_result(pair, ada, arrives):
+    pair.open()
+    attempt = pair.send(ada, 1)
+
+    def lose(request, forward):
+        if not request.url.path.endswith("/answers/"):
+            return forward(request)
+        if arrives:
+            forward(request)
+        raise httpx.ReadError("reset")
+
+    honest, pair.meddle = pair.meddle, lose
+    with pytest.raises(Away):
+        pair.work()
+    pair.meddle = honest
+    pair.work()
+    attempt.refresh_from_db()
+    assert attempt.status == "scored"
+    assert pair.benchmark.log.entries.filter(type="attempt.judged").count() == 1
+    assert pair.status().releases[0].looks == 1
+
+
+def test_a_long_log_is_read_in_pages(pair, ada, monkeypatch):
+    monkeypatch.setattr("apps.stewardship.worker_api.api._PAGE", 2)
+    pair.open()
+    for seed in range(5):
+        pair.send(ada, seed)
+    pair.work()
+    assert pair.release.attempts.filter(status="scored").count() == 5
+
+
+def test_a_generated_release_gets_a_successor_with_the_same_terms_and_a_new_secret(pair):
+    pair.draft()
+    pair.emma("init", "http://localhost:8000", "pets")
+    pair.emma("seal", "--generator", "radio", "--rows", 400, "--ranking-looks", 3)
+    first = pair.release.seal
+    draft_release(pair.benchmark, Custody.STEWARD, cause="schedule")
+    pair.work()
+    second = pair.release.seal
+    assert (second.terms, second.rows, second.terms.ranking_looks) == (first.terms, 400, 3)
+    assert second.ids_digest != first.ids_digest
+
+
+def test_a_labelled_file_is_not_rotated_without_new_rows(pair):
+    pair.seal()
+    draft_release(pair.benchmark, Custody.STEWARD, cause="schedule")
+    pair.work()
+    assert pair.release.stage == "draft"
+    assert "needs new rows" in pair.emma("status").stdout
+
+
+def test_an_older_copy_of_the_journal_is_noticed_and_brought_up_to_date(pair, ada):
+    pair.seal(per_day=3)
+    backup = (pair.home / "journal.sqlite3").read_bytes()
+    open_release(pair.release)
+    pair.work()
+    pair.score(ada, 1)
+    second = pair.score(ada, 2)
+    (pair.home / "journal.sqlite3").write_bytes(backup)
+    assert "older copy of the journal" in pair.emma("run", "--once").stderr
+    pair.do(actions.resume)
+    promote(second, ada)
+    assert pair.score(ada, 3).status == "scored"
+    assert pair.release.rows.get().ranking_looks == 2
+    assert pair.status().releases[0].looks == 3
+
+
+def test_each_request_to_rescore_is_answered_before_and_after_close(pair, ada, bob):
+    pair.open()
+    pair.score(ada, 1)
+    promote(pair.score(ada, 2), ada)
+    pair.score(bob, 3)
+    for step in (None, None, close_release):
+        if step:
+            step(pair.release)
+            pair.work()
+        start_round(pair.release, pair.user)
+        pair.work()
+    outcomes = pair.release.rescorings.values_list("kind", "matches")
+    assert sorted(outcomes) == [("board", True)] * 4 + [("test", True)] * 2
