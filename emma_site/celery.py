@@ -9,6 +9,7 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "emma_site.settings")
 SCHEDULE = {
     "apps.submissions.tasks.sweep": 5,
     "apps.stewardship.tasks.keep_schedule": 15,
+    "apps.benchmarks.tasks.discard_stale_setups": 600,
     "apps.audit.tasks.stamp_checkpoints": 3600,
 }
 

@@ -72,13 +72,13 @@ class Sealing:
         return self.plan and replace(self.plan, time=self.time, features=tuple(features))
 
     def load(self) -> tuple[Dataset | Generated, Terms]:
+        source, terms = self.read()
+        warn(source, terms)
+        return source, terms
+
+    def read(self) -> tuple[Dataset | Generated, Terms]:
         split, source = self._split_plan(), self._source()
-        if isinstance(source, Generated):
-            spec = get_generator(source.generator).spec
-        else:
-            spec = source.spec
-            for warning in advise(source, split):
-                click.echo(f"Warning: {warning}", err=True)
+        spec = source.spec if isinstance(source, Dataset) else get_generator(source.generator).spec
         return source, Terms(spec, split, self.ranking_looks, Track(self.track))
 
     def _source(self) -> Dataset | Generated:
@@ -99,6 +99,11 @@ class Sealing:
         if self.gap and not self.time:
             raise click.UsageError("--gap needs --time.")
         return SplitPlan(feedback, ranking, reserve, bool(self.time), self.gap)
+
+
+def warn(source: Dataset | Generated, terms: Terms) -> None:
+    for warning in advise(source, terms.split) if isinstance(source, Dataset) else ():
+        click.echo(f"Warning: {warning}", err=True)
 
 
 def sealing_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -38,7 +38,8 @@ class Download:
 
     @property
     def size(self) -> int | None:
-        return self.release.files.get(self.name)  # type: ignore[no-any-return]
+        size: int | None = self.release.files.get(self.name)
+        return size
 
     @property
     def purpose(self) -> str:
@@ -64,7 +65,7 @@ class Download:
 
 def own_files(release: Release) -> dict[str, str]:
     """The names that EMMA keeps for itself, and what each file is for."""
-    return _PURPOSES | (_GENERATED if release.sealed and release.seal.generator else {})
+    return _PURPOSES | (_GENERATED if not release.sealed or release.seal.generator else {})
 
 
 def downloads_of(release: Release) -> list[Download]:

@@ -55,6 +55,7 @@ class Benchmark(models.Model):
     per_day = models.PositiveIntegerField(null=True, blank=True)
     budget = models.PositiveIntegerField(null=True, blank=True)
     required_provenance = models.JSONField(default=list, blank=True)
+    label_plan = models.JSONField(null=True, blank=True)  # how its labelled files are read
     log = models.OneToOneField(Log, models.PROTECT, related_name="benchmark")
     # The release that takes uploads and fills the board. Its successor may already be sealed.
     current = models.ForeignKey("Release", models.PROTECT, null=True, related_name="+")
@@ -187,3 +188,41 @@ class SlotGrant(models.Model):
 
     def __str__(self) -> str:
         return f"An extra slot for {self.entrant}"
+
+
+class Invite(models.Model):
+    """The offer of a role, or of a place for a team: to one user, or to whoever has the link."""
+
+    class Kind(models.TextChoices):
+        STEWARD = "steward", "Co-steward"
+        OPERATOR = "operator", "Operator"
+        TEAM = "team", "Team"
+
+    benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="invites")
+    kind = models.CharField(max_length=16, choices=Kind)
+    invited_by = models.ForeignKey(User, models.CASCADE, related_name="benchmark_invites_sent")
+    user = models.ForeignKey(User, models.CASCADE, null=True, related_name="benchmark_invites")
+    email = models.EmailField(blank=True)
+    # The end of the link if it is for one user, to whom alone it opens. Otherwise its digest.
+    key = models.CharField(max_length=64, unique=True)
+    reusable = models.BooleanField(default=False)
+    expires_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Invitation to {self.benchmark}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("benchmark_invite", args=[self.key])
+
+
+class Setup(models.Model):
+    """A benchmark on its way through the wizard. Its files are stored apart, encrypted."""
+
+    uid = models.UUIDField(default=uuid.uuid4, unique=True)
+    # The row outlives its user until the sweep, which finds the files by it.
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="setups")
+    answers = models.JSONField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    def __str__(self) -> str:
+        return f"Setup {self.uid}"

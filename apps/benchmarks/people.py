@@ -14,7 +14,8 @@ def entrants_of(user: User) -> QuerySet[Entrant]:
 def members_of(entrant: Entrant) -> QuerySet[User]:
     """Less anyone who competes here in another team, and so must not see this one's work."""
     teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
-    elsewhere = Seat.objects.filter(benchmark=entrant.benchmark_id).exclude(entrant=entrant)
+    seats = Seat.objects.filter(benchmark=entrant.benchmark_id)
+    elsewhere = seats.exclude(entrant=entrant.merged_into_id or entrant.pk)
     members = Membership.objects.filter(team__in=teams).values("user")
     return User.objects.filter(pk__in=members).exclude(pk__in=elsewhere.values("user"))
 

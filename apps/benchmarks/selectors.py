@@ -3,10 +3,12 @@
 from django.db.models import Q, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
-from apps.benchmarks.models import Access, Benchmark, Entrant, Release, Role, Seat
+from apps.accounts.selectors import digest
+from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role, Seat
 from apps.benchmarks.people import entrants_of
 from apps.benchmarks.rules import may_see
 from emma.errors import BadInput
@@ -52,6 +54,13 @@ def current_release(benchmark: Benchmark) -> Release:
     return release
 
 
+def release_in_hand(benchmark: Benchmark) -> Release:
+    """The current release, or the next one once that has closed."""
+    current = current_release(benchmark)
+    later = benchmark.releases.filter(number__gt=current.number)
+    return (later.last() if current.is_closed else None) or current
+
+
 def own_entrant(user: Visitor, benchmark: Benchmark) -> Entrant | None:
     """The team that the user acts for here, if there is exactly one."""
     if not isinstance(user, User):
@@ -62,3 +71,16 @@ def own_entrant(user: Visitor, benchmark: Benchmark) -> Entrant | None:
         seats = Seat.objects.filter(benchmark=benchmark, user=user)
         teams &= {seat.entrant for seat in seats.select_related("entrant")}
     return teams.pop() if len(teams) == 1 else None
+
+
+def open_invites() -> QuerySet[Invite]:
+    invites = Invite.objects.filter(expires_at__gt=timezone.now()).order_by("pk")
+    return invites.select_related("benchmark", "user", "invited_by")
+
+
+def invitations_for(user: User) -> QuerySet[Invite]:
+    return open_invites().filter(user=user)
+
+
+def invite_with(user: User, key: str) -> Invite | None:
+    return open_invites().filter(Q(user=user, key=key) | Q(user=None, key=digest(key))).first()

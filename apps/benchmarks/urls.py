@@ -1,6 +1,7 @@
 from django.urls import path
 
 from apps.benchmarks import api, views
+from apps.benchmarks.wizard import views as wizard
 
 _BENCHMARK = "benchmarks/<slug:slug>/"
 _FILE = _BENCHMARK + "releases/<int:number>/files/<str:name>"
@@ -8,6 +9,11 @@ _FILE = _BENCHMARK + "releases/<int:number>/files/<str:name>"
 urlpatterns = [
     path(_BENCHMARK + "about/", views.about, name="about"),
     path(_FILE, views.download, name="download"),
+    path("invitations/<slug:key>/", views.invitation, name="benchmark_invite"),
+    path("new/", wizard.start, name="new_benchmark"),
+    path("new/<uuid:uid>/columns/", wizard.columns, name="setup_columns"),
+    path("new/<uuid:uid>/review/", wizard.review, name="setup_review"),
+    path("new/<uuid:uid>/cancel/", wizard.cancel, name="setup_cancel"),
 ]
 api_urlpatterns = [
     path("benchmarks/", api.benchmarks, name="api_benchmarks"),

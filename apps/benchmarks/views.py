@@ -1,17 +1,22 @@
-"""What a benchmark says about itself."""
+"""What a benchmark says about itself, and answering an invitation to one."""
 
 import shlex
 
 from django.conf import settings
+from django.contrib import messages
 from django.http import FileResponse, HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from apps.accounts.access import allow, anyone
+from apps.accounts.access import allow, anyone, signed_in, user_of
+from apps.accounts.problems import problems_to
 from apps.benchmarks.downloads import Download, downloads_of, get_download, may_download
-from apps.benchmarks.models import Provenance, Release
+from apps.benchmarks.forms import PlaceForm
+from apps.benchmarks.models import Invite, Provenance, Release
 from apps.benchmarks.rules import may_fetch_data
-from apps.benchmarks.selectors import get_release
+from apps.benchmarks.selectors import get_release, invite_with
+from apps.benchmarks.services.invites import accept_place, accept_role
 
 
 @allow(anyone, on=get_release)
@@ -36,6 +41,29 @@ def about(request: HttpRequest, release: Release) -> HttpResponse:
 @require_safe
 def download(request: HttpRequest, file: Download) -> FileResponse:
     return file.response()
+
+
+@allow(signed_in)
+@never_cache
+def invitation(request: HttpRequest, key: str) -> HttpResponse:
+    user = user_of(request)
+    invite, form = invite_with(user, key), None
+    if invite is None:
+        return render(request, "benchmarks/invite.html", status=404)
+    slug = invite.benchmark.slug
+    if invite.kind == Invite.Kind.TEAM:
+        form = PlaceForm(request.POST or None, user=user)
+        if form.is_valid():
+            with problems_to(form):
+                team = form.cleaned_data.get("team") or form.cleaned_data["name"]
+                messages.success(request, f"“{accept_place(invite, user, team)}” has entered.")
+                return redirect("about", slug)
+    elif request.method == "POST":
+        with problems_to(request):
+            accept_role(invite, user)
+            messages.success(request, f"You are now {invite.get_kind_display().lower()}.")
+            return redirect("manage" if invite.kind == Invite.Kind.OPERATOR else "about", slug)
+    return render(request, "benchmarks/invite.html", {"invite": invite, "form": form})
 
 
 def _submit_command(release: Release) -> str:

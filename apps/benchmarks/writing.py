@@ -1,8 +1,9 @@
 """Every write to a benchmark holds its log's lock, so the log's order is the order of events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
+from django.conf import settings
 from django.db import transaction
 
 from apps.accounts.models import User
@@ -11,6 +12,9 @@ from apps.audit.models import Entry, Log
 from apps.benchmarks.models import Benchmark, Release
 from emma.custody.statements import Signed
 from emma.ledger.events.base import Event, Statement
+from emma.ledger.events.governance import BenchmarkChanged
+from emma.ledger.signing import canonical
+from emma.secret import derive, salted_digest
 
 
 @contextmanager
@@ -33,3 +37,13 @@ def record(log: Log, event: Event, by: User | None = None) -> Entry:
 
 def record_signed(log: Log, signed: Signed[Statement]) -> Entry:
     return audit.append(log, signed.statement, signature=signed.signature)
+
+
+def record_change(log: Log, changes: Mapping[str, object], by: User | None) -> Entry:
+    return record(log, BenchmarkChanged(tuple(changes), next_digest(log, changes)), by)
+
+
+def next_digest(log: Log, content: object) -> str:
+    """For the log's next entry. Its salt is derived from the entry's place, and so not stored."""
+    salt = derive(settings.EMMA_VAULT_KEY, f"entry {log.origin} {log.size}")
+    return salted_digest(salt, canonical(content))

@@ -1,5 +1,6 @@
 """From a labelled file or a generator to a benchmark."""
 
+from collections.abc import Mapping
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -8,14 +9,20 @@ from django.db import IntegrityError, transaction
 
 from apps.accounts.models import User
 from apps.audit import services as audit
+from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.models import Benchmark, Custody, Release, Role
 from apps.benchmarks.services import releases, roles
+from apps.benchmarks.services.settings import set_deadline
 from apps.benchmarks.writing import record, writing
+from emma.advice.inputs import check_features
 from emma.custody.vault import Generated
 from emma.data import Dataset
-from emma.errors import BadInput
+from emma.errors import BadInput, TooLarge
 from emma.ledger.events.governance import BenchmarkCreated, PolicyChanged
-from emma.terms import Policy, Terms
+from emma.models import RunnerUnavailable, require_runtime, signature_of
+from emma.terms import Policy, Terms, Track
+
+MAX_GENERATED_ROWS = 200_000  # opening builds all their inputs in memory
 
 
 def create_benchmark(
@@ -25,15 +32,21 @@ def create_benchmark(
     *,
     operator: User | None = None,
     steward: User | None = None,
+    deadline: Deadline | None = None,
+    downloads: Mapping[str, bytes] | None = None,
 ) -> Release:
-    """Save a new benchmark with its first release sealed under operator custody."""
+    """Save a new benchmark with its first release sealed under operator custody, or nothing."""
     check_new(benchmark)
+    check_source(source, terms.track)
     # Sealing is slow for a large file, so it is done before the database is locked.
     signed = releases.seal_in_house(source, terms)
     with transaction.atomic():
         uid = signed.statement.release
-        release = draft_benchmark(benchmark, Custody.OPERATOR, uid, operator, steward)
-        return releases.record_seal(release, signed)
+        release = draft_benchmark(benchmark, Custody.OPERATOR, uid, operator, steward, deadline)
+        release = releases.record_seal(release, signed)
+        for name, content in (downloads or {}).items():
+            release = releases.attach_file(release, name, content, operator)
+        return release
 
 
 @transaction.atomic
@@ -43,6 +56,7 @@ def draft_benchmark(
     release_uid: str | None = None,
     operator: User | None = None,
     steward: User | None = None,
+    deadline: Deadline | None = None,
 ) -> Release:
     """Save a new benchmark whose first release waits for its custodian's seal."""
     check_new(benchmark)
@@ -59,7 +73,21 @@ def draft_benchmark(
             roles.grant_role(benchmark, user, kind, by=operator)
     benchmark.current = releases.draft_release(benchmark, custody, release_uid, by=operator)
     benchmark.save(update_fields=["current"])
-    return benchmark.current
+    return set_deadline(benchmark.current, deadline, operator)
+
+
+def check_source(source: Dataset | Generated, track: Track) -> None:
+    if track is Track.MODELS:
+        try:
+            require_runtime()
+        except RunnerUnavailable as error:
+            raise BadInput(str(error)) from None
+        if isinstance(source, Dataset):
+            signature_of(source)
+    elif isinstance(source, Dataset):
+        check_features(source)
+    if isinstance(source, Generated) and source.rows > MAX_GENERATED_ROWS:
+        raise TooLarge(f"A generated set may have at most {MAX_GENERATED_ROWS:,} rows.")
 
 
 def check_new(benchmark: Benchmark) -> None:
@@ -69,9 +97,11 @@ def check_new(benchmark: Benchmark) -> None:
     except ValidationError as error:
         field, messages = next(iter(error.message_dict.items()))
         raise BadInput(f"{field}: {messages[0]}") from None
+    if benchmark.slug.startswith("-"):
+        raise BadInput("An address cannot start with a dash, which commands take for an option.")
     if Benchmark.objects.filter(slug__iexact=benchmark.slug).exists():
         raise _taken(benchmark)
 
 
 def _taken(benchmark: Benchmark) -> BadInput:
-    return BadInput(f"The address “{benchmark.slug}” is taken. Choose another.")
+    return BadInput(f"The address “{benchmark.slug}” is not available. Choose another.")

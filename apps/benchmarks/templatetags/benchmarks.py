@@ -1,4 +1,8 @@
+import re
+
 from django import template
+from django.utils.html import escape
+from django.utils.safestring import SafeString, mark_safe
 
 from apps.accounts.access import Visitor
 from apps.benchmarks import prose
@@ -14,3 +18,9 @@ register.filter("metric", get_metric)
 @register.simple_tag
 def role_in(benchmark: Benchmark, user: Visitor) -> str | None:
     return role_of(user, benchmark)
+
+
+@register.filter
+def with_code(message: object) -> SafeString:
+    """A message from the library, whose `names` become code."""
+    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(str(message))))

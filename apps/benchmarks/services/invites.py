@@ -1,0 +1,74 @@
+"""Inviting a co-steward, another operator or a team. Nobody gets a role without accepting it."""
+
+import secrets
+
+from django.conf import settings
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.accounts import mail
+from apps.accounts.models import Team, User
+from apps.accounts.selectors import digest
+from apps.accounts.services import INVITATION_LIFE, create_team
+from apps.benchmarks.models import Benchmark, Entrant, Invite, Role
+from apps.benchmarks.rules import role_of, stewards
+from apps.benchmarks.selectors import open_invites, own_entrant
+from apps.benchmarks.services.entrants import admit
+from apps.benchmarks.services.roles import grant_role
+from apps.benchmarks.writing import writing
+from emma.errors import BadInput
+
+
+def invite(
+    benchmark: Benchmark,
+    kind: Invite.Kind,
+    to: User | str,
+    *,
+    by: User,
+    reusable: bool = False,
+) -> str:
+    """`to` is a user, an email address, or "" for a link to pass on. Returns the link."""
+    user, email = (to, "") if isinstance(to, User) else (None, to)
+    if user and kind != Invite.Kind.TEAM and role_of(user, benchmark):
+        raise BadInput(f"{user} has a role here already, and nobody holds two.")
+    secret = secrets.token_urlsafe(32)
+    made = benchmark.invites.create(
+        kind=kind,
+        invited_by=by,
+        user=user,
+        email=email,
+        key=secret if user else digest(secret),
+        reusable=reusable and kind == Invite.Kind.TEAM,
+        expires_at=timezone.now() + INVITATION_LIFE,
+    )
+    link = settings.EMMA_URL + reverse("benchmark_invite", args=[secret])
+    mail.send([to], "benchmarks/invite.txt", {"invite": made, "link": link})
+    return link
+
+
+def accept_role(offer: Invite, user: User) -> None:
+    with writing(offer.benchmark):
+        if role_of(user, offer.benchmark):
+            raise BadInput("You have a role here already. The invitation stays open for another.")
+        _use(offer)
+        grant_role(offer.benchmark, user, Role.Kind(offer.kind), by=offer.invited_by)
+
+
+def accept_place(offer: Invite, user: User, team: Team | str) -> Entrant:
+    """Enter one of the user's teams, or a new one of this name."""
+    benchmark = offer.benchmark
+    with writing(benchmark):
+        if stewards(user, benchmark):
+            raise BadInput("You are the co-steward of this benchmark, so you cannot compete in it.")
+        if entered := own_entrant(user, benchmark):
+            raise BadInput(f"You take part already, with “{entered}”.")
+        if user.seats.filter(benchmark=benchmark).exists():
+            raise BadInput("You have competed here in another team. Ask it to invite you back.")
+        _use(offer)
+        return admit(benchmark, create_team(team, user) if isinstance(team, str) else team, user)
+
+
+def _use(offer: Invite) -> None:
+    still_open = open_invites().filter(pk=offer.pk)
+    if not (still_open.exists() if offer.reusable else still_open.delete()[0]):
+        raise BadInput("This invitation is no longer open. Ask the operator for a new one.")

@@ -1,0 +1,86 @@
+"""What a file's columns look like, without a value from any, and a first guess at their uses."""
+
+import re
+from collections.abc import Callable, Sequence
+from enum import StrEnum
+
+import polars as pl
+
+from apps.benchmarks.labelled import cells_hidden
+from emma.formats import LabelPlan, TaskPlan, names, read_table
+from emma.formats.numbers import numbers_or_none
+from emma.formats.plan import FEWEST_ROWS_PER_CLASS
+from emma.formats.problems import refusal
+from emma.values import Value
+
+_FEW = 20
+_GROUP = re.compile(r"(\w+ )?groups?( id)?|(patient|subject|speaker|participant)( id)?")
+_ENVIRONMENT = re.compile(r"env|environment")
+
+
+class Kind(StrEnum):
+    TEXT = "Text"
+    CODES = "Whole numbers, like classes"
+    WHOLE = "Whole numbers"
+    NUMBERS = "Numbers"
+
+
+class Column(Value, frozen=True):
+    name: str
+    kind: Kind
+    distinct: int
+    empty: int
+
+
+def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
+    """The number of rows, and the columns."""
+    with cells_hidden():
+        table = read_table(raw)
+    if len(table.columns) < 2:
+        raise refusal("The file has only one column.", "It needs one of ids and one of labels.")
+    return len(table), tuple(map(_describe, table.frame.iter_columns()))
+
+
+def guess_plan(rows: int, columns: Sequence[Column]) -> LabelPlan:
+    """No column is guessed to be an input: one that follows from the label would give it away."""
+    free = list(columns)
+
+    def take(*tests: Callable[[Column], object], last: bool = False) -> Column | None:
+        for test in tests:
+            if found := [column for column in free if test(column)]:
+                return free.pop(free.index(found[-1 if last else 0]))
+        return None
+
+    def named(pattern: re.Pattern[str]) -> str | None:
+        column = take(lambda c: pattern.fullmatch(names.name_key(c.name)) and not c.empty)
+        return column.name if column else None
+
+    label = take(lambda c: names.name_key(c.name) == "label", lambda c: names.is_label(c.name))
+    ids = take(
+        lambda c: names.name_key(c.name) == "id",
+        lambda c: names.is_id(c.name) and c.distinct == rows,
+        lambda c: c.distinct == rows and c.kind is not Kind.NUMBERS,
+        lambda c: True,
+    )
+    group, environment = named(_GROUP), named(_ENVIRONMENT)
+    label = label or take(lambda c: True, last=True) or columns[-1]
+    metric = "accuracy" if label.kind in (Kind.TEXT, Kind.CODES) else "rmse"
+    return LabelPlan((TaskPlan(label.name, metric),), ids.name if ids else None, group, environment)
+
+
+def _describe(cells: pl.Series) -> Column:
+    filled = cells.drop_nulls()
+    return Column(cells.name, _kind(filled), filled.n_unique(), cells.null_count())
+
+
+def _kind(cells: pl.Series) -> Kind:
+    numbers = numbers_or_none(cells) if len(cells) else None
+    if numbers is None:
+        return Kind.TEXT
+    if (numbers != numbers.round()).any():
+        return Kind.NUMBERS
+    counts, values = numbers.unique_counts().to_numpy(), numbers.to_numpy()
+    numbered = values.min() in (0, 1) and values.max() - values.min() + 1 == len(counts)
+    # Classes are about equally common; counts and ages tail off.
+    even = counts.min() >= max(FEWEST_ROWS_PER_CLASS, counts.max() / _FEW)
+    return Kind.CODES if len(counts) <= _FEW or (numbered and even) else Kind.WHOLE

@@ -1,0 +1,82 @@
+"""What the wizard remembers between screens. Files are encrypted, and go after a few hours."""
+
+from datetime import timedelta
+from enum import StrEnum
+from uuid import UUID
+
+from django.core.files.storage import default_storage
+from django.utils import timezone
+
+from apps.accounts.access import Visitor
+from apps.benchmarks.custody import embedded, files
+from apps.benchmarks.models import Setup
+from apps.benchmarks.wizard.columns import Column
+from emma.formats import LabelPlan
+from emma.terms import Track
+from emma.values import Value, from_json, to_json
+
+LIFE = timedelta(hours=3)
+
+
+class Source(StrEnum):
+    FILE = "file"
+    GENERATOR = "generator"
+    STEWARD = "steward"
+
+
+class Kept(StrEnum):
+    LABELS = "labels"
+    INPUTS = "inputs"
+
+
+class Answers(Value, frozen=True):
+    """Nothing here is a label."""
+
+    title: str
+    preset: str
+    source: Source
+    rows: int = 0
+    generator: str = ""
+    track: Track = Track.PREDICTIONS
+    columns: tuple[Column, ...] = ()
+    plan: LabelPlan | None = None  # once the columns have been chosen
+    inputs_name: str = ""
+
+
+def own_setup(user: Visitor, uid: UUID) -> Setup | None:
+    mine = Setup.objects.filter(user__isnull=False, user__pk=user.pk)
+    return mine.filter(uid=uid, created_at__gt=timezone.now() - LIFE).first()
+
+
+def answers_of(setup: Setup) -> Answers:
+    return from_json(setup.answers, Answers)
+
+
+def remember(setup: Setup, answers: Answers) -> None:
+    setup.answers = to_json(answers)
+    setup.save()
+
+
+def keep(setup: Setup, which: Kept, content: bytes) -> None:
+    name = _name(setup, which)
+    files.write(name, embedded().keys.encrypt(name, content))
+
+
+def kept(setup: Setup, which: Kept) -> bytes:
+    name = _name(setup, which)
+    return embedded().keys.decrypt(name, files.read(name))
+
+
+def discard(setup: Setup) -> None:
+    for which in Kept:
+        default_storage.delete(_name(setup, which))
+    setup.delete()
+
+
+def discard_stale() -> None:
+    for setup in Setup.objects.filter(created_at__lte=timezone.now() - LIFE):
+        discard(setup)
+
+
+def _name(setup: Setup, which: Kept) -> str:
+    return f"setups/{setup.uid}-{which}"

@@ -1,0 +1,42 @@
+"""Where the wizard starts from. Each value can be changed before sealing."""
+
+from dataclasses import dataclass
+
+from apps.benchmarks.models import Access, Provenance
+from emma.terms import Policy, SplitPlan
+
+
+@dataclass(frozen=True)
+class Preset:
+    title: str
+    summary: str
+    policy: Policy
+    split: SplitPlan
+    access: Access = Access.PUBLIC
+    required_provenance: tuple[str, ...] = ()
+    is_holdout: bool = False
+
+
+PRESETS = {
+    "challenge": Preset(
+        "Public challenge",
+        "Teams compete until a deadline. Then the reserve decides.",
+        Policy(),
+        SplitPlan(),
+    ),
+    "standing": Preset(
+        "Standing benchmark",
+        "Stays open for months, so teams get fewer looks and say what they trained on.",
+        Policy(per_day=2, budget=30),
+        SplitPlan(),
+        required_provenance=(Provenance.MODEL_NAME.value, Provenance.TRAINING_DATA.value),
+    ),
+    "holdout": Preset(
+        "Private hold-out",
+        "Your own test set, with no board: a budget of looks, then ship or stop.",
+        Policy(per_day=None, budget=10),
+        SplitPlan(feedback=0.5, ranking=0, reserve=0.5),
+        Access.PRIVATE,
+        is_holdout=True,
+    ),
+}

@@ -1,0 +1,117 @@
+"""The last screen: what would be sealed, what it could tell apart, and making it."""
+
+import secrets
+from dataclasses import dataclass
+from itertools import count
+
+from django.http import QueryDict
+from django.utils.text import slugify
+
+from apps.accounts.models import User
+from apps.benchmarks.forms import DeadlineForm, DetailsForm
+from apps.benchmarks.labelled import read_dataset, with_inputs
+from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
+from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
+from apps.benchmarks.wizard.forms import LaunchForm, ShipRuleForm, TermsForm
+from apps.benchmarks.wizard.keeping import Answers, Kept, Source, answers_of, kept
+from apps.benchmarks.wizard.presets import PRESETS
+from emma.advice import Resolution, advise, resolution
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.errors import BadInput, Problem
+from emma.metrics import score_title
+from emma.scenes import get_generator
+from emma.terms import ShipRule
+from emma.values import to_json
+
+
+@dataclass(frozen=True)
+class Forecast:
+    unit: str
+    resolution: Resolution | None  # None if the split cannot be drawn
+    warnings: list[Problem]
+
+
+def load(
+    setup: Setup, answers: Answers, inputs: bytes | None = None
+) -> tuple[Dataset, dict[str, bytes]]:
+    """The labelled file's rows, and the downloads. `inputs` stand in for those that are kept."""
+    assert answers.plan is not None
+    dataset = read_dataset(kept(setup, Kept.LABELS), answers.plan)
+    if not answers.inputs_name:
+        return dataset, {}
+    raw = inputs or kept(setup, Kept.INPUTS)
+    return with_inputs(dataset, answers.plan, answers.track, answers.inputs_name, raw)
+
+
+class Review:
+    def __init__(self, setup: Setup, data: QueryDict | None) -> None:
+        self.answers = answers = answers_of(setup)
+        self.preset = preset = PRESETS[answers.preset]
+        self.dataset: Dataset | None = None
+        self.downloads: dict[str, bytes] = {}
+        if answers.source is Source.FILE:
+            self.dataset, self.downloads = load(setup, answers)
+        elif answers.source is Source.GENERATOR:
+            # Scenes like those that will be sealed, under a secret that is not theirs.
+            generator = get_generator(answers.generator)
+            self.dataset = generator.held_out(bytes(32), answers.rows, features=False)
+
+        details = {"title": answers.title, "access": preset.access}
+        details["required_provenance"] = preset.required_provenance
+        self.terms = TermsForm(data, answers)
+        self.details = DetailsForm(data, initial=details, is_holdout=preset.is_holdout)
+        self.deadline = DeadlineForm(data)
+        self.launch = LaunchForm(data, initial={"slug": self._free_slug})
+        self.rule = None
+        if preset.is_holdout and self.dataset:
+            self.rule = ShipRuleForm(data, self.dataset.spec)
+
+    @property
+    def inputs(self) -> list[str]:
+        features = self.dataset.features if self.dataset else None
+        return [] if features is None else features.columns
+
+    def is_valid(self) -> bool:
+        forms = (self.terms, self.details, self.deadline, self.launch, self.rule)
+        return all(form.is_valid() for form in forms if form is not None)
+
+    def forecast(self) -> Forecast | None:
+        if self.dataset is None or self.terms.errors:
+            return None
+        spec, split = self.dataset.spec, self.terms.split()
+        try:
+            found = resolution(spec, self.dataset.labels, split, self.terms.policy())
+        except BadInput as error:
+            return Forecast(score_title(spec), None, list(error.problems))
+        return Forecast(score_title(spec), found, advise(self.dataset, split))
+
+    def create(self, operator: User) -> Release:
+        answers, policy, deadline = self.answers, self.terms.policy(), self.deadline.deadline
+        benchmark = Benchmark(
+            slug=self.launch.cleaned_data["slug"],
+            is_holdout=self.preset.is_holdout,
+            per_day=policy.per_day,
+            budget=policy.budget,
+            label_plan=to_json(answers.plan),
+            **{"access": self.preset.access, **self.details.cleaned_data},
+        )
+        if self.dataset is None:
+            return draft_benchmark(benchmark, Custody.STEWARD, operator=operator, deadline=deadline)
+        rule = ShipRule(**self.rule.cleaned_data) if self.rule else None
+        return create_benchmark(
+            benchmark,
+            Generated(answers.generator, answers.rows) if answers.generator else self.dataset,
+            self.terms.terms(self.dataset.spec, rule),
+            operator=operator,
+            deadline=deadline,
+            downloads=self.downloads,
+        )
+
+    def _free_slug(self) -> str:
+        """A private one gets a random ending, so that no clash of names tells that it exists."""
+        stem = slugify(self.answers.title)[:40].strip("-_") or "benchmark"
+        if self.preset.access == Access.PRIVATE:
+            return f"{stem}-{secrets.token_hex(3)}"
+        slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+        return next(slug for slug in slugs if not Benchmark.objects.filter(slug__iexact=slug))

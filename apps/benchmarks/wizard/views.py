@@ -1,0 +1,116 @@
+from collections.abc import Callable
+from functools import wraps
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+from msgspec.structs import replace
+
+from apps.accounts.access import View, allow, is_operator, limit_email, user_of
+from apps.accounts.problems import problems_to
+from apps.benchmarks.models import Invite, Setup, Stage
+from apps.benchmarks.services.creation import check_source
+from apps.benchmarks.services.invites import invite
+from apps.benchmarks.services.releases import open_release
+from apps.benchmarks.uploads import in_memory
+from apps.benchmarks.wizard import keeping
+from apps.benchmarks.wizard.column_forms import ColumnsForm
+from apps.benchmarks.wizard.columns import describe
+from apps.benchmarks.wizard.forms import StartForm
+from apps.benchmarks.wizard.keeping import Answers, Kept, Source
+from apps.benchmarks.wizard.review import Review, load
+from emma.errors import BadInput
+
+
+def _step(view: Callable[[HttpRequest, Setup], HttpResponse]) -> View:
+    """A later screen, which opens to its uploader alone."""
+
+    @wraps(view)
+    def found(request: HttpRequest, setup: Setup | None) -> HttpResponse:
+        return view(request, setup) if setup else render(request, "wizard/gone.html", status=404)
+
+    return allow(is_operator, on=keeping.own_setup)(in_memory(never_cache(found)))
+
+
+@allow(is_operator)
+@in_memory
+def start(request: HttpRequest) -> HttpResponse:
+    form = StartForm(request.POST or None, request.FILES or None)
+    if form.is_valid():
+        given, setup = form.cleaned_data, Setup(user=user_of(request))
+        answers = Answers(given["title"], given["preset"], given["source"])
+        with problems_to(form):
+            if answers.source is Source.FILE:
+                raw = given["labels"].read()
+                rows, found = describe(raw)
+                keeping.remember(setup, replace(answers, rows=rows, columns=found))
+                keeping.keep(setup, Kept.LABELS, raw)
+                return redirect("setup_columns", setup.uid)
+            if answers.source is Source.GENERATOR:
+                answers = replace(answers, **{n: given[n] for n in ("generator", "rows", "track")})
+            keeping.remember(setup, answers)
+            return redirect("setup_review", setup.uid)
+    return render(request, "wizard/start.html", {"form": form})
+
+
+@_step
+def columns(request: HttpRequest, setup: Setup) -> HttpResponse:
+    answers = keeping.answers_of(setup)
+    if answers.source is not Source.FILE:
+        return redirect("setup_review", setup.uid)
+    form = ColumnsForm(request.POST or None, request.FILES or None, answers)
+    if form.is_valid():
+        given, upload = form.cleaned_data, form.cleaned_data["inputs"]
+        name = upload.name if upload else "" if given.get("drop_inputs") else answers.inputs_name
+        chosen = replace(answers, plan=form.plan(), track=given["track"], inputs_name=name)
+        inputs = upload.read() if upload else None
+        with problems_to(form):
+            check_source(load(setup, chosen, inputs)[0], chosen.track)
+            if inputs:
+                keeping.keep(setup, Kept.INPUTS, inputs)
+            keeping.remember(setup, chosen)
+            return redirect("setup_review", setup.uid)
+    context = {"form": form, "setup": setup, "answers": answers}
+    return render(request, "wizard/columns.html", context)
+
+
+@_step
+def review(request: HttpRequest, setup: Setup) -> HttpResponse:
+    answers, action = keeping.answers_of(setup), request.POST.get("action")
+    if answers.source is Source.FILE and answers.plan is None:
+        return redirect("setup_columns", setup.uid)
+    screen = Review(setup, request.POST or None)
+    if action in ("open", "create") and screen.is_valid():
+        with problems_to(request):
+            return _finish(request, setup, screen, unseal=action == "open")
+    context = {"review": screen, "forecast": screen.forecast(), "setup": setup, "answers": answers}
+    template = "wizard/forecast.html" if action == "forecast" else "wizard/review.html"
+    return render(request, template, context)
+
+
+def _finish(request: HttpRequest, setup: Setup, screen: Review, *, unseal: bool) -> HttpResponse:
+    operator, steward = user_of(request), screen.launch.cleaned_data["steward"]
+    if steward == operator:
+        raise BadInput("The operator and the co-steward must be different people.")
+    release = screen.create(operator)
+    keeping.discard(setup)
+    with problems_to(request):
+        if steward:
+            limit_email(request)
+            invite(release.benchmark, Invite.Kind.STEWARD, steward, by=operator)
+    with problems_to(request):
+        if unseal and release.stage == Stage.SEALED:
+            release = open_release(release, operator)
+    stage = "a draft" if release.stage == Stage.DRAFT else release.stage
+    messages.success(request, f"{release.benchmark} is {stage}.")
+    return redirect("manage", release.benchmark.slug)
+
+
+@_step
+@require_POST
+def cancel(request: HttpRequest, setup: Setup) -> HttpResponse:
+    keeping.discard(setup)
+    messages.success(request, "Nothing was created, and what you uploaded is deleted.")
+    return redirect("new_benchmark")

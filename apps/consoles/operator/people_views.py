@@ -1,0 +1,119 @@
+"""The operator's pages for roles and teams."""
+
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.forms import Form
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import allow, limit_email, user_of
+from apps.accounts.problems import problems_to
+from apps.benchmarks.models import Benchmark, Entrant, Invite
+from apps.benchmarks.people import members_of
+from apps.benchmarks.rules import operates
+from apps.benchmarks.selectors import current_release, get_benchmark, open_invites
+from apps.benchmarks.services.invites import invite
+from apps.consoles.operator import forms, selectors, services
+from apps.consoles.operator.benchmark_views import done
+from apps.consoles.operator.merging import merge
+from apps.submissions.selectors import allowance_of, ranking_looks_left
+
+TEAMS_ON_A_PAGE = 50
+SUGGESTED_NAMES = 500
+
+
+@allow(operates, on=get_benchmark)
+@never_cache
+def people(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    form = forms.RoleInviteForm(request.POST or None)
+    link = _invite(request, benchmark, form)
+    context = {
+        "benchmark": benchmark,
+        "form": forms.RoleInviteForm() if link else form,
+        "secret": link,
+        "roles": benchmark.roles.select_related("user").order_by("kind", "pk"),
+        "invites": open_invites().filter(benchmark=benchmark).exclude(kind=Invite.Kind.TEAM),
+    }
+    return render(request, "operator/people.html", context)
+
+
+@allow(operates, on=get_benchmark)
+@never_cache
+def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    admit = forms.AdmitForm(**forms.sent(request, "admit"))
+    if admit.is_valid():
+        with problems_to(admit):
+            entrant = services.admit_named(benchmark, admit.cleaned_data["name"], user_of(request))
+            return done(request, f"“{entrant}” is admitted.")
+    form = forms.TeamInviteForm(**forms.sent(request, "invite"))
+    link = _invite(request, benchmark, form)
+    query = request.GET.get("q", "").strip()
+    found = selectors.find_teams(benchmark, query)
+    page = Paginator(found, TEAMS_ON_A_PAGE).get_page(request.GET.get("page"))
+    spent = selectors.spent_by(current_release(benchmark), list(page))
+    context = {
+        "benchmark": benchmark,
+        "admit": admit,
+        "form": forms.TeamInviteForm() if link else form,
+        "secret": link,
+        "query": query,
+        "page": page,
+        "rows": [(team, *spent[team.pk]) for team in page],
+        "invites": open_invites().filter(benchmark=benchmark, kind=Invite.Kind.TEAM),
+    }
+    return render(request, "operator/teams.html", context)
+
+
+@allow(selectors.operates_its_benchmark, on=selectors.get_team)
+def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
+    user, benchmark = user_of(request), entrant.benchmark
+    release = current_release(benchmark)
+    merging = forms.MergeForm(entrant, **forms.sent(request, "merge"))
+    disqualifying = forms.DisqualifyForm(**forms.sent(request, "disqualify"))
+    if forms.sent(request, "grant"):
+        with problems_to(request):
+            services.grant_slot(release, entrant, user)
+            return done(request, f"“{entrant}” has an extra slot.")
+    if merging.is_valid():
+        with problems_to(merging):
+            into = merging.cleaned_data["into"]
+            merge(entrant, into, user)
+            messages.success(request, f"“{entrant}” is now part of “{into}”.")
+            return redirect("manage_team", benchmark.slug, into.uid)
+    if disqualifying.is_valid():
+        with problems_to(disqualifying):
+            services.disqualify(entrant, disqualifying.cleaned_data["reason"], user)
+            return done(request, f"“{entrant}” is disqualified.")
+    context = {
+        "benchmark": benchmark,
+        "release": release,
+        "team": entrant,
+        "members": members_of(entrant).order_by("username"),
+        "allowance": allowance_of(release, entrant) if release.sealed else None,
+        "ranking_looks": ranking_looks_left(release, entrant) if release.sealed else None,
+        "merging": merging,
+        "names": merging.others.values_list("name", flat=True).order_by("name")[:SUGGESTED_NAMES],
+        "disqualifying": disqualifying,
+    }
+    return render(request, "operator/team.html", context)
+
+
+@allow(selectors.operates_its_benchmark, on=selectors.get_invite)
+@require_POST
+def withdraw(request: HttpRequest, offer: Invite) -> HttpResponse:
+    offer.delete()
+    page = "manage_teams" if offer.kind == Invite.Kind.TEAM else "manage_people"
+    return redirect(page, offer.benchmark.slug)
+
+
+def _invite(request: HttpRequest, benchmark: Benchmark, form: Form) -> str | None:
+    """The link, if the form was sent and is right."""
+    if form.is_valid():
+        with problems_to(form):
+            if form.cleaned_data["to"]:
+                limit_email(request)
+            given = {"kind": Invite.Kind.TEAM, **form.cleaned_data}
+            return invite(benchmark, by=user_of(request), **given)
+    return None

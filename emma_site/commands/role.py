@@ -1,0 +1,31 @@
+import click
+
+from emma_site import boot
+from emma_site.cli import echo_json, json_option
+
+
+@click.group()
+def command() -> None:
+    """Give people roles in a benchmark, with no invitation."""
+
+
+@command.command()
+@click.argument("slug")
+@click.argument("username", metavar="USER")
+@click.argument("role", type=click.Choice(["operator", "steward"]))
+@json_option
+def add(slug: str, username: str, role: str, as_json: bool) -> None:
+    """Make USER an operator or a co-steward of the benchmark."""
+    boot.ready()
+    # These need Django set up.
+    from apps.accounts.selectors import user_named
+    from apps.benchmarks.models import Role
+    from apps.benchmarks.selectors import benchmark_named
+    from apps.benchmarks.services.roles import grant_role
+
+    user, kind = user_named(username), Role.Kind(role)
+    grant_role(benchmark_named(slug), user, kind)
+    if as_json:
+        echo_json({"slug": slug, "user": user.username, "role": role})
+    else:
+        click.echo(f"{user} is {kind.label.lower()} of {slug}.")

@@ -1,0 +1,213 @@
+from datetime import timedelta
+from html.parser import HTMLParser
+
+import pytest
+from django.core.files.storage import default_storage
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db.models import F
+from django.test import Client
+
+from apps.benchmarks.labelled import read_new_rows
+from apps.benchmarks.models import Benchmark, Setup
+from apps.benchmarks.tasks import discard_stale_setups
+from apps.benchmarks.wizard.columns import describe, guess_plan
+from emma.terms import ShipRule, SplitPlan
+from tests import world
+
+pytestmark = pytest.mark.django_db
+
+
+class Prefilled(HTMLParser):
+    """What a browser would send for a page that nobody has touched."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.values, self.select = {}, None
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "select":
+            self.select = given["name"]
+        elif tag == "option" and ("selected" in given or self.select not in self.values):
+            self.values[self.select] = given["value"]
+        elif tag == "input" and given.get("type") in ("radio", "checkbox"):
+            if "checked" in given:
+                self.values.setdefault(given["name"], []).append(given.get("value", "on"))
+        elif tag == "input" and "value" in given:
+            self.values[given["name"]] = given["value"]
+
+
+def answer(client, page, **changes):
+    values = Prefilled(page.text).values | changes
+    return client.post(page.request["PATH_INFO"], values, follow=True)
+
+
+def start(client, labels=None, **changes):
+    file = SimpleUploadedFile("labels.csv", labels or world.labels_file())
+    return answer(client, client.get("/new/"), **({"title": "Pets", "labels": file} | changes))
+
+
+def table(header, row, rows=400):
+    return "\n".join([header, *(row(i) for i in range(rows))]).encode()
+
+
+def kept_files(setup):
+    names = default_storage.listdir("setups")[1]
+    return [name for name in names if name.startswith(str(setup.uid))]
+
+
+@pytest.fixture
+def operator(client):
+    user = world.person(is_operator=True)
+    client.force_login(user)
+    return user
+
+
+def test_an_ordinary_file_needs_no_typing_but_a_title(client, operator):
+    columns, setup = start(client), Setup.objects.get()
+    review = answer(client, columns)
+    assert "Tells apart" in review.text
+    assert "Release 1 is open" in answer(client, review, action="open").text
+    benchmark = Benchmark.objects.get(slug="pets", roles__user=operator)
+    assert benchmark.current.seal.part_rows == (200, 200, 400)
+    assert (benchmark.per_day, benchmark.budget, benchmark.access) == (5, 100, "public")
+    assert not Setup.objects.exists()
+    assert not kept_files(setup)
+    assert world.submit(world.person(team="Owls"), benchmark.current, world.predictions(1)).score
+    world.replay(benchmark)
+
+
+def test_labels_are_in_no_page_temporary_file_or_stored_file(
+    client, operator, settings, monkeypatch
+):
+    settings.FILE_UPLOAD_MAX_MEMORY_SIZE = 100
+    monkeypatch.setattr("django.core.files.uploadhandler.TemporaryUploadedFile", None)
+    columns = start(client, table("id,label", lambda i: f"r{i},secret-{i}"))
+    setup = Setup.objects.get()
+    refused = answer(client, columns, **{"task0-metric": "rmse"})
+    assert "Line 2" in refused.text
+    assert "r0" in refused.text
+    review = answer(client, columns)
+    [name] = kept_files(setup)
+    with default_storage.open(f"setups/{name}") as stored:
+        seen = [columns.content, refused.content, review.content, stored.read()]
+    assert not any(b"secret-" in each for each in [*seen, str(setup.answers).encode()])
+
+
+def test_a_malformed_row_is_named_by_its_line_alone(client, operator):
+    page = start(client, b"id,label\n1,cat\n2,dog,secret\n3,cat\n")
+    assert "Line 3" in page.text
+    assert "secret<" not in page.text
+    assert not Setup.objects.exists()
+
+
+def test_the_upload_still_needs_its_csrf_token(operator):
+    browser = Client(enforce_csrf_checks=True)
+    browser.force_login(operator)
+    assert browser.post("/new/", {"title": "Pets"}).status_code == 403
+    assert start(browser).redirect_chain
+
+
+def test_a_setup_is_its_uploaders_alone_and_goes_after_a_few_hours(client, operator):
+    path, setup = start(client).request["PATH_INFO"], Setup.objects.get()
+    other = Client()
+    other.force_login(world.person(is_operator=True))
+    assert other.get(path).status_code == 404
+    discard_stale_setups()
+    assert kept_files(setup)
+    Setup.objects.update(created_at=F("created_at") - timedelta(hours=4))
+    assert client.get(path).status_code == 404
+    discard_stale_setups()
+    assert not kept_files(setup)
+
+
+def test_the_forecast_follows_the_split_and_warns(client, operator):
+    review = answer(client, start(client, table("id,label", lambda i: f"{i},{i // 200}")))
+    assert "The ids predict" in review.text
+    forecast = answer(client, review, action="forecast", feedback=10, ranking=0).text
+    assert ">360<" in forecast
+    assert "Ranking" not in forecast
+    assert "Leave some rows" in answer(client, review, action="open", feedback=75).text
+    assert not Benchmark.objects.exists()
+
+
+def test_a_hold_out_with_one_look_has_every_row_in_reserve(client, operator):
+    review = answer(client, start(client, preset="holdout"))
+    assert "never above 1" in answer(client, review, action="open", threshold=90).text
+    answer(client, review, action="create", budget=1, threshold=0.9)
+    benchmark = Benchmark.objects.get(is_holdout=True, access="private", budget=1)
+    assert benchmark.current.stage == "sealed"
+    assert benchmark.current.seal.part_rows == (0, 0, world.ROWS)
+    assert benchmark.current.terms.ship_rule == ShipRule(0.9)
+
+
+def test_tasks_time_and_inputs_are_sealed_and_kept_for_the_next_release(client, operator):
+    def rows(i):
+        return f"r{i},{'ab'[i * 7 % 11 % 2]},{i * 13 % 29 / 4},{i},{i % 17}"
+
+    columns = start(client, table("id,label,size,day,x", rows))
+    chosen = {"task1-column": "2", "task1-metric": "mae", "time": "3", "all_features": "on"}
+    answer(client, answer(client, columns, **chosen), action="open", gap=5)
+    benchmark = Benchmark.objects.get()
+    assert benchmark.current.terms.split == SplitPlan(by_time=True, gap=5)
+    inputs = client.get("/benchmarks/pets/releases/1/files/inputs.csv").getvalue()
+    assert inputs.startswith(b"id,x\n")
+    fresh = read_new_rows(benchmark, table("id,label,size,day,x", rows, 6))
+    assert fresh.spec == benchmark.current.terms.spec
+    assert fresh.labels.times.tolist() == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_model_track_publishes_a_signature_and_made_up_rows(client, operator):
+    pytest.importorskip("onnx")
+    columns = start(client, table("id,x,label", lambda i: f"r{i},{i + 1000.5},{i % 2}"))
+    assert "feature column" in answer(client, columns, track="models").text
+    answer(client, answer(client, columns, track="models", features="1"), action="open")
+    files = client.get("/api/v1/benchmarks/pets/").json()["files"]
+    assert [file["name"] for file in files] == ["signature.json", "practice-batch.csv"]
+    assert client.get(files[1]["url"]).getvalue().startswith(b"x\n0.")
+
+
+def test_a_generator_needs_no_file(client, operator):
+    answer(client, start(client, source="generator", rows=600), action="create")
+    seal = Benchmark.objects.get().current.seal
+    assert (seal.generator, seal.rows) == ("radio", 600)
+
+
+def test_a_draft_keeps_no_file_and_invites_its_steward(client, operator, mailoutbox):
+    review, steward = start(client, source="steward"), world.person()
+    assert not default_storage.exists(f"setups/{Setup.objects.get().uid}-labels")
+    answer(client, review, action="create", steward=steward.username, day="2099-01-01")
+    release = Benchmark.objects.get().current
+    assert (release.stage, release.custody, release.deadline.hour) == ("draft", "steward", 11)
+    assert release.benchmark.invites.get().user == steward
+
+
+@pytest.mark.parametrize(
+    "fault", [{"day": "2020-01-01"}, {"steward": "nobody"}, {"slug": "taken"}, {"slug": "-x"}]
+)
+def test_a_fault_on_the_last_screen_makes_nothing_and_loses_nothing(client, operator, fault):
+    world.sealed("taken")
+    review = answer(client, start(client))
+    assert not answer(client, review, action="open", **fault).redirect_chain
+    assert Benchmark.objects.count() == 1
+    assert answer(client, review, action="open").redirect_chain
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "guess"),
+    [
+        (
+            "PassengerId,Age,Survived",
+            lambda i: f"{i},{i % 70},{i % 2}",
+            "PassengerId Survived accuracy",
+        ),
+        ("target,name,x", lambda i: f"{i / 3},n{i},1", "name target rmse"),
+        ("id,count", lambda i: f"{i},{i * i % 97}", "id count rmse"),
+        ("id,label", lambda i: f"{i},{i % 30}", "id label accuracy"),
+    ],
+)
+def test_the_ids_labels_and_metric_are_guessed(header, row, guess):
+    plan = guess_plan(*describe(table(header, row)))
+    assert [plan.id_column, plan.tasks[0].column, plan.tasks[0].metric] == guess.split()
+    assert not plan.features
