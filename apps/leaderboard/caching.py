@@ -30,7 +30,6 @@ _VERSION = (
 
 
 class _Kept(NamedTuple):
-    version: Version
     content: bytes
     headers: dict[str, str]
     size: int
@@ -85,11 +84,11 @@ def _through(
     layer: str, request: HttpRequest, version: Version, render: Callable[[], HttpResponseBase]
 ) -> HttpResponseBase:
     query = request.META.get("QUERY_STRING", "")
-    key = layer, request.scheme, request.META.get("HTTP_HOST"), request.path, query
-    if found := _lookup(key, version):
+    key = layer, version, request.scheme, request.META.get("HTTP_HOST"), request.path, query
+    if found := _lookup(key):
         return found
     with _renderers[layer][hash(key) % len(_renderers[layer])]:
-        if found := _lookup(key, version):
+        if found := _lookup(key):
             return found
         response = render()
         personal = response.cookies or request.META.get("CSRF_COOKIE_NEEDS_UPDATE")
@@ -97,13 +96,11 @@ def _through(
             size = len(response.content) + len(query) + 1000
             if size <= _MOST_BYTES:
                 with _guard:
-                    _kept[key] = _Kept(version, response.content, dict(response.headers), size)
+                    _kept[key] = _Kept(response.content, dict(response.headers), size)
         return response
 
 
-def _lookup(key: Hashable, version: Version) -> HttpResponse | None:
+def _lookup(key: Hashable) -> HttpResponse | None:
     with _guard:
         kept = _kept.get(key)
-    if kept and kept.version == version:
-        return HttpResponse(kept.content, headers=kept.headers)
-    return None
+    return HttpResponse(kept.content, headers=kept.headers) if kept else None

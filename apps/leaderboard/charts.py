@@ -1,11 +1,11 @@
 """What the charts draw. static/chart.js does the drawing."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
-from statistics import mean, median, stdev
-from typing import Any, NamedTuple
+from itertools import accumulate, groupby
+from operator import itemgetter
+from statistics import fmean, median, stdev
+from typing import Any
 
 from django.db.models import QuerySet
 
@@ -23,12 +23,6 @@ POINTS_ON_TEAM_PAGE = 400
 _NOTE_LENGTH = 200
 
 
-class Point(NamedTuple):
-    pk: int
-    number: int
-    score: float
-
-
 @dataclass(frozen=True)
 class Search:
     """A description of a team's attempts. None of it is the team's score."""
@@ -41,21 +35,17 @@ class Search:
 
 def board_chart(release: Release, rows: Sequence[Standing]) -> dict[str, Any]:
     """Each team's validation score against attempt."""
-    histories = defaultdict(list)
+    sign, shown, teams = _sign(release), {}, []
     scored = release.attempts.filter(entrant__in=[row.entrant for row in rows], score__isnull=False)
-    for entrant, *point in scored.values_list("entrant_id", "pk", "number", "score"):
-        histories[entrant].append(Point(*point))
-    sign, teams = _sign(release), []
-    shown = {
-        entrant: thin(sorted(points, key=lambda point: point.number), POINTS_ON_BOARD, sign)
-        for entrant, points in histories.items()
-    }
-    details = _details([point.pk for points in shown.values() for point in points])
+    found = scored.order_by("entrant_id", "number").values_list("entrant_id", "pk", "score")
+    for entrant, history in groupby(found, itemgetter(0)):
+        _, pks, scores = zip(*history, strict=True)
+        shown[entrant] = [pks[place] for place in thin(scores, POINTS_ON_BOARD, sign)]
+    details = _details([pk for pks in shown.values() for pk in pks])
     for row in rows:
-        if points := shown.get(row.entrant):
-            series = {"name": row.team, "colour": row.colour}
-            teams.append(series | {"points": [details[point.pk] for point in points]})
-    thinned = any(len(points) > POINTS_ON_BOARD for points in histories.values())
+        if points := [details[pk] for pk in shown.get(row.entrant, ())]:
+            teams.append({"name": row.team, "colour": row.colour, "points": points})
+    thinned = len(details) < len(found)
     return {"title": score_title(release.terms.spec), "teams": teams, "thinned": thinned}
 
 
@@ -64,34 +54,35 @@ def team_story(
 ) -> tuple[dict[str, Any], Search] | None:
     """One team's attempts, the best so far, and the best that luck alone would have given."""
     scored = attempts.filter(score__isnull=False).order_by("number", "pk")
-    if not (points := [Point(*each) for each in scored.values_list("pk", "number", "score")]):
+    if not (history := scored.values_list("pk", "score")):
         return None
-    sign, scores = _sign(release), [point.score for point in points]
-    shown = thin(points, POINTS_ON_TEAM_PAGE, sign)
-    details = _details([point.pk for point in shown])
-    looks = {point.pk: count for count, point in enumerate(points, 1)}
+    sign, (pks, scores) = _sign(release), zip(*history, strict=True)
+    shown = thin(scores, POINTS_ON_TEAM_PAGE, sign)
+    details = _details([pks[place] for place in shown])
     bests = list(accumulate(scores, max if sign > 0 else min))
     # Medians, so that one broken attempt does not decide what a typical one is.
-    typical, error = median(scores), median(details[point.pk]["error"] for point in shown)
-    for point in shown:
-        luck = typical + sign * expected_luck(error, looks[point.pk])
-        details[point.pk] |= {"best": bests[looks[point.pk] - 1], "luck": luck}
+    typical, error = median(scores), median(point["error"] for point in details.values())
+    points = [
+        details[pks[place]]
+        | {"best": bests[place], "luck": typical + sign * expected_luck(error, place + 1)}
+        for place in shown
+    ]
     refused = attempts.filter(status=Status.REFUSED).order_by("number")
     story = {
         "title": score_title(release.terms.spec),
-        "points": [details[point.pk] for point in shown],
+        "points": points,
         "refusals": [
             {"x": number, "reason": REASONS.get(reason, reason), "note": note[:_NOTE_LENGTH]}
             for number, reason, note in _evenly(
                 list(refused.values_list("number", "reason", "note")), POINTS_ON_TEAM_PAGE
             )
         ],
-        "thinned": len(shown) < len(points),
+        "thinned": len(shown) < len(scores),
     }
-    best = attempts.get(pk=max(points, key=lambda point: sign * point.score).pk).figure
+    best = attempts.get(pk=pks[scores.index(bests[-1])]).figure
     assert best is not None
     spread = stdev(scores) if len(scores) > 1 else None
-    return story, Search(best, mean(scores), spread, expected_luck(error, len(points)))
+    return story, Search(best, fmean(scores), spread, expected_luck(error, len(scores)))
 
 
 def level(figure: Figure | None) -> dict[str, Any] | None:
@@ -99,12 +90,12 @@ def level(figure: Figure | None) -> dict[str, Any] | None:
     return {"y": figure.score, "text": _text(figure)} if figure else None
 
 
-def thin(points: Sequence[Point], most: int, sign: int) -> list[Point]:
-    """Evenly spaced points, so that the line is a fair sample, and the best one."""
-    if len(points) <= most:
-        return list(points)
-    kept = {*_evenly(points, most - 1), max(points, key=lambda point: sign * point.score)}
-    return [point for point in points if point in kept]
+def thin(scores: Sequence[float], most: int, sign: int) -> list[int]:
+    """The places of evenly spaced scores, so that the line is a fair sample, and of the best."""
+    if len(scores) <= most:
+        return list(range(len(scores)))
+    best = scores.index(max(scores) if sign > 0 else min(scores))
+    return sorted({*_evenly(range(len(scores)), most - 1), best})
 
 
 def _evenly(items: Sequence[Any], most: int) -> Sequence[Any]:

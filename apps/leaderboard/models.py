@@ -70,7 +70,6 @@ class Attempt(models.Model):
         indexes = [
             models.Index(fields=["release", "entrant", "number"]),
             models.Index(fields=["release", "judged_entry"]),
-            models.Index(fields=["release", "status"]),
         ]
 
     def __str__(self) -> str:
@@ -117,7 +116,10 @@ class LeaderboardRow(models.Model):
     class Meta:
         # By disclosed score, the earlier entry first.
         ordering = ["unranked", "sort_key", "attempt_id"]
-        indexes = [models.Index(fields=["release", "kind", "unranked", "sort_key", "attempt"])]
+        indexes = [
+            models.Index(fields=["release", "kind", "unranked", "sort_key", "attempt"]),
+            models.Index(fields=["release", "kind", "looks"]),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["release", "entrant", "kind"], name="one_row_each")
         ]

@@ -70,6 +70,8 @@ WORDS = {
         "{team} withdrew a pre-registration.",
     ),
     "preregistration.published": ("Embargo lifted", "{team} published a pre-registration."),
+    "rotation.scheduled": ("Rotation schedule", "The schedule of rotation was changed."),
+    "release.reused": ("Rows used again", "{release} has {rows} rows of earlier releases."),
     "flag.resolved": ("Flag resolved", "A flag was resolved. What it said is not public."),
     "appeal.filed": ("Appeal filed", "{attempt} was appealed."),
     "appeal.decided": ("Appeal decided", "{attempt}: its appeal was {upheld}."),

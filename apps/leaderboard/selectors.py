@@ -5,7 +5,7 @@ from itertools import islice
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
@@ -89,8 +89,10 @@ def wear_of(release: Release) -> Wear:
     columns = as_text("attempt__disclosed"), as_text("disclosed")
     found = LeaderboardRow.objects.filter(pk__in=busiest).order_by().values_list(*columns)
     figures = ((read_figure(validation), read_figure(board)) for validation, board in found)
+    # Where there is a board, each team that has looked has a row, which is quicker to count.
+    looks = rows.aggregate(total=Sum("looks"))["total"]
     return wear(
-        release.attempts.filter(status=Status.SCORED).count(),
+        looks or release.attempts.filter(status=Status.SCORED).count(),
         release.seal.part_rows[0],
         [(validation, board) for validation, board in figures if validation and board],
         higher_is_better(release.terms.spec),

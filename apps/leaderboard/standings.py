@@ -15,6 +15,7 @@ from emma.figures import Cell, Figure
 Kind = LeaderboardRow.Kind
 COLOURS = 10  # as many as board.css defines
 
+_KIND_BADGES = {"operator": "operator_team", "baseline": "baseline"}
 _figures = msgspec.json.Decoder(Figure | None)
 
 
@@ -48,14 +49,14 @@ class Standing(msgspec.Struct, gc=False):
 
     @property
     def badges(self) -> list[str]:
-        earned = (
-            ("pre_registered", self.pre_registered),
-            ("operator_team", self.team_kind == "operator"),
-            ("baseline", self.team_kind == "baseline"),
-            ("disputed", self.disputed),
-            ("disqualified", self.disqualified_for),
-        )
-        return [badge for badge, has in earned if has]
+        badges = ["pre_registered"] if self.pre_registered else []
+        if badge := _KIND_BADGES.get(self.team_kind):
+            badges.append(badge)
+        if self.disputed:
+            badges.append("disputed")
+        if self.disqualified_for:
+            badges.append("disqualified")
+        return badges
 
     def cell(self, task: str, environment: str | None) -> float | None:
         found = (c.score for c in self.breakdown if (c.task, c.environment) == (task, environment))
@@ -91,7 +92,7 @@ class Board:
 
     def __getitem__(self, span: slice) -> list[Standing]:
         # Only the index is walked to find a late page; the joins are for its rows alone.
-        rows = self.rows.filter(pk__in=self.rows.values("pk")[span])
+        rows = LeaderboardRow.objects.filter(pk__in=self.rows.values("pk")[span])
         return self._read(rows, (span.start or 0) + 1)
 
     def __iter__(self) -> Iterator[Standing]:

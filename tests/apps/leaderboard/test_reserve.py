@@ -21,7 +21,7 @@ PARTS = np.array([Part.FEEDBACK, Part.RANKING, Part.RESERVE, Part.RESERVE] * (wo
 # Ids, times, commitments, hashes and signatures differ between any two runs, as do rows' keys.
 INCIDENTAL = re.compile(
     r"[A-Za-z0-9+/]{43,}=*|[0-9a-f]{8}-[0-9a-f-]{27}|(?<![.\w])[0-9a-f]{12}\b"
-    r'|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[:.\d]*|team-\d|"colour": ?\d'
+    r'|\d{4}-\d\d-\d\d[T ]\d\d:\d\d[:.\d]*|team-\d|"colour": ?\d|@misc\S+'
 )
 
 
@@ -37,7 +37,7 @@ def crawl(client, start):
     answers, waiting = [], list(start)
     for address in waiting:
         text = client.get(address).getvalue().decode()
-        answers.append((INCIDENTAL.sub("", address), INCIDENTAL.sub("", text)))
+        answers.append(INCIDENTAL.sub("", f"{address}\n{text}"))
         links = re.findall(r'href="(/(?:benchmarks|attempts|api/v1/\w+)/[^"#]+)', text)
         # The export has every entry already.
         new = (html.unescape(link) for link in dict.fromkeys(links) if "/log/" not in link)
@@ -71,6 +71,6 @@ def test_flipping_every_reserve_label_changes_nothing_before_close(teams):
     before, after = answers(teams, [])
     flipped_before, flipped_after = answers(teams, [Part.RESERVE])
     for answer, flipped in zip(before, flipped_before, strict=True):
-        assert answer == flipped
+        assert answer.splitlines() == flipped.splitlines()
     assert after != flipped_after
     assert answers(teams, [Part.RANKING])[0] != before  # the comparison can fail

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.benchmarks.models import Entrant
-from apps.leaderboard.charts import Point, thin
+from apps.leaderboard.charts import thin
 from apps.leaderboard.narration import WORDS
 from emma.ledger.entries import EVENTS, event_type
 from tests import world
@@ -79,12 +79,11 @@ def test_a_team_has_one_colour_in_the_table_and_both_charts(client, release):
 
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=200), st.integers(3, 40))
 def test_thinning_keeps_the_ends_and_the_best_in_order(scores, most):
-    points = [Point(number, number, score) for number, score in enumerate(scores)]
-    kept = thin(points, most, 1)
+    kept = thin(scores, most, 1)
     assert len(kept) <= most
     assert kept == sorted(kept)
-    assert (kept[0], kept[-1]) == (points[0], points[-1])
-    assert max(point.score for point in kept) == max(scores)
+    assert (kept[0], kept[-1]) == (0, len(scores) - 1)
+    assert max(scores[place] for place in kept) == max(scores)
 
 
 def test_the_log_is_told_in_words_with_names(client, release, teams):
