@@ -1,4 +1,15 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
-api_urlpatterns: list[URLPattern] = []
+from apps.holdouts import api, views
+
+_LOOKS = "benchmarks/<slug:slug>/looks/"
+_RELEASE = _LOOKS + "<int:number>/"
+
+urlpatterns = [
+    path(_LOOKS, views.holdout, name="holdout"),
+    path(_RELEASE, views.holdout, name="holdout"),
+    path(_RELEASE + "looks.csv", views.export, name="holdout_csv"),
+    path(_RELEASE + "decide/", views.decide, name="holdout_decide"),
+    path("attempts/<uuid:uid>/decision/", views.add_decision, name="holdout_decision"),
+]
+api_urlpatterns = [path("benchmarks/<slug:slug>/verdict/", api.verdict, name="api_verdict")]

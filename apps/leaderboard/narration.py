@@ -72,6 +72,11 @@ WORDS = {
     "preregistration.published": ("Embargo lifted", "{team} published a pre-registration."),
     "rotation.scheduled": ("Rotation schedule", "The schedule of rotation was changed."),
     "release.reused": ("Rows used again", "{release} has {rows} rows of earlier releases."),
+    "decision.recorded": ("Decision recorded", "{attempt}: a decision that it informed was added."),
+    "looks.imported": (
+        "Earlier looks imported",
+        "{release} is a validation set from here on. Self-reported looks added: {looks:,}.",
+    ),
     "flag.resolved": ("Flag resolved", "A flag was resolved. What it said is not public."),
     "appeal.filed": ("Appeal filed", "{attempt} was appealed."),
     "appeal.decided": ("Appeal decided", "{attempt}: its appeal was {upheld}."),

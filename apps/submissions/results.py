@@ -1,5 +1,7 @@
 """Recording a custodian's answers, whichever home it has. All of it runs under the lock."""
 
+from collections.abc import Callable
+
 from django.db.models import F
 
 from apps.accounts import mail
@@ -15,6 +17,9 @@ from emma.custody.statements import Judgement, Signed
 from emma.errors import Reason
 from emma.ledger.events.attempts import AttemptFailed, AttemptRanked, PromotionFailed
 from emma.values import to_json
+
+# Apps above this one add what must follow a judgement in the same transaction.
+after_judging: list[Callable[[Attempt], None]] = []
 
 
 def is_ranked_at_once(attempt: Attempt) -> bool:
@@ -42,6 +47,8 @@ def record_judgement(log: Log, attempt: Attempt, judgement: Judgement) -> None:
     if not refusal:
         attempt.release.rows.filter(entrant=attempt.entrant_id).update(looks=F("looks") + 1)
     _raise_flags(log, attempt, judgement)
+    for follow in after_judging:
+        follow(attempt)
 
 
 def record_ranking(log: Log, attempt: Attempt, signed: Signed[AttemptRanked]) -> None:

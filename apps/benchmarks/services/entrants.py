@@ -10,7 +10,9 @@ from apps.benchmarks.rules import role_of
 from apps.benchmarks.selectors import own_entrant
 from apps.benchmarks.writing import record, writing
 from emma.errors import BadInput
-from emma.ledger.events.governance import TeamAdmitted, TeamMarked
+from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
+
+SHARED_TEAM = "Engineers"
 
 
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
@@ -33,11 +35,24 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
     with writing(benchmark) as log:
         if entrant := benchmark.entrants.filter(team=team).first():
             return entrant.merged_into or entrant
+        if benchmark.is_holdout:
+            return _join_shared_team(log, benchmark, team, by)
         operators = benchmark.roles.filter(kind=Role.Kind.OPERATOR, user__teams=team)
         kind = Entrant.Kind.OPERATOR if operators.exists() else Entrant.Kind.TEAM
         entrant = benchmark.entrants.create(team=team, name=team.name, kind=kind)
         record(log, TeamAdmitted(str(entrant.uid), kind == Entrant.Kind.OPERATOR), by)
     return entrant
+
+
+def _join_shared_team(log: Log, benchmark: Benchmark, team: Team, by: User | None) -> Entrant:
+    """A hold-out's teams count as one, so more of them buy no look and no second verdict."""
+    shared, is_new = benchmark.entrants.get_or_create(team=None, name=SHARED_TEAM)
+    if is_new:
+        record(log, TeamAdmitted(str(shared.uid)), by)
+    entrant = benchmark.entrants.create(team=team, name=team.name, merged_into=shared)
+    record(log, TeamAdmitted(str(entrant.uid)), by)
+    record(log, TeamsMerged(str(entrant.uid), str(shared.uid)), by)
+    return shared
 
 
 def take_seats(log: Log, entrant: Entrant) -> Entrant:
@@ -65,7 +80,8 @@ def take_seats(log: Log, entrant: Entrant) -> Entrant:
                 f"{name} has competed here in another team, and one person is in one team for "
                 f"each benchmark. They can leave “{entrant}”, or the operator can merge the teams."
             )
-        if role == Role.Kind.OPERATOR:
+        # On a hold-out the lead is on the engineers' side, and there is no board to win.
+        if role == Role.Kind.OPERATOR and not entrant.benchmark.is_holdout:
             mark_operator_team(log, entrant)
         if seat is None:
             Seat.objects.create(benchmark_id=entrant.benchmark_id, user_id=user, entrant=entrant)
@@ -81,7 +97,8 @@ def check_joining(team: Team, user: User) -> None:
             raise BadInput(f"You have competed in {benchmark} with another team than “{team}”.")
         if role == Role.Kind.STEWARD:
             raise BadInput(f"You are the co-steward of {benchmark}, in which “{team}” competes.")
-        if role and entrant.kind == Entrant.Kind.TEAM and entrant.seats.exists():
+        outsider = entrant.kind == Entrant.Kind.TEAM and not benchmark.is_holdout
+        if role and outsider and entrant.seats.exists():
             raise BadInput(f"You operate {benchmark}, in which “{team}” competes as an outsider.")
 
 

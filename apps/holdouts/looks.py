@@ -1,0 +1,91 @@
+"""The record of looks at a release: those that EMMA scored, and the self-reported ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db.models import Prefetch, QuerySet
+
+from apps.accounts.models import Membership
+from apps.benchmarks.models import Release
+from apps.holdouts.models import Decision, EarlierLook
+from apps.holdouts.verdicts import Verdict
+from apps.leaderboard.models import Attempt, Status
+from apps.submissions.selectors import look_numbers
+
+COLUMNS = (
+    *("date", "source", "look", "team", "sent_by", "model"),
+    *("score", "low", "high", "kind", "decision"),
+)
+
+
+@dataclass(frozen=True)
+class Look:
+    attempt: Attempt
+    number: int | None  # None until it is scored
+    team: str
+
+
+def spent_attempts(release: Release) -> QuerySet[Attempt]:
+    """All that hold a part of the budget, newest first."""
+    decisions = Prefetch("decisions", Decision.objects.select_related("by", "entry"))
+    spent = release.attempts.filter(spent_at__isnull=False).defer("sketch").order_by("-pk")
+    return spent.select_related("sender", "entrant").prefetch_related(decisions)
+
+
+def earlier_looks(release: Release) -> QuerySet[EarlierLook]:
+    return release.earlier_looks.order_by("-date", "-pk")
+
+
+def as_looks(release: Release, attempts: Sequence[Attempt]) -> list[Look]:
+    """The attempts are all the shared team's, so each is shown with its sender's own team."""
+    members = Membership.objects.filter(team__entrants__benchmark=release.benchmark)
+    teams: dict[int | None, str] = dict(members.order_by("-pk").values_list("user", "team__name"))
+    numbers = look_numbers(attempts)
+    return [
+        Look(each, numbers.get(each.pk), teams.get(each.sender_id, each.entrant.name))
+        for each in attempts
+    ]
+
+
+def exported(verdict: Verdict) -> list[list[object]]:
+    """Rows of `COLUMNS`, oldest first. The reserve's figure and the verdict come last."""
+    release, rows = verdict.release, []
+    for past in earlier_looks(release).reverse():
+        told = {"model": past.model, "score": past.score, "decision": past.decision}
+        rows.append({"date": past.date, "source": "self-reported", "kind": "validation", **told})
+    for look in as_looks(release, list(spent_attempts(release).reverse())):
+        rows.append(_scored(look))
+    if release.closed_at and verdict.final:
+        rows.append(
+            {
+                "date": release.closed_at.date(),
+                "source": "reserve",
+                "model": verdict.final.model_name,
+                "kind": verdict.kind,
+                "decision": {True: "ship", False: "stop", None: ""}[verdict.ship],
+                **_figures(verdict),
+            }
+        )
+    return [[row.get(column) for column in COLUMNS] for row in rows]
+
+
+def _scored(look: Look) -> dict[str, object]:
+    attempt = look.attempt
+    decisions = [attempt.note, *(each.text for each in attempt.decisions.all())]
+    return {
+        "date": attempt.created_at.date(),
+        "source": "EMMA" if attempt.status == Status.SCORED else f"EMMA, {attempt.status}",
+        "look": look.number,
+        "team": look.team,
+        "sent_by": attempt.sender.username if attempt.sender else "",
+        "model": attempt.model_name,
+        "kind": "validation" if attempt.figure else "",
+        "decision": "\n".join(filter(None, decisions)),
+        **_figures(attempt),
+    }
+
+
+def _figures(holder: Attempt | Verdict) -> dict[str, float]:
+    if (figure := holder.figure) is None:
+        return {}
+    return {"score": figure.score, "low": figure.interval[0], "high": figure.interval[1]}

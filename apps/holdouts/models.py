@@ -1,0 +1,37 @@
+"""What people report about a hold-out. Neither kind of row is ever changed or removed."""
+
+from django.db import models
+
+from apps.accounts.models import User
+from apps.audit.models import Entry
+from apps.benchmarks.models import Release
+from apps.leaderboard.models import Attempt
+
+
+class Decision(models.Model):
+    """Added to a look afterwards. The look's own note is part of its logged provenance."""
+
+    attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="decisions")
+    text = models.TextField()
+    by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="decisions")
+    entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class EarlierLook(models.Model):
+    """A self-reported look at a release's rows, taken outside EMMA."""
+
+    release = models.ForeignKey(Release, models.PROTECT, related_name="earlier_looks")
+    date = models.DateField()
+    model = models.TextField(blank=True)
+    score = models.FloatField(null=True)
+    decision = models.TextField(blank=True)
+    entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
+
+    def __str__(self) -> str:
+        return f"Self-reported look of {self.date}"

@@ -1,0 +1,47 @@
+"""What the lead and the engineers do with a hold-out, each with its log entry."""
+
+from apps.accounts.models import User
+from apps.benchmarks.models import Release, Stage
+from apps.benchmarks.services.releases import expect
+from apps.benchmarks.writing import next_digest, record, writing_to
+from apps.holdouts.models import Decision
+from apps.holdouts.verdicts import follows_the_look, holdout_verdict
+from apps.leaderboard.models import Attempt, Status
+from apps.stewardship.closing import close_release
+from apps.submissions.selectors import allowance_of
+from emma.errors import BadInput
+from emma.ledger.events.holdouts import DecisionRecorded
+
+
+def add_decision(attempt: Attempt, text: str, by: User) -> Decision:
+    """What was written before stays, so that hindsight cannot rewrite the record."""
+    with writing_to(attempt.release) as (log, release):
+        event = DecisionRecorded(str(release.uid), str(attempt.uid), next_digest(log, text))
+        return attempt.decisions.create(text=text, by=by, entry=record(log, event, by))
+
+
+def decide(release: Release, seen_final: str, by: User) -> None:
+    """Spend the reserve on exactly the final entry that the lead saw."""
+    with writing_to(release) as (_, release):
+        expect(release, Stage.OPEN)
+        if release.attempts.filter(status=Status.PENDING).exists():
+            raise BadInput("A look is still being scored, and may become the final entry.")
+        final = holdout_verdict(release).final
+        if final is None:
+            raise BadInput("There is nothing to decide on until a model has had a look.")
+        if str(final.uid) != seen_final:
+            raise BadInput(
+                f"The final entry has changed to attempt {final.number}. Check it first."
+            )
+        close_release(release, by)
+
+
+def decide_after_only_look(attempt: Attempt) -> None:
+    """Runs in the transaction that judges it, so a gate never finds it scored and still open."""
+    release = attempt.release
+    if not (follows_the_look(release) and release.stage == Stage.OPEN):
+        return
+    standing = release.attempts.filter(status__in=[Status.PENDING, Status.SCORED])
+    is_only = attempt.status == Status.SCORED and standing.count() == 1
+    if is_only and allowance_of(release, attempt.entrant).budget_left == 0:
+        close_release(release)

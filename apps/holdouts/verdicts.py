@@ -1,0 +1,76 @@
+"""What a ship rule says of one team's final entry, and what that figure may be called."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from apps.benchmarks.models import Benchmark, Entrant, Release
+from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.stewardship.models import Rotation
+from apps.submissions.finals import final_of
+from emma.figures import Figure
+from emma.metrics import higher_is_better, score_title
+from emma.terms import Terms
+
+
+def engineers_of(benchmark: Benchmark) -> Entrant | None:
+    """The one team of a hold-out, once anyone has entered."""
+    return benchmark.entrants.filter(merged_into=None).first()
+
+
+def follows_the_look(release: Release) -> bool:
+    """With one look there is nothing left to choose, so nobody need ask for the verdict."""
+    return release.benchmark.is_holdout and release.benchmark.budget == 1
+
+
+def rule_in_words(terms: Terms) -> str:
+    if (rule := terms.ship_rule) is None:
+        return ""
+    side = "at least" if higher_is_better(terms.spec) else "at most"
+    whole = ", and so is the whole of its 95% interval" if rule.whole_interval else ""
+    subject = f"{score_title(terms.spec)} on the reserve"
+    return f"Ship if the final entry’s {subject} is {side} {rule.threshold:.12g}{whole}. Else stop."
+
+
+@dataclass(frozen=True)
+class Verdict:
+    release: Release
+    team: Entrant | None
+
+    @property
+    def rule(self) -> str:
+        return rule_in_words(self.release.terms) if self.release.sealed else ""
+
+    @cached_property
+    def final(self) -> Attempt | None:
+        found = final_of(self.release, self.team)
+        return found.attempt if found else None
+
+    @property
+    def ship(self) -> bool | None:
+        return self._row.ship if self._row else None
+
+    @property
+    def figure(self) -> Figure | None:
+        return self._row.figure if self._row else None
+
+    @cached_property
+    def self_reported(self) -> int:
+        return self.release.earlier_looks.count()
+
+    @cached_property
+    def reused_rows(self) -> int:
+        counts = Rotation.objects.filter(release=self.release).values_list("reused_rows", flat=True)
+        return counts.first() or 0
+
+    @property
+    def kind(self) -> str:
+        """Rows that anyone has looked at before give a validation score, never a test score."""
+        return "validation" if self.self_reported or self.reused_rows else "test"
+
+    @cached_property
+    def _row(self) -> LeaderboardRow | None:
+        return self.release.rows.filter(entrant=self.team, kind=LeaderboardRow.Kind.TEST).first()
+
+
+def holdout_verdict(release: Release) -> Verdict:
+    return Verdict(release, engineers_of(release.benchmark))

@@ -1,0 +1,52 @@
+"""A private hold-out with its lead and one engineer."""
+
+from django.urls import reverse
+
+from apps.benchmarks.services.entrants import admit
+from apps.holdouts.services import decide
+from apps.holdouts.verdicts import holdout_verdict
+from apps.submissions.worker import work
+from emma.terms import ShipRule, SplitPlan
+from tests import world
+
+
+class Holdout:
+    def __init__(self, slug="churn", *, budget=3, threshold=0.7, pass_or_fail=False, **options):
+        whole = budget == 1 or pass_or_fail
+        terms = {
+            "split": SplitPlan(0, 0, 1) if whole else SplitPlan(0.5, 0, 0.5),
+            "ship_rule": ShipRule(threshold),
+            "pass_or_fail": pass_or_fail,
+        }
+        self.lead = world.person()
+        options |= {"is_holdout": True, "access": "private", "per_day": None, "budget": budget}
+        self._release = world.opened(slug, operator=self.lead, terms=terms, **options)
+        self.benchmark = self._release.benchmark
+        self.engineer = self.admit(f"{slug} modelling")
+
+    @property
+    def release(self):
+        return world.fresh(self._release)
+
+    def admit(self, team):
+        user = world.person(team=team)
+        admit(self.benchmark, user.teams.get(), self.lead)
+        return user
+
+    def look(self, seed, accuracy=0.75, *, by=None, **fields):
+        file = world.predictions(seed, accuracy)
+        return world.submit(by or self.engineer, self._release, file, **fields)
+
+    def decide(self):
+        decide(self.release, str(holdout_verdict(self.release).final.uid), self.lead)
+        work()
+
+    def url(self, name="holdout"):
+        return reverse(name, args=[self.benchmark.slug, 1])
+
+    def get(self, name="holdout", user=None, **query):
+        return world.browser_of(user or self.lead).get(self.url(name), query)
+
+    def verdict(self, user=None):
+        path = f"/api/v1/benchmarks/{self.benchmark.slug}/verdict/"
+        return world.api(user or self.engineer).get(path).json()
