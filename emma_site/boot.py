@@ -22,19 +22,30 @@ _MIGRATION_LOCK = int.from_bytes(b"EMMA")
 
 def ready() -> None:
     """Set Django up, and migrate if there is anything to migrate."""
+    set_up()
+    with alone():
+        executor = MigrationExecutor(connection)
+        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            call_command("migrate", verbosity=0, skip_checks=True)
+    check_keys()
+
+
+def set_up() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "emma_site.settings")
     try:
         if not apps.ready:
             django.setup()
     except (ImproperlyConfigured, OSError) as error:
         raise BadInput(f"EMMA cannot start with these settings. {error}") from error
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Connect, and keep every other process from migrating or restoring meanwhile."""
     with locked("migrate"):
         _connect()
         with _alone_among_hosts():
-            executor = MigrationExecutor(connection)
-            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
-                call_command("migrate", verbosity=0, skip_checks=True)
-    _check_keys()
+            yield
 
 
 def _connect() -> None:
@@ -62,7 +73,7 @@ def _alone_among_hosts() -> Iterator[None]:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
 
 
-def _check_keys() -> None:
+def check_keys() -> None:
     """A second host, or one that lost its keys, would sign and encrypt what no other can read."""
     fingerprints = apps.get_model("emma_site", "KeyFingerprint").objects
     for setting in ("EMMA_LOG_KEY", "EMMA_VAULT_KEY"):

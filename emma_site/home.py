@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import IO
 
+PARTIAL = ".partial-"  # starts the name of a file that is still being written
+
 
 def home() -> Path:
     """`EMMA_HOME`, or the user's own data folder. It may not exist yet."""
@@ -28,7 +30,7 @@ def locked(name: str) -> Iterator[None]:
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """Write an owner-only file that appears whole and durable, or not at all."""
     _make_folder(path.parent)
-    with NamedTemporaryFile(dir=path.parent, prefix=".partial-", delete=False) as draft:
+    with NamedTemporaryFile(dir=path.parent, prefix=PARTIAL, delete=False) as draft:
         try:
             yield draft
             draft.flush()

@@ -40,7 +40,9 @@ def add_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:
         "description": "Refused. `reason` is a fixed word, and `detail` says what to do.",
         "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}},
     }
+    outage = refusal | {"description": "The database or storage is away. Send it again later."}
     for operations in result["paths"].values():
         for operation in operations.values():
             operation["responses"].setdefault("4XX", refusal)
+            operation["responses"].setdefault("503", outage)
     return result

@@ -1,6 +1,7 @@
 """Health checks, and errors as a page or, under /api/, as JSON."""
 
 import logging
+import sys
 
 from django.conf import settings
 from django.core.cache import cache
@@ -10,8 +11,14 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from apps.accounts.access import allow, anyone
+from apps.submissions.outages import is_outage
 
 logger = logging.getLogger(__name__)
+
+_OUTAGE = (
+    "The server cannot use its database or its storage just now. Try again in a moment. "
+    "Sending the same predictions again never spends a second attempt."
+)
 
 
 @allow(anyone)
@@ -52,6 +59,11 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
+    """Django calls this while it handles the exception, whether a view or middleware raised it."""
+    if is_outage(sys.exception()):
+        response = error(request, 503, "unavailable", _OUTAGE)
+        response["Retry-After"] = 5
+        return response
     return error(request, 500, "server", "The server failed. Try again in a moment.")
 
 
@@ -59,5 +71,5 @@ def error(request: HttpRequest, status: int, reason: str, detail: str) -> HttpRe
     if request.path.startswith("/api/"):
         return JsonResponse({"reason": reason, "detail": detail}, status=status)
     # Without the request: finding its user needs the database, which may be what failed.
-    page = render_to_string("500.html" if status == 500 else "400.html", {"detail": detail})
+    page = render_to_string(f"{status}.html" if status >= 500 else "400.html", {"detail": detail})
     return HttpResponse(page, status=status)

@@ -1,14 +1,18 @@
-"""Fits django-allauth to the site: its email takes the same road as all other email."""
+"""Fits django-allauth to the site: email takes the usual road, and secrets are encrypted."""
 
+from base64 import urlsafe_b64encode
 from typing import Any
 from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
+from allauth.mfa.adapter import DefaultMFAAdapter
+from cryptography.fernet import Fernet
 from django.conf import settings
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from apps.accounts import mail
+from emma.secret import derive
 
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
@@ -23,6 +27,20 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
         return _on_public_address(super().get_email_confirmation_url(request, emailconfirmation))
+
+
+class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
+    """A copy of the database alone gives nobody's codes, recovery codes included."""
+
+    def encrypt(self, text: str) -> str:
+        return _cipher().encrypt(text.encode()).decode()
+
+    def decrypt(self, encrypted_text: str) -> str:
+        return _cipher().decrypt(encrypted_text).decode()
+
+
+def _cipher() -> Fernet:
+    return Fernet(urlsafe_b64encode(derive(settings.EMMA_VAULT_KEY, "two-factor")))
 
 
 def _on_public_address(link: str) -> str:

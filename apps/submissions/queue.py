@@ -2,12 +2,13 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
 from celery import current_app
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, connection, transaction
 from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from kombu.exceptions import OperationalError
@@ -18,6 +19,9 @@ from apps.submissions.models import Job
 
 LEASE = timedelta(seconds=15)
 LONGEST_WAIT = timedelta(minutes=5)
+# Celery's time limits do nothing on threads, so a job that hangs is left to another worker.
+LONGEST_RUN = timedelta(hours=1)
+OUTAGE_WAIT = timedelta(seconds=5)
 SWEEP_TASK = "apps.submissions.tasks.sweep"
 
 logger = logging.getLogger(__name__)
@@ -31,10 +35,10 @@ def enqueue(kind: Job.Kind, release: Release, attempt: Attempt | None = None) ->
         return  # one that has not started will see this change too
     entrant = attempt.entrant_id if attempt else None
     Job.objects.create(kind=kind, release=release, entrant_id=entrant, attempt=attempt)
-    transaction.on_commit(_wake, robust=True)
+    transaction.on_commit(wake, robust=True)
 
 
-def _wake() -> None:
+def wake() -> None:
     try:
         current_app.tasks[SWEEP_TASK].apply_async(retry=False, expires=60)
     except OperationalError:
@@ -58,7 +62,8 @@ def claim() -> Job | None:
         if found is None:
             return None
         pk, tries = found
-        if Job.objects.filter(pk=pk, tries=tries).update(tries=tries + 1, available_at=now + LEASE):
+        unclaimed = Job.objects.filter(pk=pk, tries=tries, available_at__lte=now)
+        if unclaimed.update(tries=tries + 1, available_at=now + LEASE):
             jobs = Job.objects.select_related("release__benchmark", "attempt__accepted_entry")
             if job := jobs.select_related("attempt__entrant").filter(pk=pk).first():
                 return job
@@ -67,13 +72,13 @@ def claim() -> Job | None:
 @contextmanager
 def lease_kept(job: Job) -> Iterator[None]:
     """Renew the lease while the job runs, so that it can be short and a death is noticed soon."""
-    done = threading.Event()
+    done, until = threading.Event(), time.monotonic() + LONGEST_RUN.total_seconds()
 
     def renew() -> None:
-        while not done.wait(LEASE.total_seconds() / 3):
+        while not done.wait(LEASE.total_seconds() / 3) and time.monotonic() < until:
             try:
                 _make_available(job, LEASE)
-            except DatabaseError:
+            except Error:
                 logger.warning("The lease on job %s could not be renewed.", job.pk)
             finally:
                 connection.close()
@@ -90,6 +95,11 @@ def retry_later(job: Job) -> None:
     _make_available(job, wait, error=job.error)
 
 
-def _make_available(job: Job, after: timedelta, **changes: str) -> None:
+def wait_out(job: Job) -> None:
+    """Put the job back with this try uncounted."""
+    _make_available(job, OUTAGE_WAIT, error=job.error, tries=job.tries - 1)
+
+
+def _make_available(job: Job, after: timedelta, **changes: object) -> None:
     mine = Job.objects.filter(pk=job.pk, tries=job.tries)
     mine.update(available_at=timezone.now() + after, **changes)

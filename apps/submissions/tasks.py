@@ -1,10 +1,15 @@
-from celery import shared_task
+from celery import current_task, shared_task
 
-from apps.submissions.queue import SWEEP_TASK
+from apps.submissions.queue import SWEEP_TASK, wake
 from apps.submissions.worker import work
+
+_TURN_SECONDS = 5
 
 
 @shared_task(name=SWEEP_TASK)
 def sweep() -> None:
     """Woken by each new job, and on a schedule for lost messages and lapsed leases."""
-    work()
+    if current_task.request.is_eager:
+        work()
+    elif not work(_TURN_SECONDS):
+        wake()  # to the back of the line, so that a backlog holds up no email or deadline

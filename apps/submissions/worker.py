@@ -1,16 +1,22 @@
 """Runs jobs. Whatever dies and when, each job's result is recorded exactly once."""
 
 import logging
+import math
 import threading
+import time
 import traceback
 from collections.abc import Callable
+from datetime import timedelta
 from typing import TypeAlias
+
+from django.utils import timezone
 
 from apps.audit.models import Log
 from apps.benchmarks.models import Release
 from apps.benchmarks.writing import writing_to
 from apps.submissions import queue, results
 from apps.submissions.models import Job
+from apps.submissions.outages import is_outage
 from emma.custody.keys import Tampered
 
 # A handler asks the custodian, holding no lock, and returns the step that records the answer.
@@ -18,6 +24,8 @@ Recorder: TypeAlias = Callable[[Log, Release], None]
 Handler: TypeAlias = Callable[[Job], Recorder]
 
 MOST_TRIES = 5
+# A refund is no use to a team once the deadline has passed, so an outage is waited out.
+LONGEST_OUTAGE = timedelta(days=1)
 
 logger = logging.getLogger(__name__)
 _handlers: dict[str, Handler] = {}
@@ -32,32 +40,47 @@ def handles(kind: Job.Kind) -> Callable[[Handler], Handler]:
     return register
 
 
-def work() -> None:
-    """Run jobs until none is ready."""
+def work(seconds: float = math.inf) -> bool:
+    """Run jobs until none is ready. Returns False if the time ran out first."""
     if getattr(_thread, "working", False):
-        return  # with no broker, a job that queues another wakes this very thread
-    _thread.working = True
+        return True  # with no broker, a job that queues another wakes this very thread
+    _thread.working, until = True, time.monotonic() + seconds
     try:
         while job := queue.claim():
-            _run(job)
+            # Not inside an `except`: were this to fail too, its traceback would quote the first.
+            if error := _run(job):
+                _put_back(job, error)
+            if time.monotonic() > until:
+                return False
     finally:
         _thread.working = False
+    return True
 
 
-def _run(job: Job) -> None:
+def _run(job: Job) -> Exception | None:
     # Closing, comparing and re-scoring have nothing to refund, so they are tried for ever.
     refundable = job.kind in (Job.Kind.JUDGE, Job.Kind.RANK)
     try:
         if refundable and job.tries > MOST_TRIES:
             _finish(job, lambda log, _: results.record_failure(log, job))
-            return
-        with queue.lease_kept(job):
-            _finish(job, _handlers[job.kind](job))
+        else:
+            with queue.lease_kept(job):
+                _finish(job, _handlers[job.kind](job))
     except Exception as error:
-        # An exception's text may quote labels, so only its kind and place are kept.
-        job.error = (str(error) if isinstance(error, Tampered) else type(error).__name__)[:200]
-        place = "".join(traceback.format_tb(error.__traceback__))
-        logger.error("Try %s of %s failed with %s\n%s", job.tries, job, job.error, place)
+        return error
+    return None
+
+
+def _put_back(job: Job, error: Exception) -> None:
+    # An exception's text may quote labels, so only its kind and place are kept.
+    cause = str(error) if isinstance(error, Tampered) else type(error).__name__
+    outage = is_outage(error)
+    job.error = f"The database or storage is away or full ({cause})." if outage else cause[:200]
+    place = "".join(traceback.format_tb(error.__traceback__))
+    logger.error("Try %s of %s failed with %s\n%s", job.tries, job, job.error, place)
+    if outage and timezone.now() - job.created_at < LONGEST_OUTAGE:
+        queue.wait_out(job)
+    else:
         queue.retry_later(job)
 
 

@@ -1,9 +1,29 @@
 """Where state lives: in `EMMA_HOME` and this process, unless the environment names services."""
 
+import ssl
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.core.exceptions import ImproperlyConfigured
+
 from emma_site.settings.core import EMMA_HOME, EMMA_URL, env
+
+_SQLITE_PRAGMAS = [
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "fullfsync=ON",  # on macOS a plain fsync does not reach the disk
+    "secure_delete=ON",  # or an erased account stays in the file's free pages
+    f"journal_size_limit={64 * 2**20}",  # or the journal never shrinks after a long backup
+]
+# By default each end waits two hours for a peer that has vanished, which may hold a log's lock.
+_POSTGRESQL_OPTIONS = {
+    "connect_timeout": 5,
+    "keepalives_idle": 30,
+    "keepalives_interval": 10,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 60_000,
+    "options": "-c tcp_keepalives_idle=30 -c tcp_keepalives_interval=10 -c tcp_keepalives_count=3",
+}
 
 
 def _database() -> dict[str, Any]:
@@ -17,16 +37,18 @@ def _database() -> dict[str, Any]:
         database["OPTIONS"] = {
             "transaction_mode": "IMMEDIATE",
             "timeout": 120,
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": "; ".join(f"PRAGMA {pragma}" for pragma in _SQLITE_PRAGMAS),
         }
     else:
-        database["OPTIONS"] = {"connect_timeout": 5} | database.get("OPTIONS", {})
+        database["OPTIONS"] = _POSTGRESQL_OPTIONS | database.get("OPTIONS", {})
     return {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True} | database
 
 
 DATABASES = {"default": _database()}
 
 REDIS_URL = env.str("REDIS_URL", "")
+if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
+    raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
 _redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
 _in_process = {
     "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
@@ -40,9 +62,11 @@ _in_redis = {
 CACHES = {"default": _in_redis if REDIS_URL else _in_process}
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-CELERY_BROKER_TRANSPORT_OPTIONS = (
-    _redis_timeouts | {"max_retries": 0} if REDIS_URL else {"polling_interval": 0.02}
-)
+# Email that a killed worker had fetched comes back after this. It must exceed a retry's 600 s wait.
+_to_redis = _redis_timeouts | {"max_retries": 0, "visibility_timeout": 900}
+CELERY_BROKER_TRANSPORT_OPTIONS = _to_redis if REDIS_URL else {"polling_interval": 0.02}
+if REDIS_URL.startswith("rediss://"):  # left to itself, kombu accepts any certificate
+    CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis for as long as it takes
 # A request does not wait for Redis: the sweep finds any job whose message was lost.
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0, "interval_max": 0}
@@ -59,12 +83,10 @@ _in_folder = {
 }
 _bucket = env.str("EMMA_S3_BUCKET", "")
 _in_bucket = {
-    "BACKEND": "storages.backends.s3.S3Storage",
+    "BACKEND": "emma_site.bucket.Bucket",
     "OPTIONS": {
         "bucket_name": _bucket,
         "endpoint_url": env.str("EMMA_S3_ENDPOINT_URL", "") or None,
-        "file_overwrite": True,
-        "max_memory_size": 16 * 2**20,  # a larger download waits on disk
     },
 }
 STORAGES = {

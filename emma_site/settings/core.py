@@ -50,6 +50,7 @@ INSTALLED_APPS = [
     "allauth",
     "allauth.account",
     "allauth.mfa",
+    "allauth.socialaccount",  # even with no provider: the tables must not depend on a setting
     "rest_framework",
     "drf_spectacular",
 ]

@@ -42,7 +42,10 @@ SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if EMMA_PROXY_COUN
 
 EMMA_MAX_REQUEST_MB = env.int("EMMA_MAX_REQUEST_MB", 502)  # the largest file, and its form
 EMMA_WRITE_RATE = env.str("EMMA_WRITE_RATE", "1200/m")
+if not re.fullmatch(r"\d+/([1-9]\d*)?[smhd]", EMMA_WRITE_RATE):  # "9/week" would mean 9 a second
+    raise ImproperlyConfigured("EMMA_WRITE_RATE must look like 1200/m, with s, m, h or d.")
 RATELIMIT_FAIL_OPEN = True  # a counter lost in a flush of Redis must not refuse an upload
+EMMA_METRICS_TOKEN = env.str("EMMA_METRICS_TOKEN", "")  # without it there is no /metrics
 
 _policy = {
     "default-src": ["'none'"],
@@ -71,13 +74,13 @@ ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
 ACCOUNT_EMAIL_NOTIFICATIONS = True
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+MFA_ADAPTER = "apps.accounts.adapter.TwoFactorAdapter"
 MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
 MFA_TOTP_ISSUER = "EMMA"
 MFA_TOTP_TOLERANCE = 1
 MFA_ALLOW_UNVERIFIED_EMAIL = not EMAIL_URL  # with no mail server, nobody can verify an address
 
 if _issuer := env.str("EMMA_OIDC_URL", ""):
-    INSTALLED_APPS.append("allauth.socialaccount")
     INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
     _provider = {
         "provider_id": "sso",

@@ -1,0 +1,1 @@
+"""Running an installation: its queue, its metrics, archives and personal data."""

@@ -1,0 +1,1 @@
+"""A person may take a copy of what is held about them, and have it erased."""

@@ -1,0 +1,85 @@
+"""Logs name people by an opaque id, and caps are counted by team. So erasure changes neither."""
+
+from allauth.account.models import EmailAddress
+from django.contrib.auth import SESSION_KEY
+from django.contrib.sessions.models import Session
+from django.db import transaction
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Lower
+
+from apps.accounts.models import Invitation, Membership, Team, User
+from apps.accounts.selectors import operators
+from apps.audit import services as audit
+from apps.benchmarks.models import Benchmark, Entrant, Invite, Role, Stage
+from apps.leaderboard.models import Attempt
+from emma.errors import BadInput, Problem
+
+_UNFINISHED = [stage for stage in Stage if stage not in (Stage.CLOSED, Stage.SUPERSEDED)]
+_NO_WORDS = dict.fromkeys(["note", "model_name", "training_data", "code_url", "commit"], "")
+
+
+def obstacles(user: User) -> list[Problem]:
+    """What would be left with nobody to run it."""
+    found = []
+    if user.is_operator and not operators().exclude(pk=user.pk).exists():
+        remedy = "Make someone else one first, under Operators."
+        found.append(Problem("You are this site's only operator.", remedy))
+    roles = user.roles.filter(benchmark__releases__stage__in=_UNFINISHED).distinct()
+    for role in roles.select_related("benchmark"):
+        if not role.benchmark.roles.filter(kind=role.kind).exclude(user=user).exists():
+            title = Role.Kind(role.kind).label.lower()
+            cause = f"You are the only {title} of {role.benchmark}, which has not closed."
+            found.append(Problem(cause, f"It needs another {title} first, or to close."))
+    return found
+
+
+def own_teams(user: User) -> QuerySet[Team]:
+    """Those with no other member."""
+    shared = Membership.objects.exclude(user=user).values("team")
+    return user.teams.exclude(pk__in=shared)
+
+
+@transaction.atomic
+def erase(user: User, *, anonymise_teams: bool = False) -> None:
+    touched = Benchmark.objects.filter(
+        Q(pk__in=user.roles.values("benchmark"))
+        | Q(pk__in=Entrant.objects.filter(team__members=user).values("benchmark"))
+    )
+    logs = list(touched.order_by("log").values_list("log", flat=True))
+    # The locks keep two last operators from leaving together, and an upload from crossing this.
+    for log in logs:
+        audit.lock(log)
+    list(User.objects.filter(is_operator=True).order_by("pk").select_for_update(no_key=True))
+    if problems := obstacles(user):
+        raise BadInput(problems)
+
+    for team in own_teams(user):
+        if not team.entrants.exists():
+            team.delete()
+        elif anonymise_teams:
+            _anonymise(team)
+    proven = EmailAddress.objects.filter(user=user, verified=True).values(lowered=Lower("email"))
+    for invitations in (Invitation.objects, Invite.objects):
+        invitations.alias(to=Lower("email")).filter(to__in=proven).delete()
+    _end_sessions(user)
+    Benchmark.objects.filter(log__in=logs).update(revision=F("revision") + 1)
+    user.delete()
+
+
+def _anonymise(team: Team) -> None:
+    team.name = f"Former team {team.uid.hex[:12]}"
+    team.save()
+    team.entrants.update(name=team.name)
+    # After a merge, the attempts are other people's too.
+    alone = team.entrants.filter(merged_into=None, absorbed=None)
+    Attempt.objects.filter(entrant__in=alone).update(**_NO_WORDS)
+
+
+def _end_sessions(user: User) -> None:
+    """A session remembers the name that it signed in with."""
+    own = [
+        session.pk
+        for session in Session.objects.iterator()
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk)
+    ]
+    Session.objects.filter(pk__in=own).delete()

@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import click
+
+from emma.ledger.errors import Unverified
+from emma_site.backup.restoring import restore
+from emma_site.cli import echo_json, json_option
+from emma_site.home import home
+from emma_site.progress import copying
+
+
+@click.command()
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+def command(file: Path, as_json: bool) -> None:
+    """Restore a backup into an empty installation, and verify every log."""
+    try:
+        with copying("The backup was not restored.") as advance:
+            manifest, reports = restore(file, advance)
+    except Unverified as error:
+        raise click.ClickException(f"{error} Nothing was restored.") from error
+    if as_json:
+        logs = [{"origin": r.origin, "size": r.size, "checkpoint": r.checkpoint} for r in reports]
+        echo_json({"made_at": manifest.made_at, "logs": logs})
+        return
+    click.echo(f"Restored {home()} as it was at {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
+    for report in reports:
+        click.echo(f"  {report.origin}: {report.size:,} entries verified")
+    click.echo("A receipt issued after that is not of these logs, and its holder can prove so.")
