@@ -37,14 +37,23 @@ function complain(text) {
   part("result").focus();
 }
 
+async function explain({ response, responseURL }, file) {
+  try {
+    await file?.slice(0, 1).arrayBuffer(); // a browser will not send a file edited since it was chosen
+  } catch {
+    part("file").value = "";
+    return complain("The file has changed or moved since you chose it. Choose it again.");
+  }
+  if (responseURL.includes("?next=")) {
+    return complain("You have been signed out. Reload this page to sign in again.");
+  }
+  const said = response?.querySelector("main")?.textContent;
+  complain(said ?? "The server did not answer. Try again: a repeat never spends twice.");
+}
+
 function show(request, form) {
   const page = request.response;
-  if (!page || !part("result", page)) {
-    const said = new URL(request.responseURL || location.href).searchParams.has("next")
-      ? "You have been signed out. Sign in again in another tab, then reload this page."
-      : page?.querySelector("main")?.textContent;
-    return complain(said ?? "The server did not answer. Try again: a repeat never spends twice.");
-  }
+  if (!page || !part("result", page)) return explain(request, form.elements.file?.files[0]);
   const notices = [...page.querySelectorAll("main > .notice[role=alert]")];
   history.replaceState(null, "", form.matches(".upload") && !request.responseURL.includes("?")
     ? `?${new URLSearchParams({ team: form.elements.team.value })}` : request.responseURL);

@@ -134,3 +134,22 @@ def browser_of(user):
     client = Client()
     client.force_login(user)
     return client
+
+
+def radio(slug="radio", *, rows=400, track="predictions", **roles):
+    """A sealed release of generated scenes."""
+    from emma.custody.vault import Generated
+    from emma.scenes import get_generator
+    from emma.terms import Track
+
+    benchmark = Benchmark(slug=slug, title=slug.title(), per_day=5, budget=100)
+    terms = Terms(get_generator("radio").spec, track=Track(track))
+    return create_benchmark(benchmark, Generated("radio", rows), terms, **roles)
+
+
+def radio_network(seed=0):
+    """A linear model of the radio scenes, trained just enough to beat a constant."""
+    from emma.scenes import get_generator
+    from emma.scenes.baselines import Recipe, train
+
+    return train(Recipe((), 60, 0.02, seed=seed), get_generator("radio").public("train", 500))

@@ -86,7 +86,7 @@ def _file(request: Request, benchmark: Benchmark) -> Response:
     fields, previous = filing.validated_data, None
     form = RegistrationForm(release, fields)
     if not form.is_valid():
-        raise ValidationError({name: list(errors) for name, errors in form.errors.items()})
+        raise ValidationError({name: [str(errors[0])] for name, errors in form.errors.items()})
     entrant = enter(user, benchmark, fields.get("team", ""))
     if uid := fields.get("previous"):
         previous = entrant.registrations.filter(uid=uid).first()

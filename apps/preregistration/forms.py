@@ -60,6 +60,7 @@ class RegistrationForm(forms.Form):
         self.takes_models = not release.sealed or release.takes_models
         if not self.takes_models:
             self.fields["model_digest"].widget = forms.HiddenInput()
+            self.initial = {**self.initial, "model_digest": ""}
 
     def clean_model_digest(self) -> str:
         digest: str = self.cleaned_data["model_digest"]

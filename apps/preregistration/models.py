@@ -37,7 +37,7 @@ class PreRegistration(models.Model):
     def __str__(self) -> str:
         return f"Pre-registration {self.content_hash[:12]}"
 
-    def save(self, **options: Any) -> None:  # type: ignore[override]
+    def save(self, **options: Any) -> None:
         if self.pk and not set(options.get("update_fields") or CONTENT_FIELDS) <= _MAY_CHANGE:
             raise TypeError("A pre-registration is frozen. File a new version.")
         super().save(**options)

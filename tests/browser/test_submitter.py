@@ -1,6 +1,7 @@
 """A submitter's and a co-steward's journeys, by clicking."""
 
 import hashlib
+import os
 import re
 
 import numpy as np
@@ -11,6 +12,8 @@ from apps.benchmarks.custody import held
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
+from apps.submissions import queue
+from apps.submissions.worker import work
 from emma.custody.vault import in_secret_order
 from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
 from emma.ledger.receipts import verify_receipt
@@ -81,7 +84,9 @@ def test_from_pre_registration_to_the_public_board(page, new_page, log_in, asser
     press(desk, "Sign off")
     expect(desk.get_by_text("Signed off before unseal")).to_be_visible()
 
-    open_release(release, operator)
+    follow(page, "Manage")
+    press(page, "Open the release")
+    expect(page.get_by_text("Release 1: open")).to_be_visible()
     follow(page, "Submit")
     choose(page, predictions(0))
     press(page, "Submit attempt")
@@ -108,7 +113,9 @@ def test_from_pre_registration_to_the_public_board(page, new_page, log_in, asser
     world.replay(release.benchmark)
 
 
-def test_a_newcomer_signs_up_submits_promotes_and_appeals(page, assert_accessible):
+def test_a_newcomer_signs_up_submits_promotes_and_appeals(
+    page, assert_accessible, complaints, monkeypatch, tmp_path
+):
     release = opened(steward=person(), required_provenance=["model_name"])
     page.goto("/benchmarks/")
     visit(page, "Pets", "Submit")
@@ -126,6 +133,16 @@ def test_a_newcomer_signs_up_submits_promotes_and_appeals(page, assert_accessibl
 
     page.evaluate("window.neverReloaded = true")
     result = page.locator("#result")
+    edited = tmp_path / "edited.csv"
+    edited.write_text("id,prediction\n")
+    page.get_by_label("Predictions file").set_input_files(edited)
+    press(page, "Check for free")
+    expect(result).to_contain_text("found problems")
+    edited.write_bytes(predictions(0))
+    os.utime(edited, (0, 1e9))
+    press(page, "Check for free")
+    expect(result).to_contain_text("Choose it again")
+    assert "ERR_UPLOAD_FILE_CHANGED" in complaints.pop()
     page.evaluate(DROP, ["predictions.csv", predictions(0).decode()])
     press(page, "Check for free")
     expect(result).to_contain_text("passes the check")
@@ -134,7 +151,11 @@ def test_a_newcomer_signs_up_submits_promotes_and_appeals(page, assert_accessibl
     expect(result).to_contain_text("On the ranking rows it scored")
     choose(page, predictions(1, accuracy=0.9))
     page.get_by_label("What changed").fill(HOSTILE)
-    press(page, "Submit attempt")
+    with monkeypatch.context() as no_worker:
+        no_worker.setattr(queue, "claim", lambda *_: None)
+        press(page, "Submit attempt")
+        expect(result).to_contain_text("It is being scored")
+    work()
     press(result, "Put on the board (4 left)")
     expect(result).to_contain_text("On the ranking rows it scored")
     press(result, "Make final entry")

@@ -71,10 +71,10 @@ def test_the_page_says_what_is_left_and_that_the_first_attempt_is_ranked(owl):
 def test_the_free_check_lists_every_problem_and_enters_nobody(owl):
     release = opened(required_provenance=["model_name"])
     lines = predictions(0).splitlines()
-    broken = b"\n".join([lines[0], b"row-0,ferret", *lines[3:]])
-    said = words(send(owl, broken, do="check"))
-    assert "ferret" in said
-    assert "row-1" in said
+    broken = b"\n".join([lines[0], b"row-0,<i>ferret", *lines[3:]])
+    said = send(owl, broken, do="check").text
+    assert "<code>&lt;i&gt;ferret</code>" in said
+    assert "<code>row-1</code>" in said
     assert "passes the check" in words(send(owl, predictions(0), do="check"))
     assert "Choose a file first" in words(owl.post(PAGE, {"do": "check"}))
     assert not release.benchmark.entrants.exists()
