@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from emma.client import Client
     from emma.holdout import Holdout
     from emma.terms import Policy, SplitPlan
 
-__all__ = ["Holdout", "Policy", "SplitPlan"]
+__all__ = ["Client", "Holdout", "Policy", "SplitPlan"]
 
 # Loaded on first use, so that `import emma.errors` never waits for NumPy or polars.
-_HOMES = {"Holdout": "holdout", "Policy": "terms", "SplitPlan": "terms"}
+_HOMES = {"Client": "client", "Holdout": "holdout", "Policy": "terms", "SplitPlan": "terms"}
 
 
 def __getattr__(name: str) -> object:

@@ -22,6 +22,11 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         subject = render_to_string(f"{template_prefix}_subject.txt", context)
         mail.send_text(email, subject, render_to_string(f"{template_prefix}_message.txt", context))
 
+    def get_reauthentication_methods(self, user: Any) -> list[dict[str, Any]]:
+        """With a second factor set up, a password alone must not show its recovery codes."""
+        methods: list[dict[str, Any]] = super().get_reauthentication_methods(user)
+        return [method for method in methods if method["id"].startswith("mfa")] or methods
+
     def get_reset_password_from_key_url(self, key: str) -> str:
         return _on_public_address(super().get_reset_password_from_key_url(key))
 

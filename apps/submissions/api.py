@@ -50,6 +50,7 @@ _STATUS_CODES = {
     Reason.CLOSED: 409,
     Reason.STATUS: 409,
     Reason.TOO_LARGE: 413,
+    Reason.SERVER: 503,
 }
 _PROMOTION_WAIT_SECONDS = 3
 _WHOSE = [

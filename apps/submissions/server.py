@@ -13,19 +13,20 @@ from msgspec.structs import replace
 
 from apps.accounts.models import User
 from apps.audit.models import Log
-from apps.benchmarks.custody import files
+from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Custody, Entrant, Release, Stage
 from apps.benchmarks.services.entrants import take_seats
 from apps.benchmarks.writing import record, writing, writing_to
 from apps.leaderboard.models import Attempt
 from apps.submissions import queue
+from apps.submissions.forms import DetailsForm
 from apps.submissions.models import Job
 from apps.submissions.selectors import attempts_of, spending
 from apps.submissions.validation import SubmissionValidator, Valid
 from emma.custody.parcel import Parcel, parcel_name, wrap
 from emma.errors import Reason, Refusal
 from emma.guard import AntiOverfit
-from emma.ledger.events.attempts import AttemptAccepted, UploadRefused
+from emma.ledger.events.attempts import AttemptAccepted, Origin, UploadRefused
 from emma.ledger.signing import canonical
 from emma.secret import derive, new_secret, salted_digest
 
@@ -55,10 +56,14 @@ class ScoringServer:
         self, entrant: Entrant, file: bytes, fields: Mapping[str, Any], sender: User | None
     ) -> Accepted | Refusal:
         release = self._release
-        valid = closed_door(release, timezone.now()) or self._validator.validate(file, fields)
+        # A closed release still reads the file, so that a retry finds the attempt that counted.
+        closed = closed_door(release, timezone.now())
+        valid = (
+            closed if closed and not release.opened_at else self._validator.validate(file, fields)
+        )
         if isinstance(valid, Refusal):
             with writing(release.benchmark) as log:
-                return self._refuse(log, entrant, valid, sender)
+                return self._refuse(log, entrant, closed or valid, sender)
 
         # The file is stored before the lock is taken, and so before the log says that it exists.
         fetchable = release.custody == Custody.OPERATOR and not release.takes_models
@@ -82,19 +87,45 @@ class ScoringServer:
             default_storage.delete(name)
         return outcome
 
-    def _admit(self, log: Log, attempt: Attempt, valid: Valid, cited: str) -> Accepted | Refusal:
+    def carry_over(self, earlier: Attempt, cited: str, sender: User) -> Accepted | Refusal:
+        """Admit a model of a past release as an upload is admitted, without reading it."""
+        uploaded = earlier.accepted_entry.event
+        assert isinstance(uploaded, AttemptAccepted)
+        origin = uploaded.carried_from or Origin(uploaded.release, uploaded.attempt)
+        details = {name: getattr(earlier, name) for name in DetailsForm.base_fields}
+        attempt = Attempt(
+            uid=uuid.uuid4(),
+            sender=sender,
+            digest=earlier.digest,
+            salt=earlier.salt,
+            fingerprint=earlier.fingerprint,
+            **details,
+        )
+        with writing_to(self._release) as (log, release):
+            attempt.release, attempt.entrant = release, take_seats(log, earlier.entrant)
+            valid = Valid(b"", earlier.fingerprint, details)
+            outcome = self._admit(log, attempt, valid, cited, origin)
+            if isinstance(outcome, Refusal):
+                return self._refuse(log, attempt.entrant, outcome, sender)
+            if attempt.pk and release.custody == Custody.OPERATOR:
+                embedded().shelf(str(release.uid)).link(str(attempt.uid), origin)
+        return outcome
+
+    def _admit(
+        self, log: Log, attempt: Attempt, valid: Valid, cited: str, origin: Origin | None = None
+    ) -> Accepted | Refusal:
         release, entrant = attempt.release, attempt.entrant
-        if refusal := closed_door(release, log.now):
-            return refusal
-        registration = self._validator.pre_registration(entrant, cited, valid)
-        if isinstance(registration, Refusal):
-            return registration
         same = Q(fingerprint=valid.fingerprint, spent_at__isnull=False)
         past = attempts_of(release, entrant).aggregate(
             last=Max("number", default=0), repeat=Max("pk", filter=same)
         )
         if past["repeat"]:
             return Accepted(Attempt.objects.get(pk=past["repeat"]), is_repeat=True)
+        if refusal := closed_door(release, log.now):
+            return refusal
+        registration = self._validator.pre_registration(entrant, cited, valid)
+        if isinstance(registration, Refusal):
+            return registration
         spent, granted = spending(release, entrant)
         guard = AntiOverfit(release.terms.spec, release.policy)
         if refusal := guard.check(spent=spent, now=log.now, granted=granted):
@@ -107,6 +138,7 @@ class ScoringServer:
             digest=attempt.digest,
             provenance_digest=salted_digest(provenance_salt(attempt), canonical(valid.details)),
             registration=str(registration.uid) if registration else None,
+            carried_from=origin,
         )
         attempt.accepted_entry = record(log, event, attempt.sender)
         attempt.number, attempt.registration = past["last"] + 1, registration

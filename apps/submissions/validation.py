@@ -22,8 +22,6 @@ from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal, TooLarge
 from emma.formats import read_predictions, read_sample_ids
 
-_PRACTICE_ROWS = 64
-
 
 @dataclass(frozen=True, repr=False)
 class Valid:
@@ -53,11 +51,13 @@ class SubmissionValidator:
             if not release.takes_models:
                 return pack(read_predictions(file, release.terms.spec, _published_ids(release)))
             signature = published_signature(release)
-            batch = models.practice_batch(signature, _PRACTICE_ROWS)
+            batch = models.practice_batch(signature)
             models.check_model(file, signature, batch, held_out_rows=release.seal.rows)
         except BadInput as error:
             reason = Reason.TOO_LARGE if isinstance(error, TooLarge) else Reason.SCHEMA
             return Refusal(reason, str(error), problems=error.problems)
+        except models.RunnerUnavailable:
+            return Refusal(Reason.SERVER, "This server cannot run models now. Tell its operator.")
         return file
 
     def pre_registration(

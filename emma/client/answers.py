@@ -1,0 +1,67 @@
+"""What the API answers. Fields that a newer server adds are ignored."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from emma.terms import Terms
+
+
+class Refused(Exception):
+    """The server said no. `reason` is a fixed word, and the text says what to do."""
+
+    def __init__(self, status: int, reason: str, detail: str, retry_after: int | None) -> None:
+        super().__init__(detail)
+        self.status, self.reason, self.retry_after = status, reason, retry_after
+
+
+class Submission(Struct, frozen=True):
+    id: str
+    attempt: int
+    status: str  # pending, scored, refused or failed
+    reason: str | None
+    detail: str
+    score: float | None  # a validation score
+    interval: tuple[float, float] | None
+    looks: int | None
+    promoted: bool
+    ranking_score: float | None
+    final: bool
+    url: str
+
+
+class Allowance(Struct, frozen=True):
+    team: str
+    slots_left: int | None
+    next_slot: datetime | None
+    budget_left: int | None
+    ranking_looks_left: int
+    final_entry: str | None
+
+
+class Rule(Struct, frozen=True):
+    text: str
+
+
+class Verdict(Struct, frozen=True):
+    release: int
+    stage: str
+    rule: Rule | None
+    follows_the_look: bool
+    final_entry: str | None
+    ship: bool | None
+    score: float | None
+    kind: str
+
+
+class PublishedFile(Struct, frozen=True):
+    name: str
+
+
+class Benchmark(Struct, frozen=True):
+    slug: str
+    release: int
+    stage: str
+    terms: Terms | None
+    rows: int | None
+    files: tuple[PublishedFile, ...]

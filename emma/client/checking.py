@@ -1,0 +1,23 @@
+"""The server's format check, run where the file is."""
+
+from collections.abc import Callable
+
+import msgspec
+
+from emma import models
+from emma.client.answers import Benchmark
+from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
+from emma.errors import BadInput
+from emma.formats import read_predictions, read_sample_ids
+from emma.terms import Track
+
+
+def check_locally(benchmark: Benchmark, download: Callable[[str], bytes], file: bytes) -> None:
+    if not (benchmark.terms and benchmark.rows and benchmark.files):
+        raise BadInput(f"{benchmark.slug} has not opened, so there is nothing to check against.")
+    if benchmark.terms.track is Track.PREDICTIONS:
+        read_predictions(file, benchmark.terms.spec, read_sample_ids(download(SAMPLE_FILE)))
+    else:
+        signature = msgspec.json.decode(download(SIGNATURE_FILE), type=models.Signature)
+        batch = models.practice_batch(signature)
+        models.check_model(file, signature, batch, held_out_rows=benchmark.rows)

@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import click
+
+from emma.client import Client
+from emma_site.cli import echo_json, json_option
+from emma_site.client_options import client_options
+
+
+@click.command()
+@click.argument("slug")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+@client_options
+def command(client: Client, slug: str, file: Path, as_json: bool) -> None:
+    """Check a file's format, for free. The file does not leave this machine."""
+    client.check(slug, file)
+    if as_json:
+        echo_json({"valid": True})
+    else:
+        click.echo(f"{file} is in good form for {slug}. No attempt was spent.")
