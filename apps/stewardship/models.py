@@ -4,8 +4,9 @@ from django.db import models
 
 from apps.accounts.models import User
 from apps.audit.models import Entry
-from apps.benchmarks.models import Benchmark, Entrant, Release
-from apps.leaderboard.models import LeaderboardRow
+from apps.benchmarks.models import Benchmark, Entrant, Release, Role
+from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.submissions.models import Flag
 from emma.figures import Figure
 from emma.values import from_json
 
@@ -21,6 +22,17 @@ class Declaration(models.Model):
 
     def __str__(self) -> str:
         return f"The interests of {self.steward}"
+
+
+class FlagRuling(models.Model):
+    """Who resolved a flag, so that the co-steward can review what the operator dismissed."""
+
+    flag = models.OneToOneField(Flag, models.PROTECT, related_name="ruling")
+    role = models.CharField(max_length=16, choices=Role.Kind)
+    entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
+
+    def __str__(self) -> str:
+        return f"Resolved by the {self.get_role_display().lower()}"
 
 
 class Nomination(models.Model):
@@ -63,3 +75,50 @@ class ReScoringLog(models.Model):
     @cached_property
     def figure(self) -> Figure | None:
         return from_json(self.disclosed, Figure) if self.disclosed else None
+
+
+class Schedule(models.Model):
+    """A new release every so many days, sealed `window_days` before it opens."""
+
+    benchmark = models.OneToOneField(Benchmark, models.PROTECT, related_name="schedule")
+    every_days = models.PositiveIntegerField()
+    window_days = models.PositiveIntegerField()
+    started_at = models.DateTimeField()
+    # The release that the operator was last asked to bring new rows for the end of.
+    reminded_of = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
+
+    def __str__(self) -> str:
+        return f"Every {self.every_days} days"
+
+
+class Rotation(models.Model):
+    """Why a release follows another, and when its window for pre-registration ends."""
+
+    class Cause(models.TextChoices):
+        SCHEDULE = "schedule", "On schedule"
+        NEW_ROWS = "new_rows", "To bring new rows"
+        BUG = "bug", "To fix a bug"
+
+    release = models.OneToOneField(Release, models.PROTECT, related_name="rotation")
+    cause = models.CharField(max_length=16, choices=Cause)
+    opens_at = models.DateTimeField()
+    reused_rows = models.PositiveIntegerField(default=0)
+
+    def __str__(self) -> str:
+        return f"Rotation to {self.release}"
+
+
+class CarryOver(models.Model):
+    """One model's attempts on two releases."""
+
+    attempt = models.OneToOneField(Attempt, models.PROTECT, related_name="carried")
+    earlier = models.ForeignKey(Attempt, models.PROTECT, related_name="carried_on")
+
+    def __str__(self) -> str:
+        return f"{self.attempt}, carried over"
+
+    @property
+    def change(self) -> float | None:
+        """In the validation score."""
+        old, new = self.earlier.score, self.attempt.score
+        return None if old is None or new is None else new - old

@@ -37,8 +37,6 @@ def nominate(release: Release, entrant: Entrant, by: User) -> Nomination:
     with writing_to(release) as (log, release):
         if not stewards_of(release.benchmark).exists():
             raise BadInput("This benchmark has no co-steward to re-score it. Ask its operator.")
-        if not Board(release).rows.filter(entrant=entrant).exists():
-            raise BadInput(f"“{entrant}” has no row on the board of release {release.number}.")
         if earlier := release.nominations.filter(entrant=entrant, waiting=True).first():
             return earlier
         own = by.nominations.filter(release__benchmark=release.benchmark)

@@ -1,6 +1,29 @@
-from django.urls import URLPattern
+from django.urls import path
 
+from apps.stewardship import api
+from apps.stewardship.views import desk, public, rotation
 from apps.stewardship.worker_api import urls as worker_api
 
-urlpatterns: list[URLPattern] = []
-api_urlpatterns = [*worker_api.api_urlpatterns]
+_BENCHMARK = "benchmarks/<slug:slug>/"
+_ROTATION = _BENCHMARK + "manage/rotation/"
+
+urlpatterns = [
+    path(_BENCHMARK + "desk/", desk.desk, name="desk"),
+    path(_BENCHMARK + "desk/registrations/", desk.registrations, name="desk_registrations"),
+    path(_BENCHMARK + "desk/appeals/", desk.appeals, name="desk_appeals"),
+    path(_BENCHMARK + "desk/rescore/", desk.rescore, name="rescore"),
+    path(_BENCHMARK + "flags/", desk.flags, name="flags"),
+    path(_BENCHMARK + "rescoring/", public.rescoring, name="rescoring"),
+    path(_BENCHMARK + "releases/", public.releases, name="releases"),
+    path(_BENCHMARK + "releases/<int:number>/carried/", public.carried, name="carried"),
+    path("attempts/<uuid:uid>/carry-over/", public.carry_over, name="carry_over"),
+    path(_ROTATION, rotation.rotation, name="rotation"),
+    path(_ROTATION + "<int:number>/end-window/", rotation.end_window, name="end_window"),
+    path(_ROTATION + "<int:number>/secret/", rotation.publish_secret, name="publish_secret"),
+]
+api_urlpatterns = [
+    path(_BENCHMARK + "rescorings/", api.rescorings, name="api_rescorings"),
+    path(_BENCHMARK + "nominations/", api.nominations, name="api_nominations"),
+    path("submissions/<uuid:uid>/carry-over/", api.carry_over, name="api_carry_over"),
+    *worker_api.api_urlpatterns,
+]

@@ -1,8 +1,11 @@
 """One release's encrypted files."""
 
+import msgspec
+
 from emma.custody.keys import CustodyKeys
 from emma.custody.parcel import Parcel, parcel_name, unwrap
 from emma.custody.store import Store
+from emma.ledger.events.attempts import Origin
 
 
 class Shelf:
@@ -23,8 +26,18 @@ class Shelf:
     def decrypt(self, name: str, blob: bytes) -> bytes:
         return self.keys.decrypt(self._path(name), blob)
 
+    def link(self, attempt: str, origin: Origin) -> None:
+        """Let an earlier upload stand for an attempt. Only the custodian can write the link."""
+        self.put(f"links/{attempt}", msgspec.msgpack.encode(origin))
+
     def parcel(self, attempt: str) -> Parcel:
-        name = parcel_name(self._release, attempt)
+        try:
+            return self._uploaded(Origin(self._release, attempt))
+        except FileNotFoundError:
+            return self._uploaded(msgspec.msgpack.decode(self.get(f"links/{attempt}"), type=Origin))
+
+    def _uploaded(self, origin: Origin) -> Parcel:
+        name = parcel_name(origin.release, origin.attempt)
         return unwrap(self._store.read(name), self.keys, name)
 
     def _path(self, name: str) -> str:

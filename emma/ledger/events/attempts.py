@@ -3,12 +3,20 @@
 from emma.errors import Reason, Refusal
 from emma.figures import Figure
 from emma.ledger.events.base import Event, Statement
+from emma.values import Value
 
 
 class UploadRefused(Event, frozen=True, tag="upload.refused"):
     release: str
     team: str
     reason: Reason
+
+
+class Origin(Value, frozen=True):
+    """The attempt with which a model was first uploaded."""
+
+    release: str
+    attempt: str
 
 
 class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
@@ -20,6 +28,7 @@ class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
     digest: str  # salted, of the parsed predictions or the model file
     provenance_digest: str
     registration: str | None = None
+    carried_from: Origin | None = None  # in place of an upload
 
 
 class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):

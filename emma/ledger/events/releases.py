@@ -47,6 +47,18 @@ class ReleaseClosed(Statement, frozen=True, tag="release.closed"):
     entries: int
 
 
+class RotationScheduled(Event, frozen=True, tag="rotation.scheduled"):
+    every_days: int | None  # None ends the schedule
+    window_days: int | None
+
+
+class RowsReused(Event, frozen=True, tag="release.reused"):
+    """The operator let this many rows of earlier releases into a new one."""
+
+    release: str
+    rows: int
+
+
 class ReleaseSuperseded(Event, frozen=True, tag="release.superseded"):
     release: str
     by: str

@@ -18,7 +18,7 @@ from emma.ledger.replay.records import (
     Team,
 )
 from emma.ledger.replay.rules import rule
-from emma.terms import Part, Policy
+from emma.terms import Part, Policy, Track
 
 
 @rule
@@ -34,6 +34,7 @@ def accept(state: Benchmark, event: AttemptAccepted, entry: Entry) -> None:
     if event.attempt in release.attempts:
         raise Forbidden(f"attempt {event.attempt!r} was already accepted")
     _check_registration(state, team, event)
+    _check_origin(state, release, event)
     account = release.accounts[team.id]
     _check_allowance(state.policy, account, team, entry.time)
 
@@ -124,6 +125,18 @@ def _check_registration(state: Benchmark, team: Team, event: AttemptAccepted) ->
         raise Forbidden("the registration belongs to another team or release")
     if required and not state.pre_registered(registration):
         raise Forbidden("the registration was withdrawn, or not signed off before unseal")
+
+
+def _check_origin(state: Benchmark, release: Release, event: AttemptAccepted) -> None:
+    if event.carried_from is None:
+        return
+    earlier = state.release(event.carried_from.release)
+    origin = earlier.attempt(event.carried_from.attempt)
+    earlier.require(Stage.CLOSED)
+    if any(each.sealed().terms.track is not Track.MODELS for each in (earlier, release)):
+        raise Forbidden("only a model can be carried over")
+    if (state.successor(origin.team), origin.digest) != (event.team, event.digest):
+        raise Forbidden("the model that is carried over is not one that this team uploaded")
 
 
 def _check_allowance(policy: Policy, account: Account, team: Team, now: datetime) -> None:

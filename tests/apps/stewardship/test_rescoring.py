@@ -20,11 +20,6 @@ pytestmark = pytest.mark.django_db
 
 
 @pytest.fixture
-def steward():
-    return world.person("sam")
-
-
-@pytest.fixture
 def release(steward):
     return world.opened(steward=steward)
 
@@ -114,8 +109,7 @@ def test_pass_or_fail_is_rescored_with_no_figure_at_all(steward):
         assert (event.shown, event.figure) == (None, None)
 
 
-def test_a_round_takes_the_operators_team_the_nominated_and_a_sample(steward):
-    operator = world.person(team="House")
+def test_a_round_takes_the_operators_team_the_nominated_and_a_sample(steward, operator):
     release = world.sealed(steward=steward, operator=operator)
     record = world.register(operator, release)
     world.approve(record, steward)

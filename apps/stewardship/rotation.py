@@ -1,0 +1,194 @@
+"""A new release under a new secret takes the place of the current one.
+
+`rotate` drafts and seals it in one transaction, and gives the old release a deadline. Every later
+step is read off the database and checked again under the lock, so any worker may take it.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.db.models import F, Q, QuerySet
+from django.utils import timezone
+from msgspec.structs import replace
+
+from apps.accounts import mail
+from apps.accounts.models import User
+from apps.benchmarks.custody import embedded, held
+from apps.benchmarks.deadlines import Deadline
+from apps.benchmarks.labelled import read_new_rows, with_inputs
+from apps.benchmarks.models import Benchmark, Custody, Release, Stage
+from apps.benchmarks.selectors import current_release
+from apps.benchmarks.services import releases
+from apps.benchmarks.services.creation import check_source
+from apps.benchmarks.services.settings import set_deadline
+from apps.benchmarks.writing import record, record_signed, writing_to
+from apps.stewardship.closing import close_release
+from apps.stewardship.models import Rotation, Schedule
+from apps.stewardship.selectors import published_secrets
+from emma.custody.overlap import check_overlap
+from emma.custody.statements import INPUTS_FILE, Signed
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.errors import BadInput
+from emma.formats import LabelPlan
+from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
+from emma.values import from_json
+
+USUAL_WINDOW_DAYS, LONGEST_WINDOW_DAYS = 7, 365
+
+
+@dataclass(frozen=True, repr=False)
+class NewRows:
+    labels: bytes
+    inputs: tuple[str, bytes] | None = None  # a file's name and content
+    allow_overlap: bool = False
+
+
+@dataclass(frozen=True)
+class _Sealed:
+    signed: Signed[ReleaseSealed]
+    reused: int = 0
+    download: tuple[str, bytes] | None = None
+
+
+def why_no_rotation(current: Release) -> str | None:
+    if following := current.benchmark.releases.filter(number__gt=current.number).first():
+        return f"{following} is on its way already."
+    if current.opened_at is None:
+        return f"{current} has not opened yet, so there is nothing to rotate."
+    return None
+
+
+def usual_window(benchmark: Benchmark) -> int:
+    """In days. Nobody pre-registers for a private hold-out."""
+    if schedule := Schedule.objects.filter(benchmark=benchmark).first():
+        return schedule.window_days
+    return 0 if benchmark.is_holdout else USUAL_WINDOW_DAYS
+
+
+def rotate(
+    benchmark: Benchmark,
+    rows: NewRows | None = None,
+    *,
+    cause: Rotation.Cause = Rotation.Cause.NEW_ROWS,
+    window_days: int | None = None,
+    by: User | None = None,
+) -> Release:
+    """Seal the next release, or draft it for the co-steward's seal. It opens after the window."""
+    old = current_release(benchmark)
+    window = usual_window(benchmark) if window_days is None else window_days
+    if not 0 <= window <= LONGEST_WINDOW_DAYS:
+        raise BadInput(f"The window for pre-registration is 0 to {LONGEST_WINDOW_DAYS} days.")
+    _check_rotatable(old)
+    sealed = _seal(old, rows)  # slow, so it is done before the lock is taken
+    with writing_to(old) as (log, old):
+        _check_rotatable(old)
+        uid = sealed.signed.statement.release if sealed else None
+        custody, reused = Custody(old.custody), sealed.reused if sealed else 0
+        new = releases.draft_release(old.benchmark, custody, uid, cause=cause.value, by=by)
+        if sealed:
+            new = releases.record_seal(new, sealed.signed)
+            if sealed.download:
+                new = releases.attach_file(new, *sealed.download, by)
+        opens_at = log.now + timedelta(days=window)
+        Rotation.objects.create(release=new, cause=cause, opens_at=opens_at, reused_rows=reused)
+        if old.stage == Stage.OPEN and not window:
+            close_release(old, by)
+        elif old.stage == Stage.OPEN and not (old.deadline and old.deadline <= opens_at):
+            set_deadline(old, Deadline(opens_at, "UTC"), by)
+        if reused:
+            record(log, RowsReused(str(new.uid), reused), by)
+        context = {"benchmark": old.benchmark, "old": old, "new": new, "window": window}
+        mail.send(_people_of(old.benchmark), "stewardship/rotating.txt", context)
+    open_due(Release.objects.filter(pk=new.pk))
+    return Release.objects.get(pk=new.pk)
+
+
+def end_window(new: Release, by: User | None) -> None:
+    """Close the current release now. The next one opens as soon as that is done."""
+    with writing_to(new) as (log, new):
+        if new.stage not in (Stage.DRAFT, Stage.SEALED) or not hasattr(new, "rotation"):
+            raise BadInput(f"{new} has no window to end.")
+        Rotation.objects.filter(release=new, opens_at__gt=log.now).update(opens_at=log.now)
+        if (old := current_release(new.benchmark)).stage == Stage.OPEN:
+            close_release(old, by)
+    open_due(Release.objects.filter(pk=new.pk))
+
+
+def due_to_open(among: QuerySet[Release]) -> QuerySet[Release]:
+    return among.filter(
+        stage=Stage.SEALED,
+        rotation__opens_at__lte=timezone.now(),
+        benchmark__current__stage=Stage.CLOSED,
+        number__gt=F("benchmark__current__number"),
+    )
+
+
+def open_due(among: QuerySet[Release]) -> None:
+    for release in due_to_open(among):
+        with suppress(BadInput):  # another worker got there first
+            releases.open_release(release)
+
+
+def why_secret_stays(release: Release) -> str | None:
+    if not release.is_closed:
+        return f"{release} has not closed, and its secret gives every label."
+    if release.seal.generator is None:
+        return "The secret of a labelled file regenerates nothing, so it is never published."
+    if release.terms.pass_or_fail:
+        return "Under pass-or-fail no figure is ever released, and the secret would give them all."
+    return None
+
+
+def publish_secret(release: Release) -> None:
+    """For good: anyone can then regenerate the release's labels and split."""
+    if obstacle := why_secret_stays(release):
+        raise BadInput(obstacle)
+    if release.custody != Custody.OPERATOR:
+        raise BadInput("Only the co-steward has this secret, and `emma steward reveal` tells it.")
+    custodian, uid = held(release), str(release.uid)
+    with writing_to(release) as (log, release):
+        if uid not in published_secrets(release.benchmark):
+            record_signed(log, custodian.sign(SecretPublished(uid, custodian.secret.hex())))
+
+
+def _check_rotatable(current: Release) -> None:
+    if obstacle := why_no_rotation(current):
+        raise BadInput(obstacle)
+
+
+def _seal(old: Release, rows: NewRows | None) -> _Sealed | None:
+    generator = old.seal.generator
+    if rows and generator:
+        raise BadInput("This benchmark's rows are generated from its secret, so it takes no file.")
+    if old.custody == Custody.STEWARD:
+        if rows:
+            raise BadInput("The co-steward holds the labels. Give them the file, and rotate here.")
+        return None
+    if generator:
+        return _Sealed(releases.seal_in_house(Generated(generator, old.seal.rows), old.terms))
+    if rows is None:
+        raise BadInput("This benchmark holds a labelled file, so rotating it needs new rows.")
+    dataset, download = _read(old, rows)
+    terms = replace(old.terms, spec=dataset.spec)
+    check_source(dataset, terms)
+    used = [release.seal for release in old.benchmark.releases.exclude(opened_at=None)]
+    reused = check_overlap(embedded(), used, dataset, allow=rows.allow_overlap)
+    return _Sealed(releases.seal_in_house(dataset, terms), reused, download)
+
+
+def _read(old: Release, rows: NewRows) -> tuple[Dataset, tuple[str, bytes] | None]:
+    benchmark = old.benchmark
+    dataset, downloads = read_new_rows(benchmark, rows.labels), {}
+    if rows.inputs:
+        plan = from_json(benchmark.label_plan, LabelPlan) if benchmark.label_plan else LabelPlan(())
+        dataset, downloads = with_inputs(dataset, plan, old.terms.track, *rows.inputs)
+    elif dataset.features is None and INPUTS_FILE in old.files:
+        raise BadInput(f"{old} published its inputs, so bring those of the new rows too.")
+    return dataset, next(iter(downloads.items()), None)
+
+
+def _people_of(benchmark: Benchmark) -> QuerySet[User]:
+    seated, overseeing = benchmark.seats.values("user"), benchmark.roles.values("user")
+    return User.objects.filter(Q(pk__in=seated) | Q(pk__in=overseeing))

@@ -1,0 +1,83 @@
+"""What waits for a co-steward or an operator, and what they have made public."""
+
+from django.db.models import Count, Exists, F, OrderBy, OuterRef, Prefetch, Q, QuerySet
+
+from apps.benchmarks.models import Benchmark, Entrant, Release
+from apps.leaderboard.models import LeaderboardRow
+from apps.leaderboard.standings import Board
+from apps.preregistration.models import PreRegistration
+from apps.preregistration.selectors import BEFORE_UNSEAL, registrations_in
+from apps.stewardship.models import CarryOver, Declaration, ReScoringLog
+from apps.submissions.models import Appeal, Flag
+from emma.errors import BadInput
+from emma.ledger.entries import event_type
+from emma.ledger.events.releases import SecretPublished
+
+
+def flags_in(benchmark: Benchmark) -> QuerySet[Flag]:
+    """Open ones first, and then the newest."""
+    flags = Flag.objects.filter(release__benchmark=benchmark).defer("attempt__sketch")
+    flags = flags.select_related("release", "attempt__entrant", "ruling__entry")
+    return flags.prefetch_related("others").order_by(_last_if_set("resolved_at"), "-pk")
+
+
+def open_flags(benchmark: Benchmark) -> QuerySet[Flag]:
+    return flags_in(benchmark).filter(resolved_at=None)
+
+
+def appeals_in(benchmark: Benchmark) -> QuerySet[Appeal]:
+    appeals = Appeal.objects.filter(attempt__release__benchmark=benchmark)
+    appeals = appeals.select_related("attempt__entrant", "attempt__release")
+    return appeals.order_by(_last_if_set("decided_at"), "-pk")
+
+
+def open_appeals(benchmark: Benchmark) -> QuerySet[Appeal]:
+    return appeals_in(benchmark).filter(decision=Appeal.Decision.OPEN)
+
+
+def waiting_registrations(benchmark: Benchmark) -> QuerySet[PreRegistration]:
+    """Those that a sign-off can still make count."""
+    return registrations_in(benchmark).filter(
+        sign_off=None, withdrawn_at=None, release__stage__in=BEFORE_UNSEAL
+    )
+
+
+def declarations_in(benchmark: Benchmark) -> QuerySet[Declaration]:
+    return benchmark.declarations.select_related("steward", "entry").order_by("-pk")
+
+
+def rescorings_in(benchmark: Benchmark) -> QuerySet[ReScoringLog]:
+    found = ReScoringLog.objects.filter(release__benchmark=benchmark)
+    return found.select_related("release", "entrant", "entry").order_by("-pk")
+
+
+def releases_with_rows(benchmark: Benchmark) -> list[Release]:
+    """Newest first, each with the number of rows that are `nominated` for the next round."""
+    found = benchmark.releases.filter(Exists(LeaderboardRow.objects.filter(release=OuterRef("pk"))))
+    waiting = Count("nominations", filter=Q(nominations__waiting=True))
+    return list(found.annotate(nominated=waiting).order_by("-number"))
+
+
+def team_on_board(release: Release, name: str) -> Entrant:
+    teams = Entrant.objects.filter(pk__in=Board(release).rows.values("entrant"))
+    if team := teams.filter(name=name).first() or teams.filter(name__iexact=name).first():
+        return team
+    raise BadInput(f"No team called “{name}” is on the board of release {release.number}.")
+
+
+def published_secrets(benchmark: Benchmark) -> dict[str, str]:
+    """In hexadecimal, by the release's id. The log is their only home."""
+    events = (each.event for each in benchmark.log.entries.filter(type=event_type(SecretPublished)))
+    return {event.release: event.secret for event in events if isinstance(event, SecretPublished)}
+
+
+def carried_to(release: Release) -> QuerySet[CarryOver]:
+    carried = CarryOver.objects.filter(attempt__release=release)
+    carried = carried.select_related("attempt__entrant", "earlier__release")
+    finals = LeaderboardRow.objects.filter(kind=LeaderboardRow.Kind.TEST)
+    tests = [Prefetch(f"{side}__rows", finals, "tests") for side in ("earlier", "attempt")]
+    return carried.prefetch_related(*tests).order_by("attempt__entrant__name", "pk")
+
+
+def _last_if_set(moment: str) -> OrderBy:
+    return F(moment).desc(nulls_first=True)

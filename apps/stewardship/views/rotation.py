@@ -1,0 +1,97 @@
+"""The operator's page for rotation."""
+
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import Visitor, allow, user_of
+from apps.accounts.problems import problems_to
+from apps.benchmarks.models import Benchmark, Release
+from apps.benchmarks.rules import operates
+from apps.benchmarks.selectors import current_release, get_benchmark, get_release
+from apps.benchmarks.uploads import in_memory
+from apps.stewardship import rotation as services
+from apps.stewardship import schedule as scheduling
+from apps.stewardship.forms import RotationForm, ScheduleForm
+from apps.stewardship.models import Rotation, Schedule
+from apps.stewardship.selectors import published_secrets
+from apps.stewardship.worker_api.presence import waiting_reason
+
+_USUAL_PERIOD_DAYS = 90
+
+
+def _operates_release(user: Visitor, release: Release) -> bool:
+    return operates(user, release.benchmark)
+
+
+@allow(operates, on=get_benchmark)
+@in_memory
+def rotation(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    user, current, action = user_of(request), current_release(benchmark), request.POST.get("action")
+    schedule = Schedule.objects.filter(benchmark=benchmark).first()
+    window = services.usual_window(benchmark)
+    period = schedule.every_days if schedule else _USUAL_PERIOD_DAYS
+    timing = ScheduleForm(
+        request.POST if action == "schedule" else None,
+        initial={"every_days": period, "window_days": window},
+    )
+    sent = (request.POST, request.FILES) if action == "rotate" else ()
+    form = RotationForm(current, *sent, initial={"window": window})
+    if action == "unschedule":
+        scheduling.end_schedule(benchmark, user)
+        return _done(request, benchmark, "The schedule has ended.")
+    if timing.is_valid():
+        with problems_to(timing):
+            scheduling.set_schedule(benchmark, **timing.cleaned_data, by=user)
+            return _done(request, benchmark, "The schedule is set.")
+    if form.is_valid():
+        with problems_to(form):
+            cause, days = Rotation.Cause(form.cleaned_data["cause"]), form.cleaned_data["window"]
+            new = services.rotate(
+                benchmark, form.new_rows(), cause=cause, window_days=days, by=user
+            )
+            return _done(request, benchmark, f"{new} is {new.stage if new.sealed else 'drafted'}.")
+    following = benchmark.releases.filter(number__gt=current.number).first()
+    published = published_secrets(benchmark)
+    context = {
+        "benchmark": benchmark,
+        "current": current,
+        "following": following,
+        "waiting_reason": following and waiting_reason(following),
+        "obstacle": services.why_no_rotation(current),
+        "schedule": schedule,
+        "window_start": schedule and scheduling.window_start(schedule),
+        "needs_rows": benchmark in scheduling.awaiting_rows(user),
+        "timing": timing,
+        "form": form,
+        "secrets": [
+            (release, str(release.uid) in published)
+            for release in benchmark.releases.all()
+            if not services.why_secret_stays(release)
+        ],
+    }
+    return render(request, "stewardship/rotation.html", context)
+
+
+@allow(_operates_release, on=get_release)
+@require_POST
+def end_window(request: HttpRequest, release: Release) -> HttpResponse:
+    with problems_to(request):
+        services.end_window(release, user_of(request))
+        messages.success(request, f"The window of release {release.number} has ended.")
+    return redirect("rotation", release.benchmark.slug)
+
+
+@allow(_operates_release, on=get_release)
+@require_POST
+def publish_secret(request: HttpRequest, release: Release) -> HttpResponse:
+    with problems_to(request):
+        services.publish_secret(release)
+        return redirect("releases", release.benchmark.slug)
+    return redirect("rotation", release.benchmark.slug)
+
+
+def _done(request: HttpRequest, benchmark: Benchmark, news: str) -> HttpResponse:
+    messages.success(request, news)
+    return redirect("rotation", benchmark.slug)
