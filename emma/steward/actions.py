@@ -5,6 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from emma.custody.overlap import check_overlap
+from emma.custody.source import check_source
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
@@ -13,16 +15,15 @@ from emma.ledger.errors import Unverified
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.events.releases import ReleaseSealed, SecretPublished
 from emma.ledger.replay import Release, Stage
-from emma.models import require_runtime
 from emma.secret import new_secret
 from emma.steward.journal import Journal
 from emma.steward.memory import Decision, TeamLimit
-from emma.steward.messages import Stated
+from emma.steward.messages import Sealed, Stated
 from emma.steward.recovery import recover
 from emma.steward.remote import Remote
 from emma.steward.review import registration_content
 from emma.steward.steward import Settings, Steward
-from emma.terms import Terms, Track
+from emma.terms import Terms
 
 DEFAULT_TEAMS = 20
 
@@ -60,10 +61,11 @@ def init(
         steward.report()
 
 
-def seal(steward: Steward, source: Dataset | Generated, terms: Terms) -> ReleaseSealed:
+def seal(
+    steward: Steward, source: Dataset | Generated, terms: Terms, *, allow_overlap: bool = False
+) -> ReleaseSealed:
     """Seal the draft release under a new secret, which stays on this machine."""
-    if terms.track is Track.MODELS:
-        require_runtime()
+    check_source(source, terms.track)
     with steward.turn():
         draft = next(filter(awaits_seal, steward.log.releases.values()), None)
         if draft is None:
@@ -75,9 +77,13 @@ def seal(steward: Steward, source: Dataset | Generated, terms: Terms) -> Release
             raise BadInput(
                 f"Release {draft.number} is sealed here already. `emma steward run` sends the seal."
             )
+        reused = 0
+        if isinstance(source, Dataset):
+            used = [each.sealed() for each in steward.own_releases() if each.stage >= Stage.OPEN]
+            reused = check_overlap(steward.custodian, used, source, allow=allow_overlap)
         signed = steward.custodian.seal(draft.id, source, terms)
-        steward.memory.say(signed)
-        steward.deliver_all([Stated(signed)])
+        steward.memory.note(sealed := Sealed(signed, reused))
+        steward.deliver_all([sealed])
     return signed.statement
 
 

@@ -7,7 +7,7 @@ from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay import Release, Stage
 from emma.steward.consent import Wait
-from emma.steward.messages import Answer, Compared, Opened, Stated
+from emma.steward.messages import Answer, Compared, Opened, Sealed, Stated
 from emma.steward.scoring import Scoring
 from emma.steward.standings import Field, field_of
 from emma.steward.steward import Steward
@@ -40,9 +40,9 @@ class Duties:
         record = steward.memory.records[release.id]
         if not record.seal and (before := predecessor(steward, release)) and before.generator:
             source = Generated(before.generator, before.rows)
-            steward.memory.say(steward.custodian.seal(release.id, source, before.terms))
+            steward.memory.note(Sealed(steward.custodian.seal(release.id, source, before.terms)))
         if record.seal and release.custody == "steward":
-            yield Stated(record.seal)
+            yield record.seal
 
     def _unseal(self, release: Release) -> Iterator[Answer]:
         steward, ready = self._steward, release.stage is Stage.OPENING

@@ -108,6 +108,9 @@ class Journal:
     def write(self, name: str, content: bytes) -> None:
         self._db.execute("REPLACE INTO files VALUES (?, ?)", [name, content])
 
+    def discard(self, name: str) -> None:
+        self._db.execute("DELETE FROM files WHERE name = ?", [name])
+
 
 def _encode(value: object) -> bytes:
     return msgspec.msgpack.encode(value)

@@ -13,10 +13,10 @@ from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import (
     ReleaseClosed,
     ReleaseOpened,
-    ReleaseSealed,
     SecretPublished,
 )
 from emma.steward.journal import Journal
+from emma.steward.messages import Sealed
 from emma.values import Value
 
 
@@ -41,8 +41,7 @@ class Look(Value, frozen=True, tag=True):
 
 
 Kept: TypeAlias = (
-    ReleaseSealed
-    | SignOffConfirmed
+    SignOffConfirmed
     | ReleaseOpened
     | AttemptRanked
     | FinalScored
@@ -65,14 +64,14 @@ class TeamLimit(Value, frozen=True, tag=True):
     teams: int
 
 
-Note: TypeAlias = Look | Said | Decision | TeamLimit
+Note: TypeAlias = Sealed | Look | Said | Decision | TeamLimit
 
 
 @dataclass
 class Record:
     """The steward's own books for one release."""
 
-    seal: Signed[ReleaseSealed] | None = None
+    seal: Sealed | None = None
     opened: bool = False
     closed: bool = False
     looks: list[Look] = field(default_factory=list)
@@ -117,6 +116,9 @@ class Memory:
     def _take(self, note: Note) -> None:
         self.size += 1
         match note:
+            case Sealed():
+                self.records[note.signed.statement.release].seal = note
+                self.signatures.add(note.signed.signature)
             case Look():
                 record = self.records[note.release]
                 record.looks.append(note)
@@ -135,8 +137,6 @@ class Memory:
 
 def _enter(record: Record, signed: Signed[Statement]) -> None:
     match statement := signed.statement:
-        case ReleaseSealed():
-            record.seal = Signed(statement, signed.signature)
         case ReleaseOpened():
             record.opened = True
         case AttemptRanked():

@@ -7,6 +7,7 @@ import msgspec
 
 from emma.custody.statements import Judgement, Opening, Signed
 from emma.figures import Comparison
+from emma.formats.limits import MAX_ROWS
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
 from emma.ledger.events.base import Statement
 from emma.ledger.events.oversight import Rescored
@@ -37,18 +38,17 @@ class Declined(Statement, frozen=True, tag="steward.declined"):
 
 
 Single: TypeAlias = (
-    ReleaseSealed
-    | SignOffConfirmed
-    | AttemptRanked
-    | Rescored
-    | SecretPublished
-    | Compared
-    | Declined
+    SignOffConfirmed | AttemptRanked | Rescored | SecretPublished | Compared | Declined
 )
 
 
 class Stated(Value, frozen=True, tag=True):
     signed: Signed[Single]
+
+
+class Sealed(Value, frozen=True, tag=True):
+    signed: Signed[ReleaseSealed]
+    reused_rows: Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)] = 0  # from earlier releases
 
 
 class Opened(Value, frozen=True, tag=True):
@@ -64,13 +64,15 @@ class Closed(Value, frozen=True, tag=True):
     closed: Signed[ReleaseClosed]
 
 
-Answer: TypeAlias = Stated | Opened | Judged | Closed
-AnyStatement: TypeAlias = Single | ReleaseOpened | AttemptJudged | FinalScored | ReleaseClosed
+Answer: TypeAlias = Stated | Sealed | Opened | Judged | Closed
+AnyStatement: TypeAlias = (
+    Single | ReleaseSealed | ReleaseOpened | AttemptJudged | FinalScored | ReleaseClosed
+)
 
 
 def statements_of(answer: Answer) -> list[Signed[AnyStatement]]:
     match answer:
-        case Stated():
+        case Stated() | Sealed():
             return [answer.signed]
         case Opened():
             return [answer.opening.signed]

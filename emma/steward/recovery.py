@@ -22,7 +22,8 @@ def recover(steward: Steward) -> None:
             signed: Signed[Any] = Signed(entry.event, entry.signature)
             release = steward.log.releases[signed.statement.release]
             if steward.holds(release):
-                _take_up(steward, release, signed)
+                with steward.journal.together():
+                    _take_up(steward, release, signed)
 
 
 def _take_up(steward: Steward, release: Release, signed: Signed[Any]) -> None:

@@ -101,8 +101,8 @@ def _claim(steward: Steward, release: Release, team: str, board: dict[str, Shown
         upload = log.accepted[release.id, final.event.attempt].event
         return Claim(team, shown, final.index, final.event, [upload])
     if account and release.stage is not Stage.CLOSED and (row := account.row):
-        ranked = steward.memory.records[release.id].ranked_by(log.family(team))
-        uploads = [seen.event for each in ranked if (seen := log.accepted.get((release.id, each)))]
+        ranked = steward.ranked(release, team)
+        uploads = [log.accepted[release.id, each].event for each in ranked]
         looks = row.event.ranking_looks
         restating = account.merges and (row.event.team != team or looks < len(ranked))
         if len(uploads) >= looks and not restating:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from emma.custody.finals import final_entry
 from emma.custody.held import HeldRelease
 from emma.custody.keys import Tampered
-from emma.custody.parcel import parcel_name, unwrap
+from emma.custody.parcel import parcel_name
 from emma.custody.statements import Judgement, Signed
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ReleaseClosed
@@ -65,7 +65,7 @@ class Scoring:
         """After a merge, a row for the one team from the ranking looks of all its parts."""
         for team, account in self._release.accounts.items():
             if account.restated < account.merges and account.row:
-                row, ranked = account.row.event, self._record.ranked_by(self._log.family(team))
+                row, ranked = account.row.event, self._steward.ranked(self._release, team)
                 if row.team != team or row.ranking_looks < len(ranked):
                     yield self._ranking(self._release.attempts[row.attempt])
 
@@ -83,18 +83,19 @@ class Scoring:
 
     def fetch(self, attempt: Attempt) -> None:
         """Keep the upload here, so that the server cannot swap it later. May raise `Tampered`."""
-        steward, name = self._steward, parcel_name(self._release.id, attempt.id)
-        kept = steward.journal.holds(name)
-        blob = steward.journal.read(name) if kept else steward.remote.parcel(attempt.id)
+        steward, release = self._steward, self._release
+        shelf, name = steward.custodian.shelf(release.id), parcel_name(release.id, attempt.id)
+        if origin := self._log.accepted[release.id, attempt.id].event.carried_from:
+            shelf.link(attempt.id, origin)
+        elif not steward.journal.holds(name):
+            steward.journal.write(name, steward.remote.parcel(attempt.id))
         try:
-            parcel = unwrap(blob, steward.custodian.keys, name)
-        except Tampered:
+            parcel = shelf.parcel(attempt.id)
+        except (Tampered, FileNotFoundError):
             raise Tampered("The server's copy of the upload is lost or damaged.") from None
         cited = self._log.registrations.get(attempt.registration or "")
         model_digest = cited.filed.model_digest if cited else None
-        check_parcel(parcel, self._release.sealed(), attempt.digest, model_digest)
-        if not kept:
-            steward.journal.write(name, blob)
+        check_parcel(parcel, release.sealed(), attempt.digest, model_digest)
 
     def number(self, attempt: Attempt) -> int:
         return self._release.accounts[attempt.team].attempts.index(attempt) + 1
@@ -106,6 +107,8 @@ class Scoring:
         try:
             self.fetch(attempt)
         except Tampered as error:
+            if attempt.id not in self._record.latest:
+                self._steward.journal.discard(parcel_name(self._release.id, attempt.id))
             return No(str(error))
         held, judgement = self._watching(), None
         accepted = self._log.accepted[self._release.id, attempt.id].event
@@ -144,7 +147,7 @@ class Scoring:
         return held
 
     def _ranking(self, attempt: Attempt) -> Answer:
-        ranked = self._record.ranked_by(self._log.family(attempt.team))
+        ranked = self._steward.ranked(self._release, attempt.team)
         signed = self._held.rank(
             attempt.team, attempt.id, list(dict.fromkeys([*ranked, attempt.id]))
         )

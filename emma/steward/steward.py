@@ -92,13 +92,18 @@ class Steward:
 
     def holds(self, release: Release) -> bool:
         seal = self.memory.records[release.id].seal
-        return seal is not None and seal.statement == release.seal
+        return seal is not None and seal.signed.statement == release.seal
 
     def own_releases(self) -> list[Release]:
         return [release for release in self.log.releases.values() if self.holds(release)]
 
     def held(self, release: Release) -> HeldRelease:
         return self.custodian.hold(release.sealed())
+
+    def ranked(self, release: Release, team: str) -> list[str]:
+        """The looks behind the team's row. Those that a restore took from the log are left out."""
+        looks = self.memory.records[release.id].ranked_by(self.log.family(team))
+        return [each for each in looks if each in release.attempts]
 
     def sign(self, statement: S) -> Signed[S]:
         return Signed(statement, self.key.sign(statement))

@@ -98,11 +98,14 @@ def init(
 
 @command.command()
 @sealing_options
+@click.option(
+    "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
+)
 @json_option
-def seal(sealing: Sealing, as_json: bool) -> None:
+def seal(sealing: Sealing, allow_overlap: bool, as_json: bool) -> None:
     """Seal the draft release, from a generator or a labelled file."""
     steward = _steward()
-    sealed = actions.seal(steward, *sealing.load())
+    sealed = actions.seal(steward, *sealing.load(), allow_overlap=allow_overlap)
     if as_json:
         echo_json({"rows": sealed.rows, "commitment": sealed.commitment})
     else:

@@ -97,8 +97,11 @@ class Pair:
         )
 
 
+_client = Client()  # one, since each loads the middleware anew
+
+
 def _forward(request):
-    reply = Client().generic(
+    reply = _client.generic(
         request.method,
         request.url.raw_path.decode(),
         request.content,

@@ -10,7 +10,7 @@ boot.ready()
 from apps.accounts.services import issue_token  # noqa: E402
 from apps.benchmarks.models import Benchmark, Custody  # noqa: E402
 from apps.benchmarks.services import creation, releases  # noqa: E402
-from apps.stewardship import closing  # noqa: E402
+from apps.stewardship import closing, rotation  # noqa: E402
 from tests import world  # noqa: E402
 
 people = {}
@@ -46,7 +46,7 @@ def close(slug):
 
 
 def rotate(slug):
-    releases.draft_release(latest(slug).benchmark, Custody.STEWARD, cause="schedule")
+    rotation.rotate(latest(slug).benchmark)
 
 
 def stage(slug):

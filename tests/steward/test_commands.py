@@ -90,7 +90,7 @@ def test_bad_sealing_options_name_the_cause_and_seal_nothing(pair, tmp_path):
     fails(pair.emma("seal", "--generator", "sonar"), 2, "No generator")
     fails(pair.emma("seal", *labelled, "--split", "half"), 2, "three percentages")
     fails(pair.emma("seal", *labelled, "--split", "50/50/50"), 2, "add up to 100%")
-    fails(pair.emma("seal", *labelled, "--track", "models"), 2, "feature columns")
+    fails(pair.emma("seal", *labelled, "--track", "models"), 2, "feature column")
     assert pair.emma("seal", *labelled, "--split", "30/0/70").exit_code == 0
     assert pair.release.seal.part_rows == (240, 0, 560)
     fails(pair.emma("seal", *labelled), 2, "No release waits")

@@ -2,27 +2,25 @@
 
 import pytest
 
-from apps.benchmarks.models import Benchmark, SlotGrant
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import open_release
+from apps.benchmarks.services.settings import change_policy
+from apps.consoles.operator.services import grant_slot
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.closing import close_release
 from apps.stewardship.worker_api.presence import waiting_reason
-from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
-from emma.ledger.events.oversight import AppealDecided, AppealFiled
+from apps.submissions.appeals import decide_appeal, file_appeal
+from emma.ledger.events.governance import TeamAdmitted
 from tests import world
 
 
 def set_cap(pair, per_day, budget=100):
-    Benchmark.objects.update(per_day=per_day, budget=budget)
-    pair.log(PolicyChanged(per_day, budget))
+    change_policy(pair.benchmark, per_day, budget, pair.operator)
 
 
 def mint_a_slot(pair, user):
     pair.score(user, "first")
-    entrant = enter(user, pair.benchmark)
-    entry = pair.log(SlotGranted(str(pair.release.uid), str(entrant.uid)))
-    SlotGrant.objects.create(release=pair.release, entrant=entrant, at=entry.time)
+    grant_slot(pair.release, enter(user, pair.benchmark), pair.operator)
     return pair.score(user, "second")
 
 
@@ -99,14 +97,11 @@ def test_a_declined_team_gets_no_test_score(pair, ada, bob):
 def test_an_upheld_appeal_skips_the_audit_only_on_the_stewards_word(pair, ada, confirm):
     pair.open()
     pair.score(ada, 1)
-    probe = world.guesses(1).copy()
-    probe[0] ^= 1
-    attempt = world.submit(ada, pair.release, world.as_csv("prediction", probe), score=False)
+    attempt = world.submit(ada, pair.release, world.probe(1), score=False)
     pair.work()
-    ids = str(pair.release.uid), str(attempt.uid)
-    pair.log(AppealFiled(*ids, "digest"))
-    entry = pair.log(AppealDecided(*ids, True))
-    pair.release.attempts.filter(pk=attempt.pk).update(status="pending", spent_at=entry.time)
+    attempt.refresh_from_db()
+    appeal = file_appeal(attempt, by=ada, text="It is another model.")
+    decide_appeal(appeal, steward=pair.user, upheld=True, ruling="So it is.")
     pair.work()
     attempt.refresh_from_db()
     assert (attempt.status, attempt.score) == ("pending", None)

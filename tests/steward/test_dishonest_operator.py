@@ -122,6 +122,31 @@ def test_a_restore_to_an_older_state_is_noticed_proved_and_refunds_nothing(pair,
     assert (third.status, "own count" in third.detail) == ("failed", True)
 
 
+def test_a_ranking_look_lost_in_a_restore_stays_spent_and_off_the_board(pair, ada):
+    pair.open(terms={"ranking_looks": 3})
+    pair.score(ada, 1)
+    with transaction.atomic():
+        best = world.submit(ada, pair.release, world.predictions(2, 0.99), score=False)
+        pair.work()
+        promote(best, ada)
+        pair.work()
+        transaction.set_rollback(True)
+    pair.do(actions.resume, accept_log=True)
+    for seed in (3, 4):
+        promote(pair.score(ada, seed), ada)
+    pair.work()
+    row = pair.release.rows.get()
+    assert (row.ranking_looks, row.score < 0.9) == (2, True)
+
+
+def test_a_server_that_says_yes_and_does_nothing_does_not_spin_the_worker(pair, ada):
+    pair.open(teams=0)
+    pair.score(ada, 1)
+    overhear(pair, reply=None)
+    with pytest.raises(Away, match="did not record"):
+        pair.answer_all(False)
+
+
 def test_a_log_shown_only_to_the_steward_fails_against_the_public_one(pair, ada, bob):
     pair.open()
     with transaction.atomic():

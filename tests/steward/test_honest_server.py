@@ -4,12 +4,21 @@ import httpx
 import pytest
 
 from apps.benchmarks.models import Custody
+from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import draft_release, open_release
+from apps.consoles.operator.merging import merge
+from apps.consoles.operator.services import disqualify
+from apps.leaderboard.models import Attempt
 from apps.leaderboard.services import field_of
+from apps.stewardship.carrying import carry_over
 from apps.stewardship.closing import close_release, final_entries
 from apps.stewardship.rescoring import start_round
+from apps.stewardship.rotation import rotate
 from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.services import choose_final, promote
+from apps.submissions.validation import SubmissionValidator
+from emma.custody.held import HeldRelease
+from emma.models import RunnerUnavailable
 from emma.steward import actions, standings
 from emma.steward.errors import Away
 from emma.terms import SplitPlan
@@ -69,9 +78,7 @@ def test_closing_waits_for_uploads_and_picks_the_servers_final_entries(pair, ada
 def test_the_query_audit_runs_on_the_stewards_own_history(pair, ada):
     pair.open()
     pair.score(ada, 1)
-    probe = world.guesses(1).copy()
-    probe[0] ^= 1
-    attempt = world.submit(ada, pair.release, world.as_csv("prediction", probe), score=False)
+    attempt = world.submit(ada, pair.release, world.probe(1), score=False)
     pair.work()
     attempt.refresh_from_db()
     assert (attempt.status, attempt.reason, attempt.spent_at) == ("refused", "context", None)
@@ -157,6 +164,58 @@ def test_a_labelled_file_is_not_rotated_without_new_rows(pair):
     assert "needs new rows" in pair.emma("status").stdout
 
 
+def test_rows_of_an_earlier_release_are_sealed_again_only_knowingly_and_in_the_log(pair, tmp_path):
+    pair.open()
+    rotate(pair.release.benchmark)
+    (file := tmp_path / "labels.csv").write_bytes(world.labels_file())
+    options = ("seal", "--labels", file, "--metric", "accuracy")
+    assert "were used in an earlier release" in pair.emma(*options).stderr
+    assert pair.emma(*options, "--allow-overlap").exit_code == 0
+    assert pair.release.rotation.reused_rows == world.ROWS
+    assert pair.benchmark.log.entries.get(type="release.reused").event.rows == world.ROWS
+
+
+def test_a_model_is_carried_over_and_run_again_only_once_for_each_row(
+    pair, ada, tmp_path, monkeypatch
+):
+    runs = []
+
+    def run_model(model, signature, features):
+        runs.append(model)
+        return {"label": 2 * features["x"].to_numpy()}
+
+    def seal(first):
+        rows = "".join(f"r{i},{i / 7},{2 * i / 7 + i % 3}\n" for i in range(first, first + 400))
+        (file := tmp_path / "rows.csv").write_text(f"id,x,label\n{rows}")
+        pair.emma(
+            "seal", "--labels", file, "--metric", "mae", "--features", "x", "--track", "models"
+        )
+
+    monkeypatch.setattr("emma.models.run_model", run_model)
+    monkeypatch.setattr(SubmissionValidator, "schema", lambda _, file: file)
+    pair.draft()
+    pair.emma("init", "http://localhost", "pets")
+    seal(0)
+    open_release(pair.release)
+    pair.work()
+    earlier = world.submit(ada, pair.release, b"a model", score=False)
+    for _ in range(3):
+        pair.work()
+        start_round(pair.release, pair.user)
+    pair.work()
+    assert (pair.release.rescorings.filter(matches=True).count(), len(runs)) == (3, 2)
+
+    rotate(pair.release.benchmark, window_days=0)
+    pair.work()
+    seal(400)
+    open_release(pair.release)
+    pair.work()
+    carry_over(Attempt.objects.get(pk=earlier.pk), ada)
+    pair.work()
+    assert pair.release.attempts.get().score == pytest.approx(1, abs=0.3)
+    assert runs == [b"a model"] * 3
+
+
 def test_an_older_copy_of_the_journal_is_noticed_and_brought_up_to_date(pair, ada):
     pair.seal(per_day=3)
     backup = (pair.home / "journal.sqlite3").read_bytes()
@@ -186,3 +245,48 @@ def test_each_request_to_rescore_is_answered_before_and_after_close(pair, ada, b
         pair.work()
     outcomes = pair.release.rescorings.values_list("kind", "matches")
     assert sorted(outcomes) == [("board", True)] * 4 + [("test", True)] * 2
+
+
+@pytest.mark.parametrize("both_have_rows", [True, False])
+def test_merged_teams_get_one_row_one_history_and_one_final_entry(pair, ada, bob, both_have_rows):
+    pair.open()
+    gone = pair.score(ada, 1).entrant
+    into = pair.score(bob, 2).entrant if both_have_rows else enter(bob, pair.benchmark)
+    merge(gone, into, pair.operator)
+    pair.work()
+    row = pair.release.rows.get()
+    assert (row.entrant, row.ranking_looks, row.band) == (into, 1 + both_have_rows, 1)
+    assert row.entry.event.team == str(into.uid)
+    assert pair.emma("rescore").stdout.count("matches") == 1
+    probe = world.submit(bob, pair.release, world.probe(1), score=False)
+    close_release(pair.release)
+    pair.work()
+    assert pair.release.attempts.get(pk=probe.pk).reason == "context"
+    assert pair.release.rows.get(kind="test").entrant == into
+
+
+def test_a_disqualified_team_leaves_the_bands_and_is_not_disputed(pair, ada, bob):
+    pair.open()
+    leader = world.submit(ada, pair.release, world.predictions(1, 0.95), score=False).entrant
+    pair.score(bob, 2)
+    disqualify(leader, "Copied.", pair.operator)
+    pair.work()
+    assert [row.band for row in pair.release.rows.all()] == [1, None]
+    assert pair.emma("rescore").stdout.count("matches") == 2
+
+
+@pytest.mark.parametrize(
+    ("fault", "status", "looks"), [(RunnerUnavailable, "pending", 0), (IndexError, "failed", 1)]
+)
+def test_a_fault_while_scoring_leaves_the_worker_running_and_no_free_look(
+    pair, ada, monkeypatch, fault, status, looks
+):
+    def fail(*_, **__):
+        raise fault("a label")
+
+    pair.open()
+    monkeypatch.setattr(HeldRelease, "judge", fail)
+    attempt = pair.score(ada, 1)
+    assert (attempt.status, pair.status().releases[0].looks) == (status, looks)
+    assert "co-steward's machine" in attempt.detail
+    assert "a label" not in attempt.detail

@@ -7,11 +7,12 @@ from django.utils.text import get_valid_filename
 from apps.audit.models import Log
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.services import releases
-from apps.benchmarks.writing import record_signed, writing
+from apps.benchmarks.writing import record, record_signed, writing
 from apps.leaderboard import services as board
 from apps.leaderboard.models import Attempt, LeaderboardRow
 from apps.preregistration.models import SignOff
 from apps.stewardship.closing import record_closing
+from apps.stewardship.models import Rotation
 from apps.stewardship.rescoring import record_rescore
 from apps.stewardship.worker_api.replayed import Replayed, replayed
 from apps.submissions import results
@@ -22,7 +23,7 @@ from emma.ledger.errors import Violation
 from emma.ledger.events.attempts import AttemptRanked
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
-from emma.ledger.events.releases import ReleaseSealed, SecretPublished
+from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
 from emma.ledger.signing import signed_by
 from emma.steward.messages import (
     Answer,
@@ -33,6 +34,7 @@ from emma.steward.messages import (
     Judged,
     Opened,
     Outcome,
+    Sealed,
     Single,
     Stated,
     statements_of,
@@ -83,6 +85,11 @@ def _signers_release(benchmark: Benchmark, answer: Answer) -> Release:
 
 def _record(log: Log, release: Release, answer: Answer) -> None:
     match answer:
+        case Sealed(seal, reused):
+            releases.record_seal(release, seal)
+            if reused:
+                Rotation.objects.filter(release=release).update(reused_rows=reused)
+                record(log, RowsReused(str(release.uid), reused))
         case Opened(opening):
             _check_files(opening)
             releases.record_opening(release, opening)
@@ -99,8 +106,6 @@ def _record(log: Log, release: Release, answer: Answer) -> None:
 
 def _record_single(log: Log, release: Release, statement: Single, signature: str) -> None:
     match statement:
-        case ReleaseSealed():
-            releases.record_seal(release, Signed(statement, signature))
         case SignOffConfirmed():
             _confirm(log, release, Signed(statement, signature))
         case AttemptRanked():

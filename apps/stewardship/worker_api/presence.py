@@ -1,18 +1,14 @@
 """When the co-steward's machine was last heard from, and what waits for it."""
 
 from collections.abc import Mapping
-from datetime import UTC, timedelta
 from uuid import UUID
-
-from django.utils import timezone
 
 from apps.audit import services as audit
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.writing import writing
 from apps.leaderboard.models import Attempt, Status
+from apps.submissions.waiting import silence
 from emma.errors import BadInput
-
-SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
 
 
 def waiting_reason(release: Release) -> str | None:
@@ -21,13 +17,8 @@ def waiting_reason(release: Release) -> str | None:
         return None
     if release.stage == Stage.DRAFT:
         return "This release waits for the co-steward to seal it, with `emma steward seal`."
-    if (seen := release.custodian_seen_at) is None:
-        return "The co-steward's machine has not been heard from yet."
-    if timezone.now() - seen > SILENCE:
-        return (
-            f"The co-steward's machine was last heard from at {seen.astimezone(UTC):%Y-%m-%d %H:%M}"
-            " UTC. Whatever waits for it is kept, and answered in order when it is back."
-        )
+    if away := silence(release):
+        return away
     unconfirmed = release.registrations.filter(
         sign_off__approved=True, sign_off__confirmed=False, withdrawn_at=None
     )
