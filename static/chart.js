@@ -4,6 +4,7 @@
   const chart = document.querySelector(".chart");
   const LEADERS = 5;
   const BUSIEST = 4;
+  const SYMBOLS = ["circle", "square", "diamond", "triangle-up"];
 
   const css = (name) => getComputedStyle(document.documentElement).getPropertyValue(name).trim();
   const teamColour = (index) => css(`--team-${index}`);
@@ -16,13 +17,13 @@
   const shortened = (name) => ([...name].length > 22 ? `${[...name].slice(0, 21).join("")}…` : name);
   const hover = (...lines) => lines.filter(Boolean).join("<br>");
 
-  function attempts(points, colour, name = "") {
+  function attempts(points, colour, name = "", symbol = SYMBOLS[0]) {
     return {
       x: pluck(points, "x"),
       y: pluck(points, "y"),
       mode: "lines+markers",
       line: { color: colour, width: 1.5 },
-      marker: { color: colour, size: points.map((point) => (point.ranked ? 10 : 5)), opacity: 1, line: { width: 0 } },
+      marker: { color: colour, symbol, size: points.map((point) => (point.ranked ? 10 : 5)), opacity: 1, line: { width: 0 } },
       hoverinfo: "text",
       hovertext: points.map((point) => hover(
         name && `<b>${wrapped(name)}</b>`,
@@ -37,8 +38,13 @@
     // The legend names the leaders and the teams that looked most. Leaders are drawn in front.
     const busiest = teams.slice(LEADERS).toSorted((a, b) => b.points.length - a.points.length);
     const named = new Set([...teams.slice(0, LEADERS), ...busiest.slice(0, BUSIEST)]);
+    // There are fewer colours than teams, so named teams that share one differ in their symbol.
+    const symbolOf = (team) => {
+      const alike = [...named].filter((other) => other.colour === team.colour);
+      return SYMBOLS[alike.indexOf(team)] ?? SYMBOLS[0];
+    };
     return teams.map((team, place) => ({
-      ...attempts(team.points, teamColour(team.colour), team.name),
+      ...attempts(team.points, teamColour(team.colour), team.name, symbolOf(team)),
       name: plain(shortened(team.name)),
       legendrank: place,
       showlegend: named.has(team),

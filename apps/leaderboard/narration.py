@@ -158,7 +158,7 @@ def _phrases(fields: dict[str, Any]) -> dict[str, str]:
     figure, refusal, ship = (fields.get(name) for name in ("figure", "refusal", "ship"))
     verdict = f"got the validation score {score(figure)}" if figure else "is held until close"
     standing = " as the operator's team" if fields.get("operator_team") else ""
-    outcome = f". Its test score is {score(figure)}" if figure else ""
+    outcome = f": {score(figure)}" if figure else ""
     if refusal:
         verdict = f"was refused: {REASONS.get(refusal.reason, refusal.reason)}"
     if ship is not None:

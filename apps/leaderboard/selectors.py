@@ -19,6 +19,8 @@ from emma.errors import BadInput
 from emma.ledger.board import BoardRow
 from emma.ledger.entries import event_type
 from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
+from emma.ledger.events.holdouts import LooksImported
+from emma.ledger.events.releases import RowsReused
 from emma.metrics import higher_is_better
 from emma.wear import Wear, wear
 
@@ -123,8 +125,19 @@ def _changes_rules(entry: Entry) -> bool:
     return isinstance(edit, BenchmarkChanged) and bool(set(edit.fields) - {"title", "description"})
 
 
+def reused_rows(release: Release) -> int:
+    """How many rows of earlier releases the operator let into this one."""
+    entries = Entry.objects.filter(log=release.benchmark.log_id, type=event_type(RowsReused))
+    reuses = (entry.event for entry in entries) if release.number > 1 else ()
+    return sum(
+        e.rows for e in reuses if isinstance(e, RowsReused) and e.release == str(release.uid)
+    )
+
+
 def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
     """Every release's rows, for `emma verify` to hold against the log."""
+    imports = Entry.objects.filter(log=benchmark.log_id, type=event_type(LooksImported))
+    used = {entry.event.release for entry in imports if isinstance(entry.event, LooksImported)}
     rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
     for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(
         "release__uid",
@@ -136,6 +149,8 @@ def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
         "ranking_looks",
         "entry__index",
     ):
+        if kind == LeaderboardRow.Kind.TEST and str(release) in used:
+            kind = "validation"
         figure = read_figure(disclosed)
         score, interval = (figure.score, figure.interval) if figure else (None, None)
         yield BoardRow(

@@ -104,6 +104,7 @@ def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
     return context | {
         "policy": policy,
         "changes": narrate(benchmark, changes),
+        "reused_rows": selectors.reused_rows(release),
         "wear": selectors.wear_of(release),
         "leader": next(iter(board[:1]), None),
         "comparison": release.comparison(board.kind),

@@ -13,10 +13,13 @@ from apps.benchmarks.services.releases import (
     seal_in_house,
 )
 from apps.benchmarks.writing import record, writing
+from apps.consoles.operator.merging import merge
+from apps.consoles.operator.services import add_baseline, disqualify
 from apps.leaderboard.api import RowSerializer
-from apps.leaderboard.services import unrank
+from apps.submissions.worker import work
 from emma.formats import LabelPlan, TaskPlan, read_labels
 from emma.ledger.events.governance import BenchmarkChanged, PolicyChanged
+from emma.ledger.events.releases import RowsReused
 from emma.terms import SplitPlan, Terms
 from tests import world
 from tests.apps.leaderboard.reading import API, PAGE, addresses, names, words
@@ -61,8 +64,8 @@ def test_a_tie_goes_to_the_earlier_entry(client, release):
 
 
 def test_a_disqualified_team_comes_last_with_no_rank_and_its_reason(client, release):
-    Entrant.objects.filter(name="Strong").update(disqualified_for="Saw the labels.")
-    unrank(Entrant.objects.get(name="Strong"))
+    client.get(API)
+    disqualify(Entrant.objects.get(name="Strong"), "Saw the labels.", None)
     assert [(row["rank"], row["team"], row["badges"]) for row in rows(client)] == [
         (1, "Middling", []),
         (2, "Weak", []),
@@ -139,11 +142,14 @@ def test_a_past_release_keeps_its_board_and_its_policy(client, release):
     dataset = read_labels(world.labels_file(), LabelPlan((TaskPlan(None, "accuracy"),)))
     signed = seal_in_house(dataset, Terms(dataset.spec))
     draft = draft_release(release.benchmark, Custody.OPERATOR, signed.statement.release)
+    log(release, RowsReused(str(draft.uid), 800))
     open_release(record_seal(draft, signed))
     log(release, PolicyChanged(50, None))
     assert (len(rows(client)), len(rows(client, "?release=1"))) == (0, 3)
     assert "Nobody is on the board yet" in words(client.get(PAGE))
+    assert "Earlier releases had 800 of these 800 rows" in words(client.get(PAGE))
     past = client.get(PAGE + "releases/1/")
+    assert "Earlier releases had" not in words(past)
     assert names(past) == ["Strong", "Middling", "Weak"]
     assert "5 a day and 100 in all" in words(past)
 
@@ -211,3 +217,24 @@ def test_names_and_notes_stay_text(client, release):
         assert "<script>alert" not in client.get(PAGE + end).text
     assert "<script>alert" not in client.get(team).text
     assert '"\'=1+1"' in client.get(PAGE + "releases/1/board.csv").text
+
+
+def test_a_baseline_is_shown_unranked_and_is_the_score_to_beat(client, teams, fixed_secret):
+    operator = world.person(is_operator=True)
+    release = world.opened(operator=operator)
+    world.submit(teams["Weak"], release, world.predictions(0, 0.75))
+    add_baseline(release, "Last year", world.predictions(1, 0.9), {}, operator)
+    work()
+    assert [(row["rank"], row["badges"]) for row in rows(client)] == [(1, []), (None, ["baseline"])]
+    assert f"no margin over the baseline ({rows(client)[1]['score']}" in words(client.get(PAGE))
+
+
+def test_merged_teams_share_one_row_and_the_old_page_leads_to_it(client, release):
+    weak, strong = (Entrant.objects.get(name=name) for name in ("Weak", "Strong"))
+    client.get(API)
+    merge(weak, strong, None)
+    work()
+    assert [(row["team"], row["looks"]) for row in rows(client)] == [("Strong", 2), ("Middling", 1)]
+    assert "merged into Strong" in words(client.get(f"{PAGE}teams/{weak.uid}/"))
+    assert "Looks by everyone 3," in words(client.get(PAGE))
+    assert "“Weak” was merged into “Strong”" in words(client.get(PAGE + "log/"))
