@@ -1,5 +1,6 @@
 """A private hold-out with its lead and one engineer."""
 
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.urls import reverse
 
 from apps.benchmarks.services.entrants import admit
@@ -8,6 +9,8 @@ from apps.holdouts.verdicts import holdout_verdict
 from apps.submissions.worker import work
 from emma.terms import ShipRule, SplitPlan
 from tests import world
+
+SHEET = "Date;Model;Score;Decision\n04.03.2024;Forest;71%;Add features\n14.03.2024;Net;0,74;Keep\n"
 
 
 class Holdout:
@@ -40,6 +43,14 @@ class Holdout:
     def decide(self):
         decide(self.release, str(holdout_verdict(self.release).final.uid), self.lead)
         work()
+
+    def preview(self, sheet):
+        file = SimpleUploadedFile("looks.csv", sheet.encode())
+        return world.browser_of(self.lead).post(self.url("holdout_import"), {"file": file})
+
+    def own_up(self, sheet=SHEET):
+        sent = {"looks": self.preview(sheet).context["packed"]}
+        world.browser_of(self.lead).post(self.url("holdout_confirm"), sent)
 
     def url(self, name="holdout"):
         return reverse(name, args=[self.benchmark.slug, 1])

@@ -22,3 +22,9 @@ def members_of(entrant: Entrant) -> QuerySet[User]:
 
 def overseers_of(benchmark: Benchmark) -> QuerySet[User]:
     return User.objects.filter(roles__benchmark=benchmark)
+
+
+def people_of(benchmark: Benchmark) -> QuerySet[User]:
+    """Who takes part now. A seat outlasts leaving, and so is no right to news."""
+    members = Membership.objects.filter(team__entrants__benchmark=benchmark).values("user")
+    return User.objects.filter(Q(pk__in=members) | Q(pk__in=benchmark.roles.values("user")))

@@ -1,16 +1,22 @@
 """What the lead and the engineers do with a hold-out, each with its log entry."""
 
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import asdict
+
 from apps.accounts.models import User
 from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.services.releases import expect
 from apps.benchmarks.writing import next_digest, record, writing_to
-from apps.holdouts.models import Decision
+from apps.holdouts.models import Decision, EarlierLook
+from apps.holdouts.sheets.reading import Reported
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.leaderboard.models import Attempt, Status
 from apps.stewardship.closing import close_release
 from apps.submissions.selectors import allowance_of
 from emma.errors import BadInput
-from emma.ledger.events.holdouts import DecisionRecorded
+from emma.ledger.events.holdouts import DecisionRecorded, LooksImported
 
 
 def add_decision(attempt: Attempt, text: str, by: User) -> Decision:
@@ -18,6 +24,27 @@ def add_decision(attempt: Attempt, text: str, by: User) -> Decision:
     with writing_to(attempt.release) as (log, release):
         event = DecisionRecorded(str(release.uid), str(attempt.uid), next_digest(log, text))
         return attempt.decisions.create(text=text, by=by, entry=record(log, event, by))
+
+
+def not_yet_imported(release: Release, looks: Sequence[Reported]) -> list[Reported]:
+    """A sheet can be sent again once it has grown. Two equal rows in it are still two looks."""
+    known, new = Counter(release.earlier_looks.values_list("date", "model", "score")), []
+    for look in looks:
+        known[look.date, look.model, look.score] -= 1
+        if known[look.date, look.model, look.score] < 0:
+            new.append(look)
+    return new
+
+
+def import_looks(release: Release, looks: Sequence[Reported], by: User) -> int:
+    """Own up to looks outside EMMA, at any stage. Returns how many of them were new."""
+    with writing_to(release) as (log, release):
+        if new := not_yet_imported(release, looks):
+            event = LooksImported(str(release.uid), len(new), next_digest(log, new))
+            entry = record(log, event, by)
+            rows = [EarlierLook(release=release, entry=entry, **asdict(look)) for look in new]
+            EarlierLook.objects.bulk_create(rows, batch_size=500)
+    return len(new)
 
 
 def decide(release: Release, seen_final: str, by: User) -> None:

@@ -9,6 +9,9 @@ urlpatterns = [
     path(_LOOKS, views.holdout, name="holdout"),
     path(_RELEASE, views.holdout, name="holdout"),
     path(_RELEASE + "looks.csv", views.export, name="holdout_csv"),
+    path(_RELEASE + "memo/", views.memo, name="holdout_memo"),
+    path(_RELEASE + "import/", views.preview_import, name="holdout_import"),
+    path(_RELEASE + "import/confirm/", views.confirm_import, name="holdout_confirm"),
     path(_RELEASE + "decide/", views.decide, name="holdout_decide"),
     path("attempts/<uuid:uid>/decision/", views.add_decision, name="holdout_decision"),
 ]

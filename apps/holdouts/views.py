@@ -4,6 +4,8 @@ from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from apps.accounts.access import allow, user_of
@@ -11,8 +13,10 @@ from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import own_entrant
 from apps.holdouts import looks, services
-from apps.holdouts.forms import DecisionForm
+from apps.holdouts.forms import DecisionForm, MemoForm, SheetForm, pack, unpack
+from apps.holdouts.memo import Memo
 from apps.holdouts.selectors import get_holdout, get_look, leads, takes_part
+from apps.holdouts.sheets.reading import read_sheet
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.leaderboard.models import Attempt
 from apps.leaderboard.spreadsheet import csv_response
@@ -54,6 +58,47 @@ def holdout(request: HttpRequest, release: Release) -> HttpResponse:
 def export(request: HttpRequest, release: Release) -> HttpResponse:
     name = f"{release.benchmark.slug}-release-{release.number}-looks.csv"
     return csv_response(name, looks.COLUMNS, looks.exported(holdout_verdict(release)))
+
+
+@allow(takes_part, on=get_holdout)
+@require_safe
+def memo(request: HttpRequest, release: Release) -> HttpResponse:
+    """What is typed in stays in the address, so that the memo can be passed on as it is."""
+    verdict = holdout_verdict(release)
+    form = MemoForm(request.GET, release.terms.spec, asks_for_error=Memo(verdict).asks_for_error)
+    form.is_valid()
+    context = {
+        "benchmark": release.benchmark,
+        "release": release,
+        "verdict": verdict,
+        "memo": Memo(verdict, form.cleaned_data.get("estimate"), form.cleaned_data.get("error")),
+        "form": form,
+        "now": timezone.now(),
+    }
+    return render(request, "holdouts/memo.html", context)
+
+
+@allow(leads, on=get_holdout)
+def preview_import(request: HttpRequest, release: Release) -> HttpResponse:
+    form = SheetForm(request.POST, request.FILES) if request.method == "POST" else SheetForm()
+    context = {"benchmark": release.benchmark, "release": release, "form": form}
+    if form.is_valid():
+        with problems_to(form):
+            sheet = read_sheet(form.cleaned_data["file"], release.terms, timezone.now().date())
+            new = services.not_yet_imported(release, sheet.looks)
+            context |= {"sheet": sheet, "new": new, "known": len(sheet.looks) - len(new)}
+            context["packed"] = pack(sheet.looks, release)
+    return render(request, "holdouts/import.html", context)
+
+
+@allow(leads, on=get_holdout)
+@require_POST
+def confirm_import(request: HttpRequest, release: Release) -> HttpResponse:
+    with problems_to(request):
+        reported = unpack(request.POST.get("looks", ""), release)
+        count = services.import_looks(release, reported, user_of(request))
+        messages.success(request, f"{count:,} earlier look{pluralize(count)} imported.")
+    return _back(release)
 
 
 @allow(leads, on=get_holdout)

@@ -12,6 +12,7 @@ from apps.audit import services as audit
 from apps.audit.models import Log
 from apps.benchmarks.custody import held
 from apps.benchmarks.models import Release, Stage
+from apps.benchmarks.people import people_of
 from apps.benchmarks.services.releases import expect
 from apps.benchmarks.writing import record, record_signed, writing_to
 from apps.leaderboard import services as board
@@ -97,8 +98,4 @@ def record_closing(
     release.stage, release.closed_at = Stage.CLOSED, log.now
     release.save(update_fields=["stage", "closed_at"])
     queue.enqueue(Job.Kind.COMPARE, release)
-    benchmark = release.benchmark
-    people = User.objects.filter(
-        Q(pk__in=benchmark.seats.values("user")) | Q(pk__in=benchmark.roles.values("user"))
-    )
-    mail.send(people.exclude(email=""), "stewardship/closed.txt", {"release": release})
+    mail.send(people_of(release.benchmark), "stewardship/closed.txt", {"release": release})

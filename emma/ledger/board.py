@@ -8,7 +8,8 @@ from emma.ledger.errors import Unverified
 from emma.ledger.replay import Account, LogState, Release, Stage
 from emma.values import Value
 
-Kind = Literal["board", "test"]
+# The reserve of a release with self-reported looks gives a validation score.
+Kind = Literal["board", "test", "validation"]
 
 
 class BoardRow(Value, frozen=True):
@@ -40,7 +41,7 @@ def check_board(rows: Iterable[BoardRow], state: LogState) -> None:
 
 
 def _source(account: Account, kind: Kind) -> tuple[int, Figure | None] | None:
-    if kind == "test":
+    if kind != "board":
         return (account.final.index, account.final.event.figure) if account.final else None
     return (account.row.index, account.row.event.board) if account.row else None
 
@@ -48,8 +49,10 @@ def _source(account: Account, kind: Kind) -> tuple[int, Figure | None] | None:
 def _fault(row: BoardRow, state: LogState) -> str | None:
     release = state.releases.get(row.release)
     account = release.accounts.get(row.team) if release else None
-    if account is None or (source := _source(account, row.kind)) is None:
+    if release is None or account is None or (source := _source(account, row.kind)) is None:
         return "has no entry in the log"
+    if row.kind not in ("board", _reserve_kind(release)):
+        return f"is a {_reserve_kind(release)} score by the log"
     index, figure = source
     if row.entry != index:
         return f"cites entry {row.entry}, but the team's latest is entry {index}"
@@ -65,11 +68,15 @@ def _fault(row: BoardRow, state: LogState) -> str | None:
     return None
 
 
+def _reserve_kind(release: Release) -> Kind:
+    return "validation" if release.has_a_past else "test"
+
+
 def _owed(release: Release, team: str, account: Account) -> set[Kind]:
     """The kinds of row of which the team must have one."""
     if release.stage is Stage.CLOSED:
-        return {"test"} if account.final and account.final.event.figure else set()
+        return {_reserve_kind(release)} if account.final and account.final.event.figure else set()
     # A row that came with a merge need not be shown until the custodian has restated it.
     if account.row and account.row.event.board and account.row.event.team == team:
-        return {"board", "test"}
+        return {"board", _reserve_kind(release)}
     return set()

@@ -13,6 +13,7 @@ from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay import (  # noqa: F401  (each adds its rules to the table)
     attempts,
     governance,
+    holdouts,
     registrations,
     releases,
     standings,

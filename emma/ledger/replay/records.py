@@ -112,6 +112,7 @@ class Release:
     deadline: datetime | None = None
     superseded_by: str | None = None
     secret: str | None = None
+    has_a_past: bool = False  # looks at its rows were taken outside the log
     attempts: dict[str, Attempt] = field(default_factory=dict)
     accounts: defaultdict[str, Account] = field(default_factory=lambda: defaultdict(Account))
     scored_senders: set[str] = field(default_factory=set)

@@ -15,6 +15,7 @@ COLUMNS = {
     "benchmark_invites": ["benchmark__slug", "kind", "expires_at"],
     "roles": ["benchmark__slug", "kind"],
     "seats": ["benchmark__slug", "entrant__name"],
+    "decisions": ["attempt__release__benchmark__slug", "text"],
     "setups": ["created_at"],
     "attempts": [
         *("uid", _IN_BENCHMARK, "entrant__name", "number", "created_at", "status", "score"),
@@ -25,6 +26,7 @@ COLUMNS = {
     "rulings": ["attempt__uid", "decision", "ruling", "decided_at"],
     "declarations": ["benchmark__slug", "text"],
     "nominations": [_IN_BENCHMARK, "entrant__name", "at"],
+    "decisions": ["attempt__uid", "text"],
 }
 _ACCOUNT = ["uid", "username", "first_name", "last_name", "email", "is_operator", "date_joined"]
 

@@ -1,0 +1,1 @@
+"""Earlier looks, from the spreadsheet that a team kept."""

@@ -1,0 +1,92 @@
+"""Dates and scores as people type them."""
+
+import math
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from emma.data import Array
+from emma.errors import Problem
+from emma.formats.numbers import read_numbers
+from emma.formats.problems import Report, quote
+from emma.formats.times import read_times
+from emma.metrics import get_metric, score_title
+from emma.spec import Spec
+
+_UNIX_EPOCH, _SPREADSHEET_EPOCH = date(1970, 1, 1), date(1899, 12, 30)
+_EARLIEST = date(1990, 1, 1)
+_NO_SCORE = r"(?i)^(?:[-–—?]+|#?n/?a|nan|none|null|unknown|failed)$"
+_LARGEST_SHARE = 2  # sMAPE's limit: a metric that can pass it has a unit, and is no percentage
+
+
+class EveryLine(Report):
+    """Lists each bad cell and not just the first few, since these sheets are mended by hand."""
+
+    def flag(
+        self, bad: Array | pl.Series, cells: Array | pl.Series, cause: str, remedy: str
+    ) -> None:
+        for row in pl.Series(bad).arg_true():
+            text = cause.replace(" {row}", "").replace("{value}", quote(cells[row]))
+            line = None if self.lines is None else int(self.lines[row])
+            self.problems.append(Problem(text, remedy, line))
+
+
+def read_dates(cells: pl.Series, today: date, report: Report) -> list[date]:
+    report.flag(cells.is_null(), cells, "The date is empty.", "Give one, if only a rough one.")
+    # A date whose cell has lost its format is saved as the spreadsheet's count of days.
+    serial = cells.str.contains(r"^[3-5]\d{4}(?:\.\d+)?$").fill_null(False)
+    bare = cells.str.contains(r"^[-+]?\d{0,7}[.,]?\d{0,7}$") & ~cells.str.contains(r"^\d{8}$")
+    bare = bare.fill_null(False) & ~serial
+    report.flag(bare, cells, "{value} is not a whole date.", "Write dates as 2024-01-31.")
+    written = cells.set(serial | bare, None).fill_null(today.isoformat())
+    days = read_times(written, report)
+    days = np.where(
+        serial.to_numpy(),
+        cells.cast(pl.Float64, strict=False).to_numpy() - (_UNIX_EPOCH - _SPREADSHEET_EPOCH).days,
+        days,
+    )
+    # Somewhere on Earth it is already tomorrow.
+    first, last = ((day - _UNIX_EPOCH).days for day in (_EARLIEST, today + timedelta(days=1)))
+    days, remedy = np.floor(days), "Check it, and write it as 2024-01-31."
+    report.flag(days > last, cells, "The date {value} is in the future.", remedy)
+    report.flag(days < first, cells, f"The date {{value}} is before {_EARLIEST.year}.", remedy)
+    return [_UNIX_EPOCH + timedelta(days=day) for day in np.nan_to_num(days).clip(first, last)]
+
+
+def read_scores(
+    cells: pl.Series, spec: Spec, report: Report, separator: str | None = None
+) -> list[float | None]:
+    """On the metric's own scale. A look whose score nobody wrote down is a look all the same."""
+    low, high = (-math.inf, 1.0) if spec.is_aggregate else get_metric(spec.tasks[0].metric).bounds
+    is_share, title = high <= _LARGEST_SHARE, score_title(spec)
+    absent = cells.str.contains(_NO_SCORE).fill_null(True).to_numpy()
+    text = cells.set(pl.Series(absent), None).fill_null("0").str.normalize("NFKC")
+    marked = text.str.contains(r"\d\s*%$").to_numpy()
+    text = text.str.replace(r"(\d)\s*%$", "${1}")
+    if is_share:  # never in the thousands, so either mark sets off decimals
+        text, separator = text.str.replace(r"^([^.,]*\d),(\d+)$", "${1}.${2}"), None
+    values = read_numbers(text, separator, report)
+    if is_share:
+        bare = ~marked & (values != 0) & np.isfinite(values)
+        values = np.where(
+            marked | _in_percent(values, bare, high, cells, report), values / 100, values
+        )
+    else:
+        report.flag(marked, cells, f"{{value}} is a percentage, and {title} is not.", "Check it.")
+    impossible = np.isfinite(values) & ((values < low) | (values > high))
+    report.flag(impossible, cells, f"{title} cannot be {{value}}.", "Check it.")
+    return [None if gap else float(f"{v:.12g}") for gap, v in zip(absent, values, strict=True)]
+
+
+def _in_percent(values: Array, bare: Array, high: float, cells: pl.Series, report: Report) -> Array:
+    """Which numbers without a sign are percentages. 71 can only be one, but 0.71 may be either."""
+    large = bare & (values > high)
+    headed = "%" in cells.name or "percent" in cells.name.casefold()
+    if not (headed or (large & (values <= 100 * high)).any()):
+        return large
+    small = bare & ~large
+    doubtful = large if not headed and large.sum() <= small.sum() else small
+    cause = "{value} is ambiguous: the column mixes percentages and fractions."
+    report.flag(doubtful, cells, cause, "Write each score as 0.71 or as 71%.")
+    return large

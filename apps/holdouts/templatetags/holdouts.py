@@ -1,0 +1,8 @@
+from django import template
+
+from apps.holdouts.verdicts import holdout_verdict
+from apps.leaderboard.templatetags.figures import digits
+
+register = template.Library()
+register.filter("verdict", holdout_verdict)
+register.filter("digits", digits)
