@@ -18,7 +18,7 @@ from apps.benchmarks.deadlines import (
 from apps.benchmarks.models import Access, Provenance, Release
 from emma.errors import BadInput
 
-MOST_ATTEMPTS = 1_000_000
+MOST_ATTEMPTS = 10**9
 LONGEST_TEXT = 50_000
 
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 _SCHEMES = ("", "http", "https", "mailto")
+_RELATION = "nofollow noreferrer"
 _HEADINGS_ABOVE = 2  # the page's title, and the section's
 
 
@@ -20,15 +22,22 @@ class _Prose(MarkdownIt):
             return False
 
 
-# This preset has raw HTML off. Without the image rule, an image is left as a link to it.
-_markdown = _Prose("js-default").disable("image")
+def _image_as_link(renderer: object, tokens: Sequence[Token], index: int, *_: object) -> str:
+    image = tokens[index]
+    words = image.content or "Image"
+    return format_html('<a href="{}" rel="{}">{}</a>', image.attrs["src"], _RELATION, words)
+
+
+_markdown = _Prose("js-default")  # this preset has raw HTML off
+_markdown.add_render_rule("image", _image_as_link)
 
 
 def to_html(text: str) -> SafeString:
     env: dict[str, Any] = {}
     tokens = _markdown.parse(text, env)
     _fit_page(tokens)
-    return mark_safe(_markdown.renderer.render(tokens, _markdown.options, env))
+    html: str = _markdown.renderer.render(tokens, _markdown.options, env)
+    return mark_safe(html)
 
 
 def _fit_page(tokens: Sequence[Token]) -> None:
@@ -38,7 +47,7 @@ def _fit_page(tokens: Sequence[Token]) -> None:
         if token.type in ("heading_open", "heading_close"):
             token.tag = f"h{min(int(token.tag[1]) + shift, 6)}"
         elif token.type == "link_open":
-            token.attrSet("rel", "nofollow noreferrer")
+            token.attrSet("rel", _RELATION)
         elif token.attrs.pop("style", "") == "text-align:right":  # pages allow no inline style
             token.attrSet("class", "num")
         _fit_page(token.children or ())

@@ -62,7 +62,7 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
         with problems_to(request):
             accept_role(invite, user)
             messages.success(request, f"You are now {invite.get_kind_display().lower()}.")
-            return redirect("manage" if invite.kind == Invite.Kind.OPERATOR else "about", slug)
+            return redirect("manage" if invite.kind == Invite.Kind.OPERATOR else "desk", slug)
     return render(request, "benchmarks/invite.html", {"invite": invite, "form": form})
 
 

@@ -15,7 +15,7 @@ from emma_site.sealing_options import Sealing, sealing_options, warn
 if TYPE_CHECKING:
     from apps.benchmarks.models import Benchmark, Release
 
-_LIMIT = click.IntRange(1, 1_000_000)
+_LIMIT = click.IntRange(1, 10**9)
 _PROVENANCE = click.Choice(["model_name", "training_data", "code_url", "commit"])
 
 

@@ -53,3 +53,6 @@ def test_an_organiser_gets_from_a_csv_to_an_open_benchmark_in_three_screens(
     assert_accessible(page)
     press("Grant an extra slot")
     expect(page.get_by_text("“<a href=x>Owls” has an extra slot.")).to_be_visible()
+    press("Release", "link")
+    press("Close the release")
+    expect(page.get_by_role("heading", name="Release 1 is clos")).to_be_visible()

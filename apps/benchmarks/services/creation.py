@@ -14,15 +14,12 @@ from apps.benchmarks.models import Benchmark, Custody, Release, Role
 from apps.benchmarks.services import releases, roles
 from apps.benchmarks.services.settings import set_deadline
 from apps.benchmarks.writing import record, writing
-from emma.advice.inputs import check_features
+from emma.custody.source import check_source
 from emma.custody.vault import Generated
 from emma.data import Dataset
-from emma.errors import BadInput, TooLarge
+from emma.errors import BadInput
 from emma.ledger.events.governance import BenchmarkCreated, PolicyChanged
-from emma.models import RunnerUnavailable, require_runtime, signature_of
-from emma.terms import Policy, Terms, Track
-
-MAX_GENERATED_ROWS = 200_000  # opening builds all their inputs in memory
+from emma.terms import Policy, Terms
 
 
 def create_benchmark(
@@ -74,20 +71,6 @@ def draft_benchmark(
     benchmark.current = releases.draft_release(benchmark, custody, release_uid, by=operator)
     benchmark.save(update_fields=["current"])
     return set_deadline(benchmark.current, deadline, operator)
-
-
-def check_source(source: Dataset | Generated, track: Track) -> None:
-    if track is Track.MODELS:
-        try:
-            require_runtime()
-        except RunnerUnavailable as error:
-            raise BadInput(str(error)) from None
-        if isinstance(source, Dataset):
-            signature_of(source)
-    elif isinstance(source, Dataset):
-        check_features(source)
-    if isinstance(source, Generated) and source.rows > MAX_GENERATED_ROWS:
-        raise TooLarge(f"A generated set may have at most {MAX_GENERATED_ROWS:,} rows.")
 
 
 def check_new(benchmark: Benchmark) -> None:

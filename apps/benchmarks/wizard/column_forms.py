@@ -160,5 +160,6 @@ class ColumnsForm(forms.Form):
             name
             for place, name in enumerate(self._names)
             if place in given["features"] or (given["all_features"] and name not in used)
+            if name != given["id_column"]  # teams get the ids anyway
         )
         return LabelPlan(tasks, uses[0], uses[1], uses[2], uses[3], features)

@@ -38,7 +38,10 @@ def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
         table = read_table(raw)
     if len(table.columns) < 2:
         raise refusal("The file has only one column.", "It needs one of ids and one of labels.")
-    return len(table), tuple(map(_describe, table.frame.iter_columns()))
+    columns = tuple(map(_describe, table.frame.iter_columns()))
+    if not any(names.is_id(each.name) or _could_be_ids(each, len(table)) for each in columns):
+        raise refusal("The file has no ids.", "Add a column `id` that is different in each row.")
+    return len(table), columns
 
 
 def guess_plan(rows: int, columns: Sequence[Column]) -> LabelPlan:
@@ -59,13 +62,18 @@ def guess_plan(rows: int, columns: Sequence[Column]) -> LabelPlan:
     ids = take(
         lambda c: names.name_key(c.name) == "id",
         lambda c: names.is_id(c.name) and c.distinct == rows,
-        lambda c: c.distinct == rows and c.kind is not Kind.NUMBERS,
+        lambda c: _could_be_ids(c, rows),
+        lambda c: names.is_id(c.name),
         lambda c: True,
     )
     group, environment = named(_GROUP), named(_ENVIRONMENT)
     label = label or take(lambda c: True, last=True) or columns[-1]
     metric = "accuracy" if label.kind in (Kind.TEXT, Kind.CODES) else "rmse"
     return LabelPlan((TaskPlan(label.name, metric),), ids.name if ids else None, group, environment)
+
+
+def _could_be_ids(column: Column, rows: int) -> bool:
+    return column.distinct == rows and column.kind is not Kind.NUMBERS
 
 
 def _describe(cells: pl.Series) -> Column:

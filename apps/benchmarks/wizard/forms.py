@@ -9,10 +9,10 @@ from django.http import QueryDict
 from django.utils.html import format_html
 
 from apps.benchmarks.forms import MOST_ATTEMPTS, PolicyForm, RecipientField
-from apps.benchmarks.services.creation import MAX_GENERATED_ROWS
 from apps.benchmarks.wizard.column_forms import track_field
 from apps.benchmarks.wizard.keeping import Answers, Source
 from apps.benchmarks.wizard.presets import PRESETS
+from emma.custody.source import MAX_GENERATED_ROWS
 from emma.metrics import get_metric, higher_is_better, score_title
 from emma.scenes.registry import generator_names
 from emma.spec import Spec
@@ -108,7 +108,10 @@ class TermsForm(PolicyForm):
         if preset.is_holdout:
             self.fields["feedback"].help_text = "Answers each look. The rest gives the verdict."
             self.fields["budget"].required = True
-            self.fields["budget"].help_text = "A team’s looks. With one, every row is in reserve."
+            self.fields["budget"].help_text = (
+                "Looks in all, shared by everyone. With one, every row is in reserve and the "
+                "verdict follows at once."
+            )
 
     def clean(self) -> None:
         if self.cleaned_data.get("feedback", 0) + self.cleaned_data.get("ranking", 0) >= 100:

@@ -8,6 +8,7 @@ from django.core.files.storage import default_storage
 from django.utils import timezone
 
 from apps.accounts.access import Visitor
+from apps.accounts.models import User
 from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Setup
 from apps.benchmarks.wizard.columns import Column
@@ -44,8 +45,12 @@ class Answers(Value, frozen=True):
 
 
 def own_setup(user: Visitor, uid: UUID) -> Setup | None:
-    mine = Setup.objects.filter(user__isnull=False, user__pk=user.pk)
-    return mine.filter(uid=uid, created_at__gt=timezone.now() - LIFE).first()
+    if not isinstance(user, User):
+        return None
+    setup = user.setups.filter(uid=uid, created_at__gt=timezone.now() - LIFE).first()
+    if setup and answers_of(setup).source is Source.FILE:
+        return setup if default_storage.exists(_name(setup, Kept.LABELS)) else None
+    return setup
 
 
 def answers_of(setup: Setup) -> Answers:

@@ -57,8 +57,11 @@ class Review:
             generator = get_generator(answers.generator)
             self.dataset = generator.held_out(bytes(32), answers.rows, features=False)
 
-        details = {"title": answers.title, "access": preset.access}
-        details["required_provenance"] = preset.required_provenance
+        details = {
+            "title": answers.title,
+            "access": preset.access,
+            "required_provenance": preset.required_provenance,
+        }
         self.terms = TermsForm(data, answers)
         self.details = DetailsForm(data, initial=details, is_holdout=preset.is_holdout)
         self.deadline = DeadlineForm(data)

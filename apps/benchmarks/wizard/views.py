@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from apps.accounts.access import View, allow, is_operator, limit_email, user_of
 from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Invite, Setup, Stage
-from apps.benchmarks.services.creation import check_source
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.uploads import in_memory
@@ -21,6 +20,7 @@ from apps.benchmarks.wizard.columns import describe
 from apps.benchmarks.wizard.forms import StartForm
 from apps.benchmarks.wizard.keeping import Answers, Kept, Source
 from apps.benchmarks.wizard.review import Review, load
+from emma.custody.source import check_source
 from emma.errors import BadInput
 
 
@@ -85,6 +85,8 @@ def review(request: HttpRequest, setup: Setup) -> HttpResponse:
     if action in ("open", "create") and screen.is_valid():
         with problems_to(request):
             return _finish(request, setup, screen, unseal=action == "open")
+    elif action in ("open", "create"):
+        messages.error(request, "Nothing is sealed yet. Mend what is marked below.")
     context = {"review": screen, "forecast": screen.forecast(), "setup": setup, "answers": answers}
     template = "wizard/forecast.html" if action == "forecast" else "wizard/review.html"
     return render(request, template, context)
@@ -103,9 +105,7 @@ def _finish(request: HttpRequest, setup: Setup, screen: Review, *, unseal: bool)
     with problems_to(request):
         if unseal and release.stage == Stage.SEALED:
             release = open_release(release, operator)
-    stage = "a draft" if release.stage == Stage.DRAFT else release.stage
-    messages.success(request, f"{release.benchmark} is {stage}.")
-    return redirect("manage", release.benchmark.slug)
+    return redirect("holdout" if release.benchmark.is_holdout else "manage", release.benchmark.slug)
 
 
 @_step

@@ -40,6 +40,8 @@ def merge(team: Entrant, into: Entrant, by: User | None) -> None:
 
 
 def _check(team: Entrant, into: Entrant, releases: list[Release]) -> None:
+    if into.benchmark.is_holdout:
+        raise BadInput("Everyone in a hold-out shares its budget already.")
     if team == into:
         raise BadInput("Choose two different teams.")
     if any(release.stage == Stage.CLOSING for release in releases):

@@ -17,7 +17,7 @@ def operates_its_benchmark(user: Visitor, part: Release | Entrant | Invite) -> b
 
 def teams_of(benchmark: Benchmark) -> QuerySet[Entrant]:
     """Less the baselines, and those that were merged away."""
-    return benchmark.entrants.filter(merged_into=None, team__isnull=False)
+    return benchmark.entrants.filter(merged_into=None).exclude(kind=Entrant.Kind.BASELINE)
 
 
 def find_teams(benchmark: Benchmark, text: str) -> QuerySet[Entrant]:

@@ -43,6 +43,8 @@ def grant_slot(release: Release, entrant: Entrant, by: User | None) -> None:
 
 def disqualify(entrant: Entrant, reason: str, by: User | None) -> None:
     """Its rows stay on every board, unranked and with the reason."""
+    if entrant.benchmark.is_holdout:
+        raise BadInput("Everyone in a hold-out is one team, so this would bar them all.")
     if not reason.strip():
         raise BadInput("Give the reason. The board shows it.")
     with writing(entrant.benchmark) as log:

@@ -93,6 +93,7 @@ PIECES = [
     "<script>alert(1)</script>",
     "<img src=x>",
     "![x](https://example.org/x.png)",
+    '![" onclick="x<script>](y)',
     "[x](javascript:alert(1))",
     "[x](JaVa&#x53;cript:x)",
     "[x](data:image/png;base64,AA)",

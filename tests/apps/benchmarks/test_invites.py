@@ -1,7 +1,6 @@
 import re
 
 import pytest
-from django.test import Client
 
 from apps.accounts.models import Team
 from apps.benchmarks.models import Invite
@@ -9,12 +8,6 @@ from apps.benchmarks.rules import may_see, role_of
 from tests import world
 
 pytestmark = pytest.mark.django_db(transaction=True)
-
-
-def browser(user):
-    client = Client()
-    client.force_login(user)
-    return client
 
 
 @pytest.fixture
@@ -25,7 +18,7 @@ def benchmark():
 
 
 def link(benchmark, page, **fields):
-    client = browser(benchmark.roles.first().user)
+    client = world.browser_of(benchmark.roles.first().user)
     text = client.post(f"/benchmarks/pets/manage/{page}/", {"action": "invite", **fields}).text
     return re.search(r"/invitations/[\w-]{43}/", text)[0]
 
@@ -35,10 +28,10 @@ def test_a_role_by_username_starts_when_that_user_accepts(benchmark, mailoutbox)
     address = link(benchmark, "roles", kind="steward", to="SAM")
     assert address in mailoutbox[0].body
     assert not may_see(sam, benchmark)
-    refused = browser(other).post(address)
+    refused = world.browser_of(other).post(address)
     assert refused.status_code == 404
     assert "Pets" not in refused.text
-    browser(sam).post(address)
+    world.browser_of(sam).post(address)
     assert role_of(sam, benchmark) == "steward"
 
 
@@ -46,30 +39,32 @@ def test_a_link_by_email_works_once_and_is_not_stored(benchmark, mailoutbox):
     address = link(benchmark, "roles", kind="operator", to="new@example.org")
     assert mailoutbox[0].to == ["new@example.org"]
     assert Invite.objects.get().key not in address
-    assert browser(benchmark.roles.get().user).post(address).status_code == 200  # not used up
+    assert (
+        world.browser_of(benchmark.roles.get().user).post(address).status_code == 200
+    )  # not used up
     first, second = world.person(), world.person()
     for user in (first, second):
-        browser(user).post(address)
+        world.browser_of(user).post(address)
     assert [role_of(user, benchmark) for user in (first, second)] == ["operator", None]
 
 
 def test_someone_new_makes_a_team_and_enters_by_a_link(benchmark):
     address, new = link(benchmark, "teams"), world.person()
     Team.objects.create(name="Taken")
-    assert "exists already" in browser(new).post(address, {"name": "taken"}).text
-    browser(new).post(address, {"name": "Owls"})
+    assert "exists already" in world.browser_of(new).post(address, {"name": "taken"}).text
+    world.browser_of(new).post(address, {"name": "Owls"})
     assert world.submit(new, benchmark.current, world.predictions(1)).entrant.name == "Owls"
-    assert browser(world.person()).get(address).status_code == 404
+    assert world.browser_of(world.person()).get(address).status_code == 404
 
 
 def test_a_link_for_many_teams_works_until_it_is_withdrawn(benchmark):
     address = link(benchmark, "teams", reusable="on")
     for name in ("Owls", "Bats"):
         user = world.person(team=name)
-        browser(user).post(address, {"team": user.teams.get().uid})
-    assert "take part already" in browser(user).post(address, {"name": "Puppet"}).text
+        world.browser_of(user).post(address, {"team": user.teams.get().uid})
+    assert "take part already" in world.browser_of(user).post(address, {"name": "Puppet"}).text
     withdrawal = f"/benchmarks/pets/manage/invitations/{Invite.objects.get().pk}/withdraw/"
-    assert browser(user).post(withdrawal).status_code == 403
-    browser(benchmark.roles.get().user).post(withdrawal)
-    browser(world.person()).post(address, {"name": "Late"})
+    assert world.browser_of(user).post(withdrawal).status_code == 403
+    world.browser_of(benchmark.roles.get().user).post(withdrawal)
+    world.browser_of(world.person()).post(address, {"name": "Late"})
     assert sorted(each.name for each in benchmark.entrants.all()) == ["Bats", "Owls"]

@@ -102,6 +102,10 @@ def test_a_malformed_row_is_named_by_its_line_alone(client, operator):
     assert not Setup.objects.exists()
 
 
+def test_a_file_with_no_ids_is_told_so_at_once(client, operator):
+    assert "has no ids" in start(client, table("x,label", lambda i: f"{i / 7},{i % 2}")).text
+
+
 def test_the_upload_still_needs_its_csrf_token(operator):
     browser = Client(enforce_csrf_checks=True)
     browser.force_login(operator)
