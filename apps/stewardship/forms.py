@@ -10,7 +10,7 @@ from apps.preregistration.models import PreRegistration
 from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import LONGEST_WINDOW_DAYS, NewRows
 from apps.stewardship.schedule import LONGEST_PERIOD_DAYS
-from emma.formats import limits
+from emma import limits
 
 
 class DeclarationForm(forms.Form):
@@ -128,7 +128,7 @@ class CarryOverForm(forms.Form):
             del self.fields["pre_registration_id"]
 
 
-def _content(upload: UploadedFile) -> bytes:
+def _content(upload: "UploadedFile[bytes]") -> bytes:
     limits.check_size(upload.size or 0)
     content: bytes = upload.read()
     return content

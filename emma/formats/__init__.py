@@ -1,6 +1,5 @@
 """The one reader of labels and predictions. docs/files.md says what it accepts."""
 
-from emma.formats import limits
 from emma.formats.arrays import from_arrays, predictions_from_array
 from emma.formats.files import read_path
 from emma.formats.labels import read_labels
@@ -15,7 +14,6 @@ __all__ = [
     "Table",
     "TaskPlan",
     "from_arrays",
-    "limits",
     "predictions_from_array",
     "read_labels",
     "read_path",

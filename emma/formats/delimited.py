@@ -10,7 +10,8 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from emma.formats import limits, names
+from emma import limits
+from emma.formats import names
 from emma.formats.problems import refusal
 from emma.formats.table import Table, frame_of, numbered, tidy
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
+from emma import limits
 from emma.errors import BadInput, Problem
-from emma.formats import limits
 
 T = TypeVar("T")
 

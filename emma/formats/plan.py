@@ -7,8 +7,8 @@ import polars as pl
 
 from emma.errors import BadInput
 from emma.formats.answers import loose_key, strict_key, twins
-from emma.formats.limits import MAX_CLASSES
 from emma.formats.problems import Report, listing, quote, refusal
+from emma.limits import MAX_CLASSES
 from emma.metrics import get_metric
 from emma.spec import Task, TaskKind
 from emma.values import Value

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import charset_normalizer
 
+from emma import limits
 from emma.errors import BadInput
-from emma.formats import limits, native
+from emma.formats import native
 from emma.formats.archives import File, Unpacker
 from emma.formats.delimited import read_grid
 from emma.formats.header import Hints
