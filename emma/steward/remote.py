@@ -1,13 +1,12 @@
 """The worker's only way to the outside: requests to its benchmark's API."""
 
-from ipaddress import ip_address
 from typing import Any, TypeVar
 from urllib.parse import quote
 
 import httpx
 import msgspec
 
-from emma.errors import BadInput
+from emma.client.connection import connect
 from emma.limits import MAX_UPLOAD_BYTES
 from emma.steward.errors import Away, Denied
 from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Outcome, Presence, Subject
@@ -15,21 +14,12 @@ from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Outcome, Presence,
 T = TypeVar("T")
 
 _MOST_BYTES = MAX_UPLOAD_BYTES + 2**20  # a parcel is the largest thing that a server sends
-_TIMEOUT = httpx.Timeout(120, connect=10)
 
 
 class Remote:
     def __init__(self, url: str, slug: str, token: str) -> None:
-        address = _checked(url)
-        if not (token and token.isascii() and token.isprintable()):
-            raise BadInput("That is not an API token. Make one on your account page.")
         self._slug = slug
-        self._client = httpx.Client(
-            base_url=f"{url.rstrip('/')}/api/v1/benchmarks/{quote(slug, safe='')}/",
-            headers={"Authorization": f"Bearer {token}"},
-            timeout=_TIMEOUT,
-            trust_env=address.scheme == "https",  # a proxy would read a plain request's token
-        )
+        self._client = connect(url, token, f"benchmarks/{quote(slug, safe='')}/")
 
     def close(self) -> None:
         self._client.close()
@@ -109,23 +99,3 @@ def _read(reply: httpx.Response) -> bytes:
     finally:
         reply.close()
     return bytes(content)
-
-
-def _checked(url: str) -> httpx.URL:
-    try:
-        address = httpx.URL(url)
-    except httpx.InvalidURL:
-        address = httpx.URL()
-    extras = address.userinfo or address.query or address.fragment
-    if address.scheme not in ("http", "https") or not address.host or extras:
-        raise BadInput("Give the server's address, such as https://emma.example.org.")
-    if address.scheme == "http" and not _is_loopback(address.host):
-        raise BadInput("Plain http would expose your token and the log's key. Use https.")
-    return address
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"

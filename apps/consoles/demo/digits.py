@@ -9,6 +9,8 @@ from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import attach_file, open_release
 from apps.consoles.demo.cast import HOUSE, IMPROVERS, REROLLERS, Cast
+from apps.stewardship.rescoring import start_round
+from apps.submissions.worker import work
 from emma.formats import LabelPlan, TaskPlan, read_labels
 from emma.terms import Terms
 
@@ -63,6 +65,8 @@ def play(cast: Cast) -> None:
     cast.submit(REROLLERS, release, _file(table["id"], tweaked), note="Changed one answer by hand")
     for team, looks in ((IMPROVERS, 2), (REROLLERS, 4), ("Linear Thinkers", 1)):
         cast.promote_best(team, release, looks)
+    start_round(release, cast.steward)
+    work()
 
 
 def _file(ids: pl.Series, answers: pl.Series) -> bytes:

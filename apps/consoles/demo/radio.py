@@ -12,6 +12,12 @@ from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.consoles.demo.cast import HOUSE, IMPROVERS, Cast
+from apps.preregistration.models import PreRegistration
+from apps.stewardship.carrying import carry_over
+from apps.stewardship.models import Rotation
+from apps.stewardship.rotation import rotate
+from apps.stewardship.tasks import keep_schedule
+from apps.submissions.worker import work
 from emma.custody.statements import INPUTS_FILE
 from emma.custody.vault import Generated
 from emma.scenes import get_generator
@@ -39,7 +45,7 @@ def play(cast: Cast) -> None:
     }
 
     release = _sealed(cast, "radio", "Radio scenes", _PREDICTIONS, Track.PREDICTIONS)
-    cited = _register_backbone(cast, release)
+    cited = cast.approve(_register_backbone(cast, release))
     release = open_release(release, cast.operator)
     inputs = pl.read_csv(
         files.read(public_name(release, INPUTS_FILE)), schema_overrides={"id": str}
@@ -53,6 +59,11 @@ def play(cast: Cast) -> None:
         cast.submit(IMPROVERS, release, predicted(network), note=note)
     cast.promote_best(IMPROVERS, release, 1)
 
+    # The next release is sealed and waits a week, so the co-steward has something to sign off.
+    _register_backbone(
+        cast, rotate(release.benchmark, cause=Rotation.Cause.SCHEDULE, window_days=7)
+    )
+
     if find_spec("onnx") and find_spec("onnxruntime"):
         _play_sealed_track(cast, house, improving["One small hidden layer"])
 
@@ -62,10 +73,18 @@ def _play_sealed_track(cast: Cast, house: Network, outsider: Network) -> None:
 
     model = to_onnx(house)
     release = _sealed(cast, "radio-sealed", "Radio scenes, sealed", _MODELS, Track.MODELS)
-    cited = _register_backbone(cast, release, hashlib.sha256(model).hexdigest())
+    cited = cast.approve(_register_backbone(cast, release, hashlib.sha256(model).hexdigest()))
     release = open_release(release, cast.operator)
     cast.submit(HOUSE, release, model, note="The backbone", pre_registration_id=cited)
-    cast.submit(IMPROVERS, release, to_onnx(outsider), note="One small hidden layer")
+    attempt = cast.submit(IMPROVERS, release, to_onnx(outsider), note="One small hidden layer")
+
+    # A new secret, so that the board has a closed release, and one model's score on both.
+    rotate(release.benchmark, cause=Rotation.Cause.SCHEDULE, window_days=0)
+    work()
+    keep_schedule()
+    attempt.refresh_from_db()
+    carry_over(attempt, cast.member_of(IMPROVERS))
+    work()
 
 
 def _sealed(cast: Cast, slug: str, title: str, how: str, track: Track) -> Release:
@@ -84,9 +103,9 @@ def _sealed(cast: Cast, slug: str, title: str, how: str, track: Track) -> Releas
     return create_benchmark(benchmark, source, terms, operator=cast.operator, steward=cast.steward)
 
 
-def _register_backbone(cast: Cast, release: Release, model_digest: str = "") -> str:
+def _register_backbone(cast: Cast, release: Release, model_digest: str = "") -> PreRegistration:
     recipe = BASELINES["backbone"]
-    record = cast.register(
+    return cast.register(
         HOUSE,
         release,
         model_name="Backbone",
@@ -94,4 +113,3 @@ def _register_backbone(cast: Cast, release: Release, model_digest: str = "") -> 
         training=json.dumps(recipe.training, indent=1),
         model_digest=model_digest,
     )
-    return cast.approve(record)
