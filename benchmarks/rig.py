@@ -1,4 +1,4 @@
-"""The fault run's own processes and disk. Everything listens on loopback and lives in one folder."""
+"""The fault run's own processes and disk. All are on loopback, and in one folder."""
 
 import errno
 import os

@@ -63,7 +63,7 @@ class _Hashed(io.RawIOBase):
 
 class Writer:
     def __init__(self, file: IO[bytes], manifest: Manifest) -> None:
-        self._tar: Any = tarfile.TarFile(fileobj=file, mode="w", copybufsize=_BLOCK)  # type: ignore[call-arg]
+        self._tar: Any = tarfile.TarFile(fileobj=file, mode="w", copybufsize=_BLOCK)
         self._digest, self._time = hashlib.sha256(), int(manifest.made_at.timestamp())
         self.add_bytes(MANIFEST, msgspec.json.encode(manifest))
 

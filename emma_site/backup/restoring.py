@@ -29,7 +29,15 @@ from emma_site.backup import container, tables
 from emma_site.home import home, replacing
 
 _VARIABLES = {"secret": "SECRET_KEY", "log": "EMMA_LOG_KEY", "vault": "EMMA_VAULT_KEY"}
-_NOT_ROWS = (LookupError, TypeError, ValueError, OverflowError, RecursionError, zlib.error)
+_NOT_ROWS = (
+    AttributeError,
+    LookupError,
+    TypeError,
+    ValueError,
+    OverflowError,
+    RecursionError,
+    zlib.error,
+)
 _BAD_ROWS = (DataError, IntegrityError, ProgrammingError, ValidationError)
 
 Advance = Callable[[str], object]

@@ -78,7 +78,7 @@ def _write(file: IO[bytes], advance: Callable[[str], object]) -> Saved:
         except FileNotFoundError:
             continue  # a refused upload's, removed since the listing
         with stored:
-            size = stored.file.seek(0, os.SEEK_END)  # of what was opened, even if since replaced
+            size = stored.seek(0, os.SEEK_END)  # of what was opened, even if since replaced
             stored.seek(0)
             writer.add(container.FILES + name, size, stored)
         if expected.get(name) in (None, size):

@@ -47,12 +47,18 @@ def models_at(migrations: Iterable[Migration]) -> Apps:
 
 def migrate(targets: Iterable[Migration] | None = None) -> None:
     """Forwards only, to the latest schema by default."""
-    executor = MigrationExecutor(connection)
+    executor = MigrationExecutor(connection, _as_if_committed)
     graph, applied = executor.loader.graph, executor.loader.applied_migrations
     nodes = graph.leaf_nodes() if targets is None else sorted(targets)
     steps = dict.fromkeys(step for node in nodes for step in graph.forwards_plan(node))
     plan = [(graph.nodes[step], False) for step in steps if step not in applied]
-    executor.migrate(nodes, plan)  # type: ignore[arg-type]
+    executor.migrate(nodes, plan)
+
+
+def _as_if_committed(action: str, *_: Any) -> None:
+    """On PostgreSQL a migration leaves checks pending or immediate until its transaction ends."""
+    if action == "apply_success" and connection.vendor == "postgresql":
+        connection.check_constraints()
 
 
 def batches(schema: Apps) -> Iterator[tuple[str, bytes]]:

@@ -7,9 +7,12 @@ import socket
 import subprocess
 import sys
 import time
+import uuid
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import httpx
+import psycopg
 import pytest
 
 
@@ -93,6 +96,17 @@ def installation(tmp_path):
     installation = Installation(tmp_path)
     yield installation
     installation.stop()
+
+
+@pytest.fixture
+def empty_postgresql():
+    if not (url := os.environ.get("EMMA_TEST_DATABASE_URL")):
+        pytest.skip("EMMA_TEST_DATABASE_URL is not set")
+    name = f"emma_{uuid.uuid4().hex}"
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name}")
+        yield urlsplit(url)._replace(path=f"/{name}").geturl()
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
 
 
 @pytest.fixture

@@ -4,10 +4,7 @@ import re
 import signal
 import socket
 import stat
-import uuid
-from urllib.parse import urlsplit
 
-import psycopg
 import pytest
 
 
@@ -77,17 +74,6 @@ def test_first_commands_may_race_and_then_hold_to_their_keys(installation):
     assert "another EMMA_VAULT_KEY" in output
 
 
-@pytest.fixture
-def empty_postgresql():
-    if not (url := os.environ.get("EMMA_TEST_DATABASE_URL")):
-        pytest.skip("EMMA_TEST_DATABASE_URL is not set")
-    name = f"emma_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(url)._replace(path=f"/{name}").geturl()
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
-
-
 @pytest.mark.database
 def test_two_hosts_may_start_together_on_one_database(empty_postgresql, installation):
     installation.environment |= {
@@ -109,7 +95,13 @@ def test_an_https_address_passes_djangos_deployment_checks(installation):
 
 
 @pytest.mark.parametrize(
-    ("variable", "value"), [("EMMA_URL", "emma.example.org"), ("EMMA_LOG_KEY", "short")]
+    ("variable", "value"),
+    [
+        ("EMMA_URL", "emma.example.org"),
+        ("EMMA_LOG_KEY", "short"),
+        ("EMMA_WRITE_RATE", "9/week"),
+        ("REDIS_URL", "localhost"),
+    ],
 )
 def test_a_bad_setting_is_named(installation, variable, value):
     installation.environment[variable] = value

@@ -31,7 +31,7 @@ from emma.errors import BadInput
 
 _PAGES = {
     *("board", "release_board", "before_and_after", "board_csv", "board_json", "team_page"),
-    *("about", "audit_log", "registrations", "registration", "rescoring"),
+    *("about", "audit_log", "registrations", "registration", "rescoring", "releases", "carried"),
 }
 _PAGING = {"release", "page", "before"}  # a link that sorts or filters has no page of its own
 # The quotes in users' text are escaped, so only the templates' and Markdown's own links match.
@@ -126,7 +126,7 @@ class _Site:
         address = f"{parts.path}?{urlencode(query)}".removesuffix("?")
         if attribute == "data-board":  # a page on disk may not fetch another file
             chart = _Stranger(address).answer()
-            return chart and f"data:;base64,{base64.b64encode(chart.content).decode()}"
+            return f"data:;base64,{base64.b64encode(chart.content).decode()}" if chart else None
         if parts.path == reverse("api_audit_export", args=[self._benchmark.slug]):
             return LOG
         paged = all(key in _PAGING and value.isascii() and value.isdigit() for key, value in query)

@@ -25,4 +25,4 @@ def download_archive(request: HttpRequest, benchmark: Benchmark) -> HttpResponse
                     member.writelines(content)
         file.seek(0)
         return FileResponse(file, as_attachment=True, filename=f"{benchmark.slug}-archive.zip")
-    return redirect("queue", benchmark.slug)
+    return redirect("manage", benchmark.slug)

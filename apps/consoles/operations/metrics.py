@@ -52,10 +52,8 @@ def _label(path: str) -> Case:
 def _attempts(now: datetime) -> Iterator[Metric]:
     labels = dict(Release.objects.values_list("pk", _label("benchmark__")))
     counts = Counter({(label, status): 0 for label in labels.values() for status in Status.values})
-    # By release, so that the count needs only an index.
-    for release, status, count in Attempt.objects.values_list("release", "status").annotate(
-        Count("pk")
-    ):
+    by_release = Attempt.objects.values_list("release", "status").annotate(Count("pk"))
+    for release, status, count in by_release:
         counts[labels.get(release, PRIVATE), status] += count
     attempts = GaugeMetricFamily("emma_attempts", "Attempts.", labels=["benchmark", "status"])
     for key, count in sorted(counts.items()):

@@ -26,7 +26,6 @@ COLUMNS = {
     "rulings": ["attempt__uid", "decision", "ruling", "decided_at"],
     "declarations": ["benchmark__slug", "text"],
     "nominations": [_IN_BENCHMARK, "entrant__name", "at"],
-    "decisions": ["attempt__uid", "text"],
 }
 _ACCOUNT = ["uid", "username", "first_name", "last_name", "email", "is_operator", "date_joined"]
 

@@ -37,7 +37,8 @@ def download(request: HttpRequest) -> HttpResponse:
 
 
 @allow(signed_in)
-@reauthentication_required  # type: ignore[untyped-decorator]
+# Someone who signs in only by single sign-on has no password to give again.
+@reauthentication_required(enabled=lambda request: request.user.has_usable_password())  # type: ignore[untyped-decorator]
 def erase(request: HttpRequest) -> HttpResponse:
     user, form = user_of(request), ErasureForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
