@@ -49,7 +49,7 @@ def as_looks(release: Release, attempts: Sequence[Attempt]) -> list[Look]:
 
 def exported(verdict: Verdict) -> list[list[object]]:
     """Rows of `COLUMNS`, oldest first. The reserve's figure and the verdict come last."""
-    release, rows = verdict.release, []
+    release, rows = verdict.release, list[dict[str, object]]()
     for past in earlier_looks(release).reverse():
         told = {"model": past.model, "score": past.score, "decision": past.decision}
         rows.append({"date": past.date, "source": "self-reported", "kind": "validation", **told})

@@ -1,5 +1,6 @@
 """What the exposure memo says: each score that the set has given, and what would settle it."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -82,6 +83,13 @@ class Memo:
         return sorted([self.estimate, self.used.exposure.score])
 
     @property
+    def luck_decides(self) -> bool:
+        if self.used is None or (rule := self._release.terms.ship_rule) is None:
+            return False
+        used, sign = self.used.exposure, 1 if self._higher else -1
+        return sign * used.score >= sign * rule.threshold > sign * used.corrected
+
+    @property
     def questions(self) -> list[Question]:
         if self.used is None:
             return []
@@ -92,7 +100,10 @@ class Memo:
             gaps["The used score, or the score less luck?"] = used.likely_optimism
         if rule:
             gaps["The score less luck, or the rule’s threshold?"] = used.corrected - rule.threshold
-        return [Question(text, abs(gap), used.fresh_rows(gap)) for text, gap in gaps.items()]
+        return [
+            Question(text, abs(gap), _rounded_up(used.fresh_rows(gap)))
+            for text, gap in gaps.items()
+        ]
 
     @cached_property
     def best_reported(self) -> float | None:
@@ -144,6 +155,14 @@ class Memo:
         # A perfect score shows no spread, but its interval still has a width.
         error = figure.standard_error or (figure.interval[1] - figure.interval[0]) / (2 * Z)
         return Exposure(figure.score, error, self._higher, rows, self._rows, looks, self.earlier)
+
+
+def _rounded_up(rows: int | None) -> int | None:
+    """To two digits, which is all that the standard error has."""
+    if rows is None:
+        return None
+    unit: int = 10 ** (len(str(rows)) - 2)
+    return math.ceil(rows / unit) * unit
 
 
 def _step(exposure: Exposure) -> float:

@@ -27,8 +27,8 @@ def rule_in_words(terms: Terms) -> str:
         return ""
     side = "at least" if higher_is_better(terms.spec) else "at most"
     whole = ", and so is the whole of its 95% interval" if rule.whole_interval else ""
-    subject = f"{score_title(terms.spec)} on the reserve"
-    return f"Ship if the final entry’s {subject} is {side} {rule.threshold:.12g}{whole}. Else stop."
+    subject = f"the final entry’s {score_title(terms.spec)} on the reserve"
+    return f"Ship if {subject} is {side} {rule.threshold:.12g}{whole}. Otherwise stop."
 
 
 @dataclass(frozen=True)

@@ -29,13 +29,9 @@ LOOKS_ON_A_PAGE = 50
 @require_safe
 def holdout(request: HttpRequest, release: Release) -> HttpResponse:
     benchmark, verdict = release.benchmark, holdout_verdict(release)
-    page, earlier = (
-        Paginator(rows, LOOKS_ON_A_PAGE).get_page(request.GET.get(name))
-        for name, rows in [
-            ("page", looks.spent_attempts(release)),
-            ("earlier", looks.earlier_looks(release)),
-        ]
-    )
+    spent, reported = looks.spent_attempts(release), looks.earlier_looks(release)
+    page = Paginator(spent, LOOKS_ON_A_PAGE).get_page(request.GET.get("page"))
+    earlier = Paginator(reported, LOOKS_ON_A_PAGE).get_page(request.GET.get("earlier"))
     context = {
         "benchmark": benchmark,
         "release": release,

@@ -35,7 +35,7 @@ class EveryLine(Report):
 def read_dates(cells: pl.Series, today: date, report: Report) -> list[date]:
     report.flag(cells.is_null(), cells, "The date is empty.", "Give one, if only a rough one.")
     # A date whose cell has lost its format is saved as the spreadsheet's count of days.
-    serial = cells.str.contains(r"^[3-5]\d{4}(?:\.\d+)?$").fill_null(False)
+    serial = cells.str.contains(r"^[3-5][0-9]{4}(?:\.[0-9]+)?$").fill_null(False)
     bare = cells.str.contains(r"^[-+]?\d{0,7}[.,]?\d{0,7}$") & ~cells.str.contains(r"^\d{8}$")
     bare = bare.fill_null(False) & ~serial
     report.flag(bare, cells, "{value} is not a whole date.", "Write dates as 2024-01-31.")

@@ -55,7 +55,8 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
     side = side_of(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
     entrant = side.entrant
-    must_cite = operates(user, benchmark) or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)
+    fenced = operates(user, benchmark) and not benchmark.is_holdout
+    must_cite = fenced or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)
     registrations = citable(release, entrant)
     typed = request.POST.dict() if answer else _last_provenance(entrant)
     context = {

@@ -31,7 +31,14 @@ def test_earlier_looks_alone_give_the_range_and_the_fresh_rows(holdout):
     page = holdout.get("holdout_memo", estimate="68 %")
     assert "<b>0.680 to 0.740</b>" in page.text
     by_hand = 0.74 * 0.26 * (1.96 / 0.03) ** 2
-    assert page.context["memo"].questions[0].rows == pytest.approx(by_hand, rel=0.01)
+    assert page.context["memo"].questions[0].rows == pytest.approx(by_hand, abs=10)
+
+
+@pytest.mark.parametrize(("threshold", "warned"), [(0.7, False), (0.735, True), (0.75, False)])
+def test_the_memo_warns_when_only_luck_clears_the_rule(threshold, warned):
+    holdout = Holdout(threshold=threshold)
+    holdout.own_up()
+    assert ("Luck may be all" in holdout.get("holdout_memo").text) == warned
 
 
 def test_earlier_looks_flatter_the_reserve_too():

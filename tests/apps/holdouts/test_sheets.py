@@ -3,6 +3,8 @@ from datetime import date
 
 import pytest
 import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from apps.holdouts.sheets.reading import Reported, read_sheet
 from emma.errors import BadInput
@@ -111,3 +113,16 @@ def test_every_problem_is_listed_with_its_line():
     found = problems("date,score\n2024-03-04,0.7\n" + "soon,good\n" * 40 + ",0.7\n")
     lines = [int(problem.split(":")[0].removeprefix("Line ")) for problem in found]
     assert lines == [*sorted([*range(3, 43)] * 2), 43]
+
+
+CELLS = st.text("0123456789.,%-/ :eTZ+Mar٣", max_size=12) | st.sampled_from(["2024-03-04", "0.7"])
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(CELLS, CELLS), min_size=1, max_size=3))
+def test_any_cells_give_possible_looks_or_a_refusal(rows):
+    try:
+        looks = read("date;score\n" + "".join(f"{day};{score}\n" for day, score in rows))
+    except BadInput:
+        return
+    assert all(0 <= (look.score or 0) <= 1 and 1990 <= look.date.year <= 2025 for look in looks)

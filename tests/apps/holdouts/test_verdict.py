@@ -13,6 +13,10 @@ from tests.holdouts import Holdout
 pytestmark = pytest.mark.django_db
 
 
+def submit_page(holdout, user):
+    return world.browser_of(user).get(f"/benchmarks/{holdout.benchmark.slug}/submit/").text
+
+
 def test_more_teams_buy_no_more_looks(holdout):
     others = [holdout.admit(name) for name in ("Second", "Third", "Fourth")]
     for seed, user in enumerate([holdout.engineer, *others[:2]]):
@@ -37,6 +41,7 @@ def test_the_verdict_is_on_one_final_entry_whoever_sent_the_best(holdout):
 def test_the_lead_may_look_from_the_same_budget(holdout):
     team = world.create_team("Leads", holdout.lead)
     admit(holdout.benchmark, team, holdout.lead)
+    assert "must cite" not in submit_page(holdout, holdout.lead)
     assert holdout.look(1, by=holdout.lead).status == "scored"
     assert holdout.look(2).status == "scored"
     assert holdout.get().context["budget_left"] == 1
@@ -66,6 +71,7 @@ def test_a_bad_file_does_not_spend_the_only_look():
     holdout = Holdout(budget=1)
     assert world.submit(holdout.engineer, holdout.release, b"id,prediction\n1,cat\n").reason
     assert holdout.release.stage == "open"
+    assert "only look" in submit_page(holdout, holdout.engineer)
 
 
 def test_a_granted_slot_leaves_the_decision_to_the_lead():
