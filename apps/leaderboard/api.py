@@ -17,7 +17,7 @@ from apps.benchmarks.models import Benchmark, Release
 from apps.leaderboard.caching import cached_for_strangers, shared
 from apps.leaderboard.downloads import records
 from apps.leaderboard.finding import find
-from apps.leaderboard.selectors import exported_rows, get_logged, get_ranked, release_numbered
+from apps.leaderboard.selectors import exported_rows, get_checkable, get_logged, release_numbered
 from apps.leaderboard.standings import Board
 
 _LINES = "application/x-ndjson"
@@ -68,7 +68,7 @@ class BoardSerializer(serializers.Serializer[Any]):
     ],
     responses=BoardSerializer,
 )
-@allow_api(["GET"], anyone, on=get_ranked)
+@allow_api(["GET"], anyone, on=get_checkable)
 def leaderboard(request: Request, current: Release) -> Any:
     """The board, best first. After close it holds test scores."""
 

@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 from apps.accounts.access import Visitor
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release
+from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import current_release, ensure_visible, visible_benchmarks
 from apps.leaderboard.models import LeaderboardRow, Status
 from apps.leaderboard.standings import as_text, read_figure
@@ -44,6 +45,14 @@ def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
     """A release that has a board. A private hold-out has none."""
     release = get_shown(user, slug, number)
     if release.benchmark.is_holdout:
+        raise Http404
+    return release
+
+
+def get_checkable(user: Visitor, slug: str) -> Release:
+    """As `get_ranked`, except that a hold-out's co-steward reads its rows, to re-score them."""
+    release = get_shown(user, slug)
+    if release.benchmark.is_holdout and not stewards(user, release.benchmark):
         raise Http404
     return release
 

@@ -2,6 +2,7 @@
 
 from apps.accounts.access import require
 from apps.accounts.models import User
+from apps.benchmarks.downloads import published_signature
 from apps.benchmarks.models import Provenance, Release
 from apps.benchmarks.selectors import current_release
 from apps.benchmarks.writing import writing_to
@@ -9,7 +10,6 @@ from apps.leaderboard.models import Attempt, Status
 from apps.stewardship.models import CarryOver
 from apps.submissions.rules import owns
 from apps.submissions.server import Accepted, ScoringServer
-from apps.submissions.validation import published_signature
 from emma.errors import Reason, Refusal
 
 

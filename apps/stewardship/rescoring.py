@@ -87,15 +87,9 @@ def _successors(records: QuerySet[Nomination] | QuerySet[ReScoringLog]) -> set[i
 @handles(Job.Kind.RESCORE)
 def rescore_row(job: Job) -> Recorder:
     with writing_to(job.release) as (_, release):
-        assert job.attempt is not None
-        attempt = release.attempts.select_related("entrant").get(pk=job.attempt.pk)
-        # After a merge the row is about to be restated, and does not yet fit the team's looks.
-        if release.jobs.filter(kind=Job.Kind.RANK, entrant=attempt.entrant).exists():
-            return lambda _, release: queue.enqueue(Job.Kind.RESCORE, release, attempt)
-        claim = _claim(release, attempt.entrant)
-        waiting = _waiting(release, attempt.entrant)
-        if claim is None or not waiting.exists():  # two requests became one in a merge
-            waiting.delete()
+        assert job.entrant is not None
+        if (claim := _claim(release, job.entrant)) is None:
+            _waiting(release, job.entrant).delete()  # its row is gone, so there is nothing to check
             return lambda *_: None
     [signed] = rescore(embedded(), release.seal, [claim])
     return lambda log, release: record_rescore(log, release, signed)
@@ -116,7 +110,8 @@ def _claim(release: Release, entrant: Entrant) -> Claim | None:
     signed = statement.figure if isinstance(statement, FinalScored) else statement.board
     # A row holds its score twice. Whichever copy has moved is the one to report.
     due, figure = signed.score if signed else None, row.figure
-    score = next((each for each in (figure and figure.score, row.score) if each != due), due)
+    copies = (figure.score if figure else None, row.score)
+    score = next((each for each in copies if each != due), due)
     shown = Shown(score, figure.interval if figure else None, row.ship)
     return Claim(str(entrant.uid), shown, row.entry.index, statement, uploads)
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
-from django.db.models import F, Q, QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -18,15 +18,16 @@ from apps.benchmarks.custody import embedded, held
 from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.labelled import read_new_rows, with_inputs
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
+from apps.benchmarks.people import people_of
 from apps.benchmarks.selectors import current_release
 from apps.benchmarks.services import releases
-from apps.benchmarks.services.creation import check_source
 from apps.benchmarks.services.settings import set_deadline
 from apps.benchmarks.writing import record, record_signed, writing_to
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import Rotation, Schedule
 from apps.stewardship.selectors import published_secrets
 from emma.custody.overlap import check_overlap
+from emma.custody.source import check_source
 from emma.custody.statements import INPUTS_FILE, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -100,7 +101,7 @@ def rotate(
         if reused:
             record(log, RowsReused(str(new.uid), reused), by)
         context = {"benchmark": old.benchmark, "old": old, "new": new, "window": window}
-        mail.send(_people_of(old.benchmark), "stewardship/rotating.txt", context)
+        mail.send(people_of(old.benchmark), "stewardship/rotating.txt", context)
     open_due(Release.objects.filter(pk=new.pk))
     return Release.objects.get(pk=new.pk)
 
@@ -172,7 +173,7 @@ def _seal(old: Release, rows: NewRows | None) -> _Sealed | None:
         raise BadInput("This benchmark holds a labelled file, so rotating it needs new rows.")
     dataset, download = _read(old, rows)
     terms = replace(old.terms, spec=dataset.spec)
-    check_source(dataset, terms)
+    check_source(dataset, terms.track)
     used = [release.seal for release in old.benchmark.releases.exclude(opened_at=None)]
     reused = check_overlap(embedded(), used, dataset, allow=rows.allow_overlap)
     return _Sealed(releases.seal_in_house(dataset, terms), reused, download)
@@ -180,15 +181,11 @@ def _seal(old: Release, rows: NewRows | None) -> _Sealed | None:
 
 def _read(old: Release, rows: NewRows) -> tuple[Dataset, tuple[str, bytes] | None]:
     benchmark = old.benchmark
-    dataset, downloads = read_new_rows(benchmark, rows.labels), {}
+    dataset = read_new_rows(benchmark, rows.labels)
     if rows.inputs:
         plan = from_json(benchmark.label_plan, LabelPlan) if benchmark.label_plan else LabelPlan(())
         dataset, downloads = with_inputs(dataset, plan, old.terms.track, *rows.inputs)
-    elif dataset.features is None and INPUTS_FILE in old.files:
+        return dataset, next(iter(downloads.items()), None)
+    if dataset.features is None and INPUTS_FILE in old.files:
         raise BadInput(f"{old} published its inputs, so bring those of the new rows too.")
-    return dataset, next(iter(downloads.items()), None)
-
-
-def _people_of(benchmark: Benchmark) -> QuerySet[User]:
-    seated, overseeing = benchmark.seats.values("user"), benchmark.roles.values("user")
-    return User.objects.filter(Q(pk__in=seated) | Q(pk__in=overseeing))
+    return dataset, None

@@ -62,5 +62,15 @@ def test_the_server_takes_no_labels_and_the_desk_says_what_to_run(pair):
         rotate(benchmark_named("pets"), NewRows(world.labels_file()))
     assert rotate(benchmark_named("pets")).stage == "draft"
     desk = two_factor_client(pair.user).get("/benchmarks/pets/desk/").text
-    assert "waits for the co-steward to seal it" in desk
+    assert "Release 2 waits for your seal" in desk
     assert ">running<" in desk
+
+
+def test_a_round_on_a_hold_out_is_answered_though_it_has_no_board(pair, ada):
+    pair.open(is_holdout=True)
+    pair.score(ada, 1)
+    world.close(pair.release)
+    pair.work()
+    start_round(pair.release, pair.user)
+    pair.work()
+    assert ReScoringLog.objects.get().matches

@@ -42,12 +42,15 @@ def rescoring(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             messages.success(request, f"“{team}” is in the co-steward's next round.")
             return redirect("rescoring", benchmark.slug)
     results = selectors.rescorings_in(benchmark)
+    mismatches = results.filter(matches=False)
+    only_mismatches = "mismatches" in request.GET and mismatches.exists()
     nominated = Nomination.objects.filter(release__benchmark=benchmark, waiting=True)
     rows = Board(releases[0] if releases else current_release(benchmark)).rows
     context = {
         "benchmark": benchmark,
-        "page": page_of(request, results),
-        "mismatches": results.filter(matches=False).count(),
+        "page": page_of(request, mismatches if only_mismatches else results),
+        "mismatches": mismatches.count(),
+        "only_mismatches": only_mismatches,
         "declarations": selectors.declarations_in(benchmark),
         "has_steward": stewards_of(benchmark).exists(),
         "nominated": nominated.count(),

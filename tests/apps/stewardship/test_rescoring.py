@@ -4,6 +4,7 @@ from django.core.files.storage import default_storage
 
 from apps.benchmarks.custody import files, held
 from apps.benchmarks.services.releases import open_release
+from apps.consoles.operator.merging import merge
 from apps.leaderboard.models import LeaderboardRow
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate, start_round
@@ -94,6 +95,23 @@ def test_swapped_or_lost_files_are_a_mismatch(release, steward, attempt, fault):
         default_storage.delete(name)
     [result] = rescored(release, steward)
     assert (result.matches, result.fault) == (False, fault.split()[-1])
+
+
+def test_a_round_just_after_a_merge_disputes_nothing(release, steward):
+    first, second = many_teams(release, 2)
+    merge(first, second, None)
+    start_round(release, steward)
+    work()
+    assert set(ReScoringLog.objects.values_list("matches", flat=True)) == {True}
+    world.replay(release.benchmark)
+
+
+def test_a_mismatch_cannot_be_buried_under_later_matches(release, steward, client):
+    doctored, _ = many_teams(release, 2)
+    doctored.rows.update(score=0.99)
+    rescored(release, steward)
+    page = client.get("/benchmarks/pets/rescoring/?mismatches").context["page"]
+    assert [each.entrant for each in page] == [doctored]
 
 
 def test_pass_or_fail_is_rescored_with_no_figure_at_all(steward):

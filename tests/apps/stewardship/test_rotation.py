@@ -86,7 +86,7 @@ def test_a_schedule_rotates_end_to_end_and_the_old_secret_checks_a_test_score(
 
     old, new = world.fresh(old), world.fresh(new)
     assert held(old).secret != held(new).secret
-    assert world.submit(ada, old, file).reason == "closed"
+    assert world.submit(ada, old, predicted(old, world.radio_network(1))).reason == "closed"
     house = world.submit(
         operator, new, predicted(new, network), pre_registration_id=str(record.uid)
     )
