@@ -47,16 +47,14 @@ def play(cast: Cast) -> None:
     )
     cited = {HOUSE: cast.approve(registration)}
     attach_file(release, "train.csv", (folder / "train.csv").read_bytes())
+    table = pl.read_csv(folder / "predictions.csv")
+    *attempts, example = json.loads((folder / "attempts.json").read_text())
+    attach_file(release, "example-predictions.csv", _file(table["id"], table[example["column"]]))
     release = open_release(release, cast.operator)
 
-    table = pl.read_csv(folder / "predictions.csv")
-    attempts = json.loads((folder / "attempts.json").read_text())
     for attempt in attempts:
         team, answers = attempt.pop("team"), table[attempt.pop("column")]
         file = _file(table["id"], answers)
-        if team == "example":
-            attach_file(release, "example-predictions.csv", file)
-            continue
         details = {"training_data": "train.csv", "pre_registration_id": cited.get(team, "")}
         cast.submit(team, release, file, **attempt, **details)
         if team == REROLLERS:
