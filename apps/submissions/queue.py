@@ -5,16 +5,17 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from celery import current_app
 from django.db import Error, connection, transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from apps.benchmarks.models import Custody, Release
 from apps.leaderboard.models import Attempt
+from apps.queries import first, prepared
 from apps.submissions.models import Job
 
 LEASE = timedelta(seconds=15)
@@ -47,6 +48,16 @@ def wake() -> None:
 
 def claim() -> Job | None:
     """The oldest job that nothing stands before. One conditional UPDATE makes it this worker's."""
+    while found := first(_oldest_free(now := timezone.now())):
+        pk, tries = found
+        unclaimed = Job.objects.filter(pk=pk, tries=tries, available_at__lte=now)
+        if unclaimed.update(tries=tries + 1, available_at=now + LEASE) and (jobs := _whole(pk)):
+            return jobs[0]
+    return None
+
+
+@prepared
+def _oldest_free(now: datetime) -> QuerySet[Job, tuple[int, int]]:
     earlier = Job.objects.filter(release=OuterRef("release"), pk__lt=OuterRef("pk"))
     same_team = Exists(earlier.filter(entrant=OuterRef("entrant")))
     same_kind = Exists(earlier.filter(kind=OuterRef("kind")))
@@ -56,17 +67,13 @@ def claim() -> Job | None:
         | (Q(kind=Job.Kind.COMPARE) & ~same_kind)
         | (Q(kind=Job.Kind.CLOSE) & ~same_kind & ~owed)
     )
-    while True:
-        now = timezone.now()
-        found = free.filter(available_at__lte=now).order_by("pk").values_list("pk", "tries").first()
-        if found is None:
-            return None
-        pk, tries = found
-        unclaimed = Job.objects.filter(pk=pk, tries=tries, available_at__lte=now)
-        if unclaimed.update(tries=tries + 1, available_at=now + LEASE):
-            jobs = Job.objects.select_related("release__benchmark", "attempt__accepted_entry")
-            if job := jobs.select_related("attempt__entrant").filter(pk=pk).first():
-                return job
+    return free.filter(available_at__lte=now).order_by("pk").values_list("pk", "tries")[:1]
+
+
+@prepared
+def _whole(pk: int) -> QuerySet[Job]:
+    related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
+    return Job.objects.select_related(*related).filter(pk=pk)
 
 
 @contextmanager

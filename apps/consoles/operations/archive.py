@@ -25,8 +25,9 @@ from django.utils.text import slugify
 
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark
+from apps.benchmarks.selectors import get_benchmark
 from apps.consoles.operations.snapshot import snapshot
-from apps.leaderboard.selectors import exported_rows, get_logged
+from apps.leaderboard.selectors import exported_rows
 from emma.errors import BadInput
 
 _PAGES = {
@@ -45,7 +46,7 @@ def archive(slug: str) -> Iterator[tuple[str, Iterable[bytes]]]:
     """Each file's name and content, all as of one moment. Read a content before asking for more."""
     with snapshot():
         try:
-            benchmark = get_logged(AnonymousUser(), slug)
+            benchmark = get_benchmark(AnonymousUser(), slug)
         except Http404:
             raise BadInput(f"“{slug}” is private, so it has no public record.") from None
         yield LOG, audit.export(benchmark.log, lambda: exported_rows(benchmark))

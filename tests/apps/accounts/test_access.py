@@ -109,7 +109,7 @@ def test_a_session_cannot_write_to_the_api_without_its_csrf_token(client, founde
 def test_a_described_view_keeps_its_rule_and_gains_refusals():
     description = SchemaGenerator(patterns=[path("api/<name>", api)]).get_schema(public=True)
     assert api.access is page.access is owns
-    assert set(description["paths"]["/api/{name}"]["post"]["responses"]) == {"201", "4XX"}
+    assert set(description["paths"]["/api/{name}"]["post"]["responses"]) == {"201", "4XX", "503"}
     assert description["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
 
 

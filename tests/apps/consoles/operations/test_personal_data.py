@@ -3,9 +3,11 @@ from allauth.mfa.models import Authenticator
 from django.apps import apps
 from django.contrib.sessions.models import Session
 from django.test import Client
+from django.utils import timezone
 
 from apps.accounts.models import Team, User
 from apps.accounts.services import create_team, issue_token, join_team
+from apps.accounts.tasks import clear_sessions
 from apps.benchmarks.models import Role
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.roles import grant_role
@@ -107,3 +109,11 @@ def test_nothing_is_left_with_nobody_to_run_it():
 def test_the_database_alone_gives_no_second_factor():
     secret = give_authenticator(person())
     assert secret.lower() not in whole_database()
+
+
+def test_expired_sessions_are_removed():
+    signed_in(person())
+    Session.objects.update(expire_date=timezone.now())
+    signed_in(person())
+    clear_sessions()
+    assert Session.objects.count() == 1
