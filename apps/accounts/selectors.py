@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.models import ApiToken, Invitation, Membership, Team, User
+from apps.queries import first, prepared
 from emma.errors import BadInput
 
 
@@ -17,8 +18,13 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+@prepared
+def _tokens(digest: str) -> QuerySet[ApiToken]:
+    return ApiToken.objects.select_related("user").filter(digest=digest)
+
+
 def user_with_token(secret: str) -> User | None:
-    token = ApiToken.objects.select_related("user").filter(digest=digest(secret)).first()
+    token = first(_tokens(digest(secret)))
     return token.user if token and not token.expired and token.user.is_active else None
 
 

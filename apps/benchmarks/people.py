@@ -4,11 +4,17 @@ from django.db.models import Q, QuerySet
 
 from apps.accounts.models import Membership, User
 from apps.benchmarks.models import Benchmark, Entrant, Seat
+from apps.queries import prepared
 
 
 def entrants_of(user: User) -> QuerySet[Entrant]:
     """The user's teams in every benchmark. One that was merged points to its successor."""
-    return Entrant.objects.filter(team__memberships__user=user)
+    return Entrant.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
+
+
+@prepared
+def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
+    return entrants_of(user).filter(benchmark=benchmark).select_related("merged_into")
 
 
 def members_of(entrant: Entrant) -> QuerySet[User]:

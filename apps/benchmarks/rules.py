@@ -1,16 +1,21 @@
 """Who may do what in a benchmark. Roles are held for each benchmark, and nobody is above them."""
 
+from django.db.models import QuerySet
+
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
 from apps.benchmarks.models import Access, Benchmark, Entrant, Role
-from apps.benchmarks.people import entrants_of, members_of
+from apps.benchmarks.people import entrants_in, members_of
+from apps.queries import first, prepared
 
 
 def role_of(user: Visitor, benchmark: Benchmark) -> str | None:
-    if not isinstance(user, User):
-        return None
-    roles = Role.objects.filter(benchmark=benchmark, user=user)
-    return roles.values_list("kind", flat=True).first()
+    return first(_roles(user, benchmark)) if isinstance(user, User) else None
+
+
+@prepared
+def _roles(user: User, benchmark: Benchmark) -> QuerySet[Role, str]:
+    return Role.objects.filter(benchmark=benchmark, user=user).values_list("kind", flat=True)
 
 
 def operates(user: Visitor, benchmark: Benchmark) -> bool:
@@ -36,7 +41,7 @@ def may_fetch_data(user: Visitor, benchmark: Benchmark) -> bool:
 def takes_part(user: Visitor, benchmark: Benchmark) -> bool:
     if oversees(user, benchmark):
         return True
-    return isinstance(user, User) and entrants_of(user).filter(benchmark=benchmark).exists()
+    return isinstance(user, User) and bool(entrants_in(user, benchmark))
 
 
 def may_compete(user: Visitor, benchmark: Benchmark) -> bool:

@@ -9,8 +9,9 @@ from apps.accounts.access import Visitor
 from apps.accounts.models import User
 from apps.accounts.selectors import digest
 from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role, Seat
-from apps.benchmarks.people import entrants_of
+from apps.benchmarks.people import entrants_in, entrants_of
 from apps.benchmarks.rules import may_see
+from apps.queries import first, prepared
 from emma.errors import BadInput
 
 
@@ -28,9 +29,16 @@ def ensure_visible(user: Visitor, benchmark: Benchmark) -> None:
 
 
 def get_benchmark(user: Visitor, slug: str) -> Benchmark:
-    benchmark = get_object_or_404(Benchmark.objects.select_related("current"), slug=slug)
+    """The benchmark, its current release and its log's head, all as of one moment."""
+    if not (benchmark := first(_with_slug(slug))):
+        raise Http404
     ensure_visible(user, benchmark)
     return benchmark
+
+
+@prepared
+def _with_slug(slug: str) -> QuerySet[Benchmark]:
+    return Benchmark.objects.select_related("current", "log").filter(slug=slug)
 
 
 def benchmark_named(slug: str) -> Benchmark:
@@ -65,8 +73,7 @@ def own_entrant(user: Visitor, benchmark: Benchmark) -> Entrant | None:
     """The team that the user acts for here, if there is exactly one."""
     if not isinstance(user, User):
         return None
-    found = entrants_of(user).filter(benchmark=benchmark).select_related("merged_into")
-    teams = {entrant.merged_into or entrant for entrant in found}
+    teams = {entrant.merged_into or entrant for entrant in entrants_in(user, benchmark)}
     if len(teams) > 1:
         seats = Seat.objects.filter(benchmark=benchmark, user=user)
         teams &= {seat.entrant for seat in seats.select_related("entrant")}

@@ -14,10 +14,11 @@ from apps.accounts.access import allow_api, anyone
 from apps.accounts.rest import Pages
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Release
+from apps.benchmarks.selectors import get_benchmark
 from apps.leaderboard.caching import cached_for_strangers, shared
 from apps.leaderboard.downloads import records
 from apps.leaderboard.finding import find
-from apps.leaderboard.selectors import exported_rows, get_checkable, get_logged, release_numbered
+from apps.leaderboard.selectors import exported_rows, get_checkable, release_numbered
 from apps.leaderboard.standings import Board
 
 _LINES = "application/x-ndjson"
@@ -84,7 +85,7 @@ def leaderboard(request: Request, current: Release) -> Any:
 
 
 @extend_schema(responses={(200, _LINES): OpenApiTypes.BINARY})
-@allow_api(["GET"], anyone, on=get_logged)
+@allow_api(["GET"], anyone, on=get_benchmark)
 def export(request: Request, benchmark: Benchmark) -> StreamingHttpResponse:
     """The log as JSON Lines, with its signed checkpoint and the boards, for `emma verify`."""
     lines = audit.export(benchmark.log, lambda: exported_rows(benchmark))

@@ -12,8 +12,9 @@ from django.db.models import QuerySet
 from apps.benchmarks.models import Release
 from apps.leaderboard.models import Attempt, Status
 from apps.leaderboard.narration import REASONS
-from apps.leaderboard.standings import Standing, as_text, read_figure
+from apps.leaderboard.standings import Standing, read_figure
 from apps.leaderboard.templatetags.figures import interval, score
+from apps.queries import as_text
 from emma.figures import Figure
 from emma.luck import expected_luck
 from emma.metrics import higher_is_better, score_title

@@ -13,9 +13,10 @@ from apps.accounts.access import Visitor
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.benchmarks.rules import stewards
-from apps.benchmarks.selectors import current_release, ensure_visible, visible_benchmarks
+from apps.benchmarks.selectors import current_release, get_benchmark, visible_benchmarks
 from apps.leaderboard.models import LeaderboardRow, Status
-from apps.leaderboard.standings import as_text, read_figure
+from apps.leaderboard.standings import Kind, read_figure, rows_of
+from apps.queries import UuidText, as_text, prepared
 from emma.errors import BadInput
 from emma.ledger.board import BoardRow
 from emma.ledger.entries import event_type
@@ -30,15 +31,8 @@ _BUSIEST_TEAMS = 50
 _CHANGES_SHOWN = 5
 
 
-def get_logged(user: Visitor, slug: str) -> Benchmark:
-    """The benchmark, its current release and its log's head, all as of one moment."""
-    benchmark = get_object_or_404(Benchmark.objects.select_related("current", "log"), slug=slug)
-    ensure_visible(user, benchmark)
-    return benchmark
-
-
 def get_shown(user: Visitor, slug: str, number: int | None = None) -> Release:
-    return release_numbered(get_logged(user, slug), number)
+    return release_numbered(get_benchmark(user, slug), number)
 
 
 def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
@@ -63,11 +57,11 @@ def get_embeddable(user: Visitor, slug: str, number: int | None = None) -> Relea
 
 
 def get_team(user: Visitor, slug: str, uid: UUID) -> Entrant:
-    return get_object_or_404(get_logged(user, slug).entrants, uid=uid)
+    return get_object_or_404(get_benchmark(user, slug).entrants, uid=uid)
 
 
 def get_entry(user: Visitor, slug: str, index: int) -> Entry:
-    return get_object_or_404(get_logged(user, slug).log.entries, index=index)
+    return get_object_or_404(get_benchmark(user, slug).log.entries, index=index)
 
 
 def release_numbered(benchmark: Benchmark, number: int | str | None) -> Release:
@@ -95,19 +89,23 @@ def listed(user: Visitor, words: str) -> QuerySet[Benchmark]:
 
 def wear_of(release: Release) -> Wear:
     """For a sealed release."""
-    rows = LeaderboardRow.objects.filter(release=release, kind=LeaderboardRow.Kind.BOARD)
-    busiest = rows.order_by("-looks", "-pk").values("pk")[:_BUSIEST_TEAMS]
-    columns = as_text("attempt__disclosed"), as_text("disclosed")
-    found = LeaderboardRow.objects.filter(pk__in=busiest).order_by().values_list(*columns)
-    figures = ((read_figure(validation), read_figure(board)) for validation, board in found)
+    figures = (map(read_figure, pair) for pair in _busiest(release))
     # Where there is a board, each team that has looked has a row, which is quicker to count.
-    looks = rows.aggregate(total=Sum("looks"))["total"]
+    looks = rows_of(release, Kind.BOARD).aggregate(total=Sum("looks"))["total"]
     return wear(
         looks or release.attempts.filter(status=Status.SCORED).count(),
         release.seal.part_rows[0],
         [(validation, board) for validation, board in figures if validation and board],
         higher_is_better(release.terms.spec),
     )
+
+
+@prepared
+def _busiest(release: Release) -> QuerySet[LeaderboardRow, tuple[str, str]]:
+    """The validation and board scores of the teams that looked most."""
+    rows = rows_of(release, Kind.BOARD).order_by("-looks", "-pk")[:_BUSIEST_TEAMS]
+    found = LeaderboardRow.objects.filter(pk__in=rows.values("pk")).order_by()
+    return found.values_list(as_text("attempt__disclosed"), as_text("disclosed"))
 
 
 def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
@@ -149,8 +147,8 @@ def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
     used = {entry.event.release for entry in imports if isinstance(entry.event, LooksImported)}
     rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
     for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(
-        "release__uid",
-        "entrant__uid",
+        UuidText("release__uid"),
+        UuidText("entrant__uid"),
         "entrant__name",
         "kind",
         as_text("disclosed"),
@@ -158,10 +156,8 @@ def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
         "ranking_looks",
         "entry__index",
     ):
-        if kind == LeaderboardRow.Kind.TEST and str(release) in used:
+        if kind == LeaderboardRow.Kind.TEST and release in used:
             kind = "validation"
         figure = read_figure(disclosed)
         score, interval = (figure.score, figure.interval) if figure else (None, None)
-        yield BoardRow(
-            str(release), str(team), name, kind, score, interval, looks, ranking_looks, entry
-        )
+        yield BoardRow(release, team, name, kind, score, interval, looks, ranking_looks, entry)

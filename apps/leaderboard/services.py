@@ -10,6 +10,7 @@ from django.db.models import F, QuerySet, Sum
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.queries import UuidText
 from emma.figures import Comparison, Figure
 from emma.metrics import higher_is_better
 from emma.values import to_json
@@ -80,15 +81,14 @@ class Field:
 
 
 def field_of(release: Release, kind: LeaderboardRow.Kind) -> Field:
-    rows = release.rows.filter(kind=kind, score__isnull=False)
-    attempts = rows.filter(unranked=False).values_list("attempt__uid", flat=True)
-    baselines = rows.filter(entrant__kind=Entrant.Kind.BASELINE)
-    baseline = baselines.values_list("attempt__uid", flat=True).first()
+    rows, uid = release.rows.filter(kind=kind, score__isnull=False), UuidText("attempt__uid")
+    attempts = rows.filter(unranked=False).values_list(uid, flat=True)
+    baselines = rows.filter(unranked=True, entrant__kind=Entrant.Kind.BASELINE)
     if kind == LeaderboardRow.Kind.TEST:
         looks = rows.count()
     else:
         looks = rows.aggregate(total=Sum("ranking_looks", default=0))["total"]
-    return Field([str(uid) for uid in attempts], looks, str(baseline) if baseline else None)
+    return Field(list(attempts), looks, baselines.values_list(uid, flat=True).first())
 
 
 def record_comparison(
@@ -98,8 +98,8 @@ def record_comparison(
     bands = dict(zip(attempts, comparison.bands, strict=True))
     rows = release.rows.filter(kind=kind, unranked=False).order_by()
     moved = defaultdict(list)
-    for pk, attempt, band in rows.values_list("pk", "attempt__uid", "band"):
-        if (new := bands.get(str(attempt))) != band:
+    for pk, attempt, band in rows.values_list("pk", UuidText("attempt__uid"), "band"):
+        if (new := bands.get(attempt)) != band:
             moved[new].append(pk)
     for new, pks in moved.items():
         _set_band(rows, pks, new)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from uuid import UUID
 
 import msgspec
-from django.db.models import Q, QuerySet, TextField, Value
-from django.db.models.functions import Cast
+from django.db.models import Q, QuerySet, Value
 
 from apps.benchmarks.models import Entrant, Release
 from apps.leaderboard.models import LeaderboardRow
+from apps.queries import UuidText, as_text
 from emma.figures import Cell, Figure
 
 Kind = LeaderboardRow.Kind
@@ -85,7 +84,7 @@ class Board:
     def __init__(self, release: Release, kind: Kind | None = None) -> None:
         self.release = release
         self.kind = kind or (Kind.TEST if release.is_closed else Kind.BOARD)
-        self.rows = LeaderboardRow.objects.filter(release=release, kind=self.kind)
+        self.rows = rows_of(release, self.kind)
 
     def __len__(self) -> int:
         return self._size
@@ -134,22 +133,20 @@ class Board:
             "unranked",
             as_text("disclosed"),
             as_text("attempt__disclosed") if borrows else Value(""),
-            as_text("entrant__uid"),
+            UuidText("entrant__uid"),
             *_PLAIN_COLUMNS,
         )
         standings = []
-        for rank, (unranked, own, validation, uid, *plain) in enumerate(found, first_rank):
+        for rank, (unranked, own, validation, *plain) in enumerate(found, first_rank):
             figure = read_figure(own)
             parts = read_figure(validation) if borrows else figure
             cells = parts.breakdown if parts else ()
-            team = str(msgspec.convert(uid, UUID))
-            standings.append(Standing(None if unranked else rank, figure, cells, team, *plain))
+            standings.append(Standing(None if unranked else rank, figure, cells, *plain))
         return standings
 
 
-def as_text(column: str) -> Cast:
-    """Skips Django's conversion of JSON and UUIDs, which costs more than the query."""
-    return Cast(column, TextField())
+def rows_of(release: Release, kind: Kind) -> QuerySet[LeaderboardRow]:
+    return LeaderboardRow.objects.filter(release=release, kind=kind)
 
 
 def read_figure(text: str | None) -> Figure | None:

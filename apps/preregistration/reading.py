@@ -10,7 +10,7 @@ from django.http import HttpRequest
 from apps.accounts.models import User
 from apps.accounts.two_factor import passed_two_factor
 from apps.benchmarks.models import Benchmark, Entrant
-from apps.benchmarks.people import entrants_of
+from apps.benchmarks.people import entrants_in
 from apps.benchmarks.rules import speaks_for, stewards
 from apps.preregistration.models import CONTENT_FIELDS, PreRegistration
 
@@ -24,7 +24,7 @@ def reader(request: HttpRequest, benchmark: Benchmark) -> Callable[[PreRegistrat
     def own_teams() -> set[int]:
         if not isinstance(user, User):
             return set()
-        found = entrants_of(user).filter(benchmark=benchmark).select_related("merged_into")
+        found = entrants_in(user, benchmark)
         teams: set[Entrant] = {entrant.merged_into or entrant for entrant in found}
         return {team.pk for team in teams if speaks_for(user, team)}
 

@@ -1,11 +1,16 @@
 """What the server asks its embedded custodian."""
 
+from typing import Any
+
+from django.db.models import QuerySet
+
 from apps.audit.models import Log
 from apps.benchmarks.custody import held
 from apps.benchmarks.models import Release
 from apps.benchmarks.writing import writing_to
 from apps.leaderboard import services as board
 from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.queries import UuidText, prepared
 from apps.submissions import results
 from apps.submissions.models import Job
 from apps.submissions.selectors import attempts_of, ranked_attempts, verdicts
@@ -82,7 +87,12 @@ def _rank(attempt: Attempt) -> Signed[AttemptRanked]:
 def _catch_up(custodian: HeldRelease, release: Release) -> None:
     """Show this process's lookout what has been judged since it last looked, by any worker."""
     lookout = custodian.lookout
-    new = release.attempts.filter(judged_entry__gt=lookout.seen_until).exclude(sketch=b"")
-    columns = ("judged_entry", "entrant__uid", "uid", "sketch", "created_at")
-    for position, team, uid, sketch, at in new.order_by("judged_entry").values_list(*columns):
-        lookout.watch(position, str(team), str(uid), bytes(sketch), at)
+    for position, team, uid, sketch, at in _judged_after(release, lookout.seen_until):
+        lookout.watch(position, team, uid, bytes(sketch), at)
+
+
+@prepared
+def _judged_after(release: Release, position: int) -> QuerySet[Attempt, Any]:
+    new = Attempt.objects.filter(release=release, judged_entry__gt=position).exclude(sketch=b"")
+    columns = "judged_entry", UuidText("entrant__uid"), UuidText("uid"), "sketch", "created_at"
+    return new.order_by("judged_entry").values_list(*columns)

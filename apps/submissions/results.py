@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 
-from django.db.models import F
+from django.db.models import F, QuerySet
 
 from apps.accounts import mail
 from apps.audit.models import Log
+from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.people import overseers_of
 from apps.benchmarks.writing import record, record_signed
 from apps.leaderboard import services as board
 from apps.leaderboard.models import Attempt, LeaderboardRow, Status
+from apps.queries import prepared
 from apps.submissions import queue
 from apps.submissions.models import Failure, Flag, Job
 from apps.submissions.selectors import attempts_of
@@ -24,8 +26,13 @@ after_judging: list[Callable[[Attempt], None]] = []
 
 def is_ranked_at_once(attempt: Attempt) -> bool:
     """A team's first scored attempt goes on the board without being promoted."""
-    scored = attempts_of(attempt.release, attempt.entrant).filter(status=Status.SCORED)
-    return bool(attempt.release.terms.split.ranking) and not scored.exists()
+    release = attempt.release
+    return bool(release.terms.split.ranking) and not _any_scored(release, attempt.entrant)
+
+
+@prepared
+def _any_scored(release: Release, entrant: Entrant) -> QuerySet[Attempt, tuple[int]]:
+    return attempts_of(release, entrant).filter(status=Status.SCORED).values_list("pk")[:1]
 
 
 def record_judgement(log: Log, attempt: Attempt, judgement: Judgement) -> None:

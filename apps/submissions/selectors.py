@@ -1,15 +1,17 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Count, F, OuterRef, QuerySet, Subquery
-from django.shortcuts import get_object_or_404
+from django.http import Http404
 from django.utils import timezone
 
 from apps.accounts.access import Visitor
-from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.models import Entrant, Release, SlotGrant
 from apps.benchmarks.selectors import ensure_visible
 from apps.leaderboard.models import Attempt, Status
+from apps.queries import first, prepared
 from emma.guard.cap import Allowance, allowance
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptJudged
@@ -17,10 +19,15 @@ from emma.terms import Policy
 
 
 def get_attempt(user: Visitor, uid: UUID) -> Attempt:
-    attempts = Attempt.objects.select_related("release__benchmark", "entrant")
-    attempt = get_object_or_404(attempts, uid=uid)
+    if not (attempt := first(_with_uid(uid))):
+        raise Http404
     ensure_visible(user, attempt.release.benchmark)
     return attempt
+
+
+@prepared
+def _with_uid(uid: UUID) -> QuerySet[Attempt]:
+    return Attempt.objects.select_related("release__benchmark", "entrant").filter(uid=uid)
 
 
 def attempts_of(release: Release, entrant: Entrant) -> QuerySet[Attempt]:
@@ -34,6 +41,8 @@ def history(release: Release, entrant: Entrant | None) -> QuerySet[Attempt]:
 
 def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:
     """For each scored attempt, by its key: the team's looks up to and with that one."""
+    if not (scored := [attempt.pk for attempt in attempts if attempt.status == Status.SCORED]):
+        return {}
     earlier = Attempt.objects.filter(
         release=OuterRef("release"),
         entrant=OuterRef("entrant"),
@@ -41,15 +50,23 @@ def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:
         judged_entry__lte=OuterRef("judged_entry"),  # an upheld appeal is scored out of turn
     )
     count = Subquery(earlier.values("entrant").annotate(count=Count("pk")).values("count"))
-    scored = [attempt.pk for attempt in attempts if attempt.status == Status.SCORED]
     return dict(Attempt.objects.filter(pk__in=scored).values_list("pk", count))
 
 
 def spending(release: Release, entrant: Entrant) -> tuple[Sequence[datetime], Sequence[datetime]]:
     """When the team spent each slot that it holds, and when it was granted extra ones."""
+    return _spent(release, entrant), _granted(release, entrant)
+
+
+@prepared
+def _spent(release: Release, entrant: Entrant) -> QuerySet[Attempt, Any]:
     spent = attempts_of(release, entrant).filter(spent_at__isnull=False)
-    granted = release.grants.filter(entrant=entrant).values_list("at", flat=True)
-    return [at for at in spent.values_list("spent_at", flat=True) if at], list(granted)
+    return spent.values_list("spent_at", flat=True)
+
+
+@prepared
+def _granted(release: Release, entrant: Entrant) -> QuerySet[SlotGrant, datetime]:
+    return SlotGrant.objects.filter(release=release, entrant=entrant).values_list("at", flat=True)
 
 
 def allowance_of(release: Release, entrant: Entrant | None) -> Allowance:

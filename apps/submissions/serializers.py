@@ -40,7 +40,9 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
         child=serializers.FloatField(), source="figure.interval", allow_null=True
     )
     kind = serializers.SerializerMethodField()
-    looks = serializers.SerializerMethodField(help_text="The team's scored attempts, to this one.")
+    looks = serializers.IntegerField(
+        allow_null=True, read_only=True, help_text="The team's scored attempts, to this one."
+    )
     promoted = serializers.BooleanField()
     ranking_score = serializers.FloatField(allow_null=True)
     final = serializers.BooleanField(source="is_final")
@@ -61,14 +63,13 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     def get_kind(self, attempt: Attempt) -> str:
         return "validation"
 
-    def get_looks(self, attempt: Attempt) -> int | None:
-        looks: dict[int, int] = self.context["looks"]
-        return looks.get(attempt.pk)
+
+_shape = SubmissionSerializer()  # making one takes longer than describing ten attempts
 
 
 def described(attempts: Sequence[Attempt]) -> Any:
-    context = {"looks": look_numbers(attempts)}
-    return SubmissionSerializer(attempts, many=True, context=context).data  # type: ignore[arg-type]
+    looks = look_numbers(attempts)
+    return [_shape.to_representation(each) | {"looks": looks.get(each.pk)} for each in attempts]
 
 
 class SubmissionPageSerializer(serializers.Serializer[Any]):

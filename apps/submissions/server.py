@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.core.files.storage import default_storage
-from django.db.models import Max, Q
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -18,6 +18,7 @@ from apps.benchmarks.models import Custody, Entrant, Release, Stage
 from apps.benchmarks.services.entrants import take_seats
 from apps.benchmarks.writing import record, writing, writing_to
 from apps.leaderboard.models import Attempt
+from apps.queries import first, prepared
 from apps.submissions import queue
 from apps.submissions.forms import DetailsForm
 from apps.submissions.models import Job
@@ -115,12 +116,9 @@ class ScoringServer:
         self, log: Log, attempt: Attempt, valid: Valid, cited: str, origin: Origin | None = None
     ) -> Accepted | Refusal:
         release, entrant = attempt.release, attempt.entrant
-        same = Q(fingerprint=valid.fingerprint, spent_at__isnull=False)
-        past = attempts_of(release, entrant).aggregate(
-            last=Max("number", default=0), repeat=Max("pk", filter=same)
-        )
-        if past["repeat"]:
-            return Accepted(Attempt.objects.get(pk=past["repeat"]), is_repeat=True)
+        last, repeat = first(_past(release, entrant, valid.fingerprint)) or (0, None)
+        if repeat:
+            return Accepted(Attempt.objects.get(pk=repeat), is_repeat=True)
         if refusal := closed_door(release, log.now):
             return refusal
         registration = self._validator.pre_registration(entrant, cited, valid)
@@ -141,7 +139,7 @@ class ScoringServer:
             carried_from=origin,
         )
         attempt.accepted_entry = record(log, event, attempt.sender)
-        attempt.number, attempt.registration = past["last"] + 1, registration
+        attempt.number, attempt.registration = last + 1, registration
         attempt.created_at = attempt.spent_at = log.now
         attempt.save()
         queue.enqueue(Job.Kind.JUDGE, release, attempt)
@@ -150,6 +148,15 @@ class ScoringServer:
     def _refuse(self, log: Log, entrant: Entrant, refusal: Refusal, by: User | None) -> Refusal:
         record(log, UploadRefused(str(self._release.uid), str(entrant.uid), refusal.reason), by)
         return replace(refusal, detail=f"{refusal.detail} No attempt was spent.")
+
+
+@prepared
+def _past(release: Release, entrant: Entrant, fingerprint: str) -> QuerySet[Attempt, Any]:
+    """The number of the team's last attempt, and the key of any that had these same values."""
+    same = Q(fingerprint=fingerprint, spent_at__isnull=False)
+    team = attempts_of(release, entrant).values("entrant")
+    found = team.annotate(last=Max("number"), repeat=Max("pk", filter=same))
+    return found.values_list("last", "repeat")
 
 
 def closed_door(release: Release, now: datetime) -> Refusal | None:

@@ -1,7 +1,7 @@
 """Teams entering a benchmark, and the rule that one person competes in one team."""
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from apps.accounts.models import Team, User, fold
 from apps.audit.models import Log
@@ -9,6 +9,7 @@ from apps.benchmarks.models import Access, Benchmark, Entrant, Role, Seat
 from apps.benchmarks.rules import role_of
 from apps.benchmarks.selectors import own_entrant
 from apps.benchmarks.writing import record, writing
+from apps.queries import prepared
 from emma.errors import BadInput
 from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
 
@@ -60,19 +61,11 @@ def take_seats(log: Log, entrant: Entrant) -> Entrant:
 
     Someone may have been in two teams before either entered, so this is checked each time.
     """
-    entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
+    (entrant,) = _afresh(entrant.pk)
     entrant = entrant.merged_into or entrant
     if entrant.disqualified_for:
         raise PermissionDenied(f"“{entrant}” was disqualified: {entrant.disqualified_for}")
-    here = Q(benchmark=entrant.benchmark_id, user=OuterRef("pk"))
-    teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
-    members = User.objects.filter(teams__in=teams).values_list(
-        "pk",
-        "username",
-        Subquery(Role.objects.filter(here).values("kind")),
-        Subquery(Seat.objects.filter(here).values("entrant")),
-    )
-    for user, name, role, seat in set(members):
+    for user, name, role, seat in set(_members(entrant.pk, entrant.benchmark_id)):
         if role == Role.Kind.STEWARD:
             raise PermissionDenied(f"{name} is the co-steward, and must leave “{entrant}” first.")
         if seat not in (None, entrant.pk):
@@ -86,6 +79,23 @@ def take_seats(log: Log, entrant: Entrant) -> Entrant:
         if seat is None:
             Seat.objects.create(benchmark_id=entrant.benchmark_id, user_id=user, entrant=entrant)
     return entrant
+
+
+@prepared
+def _afresh(pk: int) -> QuerySet[Entrant]:
+    return Entrant.objects.select_related("merged_into").filter(pk=pk)
+
+
+@prepared
+def _members(entrant: int, benchmark: int) -> QuerySet[User, tuple[int, str, str, int]]:
+    here = Q(benchmark=benchmark, user=OuterRef("pk"))
+    teams = Entrant.objects.filter(Q(pk=entrant) | Q(merged_into=entrant)).values("team")
+    return User.objects.filter(teams__in=teams).values_list(
+        "pk",
+        "username",
+        Subquery(Role.objects.filter(here).values("kind")),
+        Subquery(Seat.objects.filter(here).values("entrant")),
+    )
 
 
 def check_joining(team: Team, user: User) -> None:

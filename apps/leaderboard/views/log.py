@@ -8,13 +8,14 @@ from apps.accounts.access import allow, anyone
 from apps.audit import selectors as audit
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark
+from apps.benchmarks.selectors import get_benchmark
 from apps.leaderboard import selectors
 from apps.leaderboard.narration import WORDS, narrate
 
 _PAGE_SIZE = 50
 
 
-@allow(anyone, on=selectors.get_logged)
+@allow(anyone, on=get_benchmark)
 def audit_log(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     """Newest first, and paged by position, so that a page stays put while the log grows."""
     log, kind = benchmark.log, request.GET.get("type", "")
