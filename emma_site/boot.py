@@ -1,5 +1,6 @@
 """Gets an installation ready for any command that needs the database."""
 
+import gc
 import hashlib
 import os
 from collections.abc import Iterator
@@ -34,9 +35,21 @@ def set_up() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "emma_site.settings")
     try:
         if not apps.ready:
-            django.setup()
+            with loading():
+                django.setup()
     except (ImproperlyConfigured, OSError) as error:
         raise BadInput(f"EMMA cannot start with these settings. {error}") from error
+
+
+@contextmanager
+def loading() -> Iterator[None]:
+    """Modules last as long as the process. Each search of them for garbage is a 100 ms pause."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The `emma` command. Each module in `commands` is one subcommand, named after its file."""
 
+import ast
 import importlib
 import os
 import pkgutil
@@ -28,6 +29,11 @@ class _LazyCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [module.name.replace("_", "-") for module in pkgutil.iter_modules(commands.__path__)]
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Reads each summary from the source. Importing every command would take over a second."""
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, _summary(name)) for name in self.list_commands(ctx)])
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
@@ -40,6 +46,13 @@ class _LazyCommands(click.Group):
             return super().invoke(ctx)
         except BadInput as error:
             raise _BadInputExit(str(error)) from error
+
+
+def _summary(name: str) -> str:
+    source = pkgutil.get_data(commands.__name__, f"{name.replace('-', '_')}.py") or b""
+    functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
+    text = ast.get_docstring(next(each for each in functions if each.name == "command")) or ""
+    return text.partition("\n\n")[0]
 
 
 @click.group(cls=_LazyCommands)

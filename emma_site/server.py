@@ -29,9 +29,9 @@ def check_free(host: str, port: int) -> None:
         ) from error
 
 
-def serve(host: str, port: int, processes: int) -> None:
+def serve(host: str, port: int, processes: int, loader: str = "emma_site.server:load") -> None:
     Granian(
-        "emma_site.server:load",
+        loader,
         factory=True,
         address=host,
         port=port,

@@ -7,5 +7,6 @@ from emma_site import assets, boot
 
 boot.ready()
 assets.collect()
-application = get_wsgi_application()
-reverse("healthz")  # imports every view now, so that the first visitor does not wait for it
+with boot.loading():
+    application = get_wsgi_application()
+    reverse("healthz")  # imports every view now, so that the first visitor does not wait for it

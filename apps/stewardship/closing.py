@@ -1,7 +1,8 @@
 """Closing a release: each team's one final entry is scored on the reserve, once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from uuid import UUID
 
 from django.db.models import Count, Q
@@ -25,6 +26,9 @@ from emma.custody.finals import final_entry
 from emma.custody.statements import Signed
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ClosingRequested, ReleaseClosed
+
+# Told how many final entries are scored, and of how many, if the job runs in this thread.
+progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
 
 
 def close_release(release: Release, by: User | None = None) -> Release:
@@ -62,8 +66,11 @@ def _by_team(pairs: Iterable[tuple[UUID, UUID]]) -> dict[str, str]:
 
 @handles(Job.Kind.CLOSE)
 def score_reserve(job: Job) -> Recorder:
-    custodian = held(job.release)
-    finals = [custodian.score_final(*entry) for entry in final_entries(job.release).items()]
+    custodian, entries, finals = held(job.release), final_entries(job.release), []
+    for team, attempt in entries.items():
+        finals.append(custodian.score_final(team, attempt))
+        if tell := progress.get():
+            tell(len(finals), len(entries))
     closed = custodian.sign(ReleaseClosed(str(job.release.uid), len(finals)))
     return lambda log, release: record_closing(log, release, finals, closed)
 

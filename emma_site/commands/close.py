@@ -1,6 +1,7 @@
 import time
 
 import click
+from rich.console import Console
 
 from emma_site import boot
 from emma_site.cli import echo_json, json_option
@@ -15,17 +16,19 @@ def command(slug: str, as_json: bool) -> None:
     # These need Django set up.
     from apps.benchmarks.models import Custody, Stage
     from apps.benchmarks.selectors import benchmark_named, current_release
-    from apps.stewardship.closing import close_release
+    from apps.stewardship.closing import close_release, progress
     from apps.submissions.worker import work
 
     release = current_release(benchmark_named(slug))
-    if release.stage != Stage.CLOSING:
-        release = close_release(release)
-    while release.custody == Custody.OPERATOR and release.jobs.exists():
-        if job := release.jobs.filter(attempt=None).exclude(error="").first():
-            raise click.ClickException(f"Closing failed, and will be tried again: {job.error}")
-        work()  # there may be no server running
-        time.sleep(0.05)
+    with Console(stderr=True).status(f"Closing {slug}") as status:
+        progress.set(lambda done, of: status.update(f"Scored {done:,} of {of:,} final entries"))
+        if release.stage != Stage.CLOSING:
+            release = close_release(release)
+        while release.custody == Custody.OPERATOR and release.jobs.exists():
+            if job := release.jobs.filter(attempt=None).exclude(error="").first():
+                raise click.ClickException(f"Closing failed, and will be tried again: {job.error}")
+            work()  # there may be no server running
+            time.sleep(0.05)
     release.refresh_from_db()
     if as_json:
         echo_json({"slug": slug, "stage": release.stage})

@@ -13,6 +13,7 @@ _SQLITE_PRAGMAS = [
     "synchronous=FULL",
     "fullfsync=ON",  # on macOS a plain fsync does not reach the disk
     "secure_delete=ON",  # or an erased account stays in the file's free pages
+    f"mmap_size={2**30}",  # any write empties the other connections' own caches, but not this
     f"journal_size_limit={64 * 2**20}",  # or the journal never shrinks after a long backup
 ]
 # By default each end waits two hours for a peer that has vanished, which may hold a log's lock.
