@@ -1,6 +1,7 @@
 """Words about a benchmark, and its tabs."""
 
 from itertools import pairwise
+from urllib.parse import urljoin
 
 from django import template
 from django.utils.html import format_html
@@ -43,10 +44,10 @@ def summary(markdown: str) -> str:
 
 
 @register.simple_tag(takes_context=True)
-def section_tab(context: template.Context, url: str, label: str, *below: str) -> str:
-    """A tab that stays marked on the pages under its address, or under the folders `below` it."""
+def section_tab(context: template.Context, url: str, label: str, *folders: str) -> str:
+    """A tab that stays marked on the pages under its address, or under `folders` relative to it."""
     path = context["request"].path
-    inside = path.startswith(tuple(url + folder for folder in below or [""])) if url else False
+    inside = path.startswith(tuple(urljoin(url, folder) for folder in folders or ["."]))
     if path == url or inside:
         current = "page" if path == url else "true"
         return format_html('<a href="{}" aria-current="{}">{}</a>', url, current, label)
