@@ -136,7 +136,7 @@ class PlaceForm(forms.Form):
         label="New team’s name",
         max_length=NAME_LENGTH,
         required=False,
-        help_text="The board shows it. You can invite your teammates afterwards.",
+        help_text="Others in the benchmark see it. You can invite your teammates afterwards.",
     )
 
     def __init__(self, *args: Any, user: User, **kwargs: Any) -> None:

@@ -56,7 +56,8 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
         if form.is_valid():
             with problems_to(form):
                 team = form.cleaned_data.get("team") or form.cleaned_data["name"]
-                messages.success(request, f"“{accept_place(invite, user, team)}” has entered.")
+                accept_place(invite, user, team)
+                messages.success(request, f"“{team}” has entered.")
                 return redirect("about", slug)
     elif request.method == "POST":
         with problems_to(request):

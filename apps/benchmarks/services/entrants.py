@@ -47,7 +47,7 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
 
 def _join_shared_team(log: Log, benchmark: Benchmark, team: Team, by: User | None) -> Entrant:
     """A hold-out's teams count as one, so more of them buy no look and no second verdict."""
-    shared, is_new = benchmark.entrants.get_or_create(team=None, name=SHARED_TEAM)
+    shared, is_new = benchmark.entrants.get_or_create(team=None, merged_into=None, name=SHARED_TEAM)
     if is_new:
         record(log, TeamAdmitted(str(shared.uid)), by)
     entrant = benchmark.entrants.create(team=team, name=team.name, merged_into=shared)

@@ -3,7 +3,7 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest
 
-from apps.accounts.models import NAME_LENGTH, fold
+from apps.accounts.models import NAME_LENGTH, User, fold
 from apps.benchmarks.forms import RecipientField
 from apps.benchmarks.models import Entrant, Role
 from apps.consoles.operator.selectors import teams_of
@@ -52,6 +52,10 @@ class TeamInviteForm(forms.Form):
 
 class AdmitForm(forms.Form):
     name = forms.CharField(label="Team name", max_length=NAME_LENGTH)
+
+
+class RemovalForm(forms.Form):
+    engineer = forms.ModelChoiceField(User.objects.all(), to_field_name="uid")
 
 
 class MergeForm(forms.Form):

@@ -9,12 +9,14 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, limit_email, user_of
+from apps.accounts.models import User
 from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Benchmark, Entrant, Invite
 from apps.benchmarks.people import members_of
 from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import current_release, get_benchmark, open_invites
 from apps.benchmarks.services.invites import invite
+from apps.benchmarks.services.removal import remove_engineer
 from apps.consoles.operator import forms, selectors, services
 from apps.consoles.operator.benchmark_views import done
 from apps.consoles.operator.merging import merge
@@ -47,22 +49,32 @@ def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         with problems_to(admit):
             entrant = services.admit_named(benchmark, admit.cleaned_data["name"], user_of(request))
             return done(request, f"“{entrant}” is admitted.")
+    removal = forms.RemovalForm(**forms.sent(request, "remove"))
+    if removal.is_valid():
+        with problems_to(request):
+            return _remove(request, benchmark, removal.cleaned_data["engineer"])
     form = forms.TeamInviteForm(**forms.sent(request, "invite"))
     link = _invite(request, benchmark, form)
     query = request.GET.get("q", "").strip()
-    found = selectors.find_teams(benchmark, query)
-    page = Paginator(found, TEAMS_ON_A_PAGE).get_page(request.GET.get("page"))
-    spent = selectors.spent_by(current_release(benchmark), list(page))
     context = {
         "benchmark": benchmark,
         "admit": admit,
         "form": forms.TeamInviteForm() if link else form,
         "secret": link,
         "query": query,
-        "page": page,
-        "rows": [(team, *spent[team.pk]) for team in page],
         "invites": open_invites().filter(benchmark=benchmark, kind=Invite.Kind.TEAM),
     }
+    number = request.GET.get("page")
+    if benchmark.is_holdout:
+        engineers = Paginator(selectors.find_engineers(benchmark, query), TEAMS_ON_A_PAGE)
+        context |= {
+            "page": engineers.get_page(number),
+            "team": selectors.teams_of(benchmark).first(),
+        }
+        return render(request, "operator/engineers.html", context)
+    page = Paginator(selectors.find_teams(benchmark, query), TEAMS_ON_A_PAGE).get_page(number)
+    spent = selectors.spent_by(current_release(benchmark), list(page))
+    context |= {"page": page, "rows": [(team, *spent[team.pk]) for team in page]}
     return render(request, "operator/teams.html", context)
 
 
@@ -106,6 +118,16 @@ def withdraw(request: HttpRequest, offer: Invite) -> HttpResponse:
     offer.delete()
     page = "manage_teams" if offer.kind == Invite.Kind.TEAM else "manage_people"
     return redirect(page, offer.benchmark.slug)
+
+
+def _remove(request: HttpRequest, benchmark: Benchmark, engineer: User) -> HttpResponse:
+    for team in remove_engineer(benchmark, engineer, user_of(request)):
+        messages.warning(
+            request,
+            f"“{team}” also takes part in another operator’s benchmark, so the whole team has left "
+            "this hold-out. Invite its other members again, in a new team.",
+        )
+    return done(request, f"{engineer} no longer has access. Open invitation links are withdrawn.")
 
 
 def _invite(request: HttpRequest, benchmark: Benchmark, form: Form) -> str | None:

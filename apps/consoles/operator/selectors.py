@@ -4,7 +4,7 @@ from django.db.models import Count, Prefetch, Q, QuerySet
 from django.shortcuts import get_object_or_404
 
 from apps.accounts.access import Visitor
-from apps.accounts.models import User, fold
+from apps.accounts.models import Membership, User, fold
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release
 from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import get_benchmark
@@ -29,6 +29,12 @@ def find_teams(benchmark: Benchmark, text: str) -> QuerySet[Entrant]:
         teams = teams.filter(Q(pk__in=found.values("pk")) | Q(pk__in=found.values("merged_into")))
     members = Prefetch("team__members", User.objects.only("username").order_by("username"))
     return teams.select_related("team").prefetch_related(members, "absorbed")
+
+
+def find_engineers(holdout: Benchmark, text: str) -> QuerySet[Membership]:
+    named = Q(team__folded_name__contains=fold(text)) | Q(user__username__icontains=text)
+    found = Membership.objects.filter(named, team__entrants__benchmark=holdout)
+    return found.select_related("user", "team").order_by("user__username", "pk")
 
 
 def spent_by(release: Release, teams: list[Entrant]) -> dict[int, tuple[int, int]]:
