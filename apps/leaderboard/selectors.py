@@ -29,6 +29,7 @@ from emma.wear import Wear, wear
 # Drift shows in the teams that looked most. Picking by score would pick the board's own luck.
 _BUSIEST_TEAMS = 50
 _CHANGES_SHOWN = 5
+_NOT_RULES = {"title", "description", "downloads"}
 
 
 def get_shown(user: Visitor, slug: str, number: int | None = None) -> Release:
@@ -129,7 +130,7 @@ def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
 
 def _changes_rules(entry: Entry) -> bool:
     edit = entry.event
-    return isinstance(edit, BenchmarkChanged) and bool(set(edit.fields) - {"title", "description"})
+    return isinstance(edit, BenchmarkChanged) and bool(set(edit.fields) - _NOT_RULES)
 
 
 def reused_rows(release: Release) -> int:

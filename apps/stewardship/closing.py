@@ -89,6 +89,7 @@ def record_closing(
         looks=Count("pk", filter=Q(status=Status.SCORED)), ranked=Count("ranked_entry")
     )
     looks = {entrant: (scored, ranked) for entrant, scored, ranked in counts}
+    disputed = set(release.rows.filter(disputed=True).values_list("entrant", flat=True))
     rows = []
     for final, entry in zip(finals, entries, strict=True):
         attempt, figure = attempts[final.statement.attempt], final.statement.figure
@@ -97,7 +98,7 @@ def record_closing(
         row = board.new_row(
             release, kind, attempt, figure, entry, looks=scored, ranking_looks=ranked
         )
-        row.ship = final.statement.ship
+        row.ship, row.disputed = final.statement.ship, attempt.entrant_id in disputed
         rows.append(row)
     LeaderboardRow.objects.bulk_create(rows, batch_size=500)
 

@@ -7,6 +7,7 @@ import pytest
 from apps.benchmarks.models import Benchmark, Custody, Entrant
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
 from apps.benchmarks.services.releases import (
+    attach_file,
     draft_release,
     open_release,
     record_seal,
@@ -111,8 +112,9 @@ def test_the_board_says_whether_the_leader_beats_the_baseline(client, release, t
     assert "No clear win" in words(client.get("/benchmarks/coins/"))
 
 
-def test_a_change_of_caps_shows_on_the_board_and_a_new_title_does_not(client, release):
+def test_a_change_of_caps_shows_on_the_board_and_a_title_or_download_does_not(client, release):
     log(release, BenchmarkChanged(("title",), "0" * 64))
+    attach_file(release, "train.csv", b"id,label\n")
     assert "rules changed" not in words(client.get(PAGE))
     log(release, PolicyChanged(50, None))
     text = words(client.get(PAGE))

@@ -72,6 +72,17 @@ def test_a_doctored_row_is_disputed_on_the_board(release, steward, attempt, doct
     assert "disputed" in row["badges"]
 
 
+def test_a_dispute_outlasts_the_close_and_marks_no_other_team(release, steward, attempt):
+    world.submit(world.person(team="Foxes"), release, world.predictions(1))
+    attempt.rows.update(score=0.99)
+    rescored(release, steward)
+    world.close(release)
+    assert dict(release.rows.filter(kind="test").values_list("entrant__name", "disputed")) == {
+        "Owls": True,
+        "Foxes": False,
+    }
+
+
 def test_a_signed_figure_that_was_wrong_is_disputed_and_the_right_one_kept_back(
     release, steward, monkeypatch
 ):
