@@ -3,7 +3,7 @@
 The benchmark and its release are real and take real uploads: the labels are `truth()`. The teams,
 attempts and rows are written straight into the database in `EMMA_HOME`, with the figures of a small
 pool of really scored models. The log is of a realistic size, but its verdicts are not signed, so it
-does not verify. No predictions are stored, so the release cannot be closed.
+does not verify. Only each team's first attempt has predictions: enough to close the release.
 """
 
 import uuid
@@ -12,11 +12,15 @@ from dataclasses import dataclass
 import click
 import numpy as np
 
+from emma.custody.packing import pack
+from emma.custody.parcel import Parcel, parcel_name, wrap
 from emma.figures import Figure
 from emma.formats import LabelPlan, TaskPlan, read_labels
-from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked
+from emma.guard.crowd import sketch
+from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, Origin
 from emma.ledger.events.governance import TeamAdmitted
 from emma.scoring import SCORER_VERSION
+from emma.secret import derive
 from emma.terms import Terms
 from emma.values import to_json
 from emma_site import boot
@@ -31,6 +35,8 @@ class Model:
     validation: Figure
     board: Figure
     vectors: bytes
+    sketch: bytes
+    upload: Origin
 
 
 def truth():
@@ -44,17 +50,27 @@ def as_csv(column, values):
 
 def fill(slug, teams, attempts=10):
     """Returns the open release. Django must be set up."""
+    return open_and_fill(sealed(slug), teams, attempts)
+
+
+def sealed(slug, **roles):
     # These need Django set up.
     from apps.benchmarks.models import Benchmark
     from apps.benchmarks.services.creation import create_benchmark
+
+    dataset = read_labels(as_csv("label", truth()), LabelPlan((TaskPlan(None, "accuracy"),)))
+    benchmark = Benchmark(slug=slug, title=slug.title())
+    return create_benchmark(benchmark, dataset, Terms(dataset.spec), **roles)
+
+
+def open_and_fill(release, teams, attempts=10):
     from apps.benchmarks.services.releases import open_release
     from apps.benchmarks.writing import writing
     from apps.submissions import queue, worker
     from apps.submissions.models import Job
 
-    dataset = read_labels(as_csv("label", truth()), LabelPlan((TaskPlan(None, "accuracy"),)))
-    benchmark = Benchmark(slug=slug, title=f"{teams:,} teams")
-    release = open_release(create_benchmark(benchmark, dataset, Terms(dataset.spec)))
+    release = open_release(release)
+    benchmark = release.benchmark
     rng = np.random.default_rng(1)
     models = _score_models(release, rng, min(MODELS, teams * attempts))
     for start in range(0, teams, TEAMS_AT_ONCE):
@@ -70,14 +86,19 @@ def fill(slug, teams, attempts=10):
 
 
 def _score_models(release, rng, count):
-    from apps.benchmarks.custody import held
+    from apps.benchmarks.custody import files, held
 
     custodian, models = held(release), []
     ((task, labels),) = custodian.scorer._labels.values.items()  # in the sealed order
     for accuracy in rng.uniform(0.55, 0.9, count):
         predictions = {task: labels ^ (rng.random(ROWS) > accuracy)}
         ranked = custodian.scorer.rank(predictions)
-        models.append(Model(custodian.scorer.score(predictions), ranked.figure, ranked.to_bytes()))
+        upload = Origin(str(release.uid), str(uuid.uuid4()))
+        parcel = wrap(Parcel(b"", pack(predictions)), release.seal, upload.attempt)
+        files.write(parcel_name(upload.release, upload.attempt), parcel)
+        drawn = sketch(release.terms.spec, predictions, derive(custodian.secret, "crowd"))
+        validation = custodian.scorer.score(predictions)
+        models.append(Model(validation, ranked.figure, ranked.to_bytes(), drawn, upload))
     return models
 
 
@@ -92,8 +113,11 @@ def _add_teams(log, release, histories):
     entrants = [Entrant(benchmark=release.benchmark, name=name) for name in histories]
     Entrant.objects.bulk_create(entrants)
     append_many(log, [(TeamAdmitted(str(entrant.uid)), None) for entrant in entrants])
+    shelf = embedded().shelf(str(release.uid))
     attempts = [
         Attempt(
+            uid=(uid := uuid.uuid4()),
+            sketch=shelf.encrypt(str(uid), model.sketch),
             release=release,
             entrant=entrant,
             number=number,
@@ -121,10 +145,11 @@ def _add_teams(log, release, histories):
         setattr(attempt, field, entry)
     Attempt.objects.bulk_create(attempts)
 
-    rows, shelf = [], embedded().shelf(str(release.uid))
+    rows = []
     for attempt in filter(lambda attempt: attempt.promoted, attempts):
         history = histories[attempt.entrant.name]
         shelf.put(f"ranked/{attempt.uid}", history[0].vectors)
+        shelf.link(str(attempt.uid), history[0].upload)
         source = LeaderboardRow.Kind.BOARD, attempt, history[0].board, attempt.ranked_entry
         rows.append(new_row(release, *source, looks=len(history), ranking_looks=1))
     LeaderboardRow.objects.bulk_create(rows)
