@@ -1,5 +1,6 @@
 """The pieces that pages are built from. The top of `static/emma.css` lists them."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any
 
@@ -40,6 +41,13 @@ def tab(context: template.Context, url: str, label: str) -> str:
     if request and request.path == url:
         return format_html('<a href="{}" aria-current="page">{}</a>', url, label)
     return format_html('<a href="{}">{}</a>', url, label)
+
+
+@register.filter(is_safe=True)
+def sentence_case(text: str) -> str:
+    """For allauth's Title Case. What follows “Via” or “Connect” is a provider's name."""
+    words, *name = re.split(r"(?<=Via)(?= )|(?<=Connect)(?= )", text.strip(), maxsplit=1)
+    return re.sub(r"(?<=[ -])[A-Z](?=[a-z])", lambda first: first[0].lower(), words) + "".join(name)
 
 
 @register.simple_tag

@@ -42,7 +42,7 @@ WORDS = {
     "release.drafted": ("Release drafted", "{release} was drafted, for {custody} custody."),
     "release.sealed": ("Release sealed", "{release} was sealed: its {rows:,} rows cannot change."),
     "release.opening": ("Opening requested", "The custodian was asked to open {release}."),
-    "release.opened": ("Release opened", "{release} was unsealed, and takes attempts."),
+    "release.opened": ("Release opened", "{release} opened, and takes attempts."),
     "release.closing": ("Closing requested", "{release} stopped taking attempts."),
     "release.closed": ("Release closed", "{release} closed. Final entries: {entries:,}."),
     "release.superseded": ("Release superseded", "{release} was superseded by {by}."),
@@ -85,7 +85,7 @@ WORDS = {
 }
 _YES_OR_NO = {
     "approved": ("signed off", "returned"),
-    "upheld": ("upheld", "turned down"),
+    "upheld": ("upheld", "rejected"),
     "matches": ("matches", "does not match"),
 }
 

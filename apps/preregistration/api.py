@@ -37,7 +37,7 @@ PAGING = [OpenApiParameter("page", int), OpenApiParameter("page_size", int)]
 )
 @extend_schema(
     methods=["POST"],
-    description="File a pre-registration for the release that has yet to be unsealed.",
+    description="File a pre-registration for the release that has yet to open.",
     request=FilingSerializer,
     responses={201: RegistrationSerializer},
 )
@@ -79,7 +79,7 @@ def _file(request: Request, benchmark: Benchmark) -> Response:
     require(may_compete, user, benchmark)
     release = selectors.release_taking_registrations(benchmark)
     if release is None:
-        detail = "The release has been unsealed, so it is too late to pre-register."
+        detail = "The release has opened, so it is too late to pre-register."
         return Response({"reason": Reason.CLOSED, "detail": detail}, 409)
     filing = FilingSerializer(data=request.data)
     filing.is_valid(raise_exception=True)

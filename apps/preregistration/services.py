@@ -29,7 +29,7 @@ def register(
     """Freeze an unsaved record that holds the content, and `previous` if it amends one."""
     with writing_to(release) as (log, release):
         if release.stage not in BEFORE_UNSEAL:
-            raise BadInput(f"{release} has been unsealed, so it is too late to pre-register.")
+            raise BadInput(f"{release} has opened, so it is too late to pre-register.")
         record.release, record.entrant, record.author = release, take_seats(log, entrant), by
         own = release.registrations.filter(entrant=record.entrant)
         if own.count() >= MOST_PER_TEAM:

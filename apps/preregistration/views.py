@@ -126,7 +126,7 @@ def _file(
     user, team = user_of(request), request.POST.get("team") or request.GET.get("team", "")
     release = previous.release if previous else selectors.release_taking_registrations(benchmark)
     if release is None or release.stage not in selectors.BEFORE_UNSEAL:
-        messages.error(request, "The release has been unsealed, so it is too late to pre-register.")
+        messages.error(request, "The release has opened, so it is too late to pre-register.")
         return redirect("registrations", benchmark.slug)
     form = RegistrationForm(release, request.POST or None, initial=initial)
     if form.is_valid():

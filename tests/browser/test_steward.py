@@ -47,7 +47,7 @@ def test_from_the_invitation_to_a_disputed_row(page, log_in, assert_accessible):
 
     follow("Sign-offs", "Backbone")
     press("Sign off")
-    see("Signed off before unseal")
+    see("Signed off before the release opened")
     release = open_release(release)
     world.submit(operator, release, world.predictions(0), pre_registration_id=str(cited.uid))
     world.submit(ada, release, world.predictions(1))

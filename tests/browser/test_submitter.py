@@ -82,7 +82,7 @@ def test_from_pre_registration_to_the_public_board(page, new_page, log_in, asser
     expect(desk.get_by_role("heading", name=HOSTILE)).to_be_visible()
     assert_accessible(desk)
     press(desk, "Sign off")
-    expect(desk.get_by_text("Signed off before unseal")).to_be_visible()
+    expect(desk.get_by_text("Signed off before the release opened")).to_be_visible()
 
     follow(page, "Manage")
     press(page, "Open the release")

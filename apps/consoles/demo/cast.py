@@ -6,7 +6,7 @@ from django.utils.text import slugify
 
 from apps.accounts.models import User
 from apps.accounts.services import create_team
-from apps.benchmarks.models import Release
+from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.services.entrants import enter
 from apps.leaderboard.models import Attempt
 from apps.preregistration.models import PreRegistration
@@ -17,6 +17,11 @@ from apps.submissions.worker import work
 
 OPERATOR = "demo-operator"
 HOUSE, IMPROVERS, REROLLERS = "House Model", "Steady Improvers", "Re-rollers"
+
+
+def free_address(slug: str) -> str:
+    """The demo may join an installation that has its own `radio` already."""
+    return f"demo-{slug}" if Benchmark.objects.filter(slug=slug).exists() else slug
 
 
 class Cast:

@@ -8,7 +8,7 @@ from django.conf import settings
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import attach_file, open_release
-from apps.consoles.demo.cast import HOUSE, IMPROVERS, REROLLERS, Cast
+from apps.consoles.demo.cast import HOUSE, IMPROVERS, REROLLERS, Cast, free_address
 from apps.stewardship.rescoring import start_round
 from apps.submissions.worker import work
 from emma.formats import LabelPlan, TaskPlan, read_labels
@@ -20,7 +20,7 @@ like `sample.csv`. To try it at once, upload `example-predictions.csv`.
 
 **Steady Improvers** tried better and better models. **Re-rollers** sent one model nineteen times
 with new seeds: compare their best validation score with their board score. **House Model** is the
-operator's team, which pre-registered before the release was unsealed.
+operator's team, which pre-registered before the release opened.
 
 The images are from *Optical Recognition of Handwritten Digits* (E. Alpaydin and C. Kaynak, UCI
 Machine Learning Repository), as scikit-learn bundles them. This demo's labels are no secret.
@@ -33,7 +33,11 @@ def play(cast: Cast) -> None:
     pixels = tuple(held_out.partition(b"\n")[0].decode().split(",")[2:])
     dataset = read_labels(held_out, LabelPlan((TaskPlan("label", "accuracy"),), features=pixels))
     benchmark = Benchmark(
-        slug="digits", title="Handwritten digits", description=_DESCRIPTION, per_day=25, budget=100
+        slug=free_address("digits"),
+        title="Handwritten digits",
+        description=_DESCRIPTION,
+        per_day=25,
+        budget=100,
     )
     release = create_benchmark(
         benchmark, dataset, Terms(dataset.spec), operator=cast.operator, steward=cast.steward

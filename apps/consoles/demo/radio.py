@@ -11,7 +11,7 @@ from apps.benchmarks.custody import files, public_name
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
-from apps.consoles.demo.cast import HOUSE, IMPROVERS, Cast
+from apps.consoles.demo.cast import HOUSE, IMPROVERS, Cast, free_address
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.carrying import carry_over
 from apps.stewardship.models import Rotation
@@ -90,7 +90,7 @@ def _play_sealed_track(cast: Cast, house: Network, outsider: Network) -> None:
 def _sealed(cast: Cast, slug: str, title: str, how: str, track: Track) -> Release:
     policy = Policy()
     benchmark = Benchmark(
-        slug=slug,
+        slug=free_address(slug),
         title=title,
         description=_SCENES + how,
         per_day=policy.per_day,

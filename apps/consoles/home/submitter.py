@@ -60,5 +60,5 @@ def _registrations(entrant: Entrant) -> Iterator[Todo]:
         yield Todo(text, "Amend it", record.get_absolute_url(), urgent=True)
     if not own.exists():
         must = entrant.kind == Entrant.Kind.OPERATOR
-        text = f"{release} is not unsealed yet: your team {'must' if must else 'can'} pre-register."
+        text = f"{release} has not opened yet: your team {'must' if must else 'can'} pre-register."
         yield Todo(text, "Pre-register", page("registrations", benchmark), urgent=must)

@@ -23,7 +23,7 @@ def waiting_reason(release: Release) -> str | None:
         sign_off__approved=True, sign_off__confirmed=False, withdrawn_at=None
     )
     if release.stage == Stage.OPENING and unconfirmed.exists():
-        return "Unsealing waits until the co-steward confirms the sign-offs on their own machine."
+        return "Opening waits until the co-steward confirms the sign-offs on their own machine."
     return None
 
 
