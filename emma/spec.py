@@ -14,6 +14,14 @@ class TaskKind(StrEnum):
     NUMBER = "number"
 
 
+class Numerals(StrEnum):
+    """The numbers that could be a right answer."""
+
+    ANY = "any"
+    WHOLE = "whole"
+    NONE = "none"
+
+
 class Task(Value, frozen=True):
     name: str
     kind: TaskKind
@@ -24,6 +32,8 @@ class Task(Value, frozen=True):
     weight: float = 1.0
     # Open answers only: the labels tell `a` from `A` or `1.1` from `1.10`, so answers do too.
     verbatim: bool = False
+    # Open answers only: lets the format check tell answers from probabilities or class codes.
+    numerals: Numerals = Numerals.ANY
 
 
 class Spec(Value, frozen=True):

@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from emma.advice import advise
 from emma.custody.vault import Generated
 from emma.data import Dataset
-from emma.formats import LabelPlan, read_labels, read_path
+from emma.formats import LabelPlan, read_path
+from emma.formats.hidden import read_dataset
 from emma.scenes import get_generator
 from emma.terms import Policy, SplitPlan, Terms, Track
 from emma_site.label_options import label_options
@@ -85,7 +86,7 @@ class Sealing:
         if self.generator and not (self.labels or self.plan or self.features or self.time):
             return Generated(self.generator, self.rows or DEFAULT_ROWS)
         if self.labels and (plan := self.label_plan) and not (self.generator or self.rows):
-            return read_path(self.labels, lambda raw: read_labels(raw, plan))
+            return read_path(self.labels, lambda raw: read_dataset(raw, plan))
         raise click.UsageError(
             "Give --generator with --rows, or else --labels with --metric and the file's options."
         )

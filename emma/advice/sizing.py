@@ -69,10 +69,10 @@ def small_parts(spec: Spec, labels: Labels, split: Array) -> Iterator[Problem]:
     if len(parts) == 1:
         remedy = "Add rows, or expect many shared ranks."
     elif len(parts) == 3 and _difference(spread, half) <= COARSEST * headroom:
-        remedy = "Use fewer parts: half for ranking and half in reserve. Or add rows."
+        remedy = "Use fewer parts: half for ranking and half in reserve (0/50/50). Or add rows."
     else:
-        remedy = "Use fewer parts: put every row in the reserve. Or add rows."
-    size = f"{len(units):,} {'rows' if labels.groups is None else 'groups'}"
+        remedy = "Use fewer parts: put every row in the reserve (0/0/100). Or add rows."
+    size = f"{len(units):,} {'row' if labels.groups is None else 'group'}{'s' * (len(units) > 1)}"
     yield Problem(
         f"The {part.name.lower()} part is too small to tell teams apart: with {size}, scores "
         f"must differ by about {_rough(difference):g}.",

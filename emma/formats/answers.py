@@ -12,9 +12,9 @@ import polars as pl
 
 from emma.data import Array
 from emma.formats.numbers import flag_empty
-from emma.formats.problems import Report, listing
+from emma.formats.problems import Report, listing, quote
 from emma.formats.spreadsheets import unescape_formula
-from emma.spec import Task
+from emma.spec import Numerals, Task
 
 # A whole number below this is its own hash, so arrays of class numbers need no hashing.
 # Every other answer hashes to this or above.
@@ -97,6 +97,33 @@ def read_answers(cells: pl.Series, task: Task, report: Report) -> Array:
     codes = _map(cells, class_finder(task.classes), pl.Int32)
     flag_unknown(codes, cells, task.classes, report)
     return codes
+
+
+def numerals_among(labels: Iterable[str]) -> Numerals:
+    numbers = _finite(pl.Series(list(map(loose_key, labels)), dtype=pl.String))
+    if not len(numbers):
+        return Numerals.NONE
+    return Numerals.WHOLE if (numbers == numbers.floor()).all() else Numerals.ANY
+
+
+def flag_other_kind(cells: pl.Series, task: Task, report: Report) -> None:
+    """Open answers have no list to miss, so probabilities or codes would quietly score zero."""
+    if task.numerals is Numerals.ANY:
+        return
+    numbers = _finite(cells)
+    if task.numerals is Numerals.WHOLE:
+        numbers = numbers.filter(numbers != numbers.floor())
+    if 2 * len(numbers) > len(cells) and numbers.min() != numbers.max():
+        what = "fraction" if task.numerals is Numerals.WHOLE else "number"
+        report.add(
+            f"Most predictions are {what}s, such as {quote(f'{numbers[0]:g}')}, but no label is.",
+            f"{task.metric} takes the class itself, not a probability, a score or a code for it.",
+        )
+
+
+def _finite(cells: pl.Series) -> pl.Series:
+    numbers = cells.cast(pl.Float64, strict=False)
+    return numbers.filter(numbers.is_finite())
 
 
 def flag_unknown(

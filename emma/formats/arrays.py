@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from emma import limits
 from emma.data import Array, Labels, Predictions
 from emma.errors import BadInput
-from emma.formats.answers import class_finder, flag_unknown, read_answers
+from emma.formats.answers import class_finder, flag_other_kind, flag_unknown, read_answers
 from emma.formats.columns import class_columns
 from emma.formats.labels import read_categories
 from emma.formats.numbers import Cells, read_distribution, read_numbers, read_probabilities
-from emma.formats.plan import TaskPlan, make_task
+from emma.formats.plan import FEW_CLASSES, TaskPlan, make_task, positive_last
 from emma.formats.problems import Report
 from emma.formats.table import tidy
 from emma.metrics import get_metric
-from emma.spec import SOLE_TASK, Spec, Task, TaskKind
+from emma.spec import SOLE_TASK, Numerals, Spec, Task, TaskKind
 
 _NUMERIC = "biuf"
 _EXACT = 2**53  # a float holds every whole number below this
@@ -34,7 +35,11 @@ def from_arrays(
     plan = TaskPlan(None, metric, declared, open_answers=kind is TaskKind.CLASS and not declared)
     report, codes = Report(), None
     cells = _text(np.unique(array) if array.dtype.kind in _NUMERIC else array)
+    if kind is TaskKind.PROBABILITY and FEW_CLASSES < len(cells) < len(array):
+        cells = _text(array)  # slower, but now each class's rows count
     task = make_task(SOLE_TASK, plan, cells, report)
+    if not declared and isinstance(array[0], str):  # scikit-learn puts "10" before "2"
+        task = replace(task, classes=positive_last(sorted(task.classes)))
     values = _values(array, task, report)
     if groups is not None:
         codes, _ = read_categories(_text(_vector(_array(groups), "groups")), "group", report)
@@ -51,6 +56,9 @@ def predictions_from_array(values: Any, spec: Spec, rows: int) -> Predictions:
         result = _probabilities(_in_class_order(array, values, task), task, report)
     else:
         result = _values(_vector(array, "predictions"), task, report)
+        if task.numerals is not Numerals.ANY:
+            cells = pl.Series(array.astype(float)) if array.dtype.kind in _NUMERIC else _text(array)
+            flag_other_kind(cells, task, report)
     report.raise_any()
     return {task.name: result}
 

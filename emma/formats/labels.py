@@ -134,7 +134,7 @@ def _id_column(table: Table, found: dict[str, str]) -> str:
     ):
         if len(candidates) == 1:
             return candidates[0]
-    raise refusal(f"It is unclear which column holds the ids. {_columns_of(table)}", "Name it.")
+    raise refusal("It is unclear which column holds the ids.", f"Name it. {_columns_of(table)}")
 
 
 def _label_column(table: Table, taken: set[str]) -> str:
@@ -147,7 +147,7 @@ def _label_column(table: Table, taken: set[str]) -> str:
     ):
         if len(candidates) == 1:
             return candidates[0]
-    raise refusal(f"It is unclear which column holds the labels. {_columns_of(table)}", "Name it.")
+    raise refusal("It is unclear which column holds the labels.", f"Name it. {_columns_of(table)}")
 
 
 def _check_roles(targets: list[str], published: list[str], environment: str | None) -> None:

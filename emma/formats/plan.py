@@ -2,20 +2,22 @@
 
 import math
 from collections import Counter
+from collections.abc import Collection, Sequence
 
 import polars as pl
 
 from emma.errors import BadInput
-from emma.formats.answers import loose_key, strict_key, twins
-from emma.formats.problems import Report, listing, quote, refusal
+from emma.formats.answers import loose_key, numerals_among, strict_key, twins
+from emma.formats.problems import Report, quote, refusal
 from emma.limits import MAX_CLASSES
 from emma.metrics import get_metric
-from emma.spec import Task, TaskKind
+from emma.spec import Numerals, Task, TaskKind
 from emma.values import Value
 
 # A list of classes is public. With this many rows in each, it tells nothing of any one row.
 MOST_INFERRED_CLASSES = 100
 FEWEST_ROWS_PER_CLASS = 10
+FEW_CLASSES = 20  # more, and mostly of one row each, are measurements that the list would publish
 _MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "<na>", "?"}
 _OPPOSITES = [("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]
 _OPPOSITES += [("negative", "positive"), ("neg", "pos")]
@@ -42,16 +44,22 @@ def make_task(name: str, plan: TaskPlan, cells: pl.Series, report: Report) -> Ta
     metric = get_metric(plan.metric)
     classes = tuple(name.strip() for name in plan.classes)
     _check(plan, classes, metric.kind)
-    verbatim = False
+    verbatim, numerals = False, Numerals.ANY
     if metric.kind is not TaskKind.NUMBER and not classes:
         counts = dict(cells.drop_nulls().alias("label").value_counts().iter_rows())
         if not plan.open_answers:
             _flag_slips(counts, cells, report)
             classes = _infer_classes(counts, metric.kind)
-        verbatim = not classes and bool(twins(counts))
-    if metric.kind is TaskKind.PROBABILITY and tuple(map(loose_key, classes[::-1])) in _OPPOSITES:
-        classes = classes[::-1]
-    return Task(name, metric.kind, metric.name, classes, plan.weight, verbatim)
+        if not classes:
+            verbatim, numerals = bool(twins(counts)), numerals_among(counts)
+    if metric.kind is TaskKind.PROBABILITY:
+        classes = positive_last(classes)
+    return Task(name, metric.kind, metric.name, classes, plan.weight, verbatim, numerals)
+
+
+def positive_last(classes: Sequence[str]) -> tuple[str, ...]:
+    backwards = tuple(map(loose_key, classes[::-1])) in _OPPOSITES
+    return tuple(classes[::-1] if backwards else classes)
 
 
 def _check(plan: TaskPlan, classes: tuple[str, ...], kind: TaskKind) -> None:
@@ -97,24 +105,27 @@ def _infer_classes(counts: dict[str, int], kind: TaskKind) -> tuple[str, ...]:
     if kind is TaskKind.CLASS:
         listed = 2 <= len(rows) <= MOST_INFERRED_CLASSES
         public = listed and min(rows.values()) >= FEWEST_ROWS_PER_CLASS
-        return tuple(sorted(rows, key=_order)) if public else ()
+        return _in_order(rows) if public else ()
     if len(rows) == 1:
         for pair in _OPPOSITES:
             if loose_key(next(iter(rows))) in pair:
                 return pair
+    remedy = "Declare the classes, or choose another metric."
     if not 2 <= len(rows) <= MAX_CLASSES:
-        raise refusal(
-            f"Probabilities need 2 to {MAX_CLASSES:,} classes, but the labels have {len(rows):,}: "
-            f"{listing(rows, len(rows))}.",
-            "Declare the classes, or choose another metric.",
-        )
-    return tuple(sorted(rows, key=_order))
+        cause = f"Probabilities need 2 to {MAX_CLASSES:,} classes, but the labels have"
+        raise refusal(f"{cause} {len(rows):,}.", remedy)
+    if len(rows) > max(FEW_CLASSES, rows.total() / 2):
+        cause = f"The labels do not look like classes: {len(rows):,} values in {rows.total():,}"
+        raise refusal(f"{cause} rows.", remedy)
+    return _in_order(rows)
 
 
 def _is_number(key: str) -> bool:
     return key.isascii() and key.removeprefix("-").replace(".", "", 1).isdigit()
 
 
-def _order(name: str) -> tuple[bool, float, str, str]:
-    key = loose_key(name)
-    return (not _is_number(key), float(key) if _is_number(key) else 0.0, key, name)
+def _in_order(names: Collection[str]) -> tuple[str, ...]:
+    """As scikit-learn orders them, since its columns of probabilities come with no names."""
+    if all(_is_number(loose_key(name)) for name in names):
+        return tuple(sorted(names, key=lambda name: (float(loose_key(name)), name)))
+    return tuple(sorted(names))

@@ -7,7 +7,7 @@ import polars as pl
 
 from emma.data import Array, Predictions
 from emma.formats import names
-from emma.formats.answers import read_answers
+from emma.formats.answers import flag_other_kind, read_answers
 from emma.formats.archives import File
 from emma.formats.columns import class_columns, sole_column, task_column
 from emma.formats.header import Hints
@@ -73,6 +73,7 @@ def _read_task(
         column = next(iter(found.values()), None) or task_column(columns, task)
     cells = table.frame[column]
     if task.kind is TaskKind.CLASS:
+        flag_other_kind(cells, task, report)
         return read_answers(cells, task, report)
     if task.kind is TaskKind.NUMBER:
         return read_numbers(cells, table.separator, report)

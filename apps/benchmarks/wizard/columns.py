@@ -6,8 +6,8 @@ from enum import StrEnum
 
 import polars as pl
 
-from apps.benchmarks.labelled import cells_hidden
 from emma.formats import LabelPlan, TaskPlan, names, read_table
+from emma.formats.hidden import cells_hidden
 from emma.formats.numbers import numbers_or_none
 from emma.formats.plan import FEWEST_ROWS_PER_CLASS
 from emma.formats.problems import refusal

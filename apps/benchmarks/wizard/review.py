@@ -9,7 +9,7 @@ from django.utils.text import slugify
 
 from apps.accounts.models import User
 from apps.benchmarks.forms import DeadlineForm, DetailsForm
-from apps.benchmarks.labelled import read_dataset, with_inputs
+from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
 from apps.benchmarks.wizard.forms import LaunchForm, ShipRuleForm, TermsForm
@@ -19,6 +19,7 @@ from emma.advice import Resolution, advise, resolution
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput, Problem
+from emma.formats.hidden import read_dataset
 from emma.metrics import score_title
 from emma.scenes import get_generator
 from emma.terms import ShipRule

@@ -98,3 +98,11 @@ def test_real_sets_are_sealed_and_opened(emma, shared, name, options, rows):
         f"create real {options} --open --labels", str(shared / "data" / name / "labels.csv")
     )
     assert result.stdout == f"real is open, with {rows:,} rows.\n", result.stderr
+
+
+@pytest.mark.parametrize("options", ["--metric rmse", "--metric accuracy --classes a,b"])
+def test_a_refusal_gives_the_line_and_never_the_label(emma, tmp_path, options):
+    (tmp_path / "pets.csv").write_text("id,label\nr1,zebra\nr2,okapi\n")
+    result = emma(f"create pets --labels pets.csv {options}")
+    assert "Line 2" in result.stderr
+    assert "zebra" not in result.output
