@@ -1,13 +1,21 @@
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from ipaddress import ip_address
 
 from django.conf import settings
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase, HttpResponsePermanentRedirect
+from django.middleware.common import CommonMiddleware
 
 from emma_site.views import error, not_found
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
+
+
+class AppendSlash(CommonMiddleware):
+    """Redirects with 308. After a 301 a client would repeat an upload as a GET, and see a 200."""
+
+    response_redirect_class = partial(HttpResponsePermanentRedirect, preserve_request=True)
 
 
 def screen(handle: Handler) -> Handler:

@@ -133,3 +133,8 @@ def test_a_moment_reads_in_utc_without_a_script(rf):
 def test_paging_keeps_the_search(rf):
     context = RequestContext(rf.get("/?q=net&page=2"), {"page": Paginator(range(9), 3).page(2)})
     assert 'href="?q=net&amp;page=3"' in Template("{% pagination page %}").render(context)
+
+
+def test_an_upload_without_the_final_slash_stays_an_upload(client, db):
+    response = client.post("/api/v1/benchmarks/pets/submissions")
+    assert (response.status_code, response.url) == (308, "/api/v1/benchmarks/pets/submissions/")
