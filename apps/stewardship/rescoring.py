@@ -117,8 +117,9 @@ def _claim(release: Release, entrant: Entrant) -> Claim | None:
 
 
 def _waiting(release: Release, entrant: Entrant) -> QuerySet[ReScoringLog]:
-    family = Q(entrant=entrant) | Q(entrant__merged_into=entrant)
-    return release.rescorings.filter(family, entry=None)
+    """A team that was merged after close keeps its rows, and is answered for itself."""
+    absorbed = Q(entrant__merged_into=entrant) & ~Q(entrant__in=release.rows.values("entrant"))
+    return release.rescorings.filter(Q(entrant=entrant) | absorbed, entry=None)
 
 
 def record_rescore(log: Log, release: Release, signed: Signed[Rescored]) -> None:

@@ -29,7 +29,7 @@ from apps.submissions import services
 from apps.submissions.finals import final_of
 from apps.submissions.forms import uploaded
 from apps.submissions.proof import upload_receipt
-from apps.submissions.rules import may_follow, owns
+from apps.submissions.rules import may_follow, may_read_file, owns
 from apps.submissions.selectors import allowance_of, get_attempt, history, ranking_looks_left
 from apps.submissions.serializers import (
     AllowanceSerializer,
@@ -138,7 +138,7 @@ def final(request: Request, attempt: Attempt) -> Response:
 
 
 @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
-@allow_api(["GET"], owns, on=get_attempt)
+@allow_api(["GET"], may_read_file, on=get_attempt)
 def file(request: Request, attempt: Attempt) -> HttpResponse:
     """The file as it was sent, for its own team only."""
     ending = ".onnx" if attempt.release.takes_models else ""

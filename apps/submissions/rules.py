@@ -1,10 +1,30 @@
 from apps.accounts.access import Visitor
 from apps.benchmarks.rules import oversees, speaks_for
 from apps.leaderboard.models import Attempt
+from emma.ledger.entries import event_type
+from emma.ledger.events.attempts import AttemptAccepted
+from emma.ledger.events.governance import TeamsMerged
 
 
 def owns(user: Visitor, attempt: Attempt) -> bool:
     return speaks_for(user, attempt.entrant)
+
+
+def may_read_file(user: Visitor, attempt: Attempt) -> bool:
+    """The team as it was when the file was sent. The operator merges teams without asking them."""
+    if not owns(user, attempt):
+        return False
+    if not attempt.entrant.absorbed.exists():
+        return True
+    sent = attempt.accepted_entry
+    assert isinstance(sent.event, AttemptAccepted)
+    family = {sent.event.team}
+    merges = sent.log.entries.filter(type=event_type(TeamsMerged), index__lt=sent.index)
+    for entry in merges.order_by("-index"):
+        if isinstance(merge := entry.event, TeamsMerged) and merge.into in family:
+            family.add(merge.team)
+    entrants = attempt.release.benchmark.entrants
+    return entrants.filter(uid__in=family, team__members=user.pk).exists()
 
 
 def may_follow(user: Visitor, attempt: Attempt) -> bool:

@@ -73,8 +73,7 @@ def take_seats(log: Log, entrant: Entrant) -> Entrant:
                 f"{name} has competed here in another team, and one person is in one team for "
                 f"each benchmark. They can leave “{entrant}”, or the operator can merge the teams."
             )
-        # On a hold-out the lead is on the engineers' side, and there is no board to win.
-        if role == Role.Kind.OPERATOR and not entrant.benchmark.is_holdout:
+        if role == Role.Kind.OPERATOR:
             mark_operator_team(log, entrant)
         if seat is None:
             Seat.objects.create(benchmark_id=entrant.benchmark_id, user_id=user, entrant=entrant)
@@ -107,14 +106,25 @@ def check_joining(team: Team, user: User) -> None:
             raise BadInput(f"You have competed in {benchmark} with another team than “{team}”.")
         if role == Role.Kind.STEWARD:
             raise BadInput(f"You are the co-steward of {benchmark}, in which “{team}” competes.")
-        outsider = entrant.kind == Entrant.Kind.TEAM and not benchmark.is_holdout
-        if role and outsider and entrant.seats.exists():
+        if role and competes_as_outsider(entrant):
             raise BadInput(f"You operate {benchmark}, in which “{team}” competes as an outsider.")
+
+
+def competes_as_outsider(entrant: Entrant) -> bool:
+    """Its work cites no sign-off, so it can never become the operator's team."""
+    # Erasing an account takes its seat away, and leaves the team's work.
+    traces = (entrant.seats, entrant.attempts, entrant.registrations)
+    return _is_outsider(entrant) and any(each.exists() for each in traces)
 
 
 def mark_operator_team(log: Log, entrant: Entrant) -> None:
     """For good: an operator who leaves the team has already told it what they know."""
-    if entrant.kind == Entrant.Kind.TEAM:
+    if _is_outsider(entrant):
         entrant.kind = Entrant.Kind.OPERATOR
         entrant.save(update_fields=["kind"])
         record(log, TeamMarked(str(entrant.uid)))
+
+
+def _is_outsider(entrant: Entrant) -> bool:
+    """On a hold-out the lead is on the engineers' side, and there is no board to win."""
+    return entrant.kind == Entrant.Kind.TEAM and not entrant.benchmark.is_holdout

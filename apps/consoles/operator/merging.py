@@ -5,8 +5,9 @@ from django.db.models import F, Max, Q
 from apps.accounts import mail
 from apps.accounts.models import User
 from apps.audit.models import Log
-from apps.benchmarks.models import Entrant, Release, Stage
+from apps.benchmarks.models import Entrant, Release, Role, Stage
 from apps.benchmarks.people import members_of
+from apps.benchmarks.services.entrants import competes_as_outsider
 from apps.benchmarks.writing import record, writing
 from apps.leaderboard.models import Status
 from apps.leaderboard.services import is_unranked
@@ -25,6 +26,7 @@ def merge(team: Entrant, into: Entrant, by: User | None) -> None:
         team, into = (benchmark.entrants.get(pk=each.pk) for each in (team, into))
         releases = list(benchmark.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED]))
         _check(team, into, releases)
+        _check_ring_fence(team, into)
         record(log, TeamsMerged(str(team.uid), str(into.uid)), by)
         benchmark.entrants.filter(Q(pk=team.pk) | Q(merged_into=team)).update(merged_into=into)
         team.seats.update(entrant=into)
@@ -54,6 +56,22 @@ def _check(team: Entrant, into: Entrant, releases: list[Release]) -> None:
             raise BadInput(f"“{each}” is a baseline or disqualified, so it cannot be merged.")
         if each.jobs.exists() or each.attempts.filter(waiting, release__in=releases).exists():
             raise BadInput(f"“{each}” has work waiting to be scored. Merge when that is done.")
+
+
+def _check_ring_fence(*teams: Entrant) -> None:
+    """An outsider's attempts cite no sign-off, and its files are not an overseer's to read."""
+    outsiders = []
+    for team in teams:
+        roles = team.benchmark.roles.filter(user__in=members_of(team))
+        if roles.filter(kind=Role.Kind.STEWARD).exists():
+            raise BadInput(f"The co-steward is in “{team}”, and must leave it first.")
+        if team.kind == Entrant.Kind.TEAM and not roles.exists():
+            outsiders.append(team)
+    if len(outsiders) == 1 and competes_as_outsider(outsider := outsiders[0]):
+        raise BadInput(
+            f"“{outsider}” has competed as an outsider, so it cannot become part of the operator's "
+            "team. If it is the operator's, disqualify it."
+        )
 
 
 def _join_attempts(

@@ -13,7 +13,7 @@ from apps.submissions import services
 from apps.submissions.appeals import file_appeal, why_no_appeal
 from apps.submissions.forms import AppealForm
 from apps.submissions.proof import citation
-from apps.submissions.rules import owns
+from apps.submissions.rules import may_read_file, owns
 from apps.submissions.selectors import get_attempt
 from apps.submissions.views.shown import awaited, choices_of, shown
 from emma.errors import Refusal
@@ -42,6 +42,7 @@ def attempt(request: HttpRequest, attempt: Attempt) -> HttpResponse:
     if owns(request.user, attempt):
         context |= {"mine": True, "form": form, "no_appeal": why_no_appeal(attempt)}
         context |= choices_of(release, attempt.entrant)
+        context["may_read_file"] = may_read_file(request.user, attempt)
     return render(request, "submissions/attempt.html", context)
 
 

@@ -67,6 +67,11 @@ def merge(state: Benchmark, event: TeamsMerged, entry: Entry) -> None:
     team, into = state.team(event.team), state.team(event.into)
     if team is into or team.merged_into is not None or into.merged_into is not None:
         raise Forbidden("a merge needs two teams, neither of them merged away already")
+    if team.operator != into.operator:
+        outsider = into if team.operator else team
+        accounts = (release.accounts.get(outsider.id) for release in state.releases.values())
+        if any(account and account.attempts for account in accounts):
+            raise Forbidden("an outsider's attempts cannot become those of the operator's team")
     team.merged_into = into.id
     into.operator |= team.operator  # or a merge would be a way round pre-registration
     for release in state.releases.values():

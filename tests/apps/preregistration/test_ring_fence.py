@@ -1,10 +1,16 @@
 import pytest
 from django.core.exceptions import PermissionDenied
 
+from apps.accounts.services import join_team
+from apps.benchmarks.models import Role
 from apps.benchmarks.services.releases import open_release
+from apps.benchmarks.services.roles import grant_role
+from apps.consoles.operations.personal.erasure import erase
+from apps.consoles.operator.merging import merge
 from apps.preregistration.services import decide
 from emma.errors import BadInput
 from tests import world
+from tests.holdouts import Holdout
 from tests.world import approve, person, predictions, register, sealed, submit
 
 pytestmark = pytest.mark.django_db
@@ -74,3 +80,26 @@ def test_a_change_is_a_new_linked_version(release, operator):
     open_release(release)
     with pytest.raises(BadInput, match="too late"):
         register(operator, release, previous=second)
+
+
+@pytest.mark.parametrize("loses_its_seats", ["by erasure", "by a merge"])
+def test_a_team_that_competed_as_an_outsider_gains_no_operator(operator, loses_its_seats):
+    release = world.opened("birds", operator=operator)
+    founder, newcomer = world.person(team="Owls"), world.person()
+    team = founder.teams.get()
+    sent = world.submit(founder, release, world.predictions(0))
+    join_team(team, newcomer)
+    if loses_its_seats == "by erasure":
+        erase(founder)
+    else:
+        merge(sent.entrant, world.enter(world.person(team="Bats"), release.benchmark), None)
+    with pytest.raises(BadInput, match="competes"):
+        grant_role(release.benchmark, newcomer, Role.Kind.OPERATOR)
+    with pytest.raises(BadInput, match="as an outsider"):
+        join_team(team, operator)
+
+
+def test_an_engineer_made_lead_of_a_hold_out_does_not_fence_it_in(db):
+    holdout = Holdout()
+    grant_role(holdout.benchmark, holdout.engineer, Role.Kind.OPERATOR)
+    assert holdout.look(0).status == "scored"

@@ -1,9 +1,14 @@
 import pytest
 from click.testing import CliRunner
 
+from apps.accounts.services import create_team, join_team
+from apps.benchmarks.models import Role
 from apps.benchmarks.rules import speaks_for
+from apps.benchmarks.services.entrants import admit
+from apps.benchmarks.services.roles import grant_role
 from apps.consoles.operator.merging import merge
 from apps.consoles.operator.services import disqualify, grant_slot
+from apps.stewardship.rescoring import nominate, start_round
 from apps.submissions.selectors import allowance_of, ranking_looks_left
 from apps.submissions.services import choose_final, promote
 from apps.submissions.worker import work
@@ -83,3 +88,54 @@ def test_a_merge_waits_for_pending_work_and_never_lifts_a_disqualification(relea
     disqualify(a.entrant, "Copied", None)
     with pytest.raises(BadInput, match="disqualified"):
         merge(a.entrant, b.entrant, None)
+
+
+@pytest.mark.parametrize("operator_remains", [True, False])
+@pytest.mark.parametrize("joins_late", [True, False])
+def test_an_outsiders_work_never_becomes_the_operators(release, operator_remains, joins_late):
+    benchmark, operator = release.benchmark, world.person()
+    grant_role(benchmark, operator, Role.Kind.OPERATOR)
+    team = create_team("House", None if joins_late else operator)
+    house = admit(benchmark, team)
+    join_team(team, operator)
+    _, [unregistered] = play(release, "Owls", 0.9)
+    sides = [unregistered.entrant, house]
+    with pytest.raises(BadInput, match="has competed as an outsider"):
+        merge(*(sides if operator_remains else reversed(sides)), operator)
+    assert not speaks_for(operator, unregistered.entrant)
+    merge(world.enter(world.person(team="Idle"), benchmark), house, operator)
+
+
+def test_a_merge_does_not_put_the_steward_in_a_team_that_competes(release):
+    steward = world.person(team="Lab")
+    grant_role(release.benchmark, steward, Role.Kind.STEWARD)
+    lab = admit(release.benchmark, steward.teams.get())
+    _, [attempt] = play(release, "Owls", 0.9)
+    with pytest.raises(BadInput, match="co-steward"):
+        merge(lab, attempt.entrant, None)
+
+
+def test_a_merge_opens_no_earlier_file_to_the_other_team(release):
+    (owl, [a]), (bat, [b]), (cat, [c]) = (play(release, name, 0.8) for name in ("O", "B", "C"))
+    merge(a.entrant, b.entrant, None)
+    work()
+    shared = world.submit(owl, release, world.predictions(9))
+    merge(b.entrant, c.entrant, None)
+
+    def readers(attempt):
+        path = f"/api/v1/submissions/{attempt.uid}/file/"
+        return [user for user in (owl, bat, cat) if world.api(user).get(path).status_code == 200]
+
+    assert [readers(each) for each in (a, b, c, shared)] == [[owl], [bat], [cat], [owl, bat]]
+
+
+def test_teams_merged_after_close_are_each_rescored_as_themselves(release):
+    grant_role(release.benchmark, steward := world.person(), Role.Kind.STEWARD)
+    (_, [a]), (_, [b]) = play(release, "Owls", 0.9), play(release, "Bats", 0.6)
+    closed = world.close(release)
+    nominate(closed, b.entrant, steward)  # so that it is the first to be answered
+    merge(a.entrant, b.entrant, None)
+    start_round(closed, steward)
+    work()
+    scores = closed.rows.filter(kind="test").values_list("entrant", "score")
+    assert sorted(closed.rescorings.values_list("entrant", "shown")) == sorted(scores)
