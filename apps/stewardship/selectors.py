@@ -2,27 +2,31 @@
 
 from django.db.models import Count, Exists, F, OrderBy, OuterRef, Prefetch, Q, QuerySet
 
+from apps.accounts.models import User
 from apps.benchmarks.models import Benchmark, Entrant, Release
+from apps.benchmarks.rules import stewards
 from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import BEFORE_UNSEAL, registrations_in
 from apps.stewardship.models import CarryOver, Declaration, ReScoringLog
 from apps.submissions.models import Appeal, Flag
-from emma.errors import BadInput
+from emma.errors import BadInput, Reason
 from emma.ledger.entries import event_type
 from emma.ledger.events.releases import SecretPublished
 
 
-def flags_in(benchmark: Benchmark) -> QuerySet[Flag]:
+def flags_in(benchmark: Benchmark, reader: User) -> QuerySet[Flag]:
     """Open ones first, and then the newest."""
     flags = Flag.objects.filter(release__benchmark=benchmark).defer("attempt__sketch")
+    if not stewards(reader, benchmark):  # a flag across teams never reaches the sender
+        flags = flags.filter(Q(kind=Reason.CONTEXT) | Q(attempt__entrant__kind=Entrant.Kind.TEAM))
     flags = flags.select_related("release", "attempt__entrant", "ruling__entry")
     return flags.prefetch_related("others").order_by(_last_if_set("resolved_at"), "-pk")
 
 
-def open_flags(benchmark: Benchmark) -> QuerySet[Flag]:
-    return flags_in(benchmark).filter(resolved_at=None)
+def open_flags(benchmark: Benchmark, reader: User) -> QuerySet[Flag]:
+    return flags_in(benchmark, reader).filter(resolved_at=None)
 
 
 def appeals_in(benchmark: Benchmark) -> QuerySet[Appeal]:

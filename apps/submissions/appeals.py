@@ -5,7 +5,7 @@ from django.utils import timezone
 from apps.accounts import mail
 from apps.accounts.access import require
 from apps.accounts.models import User
-from apps.benchmarks.models import Stage
+from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.people import members_of
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.services.entrants import take_seats
@@ -15,6 +15,7 @@ from apps.preregistration.selectors import stewards_of
 from apps.submissions import queue
 from apps.submissions.models import Appeal, Job
 from apps.submissions.rules import owns
+from apps.submissions.selectors import allowance_of
 from apps.submissions.server import closed_door
 from emma.errors import BadInput, Reason
 from emma.ledger.events.oversight import AppealDecided, AppealFiled
@@ -57,8 +58,8 @@ def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = 
         attempt = appeal.attempt
         if appeal.decision != Appeal.Decision.OPEN:
             raise BadInput(f"This appeal has been {appeal.decision} already.")
-        if upheld and release.stage != Stage.OPEN:
-            raise BadInput(f"{release} has closed, so this appeal can no longer be upheld.")
+        if upheld and (obstacle := _why_not_upheld(release, attempt)):
+            raise BadInput(obstacle)
         record(log, AppealDecided(str(release.uid), str(attempt.uid), upheld), steward)
         appeal.decision = Appeal.Decision.UPHELD if upheld else Appeal.Decision.REJECTED
         appeal.ruling, appeal.steward, appeal.decided_at = ruling, steward, log.now
@@ -70,3 +71,18 @@ def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = 
             queue.enqueue(Job.Kind.JUDGE, release, attempt)
         mail.send(members_of(attempt.entrant), "submissions/ruling.txt", {"appeal": appeal})
     return appeal
+
+
+def _why_not_upheld(release: Release, attempt: Attempt) -> str | None:
+    """The daily cap is no obstacle, since the team cannot choose the day of the ruling."""
+    team = attempt.entrant
+    if release.stage != Stage.OPEN:
+        return f"{release} has closed, so this appeal can no longer be upheld."
+    if team.disqualified_for:
+        return f"“{team}” was disqualified, so this appeal can no longer be upheld."
+    if attempt.spent_at is None and allowance_of(release, team).budget_left == 0:
+        return (
+            f"“{team}” has spent its whole budget, and this would be one look more. "
+            "It can be upheld once the operator has granted the team an extra slot."
+        )
+    return None

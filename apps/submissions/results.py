@@ -11,13 +11,14 @@ from apps.benchmarks.people import overseers_of
 from apps.benchmarks.writing import record, record_signed
 from apps.leaderboard import services as board
 from apps.leaderboard.models import Attempt, LeaderboardRow, Status
+from apps.preregistration.selectors import stewards_of
 from apps.queries import prepared
 from apps.submissions import queue
 from apps.submissions.models import Failure, Flag, Job
 from apps.submissions.selectors import attempts_of
 from emma.custody.statements import Judgement, Signed
 from emma.errors import Reason
-from emma.ledger.events.attempts import AttemptFailed, AttemptRanked, PromotionFailed
+from emma.ledger.events.attempts import AttemptFailed, AttemptRanked, PromotionFailed, may_be_final
 from emma.values import to_json
 
 # Apps above this one add what must follow a judgement in the same transaction.
@@ -51,6 +52,8 @@ def record_judgement(log: Log, attempt: Attempt, judgement: Judgement) -> None:
         promoted=refusal is None and is_ranked_at_once(attempt),
         sketch=judgement.sketch,
     )
+    if not may_be_final(verdict):  # a model that was picked, and then failed on appeal
+        _update(attempt, is_final=False)
     if not refusal:
         attempt.release.rows.filter(entrant=attempt.entrant_id).update(looks=F("looks") + 1)
     _raise_flags(log, attempt, judgement)
@@ -116,7 +119,8 @@ def _raise_flags(log: Log, attempt: Attempt, judgement: Judgement) -> None:
             **about,
         )
         flag.others.set(release.benchmark.entrants.filter(uid__in=concern.teams[1:]))
-        mail.send(overseers_of(release.benchmark), "submissions/flag.txt", {"flag": flag})
+        readers = overseers_of if attempt.entrant.kind == Entrant.Kind.TEAM else stewards_of
+        mail.send(readers(release.benchmark), "submissions/flag.txt", {"flag": flag})
 
 
 def _update(attempt: Attempt, **changes: object) -> None:

@@ -79,13 +79,16 @@ class ScoringServer:
         )
         name = parcel_name(str(release.uid), str(attempt.uid))
         files.write(name, wrap(parcel, release.seal, str(attempt.uid)))
-        with writing_to(release) as (log, attempt.release):
-            attempt.entrant = take_seats(log, entrant)
-            outcome = self._admit(log, attempt, valid, str(fields.get("pre_registration_id") or ""))
-            if isinstance(outcome, Refusal):
-                outcome = self._refuse(log, attempt.entrant, outcome, sender)
-        if attempt.pk is None:
-            default_storage.delete(name)
+        cited = str(fields.get("pre_registration_id") or "")
+        try:
+            with writing_to(release) as (log, attempt.release):
+                attempt.entrant = take_seats(log, entrant)
+                outcome = self._admit(log, attempt, valid, cited)
+                if isinstance(outcome, Refusal):
+                    outcome = self._refuse(log, attempt.entrant, outcome, sender)
+        finally:
+            if attempt.pk is None:
+                default_storage.delete(name)
         return outcome
 
     def carry_over(self, earlier: Attempt, cited: str, sender: User) -> Accepted | Refusal:

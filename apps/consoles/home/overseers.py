@@ -19,13 +19,13 @@ _FAILURES_MATTER_FOR = timedelta(days=7)
 
 def operator_card(role: Role, *, needs_new_rows: bool) -> Card:
     benchmark = role.benchmark
-    todos = [*_operator_todos(benchmark, needs_new_rows), *_shared_todos(benchmark, "manage")]
+    todos = [*_operator_todos(benchmark, needs_new_rows), *_shared_todos(role, "manage")]
     return Card(benchmark, "", _facts(benchmark), todos, [("Manage", page("manage", benchmark))])
 
 
 def steward_card(role: Role) -> Card:
     benchmark = role.benchmark
-    todos = [*_steward_todos(role), *_shared_todos(benchmark, "desk")]
+    todos = [*_steward_todos(role), *_shared_todos(role, "desk")]
     links = [("Steward's desk", page("desk", benchmark))]
     return Card(benchmark, "", _facts(benchmark), todos, links)
 
@@ -69,8 +69,9 @@ def _steward_todos(role: Role) -> Iterator[Todo]:
     yield from counted(appeals, "appeal", "to rule on", "Read", page("desk_appeals", benchmark))
 
 
-def _shared_todos(benchmark: Benchmark, own_page: str) -> Iterator[Todo]:
+def _shared_todos(role: Role, own_page: str) -> Iterator[Todo]:
+    benchmark = role.benchmark
     if reason := waiting_reason(release_in_hand(benchmark)):
         yield Todo(reason, "Details", page(own_page, benchmark), urgent=True)
-    flags = oversight.open_flags(benchmark).count()
+    flags = oversight.open_flags(benchmark, role.user).count()
     yield from counted(flags, "flag", "to look at", "Review", page("flags", benchmark))

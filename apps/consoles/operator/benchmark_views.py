@@ -21,6 +21,7 @@ from apps.consoles.operator.selectors import operates_its_benchmark, teams_of
 from apps.consoles.operator.services import add_baseline, add_download
 from apps.leaderboard.models import Status
 from apps.stewardship.closing import close_release
+from apps.stewardship.selectors import open_flags
 from apps.stewardship.worker_api.presence import waiting_reason
 
 
@@ -46,7 +47,7 @@ def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "teams": teams_of(benchmark).count(),
         "scored": release.attempts.filter(status=Status.SCORED).count(),
         "pending": release.attempts.filter(status=Status.PENDING).count(),
-        "flags": release.flags.filter(resolved_at=None).count(),
+        "flags": open_flags(benchmark, user).count(),
         "unsigned": release.registrations.filter(
             sign_off=None, withdrawn_at=None, next=None
         ).count(),

@@ -52,7 +52,7 @@ def desk(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "declaration": declaration,
         "form": form,
         "registrations": selectors.waiting_registrations(benchmark).count(),
-        "flags": selectors.open_flags(benchmark).count(),
+        "flags": selectors.open_flags(benchmark, steward).count(),
         "appeals": selectors.open_appeals(benchmark).count(),
         "releases": selectors.releases_with_rows(benchmark),
         "under_way": selectors.rescorings_in(benchmark).filter(entry=None).count(),
@@ -112,7 +112,7 @@ def flags(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     is_steward = stewards(request.user, benchmark)
     if is_steward and not passed_two_factor(request):
         return ask_for_two_factor(request)
-    found = selectors.flags_in(benchmark)
+    found = selectors.flags_in(benchmark, user_of(request))
     posted = _posted(request, found)
     form = ResolutionForm(request.POST, auto_id="posted_%s")
     if posted and form.is_valid():

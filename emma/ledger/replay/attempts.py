@@ -100,9 +100,13 @@ def decide_appeal(state: Benchmark, event: AppealDecided, entry: Entry) -> None:
         raise Forbidden(f"attempt {attempt.id!r} has no open appeal")
     if event.upheld:
         release.require(Stage.OPEN, Stage.CLOSING)
+        account = release.accounts[attempt.team]
+        if attempt.slot is None:
+            budget_alone = Policy(per_day=None, budget=state.policy.budget)
+            _check_allowance(budget_alone, account, state.team(attempt.team), entry.time)
         attempt.status, attempt.appeal_upheld = Status.PENDING, True
         release.pending[attempt.id] = attempt
-        release.accounts[attempt.team].hold(attempt, entry.time)
+        account.hold(attempt, entry.time)
     attempt.appeal_open = False
 
 

@@ -7,6 +7,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from apps.benchmarks.services.releases import open_release
+from apps.consoles.operator.services import add_baseline
 from apps.preregistration.services import withdraw
 from apps.stewardship import selectors
 from apps.stewardship.models import Declaration, Schedule
@@ -111,7 +112,7 @@ def test_the_operator_resolves_flags_except_those_on_its_own_team(operator, stew
     own, other = Flag.objects.order_by("pk")
     for flag in (own, other):
         signed_in(operator).post(HERE + "flags/", {"case": flag.pk, "resolution": "Harmless"})
-    assert list(selectors.open_flags(release.benchmark)) == [own]
+    assert list(selectors.open_flags(release.benchmark, steward)) == [own]
     desk = two_factor_client(steward)
     page = desk.post(HERE + "flags/", {"case": own.pk, "resolution": "Warned"}, follow=True).text
     assert "Resolved by the operator" in page
@@ -176,3 +177,26 @@ def test_text_stays_text_and_more_teams_cost_no_more_queries(release, steward):
         return counts
 
     assert grow("a") == grow("bcd")
+
+
+@pytest.mark.parametrize("as_baseline", [False, True])
+def test_the_operator_never_sees_a_flag_on_its_own_upload(
+    operator, steward, as_baseline, mailoutbox, django_capture_on_commit_callbacks
+):
+    release = world.sealed(operator=operator, steward=steward)
+    world.approve(cited := world.register(operator, release), steward)
+    release, file = open_release(release), world.predictions(0)
+    world.submit(world.person(team="Owls"), release, file)
+    with django_capture_on_commit_callbacks(execute=True):
+        if as_baseline:
+            add_baseline(release, "Plain", file, {}, operator)
+            work()
+        else:
+            world.submit(operator, release, file, pre_registration_id=str(cited.uid))
+    flag, browser = Flag.objects.get(), signed_in(operator)
+    assert [each.to for each in mailoutbox] == [[steward.email]]
+    assert "Near copy" in two_factor_client(steward).get(HERE + "flags/").text
+    assert "Near copy" not in browser.get(HERE + "flags/").text
+    assert browser.get(HERE + "manage/").context["flags"] == 0
+    assert "to look at" not in browser.get("/").text
+    assert browser.post(HERE + "flags/", {"case": flag.pk, "resolution": "No"}).status_code == 404

@@ -1,11 +1,22 @@
+from unittest.mock import patch
+
 import pytest
 from django.core.exceptions import PermissionDenied
+from django.db import transaction
 
 from apps.audit.selectors import all_entries
+from apps.benchmarks.services.settings import change_policy
+from apps.benchmarks.writing import record, writing
+from apps.consoles.operator.services import disqualify, grant_slot
 from apps.submissions.appeals import decide_appeal, file_appeal
 from apps.submissions.selectors import allowance_of
+from apps.submissions.services import choose_final
 from apps.submissions.worker import work
+from emma.custody.answers import Answers
 from emma.errors import BadInput
+from emma.ledger.errors import Violation
+from emma.ledger.events.oversight import AppealDecided
+from emma.models.failures import Failure, ModelFailed
 from tests import world
 from tests.world import opened, person, predictions, probe, submit
 
@@ -89,3 +100,38 @@ def test_the_steward_and_the_team_are_told(
     assert [mail.to for mail in mailoutbox] == [[steward.email], [member.email]]
     assert "<b>Owls</b>" in mailoutbox[0].body
     assert "A & B <i>" in mailoutbox[1].body
+
+
+def test_an_appeal_buys_no_look_past_the_budget(refused, member, steward):
+    release = refused.release
+    appeal = file_appeal(refused, by=member, text="We mended one row.")
+    change_policy(release.benchmark, 5, 2, None)
+    submit(member, release, predictions(1))
+    with pytest.raises(BadInput, match="whole budget"):
+        decide_appeal(appeal, steward=steward, upheld=True)
+    with writing(release.benchmark) as log:
+        record(log, AppealDecided(str(release.uid), str(refused.uid), upheld=True))
+        with pytest.raises(Violation, match="over its budget"):
+            world.replay(release.benchmark)
+        transaction.set_rollback(True)
+    grant_slot(release, refused.entrant, None)
+    decide_appeal(appeal, steward=steward, upheld=True)
+    world.replay(release.benchmark)
+
+
+def test_a_disqualified_team_gets_no_look_by_appeal(refused, member, steward):
+    appeal = file_appeal(refused, by=member, text="We mended one row.")
+    disqualify(refused.entrant, "Probing.", None)
+    with pytest.raises(BadInput, match="disqualified"):
+        decide_appeal(appeal, steward=steward, upheld=True)
+    assert decide_appeal(appeal, steward=steward, upheld=False).decision == "rejected"
+
+
+def test_a_pick_whose_model_fails_on_appeal_is_no_final_entry(refused, member, steward):
+    choose_final(refused, member)
+    decide_appeal(file_appeal(refused, by=member, text="Honest."), steward=steward, upheld=True)
+    with patch.object(Answers, "produce", side_effect=ModelFailed(Failure.TIME)):
+        work()
+    closed = world.close(refused.release)
+    assert closed.rows.get(kind="test").attempt.number == 1
+    world.replay(closed.benchmark)

@@ -3,12 +3,14 @@ from collections import Counter
 from datetime import timedelta
 
 import pytest
+from django.core.exceptions import PermissionDenied
 from django.core.files.storage import default_storage
 from django.db import connection
 from django.utils import timezone
 
 from apps.accounts.services import create_team, leave_team
 from apps.benchmarks.models import Benchmark, Release
+from apps.consoles.operator.services import disqualify
 from apps.submissions.models import Flag
 from apps.submissions.worker import work
 from tests import world
@@ -187,3 +189,11 @@ def test_forty_simultaneous_uploads_score_exactly_five(user):
         (number, "scored") for number in range(1, 6)
     ]
     assert not world.replay(release.benchmark).releases[str(release.uid)].pending
+
+
+def test_a_barred_team_leaves_no_file_behind(db):
+    release, member = world.opened(), world.person(team="Barred")
+    disqualify(world.enter(member, release.benchmark), "Copied.", None)
+    with pytest.raises(PermissionDenied):
+        world.submit(member, release, world.predictions(0))
+    assert default_storage.listdir(f"custody/{release.uid}/parcels") == ([], [])
