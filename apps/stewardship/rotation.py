@@ -26,6 +26,7 @@ from apps.benchmarks.writing import record, record_signed, writing_to
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import Rotation, Schedule
 from apps.stewardship.selectors import published_secrets
+from emma.custody import regeneration
 from emma.custody.overlap import check_overlap
 from emma.custody.source import check_source
 from emma.custody.statements import INPUTS_FILE, Signed
@@ -133,13 +134,9 @@ def open_due(among: QuerySet[Release]) -> None:
 
 
 def why_secret_stays(release: Release) -> str | None:
-    if not release.is_closed:
-        return f"{release} has not closed, and its secret gives every label."
-    if release.seal.generator is None:
-        return "The secret of a labelled file regenerates nothing, so it is never published."
-    if release.terms.pass_or_fail:
-        return "Under pass-or-fail no figure is ever released, and the secret would give them all."
-    return None
+    if not release.sealed:
+        return f"{release} has no secret yet."
+    return regeneration.why_secret_stays(release.seal, closed=release.is_closed)
 
 
 def publish_secret(release: Release) -> None:

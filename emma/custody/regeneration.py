@@ -1,4 +1,4 @@
-"""What anyone can do with a published secret: make the release again, and score on it."""
+"""When a secret may be published, and how anyone then makes the release again to score on it."""
 
 import re
 
@@ -8,6 +8,16 @@ from emma.data import Dataset
 from emma.ledger.events.releases import ReleaseSealed
 from emma.scoring import HoldoutScorer
 from emma.terms import Track
+
+
+def why_secret_stays(seal: ReleaseSealed, *, closed: bool) -> str | None:
+    if seal.generator is None:
+        return "The secret of a labelled file regenerates nothing, so it is never published."
+    if seal.terms.pass_or_fail:
+        return "Under pass-or-fail no figure is ever released, and the secret would give them all."
+    if not closed:
+        return "The release has not closed, and its secret gives every label."
+    return None
 
 
 def regenerate(seal: ReleaseSealed, published: str) -> tuple[Dataset, HoldoutScorer]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from emma.custody.overlap import check_overlap
+from emma.custody.regeneration import why_secret_stays
 from emma.custody.source import check_source
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -113,13 +114,8 @@ def reveal(steward: Steward, number: int) -> str:
     """Publish a closed release's secret, so that anyone can regenerate it and check a score."""
     with steward.turn():
         release = own_release(steward, number)
-        if release.sealed().generator is None:
-            raise BadInput(
-                "This release is a labelled file. Its secret regenerates nothing, and would give "
-                "away the file's own order, and with it perhaps the labels. It stays here."
-            )
-        if release.stage is not Stage.CLOSED:
-            raise BadInput(f"Release {number} has not closed, and its secret gives every label.")
+        if obstacle := why_secret_stays(release.sealed(), closed=release.stage is Stage.CLOSED):
+            raise BadInput(obstacle)
         secret = steward.held(release).secret.hex()
         if release.secret is None:
             steward.memory.say(signed := steward.sign(SecretPublished(release.id, secret)))

@@ -36,7 +36,12 @@ class Consent:
 
     def __init__(self, log: Logbook, memory: Memory, accepted_size: int) -> None:
         self._log, self._memory = log, memory
-        self._extra_teams = dict(islice(log.admissions.items(), memory.team_limit, None))
+        # A baseline is a look for the operator outside its team's cap and pre-registration.
+        teams = (team for team, seen in log.admissions.items() if not seen.event.baseline)
+        allowed = set(islice(teams, memory.team_limit))
+        self._extra_teams = {
+            team: seen for team, seen in log.admissions.items() if team not in allowed
+        }
         self._limits: list[tuple[int, Policy]] = []
         self._looser: list[Seen[PolicyChanged]] = []
         self.ceiling = Policy()  # the loosest limits that the steward has agreed to

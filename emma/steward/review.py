@@ -66,9 +66,14 @@ def _describe(steward: Steward, seen: Question, ceiling: Policy) -> Matter:
             return Matter(
                 seen.index, "slot", f"Give {_team(steward, event.team)} an extra slot.", {}
             )
+        case TeamAdmitted(baseline=True):
+            summary = f"Admit {_team(steward, event.team)}."
+            gives = "the operator a validation score and a board score, with no pre-registration"
+            return Matter(seen.index, "team", summary, {"it gives": gives})
         case TeamAdmitted():
             summary = f"Admit {_team(steward, event.team)}."
-            allowed = f"{steward.memory.team_limit:,} teams; the log has {len(log.teams):,}"
+            teams = sum(not team.baseline for team in log.teams.values())
+            allowed = f"{steward.memory.team_limit:,} teams; the log has {teams:,}"
             return Matter(seen.index, "team", summary, {"you allowed": allowed})
         case AppealDecided():
             sender = log.releases[event.release].attempts[event.attempt].sender

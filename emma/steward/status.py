@@ -52,7 +52,7 @@ def overview(steward: Steward) -> Overview:
             log_key=settings.log_key,
             entries=log.size,
             limits=limits(consent.ceiling),
-            teams=len(log.teams),
+            teams=sum(not team.baseline for team in log.teams.values()),
             teams_allowed=steward.memory.team_limit,
             questions=len(consent.questions()),
             stopped=steward.witness.stopped,

@@ -22,7 +22,7 @@ from emma_site.cli import echo_json, json_option
 from emma_site.home import home as emma_home
 from emma_site.sealing_options import Sealing, sealing_options
 
-_TEAMS_HELP = "How many teams, baselines included, count without your word on each."
+_TEAMS_HELP = "How many teams count without your word on each."
 _RESUME = "Nothing more is signed until you run `emma steward resume`."
 
 

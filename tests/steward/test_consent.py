@@ -5,7 +5,7 @@ import pytest
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.settings import change_policy
-from apps.consoles.operator.services import grant_slot
+from apps.consoles.operator.services import add_baseline, grant_slot
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.closing import close_release
 from apps.stewardship.worker_api.presence import waiting_reason
@@ -71,9 +71,22 @@ def test_a_looser_budget_needs_confirming_and_a_return_to_the_agreed_limits_does
     assert [each.kind for each in pair.matters()] == ["policy"]
 
 
-def test_baselines_count_among_the_teams_and_the_number_can_be_raised(pair, ada):
+@pytest.mark.parametrize("confirm", [True, False])
+def test_a_baseline_is_a_look_for_the_operator_only_on_the_stewards_word(pair, ada, confirm):
+    pair.open(teams=2)
+    baseline = add_baseline(pair.release, "Our net", world.predictions(0), {}, pair.operator)
+    pair.work()
+    baseline.refresh_from_db()
+    assert (baseline.status, baseline.score) == ("pending", None)
+    assert "the baseline “Our net”" in pair.matters()[0].summary
+    pair.answer_all(confirm)
+    baseline.refresh_from_db()
+    assert baseline.status == ("scored" if confirm else "failed")
+
+
+def test_the_number_of_teams_can_be_raised(pair, ada):
     pair.open(teams=1)
-    pair.log(TeamAdmitted("00000000-0000-4000-8000-000000000000", baseline=True))
+    pair.log(TeamAdmitted("00000000-0000-4000-8000-000000000000"))
     attempt = pair.score(ada, 1)
     assert attempt.status == "pending"
     assert pair.emma("confirm", "--teams", 2).exit_code == 0

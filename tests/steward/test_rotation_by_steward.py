@@ -14,7 +14,7 @@ from emma.custody.vault import Generated
 from emma.errors import BadInput
 from emma.scenes import get_generator
 from emma.steward import actions
-from emma.terms import Terms, Track
+from emma.terms import ShipRule, SplitPlan, Terms, Track
 from tests import world
 from tests.steward.conftest import URL
 from tests.two_factor import two_factor_client
@@ -74,3 +74,19 @@ def test_a_round_on_a_hold_out_is_answered_though_it_has_no_board(pair, ada):
     start_round(pair.release, pair.user)
     pair.work()
     assert ReScoringLog.objects.get().matches
+
+
+def test_the_secret_of_a_pass_or_fail_release_is_never_revealed(pair, monkeypatch):
+    for name in ("TRAINING_ROWS", "PRACTICE_ROWS"):
+        monkeypatch.setattr(f"emma.custody.publication.{name}", 20)
+    pair.draft()
+    actions.init(pair.home, URL, "pets", pair.token)
+    spec, whole = get_generator("radio").spec, SplitPlan(0, 0, 1)
+    terms = Terms(spec, whole, ship_rule=ShipRule(0.5), pass_or_fail=True)
+    pair.do(actions.seal, Generated("radio", 400), terms)
+    open_release(pair.release)
+    pair.work()
+    world.close(pair.release)
+    pair.work()
+    with pytest.raises(BadInput, match="pass-or-fail"):
+        pair.do(actions.reveal, 1)

@@ -100,3 +100,12 @@ def test_a_batch_that_arrives_twice_is_recorded_once(pair, ada):
     types = list(pair.benchmark.log.entries.values_list("type", flat=True))
     assert len(types) - len(set(types)) == 1  # the two roles
     assert pair.release.rows.get().looks == 1
+
+
+def test_a_token_alone_reads_a_registration_only_once_it_is_signed_off_at_the_desk(pair, ada):
+    pair.seal()
+    record = world.register(ada, pair.release, embargoed=True)
+    path = f"{BASE}/subjects/{record.uid}/"
+    assert b"SGD" not in world.api(pair.user).get(path).content
+    world.approve(record, pair.user)
+    assert b"SGD" in world.api(pair.user).get(path).content

@@ -90,7 +90,11 @@ def parcel(request: Request, named: _Named) -> HttpResponse:
 def subject(request: Request, named: _Named) -> HttpResponse:
     """A team's name, or a registration's content and salt. Empty if there is neither."""
     benchmark, uid = named
-    if record := PreRegistration.objects.filter(uid=uid, release__benchmark=benchmark).first():
+    # A token is one factor, so it opens only what the worker must confirm.
+    signed_off = PreRegistration.objects.filter(
+        release__benchmark=benchmark, release__custody=Custody.STEWARD, sign_off__approved=True
+    )
+    if record := signed_off.filter(uid=uid).first():
         return _packed(Subject(record.model_name, bytes(record.salt), record.content))
     entrant = benchmark.entrants.filter(uid=uid).first()
     return _packed(Subject(entrant.name if entrant else ""))
