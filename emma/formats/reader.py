@@ -8,7 +8,7 @@ import charset_normalizer
 from emma import limits
 from emma.errors import BadInput
 from emma.formats import native
-from emma.formats.archives import File, Unpacker
+from emma.formats.archives import GZIP, ZIP, File, Unpacker
 from emma.formats.delimited import read_grid
 from emma.formats.header import Hints
 from emma.formats.json_forms import is_json, read_json
@@ -62,7 +62,7 @@ def read_file(file: File, hints: Hints) -> Table:
     raw = file.content
     if file.is_workbook:
         table = _read_workbook(file, hints)
-    elif raw.startswith(b"PAR1") and b"\0" in raw[:100]:
+    elif _is_parquet(raw):
         table = numbered(native.read_frames("Parquet", raw, file.budget)[0])
     else:
         table = _read_text(raw, hints)
@@ -70,6 +70,21 @@ def read_file(file: File, hints: Hints) -> Table:
         raise refusal("The file has a header but no rows.", "Send one row for each id.")
     limits.check_shape(len(table))
     return _with_plain_names(table)
+
+
+def extension_of(raw: bytes) -> str:
+    """For saving a file that has been read before, and whose name was not kept."""
+    if raw.startswith(GZIP):
+        return ".gz"
+    if raw.startswith(ZIP):
+        return ".xlsx" if any(file.content == raw for file in unpack(raw)) else ".zip"
+    if _is_parquet(raw):
+        return ".parquet"
+    return ".json" if is_json(_decode(raw)) else ".csv"
+
+
+def _is_parquet(raw: bytes) -> bool:
+    return raw.startswith(b"PAR1") and b"\0" in raw[:100]
 
 
 def _with_plain_names(table: Table) -> Table:
@@ -90,13 +105,7 @@ def _read_text(raw: bytes, hints: Hints) -> Table:
             raise refusal(f"The file is {form}.", _REMEDY)
     if raw[257:262] == b"ustar" and b"\0" in raw[:257]:
         raise refusal("The file is a tar archive.", _REMEDY)
-    # With no sample to judge, the first encoding that fits wins. Judged, UTF-8 can lose to cp1252.
-    match = charset_normalizer.from_bytes(
-        raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.", _REMEDY)
-    text = str(match)
+    text = _decode(raw)
     if (place := text.find("\0")) >= 0:
         cause = (
             "The file holds a NUL character: it is not text, or is UTF-16 with no byte-order mark."
@@ -110,6 +119,16 @@ def _read_text(raw: bytes, hints: Hints) -> Table:
         return read_json(text, hints) if is_json(text) else find_table(read_grid(text), hints)
     except UnicodeEncodeError:
         raise refusal("The file holds half of a Unicode character.", "Save it as UTF-8.") from None
+
+
+def _decode(raw: bytes) -> str:
+    # With no sample to judge, the first encoding that fits wins. Judged, UTF-8 can lose to cp1252.
+    match = charset_normalizer.from_bytes(
+        raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.", _REMEDY)
+    return str(match)
 
 
 def _read_workbook(file: File, hints: Hints) -> Table:

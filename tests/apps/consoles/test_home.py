@@ -45,6 +45,7 @@ def test_a_newcomer_is_told_where_to_start(client):
 
 
 def test_the_demo_tells_its_story_once_and_its_logs_keep_the_rules():
+    world.opened("radio")  # an address that the demo would have taken
     accounts = demo.fill()
     assert [role for role, *_ in accounts] == ["Operator", "Co-steward", "Submitter"]
     assert all(authenticate(username=name, password=word) for _, name, word in accounts)
