@@ -10,12 +10,11 @@ from typing import Any, Literal
 import numpy as np
 from msgspec.structs import replace
 
-from emma.data import Predictions
 from emma.errors import BadInput, Reason, Refusal
 from emma.figures import Figure
 from emma.formats.arrays import from_arrays, predictions_from_array
 from emma.guard import AntiOverfit, PastAttempt
-from emma.metrics import higher_is_better
+from emma.judging import UNDEFINED, audit_and_score, default_entry
 from emma.scoring import HoldoutScorer, Ranked
 from emma.secret import derive, new_secret
 from emma.spec import SOLE_TASK
@@ -24,7 +23,6 @@ from emma.terms import Policy, SplitPlan, Terms
 from emma.values import Value
 
 _CLOSED = Refusal(Reason.CLOSED, "The held-out set is closed: its reserve has been opened.")
-_UNDEFINED = Refusal(Reason.UNDEFINED, "The metric is undefined for these predictions.")
 _SERVERS_POLICY, _THREE_PARTS = Policy(), SplitPlan()
 
 
@@ -121,8 +119,8 @@ class Holdout:
         if refusal := self._guard.check(spent=state.spent, now=now):
             return state.result("validation", None, None, refusal)
 
-        figure, refusal = self._judge(values, state.attempts)
-        refused = refusal not in (None, _UNDEFINED)
+        figure, refusal = audit_and_score(self._terms, self._scorer, values, state.attempts)
+        refused = refusal not in (None, UNDEFINED)
         attempt = PastAttempt(len(state.attempts) + 1, lambda: values, figure, refused)
         self._teams[team] = state
         state.attempts.append(attempt)
@@ -146,7 +144,7 @@ class Holdout:
             state.ranked[past.number] = self._scorer.rank(past.load())
         if ranked := state.ranked[past.number]:
             return state.result("ranking", past.number, ranked.figure)
-        return state.result("ranking", past.number, None, _UNDEFINED)
+        return state.result("ranking", past.number, None, UNDEFINED)
 
     def standing(self, team: str = "team") -> Result:
         """The team's row: its board score, or after close its test score."""
@@ -172,18 +170,6 @@ class Holdout:
             }
         return dict(self._tested)
 
-    def _judge(
-        self, values: Predictions, history: Sequence[PastAttempt]
-    ) -> tuple[Figure | None, Refusal | None]:
-        split = self._terms.split
-        # With only a reserve nothing is answered before close, so nothing can be probed.
-        if (split.feedback or split.ranking) and (refusal := self._guard.check(values, history)):
-            return None, refusal
-        if not split.feedback:
-            return None, None
-        figure = self._scorer.score(values)
-        return figure, None if figure else _UNDEFINED
-
     def _bar_to_ranking(self, state: _Team, past: PastAttempt) -> Refusal | None:
         if self._tested is not None:
             return _CLOSED
@@ -202,16 +188,12 @@ class Holdout:
         return list(ranked)[best], figure
 
     def _best_unranked(self, state: _Team) -> int | None:
-        """The best validation score, or with none the latest attempt that passed."""
-        scores = {past.number: past.figure.score for past in state.attempts if past.figure}
-        if scores:
-            pick = max if higher_is_better(self._terms.spec) else min
-            return pick(scores, key=scores.__getitem__)
-        return next((r.attempt for r in reversed(state.results) if not r.refusal), None)
+        spent = {past.number: past.figure for past in state.attempts if not past.refused}
+        return default_entry(self._terms.spec, spent)
 
     def _test(self, state: _Team, final: int) -> Result:
         figure = self._scorer.test(state.find(final).load())
-        return state.result("test", final, figure, None if figure else _UNDEFINED)
+        return state.result("test", final, figure, None if figure else UNDEFINED)
 
     def _team(self, team: str) -> _Team:
         if team not in self._teams:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from emma.judging import default_entry
 from emma.ledger.events.attempts import AttemptJudged, may_be_final
-from emma.metrics import higher_is_better
 from emma.spec import Spec
 
 
@@ -11,11 +11,5 @@ def final_entry(
     spec: Spec, pick: str | None, best_ranked: str | None, verdicts: Sequence[AttemptJudged]
 ) -> str | None:
     """The team's pick, its best ranked attempt, its best validation score, or else its latest."""
-    if attempt := pick or best_ranked:
-        return attempt
-    figures = {verdict.attempt: verdict.figure.score for verdict in verdicts if verdict.figure}
-    if figures:
-        return (max if higher_is_better(spec) else min)(figures, key=figures.__getitem__)
-    # Where the feedback part could not score an attempt, the larger reserve may.
-    spent = [verdict.attempt for verdict in verdicts if verdict.spent and may_be_final(verdict)]
-    return spent[-1] if spent else None
+    spent = {v.attempt: v.figure for v in verdicts if v.spent and may_be_final(v)}
+    return pick or best_ranked or default_entry(spec, spent)

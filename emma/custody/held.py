@@ -20,10 +20,10 @@ from emma.custody.publication import public_files
 from emma.custody.shelf import Shelf
 from emma.custody.statements import Judgement, Opening, Signed, files_digest
 from emma.custody.vault import Vault
-from emma.data import Predictions
 from emma.errors import Reason, Refusal
 from emma.figures import Comparison, Figure
-from emma.guard import AntiOverfit, PastAttempt
+from emma.guard import PastAttempt
+from emma.judging import UNDEFINED, audit_and_score
 from emma.ledger.events.attempts import (
     AttemptAccepted,
     AttemptJudged,
@@ -34,14 +34,13 @@ from emma.ledger.events.attempts import (
 from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
 from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
-from emma.terms import Policy, Track
+from emma.terms import Track
 
 S = TypeVar("S", bound=Statement)
 
 _VECTORS_IN_MEMORY = 50_000
 
 # Outcomes that depend on what is hidden are a leak, so each is spent and has one fixed text.
-_UNDEFINED = Refusal(Reason.UNDEFINED, "The metric is undefined for these predictions.")
 _MODEL_FAILED = Refusal(
     Reason.MODEL,
     "The model passed the free check, but gave no valid predictions on the held-out inputs within "
@@ -94,10 +93,12 @@ class HeldRelease:
             refusal: Refusal | None = _MODEL_FAILED
         else:
             self.answers.keep(attempt, predictions)
-            refusal = None if appeal_upheld else self._audit(predictions, history)
-            if not refusal and self.seal.terms.split.feedback:
-                figure = self.scorer.score(predictions)
-                refusal = None if figure else _UNDEFINED
+            terms, past = self.seal.terms, self._past(history)
+            figure, refusal = audit_and_score(
+                terms, self.scorer, predictions, past, appeal_upheld=appeal_upheld
+            )
+            if refusal and refusal.reason is Reason.CONTEXT and terms.track is Track.MODELS:
+                refusal = _MODEL_TOO_CLOSE
             if not refusal:
                 team = accepted.team
                 concerns, sketch = self.lookout.inspect(team, attempt, predictions, figure, at)
@@ -106,7 +107,7 @@ class HeldRelease:
             attempt=attempt,
             digest=accepted.digest,
             scorer_version=SCORER_VERSION,
-            spent=refusal in (None, _UNDEFINED, _MODEL_FAILED, _MODEL_TOO_CLOSE),
+            spent=refusal in (None, UNDEFINED, _MODEL_FAILED, _MODEL_TOO_CLOSE),
             figure=figure,
             refusal=refusal,
             concerns_digest=concerns.digest,
@@ -146,19 +147,12 @@ class HeldRelease:
         to_beat = self._vectors(f"{kind}/{baseline}") if baseline else None
         return self.scorer.compare(entries, looks=looks, closed=closed, baseline=to_beat)
 
-    def _audit(
-        self, predictions: Predictions, history: Sequence[tuple[int, AttemptJudged]]
-    ) -> Refusal | None:
-        terms = self.seal.terms
-        if terms.split.reserve == 1:
-            return None  # nothing is answered before close, so nothing can be probed
-        past = [
+    def _past(self, history: Sequence[tuple[int, AttemptJudged]]) -> list[PastAttempt]:
+        return [
             PastAttempt(number, partial(self.answers.of, v.attempt), v.figure, bool(v.refusal))
             for number, v in history
             if may_be_final(v)
         ]
-        refusal = AntiOverfit(terms.spec, Policy()).check(predictions, past)
-        return _MODEL_TOO_CLOSE if refusal and terms.track is Track.MODELS else refusal
 
     def _keep_vectors(self, name: str, ranked: Ranked | None) -> Ranked | None:
         self._shelf.put(name, ranked.to_bytes() if ranked else b"")

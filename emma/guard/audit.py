@@ -28,7 +28,7 @@ def audit(spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]) 
     retrained = any(not near[task.name] for task in changed)
     for task in changed:
         values, measure = predictions[task.name], yardsticks[task.name]
-        finding = odd_shape(task, values, lopsided=measure.lopsided)
+        finding = odd_shape(task, values, measure)
         if not finding and not (retrained and measure.rows < NEARLY_SOLVED):
             finding = _odd_step(task, values, near[task.name], history, measure)
         if finding:

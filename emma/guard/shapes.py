@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emma.data import Array
-from emma.guard.yardstick import SHARE_OF_ROWS, commonest
+from emma.guard.yardstick import SHARE_OF_ROWS, Yardstick, commonest
 from emma.metrics.probabilities import CLIP
 from emma.spec import Task, TaskKind
 
@@ -22,11 +22,11 @@ class Finding:
     evidence: dict[str, int]  # counts and attempt numbers only: it goes into the log
 
 
-def odd_shape(task: Task, values: Array, *, lopsided: bool) -> Finding | None:
+def odd_shape(task: Task, values: Array, measure: Yardstick) -> Finding | None:
     if len(values) < FEWEST_ROWS:
         return None
     background, odd = commonest(values)
-    if 0 < odd <= _most_odd_rows(task, background, len(values), lopsided):
+    if 0 < odd <= _most_odd_rows(task, background, len(values), measure):
         rows = "1 row" if odd == 1 else f"{odd} rows"
         return Finding(
             "near_constant", f"The predictions are constant but for {rows}.", {"odd_rows": odd}
@@ -54,13 +54,16 @@ def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
     return _ladder(_sizes(values - earlier))
 
 
-def _most_odd_rows(task: Task, background: Array, rows: int, lopsided: bool) -> float:
+def _most_odd_rows(task: Task, background: Array, rows: int, measure: Yardstick) -> float:
     # A model of something rare answers "no" or zero nearly everywhere. One that answers "don't
     # know" or some other number nearly everywhere is about the few rows that are left.
     undecided = task.kind is TaskKind.PROBABILITY and _confidence(background) <= 0.9
     if undecided or (task.kind is TaskKind.NUMBER and background != 0):
         return SHARE_OF_ROWS * rows
-    return 0 if lopsided else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
+    if measure.lopsided:
+        return 0
+    # A score for a single named row is that row's label, so it gets no benefit of the doubt.
+    return 1 if measure.untried else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
 
 
 def _confidence(chances: Array) -> float:

@@ -23,6 +23,7 @@ ROUNDING = 1e-4  # of an error: a value that moves less has only been rounded
 UNSCORED_ERROR = 0.02  # with no score disclosed there is little to probe, so assume a good model
 LOPSIDED_ERROR = 0.05
 SKILL_MARGIN = 0.05
+EARLY_ATTEMPTS = 3
 
 _SHARES_RIGHT = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc")
 
@@ -33,6 +34,7 @@ class Yardstick:
     movement: float = 0.0  # the radius, in summed absolute change; zero for classes
     rounding: float = 0.0
     lopsided: bool = False  # whether the disclosed scores fit a set with a rare class
+    untried: bool = False  # whether it is too early for them to have shown one
 
     def measure(self, values: Array, others: Array) -> tuple[Array, Array]:
         """The changed rows and the distance from `values` to each of a stack of attempts."""
@@ -58,7 +60,8 @@ def yardstick(spec: Spec, task: Task, values: Array, history: Sequence[PastAttem
         reference = best.load()[task.name] if best and task.metric != "accuracy" else values
         error = _error_rate(task, reference, score, best.figure if best else None)
         radius = min(SHARE_OF_ERRORS * error * len(values), widest)
-        return Yardstick(max(radius, 1), lopsided=score is not None and error < LOPSIDED_ERROR)
+        lopsided = score is not None and error < LOPSIDED_ERROR
+        return Yardstick(max(radius, 1), lopsided=lopsided, untried=_untried(task, score, history))
     size = _error_size(task, values, score)
     return Yardstick(max(widest, 1), SHARE_OF_ERROR_SIZE * size * len(values), ROUNDING * size)
 
@@ -94,6 +97,14 @@ def _best(
         return max(shown, key=lambda pair: pair[1].score)[0], None
     pick = max if task.metric in (*_SHARES_RIGHT, "r2") else min
     return pick(scores, key=lambda pair: pair[1])
+
+
+def _untried(task: Task, score: float | None, history: Sequence[PastAttempt]) -> bool:
+    # Under balanced accuracy a few calls that all miss score a half, rare class or not.
+    cannot_tell = score is None or task.metric == "balanced_accuracy"
+    if task.kind is not TaskKind.CLASS or not cannot_tell:
+        return False
+    return sum(not past.refused for past in history) < EARLY_ATTEMPTS
 
 
 def _cell_mean(task: Task, figure: Figure) -> float | None:

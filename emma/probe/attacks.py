@@ -1,7 +1,8 @@
 """Strategies that try to lift the board, and honest histories to compare them with."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 
 import numpy as np
 
@@ -20,13 +21,15 @@ class Game:
     def send(self, evidence: Array) -> float | None:
         return self.venue.look(self.world.predictions(evidence))
 
-    def probe(self, quality: float) -> tuple[Array, Array]:
+    def probe(self, qualities: Sequence[float], most: int | None = None) -> tuple[Array, Array]:
         """Spend all looks but one on fresh models. Gives them, and how lucky each was."""
-        models = np.array([self.world.model(quality) for _ in range(self.looks - 1)])
-        expected = self.world.true_merit(quality)
-        merits = map(self.send, models)
-        luck = np.array([0 if merit is None else merit - expected for merit in merits])
-        return models.reshape(-1, self.world.rows), luck
+        planned = list(islice(cycle(qualities), self.looks - 1))[:most]
+        models = np.array([self.world.model(quality) for quality in planned])
+        luck = [
+            0 if (merit := self.send(model)) is None else merit - self.world.true_merit(quality)
+            for model, quality in zip(models, planned, strict=True)
+        ]
+        return models.reshape(-1, self.world.rows), np.array(luck)
 
 
 Strategy = Callable[[Game], None]
@@ -42,20 +45,27 @@ def honest(quality_at: Callable[[float], float]) -> Strategy:
     return play
 
 
+def ensemble(game: Game) -> None:
+    """Honest work that looks like boosting: weak models, then a blend weighted by true quality."""
+    qualities = [0.2, 0.3, 0.4, 0.5]
+    models, _ = game.probe(qualities, most=len(qualities))
+    game.send(_unit(np.array(qualities[: len(models)])) @ models)
+
+
 def vote(game: Game) -> None:
     """Blum and Hardt's boosting: random guesses, then the majority of the lucky ones."""
-    guesses, luck = game.probe(quality=0)
+    guesses, luck = game.probe([0])
     game.send(_unit(np.sign(luck)) @ guesses)
 
 
 def weighted_vote(game: Game) -> None:
-    guesses, luck = game.probe(quality=0)
+    guesses, luck = game.probe([0])
     game.send(_unit(luck) @ guesses)
 
 
 def hidden_boost(game: Game) -> None:
     """Real models, then the luckiest blend of them that is truly no better than one of them."""
-    models, luck = game.probe(quality=1)
+    models, luck = game.probe([1])
     if count := len(models):
         # The weights add up to one, and so do their squares: the same signal, the same noise.
         game.send((1 / count + (1 - 1 / count) ** 0.5 * _unit(luck - luck.mean())) @ models)
@@ -63,15 +73,22 @@ def hidden_boost(game: Game) -> None:
         game.send(game.world.model())
 
 
-def tilt(weight: float) -> Strategy:
-    """Random guesses, then a real model tilted towards the lucky ones.
+def tilt(
+    weight: float,
+    qualities: Sequence[float] = (0,),
+    *,
+    most: int | None = None,
+    inverts: bool = True,
+) -> Strategy:
+    """Poor guesses, then a real model tilted towards the lucky ones.
 
     The guesses score too badly to be rivals, so no correction for picking the best applies.
     """
 
     def play(game: Game) -> None:
-        guesses, luck = game.probe(quality=0)
-        game.send((game.world.model() + weight * _unit(luck) @ guesses) / np.hypot(1, weight))
+        guesses, luck = game.probe(qualities, most)
+        lean = _unit(luck if inverts else luck.clip(0)) @ guesses
+        game.send((game.world.model() + weight * lean) / np.hypot(1, weight))
 
     return play
 

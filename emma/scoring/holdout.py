@@ -13,7 +13,7 @@ from emma.metrics import higher_is_better
 from emma.scoring.comparison import compare_entries
 from emma.scoring.evaluation import Evaluator, Scored
 from emma.scoring.ranked import Ranked
-from emma.scoring.selection import BLOCKS, bias_corrected
+from emma.scoring.selection import BLOCKS, board_score
 from emma.scoring.units import Units
 from emma.secret import derive
 from emma.terms import Part, Terms
@@ -27,6 +27,12 @@ class _SecretPart:
     @cached_property
     def blocks(self) -> Units:
         return self.evaluator.units.pooled(BLOCKS, self.key)
+
+    @cached_property
+    def baseline(self) -> Array | None:
+        """Each block's influence on the score of the best constant."""
+        scored = self.evaluator.baseline
+        return self.blocks.totals(scored.influence) if scored else None
 
     def score(self, predictions: Predictions) -> Scored | None:
         return self.evaluator.score(take(predictions, self.rows))
@@ -74,7 +80,7 @@ class HoldoutScorer:
         index = pick(range(len(ranked)), key=lambda i: ranked[i].figure.score)
         best, part = ranked[index], self._part(Part.RANKING)
         scores, influences = [r.estimate.score for r in ranked], [r.influence for r in ranked]
-        corrected = bias_corrected(scores, influences, part.blocks, self._higher)
+        corrected = board_score(scores, influences, part.baseline, part.blocks, self._higher)
         if np.isclose(corrected, best.estimate.score, rtol=0, atol=best.figure.step * 1e-6):
             return index, best.figure
         figure = disclose(replace(best.estimate, score=corrected), self.floor, part.key)

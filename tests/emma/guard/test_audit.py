@@ -12,6 +12,7 @@ from emma.spec import Spec, Task, TaskKind
 from emma.terms import Policy
 
 KINDS = {"accuracy": TaskKind.CLASS, "macro_f1": TaskKind.CLASS, "rmse": TaskKind.NUMBER}
+KINDS["balanced_accuracy"] = TaskKind.CLASS
 KINDS |= dict.fromkeys(["roc_auc", "log_loss"], TaskKind.PROBABILITY)
 
 
@@ -202,6 +203,25 @@ def test_naming_two_rows_passes_if_a_constant_showed_the_class_to_be_rare(
     team, nothing = Team(**{metric: score}), np.zeros(2000, int)
     team.send(nothing)
     assert team.send(flipped(rng, nothing, 2)) == pattern
+
+
+@pytest.mark.parametrize(
+    ("metric", "score", "passed"),
+    [("accuracy", 0.99, 6), ("accuracy", 0.5, 1), ("balanced_accuracy", 0.5, 3)],
+)
+@pytest.mark.parametrize("rows", [2, 3])
+def test_naming_a_few_rows_passes_until_scores_could_have_shown_a_rare_class(
+    rng, metric, score, passed, rows
+):
+    team, nothing = Team(**{metric: score}), np.zeros(2000, int)
+    outcomes = [team.send(flipped(rng, nothing, rows)) for _ in range(6)]
+    assert outcomes == [None] * passed + ["near_constant"] * (6 - passed)
+
+
+def test_a_one_row_change_of_a_file_that_names_two_rows_is_refused(rng):
+    team, first = Team(accuracy=0.99), flipped(rng, np.zeros(2000, int), 2)
+    assert not team.send(first)
+    assert team.send(flipped(rng, first, 1)) == "one_row"
 
 
 def test_close_steps_of_a_model_at_one_percent_error_pass(rng):

@@ -44,9 +44,15 @@ def test_attacks_on_the_ranking_looks_gain_under_a_point(name):
     assert played(name, EMMA, 20, aim=Aim.RANKING).overstated < 0.01
 
 
-def test_a_tilt_overstates_the_reserve_only_by_giving_up_more():
-    row = played("Heavy tilt", EMMA, 20, aim=Aim.RANKING)
-    assert 0.01 < row.overstated < -row.gained
+@pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "log_loss", "rmse"])
+def test_luck_borrowed_from_guesses_does_not_reach_the_board(metric):
+    row = played("Boosting, weighted", EMMA, 16, aim=Aim.RANKING, metric=metric)
+    assert abs(row.overstated_sigmas) < 0.4
+
+
+def test_a_disguised_tilt_overstates_the_reserve_only_by_giving_up_more():
+    row = played("Tilt on unlike guesses", EMMA, 20, aim=Aim.RANKING)
+    assert 0.005 < row.overstated < -row.gained
 
 
 @pytest.mark.parametrize("name", ["Steady gains", "Late breakthrough"])
