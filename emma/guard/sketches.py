@@ -49,7 +49,7 @@ def bits_apart(cells: float) -> float:
 
 
 def cells_apart(bits: int) -> float:
-    return float(-BITS / _TOSSES * np.log1p(-2 * bits / BITS))
+    return float(BITS / _TOSSES * np.log(BITS / np.float64(BITS - 2 * bits)))
 
 
 def _rows(secret: bytes, rows: int, most: int) -> Array:

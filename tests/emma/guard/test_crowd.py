@@ -46,6 +46,13 @@ def test_near_copy_names_both_teams_and_the_original(rng, rows):
     assert concern.evidence["share_differing"] == pytest.approx(0.01, abs=0.004)
 
 
+def test_an_exact_copy_differs_by_a_plain_zero(rng):
+    watch, model = Watch(), rng.integers(2, size=2000)
+    watch.send("author", model, 0.7)
+    [concern] = watch.send("copier", model, 0.7)
+    assert "about 0.0% of answers differ" in concern.detail
+
+
 def test_a_pair_of_teams_is_flagged_once_for_one_file(rng):
     watch, model = Watch(), rng.integers(2, size=2000)
     flags = [watch.send(team, flipped(rng, model, 5), 0.7) for team in "aabab"]
