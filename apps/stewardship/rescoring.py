@@ -145,6 +145,6 @@ def record_rescore(log: Log, release: Release, signed: Signed[Rescored]) -> None
             entrant=entrant, cause=Cause.STEWARD, requested_at=log.now, **outcome
         )
     if not result.matches:
-        rows = release.rows.filter(kind=kind)
+        rows = release.rows.filter(kind__in={kind, Kind.TEST})  # it may have closed meanwhile
         if not rows.filter(entrant=entrant).update(disputed=True):
             rows.filter(entrant=entrant.merged_into_id).update(disputed=True)

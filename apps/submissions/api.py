@@ -42,6 +42,7 @@ from apps.submissions.serializers import (
 )
 from apps.submissions.server import ScoringServer
 from emma.errors import BadInput, Reason, Refusal
+from emma.formats.reader import extension_of
 from emma.values import to_json
 
 _STATUS_CODES = {
@@ -141,12 +142,11 @@ def final(request: Request, attempt: Attempt) -> Response:
 @allow_api(["GET"], may_read_file, on=get_attempt)
 def file(request: Request, attempt: Attempt) -> HttpResponse:
     """The file as it was sent, for its own team only."""
-    ending = ".onnx" if attempt.release.takes_models else ""
+    sent = services.original_file(attempt)
+    ending = ".onnx" if attempt.release.takes_models else extension_of(sent)
     disposition = content_disposition_header(True, f"attempt-{attempt.number}{ending}")
     headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
-    return HttpResponse(
-        services.original_file(attempt), "application/octet-stream", headers=headers
-    )
+    return HttpResponse(sent, "application/octet-stream", headers=headers)
 
 
 @extend_schema(

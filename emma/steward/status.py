@@ -91,9 +91,9 @@ def _next_step(steward: Steward, release: Release) -> str | None:
     if not steward.holds(release):
         return None
     if release.stage is Stage.SEALED:
-        return "Teams may pre-register until the operator asks to unseal it."
+        return "Teams may pre-register until the operator asks to open it."
     if release.stage is Stage.OPENING:
-        return "`emma steward run` unseals it once you have answered each sign-off."
+        return "`emma steward run` opens it once you have answered each sign-off."
     if release.stage is Stage.CLOSED and release.sealed().generator and not release.secret:
         return f"You may publish its secret with `emma steward reveal {release.number}`."
     return None

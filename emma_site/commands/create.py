@@ -47,7 +47,7 @@ _PROVENANCE = click.Choice(["model_name", "training_data", "code_url", "commit"]
 @click.option("--budget", type=_LIMIT, default=Policy().budget, show_default=True)
 @click.option("--deadline", metavar="WHEN", help="Such as “2030-06-30 AoE”, or with “17:00 UTC”.")
 @click.option("--require", type=_PROVENANCE, multiple=True, help="Of each attempt. Repeat it.")
-@click.option("--open", "unseal", is_flag=True, help="Unseal it at once.")
+@click.option("--open", "unseal", is_flag=True, help="Open it at once.")
 @json_option
 def command(
     slug: str,

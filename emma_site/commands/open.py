@@ -8,7 +8,7 @@ from emma_site.cli import echo_json, json_option
 @click.argument("slug")
 @json_option
 def command(slug: str, as_json: bool) -> None:
-    """Unseal the release: publish its files, and take attempts."""
+    """Open the release: publish its files, and take attempts."""
     boot.ready()
     # These need Django set up.
     from apps.benchmarks.selectors import benchmark_named, release_in_hand

@@ -116,7 +116,7 @@ def seal(sealing: Sealing, allow_overlap: bool, as_json: bool) -> None:
 @command.command()
 @click.option("--once", is_flag=True, help="Answer what is owed now, and exit.")
 def run(once: bool) -> None:
-    """Unseal, score, close and co-sign as the log asks."""
+    """Open, score, close and co-sign as the log asks."""
     steward, logger, handler = _steward(), logging.getLogger("emma.steward"), _Progress()
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
     logger.addHandler(handler)

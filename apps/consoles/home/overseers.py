@@ -32,10 +32,12 @@ def steward_card(role: Role) -> Card:
 
 def _facts(benchmark: Benchmark) -> list[tuple[str, object]]:
     attempts = current_release(benchmark).attempts
+    teams = benchmark.entrants.filter(team__isnull=False)
     return [
-        ("Teams", benchmark.entrants.filter(merged_into=None, team__isnull=False).count()),
+        # A hold-out's teams are all merged into one.
+        ("Teams", (teams if benchmark.is_holdout else teams.filter(merged_into=None)).count()),
         ("Looks", attempts.filter(status=Status.SCORED).count()),
-        ("Waiting", attempts.filter(status=Status.PENDING).count()),
+        ("Pending", attempts.filter(status=Status.PENDING).count()),
     ]
 
 
@@ -50,7 +52,7 @@ def _operator_todos(benchmark: Benchmark, needs_new_rows: bool) -> Iterator[Todo
         if release.stage == Stage.OPEN and wear_of(release).advice == "rotate":
             yield Todo(f"{release} is worn by the looks taken at it.", "Rotate", rotation, True)
         if not benchmark.roles.filter(kind=Role.Kind.STEWARD).exists():
-            text = "There is no co-steward to sign off registrations."
+            text = "There is no co-steward to sign off pre-registrations."
             yield Todo(text, "Invite one", page("manage_people", benchmark))
     since = timezone.now() - _FAILURES_MATTER_FOR
     failures = Failure.objects.filter(release__benchmark=benchmark, at__gt=since).count()

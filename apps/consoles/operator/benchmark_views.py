@@ -10,9 +10,9 @@ from apps.accounts.access import allow, user_of
 from apps.accounts.problems import problems_to
 from apps.benchmarks.downloads import Download
 from apps.benchmarks.forms import DeadlineForm, DetailsForm, PolicyForm
-from apps.benchmarks.models import Benchmark, Entrant, Release, Role
+from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role
 from apps.benchmarks.rules import operates
-from apps.benchmarks.selectors import get_benchmark, get_release, release_in_hand
+from apps.benchmarks.selectors import get_benchmark, get_release, open_invites, release_in_hand
 from apps.benchmarks.services import releases
 from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
 from apps.benchmarks.uploads import in_memory
@@ -44,6 +44,9 @@ def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "deadline": deadline,
         "waiting": waiting_reason(release),
         "has_steward": benchmark.roles.filter(kind=Role.Kind.STEWARD).exists(),
+        "steward_invited": open_invites()
+        .filter(benchmark=benchmark, kind=Invite.Kind.STEWARD)
+        .exists(),
         "teams": teams_of(benchmark).count(),
         "scored": release.attempts.filter(status=Status.SCORED).count(),
         "pending": release.attempts.filter(status=Status.PENDING).count(),

@@ -79,7 +79,9 @@ def test_only_its_team_fetches_a_file_or_promotes_it(user):
     operator, steward = person(), person()
     attempt = submit(user, opened(operator=operator, steward=steward), predictions(0))
     url = f"/api/v1/submissions/{attempt.uid}/"
-    assert api(user).get(f"{url}file/").content == predictions(0)
+    file = api(user).get(f"{url}file/")
+    assert file.content == predictions(0)
+    assert file["Content-Disposition"] == 'attachment; filename="attempt-1.csv"'
     for other in (operator, steward, person(team="Rivals"), person(is_superuser=True)):
         assert api(other).get(f"{url}file/").status_code == 403
         assert api(other).post(f"{url}promote/").status_code == 403
