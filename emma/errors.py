@@ -1,8 +1,9 @@
 """How the library says no."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from enum import StrEnum
+from itertools import groupby
 
 from emma.values import Value
 
@@ -25,7 +26,15 @@ class BadInput(ValueError):
 
     def __init__(self, problems: str | Sequence[Problem]) -> None:
         self.problems = (Problem(problems),) if isinstance(problems, str) else tuple(problems)
-        super().__init__("\n".join(map(str, self.problems)))
+        super().__init__("\n".join(_lines(self.problems)))
+
+
+def _lines(problems: Sequence[Problem]) -> Iterator[str]:
+    """A remedy that holds for several rows in turn is given once."""
+    for _, alike in groupby(problems, lambda problem: problem.remedy):
+        first, *others = alike
+        yield str(first)
+        yield from (str(Problem(other.cause, line=other.line)) for other in others)
 
 
 class TooLarge(BadInput):

@@ -1,6 +1,5 @@
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from ipaddress import ip_address
 
 from django.conf import settings
@@ -12,10 +11,14 @@ from emma_site.views import error, not_found
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
 
+class _SameMethodRedirect(HttpResponsePermanentRedirect):
+    status_code = 308
+
+
 class AppendSlash(CommonMiddleware):
     """Redirects with 308. After a 301 a client would repeat an upload as a GET, and see a 200."""
 
-    response_redirect_class = partial(HttpResponsePermanentRedirect, preserve_request=True)
+    response_redirect_class = _SameMethodRedirect
 
 
 def screen(handle: Handler) -> Handler:

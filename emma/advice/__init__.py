@@ -7,7 +7,7 @@ import numpy as np
 from emma.advice.leaks import duplicate_rows, telling_order
 from emma.advice.sizing import PartResolution, Resolution, resolution, small_parts
 from emma.data import Array, Dataset
-from emma.errors import BadInput, Problem
+from emma.errors import Problem
 from emma.split import draw_split, shares
 from emma.terms import Part, SplitPlan
 
@@ -17,12 +17,9 @@ MIN_CLASS_ROWS = 5
 
 
 def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
-    """What would leak or mislead. These are warnings: only `draw_split` refuses."""
+    """What would leak or mislead. Raises `BadInput` only if the split cannot be drawn."""
     problems = [*telling_order(dataset, plan), *duplicate_rows(dataset), *_constant_labels(dataset)]
-    try:
-        split = draw_split(dataset.spec, dataset.labels, plan, b"")
-    except BadInput as error:
-        return [*problems, *error.problems]
+    split = draw_split(dataset.spec, dataset.labels, plan, b"")
     parts = list(shares(plan))
     return [
         *problems,

@@ -138,9 +138,10 @@ def _accepted(reply: httpx.Response) -> httpx.Response:
     if reply.is_success:
         return reply
     error, wait = _decoded(reply, _Error), reply.headers.get("Retry-After", "")
-    raise Refused(
-        reply.status_code, error.reason, error.detail, int(wait) if wait.isdigit() else None
-    )
+    detail = error.detail
+    if reply.status_code == httpx.codes.NOT_FOUND:
+        detail += f" Check the name or id in {reply.url}"
+    raise Refused(reply.status_code, error.reason, detail, int(wait) if wait.isdigit() else None)
 
 
 def _decoded(reply: httpx.Response, kind: type[T]) -> T:
@@ -167,6 +168,8 @@ def _read(entry: Entry) -> bytes:
         return msgspec.json.encode(by_id, enc_hook=lambda value: value.tolist())
     if isinstance(entry, bytes):
         return entry
+    if not isinstance(entry, str | PathLike):
+        raise BadInput("Give a file's path, its bytes, or a dict from id to prediction.")
     try:
         check_size(Path(entry).stat().st_size)
         return read_model(Path(entry))

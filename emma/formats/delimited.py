@@ -24,11 +24,15 @@ DETECTION_CHARACTERS = 3_000
 def read_grid(text: str) -> Table:
     if "\r" in text:
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.removesuffix("\x1a")  # Windows' `copy a+b` ends the file with it
     content = text.encode()
     height = content.count(b"\n") + 1
     limits.check_shape(height, spare=limits.SPARE_LINES)
     sample = text[:SAMPLE_CHARACTERS].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
     separator = _find_separator(sample)
+    if re.fullmatch('"[^"]*"', sample[0]) and _is_header(sample[0].strip('"').split(separator)):
+        cause = "The whole line is in quotes, so it is one cell."
+        raise refusal(cause, "Split the text into columns, and save it again.", 1)
     if separator == " ":  # which would cut a comment into cells
         text = re.sub(r"(?m)^# (.*)", lambda m: m[1] if _is_header(m[1].split()[:3]) else "", text)
     if separator == " " or not _quotes_are_regular(text, separator):

@@ -15,6 +15,7 @@ from emma.formats.table import Table
 
 TOP_ROWS = 50
 _CONFLICT = ("<<<<<<<", "=======", ">>>>>>>")
+_RULE = re.compile(r":?-[-+]+:?")
 _TOTAL = re.compile(r"(grand )?totals?|sum|mean|average")
 
 
@@ -29,7 +30,8 @@ def find_table(grid: Table, hints: Hints) -> Table:
     first, below = top[start], [row for row in top[start + 1 :] if filled(row) > 1]
     if is_data(grid.frame.slice(start), first, below, hints):
         return _name_columns(_data_rows(grid.rows(start), (), hints), ())
-    body = grid.rows(start + 1 + _has_units(top[start + 1 : start + 3]))
+    next_two = top[start + 1 : start + 3]
+    body = grid.rows(start + 1 + (_has_units(next_two) or _has_rule(next_two)))
     body = _without_total(_data_rows(body, first, hints), hints)
     header = list(first[: width(first)])
     if header[0]:
@@ -45,6 +47,11 @@ def _has_units(rows: Sequence[Row]) -> bool:
     if len(rows) < 2 or rows[0][0] or not rows[1][0] or any(map(is_number, rows[0])):
         return False
     return any(unit and is_number(cell) for unit, cell in zip(*rows, strict=True))
+
+
+def _has_rule(rows: Sequence[Row]) -> bool:
+    """Under the header, the dashes of a Markdown table or of a database's shell."""
+    return bool(rows) and all(_RULE.fullmatch(cell) for cell in rows[0] if cell)
 
 
 def _has_row_names(grid: Table, header: Row, below: Sequence[Row]) -> bool:

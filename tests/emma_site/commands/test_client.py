@@ -13,6 +13,7 @@ from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
 from emma import Client
 from emma.client import client as client_module
+from emma.errors import BadInput
 from emma.formats import LabelPlan, TaskPlan, read_labels
 from emma.terms import Terms, Track
 from emma_site.cli import main
@@ -145,3 +146,13 @@ def test_a_neural_network_scores_as_its_own_predictions_do(emma, user, monkeypat
     )
     assert by_model["score"] == by_file["score"] > 0.6
     assert by_model["ranking_score"] == by_file["ranking_score"]
+
+
+def test_a_mistyped_benchmark_is_named(emma, user):
+    result = emma(user, "submit", "pest", predictions(0))
+    assert (result.exit_code, "benchmarks/pest/" in result.stderr) == (2, True)
+
+
+def test_a_list_of_predictions_is_refused_for_having_no_ids(live_server):
+    with Client(live_server.url, "token") as client, pytest.raises(BadInput, match="dict from id"):
+        client.submit("pets", [0, 1])

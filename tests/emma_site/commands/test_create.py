@@ -73,6 +73,7 @@ def test_bad_input_leaves_no_benchmark(emma, options, cause):
     result = emma(f"{CREATE} {options}")
     assert (result.exit_code, Benchmark.objects.count()) == (2, 0)
     assert cause in result.stderr
+    assert "Warning" not in result.stderr
 
 
 def test_a_draft_gets_its_steward_later(emma):

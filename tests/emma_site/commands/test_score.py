@@ -86,7 +86,7 @@ def test_an_undefined_score_is_not_printed(files):
 
 
 def test_it_warns_when_no_open_answer_is_spelled_like_a_label(files):
-    outcome = run(*files("id,prediction\na,.9\nb,.1\nc,.8\nd,.3"), "--metric", "accuracy")
+    outcome = run(*files("id,prediction\na,cat\nb,dog\nc,cat\nd,dog"), "--metric", "accuracy")
     assert "No prediction" in outcome.stderr
 
 
