@@ -62,7 +62,7 @@ class ScheduleForm(forms.Form):
         label="Days that a release lasts", min_value=1, max_value=LONGEST_PERIOD_DAYS
     )
     window_days = forms.IntegerField(
-        label="Days to pre-register",
+        label="Days of notice",
         min_value=0,
         max_value=LONGEST_WINDOW_DAYS,
         help_text="The next release is sealed this long before it opens.",
@@ -90,7 +90,7 @@ class RotationForm(forms.Form):
         label="Days until it opens",
         min_value=0,
         max_value=LONGEST_WINDOW_DAYS,
-        help_text="Teams can pre-register until then. 0 closes the current release at once.",
+        help_text="0 closes the current release at once.",
     )
 
     def __init__(self, current: Release, *args: Any, **kwargs: Any) -> None:
@@ -98,6 +98,8 @@ class RotationForm(forms.Form):
         self.takes_rows = bool(
             current.sealed and current.custody == Custody.OPERATOR and not current.seal.generator
         )
+        if not current.benchmark.is_holdout:
+            self.fields["window"].help_text += " More gives teams time to pre-register."
         if not self.takes_rows:
             del self.fields["labels"], self.fields["allow_overlap"]
         if not self.takes_rows or current.takes_models:
