@@ -4,6 +4,7 @@ import base64
 import io
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -20,6 +21,7 @@ from emma.custody.vault import Generated, in_secret_order
 from emma.scenes.files import predictions_csv
 from emma.steward.steward import Steward
 from emma_site.cli import main
+from tests import world
 from tests.site.conftest import Installation, _eventually
 
 ROWS = 400
@@ -27,9 +29,9 @@ DOUBLER = """<ir_version: 9, opset_import: ["": 17]>
     g (float[N,1] x) => (float[N,1] y) { y = Add(x, x) }"""
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    server = Installation(tmp_path_factory.mktemp("server"))
+@contextmanager
+def serving(folder):
+    server = Installation(folder)
     try:
         server.process = server.up()
         with subprocess.Popen(
@@ -51,6 +53,12 @@ def server(tmp_path_factory):
         server.stop()
 
 
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("server")) as server:
+        yield server
+
+
 class Run:
     """One benchmark's life. Keeps every answer that the server gave."""
 
@@ -60,12 +68,12 @@ class Run:
         self.environment = {"EMMA_HOME": str(folder), "EMMA_TOKEN": self.tokens["steward"]}
         self.key = self.emma("init", server.web.base_url, slug, "--json")["steward_key"]
 
-    def emma(self, *arguments, command="steward"):
+    def emma(self, *arguments, command="steward", exit_code=0):
         """The steward's short commands. They run here, in neither of the other two processes."""
         environment = self.environment | {"DJANGO_SETTINGS_MODULE": None}
         result = CliRunner().invoke(main, [command, *map(str, arguments)], env=environment)
-        assert result.exit_code == 0, result.output
-        return json.loads(result.stdout) if "--json" in arguments else result.stdout
+        assert result.exit_code == exit_code, result.output
+        return json.loads(result.stdout) if "--json" in arguments else result.output
 
     @contextmanager
     def worker(self):
@@ -238,3 +246,50 @@ def test_a_model_track_shows_the_server_no_input_label_or_prediction(server, tmp
         run.close_and_rotate()
     run.verify()
     run.assert_the_server_has_none_of(*map(traces, (table["x"], table["label"], 2 * table["x"])))
+
+
+def test_a_model_is_run_on_generated_scenes_that_the_server_never_sees(server, tmp_path):
+    export = pytest.importorskip("emma.scenes.baselines.export")
+    run = Run(server, "sealed-scenes", tmp_path)
+    run.emma("seal", "--generator", "radio", "--rows", ROWS, "--track", "models")
+    model = export.to_onnx(world.radio_network())
+    with run.worker():
+        registration, files = run.unseal()
+        assert not {"inputs.csv", "sample.csv"} & files.keys()
+        ours = run.submit(model, "operator", pre_registration_id=registration)
+        assert run.score(run.submit(model)) == run.score(ours) is not None
+        assert [row["rank"] for row in run.close_and_rotate()] == [1, 2]
+    run.verify()
+    truth = in_secret_order(Generated("radio", ROWS), run.secrets()[0], features=True)
+    columns = [*truth.labels.values.values(), *truth.features[:, :3].to_numpy().T]
+    run.assert_the_server_has_none_of([values.tobytes()[:256] for values in columns])
+
+
+def test_a_restore_of_an_older_backup_stops_the_steward_and_frees_no_look(
+    tmp_path_factory, tmp_path
+):
+    def send(seed):
+        return run.submit(world.predictions(seed))
+
+    (labels := tmp_path / "labels.csv").write_bytes(world.labels_file())
+    with serving(tmp_path_factory.mktemp("restored")) as server:
+        run, backup = Run(server, "pets", tmp_path), str(tmp_path / "backup")
+        run.emma("seal", "--labels", labels, "--metric", "accuracy")
+        with run.worker():
+            run.unseal()
+            run.score(send(0))
+            assert server.run("backup", backup)[0] == 0
+            assert None not in [run.score(send(seed)) for seed in (1, 2, 3)]
+        os.killpg(server.process.pid, signal.SIGKILL)
+        server.process.wait()
+        shutil.rmtree(server.home)
+        assert server.run("restore", backup)[0] == 0
+        server.process = server.up()
+
+        assert "restored to an older state" in run.emma("review", exit_code=1)
+        run.emma("resume", "--accept-log")
+        with run.worker():
+            fifth, sixth = send(4), send(5)
+            assert (run.score(fifth) is None, run.score(sixth) is None) == (False, True)
+        assert "own count" in run.call(*sixth).json()["detail"]
+        run.verify()
