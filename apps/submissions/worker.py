@@ -58,8 +58,9 @@ def work(seconds: float = math.inf) -> bool:
 
 
 def _run(job: Job) -> Exception | None:
-    # Closing, comparing and re-scoring have nothing to refund, so they are tried for ever.
-    refundable = job.kind in (Job.Kind.JUDGE, Job.Kind.RANK)
+    # The other jobs, and restating a merged row, have nothing to refund and are tried for ever.
+    unranked = job.attempt is not None and job.attempt.ranked_entry_id is None
+    refundable = job.kind in (Job.Kind.JUDGE, Job.Kind.RANK) and unranked
     try:
         if refundable and job.tries > MOST_TRIES:
             _finish(job, lambda log, _: results.record_failure(log, job))

@@ -82,7 +82,9 @@ def add_baseline(
 
 def add_download(release: Release, name: str, content: bytes, by: User | None) -> None:
     """Where this server holds the labels, it refuses a file that would give them away."""
-    if release.custody == Custody.OPERATOR and release.sealed and not release.is_closed:
+    # Nobody has a file of generated labels to send by mistake, so a refusal could only tell them.
+    from_a_file = release.sealed and release.seal.generator is None
+    if release.custody == Custody.OPERATOR and from_a_file and not release.is_closed:
         held(release).check_download(content)
     attach_file(release, name, content, by)
 

@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 from django.core.exceptions import PermissionDenied
 from django.core.files.uploadedfile import SimpleUploadedFile
@@ -5,8 +6,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from apps.accounts.services import create_team
+from apps.benchmarks.custody import held
 from apps.benchmarks.services.entrants import admit
+from apps.consoles.operator.services import add_download
 from apps.submissions.worker import work
+from emma.custody.vault import Generated, in_secret_order
 from tests import world
 
 pytestmark = pytest.mark.django_db
@@ -147,3 +151,12 @@ def test_the_list_of_teams_takes_no_more_queries_for_more_teams(client, release)
         return len(captured)
 
     assert queries("a") == queries("bcdefg")
+
+
+def test_a_download_cannot_test_guesses_at_generated_labels():
+    release = world.radio()
+    truth = in_secret_order(Generated("radio", 400), held(release).secret, features=False)
+    right = pl.DataFrame({"id": truth.ids, "guess": truth.labels.values["angle"]})
+    for guesses in (right, right.with_columns(guess=0.5)):
+        add_download(release, "guesses.csv", guesses.write_csv().encode(), None)
+    assert "guesses.csv" in world.fresh(release).files

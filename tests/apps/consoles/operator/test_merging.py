@@ -11,7 +11,7 @@ from apps.consoles.operator.services import disqualify, grant_slot
 from apps.stewardship.rescoring import nominate, start_round
 from apps.submissions.selectors import allowance_of, ranking_looks_left
 from apps.submissions.services import choose_final, promote
-from apps.submissions.worker import work
+from apps.submissions.worker import MOST_TRIES, work
 from emma.errors import BadInput
 from emma_site.cli import main
 from tests import world
@@ -139,3 +139,15 @@ def test_teams_merged_after_close_are_each_rescored_as_themselves(release):
     work()
     scores = closed.rows.filter(kind="test").values_list("entrant", "score")
     assert sorted(closed.rescorings.values_list("entrant", "shown")) == sorted(scores)
+
+
+def test_restating_a_merged_row_is_never_given_up(release):
+    grant_role(release.benchmark, steward := world.person(), Role.Kind.STEWARD)
+    (_, [a]), (_, [b]) = play(release, "Owls", 0.9), play(release, "Bats", 0.6)
+    merge(a.entrant, b.entrant, None)
+    release.jobs.update(tries=MOST_TRIES)
+    work()
+    start_round(release, steward)
+    work()
+    row = release.rows.get()
+    assert (row.attempt, row.ranking_looks, row.disputed) == (a, 2, False)
