@@ -153,7 +153,7 @@ def test_a_past_release_keeps_its_board_and_its_policy(client, release):
     past = client.get(PAGE + "releases/1/")
     assert "Earlier releases had" not in words(past)
     assert names(past) == ["Strong", "Middling", "Weak"]
-    assert "5 a day and 100 in all" in words(past)
+    assert "5 attempts in any 24 hours Budget 100 attempts a team" in words(past)
 
 
 def test_a_release_with_no_ranking_part_has_no_board_until_close(client, teams):
