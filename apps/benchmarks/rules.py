@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
-from apps.benchmarks.models import Access, Benchmark, Entrant, Role
+from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role
 from apps.benchmarks.people import entrants_in, members_of
 from apps.queries import first, prepared
 
@@ -20,6 +20,10 @@ def _roles(user: User, benchmark: Benchmark) -> QuerySet[Role, str]:
 
 def operates(user: Visitor, benchmark: Benchmark) -> bool:
     return role_of(user, benchmark) == Role.Kind.OPERATOR
+
+
+def operates_its_benchmark(user: Visitor, part: Release | Entrant | Invite) -> bool:
+    return operates(user, part.benchmark)
 
 
 def stewards(user: Visitor, benchmark: Benchmark) -> bool:

@@ -29,7 +29,3 @@ def get_look(user: Visitor, uid: UUID) -> Attempt:
 def takes_part(user: Visitor, subject: Release | Attempt) -> bool:
     release = subject.release if isinstance(subject, Attempt) else subject
     return rules.takes_part(user, release.benchmark)
-
-
-def leads(user: Visitor, release: Release) -> bool:
-    return rules.operates(user, release.benchmark)

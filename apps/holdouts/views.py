@@ -11,11 +11,12 @@ from django.views.decorators.http import require_POST, require_safe
 from apps.accounts.access import allow, user_of
 from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Release
+from apps.benchmarks.rules import operates_its_benchmark
 from apps.benchmarks.selectors import own_entrant
 from apps.holdouts import looks, services
 from apps.holdouts.forms import DecisionForm, MemoForm, SheetForm, pack, unpack
 from apps.holdouts.memo import Memo
-from apps.holdouts.selectors import get_holdout, get_look, leads, takes_part
+from apps.holdouts.selectors import get_holdout, get_look, takes_part
 from apps.holdouts.sheets.reading import read_sheet
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.leaderboard.models import Attempt
@@ -43,7 +44,7 @@ def holdout(request: HttpRequest, release: Release) -> HttpResponse:
         "page": page,
         "looks": looks.as_looks(release, list(page)),
         "earlier": earlier,
-        "leads": leads(request.user, release),
+        "leads": operates_its_benchmark(request.user, release),
         "submits": own_entrant(request.user, benchmark) is not None,
     }
     return render(request, "holdouts/holdout.html", context)
@@ -74,7 +75,7 @@ def memo(request: HttpRequest, release: Release) -> HttpResponse:
     return render(request, "holdouts/memo.html", context)
 
 
-@allow(leads, on=get_holdout)
+@allow(operates_its_benchmark, on=get_holdout)
 def preview_import(request: HttpRequest, release: Release) -> HttpResponse:
     form = SheetForm(request.POST, request.FILES) if request.method == "POST" else SheetForm()
     context = {"benchmark": release.benchmark, "release": release, "form": form}
@@ -87,7 +88,7 @@ def preview_import(request: HttpRequest, release: Release) -> HttpResponse:
     return render(request, "holdouts/import.html", context)
 
 
-@allow(leads, on=get_holdout)
+@allow(operates_its_benchmark, on=get_holdout)
 @require_POST
 def confirm_import(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):
@@ -97,7 +98,7 @@ def confirm_import(request: HttpRequest, release: Release) -> HttpResponse:
     return _back(release)
 
 
-@allow(leads, on=get_holdout)
+@allow(operates_its_benchmark, on=get_holdout)
 @require_POST
 def decide(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):

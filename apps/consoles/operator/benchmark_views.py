@@ -11,13 +11,13 @@ from apps.accounts.problems import problems_to
 from apps.benchmarks.downloads import Download
 from apps.benchmarks.forms import DeadlineForm, DetailsForm, PolicyForm
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role
-from apps.benchmarks.rules import operates
+from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import get_benchmark, get_release, open_invites, release_in_hand
 from apps.benchmarks.services import releases
 from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
 from apps.benchmarks.uploads import in_memory
 from apps.consoles.operator.forms import BaselineForm, DownloadForm, sent
-from apps.consoles.operator.selectors import operates_its_benchmark, teams_of
+from apps.consoles.operator.selectors import teams_of
 from apps.consoles.operator.services import add_baseline, add_download
 from apps.leaderboard.models import Status
 from apps.stewardship.closing import close_release

@@ -13,7 +13,7 @@ from apps.accounts.models import User
 from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Benchmark, Entrant, Invite
 from apps.benchmarks.people import members_of
-from apps.benchmarks.rules import operates
+from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import current_release, get_benchmark, open_invites
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.removal import remove_engineer
@@ -78,7 +78,7 @@ def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "operator/teams.html", context)
 
 
-@allow(selectors.operates_its_benchmark, on=selectors.get_team)
+@allow(operates_its_benchmark, on=selectors.get_team)
 def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     user, benchmark = user_of(request), entrant.benchmark
     release = current_release(benchmark)
@@ -112,7 +112,7 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     return render(request, "operator/team.html", context)
 
 
-@allow(selectors.operates_its_benchmark, on=selectors.get_invite)
+@allow(operates_its_benchmark, on=selectors.get_invite)
 @require_POST
 def withdraw(request: HttpRequest, offer: Invite) -> HttpResponse:
     offer.delete()

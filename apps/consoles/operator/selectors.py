@@ -6,13 +6,8 @@ from django.shortcuts import get_object_or_404
 from apps.accounts.access import Visitor
 from apps.accounts.models import Membership, User, fold
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release
-from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import get_benchmark
 from apps.leaderboard.models import Attempt
-
-
-def operates_its_benchmark(user: Visitor, part: Release | Entrant | Invite) -> bool:
-    return operates(user, part.benchmark)
 
 
 def teams_of(benchmark: Benchmark) -> QuerySet[Entrant]:

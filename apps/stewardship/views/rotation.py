@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
-from apps.accounts.access import Visitor, allow, user_of
+from apps.accounts.access import allow, user_of
 from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Benchmark, Release
-from apps.benchmarks.rules import operates
+from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import current_release, get_benchmark, get_release
 from apps.benchmarks.uploads import in_memory
 from apps.stewardship import rotation as services
@@ -19,10 +19,6 @@ from apps.stewardship.selectors import published_secrets
 from apps.stewardship.worker_api.presence import waiting_reason
 
 _USUAL_PERIOD_DAYS = 90
-
-
-def _operates_release(user: Visitor, release: Release) -> bool:
-    return operates(user, release.benchmark)
 
 
 @allow(operates, on=get_benchmark)
@@ -74,7 +70,7 @@ def rotation(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "stewardship/rotation.html", context)
 
 
-@allow(_operates_release, on=get_release)
+@allow(operates_its_benchmark, on=get_release)
 @require_POST
 def end_window(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):
@@ -83,7 +79,7 @@ def end_window(request: HttpRequest, release: Release) -> HttpResponse:
     return redirect("rotation", release.benchmark.slug)
 
 
-@allow(_operates_release, on=get_release)
+@allow(operates_its_benchmark, on=get_release)
 @require_POST
 def publish_secret(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):
