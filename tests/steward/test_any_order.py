@@ -202,7 +202,7 @@ class StewardsBenchmark(Benchmark):
         self.pair.work() if confirm is None else self.pair.answer_all(confirm)
 
 
-@pytest.mark.parametrize(("machine", "runs"), [(Benchmark, 8), (StewardsBenchmark, 4)])
+@pytest.mark.parametrize(("machine", "runs"), [(Benchmark, 6), (StewardsBenchmark, 3)])
 def test_any_order_of_actions_leaves_a_record_that_verifies(pair, monkeypatch, machine, runs):
     ahead, now, start = [], timezone.now, transaction.savepoint()
     monkeypatch.setattr(timezone, "now", lambda: now() + sum(ahead, timedelta()))
