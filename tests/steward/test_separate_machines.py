@@ -22,7 +22,7 @@ from emma.scenes.files import predictions_csv
 from emma.steward.steward import Steward
 from emma_site.cli import main
 from tests import world
-from tests.site.conftest import Installation, _eventually
+from tests.emma_site.conftest import Installation, _eventually
 
 ROWS = 400
 DOUBLER = """<ir_version: 9, opset_import: ["": 17]>
