@@ -8,6 +8,7 @@ from emma.advice.leaks import duplicate_rows, telling_order
 from emma.advice.sizing import PartResolution, Resolution, resolution, small_parts
 from emma.data import Array, Dataset
 from emma.errors import Problem
+from emma.spec import Numerals, TaskKind
 from emma.split import draw_split, shares
 from emma.terms import Part, SplitPlan
 
@@ -23,6 +24,7 @@ def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
     parts = list(shares(plan))
     return [
         *problems,
+        *_measured_answers(dataset),
         *_rare_classes(dataset, split, parts),
         *_missing_environments(dataset, split, parts),
         *small_parts(dataset.spec, dataset.labels, split),
@@ -35,6 +37,18 @@ def _constant_labels(dataset: Dataset) -> Iterator[Problem]:
             yield Problem(
                 f"Every row has the same value of `{name}`, so a constant scores perfectly.",
                 "Check that this is the right column.",
+            )
+
+
+def _measured_answers(dataset: Dataset) -> Iterator[Problem]:
+    for task in dataset.spec.tasks:
+        values = dataset.labels.values[task.name]
+        is_open = task.kind is TaskKind.CLASS and not task.classes
+        if is_open and task.numerals is Numerals.ANY and 2 * len(np.unique(values)) > len(values):
+            yield Problem(
+                f"`{task.name}` holds fractions, most of them different, and {task.metric} counts "
+                "only an exact match.",
+                "For a measured quantity use a metric such as mae or rmse.",
             )
 
 

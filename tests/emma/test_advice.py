@@ -4,6 +4,7 @@ import pytest
 
 from emma.advice import advise, resolution
 from emma.data import Dataset, Labels
+from emma.formats import LabelPlan, TaskPlan, read_labels
 from emma.metrics import get_metric, metric_names
 from emma.spec import Spec, Task, TaskKind
 from emma.terms import Policy, SplitPlan
@@ -89,3 +90,15 @@ def test_resolution_of_accuracy_is_that_of_a_75_percent_model():
     parts = resolution(data.spec, data.labels, SplitPlan(), Policy(budget=None)).parts
     assert parts[0].standard_error == pytest.approx((0.75 * 0.25 / 500) ** 0.5, rel=0.06)
     assert parts[0].luck is None
+
+
+def test_a_measured_quantity_scored_by_exact_match_is_named():
+    def said(values):
+        rows = "".join(f"r{i},{value}\n" for i, value in enumerate(values))
+        labelled = read_labels(
+            f"id,label\n{rows}".encode(), LabelPlan((TaskPlan(None, "accuracy"),))
+        )
+        return " ".join(map(str, advise(labelled, SplitPlan())))
+
+    assert "mae or rmse" in said(NUMBERS)
+    assert "mae or rmse" not in said(rng.permutation(2000))  # whole answers, as to sums
