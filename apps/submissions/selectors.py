@@ -3,7 +3,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import Count, F, OuterRef, QuerySet, Subquery
+from django.db.models import F, QuerySet
 from django.http import Http404
 from django.utils import timezone
 
@@ -41,16 +41,20 @@ def history(release: Release, entrant: Entrant | None) -> QuerySet[Attempt]:
 
 def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:
     """For each scored attempt, by its key: the team's looks up to and with that one."""
-    if not (scored := [attempt.pk for attempt in attempts if attempt.status == Status.SCORED]):
-        return {}
-    earlier = Attempt.objects.filter(
-        release=OuterRef("release"),
-        entrant=OuterRef("entrant"),
-        status=Status.SCORED,
-        judged_entry__lte=OuterRef("judged_entry"),  # an upheld appeal is scored out of turn
-    )
-    count = Subquery(earlier.values("entrant").annotate(count=Count("pk")).values("count"))
-    return dict(Attempt.objects.filter(pk__in=scored).values_list("pk", count))
+    scored = [attempt for attempt in attempts if attempt.status == Status.SCORED]
+    looks: dict[int, int] = {}
+    for release, entrant in {(attempt.release_id, attempt.entrant_id) for attempt in scored}:
+        # By place in the log, since an upheld appeal is scored out of turn. Asked to sort them,
+        # SQLite would walk every team's attempts.
+        in_order = sorted(_looks(release, entrant))
+        looks |= {pk: number for number, (_, pk) in enumerate(in_order, 1)}
+    return {attempt.pk: looks[attempt.pk] for attempt in scored if attempt.pk in looks}
+
+
+@prepared
+def _looks(release: Release, entrant: Entrant) -> QuerySet[Attempt, tuple[int, int]]:
+    scored = attempts_of(release, entrant).filter(status=Status.SCORED)
+    return scored.values_list("judged_entry", "pk")
 
 
 def spending(release: Release, entrant: Entrant) -> tuple[Sequence[datetime], Sequence[datetime]]:
