@@ -101,9 +101,9 @@ def _table(rows: Sequence[Row], venues: Sequence[str]) -> Table:
             name += f". Labels read: {', '.join(read)}"
         table.add_row(
             name,
-            *(f"{100 * played[v].overstated:.1f}" if v in played else "" for v in venues),
+            *(f"{100 * played[v].overstated:z.1f}" if v in played else "" for v in venues),
             f"{196 * ours.overstated_error:.1f}",
-            f"{100 * ours.gained:.1f}",
+            f"{100 * ours.gained:z.1f}",
             f"{ours.refused:.0%}",
         )
     return table
