@@ -5,6 +5,7 @@ from typing import IO, Any
 
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import Http404
+from drf_spectacular.utils import OpenApiParameter, inline_serializer
 from rest_framework import exceptions, serializers
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.pagination import PageNumberPagination
@@ -53,17 +54,17 @@ class Pages(PageNumberPagination):
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})
 
-    def get_paginated_response_schema(self, schema: dict[str, Any]) -> dict[str, Any]:
-        return {
-            "type": "object",
-            "required": ["results", "next"],
-            "properties": {"results": schema, "next": {"type": "string", "nullable": True}},
-        }
+
+PAGING = [
+    OpenApiParameter("page", int),
+    OpenApiParameter("page_size", int, description="100 by default, and at most 1,000."),
+]
 
 
-class ErrorSerializer(serializers.Serializer[Any]):
-    reason = serializers.CharField()
-    detail = serializers.CharField()
+def paged(item: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
+    """Describes a page of `item`."""
+    fields = {"results": item(many=True), "next": serializers.URLField(allow_null=True)}
+    return inline_serializer(item.__name__.replace("Serializer", "Page"), fields)
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:

@@ -5,13 +5,13 @@ from typing import Any
 from django.http import FileResponse
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.access import allow_api, anyone
-from apps.accounts.rest import Pages
+from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.downloads import Download, downloads_of, get_download, may_download
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import current_release, get_release, visible_benchmarks
@@ -27,11 +27,6 @@ class SummarySerializer(serializers.Serializer[Any]):
     stage = serializers.CharField(help_text="The current release takes uploads while `open`.")
     custody = serializers.CharField(help_text="`operator` or `steward`.")
     deadline = serializers.DateTimeField(allow_null=True)
-
-
-class BenchmarkListSerializer(serializers.Serializer[Any]):
-    results = SummarySerializer(many=True)
-    next = serializers.URLField(allow_null=True)
 
 
 class PolicySerializer(serializers.Serializer[Any]):
@@ -63,8 +58,8 @@ class BenchmarkSerializer(SummarySerializer):
 
 @extend_schema(
     operation_id="benchmarks_list",
-    parameters=[OpenApiParameter("page", int), OpenApiParameter("page_size", int)],
-    responses=BenchmarkListSerializer,
+    parameters=PAGING,
+    responses=paged(SummarySerializer),
 )
 @allow_api(["GET"], anyone)
 def benchmarks(request: Request) -> Response:

@@ -11,7 +11,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from apps.accounts.access import allow_api, anyone
-from apps.accounts.rest import Pages
+from apps.accounts.rest import PAGING, Pages, paged
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.selectors import get_benchmark
@@ -54,20 +54,14 @@ class RowSerializer(serializers.Serializer[Any]):
     entry_hash = serializers.CharField()
 
 
-class BoardSerializer(serializers.Serializer[Any]):
-    results = RowSerializer(many=True)
-    next = serializers.URLField(allow_null=True)
-
-
 @cached_for_strangers
 @extend_schema(
     parameters=[
         OpenApiParameter("release", int, description="Its number. The current one by default."),
         OpenApiParameter("q", description="Part of a team's name."),
-        OpenApiParameter("page", int),
-        OpenApiParameter("page_size", int, description="100 by default, and at most 1,000."),
+        *PAGING,
     ],
-    responses=BoardSerializer,
+    responses=paged(RowSerializer),
 )
 @allow_api(["GET"], anyone, on=get_checkable)
 def leaderboard(request: Request, current: Release) -> Any:

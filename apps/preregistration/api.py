@@ -4,13 +4,13 @@ from typing import Any
 
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import OpenApiParameter, extend_schema
+from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import NotAuthenticated, ValidationError
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.access import allow_api, anyone, require, user_of
-from apps.accounts.rest import Pages
+from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import may_compete
 from apps.benchmarks.selectors import get_benchmark
@@ -21,19 +21,16 @@ from apps.preregistration.models import PreRegistration
 from apps.preregistration.reading import reader
 from apps.preregistration.serializers import (
     FilingSerializer,
-    RegistrationPageSerializer,
     RegistrationSerializer,
 )
 from emma.errors import BadInput, Reason
-
-PAGING = [OpenApiParameter("page", int), OpenApiParameter("page_size", int)]
 
 
 @extend_schema(
     methods=["GET"],
     description="The benchmark's pre-registrations, newest first.",
     parameters=PAGING,
-    responses=RegistrationPageSerializer,
+    responses=paged(RegistrationSerializer),
 )
 @extend_schema(
     methods=["POST"],

@@ -55,8 +55,3 @@ class RegistrationSerializer(serializers.Serializer[PreRegistration]):
         if not self.context["may_read"](record):
             shown |= dict.fromkeys(("model_name", "architecture", "training", "comment"))
         return shown
-
-
-class RegistrationPageSerializer(serializers.Serializer[Any]):
-    results = RegistrationSerializer(many=True)
-    next = serializers.URLField(allow_null=True)

@@ -8,12 +8,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.access import allow_api, anyone, signed_in, user_of
-from apps.accounts.rest import Pages
+from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.selectors import get_benchmark
 from apps.leaderboard.models import Attempt
 from apps.leaderboard.selectors import release_numbered
-from apps.preregistration.api import PAGING
 from apps.stewardship import carrying, selectors
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import nominate
@@ -43,11 +42,6 @@ class RescoringSerializer(serializers.Serializer[ReScoringLog]):
     entry = serializers.IntegerField(source="entry.index", allow_null=True)
 
 
-class RescoringPageSerializer(serializers.Serializer[Any]):
-    results = RescoringSerializer(many=True)
-    next = serializers.URLField(allow_null=True)
-
-
 class NominationSerializer(serializers.Serializer[Any]):
     team = serializers.CharField(max_length=100, help_text="Its name on the board.")
     release = serializers.IntegerField(required=False, help_text="The current one by default.")
@@ -57,7 +51,7 @@ class CarryOverSerializer(serializers.Serializer[Any]):
     pre_registration_id = serializers.CharField(required=False, allow_blank=True)
 
 
-@extend_schema(parameters=PAGING, responses=RescoringPageSerializer)
+@extend_schema(parameters=PAGING, responses=paged(RescoringSerializer))
 @allow_api(["GET"], anyone, on=get_benchmark)
 def rescorings(request: Request, benchmark: Benchmark) -> Response:
     """Every re-scoring, newest first."""

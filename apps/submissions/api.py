@@ -16,14 +16,14 @@ from rest_framework.response import Response
 
 from apps.accounts.access import allow_api, signed_in, user_of
 from apps.accounts.models import fold
-from apps.accounts.rest import Pages
+from apps.accounts.rest import PAGING, Pages, paged
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.rules import may_compete
 from apps.benchmarks.selectors import current_release, get_benchmark
 from apps.leaderboard.models import Attempt
 from apps.leaderboard.selectors import release_numbered
-from apps.preregistration.api import PAGING, as_download
+from apps.preregistration.api import as_download
 from apps.preregistration.sides import Side, side_of
 from apps.submissions import services
 from apps.submissions.finals import final_of
@@ -35,7 +35,6 @@ from apps.submissions.serializers import (
     AllowanceSerializer,
     CheckedSerializer,
     FileSerializer,
-    SubmissionPageSerializer,
     SubmissionSerializer,
     UploadSerializer,
     described,
@@ -64,7 +63,7 @@ _WHOSE = [
     methods=["GET"],
     description="Your team's submissions, newest first.",
     parameters=[*_WHOSE, *PAGING],
-    responses=SubmissionPageSerializer,
+    responses=paged(SubmissionSerializer),
 )
 @extend_schema(
     methods=["POST"],

@@ -72,11 +72,6 @@ def described(attempts: Sequence[Attempt]) -> Any:
     return [_shape.to_representation(each) | {"looks": looks.get(each.pk)} for each in attempts]
 
 
-class SubmissionPageSerializer(serializers.Serializer[Any]):
-    results = SubmissionSerializer(many=True)
-    next = serializers.URLField(allow_null=True)
-
-
 class AllowanceSerializer(serializers.Serializer[Any]):
     team = serializers.CharField()
     release = serializers.IntegerField()

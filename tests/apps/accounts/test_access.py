@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from apps.accounts import selectors, services
 from apps.accounts.access import allow, allow_api, anyone, signed_in
 from apps.accounts.models import ApiToken
-from apps.accounts.rest import ErrorSerializer, Pages
+from apps.accounts.rest import Pages
 from emma.errors import BadInput, TooLarge
 from emma_site import urls
 
@@ -31,7 +31,7 @@ def page(request, thing):
     return HttpResponse(thing.owner)
 
 
-@extend_schema(request=None, responses={201: ErrorSerializer})
+@extend_schema(request=None, responses={201: str})
 @allow_api(["GET", "POST"], owns, on=thing)
 def api(request, thing):
     if error := {"bad": BadInput, "large": TooLarge}.get(request.data.get("send")):
