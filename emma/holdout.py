@@ -63,6 +63,8 @@ class _Team:
     final: int | None = None
 
     def find(self, attempt: object) -> PastAttempt:
+        if isinstance(attempt, Result):
+            raise BadInput("Give the result's `.attempt`, not the result itself.")
         if not isinstance(attempt, int | np.integer) or not 1 <= attempt <= len(self.attempts):
             raise BadInput(f"There is no attempt {attempt!r}: the last was {len(self.attempts)}.")
         return self.attempts[attempt - 1]
@@ -88,10 +90,13 @@ class Holdout:
         *,
         groups: Any = None,
         classes: Sequence[object] | None = None,
-        split: SplitPlan = _THREE_PARTS,
+        split: SplitPlan | tuple[float, float, float] = _THREE_PARTS,
         seed: int | str | None = None,
         clock: Callable[[], datetime] = partial(datetime.now, UTC),  # noqa: B008
     ) -> None:
+        if isinstance(classes, str):
+            raise BadInput("Give the classes as a list, not as one string.")
+        split = split if isinstance(split, SplitPlan) else SplitPlan(*split)
         if split.by_time:
             raise BadInput("A Holdout has no time column, so it cannot be split by time.")
         spec, held = from_arrays(labels, metric, classes, groups)
@@ -121,7 +126,7 @@ class Holdout:
 
         figure, refusal = audit_and_score(self._terms, self._scorer, values, state.attempts)
         refused = refusal not in (None, UNDEFINED)
-        attempt = PastAttempt(len(state.attempts) + 1, lambda: values, figure, refused)
+        attempt = PastAttempt(len(state.attempts) + 1, partial(dict, values), figure, refused)
         self._teams[team] = state
         state.attempts.append(attempt)
         twins.append(attempt)

@@ -1,3 +1,4 @@
+import pickle
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -183,3 +184,13 @@ def test_nothing_before_close_depends_on_a_reserve_label(monkeypatch, metric):
     after, other_test_score = session(np.where(split == Part.RESERVE, others, LABELS))
     assert before == after
     assert test_score != other_test_score
+
+
+def test_a_holdout_keeps_its_count_through_a_pickle():
+    rng = np.random.default_rng(0)
+    holdout = Holdout(rng.integers(0, 2, 400), policy=Policy(budget=2), split=(0.3, 0.3, 0.4))
+    first = holdout.submit(rng.integers(0, 2, 400))
+    restored = pickle.loads(pickle.dumps(holdout))
+    assert restored.standing() == holdout.standing()
+    assert restored.submit(rng.integers(0, 2, 400)).attempt == first.attempt + 1
+    assert restored.submit(rng.integers(0, 2, 400)).reason == "budget"
