@@ -48,7 +48,7 @@ def play(cast: Cast) -> None:
     cited = cast.approve(_register_backbone(cast, release))
     release = open_release(release, cast.operator)
     inputs = pl.read_csv(
-        files.read(public_name(release, INPUTS_FILE)), schema_overrides={"id": str}
+        files.read(public_name(release, INPUTS_FILE)), schema_overrides={"id": pl.String}
     )
 
     def predicted(network: Network) -> bytes:
