@@ -53,6 +53,8 @@ def prepared(build: Callable[..., QuerySet[Any, Row]]) -> Callable[..., list[Row
 def _plain(argument: Any) -> Any:
     if isinstance(argument, Model):
         return argument.pk
+    if isinstance(argument, int):
+        return argument
     return Value(argument).output_field.get_db_prep_value(argument, connection)
 
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from threading import Thread
 from typing import Any
 
@@ -26,6 +27,8 @@ def _drop_broken_connections(task: Any, **_: Any) -> None:
 def start_beside_web() -> None:
     """For an installation with no Redis: the queue is in this process's memory."""
     app.conf.update(CELERY_TASK_ALWAYS_EAGER=False)
+    # After each query a request must win the interpreter back from a job, which takes this long.
+    sys.setswitchinterval(0.001)
     # With a limit on prefetching, this loop would sleep 2 s before it saw a thread come free.
     worker = app.WorkController(pool="threads", concurrency=2, prefetch_multiplier=0, **_ALONE)
 

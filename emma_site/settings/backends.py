@@ -65,7 +65,7 @@ CACHES = {"default": _in_redis if REDIS_URL else _in_process}
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 # Email that a killed worker had fetched comes back after this. It must exceed a retry's 600 s wait.
 _to_redis = _redis_timeouts | {"max_retries": 0, "visibility_timeout": 900}
-CELERY_BROKER_TRANSPORT_OPTIONS = _to_redis if REDIS_URL else {"polling_interval": 0.02}
+CELERY_BROKER_TRANSPORT_OPTIONS = _to_redis if REDIS_URL else {"polling_interval": 0.005}
 if REDIS_URL.startswith("rediss://"):  # left to itself, kombu accepts any certificate
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis for as long as it takes
