@@ -35,6 +35,10 @@ class Task(Value, frozen=True):
     # Open answers only: lets the format check tell answers from probabilities or class codes.
     numerals: Numerals = Numerals.ANY
 
+    @property
+    def has_open_answers(self) -> bool:
+        return self.kind is TaskKind.CLASS and not self.classes
+
 
 class Spec(Value, frozen=True):
     tasks: tuple[Task, ...]

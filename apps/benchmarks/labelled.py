@@ -8,7 +8,7 @@ from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats import LabelPlan, TaskPlan
 from emma.formats.hidden import read_dataset
-from emma.spec import SOLE_TASK, Task, TaskKind
+from emma.spec import SOLE_TASK, Task
 from emma.terms import Track
 from emma.values import from_json
 
@@ -40,5 +40,4 @@ def with_inputs(
 
 
 def _as_sealed(task: Task, column: str | None) -> TaskPlan:
-    is_open = task.kind is TaskKind.CLASS and not task.classes
-    return TaskPlan(column, task.metric, task.classes, is_open, task.weight)
+    return TaskPlan(column, task.metric, task.classes, task.has_open_answers, task.weight)

@@ -2,7 +2,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from django import forms
-from django.core.files.uploadedfile import UploadedFile
 
 from apps.benchmarks.models import Custody, Release
 from apps.preregistration.forms import Text
@@ -10,7 +9,7 @@ from apps.preregistration.models import PreRegistration
 from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import LONGEST_WINDOW_DAYS, NewRows
 from apps.stewardship.schedule import LONGEST_PERIOD_DAYS
-from emma import limits
+from apps.submissions.forms import content_of
 
 
 class DeclarationForm(forms.Form):
@@ -110,8 +109,8 @@ class RotationForm(forms.Form):
             return None
         given = self.cleaned_data
         inputs = given.get("inputs")
-        beside = (inputs.name, _content(inputs)) if inputs else None
-        return NewRows(_content(given["labels"]), beside, given["allow_overlap"])
+        beside = (inputs.name, content_of(inputs)) if inputs else None
+        return NewRows(content_of(given["labels"]), beside, given["allow_overlap"])
 
 
 class CarryOverForm(forms.Form):
@@ -128,9 +127,3 @@ class CarryOverForm(forms.Form):
         cited.choices = [("", "None"), *named]
         if not citable:
             del self.fields["pre_registration_id"]
-
-
-def _content(upload: "UploadedFile[bytes]") -> bytes:
-    limits.check_size(upload.size or 0)
-    content: bytes = upload.read()
-    return content

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django import forms
+from django.core.files.uploadedfile import UploadedFile
 from django.core.validators import RegexValidator, URLValidator
 
 from apps.benchmarks.models import Benchmark, Provenance
@@ -89,6 +90,10 @@ def uploaded(files: Mapping[str, Any], if_missing: str) -> bytes:
     upload = files.get("file")
     if upload is None:
         raise BadInput(if_missing)
+    return content_of(upload)
+
+
+def content_of(upload: "UploadedFile[bytes]") -> bytes:
     limits.check_size(upload.size or 0)
     content: bytes = upload.read()
     return content

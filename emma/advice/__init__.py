@@ -8,7 +8,7 @@ from emma.advice.leaks import duplicate_rows, telling_order
 from emma.advice.sizing import PartResolution, Resolution, resolution, small_parts
 from emma.data import Array, Dataset
 from emma.errors import Problem
-from emma.spec import Numerals, TaskKind
+from emma.spec import Numerals
 from emma.split import draw_split, shares
 from emma.terms import Part, SplitPlan
 
@@ -43,8 +43,8 @@ def _constant_labels(dataset: Dataset) -> Iterator[Problem]:
 def _measured_answers(dataset: Dataset) -> Iterator[Problem]:
     for task in dataset.spec.tasks:
         values = dataset.labels.values[task.name]
-        is_open = task.kind is TaskKind.CLASS and not task.classes
-        if is_open and task.numerals is Numerals.ANY and 2 * len(np.unique(values)) > len(values):
+        may_be_fractions = task.has_open_answers and task.numerals is Numerals.ANY
+        if may_be_fractions and 2 * len(np.unique(values)) > len(values):
             yield Problem(
                 f"`{task.name}` holds fractions, most of them different, and {task.metric} counts "
                 "only an exact match.",

@@ -1,6 +1,5 @@
 """Each attempt's predictions: as uploaded, or as its model gave them on the hidden inputs."""
 
-import hashlib
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -29,15 +28,13 @@ class Answers:
         memory: LRUCache[str, Predictions] = LRUCache(_CACHE_BYTES, _size)
         self.of = cached(memory, key=str, lock=threading.Lock())(self._read)
 
-    def produce(self, attempt: str, digest: str, model_digest: str | None = None) -> Predictions:
+    def produce(self, attempt: str, digest: str) -> Predictions:
         """The predictions of the upload that the log commits to. May raise `ModelFailed`."""
         parcel = self._shelf.parcel(attempt)
         if parcel.digest != digest:
             raise Tampered(f"Attempt {attempt} is not the upload that the log records.")
         if self._track is Track.PREDICTIONS:
             return unpack(parcel.content)
-        if model_digest and hashlib.sha256(parcel.content).hexdigest() != model_digest:
-            raise Tampered(f"Attempt {attempt} is not the model that was registered.")
         return models.run_model(parcel.content, *self._inputs)
 
     def keep(self, attempt: str, predictions: Predictions) -> None:

@@ -81,14 +81,13 @@ class HeldRelease:
         at: datetime,
         history: Sequence[tuple[int, AttemptJudged]],
         *,
-        model_digest: str | None = None,
         appeal_upheld: bool = False,
     ) -> Judgement:
         """Audit an attempt against the team's numbered earlier ones, and score it for feedback."""
         attempt = accepted.attempt
         concerns, sketch, figure = self.lookout.none(attempt), b"", None
         try:
-            predictions = self.answers.produce(attempt, accepted.digest, model_digest)
+            predictions = self.answers.produce(attempt, accepted.digest)
         except models.ModelFailed:
             refusal: Refusal | None = _MODEL_FAILED
         else:

@@ -10,7 +10,14 @@ from emma.metrics.plugins import load_plugin, plugin_names
 from emma.metrics.probabilities import prevalence
 from emma.spec import Spec, TaskKind
 
-__all__ = ["Metric", "get_metric", "higher_is_better", "metric_names", "score_title"]
+__all__ = [
+    "Metric",
+    "get_metric",
+    "higher_is_better",
+    "metric_names",
+    "score_bounds",
+    "score_title",
+]
 
 _CLASS, _PROBABILITY, _NUMBER = TaskKind.CLASS, TaskKind.PROBABILITY, TaskKind.NUMBER
 _BUILT_IN = {
@@ -45,6 +52,10 @@ def get_metric(name: str) -> Metric:
 
 def higher_is_better(spec: Spec) -> bool:
     return spec.is_aggregate or get_metric(spec.tasks[0].metric).higher_is_better
+
+
+def score_bounds(spec: Spec) -> tuple[float, float]:
+    return UP_TO_ONE if spec.is_aggregate else get_metric(spec.tasks[0].metric).bounds
 
 
 def score_title(spec: Spec) -> str:

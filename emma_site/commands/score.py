@@ -7,7 +7,6 @@ from emma.data import Dataset, Predictions
 from emma.errors import BadInput
 from emma.formats import LabelPlan, read_labels, read_path, read_predictions
 from emma.scoring import evaluate
-from emma.spec import TaskKind
 from emma_site.cli import echo_json, json_option
 from emma_site.label_options import label_options
 
@@ -52,6 +51,6 @@ def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> 
 
 def _warn_of_other_words(dataset: Dataset, predicted: Predictions) -> None:
     for task in dataset.spec.tasks:
-        is_open = task.kind is TaskKind.CLASS and not task.classes
-        if is_open and not np.isin(predicted[task.name], dataset.labels.values[task.name]).any():
+        answers, labels = predicted[task.name], dataset.labels.values[task.name]
+        if task.has_open_answers and not np.isin(answers, labels).any():
             click.echo(f"No prediction of {task.name!r} is spelled like any label.", err=True)

@@ -1,6 +1,5 @@
 """The first screen and the last."""
 
-import math
 from typing import Any
 
 from django import forms
@@ -13,7 +12,7 @@ from apps.benchmarks.wizard.column_forms import track_field
 from apps.benchmarks.wizard.keeping import Answers, Source
 from apps.benchmarks.wizard.presets import PRESETS
 from emma.custody.source import MAX_GENERATED_ROWS
-from emma.metrics import get_metric, higher_is_better, score_title
+from emma.metrics import higher_is_better, score_bounds, score_title
 from emma.scenes.registry import generator_names
 from emma.spec import Spec
 from emma.terms import Policy, ShipRule, SplitPlan, Terms
@@ -148,8 +147,7 @@ class ShipRuleForm(forms.Form):
         super().__init__(data)
         direction = "Higher" if higher_is_better(spec) else "Lower"
         self.fields["threshold"].help_text = f"{score_title(spec)}. {direction} is better."
-        task = spec.tasks[0]
-        self._bounds = (-math.inf, 1.0) if spec.is_aggregate else get_metric(task.metric).bounds
+        self._bounds = score_bounds(spec)
 
     def clean_threshold(self) -> float:
         threshold: float = self.cleaned_data["threshold"]

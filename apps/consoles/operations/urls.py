@@ -1,4 +1,4 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
 from apps.consoles.operations.archive_download import download_archive
 from apps.consoles.operations.metrics import metrics
@@ -13,4 +13,3 @@ urlpatterns = [
     path("account/data/erase/", personal.erase, name="erase_account"),
     path("metrics", metrics, name="metrics"),
 ]
-api_urlpatterns: list[URLPattern] = []

@@ -1,4 +1,4 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
 from apps.consoles.operator import benchmark_views, people_views
 
@@ -16,4 +16,3 @@ urlpatterns = [
     path(_MANAGE + "teams/", people_views.teams, name="manage_teams"),
     path(_MANAGE + "teams/<uuid:uid>/", people_views.team, name="manage_team"),
 ]
-api_urlpatterns: list[URLPattern] = []

@@ -1,6 +1,5 @@
 """Dates and scores as people type them."""
 
-import math
 from datetime import date, timedelta
 
 import numpy as np
@@ -11,7 +10,7 @@ from emma.errors import Problem
 from emma.formats.numbers import read_numbers
 from emma.formats.problems import Report, quote
 from emma.formats.times import read_times
-from emma.metrics import get_metric, score_title
+from emma.metrics import score_bounds, score_title
 from emma.spec import Spec
 
 _UNIX_EPOCH, _SPREADSHEET_EPOCH = date(1970, 1, 1), date(1899, 12, 30)
@@ -58,7 +57,7 @@ def read_scores(
     cells: pl.Series, spec: Spec, report: Report, separator: str | None = None
 ) -> list[float | None]:
     """On the metric's own scale. A look whose score nobody wrote down is a look all the same."""
-    low, high = (-math.inf, 1.0) if spec.is_aggregate else get_metric(spec.tasks[0].metric).bounds
+    low, high = score_bounds(spec)
     is_share, title = high <= _LARGEST_SHARE, score_title(spec)
     absent = cells.str.contains(_NO_SCORE).fill_null(True).to_numpy()
     text = cells.set(pl.Series(absent), None).fill_null("0").str.normalize("NFKC")
