@@ -49,10 +49,18 @@ def benchmark_named(slug: str) -> Benchmark:
 
 
 def get_release(user: Visitor, slug: str, number: int | None = None) -> Release:
-    benchmark = get_benchmark(user, slug)
-    if number is not None:
+    return release_numbered(get_benchmark(user, slug), number)
+
+
+def release_numbered(benchmark: Benchmark, number: int | str | None) -> Release:
+    """The current release, unless a path or a query names another."""
+    current = current_release(benchmark)
+    if number in (None, "", current.number):
+        return current
+    try:
         return get_object_or_404(benchmark.releases, number=number)
-    return current_release(benchmark)
+    except ValueError:
+        raise BadInput("`release` is a release's number, such as 1.") from None
 
 
 def current_release(benchmark: Benchmark) -> Release:

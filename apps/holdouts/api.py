@@ -9,9 +9,8 @@ from rest_framework.response import Response
 
 from apps.accounts.access import allow_api, signed_in
 from apps.benchmarks.models import Benchmark
-from apps.benchmarks.selectors import get_benchmark, own_entrant
+from apps.benchmarks.selectors import get_benchmark, own_entrant, release_numbered
 from apps.holdouts.verdicts import Verdict, engineers_of, follows_the_look, rule_in_words
-from apps.leaderboard.selectors import release_numbered
 from emma.metrics import higher_is_better, score_title
 from emma.terms import Terms
 

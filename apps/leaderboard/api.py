@@ -14,11 +14,11 @@ from apps.accounts.access import allow_api, anyone
 from apps.accounts.rest import PAGING, Pages, paged
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Release
-from apps.benchmarks.selectors import get_benchmark
+from apps.benchmarks.selectors import get_benchmark, release_numbered
 from apps.leaderboard.caching import cached_for_strangers, shared
 from apps.leaderboard.downloads import records
 from apps.leaderboard.finding import find
-from apps.leaderboard.selectors import exported_rows, get_checkable, release_numbered
+from apps.leaderboard.selectors import exported_rows, get_checkable
 from apps.leaderboard.standings import Board
 
 _LINES = "application/x-ndjson"

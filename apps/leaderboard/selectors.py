@@ -13,11 +13,10 @@ from apps.accounts.access import Visitor
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.benchmarks.rules import stewards
-from apps.benchmarks.selectors import current_release, get_benchmark, visible_benchmarks
+from apps.benchmarks.selectors import get_benchmark, get_release, visible_benchmarks
 from apps.leaderboard.models import LeaderboardRow, Status
 from apps.leaderboard.standings import Kind, read_figure, rows_of
 from apps.queries import UuidText, as_text, prepared
-from emma.errors import BadInput
 from emma.ledger.board import BoardRow
 from emma.ledger.entries import event_type
 from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
@@ -32,13 +31,9 @@ _CHANGES_SHOWN = 5
 _NOT_RULES = {"title", "description", "downloads"}
 
 
-def get_shown(user: Visitor, slug: str, number: int | None = None) -> Release:
-    return release_numbered(get_benchmark(user, slug), number)
-
-
 def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
     """A release that has a board. A private hold-out has none."""
-    release = get_shown(user, slug, number)
+    release = get_release(user, slug, number)
     if release.benchmark.is_holdout:
         raise Http404
     return release
@@ -46,7 +41,7 @@ def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
 
 def get_checkable(user: Visitor, slug: str) -> Release:
     """As `get_ranked`, except that a hold-out's co-steward reads its rows, to re-score them."""
-    release = get_shown(user, slug)
+    release = get_release(user, slug)
     if release.benchmark.is_holdout and not stewards(user, release.benchmark):
         raise Http404
     return release
@@ -63,17 +58,6 @@ def get_team(user: Visitor, slug: str, uid: UUID) -> Entrant:
 
 def get_entry(user: Visitor, slug: str, index: int) -> Entry:
     return get_object_or_404(get_benchmark(user, slug).log.entries, index=index)
-
-
-def release_numbered(benchmark: Benchmark, number: int | str | None) -> Release:
-    """The current release, unless a path or a query names another."""
-    current = current_release(benchmark)
-    if number in (None, "", current.number):
-        return current
-    try:
-        return get_object_or_404(benchmark.releases, number=number)
-    except ValueError:
-        raise BadInput("`release` is a release's number, such as 1.") from None
 
 
 def listed(user: Visitor, words: str) -> QuerySet[Benchmark]:

@@ -10,9 +10,8 @@ from rest_framework.response import Response
 from apps.accounts.access import allow_api, anyone, signed_in, user_of
 from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.models import Benchmark
-from apps.benchmarks.selectors import get_benchmark
+from apps.benchmarks.selectors import get_benchmark, release_numbered
 from apps.leaderboard.models import Attempt
-from apps.leaderboard.selectors import release_numbered
 from apps.stewardship import carrying, selectors
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import nominate

@@ -20,9 +20,8 @@ from apps.accounts.rest import PAGING, Pages, paged
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.rules import may_compete
-from apps.benchmarks.selectors import current_release, get_benchmark
+from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
 from apps.leaderboard.models import Attempt
-from apps.leaderboard.selectors import release_numbered
 from apps.preregistration.api import as_download
 from apps.preregistration.sides import Side, side_of
 from apps.submissions import services

@@ -12,7 +12,7 @@ from django.views.decorators.clickjacking import xframe_options_exempt
 
 from apps.accounts.access import allow, anyone
 from apps.benchmarks.models import Access, Release
-from apps.benchmarks.selectors import own_entrant
+from apps.benchmarks.selectors import get_release, own_entrant
 from apps.leaderboard import charts, downloads, selectors, table
 from apps.leaderboard.caching import cached_for_strangers, shared
 from apps.leaderboard.narration import narrate
@@ -22,7 +22,7 @@ from apps.leaderboard.standings import Board, Kind
 
 @allow_plotly
 @cached_for_strangers
-@allow(anyone, on=selectors.get_shown)
+@allow(anyone, on=get_release)
 def board(request: HttpRequest, release: Release) -> HttpResponse:
     benchmark = release.benchmark
     if benchmark.is_holdout:

@@ -4,6 +4,7 @@ from django.shortcuts import redirect, render
 
 from apps.accounts.access import allow, anyone
 from apps.benchmarks.models import Entrant
+from apps.benchmarks.selectors import release_numbered
 from apps.leaderboard import charts, selectors
 from apps.leaderboard.models import Status
 from apps.leaderboard.plotly_policy import allow_plotly
@@ -20,7 +21,7 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     if benchmark.is_holdout:
         return redirect("holdout", benchmark.slug)
     try:
-        release = selectors.release_numbered(benchmark, request.GET.get("release"))
+        release = release_numbered(benchmark, request.GET.get("release"))
     except BadInput:
         raise Http404 from None
     attempts = release.attempts.filter(entrant=entrant)

@@ -18,8 +18,7 @@ from apps.accounts.problems import problems_to
 from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor, two_factor_required
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import oversees, stewards
-from apps.benchmarks.selectors import current_release, get_benchmark
-from apps.leaderboard.selectors import release_numbered
+from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
 from apps.preregistration.selectors import registrations_in, why_it_does_not_count
 from apps.stewardship import oversight, selectors
 from apps.stewardship.forms import DeclarationForm, ResolutionForm, RulingForm

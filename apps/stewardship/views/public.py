@@ -8,9 +8,9 @@ from django.shortcuts import redirect, render
 from apps.accounts.access import allow, anyone, user_of
 from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Benchmark, Release
-from apps.benchmarks.selectors import current_release, get_benchmark, own_entrant
+from apps.benchmarks.selectors import current_release, get_benchmark, own_entrant, release_numbered
 from apps.leaderboard.models import Attempt, Status
-from apps.leaderboard.selectors import get_ranked, release_numbered
+from apps.leaderboard.selectors import get_ranked
 from apps.leaderboard.standings import Board
 from apps.preregistration.selectors import citable, stewards_of
 from apps.stewardship import carrying, selectors
