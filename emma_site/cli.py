@@ -4,6 +4,7 @@ import ast
 import importlib
 import os
 import pkgutil
+from pathlib import Path
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ import msgspec
 from emma.errors import BadInput
 from emma_site import commands
 
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 

@@ -18,6 +18,7 @@ from emma.formats import LabelPlan, read_path
 from emma.formats.hidden import read_dataset
 from emma.scenes import get_generator
 from emma.terms import Policy, SplitPlan, Terms, Track
+from emma_site.cli import EXISTING_FILE
 from emma_site.label_options import label_options
 
 DEFAULT_ROWS = 8000
@@ -27,7 +28,7 @@ _OPTIONS = [
     click.option("--rows", type=click.IntRange(1), help=f"To generate.  [default: {DEFAULT_ROWS}]"),
     click.option(
         "--labels",
-        type=click.Path(exists=True, dir_okay=False, path_type=Path),
+        type=EXISTING_FILE,
         help="A labelled file, in place of a generator.",
     ),
     click.option("--features", metavar="A,B", help="The file's input columns."),

@@ -10,16 +10,15 @@ from emma.models import RunnerUnavailable, require_runtime
 from emma.scenes import get_generator
 from emma.scenes.baselines import BASELINES, Network, train
 from emma.scenes.files import predictions_csv, read_scenes, write_file
-from emma_site.cli import echo_json, json_option
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 
-SOURCE = click.Path(exists=True, dir_okay=False, path_type=Path)
 TARGET = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
 @click.argument("name", type=click.Choice(list(BASELINES)))
-@click.argument("training", type=SOURCE)
-@click.option("--inputs", type=SOURCE, help="Rows to predict: an id and the features.")
+@click.argument("training", type=EXISTING_FILE)
+@click.option("--inputs", type=EXISTING_FILE, help="Rows to predict: an id and the features.")
 @click.option("--predictions", type=TARGET, help="Write predictions for --inputs here.")
 @click.option("--model", type=TARGET, help="Write the trained model here, as ONNX.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)

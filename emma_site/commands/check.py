@@ -3,13 +3,13 @@ from pathlib import Path
 import click
 
 from emma.client import Client
-from emma_site.cli import echo_json, json_option
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.client_options import client_options
 
 
 @click.command()
 @click.argument("slug")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @json_option
 @client_options
 def command(client: Client, slug: str, file: Path, as_json: bool) -> None:

@@ -9,7 +9,7 @@ from emma.formats import read_path
 from emma.terms import Policy
 from emma.values import to_json
 from emma_site import boot
-from emma_site.cli import echo_json, json_option
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.sealing_options import Sealing, sealing_options, warn
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ _PROVENANCE = click.Choice(["model_name", "training_data", "code_url", "commit"]
 @sealing_options
 @click.option(
     "--inputs",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    type=EXISTING_FILE,
     help="Published at the opening: a table in the secret order, any other file as it is.",
 )
 @click.option(

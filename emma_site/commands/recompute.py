@@ -19,14 +19,12 @@ from emma.ledger.replay import LogState
 from emma.ledger.report import Pins
 from emma.models.packing import read_model
 from emma.terms import Track
-from emma_site.cli import echo_json, json_option
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 
 
 @click.command()
-@click.argument("log", type=_FILE)
-@click.argument("file", type=_FILE)
+@click.argument("log", type=EXISTING_FILE)
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--release", "number", type=int, required=True, help="Its number.")
 @json_option
 def command(log: Path, file: Path, number: int, as_json: bool) -> None:

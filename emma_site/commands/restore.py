@@ -4,13 +4,13 @@ import click
 
 from emma.ledger.errors import Unverified
 from emma_site.backup.restoring import restore
-from emma_site.cli import echo_json, json_option
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.home import home
 from emma_site.progress import copying
 
 
 @click.command()
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @json_option
 def command(file: Path, as_json: bool) -> None:
     """Restore a backup into an empty installation, and verify every log."""

@@ -10,14 +10,13 @@ from rich.text import Text
 from emma.data import Dataset, Predictions
 from emma.formats import LabelPlan, read_labels, read_path, read_predictions
 from emma.review import Review, review
-from emma_site.cli import echo_json, json_option
-from emma_site.commands.score import FILE
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.label_options import label_options
 
 
 @click.command()
-@click.argument("labels", type=FILE)
-@click.argument("predictions", type=FILE, nargs=-1, required=True)
+@click.argument("labels", type=EXISTING_FILE)
+@click.argument("predictions", type=EXISTING_FILE, nargs=-1, required=True)
 @label_options
 @click.option(
     "--alpha",

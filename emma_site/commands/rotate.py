@@ -5,15 +5,17 @@ import click
 from emma.errors import BadInput
 from emma.formats import read_path
 from emma_site import boot
-from emma_site.cli import echo_json, json_option
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 
 
 @click.command()
 @click.argument("slug")
-@click.option("--labels", type=_FILE, help="The new rows, in the columns of the first file.")
-@click.option("--inputs", type=_FILE, help="Their inputs, published when the release opens.")
+@click.option(
+    "--labels", type=EXISTING_FILE, help="The new rows, in the columns of the first file."
+)
+@click.option(
+    "--inputs", type=EXISTING_FILE, help="Their inputs, published when the release opens."
+)
 @click.option("--allow-overlap", is_flag=True, help="Take rows used before. The count is logged.")
 @click.option("--cause", type=click.Choice(["new_rows", "bug"]), default="new_rows")
 @click.option(

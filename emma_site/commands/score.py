@@ -7,15 +7,13 @@ from emma.data import Dataset, Predictions
 from emma.errors import BadInput
 from emma.formats import LabelPlan, read_labels, read_path, read_predictions
 from emma.scoring import evaluate
-from emma_site.cli import echo_json, json_option
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.label_options import label_options
-
-FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("labels", type=FILE)
-@click.argument("predictions", type=FILE)
+@click.argument("labels", type=EXISTING_FILE)
+@click.argument("predictions", type=EXISTING_FILE)
 @label_options
 @json_option
 def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> None:

@@ -7,13 +7,13 @@ from rich.progress import Progress
 
 from emma.client import Client, Submission, Verdict
 from emma.errors import BadInput
-from emma_site.cli import echo_json, json_option
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.client_options import client_options, describe
 
 
 @click.command()
 @click.argument("slug")
-@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("file", type=EXISTING_FILE)
 @click.option("--note", default="", help="What changed. It is shown with the attempt.")
 @click.option("--model-name", default="")
 @click.option("--training-data", default="")

@@ -20,12 +20,11 @@ from emma.ledger import checkpoints, entries
 from emma.ledger.errors import Unverified, Violation
 from emma.ledger.files import read_checkpoint, verify_file
 from emma.ledger.report import Pins, Report
-from emma_site.cli import echo_json, json_option
+from emma_site.cli import EXISTING_FILE, echo_json, json_option
 
 _BENCHMARK_PATH = re.compile(
     r"(.*?)(?:/api/v1)?/benchmarks/([^/]+)(?:/leaderboard|/log|/releases/\d+)?/?"
 )
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @click.command()
@@ -34,11 +33,13 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--steward-key", multiple=True, help="A co-steward's public key. May be repeated.")
 @click.option(
     "--since",
-    type=_FILE,
+    type=EXISTING_FILE,
     multiple=True,
     help="An older checkpoint, receipt or export that the log must extend. May be repeated.",
 )
-@click.option("--stamp-root", type=_FILE, help="The time-stamp authority's root certificate (PEM).")
+@click.option(
+    "--stamp-root", type=EXISTING_FILE, help="The time-stamp authority's root certificate (PEM)."
+)
 @json_option
 def command(
     source: str,
