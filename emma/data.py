@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from emma.errors import Problem
 from emma.spec import Spec
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ class Dataset:
     ids: pl.Series  # unique text
     labels: Labels
     features: pl.DataFrame | None = None  # the inputs, where they are columns
+    doubts: tuple[Problem, ...] = ()  # ids and classes that may be garbled, so cannot be published
 
     def take(self, rows: Array) -> Dataset:
         features = None if self.features is None else self.features[rows]

@@ -1,7 +1,7 @@
 """The one reader of labels and predictions. docs/files.md says what it accepts."""
 
 from emma.formats.arrays import from_arrays, predictions_from_array
-from emma.formats.files import read_path
+from emma.formats.files import read_path, read_predictions_for
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.predictions import read_predictions
@@ -18,6 +18,7 @@ __all__ = [
     "read_labels",
     "read_path",
     "read_predictions",
+    "read_predictions_for",
     "read_sample_ids",
     "read_table",
     "sample_file",

@@ -16,10 +16,16 @@ _QUOTED = re.compile(r"(?<!\S)`.*?`(?=[.,:;)]?(?:\s|$))")
 
 
 def read_dataset(raw: bytes, plan: LabelPlan) -> Dataset:
-    """As `read_labels`, but a refusal gives the line and the id, and never the label."""
+    """As `read_labels`, but a refusal gives the line and the id, and never the label.
+
+    Doubts are refused too, since no predictions are at hand to settle them.
+    """
     columns = [plan.id_column, plan.group, plan.environment, plan.time, *plan.features]
     with cells_hidden([name for name in [*columns, *(t.column for t in plan.tasks)] if name]):
-        return read_labels(raw, plan)
+        dataset = read_labels(raw, plan)
+        if dataset.doubts:
+            raise BadInput(dataset.doubts)
+        return dataset
 
 
 @contextmanager

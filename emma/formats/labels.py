@@ -4,7 +4,7 @@ import polars as pl
 
 from emma.data import Array, Dataset, Labels
 from emma.errors import BadInput
-from emma.formats import names
+from emma.formats import code_pages, names
 from emma.formats.answers import read_answers
 from emma.formats.header import Hints
 from emma.formats.ids import check_ids, no_ids
@@ -20,10 +20,14 @@ _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
 
 def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
-    asked = _asked_columns(plan)
-    hints = Hints(frozenset(map(names.name_key, asked)))
+    hints = Hints(frozenset(map(names.name_key, _asked_columns(plan))))
     table = read_only_file(unpack(raw), hints)
-    found = _find_columns(table, asked)
+    with code_pages.blaming_code_page(table.in_code_page):
+        return _dataset(table, plan, hints)
+
+
+def _dataset(table: Table, plan: LabelPlan, hints: Hints) -> Dataset:
+    found = _find_columns(table, _asked_columns(plan))
     id_column = found[plan.id_column] if plan.id_column else _id_column(table, found)
     targets = [
         found[task.column] if task.column else _label_column(table, {id_column, *found.values()})
@@ -36,12 +40,24 @@ def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
     ids = table.frame[id_column].alias("id")
     report = Report(table.lines, ids, list(table.problems))
     check_ids(ids, report)
+    doubts = Report(table.lines, ids)  # predictions that match these cells bear them out
+    code_pages.flag_unverified(table, id_column, "id", doubts)
     tasks, values = [], {}
     for task_plan, column in zip(plan.tasks, targets, strict=True):
         name, cells = column if len(targets) > 1 else SOLE_TASK, table.frame[column]
         with report.collecting():
             tasks.append(make_task(name, task_plan, cells, report))
             values[name] = _values(cells, tasks[-1], table.separator, report)
+            if tasks[-1].kind is not TaskKind.NUMBER and not task_plan.classes:
+                # With probabilities, the classes' spelling decides their order.
+                is_matched = tasks[-1].kind is TaskKind.CLASS and tasks[-1].classes
+                code_pages.flag_unverified(table, column, "label", doubts if is_matched else report)
+    for role, asked in ("group", plan.group), ("environment", plan.environment):
+        if asked:
+            code_pages.flag_unverified(table, found[asked], role, report)
+    for column in features:
+        if table.in_code_page and _feature(table.frame[column]).dtype == pl.String:
+            code_pages.flag_unverified(table, column, "input", report)
     groups = environments = times = None
     environment_names: tuple[str, ...] = ()
     if plan.group:
@@ -60,6 +76,7 @@ def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
         ids.rechunk(),
         Labels(values, groups, environments, times),
         pl.DataFrame([_feature(table.frame[name]) for name in features]) if features else None,
+        tuple(doubts.problems),
     )
 
 

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 import polars as pl
 
 from emma.data import Array, Predictions
-from emma.formats import names
+from emma.formats import code_pages, names
 from emma.formats.answers import flag_other_kind, read_answers
 from emma.formats.archives import File
 from emma.formats.columns import class_columns, sole_column, task_column
@@ -47,6 +47,11 @@ def _file_of(task: Task, files: Sequence[File]) -> File:
 
 
 def _from_table(table: Table, tasks: Sequence[Task], ids: pl.Series) -> dict[str, Array]:
+    with code_pages.blaming_code_page(table.in_code_page):
+        return _aligned(table, tasks, ids)
+
+
+def _aligned(table: Table, tasks: Sequence[Task], ids: pl.Series) -> dict[str, Array]:
     id_column = find_id_column(table, ids)
     report = Report(table.lines, table.frame[id_column], list(table.problems))
     order = align(table.frame[id_column], ids, report)
@@ -73,10 +78,15 @@ def _read_task(
         column = next(iter(found.values()), None) or task_column(columns, task)
     cells = table.frame[column]
     if task.kind is TaskKind.CLASS:
+        if task.has_open_answers:
+            code_pages.flag_unverified(table, column, "answer", report)
         flag_other_kind(cells, task, report)
         return read_answers(cells, task, report)
     if task.kind is TaskKind.NUMBER:
         return read_numbers(cells, table.separator, report)
+    if table.in_code_page and not (found or column.isascii() or task.classes[0].isascii()):
+        # It could name the first class, whose probability is the opposite of the one wanted.
+        raise refusal(f"The column {quote(column)} {code_pages.AMBIGUOUS}", code_pages.REMEDY)
     if found.get(0) != column:
         return read_probabilities(cells, report)
     if column[-1].isdigit():  # pandas calls any column that has no name 0

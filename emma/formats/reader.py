@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import charset_normalizer
 
 from emma import limits
 from emma.errors import BadInput
-from emma.formats import native
+from emma.formats import code_pages, native
 from emma.formats.archives import GZIP, ZIP, File, Unpacker
 from emma.formats.delimited import read_grid
 from emma.formats.header import Hints
@@ -17,7 +18,8 @@ from emma.formats.problems import Report, empty_file, listing, refusal
 from emma.formats.table import Table, numbered
 
 _REMEDY = "Send CSV, JSON, JSON Lines, Parquet or xlsx, plain or in a zip or gzip file."
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_CODE_PAGE = "cp1252"
+_ENCODINGS = ["utf_8", "utf_16", _CODE_PAGE]
 _OPENING_FENCE = re.compile(r"\s*+```\w*+(?=[\r\n])")
 _OTHER_FORMS = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
@@ -80,7 +82,7 @@ def extension_of(raw: bytes) -> str:
         return ".xlsx" if any(file.content == raw for file in unpack(raw)) else ".zip"
     if _is_parquet(raw):
         return ".parquet"
-    return ".json" if is_json(_decode(raw)) else ".csv"
+    return ".json" if is_json(str(_decode(raw))) else ".csv"
 
 
 def _is_parquet(raw: bytes) -> bool:
@@ -105,7 +107,13 @@ def _read_text(raw: bytes, hints: Hints) -> Table:
             raise refusal(f"The file is {form}.", _REMEDY)
     if raw[257:262] == b"ustar" and b"\0" in raw[:257]:
         raise refusal("The file is a tar archive.", _REMEDY)
-    text = _decode(raw)
+    decoded = _decode(raw)
+    in_code_page = decoded.encoding == _CODE_PAGE
+    with code_pages.blaming_code_page(in_code_page):
+        return replace(_parse(str(decoded), hints), in_code_page=in_code_page)
+
+
+def _parse(text: str, hints: Hints) -> Table:
     if (place := text.find("\0")) >= 0:
         cause = (
             "The file holds a NUL character: it is not text, or is UTF-16 with no byte-order mark."
@@ -121,14 +129,15 @@ def _read_text(raw: bytes, hints: Hints) -> Table:
         raise refusal("The file holds half of a Unicode character.", "Save it as UTF-8.") from None
 
 
-def _decode(raw: bytes) -> str:
+def _decode(raw: bytes) -> charset_normalizer.CharsetMatch:
     # With no sample to judge, the first encoding that fits wins. Judged, UTF-8 can lose to cp1252.
     match = charset_normalizer.from_bytes(
         raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     if match is None:
-        raise refusal("The file is not text in UTF-8, UTF-16 or Windows-1252.", _REMEDY)
-    return str(match)
+        cause = "The file is not in UTF-8, UTF-16 or Windows-1252: it is in another code page,"
+        raise refusal(f"{cause} or is not text.", code_pages.REMEDY)
+    return match
 
 
 def _read_workbook(file: File, hints: Hints) -> Table:

@@ -21,6 +21,7 @@ class Table:
     separator: str | None = None  # of delimited text
     unnamed: frozenset[str] = frozenset()  # columns whose names the file does not give
     problems: tuple[Problem, ...] = ()  # of rows that were left out as malformed
+    in_code_page: bool = False  # not Unicode, so any text beyond ASCII may be garbled
 
     @property
     def columns(self) -> list[str]:

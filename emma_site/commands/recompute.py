@@ -11,7 +11,7 @@ from emma.custody.keys import Tampered
 from emma.custody.regeneration import regenerate
 from emma.data import Dataset, Predictions
 from emma.errors import BadInput
-from emma.formats import read_path, read_predictions
+from emma.formats import read_path, read_predictions_for
 from emma.ledger.errors import Unverified
 from emma.ledger.export import Header
 from emma.ledger.files import verify_file
@@ -72,7 +72,7 @@ def _replayed(export: bytes) -> LogState:
 
 def _predictions(file: Path, dataset: Dataset, track: Track) -> Predictions:
     if track is Track.PREDICTIONS:
-        return read_path(file, lambda raw: read_predictions(raw, dataset.spec, dataset.ids))
+        return read_predictions_for(dataset, file)
     assert dataset.features is not None
     try:
         return models.run_model(read_model(file), models.signature_of(dataset), dataset.features)

@@ -8,7 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from emma.data import Dataset, Predictions
-from emma.formats import LabelPlan, read_labels, read_path, read_predictions
+from emma.formats import LabelPlan, read_labels, read_path, read_predictions_for
 from emma.review import Review, review
 from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.label_options import label_options
@@ -42,8 +42,7 @@ def _read(paths: tuple[Path, ...], dataset: Dataset) -> Iterator[tuple[str, Pred
     console = Console(stderr=True)
     quiet = not console.is_terminal
     for path in track(paths, "Reading", console=console, transient=True, disable=quiet):
-        predictions = read_path(path, lambda raw: read_predictions(raw, dataset.spec, dataset.ids))
-        yield click.format_filename(path), predictions
+        yield click.format_filename(path), read_predictions_for(dataset, path)
 
 
 def _show(result: Review) -> None:

@@ -5,7 +5,7 @@ import numpy as np
 
 from emma.data import Dataset, Predictions
 from emma.errors import BadInput
-from emma.formats import LabelPlan, read_labels, read_path, read_predictions
+from emma.formats import LabelPlan, read_labels, read_path, read_predictions_for
 from emma.scoring import evaluate
 from emma_site.cli import EXISTING_FILE, echo_json, json_option
 from emma_site.label_options import label_options
@@ -20,7 +20,7 @@ def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> 
     """Score PREDICTIONS on every row of LABELS, exactly and with no server."""
     dataset = read_path(labels, lambda raw: read_labels(raw, plan))
     spec, rows = dataset.spec, len(dataset.ids)
-    predicted = read_path(predictions, lambda raw: read_predictions(raw, spec, dataset.ids))
+    predicted = read_predictions_for(dataset, predictions)
     _warn_of_other_words(dataset, predicted)
     estimate = evaluate(spec, dataset.labels, predicted)
     if estimate is None:

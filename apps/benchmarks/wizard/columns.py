@@ -30,6 +30,7 @@ class Column(Value, frozen=True):
     kind: Kind
     distinct: int
     empty: int
+    may_be_garbled: bool = False  # its name
 
 
 def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
@@ -38,7 +39,7 @@ def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
         table = read_table(raw)
     if len(table.columns) < 2:
         raise refusal("The file has only one column.", "It needs one of ids and one of labels.")
-    columns = tuple(map(_describe, table.frame.iter_columns()))
+    columns = tuple(_describe(cells, table.in_code_page) for cells in table.frame.iter_columns())
     if not any(names.is_id(each.name) or _could_be_ids(each, len(table)) for each in columns):
         raise refusal("The file has no ids.", "Add a column `id` that is different in each row.")
     return len(table), columns
@@ -76,9 +77,9 @@ def _could_be_ids(column: Column, rows: int) -> bool:
     return column.distinct == rows and column.kind is not Kind.NUMBERS
 
 
-def _describe(cells: pl.Series) -> Column:
-    filled = cells.drop_nulls()
-    return Column(cells.name, _kind(filled), filled.n_unique(), cells.null_count())
+def _describe(cells: pl.Series, in_code_page: bool) -> Column:
+    filled, may_be_garbled = cells.drop_nulls(), in_code_page and not cells.name.isascii()
+    return Column(cells.name, _kind(filled), filled.n_unique(), cells.null_count(), may_be_garbled)
 
 
 def _kind(cells: pl.Series) -> Kind:

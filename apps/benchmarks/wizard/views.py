@@ -64,9 +64,9 @@ def columns(request: HttpRequest, setup: Setup) -> HttpResponse:
     if form.is_valid():
         given, upload = form.cleaned_data, form.cleaned_data["inputs"]
         name = upload.name if upload else "" if given.get("drop_inputs") else answers.inputs_name
-        chosen = replace(answers, plan=form.plan(), track=given["track"], inputs_name=name)
         inputs = upload.read() if upload else None
         with problems_to(form):
+            chosen = replace(answers, plan=form.plan(), track=given["track"], inputs_name=name)
             check_source(load(setup, chosen, inputs)[0], chosen.track)
             if inputs:
                 keeping.keep(setup, Kept.INPUTS, inputs)

@@ -95,6 +95,13 @@ def test_labels_are_in_no_page_temporary_file_or_stored_file(
     assert not any(b"secret-" in each for each in [*seen, str(setup.answers).encode()])
 
 
+def test_a_name_that_may_be_garbled_is_never_published(client, operator):
+    labels = table("id,label,年齢", lambda i: f"r{i},{i % 2},{i}").decode().encode("cp932")
+    columns = start(client, labels)
+    assert "Save it as UTF-8" in answer(client, columns, features=["2"]).text
+    assert "Tells apart" in answer(client, columns).text
+
+
 def test_a_malformed_row_is_named_by_its_line_alone(client, operator):
     page = start(client, b"id,label\n1,cat\n2,dog,secret\n3,cat\n")
     assert "Line 3" in page.text
