@@ -1,5 +1,7 @@
 """The first screen and the last."""
 
+import re
+import secrets
 from typing import Any
 
 from django import forms
@@ -8,10 +10,12 @@ from django.http import QueryDict
 from django.utils.html import format_html
 
 from apps.benchmarks.forms import MOST_ATTEMPTS, PolicyForm, RecipientField
+from apps.benchmarks.models import Access
 from apps.benchmarks.wizard.column_forms import track_field
 from apps.benchmarks.wizard.keeping import Answers, Source
 from apps.benchmarks.wizard.presets import PRESETS
 from emma.custody.source import MAX_GENERATED_ROWS
+from emma.errors import BadInput
 from emma.metrics import higher_is_better, score_bounds, score_title
 from emma.scenes.registry import generator_names
 from emma.spec import Spec
@@ -163,10 +167,20 @@ class LaunchForm(forms.Form):
     slug = forms.SlugField(
         label="Address",
         max_length=50,
-        help_text="Its name in links and commands. It cannot change.",
+        help_text="Its name in links and commands. It cannot change. A private benchmark’s gets a "
+        "random ending.",
     )
     steward = RecipientField(
         "Co-steward",
         "A username or an email address, to invite. They sign off pre-registrations and "
         "rule on appeals. You can also invite one later.",
     )
+
+    def address(self, access: str) -> str:
+        """Nobody can choose a private address, so no clash of names tells that one exists."""
+        chosen: str = self.cleaned_data["slug"]
+        if access == Access.PRIVATE:
+            return f"{chosen[:38]}--{secrets.token_hex(5)}"
+        if re.search(r"--[0-9a-f]{10}$", chosen, re.IGNORECASE):
+            raise BadInput("Addresses that end like this one are kept for private benchmarks.")
+        return chosen

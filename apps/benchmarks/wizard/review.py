@@ -1,6 +1,5 @@
 """The last screen: what would be sealed, what it could tell apart, and making it."""
 
-import secrets
 from dataclasses import dataclass
 from itertools import count
 
@@ -92,13 +91,14 @@ class Review:
 
     def create(self, operator: User) -> Release:
         answers, policy, deadline = self.answers, self.terms.policy(), self.deadline.deadline
+        details = {"access": self.preset.access, **self.details.cleaned_data}
         benchmark = Benchmark(
-            slug=self.launch.cleaned_data["slug"],
+            slug=self.launch.address(details["access"]),
             is_holdout=self.preset.is_holdout,
             per_day=policy.per_day,
             budget=policy.budget,
             label_plan=to_json(answers.plan),
-            **{"access": self.preset.access, **self.details.cleaned_data},
+            **details,
         )
         if self.dataset is None:
             return draft_benchmark(benchmark, Custody.STEWARD, operator=operator, deadline=deadline)
@@ -113,9 +113,8 @@ class Review:
         )
 
     def _free_slug(self) -> str:
-        """A private one gets a random ending, so that no clash of names tells that it exists."""
         stem = slugify(self.answers.title)[:40].strip("-_") or "benchmark"
         if self.preset.access == Access.PRIVATE:
-            return f"{stem}-{secrets.token_hex(3)}"
+            return stem
         slugs = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         return next(slug for slug in slugs if not Benchmark.objects.filter(slug__iexact=slug))

@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 from html.parser import HTMLParser
 
@@ -93,6 +94,20 @@ def test_labels_are_in_no_page_temporary_file_or_stored_file(
     with default_storage.open(f"setups/{name}") as stored:
         seen = [columns.content, refused.content, review.content, stored.read()]
     assert not any(b"secret-" in each for each in [*seen, str(setup.answers).encode()])
+
+
+def test_no_address_tells_that_a_private_benchmark_exists(client, operator):
+    def make(**chosen):
+        return answer(client, answer(client, start(client)), action="create", **chosen)
+
+    make(slug="churn", access="private")
+    hidden = Benchmark.objects.get().slug
+    assert re.fullmatch("churn--[0-9a-f]{10}", hidden)
+    client.force_login(world.person(is_operator=True))
+    for slug, access in ("churn", "public"), ("churn", "private"), (hidden, "private"):
+        assert make(slug=slug, access=access).redirect_chain
+    for slug in hidden, hidden.upper(), "churn--0123456789":
+        assert "kept for private benchmarks" in make(slug=slug).text
 
 
 def test_a_name_that_may_be_garbled_is_never_published(client, operator):
