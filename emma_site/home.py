@@ -41,6 +41,18 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     _sync(path.parent)
 
 
+def last_address() -> str:
+    """Where `emma up` last served from this folder, for the other commands to link to."""
+    path = home() / "address"
+    return path.read_text().strip() if path.exists() else ""
+
+
+def remember_address(url: str) -> None:
+    if url != last_address():
+        with replacing(home() / "address") as file:
+            file.write(url.encode())
+
+
 def stored_key(name: str) -> str:
     """32 random bytes in hex, made once however many processes start together."""
     path = home() / "keys" / name

@@ -8,6 +8,7 @@ from django.db import connections
 
 from emma.errors import BadInput
 from emma_site import boot, server
+from emma_site.home import remember_address
 
 
 @click.command()
@@ -26,6 +27,7 @@ def command(demo: bool, port: int, host: str, processes: int) -> None:
     boot.ready()
     if processes > 1 and not settings.REDIS_URL:
         raise BadInput("Several processes share their queue and limits in Redis. Set REDIS_URL.")
+    remember_address(settings.EMMA_URL)
     if demo:
         _fill_demo()
     _greet()

@@ -6,14 +6,14 @@ from pathlib import Path
 import django_stubs_ext
 import environ
 
-from emma_site.home import home
+from emma_site.home import home, last_address
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelForm[Team] run
 env = environ.Env()
 
 EMMA_HOME = home()
 EMMA_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-EMMA_URL = (env.str("EMMA_URL", "") or "http://127.0.0.1:8000").rstrip("/")
+EMMA_URL = (env.str("EMMA_URL", "") or last_address() or "http://127.0.0.1:8000").rstrip("/")
 EMMA_TIMESTAMP_URL = env.str("EMMA_TIMESTAMP_URL", "")
 
 # Holds templates/, static/ and fixtures/: the package in a wheel, the root in a checkout.

@@ -108,3 +108,15 @@ def test_a_bad_setting_is_named(installation, variable, value):
     code, output = installation.run("team", "add", "A")
     assert code == 2
     assert variable in output
+
+
+def test_commands_link_to_the_address_that_was_last_served(installation):
+    def linked():
+        script = "from django.conf import settings; print(settings.EMMA_URL)"
+        return installation.run("manage", "shell", "-v0", "-c", script)[1].strip()
+
+    installation.environment.pop("EMMA_URL", None)
+    installation.up()
+    assert linked() == f"http://127.0.0.1:{installation.port}"
+    installation.environment["EMMA_URL"] = "http://emma.example.org"
+    assert linked() == "http://emma.example.org"
