@@ -40,7 +40,7 @@ def open_appeals(benchmark: Benchmark) -> QuerySet[Appeal]:
 
 
 def waiting_registrations(benchmark: Benchmark) -> QuerySet[PreRegistration]:
-    """Those that a sign-off can still make count."""
+    """Those that a sign-off can still make count, as it can a version that was amended."""
     return registrations_in(benchmark).filter(
         sign_off=None, withdrawn_at=None, release__stage__in=BEFORE_UNSEAL
     )

@@ -21,7 +21,7 @@ from apps.consoles.operator.selectors import teams_of
 from apps.consoles.operator.services import add_baseline, add_download
 from apps.leaderboard.models import Status
 from apps.stewardship.closing import close_release
-from apps.stewardship.selectors import open_flags
+from apps.stewardship.selectors import open_flags, waiting_registrations
 from apps.stewardship.worker_api.presence import waiting_reason
 
 
@@ -51,9 +51,7 @@ def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "scored": release.attempts.filter(status=Status.SCORED).count(),
         "pending": release.attempts.filter(status=Status.PENDING).count(),
         "flags": open_flags(benchmark, user).count(),
-        "unsigned": release.registrations.filter(
-            sign_off=None, withdrawn_at=None, next=None
-        ).count(),
+        "unsigned": waiting_registrations(benchmark).count(),
     }
     return render(request, "operator/release.html", context)
 

@@ -88,6 +88,13 @@ def test_the_desk_lists_a_withdrawn_registration_but_does_not_wait_for_it(stewar
     assert list(selectors.waiting_registrations(release.benchmark)) == [kept]
 
 
+def test_the_operator_and_the_co_steward_count_the_same_registrations(steward, operator):
+    release, ada = world.sealed(steward=steward, operator=operator), world.person(team="Owls")
+    world.register(ada, release, previous=world.register(ada, release))
+    assert two_factor_client(steward).get(HERE + "desk/").context["registrations"] == 2
+    assert "2 waiting" in world.browser_of(operator).get(HERE + "manage/").text
+
+
 def test_a_ruling_needs_reasons_and_an_upheld_attempt_is_scored(release, steward):
     appeal, desk = appealing_team(release, "Owls"), two_factor_client(steward)
     ruling = {"case": appeal.pk, "decision": "uphold"}
