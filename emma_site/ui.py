@@ -6,6 +6,7 @@ from typing import Any
 
 from django import template
 from django.core.paginator import Page
+from django.forms import BaseForm
 from django.forms.renderers import TemplatesSetting
 from django.utils.html import format_html
 
@@ -48,6 +49,13 @@ def sentence_case(text: str) -> str:
     """For allauth's Title Case. What follows “Via” or “Connect” is a provider's name."""
     words, *name = re.split(r"(?<=Via)(?= )|(?<=Connect)(?= )", text.strip(), maxsplit=1)
     return re.sub(r"(?<=[ -])[A-Z](?=[a-z])", lambda first: first[0].lower(), words) + "".join(name)
+
+
+@register.filter
+def with_sentence_case_labels(form: BaseForm) -> BaseForm:
+    for field in form:
+        field.label = sentence_case(str(field.label))
+    return form
 
 
 @register.simple_tag

@@ -97,3 +97,10 @@ def test_account_pages_have_no_inline_style_or_script(client, founder, name):
     response = client.get(reverse(name))
     assert response.status_code == 200
     assert not re.search(r"style=|<style|<script>| on\w+=", response.text)
+
+
+def test_allauths_labels_are_in_sentence_case(client, founder):
+    assert "Remember me" in client.get(reverse("account_login")).text
+    client.force_login(founder)
+    labels = re.findall(r"<label[^>]*>(.*?)<", client.get(reverse("account_change_password")).text)
+    assert labels == ["Current password", "New password", "New password (again)"]
