@@ -43,8 +43,6 @@ _OPTIONS = [
     ),
     click.option(
         "--split",
-        "--shares",
-        "split",
         default="25/25/50",
         show_default=True,
         help="The feedback, ranking and reserve parts, in percent.",

@@ -30,7 +30,7 @@ def fetched(client, name):
 
 def test_each_option_reaches_the_benchmark(emma):
     world.person("olga")
-    options = "--access invite --shares 10/20/70 --ranking-looks 2 --require commit --operator olga"
+    options = "--access invite --split 10/20/70 --ranking-looks 2 --require commit --operator olga"
     assert emma(f"{CREATE} {options} --deadline", "2099-01-01 AoE").exit_code == 0
     benchmark = Benchmark.objects.get(access="invite", roles__user__username="olga")
     assert benchmark.required_provenance == ["commit"]
