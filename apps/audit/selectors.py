@@ -13,6 +13,7 @@ from emma.ledger import checkpoints, receipts, tree
 from emma.ledger import export as export_format
 from emma.ledger.board import BoardRow
 from emma.ledger.checkpoints import Checkpoint
+from emma.ledger.openings import Opening
 from emma.ledger.signing import SigningKey
 from emma.values import to_json
 
@@ -45,13 +46,6 @@ def inclusion_proof(log: Log, index: int, size: int | None = None) -> list[bytes
     return tree.inclusion_proof(index, size, _reader(log))
 
 
-def consistency_proof(log: Log, old_size: int, size: int | None = None) -> list[bytes]:
-    size = _size(log, size)
-    if not 0 <= old_size <= size:
-        raise BadInput(f"A log of {size} entries does not extend one of {old_size}.")
-    return tree.consistency_proof(old_size, size, _reader(log))
-
-
 def entries(log: Log, start: int = 0, limit: int = _PAGE) -> list[bytes]:
     """The stored bytes of up to `limit` entries, from index `start`."""
     page = log.entries.filter(index__gte=start, index__lt=min(start + limit, log.size))
@@ -64,7 +58,7 @@ def all_entries(log: Log) -> Iterator[bytes]:
         yield from entries(log, start, _PAGE)
 
 
-def receipt(entry: Entry, openings: Sequence[receipts.Opening] | None = None) -> Any:
+def receipt(entry: Entry, openings: Sequence[Opening] | None = None) -> Any:
     log = Log.objects.get(pk=entry.log_id)
     proof = inclusion_proof(log, entry.index)
     return to_json(

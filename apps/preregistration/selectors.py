@@ -10,7 +10,7 @@ from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Custody, Entrant, Release, Role, Stage
 from apps.benchmarks.selectors import ensure_visible
 from apps.preregistration.models import PreRegistration, SignOff
-from emma.ledger.receipts import Opening
+from emma.ledger.openings import Opening
 
 BEFORE_UNSEAL = (Stage.DRAFT, Stage.SEALED)
 

@@ -10,7 +10,7 @@ from apps.audit import selectors as audit
 from apps.leaderboard.models import Attempt
 from apps.submissions.forms import DetailsForm
 from apps.submissions.server import provenance_salt
-from emma.ledger.receipts import Opening
+from emma.ledger.openings import Opening, Parsing
 from emma.ledger.signing import canonical
 
 # BibTeX counts braces even after a backslash, so those are spelt out.
@@ -29,8 +29,10 @@ _LATEX = str.maketrans(
 def upload_receipt(attempt: Attempt) -> Any:
     """It holds the provenance, and the file's salt but not the file: it can be passed on."""
     details = {name: getattr(attempt, name) for name in DetailsForm.base_fields}
+    release = attempt.release
+    parsing = None if release.takes_models else Parsing(release.terms.spec, release.seal.ids_digest)
     openings = [
-        Opening("digest", bytes(attempt.salt)),
+        Opening("digest", bytes(attempt.salt), parsing=parsing),
         Opening("provenance_digest", provenance_salt(attempt), canonical(details)),
     ]
     return audit.receipt(attempt.accepted_entry, openings)

@@ -8,20 +8,13 @@ import msgspec
 from emma.ledger import checkpoints, entries, proofs, tree
 from emma.ledger.errors import Unverified
 from emma.ledger.events.base import Statement
+from emma.ledger.openings import Opening
 from emma.ledger.report import Pins, Report, open_checkpoint
 from emma.ledger.signing import SigningKey, signed_by, signed_json
 from emma.secret import salted_digest
 from emma.values import Value
 
 FORMAT: Literal["emma-receipt"] = "emma-receipt"
-
-
-class Opening(Value, frozen=True):
-    """Ties content to a salted digest in the entry. Without `content`, its holder has that."""
-
-    field: str
-    salt: bytes
-    content: bytes | None = None
 
 
 class Receipt(Value, frozen=True):
@@ -59,7 +52,9 @@ def verify_receipt(data: bytes, pins: Pins) -> Report:
     if not proofs.includes(checkpoint.root, checkpoint.size, leaf, entry.index, receipt.proof):
         raise Unverified("The receipt's proof does not lead from its entry to its checkpoint.")
     for opening in receipt.openings:
-        if opening.content is not None:
+        if opening.content is None:
+            report.withheld.append(opening)
+        else:
             digest = salted_digest(opening.salt, opening.content)
             if digest != getattr(entry.event, opening.field, None):
                 raise Unverified(f"The content given for {opening.field!r} is not what was logged.")

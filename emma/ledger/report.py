@@ -10,6 +10,7 @@ from emma.ledger import checkpoints
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.entries import Entry
 from emma.ledger.errors import Unverified
+from emma.ledger.openings import Opening
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,8 @@ class Report:
     # Of a receipt:
     entry: Entry | None = None
     opened: list[str] = field(default_factory=list)
+    withheld: list[Opening] = field(default_factory=list)  # whose content it does not hold
+    file_matches: bool = False
 
 
 def open_checkpoint(kind: str, note: str, named_key: str, pins: Pins) -> tuple[Checkpoint, Report]:

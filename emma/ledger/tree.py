@@ -61,20 +61,6 @@ def inclusion_proof(index: int, size: int, read: ReadHashes) -> list[bytes]:
     return _hashes(siblings[::-1], read)
 
 
-def consistency_proof(old_size: int, size: int, read: ReadHashes) -> list[bytes]:
-    if not 0 <= old_size <= size:
-        raise ValueError(f"A tree of {size} leaves does not extend one of {old_size}.")
-    if old_size == 0:
-        return []
-    span, needed = range(size), []
-    while span.stop != old_size:
-        span, sibling = _descend(span, old_size - 1)
-        needed.append(sibling)
-    if span.start > 0:  # otherwise it is the old root, which the verifier has
-        needed.append(span)
-    return _hashes(needed[::-1], read)
-
-
 def _descend(span: range, leaf: int) -> tuple[range, range]:
     """The child of a node that holds the leaf, and the other child."""
     half = 1 << (len(span) - 1).bit_length() - 1

@@ -40,6 +40,13 @@ _BENCHMARK_PATH = re.compile(
 @click.option(
     "--stamp-root", type=EXISTING_FILE, help="The time-stamp authority's root certificate (PEM)."
 )
+@click.option(
+    "--file",
+    "upload",
+    type=EXISTING_FILE,
+    help="Predictions or a model, which must be the upload that the receipt is for.",
+)
+@click.option("--sample", type=EXISTING_FILE, help="The release's sample file, for predictions.")
 @json_option
 def command(
     source: str,
@@ -47,12 +54,16 @@ def command(
     steward_key: tuple[str, ...],
     since: tuple[Path, ...],
     stamp_root: Path | None,
+    upload: Path | None,
+    sample: Path | None,
     as_json: bool,
 ) -> None:
     """Check an exported log or a receipt, with no database.
 
     A URL may be a benchmark's or its export's. For a private one, set EMMA_TOKEN.
     """
+    if sample and not upload:
+        raise click.UsageError("--sample goes with --file.")
     try:
         pins = Pins(
             log_key=None if key is None else checkpoints.public_key(key),
@@ -64,6 +75,8 @@ def command(
         progress = Progress(console=console, transient=True, disable=not console.is_terminal)
         with progress, _opened(source, progress) as file:
             report = verify_file(file, pins)
+        if upload:
+            _check_upload(report, upload, sample)
     except Unverified as error:
         if as_json:
             entry = error.index if isinstance(error, Violation) else None
@@ -74,6 +87,14 @@ def command(
         echo_json({"verified": True, **msgspec.to_builtins(report)})
     else:
         click.echo("\n".join(_describe(report)))
+
+
+def _check_upload(report: Report, upload: Path, sample: Path | None) -> None:
+    # The reader is slow to import, and no other check needs it.
+    from emma.formats import read_path
+    from emma.ledger.uploads import check_upload
+
+    check_upload(report, read_path(upload, bytes), read_path(sample, bytes) if sample else None)
 
 
 def _older_checkpoint(path: Path) -> str:
@@ -154,5 +175,7 @@ def _describe(report: Report) -> Iterator[str]:
         yield f"  The first {report.stamped:,} entries were stamped at {report.stamped_at}."
     for name in report.opened:
         yield f"  The receipt's content matches the entry's {name}."
+    if report.file_matches:
+        yield "  The file is the upload that the receipt is for."
     for notice in report.notices:
         yield f"Note: {notice}"

@@ -13,10 +13,10 @@ import (
 	"golang.org/x/mod/sumdb/tlog"
 )
 
-// Entry N, its proofs in the whole log, and the checkpoint of the first N+1 entries.
+// Entry N, the checkpoint of the first N+1 entries, and its proofs in the whole log and in those.
 type step struct {
-	Entry, Checkpoint      string
-	Inclusion, Consistency []tlog.Hash
+	Entry, Checkpoint string
+	Inclusion, Last   []tlog.Hash
 }
 
 func must[T any](value T, err error) T {
@@ -52,7 +52,7 @@ func main() {
 		leaf := tlog.RecordHash([]byte(each.Entry))
 		check(tlog.CheckRecord(each.Inclusion, size, root, int64(index), leaf))
 		oldSize, oldRoot, _ := open(each.Checkpoint, keys)
-		check(tlog.CheckTree(each.Consistency, size, root, oldSize, oldRoot))
+		check(tlog.CheckRecord(each.Last, oldSize, oldRoot, int64(index), leaf))
 	}
 	fmt.Println(size, "entries,", signatures, "signatures")
 }

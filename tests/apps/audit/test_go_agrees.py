@@ -33,7 +33,7 @@ def test_go_accepts_every_proof_and_checkpoint_and_refuses_a_changed_one(log, ho
             "entry": data.decode(),
             "checkpoint": selectors.checkpoint(log, index + 1),
             "inclusion": selectors.inclusion_proof(log, index),
-            "consistency": selectors.consistency_proof(log, index + 1),
+            "last": selectors.inclusion_proof(log, index, index + 1),
         }
         for index, data in enumerate(selectors.entries(log))
     ]

@@ -11,6 +11,7 @@ from emma.errors import BadInput
 from emma.ledger import files, receipts
 from emma.ledger.errors import Unverified
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged
+from emma.ledger.openings import Opening
 from emma.ledger.report import Pins
 from tests.honest_log import LOG_KEY, OPERATOR_KEY, SALT, STEWARD_KEY, contest
 
@@ -18,7 +19,7 @@ FROZEN = Path(__file__).parents[2] / "frozen"
 LOG = contest()
 EXPORT = LOG.export()
 ACCEPTED, JUDGED = LOG.find(AttemptAccepted)[0], LOG.find(AttemptJudged)[0]
-OPENING = receipts.Opening("digest", SALT, LOG.records[ACCEPTED].event.attempt.encode())
+OPENING = Opening("digest", SALT, LOG.records[ACCEPTED].event.attempt.encode())
 RECEIPT = msgspec.json.encode(LOG.receipt(ACCEPTED, [OPENING]))
 
 
@@ -102,9 +103,9 @@ def test_a_receipt_for_an_entry_that_is_not_in_the_log_fails():
 
 def test_a_receipt_opens_only_to_what_was_logged():
     assert verify(RECEIPT).opened == ["digest"]
-    assert verify(LOG.receipt(ACCEPTED, [receipts.Opening("digest", SALT)])).opened == []
+    assert verify(LOG.receipt(ACCEPTED, [Opening("digest", SALT)])).opened == []
     with pytest.raises(Unverified, match="not what was logged"):
-        verify(LOG.receipt(ACCEPTED, [receipts.Opening("digest", SALT, b"other")]))
+        verify(LOG.receipt(ACCEPTED, [Opening("digest", SALT, b"other")]))
 
 
 def test_a_receipt_for_a_score_is_held_to_the_stewards_key():

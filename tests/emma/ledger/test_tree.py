@@ -35,15 +35,6 @@ def path(m, leaves):
     return [*path(m - k, leaves[k:]), mth(leaves[:k])]
 
 
-def subproof(m, leaves, whole=True):
-    if m == len(leaves):
-        return [] if whole else [mth(leaves)]
-    k = split(leaves)
-    if m <= k:
-        return [*subproof(m, leaves[:k], whole), mth(leaves[k:])]
-    return [*subproof(m - k, leaves[k:], False), mth(leaves[:k])]
-
-
 def test_roots_are_the_rfcs_also_after_the_frontier_is_stored():
     frontier = tree.Frontier()
     for size in range(70):
@@ -58,8 +49,6 @@ def test_every_small_proof_is_the_rfcs_and_verifies():
         for at in range(size):
             assert tree.inclusion_proof(at, size, read) == (proof := path(at, leaves))
             assert proofs.includes(mth(leaves), size, mth([leaves[at]]), at, proof)
-            assert tree.consistency_proof(at + 1, size, read) == (proof := subproof(at + 1, leaves))
-            assert proofs.extends(mth(leaves), size, mth(leaves[: at + 1]), at + 1, proof)
 
 
 def damaged(proof):
@@ -81,21 +70,6 @@ def test_an_inclusion_proof_holds_for_nothing_else(place):
     assert not proofs.includes(root, size, mth([b"other"]), at, proof)
 
 
-@given(places)
-def test_a_consistency_proof_holds_for_nothing_else(place):
-    old, size = place
-    root, old_root, proof = mth(LEAVES[:size]), mth(LEAVES[:old]), subproof(old, LEAVES[:size])
-    assert not any(proofs.extends(root, size, old_root, old, bad) for bad in damaged(proof))
-    assert not proofs.extends(root, size, mth([b"other", *LEAVES[1:old]]), old, proof)
-    assert not proofs.extends(old_root, old, root, size, proof)
-    assert not proofs.extends(root, size, old_root, size, [])
-
-
-def test_every_tree_extends_the_empty_one():
-    assert proofs.extends(mth(LEAVES), 300, mth([]), 0, tree.consistency_proof(0, 300, read))
-    assert not proofs.extends(mth(LEAVES), 300, bytes(32), 0, [])
-
-
 def test_a_proof_in_a_tree_of_a_trillion_reads_under_a_hundred_records():
     asked = []
 
@@ -110,5 +84,3 @@ def test_a_proof_in_a_tree_of_a_trillion_reads_under_a_hundred_records():
 def test_no_proof_is_given_beyond_the_tree():
     with pytest.raises(ValueError, match="no leaf 5"):
         tree.inclusion_proof(5, 5, read)
-    with pytest.raises(ValueError, match="does not extend"):
-        tree.consistency_proof(6, 5, read)

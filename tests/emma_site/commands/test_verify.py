@@ -8,9 +8,10 @@ from click.testing import CliRunner
 
 from apps.leaderboard.models import LeaderboardRow
 from emma.ledger.events.attempts import AttemptJudged
+from emma.ledger.openings import Opening
 from emma_site.cli import main
 from tests import world
-from tests.honest_log import LOG_KEY, STEWARD_KEY, contest, figure
+from tests.honest_log import LOG_KEY, SALT, STEWARD_KEY, contest, figure
 from tests.local_servers import serving
 
 EXPORT_PATH = "/api/v1/benchmarks/digits/audit/export/"
@@ -127,3 +128,53 @@ def test_a_served_benchmark_verifies_until_its_database_is_edited(live_server):
     row.save()
     result = verify(page)
     assert (result.exit_code, "but entry" in result.stderr) == (1, True)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    def save(name, content):
+        (tmp_path / name).write_bytes(content)
+        return tmp_path / name
+
+    return save
+
+
+def receipt_of(attempt, of="upload"):
+    address = f"/api/v1/submissions/{attempt.uid}/receipt/?of={of}"
+    return world.api(attempt.sender).get(address).content
+
+
+@pytest.mark.django_db
+def test_a_receipt_names_its_predictions_in_any_form_and_no_others(saved, client):
+    sent = world.predictions(0)
+    attempt = world.submit(world.person(team="Owls"), world.opened(), sent)
+    receipt, file = saved("receipt.json", receipt_of(attempt)), saved("sent.csv", sent)
+    published = client.get("/benchmarks/pets/releases/1/files/sample.csv").getvalue()
+    sample = saved("sample.csv", published)
+
+    def backwards(content):
+        header, *rows = content.splitlines()
+        return b"\r\n".join([header, *reversed(rows)])
+
+    for same in file, saved("excel.csv", backwards(sent).replace(b",", b";")):
+        assert (
+            "The file is the upload" in verify(receipt, "--file", same, "--sample", sample).stdout
+        )
+    result = verify(receipt, "--file", saved("other.csv", world.probe(0)), "--sample", sample)
+    assert (result.exit_code, "not the one" in result.stderr) == (1, True)
+    for arguments, cause in (
+        ([receipt], "--sample"),
+        ([receipt, "--sample", saved("turned.csv", backwards(published))], "not the sample file"),
+        ([saved("verdict.json", receipt_of(attempt, "verdict"))], "receipt for an upload"),
+    ):
+        result = verify(*arguments, "--file", file)
+        assert (result.exit_code, cause in result.stderr) == (2, True), result.stderr
+
+
+def test_a_receipt_names_a_model_by_its_bytes(saved):
+    log = contest()
+    model = log.records[12].event.attempt.encode()
+    receipt = saved("receipt.json", msgspec.json.encode(log.receipt(12, [Opening("digest", SALT)])))
+    report = json.loads(verify(receipt, "--file", saved("model.onnx", model), "--json").stdout)
+    assert report["file_matches"]
+    assert verify(receipt, "--file", saved("other.onnx", model + b" ")).exit_code == 1
