@@ -74,7 +74,7 @@
       several && line("Best so far", pluck(points, "best"), { color: css("--ink"), width: 1.2, shape: "hv" }),
       several && line("Luck alone", pluck(points, "luck"), { color: css("--faint"), width: 1.8, dash: "dot" }),
       level("Board score", board, { color: css("--accent"), width: 2, dash: "dash" }),
-      level("Test score", test, { color: css("--good"), width: 2.5 }),
+      level(chart.dataset.reserveTitle, test, { color: css("--good"), width: 2.5 }),
       scores,
       refusals.length && {
         name: "Refused",

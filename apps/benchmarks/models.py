@@ -83,6 +83,7 @@ class Release(models.Model):
     deadline_zone = models.CharField(max_length=64, default="UTC")
     closed_at = models.DateTimeField(null=True)
     custodian_seen_at = models.DateTimeField(null=True)  # when a co-steward's worker last called
+    has_a_past = models.BooleanField(default=False)  # reused rows, or self-reported looks
     files = models.JSONField(default=dict)  # sizes by name; public once the release has opened
     compared = models.JSONField(default=dict)  # a Comparison less its bands, by kind of row
     created_at = models.DateTimeField(default=timezone.now)
@@ -121,6 +122,15 @@ class Release(models.Model):
         """A labelled file came from somewhere, so only a steward's generated set is unknown."""
         return self.custody == Custody.OPERATOR or self.seal.generator is None
 
+    @property
+    def reserve_kind(self) -> str:
+        """Rows that anyone has looked at before give a validation score, never a test score."""
+        return "validation" if self.has_a_past else "test"
+
+    @property
+    def reserve_title(self) -> str:
+        return "Reserve validation score" if self.has_a_past else "Test score"
+
     def comparison(self, kind: str) -> Comparison | None:
         return from_json(self.compared[kind], Comparison) if kind in self.compared else None
 
@@ -141,6 +151,26 @@ class Role(models.Model):
 
     def __str__(self) -> str:
         return f"{self.user}, {self.kind}"
+
+    @property
+    def title(self) -> str:
+        return self.Kind(self.kind).label.lower()
+
+
+class Insider(models.Model):
+    """Someone who has held a role. It outlasts the role, as what they know of the labels does."""
+
+    benchmark = models.ForeignKey(
+        Benchmark, models.PROTECT, related_name="insiders", db_index=False
+    )
+    user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="roles_ever_held")
+    kind = models.CharField(max_length=16, choices=Role.Kind)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["benchmark", "user"], name="one_side_each")]
+
+    def __str__(self) -> str:
+        return f"{self.user}, once {self.kind}"
 
 
 class Entrant(models.Model):

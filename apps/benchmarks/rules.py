@@ -4,7 +4,7 @@ from django.db.models import QuerySet
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
-from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role
+from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Invite, Release, Role
 from apps.benchmarks.people import entrants_in, members_of
 from apps.queries import first, prepared
 
@@ -16,6 +16,23 @@ def role_of(user: Visitor, benchmark: Benchmark) -> str | None:
 @prepared
 def _roles(user: User, benchmark: Benchmark) -> QuerySet[Role, str]:
     return Role.objects.filter(benchmark=benchmark, user=user).values_list("kind", flat=True)
+
+
+def role_ever_held(user: Visitor, benchmark: Benchmark) -> str | None:
+    return first(_roles_ever_held(user, benchmark)) if isinstance(user, User) else None
+
+
+@prepared
+def _roles_ever_held(user: User, benchmark: Benchmark) -> QuerySet[Insider, str]:
+    return Insider.objects.filter(benchmark=benchmark, user=user).values_list("kind", flat=True)
+
+
+def may_remove(user: Visitor, role: Role) -> bool:
+    """An operator invites co-stewards, so a later one must not be able to oust an earlier one."""
+    if not isinstance(user, User):
+        return False
+    peers = Role.objects.filter(benchmark=role.benchmark_id, kind=role.kind, user=user)
+    return (peers.filter(pk__lte=role.pk) if role.kind == Role.Kind.STEWARD else peers).exists()
 
 
 def operates(user: Visitor, benchmark: Benchmark) -> bool:
@@ -49,7 +66,7 @@ def takes_part(user: Visitor, benchmark: Benchmark) -> bool:
 
 
 def may_compete(user: Visitor, benchmark: Benchmark) -> bool:
-    return user.is_authenticated and not stewards(user, benchmark)
+    return user.is_authenticated and role_ever_held(user, benchmark) != Role.Kind.STEWARD
 
 
 def speaks_for(user: Visitor, entrant: Entrant) -> bool:

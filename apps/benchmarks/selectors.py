@@ -1,5 +1,7 @@
 """Reads. A benchmark that a user may not see is, to them, one that does not exist."""
 
+from uuid import UUID
+
 from django.db.models import Q, QuerySet
 from django.http import Http404
 from django.shortcuts import get_object_or_404
@@ -86,6 +88,10 @@ def own_entrant(user: Visitor, benchmark: Benchmark) -> Entrant | None:
         seats = Seat.objects.filter(benchmark=benchmark, user=user)
         teams &= {seat.entrant for seat in seats.select_related("entrant")}
     return teams.pop() if len(teams) == 1 else None
+
+
+def get_role(user: Visitor, slug: str, uid: UUID) -> Role:
+    return get_object_or_404(get_benchmark(user, slug).roles, user__uid=uid)
 
 
 def open_invites() -> QuerySet[Invite]:

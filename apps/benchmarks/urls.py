@@ -8,6 +8,7 @@ _FILE = _BENCHMARK + "releases/<int:number>/files/<str:name>"
 
 urlpatterns = [
     path(_BENCHMARK + "about/", views.about, name="about"),
+    path(_BENCHMARK + "roles/<uuid:uid>/remove/", views.remove, name="remove_role"),
     path(_FILE, views.download, name="download"),
     path("invitations/<slug:key>/", views.invitation, name="benchmark_invite"),
     path("new/", wizard.start, name="new_benchmark"),

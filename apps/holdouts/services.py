@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from apps.accounts.models import User
 from apps.benchmarks.models import Release, Stage
-from apps.benchmarks.services.releases import expect
+from apps.benchmarks.services.releases import expect, record_past
 from apps.benchmarks.writing import next_digest, record, writing_to
 from apps.holdouts.models import Decision, EarlierLook
 from apps.holdouts.sheets.reading import Reported
@@ -41,7 +41,7 @@ def import_looks(release: Release, looks: Sequence[Reported], by: User) -> int:
     with writing_to(release) as (log, release):
         if new := not_yet_imported(release, looks):
             event = LooksImported(str(release.uid), len(new), next_digest(log, new))
-            entry = record(log, event, by)
+            entry = record_past(log, release, event, by)
             rows = [EarlierLook(release=release, entry=entry, **asdict(look)) for look in new]
             EarlierLook.objects.bulk_create(rows, batch_size=500)
     return len(new)

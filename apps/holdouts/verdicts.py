@@ -64,8 +64,7 @@ class Verdict:
 
     @property
     def kind(self) -> str:
-        """Rows that anyone has looked at before give a validation score, never a test score."""
-        return "validation" if self.self_reported or self.reused_rows else "test"
+        return self.release.reserve_kind
 
     @cached_property
     def _row(self) -> LeaderboardRow | None:

@@ -33,7 +33,11 @@ class RescoringSerializer(serializers.Serializer[ReScoringLog]):
     fault = serializers.CharField(
         allow_blank=True, help_text="Of a mismatch: `board`, `score`, `upload` or `labels`."
     )
-    kind = serializers.CharField(allow_blank=True, help_text="`board`, or `test` after close.")
+    kind = serializers.CharField(
+        source="score_kind",
+        allow_blank=True,
+        help_text="`board`; after close `test`, or `validation` if the rows were used before.",
+    )
     shown = serializers.FloatField(allow_null=True, help_text="The score that the board showed.")
     score = serializers.FloatField(
         source="figure.score", allow_null=True, help_text="The logged score, if it was reproduced."

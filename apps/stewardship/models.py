@@ -76,6 +76,10 @@ class ReScoringLog(models.Model):
     def figure(self) -> Figure | None:
         return from_json(self.disclosed, Figure) if self.disclosed else None
 
+    @property
+    def score_kind(self) -> str:
+        return self.release.reserve_kind if self.kind == LeaderboardRow.Kind.TEST else self.kind
+
 
 class Schedule(models.Model):
     """A new release every so many days, sealed `window_days` before it opens."""

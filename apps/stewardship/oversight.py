@@ -7,7 +7,6 @@ from apps.accounts.models import User
 from apps.benchmarks.models import Benchmark, Entrant, Role
 from apps.benchmarks.rules import role_of, stewards
 from apps.benchmarks.writing import next_digest, record, writing
-from apps.preregistration.selectors import stewards_of
 from apps.stewardship.models import Declaration, FlagRuling
 from apps.submissions.models import Flag
 from emma.errors import BadInput
@@ -41,7 +40,9 @@ def resolve_flag(flag: Flag, resolution: str, by: User) -> None:
             raise PermissionDenied
         if flag.resolved_at:
             raise BadInput("This flag has been resolved already.")
-        if role == Role.Kind.OPERATOR and touches_operator(flag) and stewards_of(benchmark):
+        # Once there has been a co-steward, their leaving hands nothing back to the operator.
+        is_overseen = benchmark.insiders.filter(kind=Role.Kind.STEWARD).exists()
+        if role == Role.Kind.OPERATOR and touches_operator(flag) and is_overseen:
             raise BadInput("This flag names the operator's team, so it is for the co-steward.")
         digest = next_digest(log, [str(flag.uid), flag.kind, flag.detail, resolution])
         entry = record(log, FlagResolved(digest), by)

@@ -22,7 +22,7 @@ from apps.benchmarks.people import people_of
 from apps.benchmarks.selectors import current_release
 from apps.benchmarks.services import releases
 from apps.benchmarks.services.settings import set_deadline
-from apps.benchmarks.writing import record, record_signed, writing_to
+from apps.benchmarks.writing import record_signed, writing_to
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import Rotation, Schedule
 from apps.stewardship.selectors import published_secrets
@@ -100,7 +100,7 @@ def rotate(
         elif old.stage == Stage.OPEN and not (old.deadline and old.deadline <= opens_at):
             set_deadline(old, Deadline(opens_at, "UTC"), by)
         if reused:
-            record(log, RowsReused(str(new.uid), reused), by)
+            releases.record_past(log, new, RowsReused(str(new.uid), reused), by)
         context = {"benchmark": old.benchmark, "old": old, "new": new, "window": window}
         mail.send(people_of(old.benchmark), "stewardship/rotating.txt", context)
     open_due(Release.objects.filter(pk=new.pk))

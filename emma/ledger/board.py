@@ -8,7 +8,7 @@ from emma.ledger.errors import Unverified
 from emma.ledger.replay import Account, LogState, Release, Stage
 from emma.values import Value
 
-# The reserve of a release with self-reported looks gives a validation score.
+# The reserve of a release with reused rows or self-reported looks gives a validation score.
 Kind = Literal["board", "test", "validation"]
 
 

@@ -25,6 +25,8 @@ def check_custodians(state: LogState, pins: Pins, report: Report) -> None:
             report.notices.append(f"{name}'s steward key was not pinned.")
         if disputed := sum(account.disputed for account in release.accounts.values()):
             report.notices.append(f"{name} has rows that re-scoring disputes: {disputed}.")
+    if removed := state.stewards_removed_by_server:
+        report.notices.append(f"Co-stewards removed by whoever runs the server: {removed}.")
     if pins.steward_keys and not pinned_before:
         raise Unverified("No release in this log is sealed with the pinned steward key.")
 

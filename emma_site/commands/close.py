@@ -33,6 +33,6 @@ def command(slug: str, as_json: bool) -> None:
     if as_json:
         echo_json({"slug": slug, "stage": release.stage})
     elif release.is_closed:
-        click.echo(f"{slug} is closed. The board now shows test scores.")
+        click.echo(f"{slug} is closed. The board now shows {release.reserve_title.lower()}s.")
     else:
         click.echo(f"{slug} takes no more uploads. It closes when the co-steward has answered.")

@@ -46,7 +46,7 @@ def command(log: Path, file: Path, number: int, as_json: bool) -> None:
     figures = {
         "validation": scorer.score(predictions),
         "ranking": ranked.figure if ranked else None,
-        "test": scorer.test(predictions),
+        "reserve_validation" if release.has_a_past else "test": scorer.test(predictions),
     }
     if as_json:
         echo_json({"commitment": seal.commitment, **figures})
@@ -54,8 +54,8 @@ def command(log: Path, file: Path, number: int, as_json: bool) -> None:
     click.echo(f"The secret gives the {seal.rows:,} rows and the split that were sealed.")
     for name, figure in figures.items():
         if figure:
-            low, high = figure.interval
-            click.echo(f"{name} score {figure.score:g}  (95% interval {low:g} to {high:g})")
+            title, interval = name.replace("_", " "), "{:g} to {:g}".format(*figure.interval)
+            click.echo(f"{title} score {figure.score:g}  (95% interval {interval})")
 
 
 def _replayed(export: bytes) -> LogState:

@@ -78,6 +78,7 @@ class Migration(migrations.Migration):
                 ('deadline_zone', models.CharField(default='UTC', max_length=64)),
                 ('closed_at', models.DateTimeField(null=True)),
                 ('custodian_seen_at', models.DateTimeField(null=True)),
+                ('has_a_past', models.BooleanField(default=False)),
                 ('files', models.JSONField(default=dict)),
                 ('compared', models.JSONField(default=dict)),
                 ('created_at', models.DateTimeField(default=django.utils.timezone.now)),
@@ -128,6 +129,18 @@ class Migration(migrations.Migration):
                 ('entrant', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='grants', to='benchmarks.entrant')),
                 ('release', models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='grants', to='benchmarks.release')),
             ],
+        ),
+        migrations.CreateModel(
+            name='Insider',
+            fields=[
+                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
+                ('kind', models.CharField(choices=[('operator', 'Operator'), ('steward', 'Co-steward')], max_length=16)),
+                ('benchmark', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.PROTECT, related_name='insiders', to='benchmarks.benchmark')),
+                ('user', models.ForeignKey(null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='roles_ever_held', to=settings.AUTH_USER_MODEL)),
+            ],
+            options={
+                'constraints': [models.UniqueConstraint(fields=('benchmark', 'user'), name='one_side_each')],
+            },
         ),
         migrations.AddConstraint(
             model_name='entrant',

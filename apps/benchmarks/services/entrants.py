@@ -5,8 +5,8 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from apps.accounts.models import Team, User, fold
 from apps.audit.models import Log
-from apps.benchmarks.models import Access, Benchmark, Entrant, Role, Seat
-from apps.benchmarks.rules import role_of
+from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Role, Seat
+from apps.benchmarks.rules import role_ever_held
 from apps.benchmarks.selectors import own_entrant
 from apps.benchmarks.writing import record, writing
 from apps.queries import prepared
@@ -38,7 +38,7 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
             return entrant.merged_into or entrant
         if benchmark.is_holdout:
             return _join_shared_team(log, benchmark, team, by)
-        operators = benchmark.roles.filter(kind=Role.Kind.OPERATOR, user__teams=team)
+        operators = benchmark.insiders.filter(kind=Role.Kind.OPERATOR, user__teams=team)
         kind = Entrant.Kind.OPERATOR if operators.exists() else Entrant.Kind.TEAM
         entrant = benchmark.entrants.create(team=team, name=team.name, kind=kind)
         record(log, TeamAdmitted(str(entrant.uid), kind == Entrant.Kind.OPERATOR), by)
@@ -67,7 +67,7 @@ def take_seats(log: Log, entrant: Entrant) -> Entrant:
         raise PermissionDenied(f"“{entrant}” was disqualified: {entrant.disqualified_for}")
     for user, name, role, seat in set(_members(entrant.pk, entrant.benchmark_id)):
         if role == Role.Kind.STEWARD:
-            raise PermissionDenied(f"{name} is the co-steward, and must leave “{entrant}” first.")
+            raise PermissionDenied(f"{name} is or was co-steward, and must leave “{entrant}”.")
         if seat not in (None, entrant.pk):
             raise PermissionDenied(
                 f"{name} has competed here in another team, and one person is in one team for "
@@ -92,7 +92,7 @@ def _members(entrant: int, benchmark: int) -> QuerySet[User, tuple[int, str, str
     return User.objects.filter(teams__in=teams).values_list(
         "pk",
         "username",
-        Subquery(Role.objects.filter(here).values("kind")),
+        Subquery(Insider.objects.filter(here).values("kind")),
         Subquery(Seat.objects.filter(here).values("entrant")),
     )
 
@@ -101,13 +101,15 @@ def check_joining(team: Team, user: User) -> None:
     """Stop a person at the door who would block the team, or read its work for another."""
     for entered in team.entrants.select_related("benchmark", "merged_into"):
         entrant, benchmark = entered.merged_into or entered, entered.benchmark
-        role = role_of(user, benchmark)
+        role = role_ever_held(user, benchmark)
         if user.seats.filter(benchmark=benchmark).exclude(entrant=entrant).exists():
             raise BadInput(f"You have competed in {benchmark} with another team than “{team}”.")
         if role == Role.Kind.STEWARD:
-            raise BadInput(f"You are the co-steward of {benchmark}, in which “{team}” competes.")
+            raise BadInput(f"You are or were co-steward of {benchmark}, where “{team}” competes.")
         if role and competes_as_outsider(entrant):
-            raise BadInput(f"You operate {benchmark}, in which “{team}” competes as an outsider.")
+            raise BadInput(
+                f"You have operated {benchmark}, where “{team}” competes as an outsider."
+            )
 
 
 def competes_as_outsider(entrant: Entrant) -> bool:

@@ -11,7 +11,7 @@ from apps.accounts.models import Team, User
 from apps.accounts.selectors import digest
 from apps.accounts.services import INVITATION_LIFE, create_team
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Role
-from apps.benchmarks.rules import role_of, stewards
+from apps.benchmarks.rules import may_compete, operates, role_of
 from apps.benchmarks.selectors import open_invites, own_entrant
 from apps.benchmarks.services.entrants import admit
 from apps.benchmarks.services.roles import grant_role
@@ -50,6 +50,8 @@ def accept_role(offer: Invite, user: User) -> None:
     with writing(offer.benchmark):
         if role_of(user, offer.benchmark):
             raise BadInput("You have a role here already. The invitation stays open for another.")
+        if not operates(offer.invited_by, offer.benchmark):  # sent as they were being removed
+            raise BadInput("Whoever invited you is no longer an operator. Ask one who is.")
         _use(offer)
         grant_role(offer.benchmark, user, Role.Kind(offer.kind), by=offer.invited_by)
 
@@ -58,8 +60,8 @@ def accept_place(offer: Invite, user: User, team: Team | str) -> Entrant:
     """Enter one of the user's teams, or a new one of this name."""
     benchmark = offer.benchmark
     with writing(benchmark):
-        if stewards(user, benchmark):
-            raise BadInput("You are the co-steward of this benchmark, so you cannot compete in it.")
+        if not may_compete(user, benchmark):
+            raise BadInput("You are or were co-steward of this benchmark, so you cannot compete.")
         if entered := own_entrant(user, benchmark):
             raise BadInput(f"You take part already, with “{entered}”.")
         if user.seats.filter(benchmark=benchmark).exists():

@@ -7,6 +7,7 @@ from django.core.files.storage import default_storage
 from django.utils.text import get_valid_filename
 
 from apps.accounts.models import User
+from apps.audit.models import Entry, Log
 from apps.benchmarks.custody import embedded, files, held, public_name
 from apps.benchmarks.downloads import own_files
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
@@ -15,11 +16,13 @@ from emma.custody.statements import Opening, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
+from emma.ledger.events.holdouts import LooksImported
 from emma.ledger.events.releases import (
     OpeningRequested,
     ReleaseDrafted,
     ReleaseSealed,
     ReleaseSuperseded,
+    RowsReused,
 )
 from emma.terms import Terms
 from emma.values import to_json
@@ -56,6 +59,15 @@ def record_seal(release: Release, signed: Signed[ReleaseSealed]) -> Release:
         release.sealed, release.stage = to_json(signed.statement), Stage.SEALED
         release.save(update_fields=["sealed", "stage"])
     return release
+
+
+def record_past(
+    log: Log, release: Release, past: RowsReused | LooksImported, by: User | None
+) -> Entry:
+    """From this entry on, the release's reserve gives no test score."""
+    release.has_a_past = True
+    release.save(update_fields=["has_a_past"])
+    return record(log, past, by)
 
 
 def attach_file(release: Release, name: str, content: bytes, by: User | None = None) -> Release:

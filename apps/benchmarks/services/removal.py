@@ -20,7 +20,7 @@ def remove_engineer(benchmark: Benchmark, engineer: User, by: User) -> list[Team
     if not benchmark.is_holdout:
         raise BadInput("On a board, a team is disqualified, with a reason that readers see.")
     if oversees(engineer, benchmark):
-        raise BadInput(f"{engineer} holds a role here, which cannot be taken back.")
+        raise BadInput(f"{engineer} holds a role here. That must end first: see Roles.")
     led = Role.objects.filter(user=by, kind=Role.Kind.OPERATOR).values("benchmark")
     dropped = []
     with writing(benchmark) as log:

@@ -62,9 +62,9 @@ def _check_ring_fence(*teams: Entrant) -> None:
     """An outsider's attempts cite no sign-off, and its files are not an overseer's to read."""
     outsiders = []
     for team in teams:
-        roles = team.benchmark.roles.filter(user__in=members_of(team))
+        roles = team.benchmark.insiders.filter(user__in=members_of(team))
         if roles.filter(kind=Role.Kind.STEWARD).exists():
-            raise BadInput(f"The co-steward is in “{team}”, and must leave it first.")
+            raise BadInput(f"“{team}” has a present or former co-steward, who must leave it first.")
         if team.kind == Entrant.Kind.TEAM and not roles.exists():
             outsiders.append(team)
     if len(outsiders) == 1 and competes_as_outsider(outsider := outsiders[0]):

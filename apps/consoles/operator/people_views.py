@@ -17,6 +17,7 @@ from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import current_release, get_benchmark, open_invites
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.removal import remove_engineer
+from apps.benchmarks.services.roles import roles_for
 from apps.consoles.operator import forms, selectors, services
 from apps.consoles.operator.benchmark_views import done
 from apps.consoles.operator.merging import merge
@@ -35,7 +36,7 @@ def people(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "benchmark": benchmark,
         "form": forms.RoleInviteForm() if link else form,
         "secret": link,
-        "roles": benchmark.roles.select_related("user").order_by("kind", "pk"),
+        "roles": roles_for(user_of(request), benchmark),
         "invites": open_invites().filter(benchmark=benchmark).exclude(kind=Invite.Kind.TEAM),
     }
     return render(request, "operator/people.html", context)

@@ -19,6 +19,7 @@ from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor, two_
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import oversees, stewards
 from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
+from apps.benchmarks.services.roles import roles_for
 from apps.preregistration.selectors import registrations_in, why_it_does_not_count
 from apps.stewardship import oversight, selectors
 from apps.stewardship.forms import DeclarationForm, ResolutionForm, RulingForm
@@ -60,6 +61,7 @@ def desk(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "seen": current.custodian_seen_at,
         "is_present": not silence(current),
         "waiting_reason": waiting_reason(current) or waiting_reason(newest),
+        "roles": roles_for(steward, benchmark),
         "site_url": settings.EMMA_URL,
     }
     return render(request, "stewardship/desk.html", context)

@@ -7,7 +7,7 @@ from django.utils.text import get_valid_filename
 from apps.audit.models import Log
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.services import releases
-from apps.benchmarks.writing import record, record_signed, writing
+from apps.benchmarks.writing import record_signed, writing
 from apps.leaderboard import services as board
 from apps.leaderboard.models import Attempt, LeaderboardRow
 from apps.preregistration.models import SignOff
@@ -89,7 +89,7 @@ def _record(log: Log, release: Release, answer: Answer) -> None:
             releases.record_seal(release, seal)
             if reused:
                 Rotation.objects.filter(release=release).update(reused_rows=reused)
-                record(log, RowsReused(str(release.uid), reused))
+                releases.record_past(log, release, RowsReused(str(release.uid), reused), None)
         case Opened(opening):
             _check_files(opening)
             releases.record_opening(release, opening)

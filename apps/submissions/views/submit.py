@@ -14,8 +14,8 @@ from django.views.decorators.cache import never_cache
 
 from apps.accounts.access import allow, user_of
 from apps.accounts.models import User
-from apps.benchmarks.models import Benchmark, Entrant, Provenance, Release
-from apps.benchmarks.rules import may_compete, operates
+from apps.benchmarks.models import Benchmark, Entrant, Provenance, Release, Role
+from apps.benchmarks.rules import may_compete, role_ever_held
 from apps.benchmarks.selectors import current_release, get_benchmark
 from apps.leaderboard.models import Attempt, LeaderboardRow, Status
 from apps.preregistration.selectors import citable, release_taking_registrations
@@ -55,7 +55,7 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
     side = side_of(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
     entrant = side.entrant
-    fenced = operates(user, benchmark) and not benchmark.is_holdout
+    fenced = role_ever_held(user, benchmark) == Role.Kind.OPERATOR and not benchmark.is_holdout
     must_cite = fenced or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)
     registrations = citable(release, entrant)
     typed = request.POST.dict() if answer else _last_provenance(entrant)

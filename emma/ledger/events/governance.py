@@ -31,6 +31,11 @@ class RoleGranted(Event, frozen=True, tag="role.granted"):
     holder: str
 
 
+class RoleRemoved(Event, frozen=True, tag="role.removed"):
+    role: str
+    holder: str
+
+
 class InterestsDeclared(Event, frozen=True, tag="steward.declared"):
     """A co-steward's conflict-of-interest statement."""
 

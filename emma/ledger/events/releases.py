@@ -53,7 +53,7 @@ class RotationScheduled(Event, frozen=True, tag="rotation.scheduled"):
 
 
 class RowsReused(Event, frozen=True, tag="release.reused"):
-    """The operator let this many rows of earlier releases into a new one."""
+    """The operator let this many rows of earlier releases in, so it gives no test score."""
 
     release: str
     rows: int

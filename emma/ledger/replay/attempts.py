@@ -98,6 +98,7 @@ def decide_appeal(state: Benchmark, event: AppealDecided, entry: Entry) -> None:
     attempt = release.attempt(event.attempt)
     if not attempt.appeal_open:
         raise Forbidden(f"attempt {attempt.id!r} has no open appeal")
+    state.require_not_removed(entry.actor)
     if event.upheld:
         release.require(Stage.OPEN, Stage.CLOSING)
         account = release.accounts[attempt.team]

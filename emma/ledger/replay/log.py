@@ -16,6 +16,7 @@ from emma.ledger.replay import (  # noqa: F401  (each adds its rules to the tabl
     holdouts,
     registrations,
     releases,
+    roles,
     standings,
 )
 from emma.ledger.replay.records import Benchmark, Forbidden

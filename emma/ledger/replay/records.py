@@ -112,7 +112,7 @@ class Release:
     deadline: datetime | None = None
     superseded_by: str | None = None
     secret: str | None = None
-    has_a_past: bool = False  # looks at its rows were taken outside the log
+    has_a_past: bool = False  # its rows were looked at outside the log, or in earlier releases
     attempts: dict[str, Attempt] = field(default_factory=dict)
     accounts: defaultdict[str, Account] = field(default_factory=lambda: defaultdict(Account))
     scored_senders: set[str] = field(default_factory=set)
@@ -155,6 +155,13 @@ class Benchmark:
         self.releases: dict[str, Release] = {}
         self.teams: dict[str, Team] = {}
         self.registrations: dict[str, Registration] = {}
+        self.roles: dict[str, str] = {}  # by holder, the longest held first
+        self.former_roles: dict[str, str] = {}
+        self.stewards_removed_by_server = 0
+
+    def require_not_removed(self, actor: str | None) -> None:
+        if actor in self.former_roles:
+            raise Forbidden("it is the act of someone whose role had ended")
 
     def release(self, release_id: str) -> Release:
         if (release := self.releases.get(release_id)) is None:

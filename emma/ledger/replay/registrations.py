@@ -27,6 +27,7 @@ def decide(state: Benchmark, event: RegistrationDecided, entry: Entry) -> None:
     registration = _as_read(state, event)
     if entry.actor is None or entry.actor == registration.author:
         raise Forbidden("a registration is decided by someone other than its author")
+    state.require_not_removed(entry.actor)
     in_time = state.release(registration.filed.release).stage < Stage.OPENING
     registration.approved = event.approved
     registration.approved_in_time = event.approved and (in_time or registration.approved_in_time)

@@ -1,4 +1,4 @@
-"""Logs name people by an opaque id, and caps are counted by team. So erasure changes neither."""
+"""Logs name people by an opaque id, and caps are counted by team. So erasure rewrites neither."""
 
 from allauth.account.models import EmailAddress
 from django.contrib.auth import SESSION_KEY
@@ -10,7 +10,8 @@ from django.db.models.functions import Lower
 from apps.accounts.models import Invitation, Membership, Team, User
 from apps.accounts.selectors import operators
 from apps.audit import services as audit
-from apps.benchmarks.models import Benchmark, Entrant, Invite, Role, Stage
+from apps.benchmarks.models import Benchmark, Entrant, Invite, Stage
+from apps.benchmarks.services.roles import end_role
 from apps.leaderboard.models import Attempt
 from emma.errors import BadInput, Problem
 
@@ -27,9 +28,8 @@ def obstacles(user: User) -> list[Problem]:
     roles = user.roles.filter(benchmark__releases__stage__in=_UNFINISHED).distinct()
     for role in roles.select_related("benchmark"):
         if not role.benchmark.roles.filter(kind=role.kind).exclude(user=user).exists():
-            title = Role.Kind(role.kind).label.lower()
-            cause = f"You are the only {title} of {role.benchmark}, which has not closed."
-            found.append(Problem(cause, f"It needs another {title} first, or to close."))
+            cause = f"You are the only {role.title} of {role.benchmark}, which has not closed."
+            found.append(Problem(cause, f"It needs another {role.title} first, or to close."))
     return found
 
 
@@ -47,12 +47,13 @@ def erase(user: User, *, anonymise_teams: bool = False) -> None:
     )
     logs = list(touched.order_by("log").values_list("log", flat=True))
     # The locks keep two last operators from leaving together, and an upload from crossing this.
-    for log in logs:
-        audit.lock(log)
+    locked = {log: audit.lock(log) for log in logs}
     list(User.objects.filter(is_operator=True).order_by("pk").select_for_update(no_key=True))
     if problems := obstacles(user):
         raise BadInput(problems)
 
+    for role in user.roles.select_related("benchmark"):
+        end_role(locked[role.benchmark.log_id], role, user)
     for team in own_teams(user):
         if not team.entrants.exists():
             team.delete()

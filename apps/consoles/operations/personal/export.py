@@ -14,6 +14,7 @@ COLUMNS = {
     "benchmark_invites_sent": ["benchmark__slug", "kind", "email", "expires_at"],
     "benchmark_invites": ["benchmark__slug", "kind", "expires_at"],
     "roles": ["benchmark__slug", "kind"],
+    "roles_ever_held": ["benchmark__slug", "kind"],
     "seats": ["benchmark__slug", "entrant__name"],
     "decisions": ["attempt__release__benchmark__slug", "text"],
     "setups": ["created_at"],

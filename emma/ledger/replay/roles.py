@@ -1,0 +1,38 @@
+"""Rules for who operates and who oversees."""
+
+from emma.ledger.entries import Entry
+from emma.ledger.events.governance import RoleGranted, RoleRemoved
+from emma.ledger.replay.records import Benchmark, Forbidden, Stage
+from emma.ledger.replay.rules import rule
+
+
+@rule
+def grant_role(state: Benchmark, event: RoleGranted, entry: Entry) -> None:
+    if event.role not in ("operator", "steward"):
+        raise Forbidden(f"{event.role!r} is no role")
+    if event.holder in state.roles:
+        raise Forbidden("its holder has a role already")
+    if state.former_roles.get(event.holder, event.role) != event.role:
+        raise Forbidden("nobody is both operator and co-steward, even in turn")
+    state.require_not_removed(entry.actor)
+    state.roles[event.holder] = event.role
+    state.former_roles.pop(event.holder, None)
+
+
+@rule
+def remove_role(state: Benchmark, event: RoleRemoved, entry: Entry) -> None:
+    peers = [holder for holder, role in state.roles.items() if role == event.role]
+    if event.holder not in peers:
+        raise Forbidden("its holder does not have that role")
+    if event.role == "operator":
+        if entry.actor not in (None, *peers):
+            raise Forbidden("only an operator removes an operator")
+        # After that, the last operator must be free to erase their account.
+        unfinished = any(each.stage is not Stage.CLOSED for each in state.releases.values())
+        if peers == [event.holder] and unfinished:
+            raise Forbidden("a benchmark that has not closed keeps an operator")
+    elif entry.actor is None:
+        state.stewards_removed_by_server += 1
+    elif entry.actor not in peers[: peers.index(event.holder) + 1]:
+        raise Forbidden("a co-steward steps down, or is removed by one who was there before them")
+    state.former_roles[event.holder] = state.roles.pop(event.holder)
