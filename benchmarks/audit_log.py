@@ -68,7 +68,6 @@ def measure(size, file):
     log.refresh_from_db()
     pick = random.Random(0).randrange
     timed("inclusion proof", lambda: selectors.inclusion_proof(log, pick(log.size)), 200)
-    timed("consistency proof", lambda: selectors.consistency_proof(log, pick(log.size)), 200)
     timed("receipt", lambda: selectors.receipt(log.entries.get(index=pick(log.size))), 200)
     timed("export", export)
     print(f"{log.size:,} entries, {file.stat().st_size / 1e6:,.0f} MB")

@@ -37,7 +37,9 @@ class RowSerializer(serializers.Serializer[Any]):
     interval = serializers.ListField(child=serializers.FloatField(), allow_null=True)
     looks = serializers.IntegerField(help_text="The team's scored attempts.")
     ranking_looks = serializers.IntegerField()
-    kind = serializers.CharField(help_text="`board`, or `test` after close.")
+    kind = serializers.CharField(
+        help_text="`board`; after close `test`, or `validation` if the rows were used before."
+    )
     band = serializers.IntegerField(
         allow_null=True, help_text="A team shares the band whose top it cannot be told from."
     )
@@ -49,7 +51,7 @@ class RowSerializer(serializers.Serializer[Any]):
     disqualified_for = serializers.CharField(allow_null=True)
     ship = serializers.BooleanField(allow_null=True, help_text="A ship rule's verdict.")
     breakdown = CellSerializer(many=True)
-    breakdown_kind = serializers.CharField(help_text="`validation`, or `test` after close.")
+    breakdown_kind = serializers.CharField(help_text="`validation`, or after close as `kind`.")
     predictions_hash = serializers.CharField()
     entry_hash = serializers.CharField()
 
@@ -65,7 +67,7 @@ class RowSerializer(serializers.Serializer[Any]):
 )
 @allow_api(["GET"], anyone, on=get_checkable)
 def leaderboard(request: Request, current: Release) -> Any:
-    """The board, best first. After close it holds test scores."""
+    """The board, best first. After close it holds the scores on the reserve."""
 
     def render() -> HttpResponse:
         query, pages = request.query_params, Pages()

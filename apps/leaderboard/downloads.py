@@ -28,7 +28,7 @@ _CSV_HEADER = [
 
 def records(board: Board, rows: Iterable[Standing]) -> list[dict[str, Any]]:
     """As `api.RowSerializer` describes them."""
-    kind, parts = board.kind.value, _breakdown_kind(board)
+    kind, parts = _kind(board), _breakdown_kind(board)
     return [
         {
             "rank": row.rank,
@@ -64,7 +64,7 @@ def as_json(board: Board) -> HttpResponse:
 
 
 def as_csv(board: Board) -> HttpResponse:
-    kind, columns = board.kind.value, board.columns
+    kind, columns = _kind(board), board.columns
     parts = [" ".join(filter(None, (_breakdown_kind(board), *column))) for column in columns]
     rows = (
         (
@@ -86,9 +86,13 @@ def as_csv(board: Board) -> HttpResponse:
     return csv_response(_filename(board, "csv"), _CSV_HEADER + parts, rows)
 
 
+def _kind(board: Board) -> str:
+    return board.release.reserve_kind if board.kind == Kind.TEST else board.kind.value
+
+
 def _breakdown_kind(board: Board) -> str:
-    return "test" if board.kind == Kind.TEST else "validation"
+    return _kind(board) if board.kind == Kind.TEST else "validation"
 
 
 def _filename(board: Board, ending: str) -> str:
-    return f"{board.release.benchmark.slug}-{board.release.number}-{board.kind.value}.{ending}"
+    return f"{board.release.benchmark.slug}-{board.release.number}-{_kind(board)}.{ending}"

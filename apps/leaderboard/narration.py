@@ -33,6 +33,7 @@ WORDS = {
     "policy.changed": ("Caps set", "The caps were set: {per_day} a day, {budget} in all."),
     "deadline.set": ("Deadline set", "{release} now has {deadline}."),
     "role.granted": ("Role granted", "Someone was made {role}."),
+    "role.removed": ("Role ended", "Someone is no longer {role}."),
     "steward.declared": ("Interests declared", "A co-steward declared their interests."),
     "team.admitted": ("Team admitted", "{team} was admitted{standing}."),
     "team.marked": ("Team marked", "{team} became the operator's team."),

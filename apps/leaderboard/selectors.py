@@ -20,7 +20,6 @@ from apps.queries import UuidText, as_text, prepared
 from emma.ledger.board import BoardRow
 from emma.ledger.entries import event_type
 from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
-from emma.ledger.events.holdouts import LooksImported
 from emma.ledger.events.releases import RowsReused
 from emma.metrics import higher_is_better
 from emma.wear import Wear, wear
@@ -128,8 +127,7 @@ def reused_rows(release: Release) -> int:
 
 def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
     """Every release's rows, for `emma verify` to hold against the log."""
-    imports = Entry.objects.filter(log=benchmark.log_id, type=event_type(LooksImported))
-    used = {entry.event.release for entry in imports if isinstance(entry.event, LooksImported)}
+    used = set(map(str, benchmark.releases.filter(has_a_past=True).values_list("uid", flat=True)))
     rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
     for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(
         UuidText("release__uid"),

@@ -9,6 +9,7 @@ from emma.ledger.events.releases import (
     ReleaseOpened,
     ReleaseSealed,
     ReleaseSuperseded,
+    RowsReused,
     SecretPublished,
 )
 from emma.ledger.replay.records import Benchmark, Forbidden, Release, Stage
@@ -62,6 +63,11 @@ def close(state: Benchmark, event: ReleaseClosed, entry: Entry) -> None:
     if finals != event.entries:
         raise Forbidden(f"{event.entries} final entries were scored, but the log has {finals}")
     release.stage = Stage.CLOSED
+
+
+@rule
+def reuse_rows(state: Benchmark, event: RowsReused, entry: Entry) -> None:
+    state.release(event.release).has_a_past = True
 
 
 @rule
