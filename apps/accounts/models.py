@@ -13,8 +13,10 @@ NAME_LENGTH = 100
 
 def fold(name: str) -> str:
     """Names that differ only in case, width or invisible marks are the same name."""
-    visible = "".join(c for c in name if unicodedata.category(c) != "Cf")
-    return " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
+    if not name.isascii():
+        visible = "".join(c for c in name if unicodedata.category(c) != "Cf")
+        name = unicodedata.normalize("NFKC", visible)
+    return " ".join(name.casefold().split())
 
 
 class User(AbstractUser):

@@ -1,10 +1,11 @@
 """What the whole REST API shares: bearer tokens, paging and the shape of an error."""
 
+import re
 from collections.abc import Mapping
 from typing import IO, Any
 
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
-from django.http import Http404
+from django.http import Http404, HttpRequest
 from drf_spectacular.utils import OpenApiParameter, inline_serializer
 from rest_framework import exceptions, serializers
 from rest_framework.authentication import BaseAuthentication
@@ -12,18 +13,23 @@ from rest_framework.pagination import PageNumberPagination
 from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.urls import replace_query_param
 
 from apps.accounts.models import User
 from apps.accounts.selectors import user_with_token
 from emma.errors import BadInput, Reason, TooLarge
 
 
+def bearer_secret(request: HttpRequest) -> str | None:
+    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+    return secret.strip() if scheme.lower() == "bearer" else None
+
+
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
-        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-        if scheme.lower() != "bearer":
+        if (secret := bearer_secret(request)) is None:
             return None
-        if user := user_with_token(secret.strip()):
+        if user := user_with_token(secret):
             return user, None
         raise exceptions.AuthenticationFailed(
             "This token is unknown, expired or revoked. Make a new one on your account page."
@@ -47,9 +53,25 @@ class ShallowJSONParser(JSONParser):
 
 
 class Pages(PageNumberPagination):
+    """Reads one row past the page to see whether another follows, and so never counts a list."""
+
     page_size = 100
     page_size_query_param = "page_size"
     max_page_size = 1000
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list[Any]:
+        typed, size = request.query_params.get("page") or "1", self.get_page_size(request) or 0
+        number = int(typed) if re.fullmatch("[0-9]{1,9}", typed) else 0
+        rows = list(queryset[(number - 1) * size : number * size + 1]) if number else []
+        if not rows and number != 1:
+            raise exceptions.NotFound(self.invalid_page_message)
+        self._next = None
+        if len(rows) > size:
+            self._next = replace_query_param(request.build_absolute_uri(), "page", number + 1)
+        return rows[:size]
+
+    def get_next_link(self) -> str | None:
+        return self._next
 
     def get_paginated_response(self, data: Any) -> Response:
         return Response({"results": data, "next": self.get_next_link()})

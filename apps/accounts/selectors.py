@@ -1,6 +1,7 @@
 """Reads about people and teams. Each getter returns only what is the visitor's own."""
 
 import hashlib
+from datetime import datetime
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
@@ -9,7 +10,7 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.models import ApiToken, Invitation, Membership, Team, User
-from apps.queries import first, prepared
+from apps.queries import first, prepared_models
 from emma.errors import BadInput
 
 
@@ -18,14 +19,13 @@ def digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
-@prepared
-def _tokens(digest: str) -> QuerySet[ApiToken]:
-    return ApiToken.objects.select_related("user").filter(digest=digest)
-
-
 def user_with_token(secret: str) -> User | None:
-    token = first(_tokens(digest(secret)))
-    return token.user if token and not token.expired and token.user.is_active else None
+    return first(_holders(digest(secret), timezone.now()))
+
+
+@prepared_models(User)
+def _holders(digest: str, now: datetime) -> QuerySet[User]:
+    return User.objects.filter(is_active=True, tokens__digest=digest, tokens__expires_at__gt=now)
 
 
 def user_named(username: str) -> User:

@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from apps.audit import selectors
 from apps.audit.models import Entry, Log
-from apps.queries import prepared
+from apps.queries import prepared_models
 from emma.errors import BadInput
 from emma.ledger import checkpoints, entries
 from emma.ledger.errors import Unverified
@@ -31,7 +31,7 @@ def lock(log_id: int) -> Log:
     return log
 
 
-@prepared
+@prepared_models(Log)
 def _locked(log_id: int) -> QuerySet[Log]:
     # no_key lets other transactions go on adding rows that merely refer to the log.
     return Log.objects.select_for_update(no_key=True).filter(pk=log_id)

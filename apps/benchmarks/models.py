@@ -59,7 +59,7 @@ class Benchmark(models.Model):
     log = models.OneToOneField(Log, models.PROTECT, related_name="benchmark")
     # The release that takes uploads and fills the board. Its successor may already be sealed.
     current = models.ForeignKey("Release", models.PROTECT, null=True, related_name="+")
-    # Counts the changes to the board that the log does not record, for whoever caches it.
+    # Takes a new value whenever a board may have changed, for whoever caches it.
     revision = models.PositiveBigIntegerField(default=0)
     created_at = models.DateTimeField(default=timezone.now)
 

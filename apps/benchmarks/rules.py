@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
 from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Invite, Release, Role
-from apps.benchmarks.people import entrants_in, members_of
+from apps.benchmarks.people import entrants_in, is_member
 from apps.queries import first, prepared
 
 
@@ -72,4 +72,4 @@ def may_compete(user: Visitor, benchmark: Benchmark) -> bool:
 def speaks_for(user: Visitor, entrant: Entrant) -> bool:
     if entrant.kind == Entrant.Kind.BASELINE:
         return operates(user, entrant.benchmark)
-    return isinstance(user, User) and members_of(entrant).filter(pk=user.pk).exists()
+    return isinstance(user, User) and is_member(user, entrant)

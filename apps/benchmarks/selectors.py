@@ -13,7 +13,7 @@ from apps.accounts.selectors import digest
 from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role, Seat
 from apps.benchmarks.people import entrants_in, entrants_of
 from apps.benchmarks.rules import may_see
-from apps.queries import first, prepared
+from apps.queries import first, prepared_models
 from emma.errors import BadInput
 
 
@@ -38,9 +38,9 @@ def get_benchmark(user: Visitor, slug: str) -> Benchmark:
     return benchmark
 
 
-@prepared
+@prepared_models(Benchmark, "current", "log")
 def _with_slug(slug: str) -> QuerySet[Benchmark]:
-    return Benchmark.objects.select_related("current", "log").filter(slug=slug)
+    return Benchmark.objects.filter(slug=slug)
 
 
 def benchmark_named(slug: str) -> Benchmark:

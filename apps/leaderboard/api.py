@@ -15,7 +15,7 @@ from apps.accounts.rest import PAGING, Pages, paged
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.selectors import get_benchmark, release_numbered
-from apps.leaderboard.caching import cached_for_strangers, shared
+from apps.leaderboard.caching import answered_early, shared
 from apps.leaderboard.downloads import records
 from apps.leaderboard.finding import find
 from apps.leaderboard.selectors import exported_rows, get_checkable
@@ -56,7 +56,7 @@ class RowSerializer(serializers.Serializer[Any]):
     entry_hash = serializers.CharField()
 
 
-@cached_for_strangers
+@answered_early
 @extend_schema(
     parameters=[
         OpenApiParameter("release", int, description="Its number. The current one by default."),
@@ -72,8 +72,7 @@ def leaderboard(request: Request, current: Release) -> Any:
     def render() -> HttpResponse:
         query, pages = request.query_params, Pages()
         board = Board(release_numbered(current.benchmark, query.get("release")))
-        rows: Any = find(board, query)
-        results = records(board, pages.paginate_queryset(rows, request) or [])
+        results = records(board, pages.paginate_queryset(find(board, query), request))
         content = msgspec.json.encode({"results": results, "next": pages.get_next_link()})
         return HttpResponse(content, "application/json")
 

@@ -1,7 +1,7 @@
 """Rendered boards, kept in this process for as long as the database says that nothing has changed.
 
-Whatever changes a board appends to the benchmark's log or raises its `revision`, so those two are
-its version. The version is read before the rows, so what is kept is never older than its key.
+Whatever may change a board gives its benchmark a new `revision`, in the same transaction. That is
+read on every request, and before the rows, so what is kept is never older than its key.
 """
 
 import threading
@@ -12,21 +12,17 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache
 from django.conf import settings
 from django.contrib.messages.storage.cookie import CookieStorage
-from django.db import connection
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from apps.accounts.access import View
+from apps.accounts.rest import bearer_secret
+from apps.accounts.selectors import user_with_token
 from apps.benchmarks.models import Access, Benchmark
-
-# The tree's frontier stands for the log's size, and differs too after a restore from backup.
-Version = tuple[bytes, int]
+from apps.queries import first, prepared
 
 _MOST_BYTES = 64 * 2**20
-_VERSION = (
-    "SELECT log.frontier, benchmark.revision FROM benchmarks_benchmark benchmark "
-    "JOIN audit_log log ON log.id = benchmark.log_id "
-    "WHERE benchmark.slug = %s AND benchmark.access <> %s"
-)
+_VARY = "Cookie, Authorization"
 
 
 class _Kept(NamedTuple):
@@ -44,9 +40,8 @@ _renderers = {layer: [threading.Lock() for _ in range(32)] for layer in ("page",
 def shared(
     request: HttpRequest, benchmark: Benchmark, render: Callable[[], HttpResponseBase]
 ) -> Any:
-    """What is the same for all whom the view has let in. `benchmark` came with its log."""
-    version = bytes(benchmark.log.frontier), benchmark.revision
-    return _through("part", request, version, render)
+    """What is the same for all whom the view has let in."""
+    return _through("part", request, benchmark.revision, render)
 
 
 def cached_for_strangers(view: View) -> View:
@@ -54,10 +49,26 @@ def cached_for_strangers(view: View) -> View:
 
     @wraps(view)
     def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        if _is_stranger(request) and (version := _public_version(kwargs["slug"])):
-            response = _through("page", request, version, lambda: view(request, **kwargs))
-            response["Vary"] = "Cookie, Authorization"
+        if _is_stranger(request) and (revision := first(_public_revision(kwargs["slug"]))):
+            response = _through("page", request, revision, lambda: view(request, **kwargs))
+            response["Vary"] = _VARY
             return response
+        return view(request, **kwargs)
+
+    return answer
+
+
+def answered_early(view: View) -> View:
+    """For an API view whose whole answer is `shared`. If anyone may read that, DRF is left out."""
+
+    @wraps(view)
+    def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        revision = first(_public_revision(kwargs["slug"])) if request.method == "GET" else None
+        if revision and (kept := _lookup(_key("part", request, revision))):
+            secret = bearer_secret(request)
+            if secret is None or user_with_token(secret):
+                kept["Vary"] = _VARY
+                return kept
         return view(request, **kwargs)
 
     return answer
@@ -72,19 +83,21 @@ def _is_stranger(request: HttpRequest) -> bool:
     )
 
 
-def _public_version(slug: str) -> Version | None:
-    # Building this query with the ORM would take longer than the rest of the request.
-    with connection.cursor() as cursor:
-        cursor.execute(_VERSION, [slug, Access.PRIVATE.value])
-        row = cursor.fetchone()
-    return (bytes(row[0]), row[1]) if row else None
+@prepared
+def _public_revision(slug: str) -> QuerySet[Benchmark, int]:
+    public = Benchmark.objects.filter(is_holdout=False).exclude(access=Access.PRIVATE)
+    return public.filter(slug=slug).values_list("revision", flat=True)
+
+
+def _key(layer: str, request: HttpRequest, revision: int) -> Hashable:
+    host, query = request.META.get("HTTP_HOST"), request.META.get("QUERY_STRING")
+    return layer, revision, request.scheme, host, request.path, query
 
 
 def _through(
-    layer: str, request: HttpRequest, version: Version, render: Callable[[], HttpResponseBase]
+    layer: str, request: HttpRequest, revision: int, render: Callable[[], HttpResponseBase]
 ) -> HttpResponseBase:
-    query = request.META.get("QUERY_STRING", "")
-    key = layer, version, request.scheme, request.META.get("HTTP_HOST"), request.path, query
+    key = _key(layer, request, revision)
     if found := _lookup(key):
         return found
     with _renderers[layer][hash(key) % len(_renderers[layer])]:
@@ -93,7 +106,7 @@ def _through(
         response = render()
         personal = response.cookies or request.META.get("CSRF_COOKIE_NEEDS_UPDATE")
         if isinstance(response, HttpResponse) and response.status_code == 200 and not personal:
-            size = len(response.content) + len(query) + 1000
+            size = len(response.content) + len(str(key)) + 1000
             if size <= _MOST_BYTES:
                 with _guard:
                     _kept[key] = _Kept(response.content, dict(response.headers), size)

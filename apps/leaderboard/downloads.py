@@ -1,53 +1,58 @@
 """A board's rows for programs and spreadsheets."""
 
 from collections.abc import Iterable
-from typing import Any
+from uuid import UUID
 
 import msgspec
 from django.http import HttpResponse
 
-from apps.leaderboard.spreadsheet import attachment, csv_response
-from apps.leaderboard.standings import Board, Kind, Standing
-
-_CSV_HEADER = [
-    "rank",
-    "team",
-    "score",
-    "low",
-    "high",
-    "looks",
-    "ranking_looks",
-    "kind",
-    "band",
-    "badges",
-    "team_id",
-    "predictions_hash",
-    "entry_hash",
-]
+from apps.leaderboard.spreadsheet import attachment, csv_of_columns
+from apps.leaderboard.standings import Board, Kind, Standing, cell_of
+from emma.figures import Cell
 
 
-def records(board: Board, rows: Iterable[Standing]) -> list[dict[str, Any]]:
-    """As `api.RowSerializer` describes them."""
+class Record(msgspec.Struct, gc=False):
+    """As `api.RowSerializer` describes it."""
+
+    rank: int | None
+    team: str
+    score: float | None
+    interval: tuple[float, float] | None
+    looks: int
+    ranking_looks: int
+    kind: str
+    band: int | None
+    badges: tuple[str, ...]
+    team_id: UUID
+    disqualified_for: str | None
+    ship: bool | None
+    breakdown: tuple[Cell, ...]
+    breakdown_kind: str
+    predictions_hash: str
+    entry_hash: str
+
+
+def records(board: Board, rows: Iterable[Standing]) -> list[Record]:
     kind, parts = _kind(board), _breakdown_kind(board)
     return [
-        {
-            "rank": row.rank,
-            "team": row.team,
-            "score": row.figure.score if row.figure else None,
-            "interval": row.figure.interval if row.figure else None,
-            "looks": row.looks,
-            "ranking_looks": row.ranking_looks,
-            "kind": kind,
-            "band": row.band,
-            "badges": row.badges,
-            "team_id": row.team_id,
-            "disqualified_for": row.disqualified_for or None,
-            "ship": row.ship,
-            "breakdown": row.breakdown,
-            "breakdown_kind": parts,
-            "predictions_hash": row.predictions_hash,
-            "entry_hash": row.entry_hash,
-        }
+        Record(
+            row.rank,
+            row.team,
+            row.figure.score if row.figure else None,
+            row.figure.interval if row.figure else None,
+            row.looks,
+            row.ranking_looks,
+            kind,
+            row.band,
+            row.badges,
+            row.team_id,
+            row.disqualified_for or None,
+            row.ship,
+            row.parts.breakdown if row.parts else (),
+            parts,
+            row.predictions_hash,
+            row.entry_hash,
+        )
         for row in rows
     ]
 
@@ -64,26 +69,26 @@ def as_json(board: Board) -> HttpResponse:
 
 
 def as_csv(board: Board) -> HttpResponse:
-    kind, columns = _kind(board), board.columns
-    parts = [" ".join(filter(None, (_breakdown_kind(board), *column))) for column in columns]
-    rows = (
-        (
-            row.rank,
-            row.team,
-            *((row.figure.score, *row.figure.interval) if row.figure else (None, None, None)),
-            row.looks,
-            row.ranking_looks,
-            kind,
-            row.band,
-            " ".join(row.badges),
-            row.team_id,
-            row.predictions_hash,
-            row.entry_hash,
-            *[row.cell(*column) for column in columns],
-        )
-        for row in board
-    )
-    return csv_response(_filename(board, "csv"), _CSV_HEADER + parts, rows)
+    rows = board[:]
+    columns = [
+        ("rank", [row.rank for row in rows]),
+        ("team", [row.team for row in rows]),
+        ("score", [row.figure and row.figure.score for row in rows]),
+        ("low", [row.figure and row.figure.interval[0] for row in rows]),
+        ("high", [row.figure and row.figure.interval[1] for row in rows]),
+        ("looks", [row.looks for row in rows]),
+        ("ranking_looks", [row.ranking_looks for row in rows]),
+        ("kind", [_kind(board)] * len(rows)),
+        ("band", [row.band for row in rows]),
+        ("badges", [" ".join(row.badges) for row in rows]),
+        ("team_id", msgspec.to_builtins([row.team_id for row in rows])),
+        ("predictions_hash", [row.predictions_hash for row in rows]),
+        ("entry_hash", [row.entry_hash for row in rows]),
+    ]
+    for part in board.columns:
+        name = " ".join(filter(None, (_breakdown_kind(board), *part)))
+        columns.append((name, [cell_of(row.parts, part) for row in rows]))
+    return csv_of_columns(_filename(board, "csv"), *zip(*columns, strict=True))
 
 
 def _kind(board: Board) -> str:

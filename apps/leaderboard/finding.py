@@ -1,30 +1,58 @@
 """Searching and sorting a board. A row keeps its rank wherever it lands."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
 
 from apps.accounts.models import fold
-from apps.leaderboard.standings import Board, Standing
+from apps.leaderboard.standings import Board, Standing, cell_of, read_figure
 from emma.metrics import get_metric
 
+
+class _Order(NamedTuple):
+    column: str
+    key: Callable[[Any, int], Any]  # from its value and the row's place; None puts the row last
+
+
 # Each column's first click gives the order that a reader wants most: A to Z, or the most first.
-_KEYS: dict[str, Callable[[Standing], Any]] = {
-    "rank": lambda row: row.rank,
-    "team": lambda row: fold(row.team),
-    "looks": lambda row: -row.looks,
-    "ranking_looks": lambda row: -row.ranking_looks,
+_ORDERS = {
+    "rank": _Order("unranked", lambda unranked, place: None if unranked else place),
+    "team": _Order("entrant__name", lambda name, _: fold(name)),
+    "looks": _Order("looks", lambda looks, _: -looks),
+    "ranking_looks": _Order("ranking_looks", lambda looks, _: -looks),
 }
 
 
-def find(board: Board, query: Mapping[str, Any]) -> Board | list[Standing]:
+@dataclass(frozen=True)
+class Found:
+    """Only the rows of a slice are read whole."""
+
+    board: Board
+    places: Sequence[tuple[int, int]]  # each entrant, with its place on the board
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, span: slice) -> list[Standing]:
+        return self.board.standings_at(dict(self.places[span]))
+
+
+def find(board: Board, query: Mapping[str, Any]) -> Board | Found:
     """`q` is part of a team's name. `sort` is a column, with a minus sign to reverse it."""
     words, sort = fold(query.get("q", "").strip()), query.get("sort") or "rank"
     if not words and sort == "rank":
         return board
-    rows = [row for row in board if not words or words in fold(row.team)]
-    key = (_KEYS | _cell_keys(board)).get(sort.removeprefix("-"), _KEYS["rank"])
-    present = sorted((r for r in rows if key(r) is not None), key=key, reverse=sort[0] == "-")
-    return present + [row for row in rows if key(row) is None]
+    column, key_of = (_ORDERS | _cell_orders(board)).get(sort.removeprefix("-"), _ORDERS["rank"])
+    rows = board.places(column, "entrant__name") if words else board.places(column)
+    keys = {
+        (row[0], place): key_of(row[1], place)
+        for place, row in enumerate(rows, 1)
+        if not words or words in fold(row[2])
+    }
+    present = [place for place, key in keys.items() if key is not None]
+    present.sort(key=keys.__getitem__, reverse=sort[0] == "-")
+    return Found(board, present + [place for place, key in keys.items() if key is None])
 
 
 def cell_signs(board: Board) -> dict[str, int]:
@@ -34,12 +62,12 @@ def cell_signs(board: Board) -> dict[str, int]:
     return {f"part{i}": -1 if higher[task] else 1 for i, (task, _) in enumerate(board.columns, 1)}
 
 
-def _cell_keys(board: Board) -> dict[str, Callable[[Standing], Any]]:
-    def best_first(column: tuple[str, str | None], sign: int) -> Callable[[Standing], Any]:
-        return lambda row: None if (score := row.cell(*column)) is None else sign * score
+def _cell_orders(board: Board) -> dict[str, _Order]:
+    def best_first(column: tuple[str, str | None], sign: int, figure: str, _: int) -> Any:
+        score = cell_of(read_figure(figure), column)
+        return None if score is None else sign * score
 
-    signs = cell_signs(board).items()
     return {
-        name: best_first(column, sign)
-        for (name, sign), column in zip(signs, board.columns, strict=True)
+        name: _Order(str(board.parts), partial(best_first, column, sign))
+        for (name, sign), column in zip(cell_signs(board).items(), board.columns, strict=True)
     }

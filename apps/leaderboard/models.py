@@ -94,6 +94,8 @@ class LeaderboardRow(models.Model):
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="rows")
     kind = models.CharField(max_length=8, choices=Kind)
     attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="rows")
+    # Repeated here, or comparing a board's rows would read the whole table of attempts.
+    attempt_uid = models.CharField(max_length=36)
     # A test row has no figure where the metric is undefined, or only the verdict is released.
     score = models.FloatField(null=True)
     disclosed = models.JSONField(null=True)
@@ -118,7 +120,7 @@ class LeaderboardRow(models.Model):
         ordering = ["unranked", "sort_key", "attempt_id"]
         indexes = [
             models.Index(fields=["release", "kind", "unranked", "sort_key", "attempt"]),
-            models.Index(fields=["release", "kind", "looks"]),
+            models.Index(fields=["release", "kind", "looks", "id"]),
         ]
         constraints = [
             models.UniqueConstraint(fields=["release", "entrant", "kind"], name="one_row_each")

@@ -1,11 +1,12 @@
 """Reads for the public pages. The board's own rows are in `standings`."""
 
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
-from django.db.models import Count, OuterRef, Q, QuerySet, Subquery, Sum
+from django.db.models import Count, OuterRef, Q, QuerySet, Subquery
 from django.http import Http404
 from django.shortcuts import get_object_or_404
 
@@ -15,8 +16,8 @@ from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import get_benchmark, get_release, visible_benchmarks
 from apps.leaderboard.models import LeaderboardRow, Status
-from apps.leaderboard.standings import Kind, read_figure, rows_of
-from apps.queries import UuidText, as_text, prepared
+from apps.leaderboard.standings import Board, Kind, read_figure, rows_of
+from apps.queries import UuidText, as_text, prepared, prepared_models
 from emma.ledger.board import BoardRow
 from emma.ledger.entries import event_type
 from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
@@ -71,11 +72,11 @@ def listed(user: Visitor, words: str) -> QuerySet[Benchmark]:
     return found.order_by("-created_at", "-pk")
 
 
-def wear_of(release: Release) -> Wear:
-    """For a sealed release."""
+def wear_of(release: Release, shown: Board | None = None) -> Wear:
+    """For a sealed release. A board of it that is being `shown` has been counted already."""
     figures = (map(read_figure, pair) for pair in _busiest(release))
     # Where there is a board, each team that has looked has a row, which is quicker to count.
-    looks = rows_of(release, Kind.BOARD).aggregate(total=Sum("looks"))["total"]
+    looks = (shown if shown and shown.kind == Kind.BOARD else Board(release, Kind.BOARD)).looks
     return wear(
         looks or release.attempts.filter(status=Status.SCORED).count(),
         release.seal.part_rows[0],
@@ -85,41 +86,48 @@ def wear_of(release: Release) -> Wear:
 
 
 @prepared
-def _busiest(release: Release) -> QuerySet[LeaderboardRow, tuple[str, str]]:
+def _busiest(release: Release) -> QuerySet[LeaderboardRow, Any]:
     """The validation and board scores of the teams that looked most."""
     rows = rows_of(release, Kind.BOARD).order_by("-looks", "-pk")[:_BUSIEST_TEAMS]
     found = LeaderboardRow.objects.filter(pk__in=rows.values("pk")).order_by()
-    return found.values_list(as_text("attempt__disclosed"), as_text("disclosed"))
+    return found.values_list("attempt__disclosed", "disclosed")
 
 
 def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
     """The caps that last held for a release, and the latest changes made while it was open."""
-    entries = Entry.objects.filter(log=release.benchmark.log_id).order_by("-index")
+    entries = sorted(_rule_entries(release.benchmark.log_id), key=lambda entry: -entry.index)
     if release.closed_at:
-        entries = entries.filter(time__lte=release.closed_at)
-    caps = list(entries.filter(type=event_type(PolicyChanged))[:_CHANGES_SHOWN])
-    policy = caps[0].event
-    assert isinstance(policy, PolicyChanged)  # one is logged with the benchmark
-    if release.unsealed_index is None:
+        entries = [entry for entry in entries if entry.time <= release.closed_at]
+    # One is logged with the benchmark.
+    policy = next(e.event for e in entries if isinstance(e.event, PolicyChanged))
+    if (opened := release.unsealed_index) is None:
         return policy, []
-    changes = [entry for entry in caps if entry.index > release.unsealed_index]
-    # One query for each type, so that each is a short walk down the index.
-    later = entries.filter(index__gt=release.unsealed_index)
-    changes += later.filter(type=event_type(DeadlineSet))[:_CHANGES_SHOWN]
-    edits = filter(_changes_rules, later.filter(type=event_type(BenchmarkChanged)))
-    changes += islice(edits, _CHANGES_SHOWN)
-    return policy, sorted(changes, key=lambda entry: -entry.index)
+    changes, shown = [], Counter[str]()
+    for entry in entries:
+        if entry.index > opened and shown[entry.type] < _CHANGES_SHOWN and _changes_rules(entry):
+            changes.append(entry)
+            shown[entry.type] += 1
+    return policy, changes
+
+
+@prepared_models(Entry)
+def _rule_entries(log: int) -> QuerySet[Entry]:
+    """Unsorted, or the database would walk the whole log in order to find these few."""
+    types = [event_type(each) for each in (PolicyChanged, DeadlineSet, BenchmarkChanged)]
+    return Entry.objects.filter(log=log, type__in=types)
 
 
 def _changes_rules(entry: Entry) -> bool:
     edit = entry.event
-    return isinstance(edit, BenchmarkChanged) and bool(set(edit.fields) - _NOT_RULES)
+    return not isinstance(edit, BenchmarkChanged) or bool(set(edit.fields) - _NOT_RULES)
 
 
 def reused_rows(release: Release) -> int:
     """How many rows of earlier releases the operator let into this one."""
+    if release.number == 1:
+        return 0
     entries = Entry.objects.filter(log=release.benchmark.log_id, type=event_type(RowsReused))
-    reuses = (entry.event for entry in entries) if release.number > 1 else ()
+    reuses = (entry.event for entry in entries)
     return sum(
         e.rows for e in reuses if isinstance(e, RowsReused) and e.release == str(release.uid)
     )

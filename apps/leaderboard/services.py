@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import msgspec
-from django.db.models import F, QuerySet, Sum
+from django.db.models import QuerySet, Sum
 
 from apps.audit.models import Entry
-from apps.benchmarks.models import Benchmark, Entrant, Release
+from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.writing import revise
 from apps.leaderboard.models import Attempt, LeaderboardRow
-from apps.queries import UuidText
 from emma.figures import Comparison, Figure
 from emma.metrics import higher_is_better
 from emma.values import to_json
@@ -35,6 +35,7 @@ def new_row(
         entrant=attempt.entrant,
         kind=kind,
         attempt=attempt,
+        attempt_uid=str(attempt.uid),
         score=score,
         disclosed=to_json(figure),
         looks=looks,
@@ -81,7 +82,7 @@ class Field:
 
 
 def field_of(release: Release, kind: LeaderboardRow.Kind) -> Field:
-    rows, uid = release.rows.filter(kind=kind, score__isnull=False), UuidText("attempt__uid")
+    rows, uid = release.rows.filter(kind=kind, score__isnull=False), "attempt_uid"
     attempts = rows.filter(unranked=False).values_list(uid, flat=True)
     baselines = rows.filter(unranked=True, entrant__kind=Entrant.Kind.BASELINE)
     if kind == LeaderboardRow.Kind.TEST:
@@ -98,14 +99,14 @@ def record_comparison(
     bands = dict(zip(attempts, comparison.bands, strict=True))
     rows = release.rows.filter(kind=kind, unranked=False).order_by()
     moved = defaultdict(list)
-    for pk, attempt, band in rows.values_list("pk", UuidText("attempt__uid"), "band"):
+    for pk, attempt, band in rows.values_list("pk", "attempt_uid", "band"):
         if (new := bands.get(attempt)) != band:
             moved[new].append(pk)
     for new, pks in moved.items():
         _set_band(rows, pks, new)
     release.compared[kind] = to_json(msgspec.structs.replace(comparison, bands=()))
     release.save(update_fields=["compared"])
-    Benchmark.objects.filter(pk=release.benchmark_id).update(revision=F("revision") + 1)
+    revise(release.benchmark.log_id)
 
 
 def _set_band(rows: QuerySet[LeaderboardRow], pks: list[int], band: int | None) -> None:

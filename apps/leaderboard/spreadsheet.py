@@ -1,35 +1,34 @@
 """CSV downloads in which users' text stays text."""
 
-import csv
 import io
 from collections.abc import Iterable, Sequence
 
+import polars as pl
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
-_STARTS_A_FORMULA = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+_STARTS_A_FORMULA = r"^[\s\x1c-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20]"
 
 
 def csv_response(
     filename: str, header: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> HttpResponse:
     """Pass numbers as numbers: text that a spreadsheet would run gets a leading apostrophe."""
-    text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(_inert(header))
-    writer.writerows(map(_inert, rows))
-    return attachment(filename, text.getvalue(), "text/csv; charset=utf-8")
+    return csv_of_columns(filename, header, list(zip(*rows, strict=True)))
+
+
+def csv_of_columns(
+    filename: str, header: Sequence[str], columns: Sequence[Sequence[object]]
+) -> HttpResponse:
+    content = io.BytesIO()
+    for block in ([[name] for name in header], columns):
+        frame = pl.DataFrame(block, orient="col", strict=False)
+        frame.with_columns(pl.col(pl.String).str.replace(_STARTS_A_FORMULA, "'$0")).write_csv(
+            content, include_header=False, quote_style="non_numeric", line_terminator="\r\n"
+        )
+    return attachment(filename, content.getvalue(), "text/csv; charset=utf-8")
 
 
 def attachment(filename: str, content: str | bytes, content_type: str) -> HttpResponse:
     headers = {"Content-Disposition": content_disposition_header(True, filename)}
     return HttpResponse(content, content_type, headers=headers)
-
-
-def _inert(row: Sequence[object]) -> list[object]:
-    return [
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip().startswith(_STARTS_A_FORMULA)
-        else cell
-        for cell in row
-    ]

@@ -10,7 +10,7 @@ from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 
 from apps.leaderboard.finding import cell_signs, find
-from apps.leaderboard.standings import Board, Standing
+from apps.leaderboard.standings import Board, Standing, cell_of
 from apps.leaderboard.templatetags.figures import ABSENT, digits, score, signed
 from emma.figures import Figure
 from emma.metrics import get_metric
@@ -64,7 +64,7 @@ def page_of(board: Board, query: QueryDict) -> "Page[Standing]":
 def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     page = page_of(board, query)
     rows = list(page)
-    cells = [_column([row.cell(*column) for row in rows]) for column in board.columns]
+    cells = [_column([cell_of(row.parts, column) for row in rows]) for column in board.columns]
     figures = [row.figure for row in rows]
     in_order = query.get("sort", "rank") == "rank"
     starts = [in_order and i > 0 and row.band != rows[i - 1].band for i, row in enumerate(rows)]

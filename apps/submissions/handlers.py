@@ -10,7 +10,7 @@ from apps.benchmarks.models import Release
 from apps.benchmarks.writing import writing_to
 from apps.leaderboard import services as board
 from apps.leaderboard.models import Attempt, LeaderboardRow
-from apps.queries import UuidText, prepared
+from apps.queries import UuidText, aware, prepared
 from apps.submissions import results
 from apps.submissions.models import Job
 from apps.submissions.selectors import attempts_of, ranked_attempts, verdicts
@@ -30,12 +30,12 @@ def judge(job: Job) -> Recorder:
     judgement = custodian.judge(
         accepted, attempt.created_at, verdicts(own), appeal_upheld=attempt.appeal_upheld
     )
-    scored = judgement.signed.statement.refusal is None
-    ranking = _rank(attempt) if scored and results.is_ranked_at_once(attempt) else None
+    at_once = results.is_ranked_at_once(attempt, judgement)
+    ranking = _rank(attempt) if at_once else None
 
     def record(log: Log, release: Release) -> None:
         attempt.release = release
-        results.record_judgement(log, attempt, judgement)
+        results.record_judgement(log, attempt, judgement, promoted=at_once)
         if ranking:
             results.record_ranking(log, attempt, ranking)
 
@@ -88,7 +88,7 @@ def _catch_up(custodian: HeldRelease, release: Release) -> None:
     """Show this process's lookout what has been judged since it last looked, by any worker."""
     lookout = custodian.lookout
     for position, team, uid, sketch, at in _judged_after(release, lookout.seen_until):
-        lookout.watch(position, team, uid, bytes(sketch), at)
+        lookout.watch(position, team, uid, bytes(sketch), aware(at))
 
 
 @prepared

@@ -15,7 +15,7 @@ from kombu.exceptions import OperationalError
 
 from apps.benchmarks.models import Custody, Release
 from apps.leaderboard.models import Attempt
-from apps.queries import first, prepared
+from apps.queries import first, prepared, prepared_models
 from apps.submissions.models import Job
 
 LEASE = timedelta(seconds=15)
@@ -70,10 +70,9 @@ def _oldest_free(now: datetime) -> QuerySet[Job, tuple[int, int]]:
     return free.filter(available_at__lte=now).order_by("pk").values_list("pk", "tries")[:1]
 
 
-@prepared
+@prepared_models(Job, "release__benchmark", "attempt__accepted_entry", "attempt__entrant")
 def _whole(pk: int) -> QuerySet[Job]:
-    related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
-    return Job.objects.select_related(*related).filter(pk=pk)
+    return Job.objects.filter(pk=pk)
 
 
 @contextmanager

@@ -25,18 +25,22 @@ from emma.values import to_json
 after_judging: list[Callable[[Attempt], None]] = []
 
 
-def is_ranked_at_once(attempt: Attempt) -> bool:
-    """A team's first scored attempt goes on the board without being promoted."""
-    release = attempt.release
-    return bool(release.terms.split.ranking) and not _any_scored(release, attempt.entrant)
+def is_ranked_at_once(attempt: Attempt, judgement: Judgement) -> bool:
+    """A team's first scored attempt goes on the board without being promoted.
+
+    It needs no lock: a team's attempts are judged one at a time, and a merge waits for them.
+    """
+    release, scored = attempt.release, judgement.signed.statement.refusal is None
+    return scored and bool(release.terms.split.ranking) and not _scored(release, attempt.entrant)
 
 
 @prepared
-def _any_scored(release: Release, entrant: Entrant) -> QuerySet[Attempt, tuple[int]]:
-    return attempts_of(release, entrant).filter(status=Status.SCORED).values_list("pk")[:1]
+def _scored(release: Release, entrant: Entrant) -> QuerySet[Attempt, int]:
+    scored = attempts_of(release, entrant).filter(status=Status.SCORED)
+    return scored.values_list("pk", flat=True)[:1]
 
 
-def record_judgement(log: Log, attempt: Attempt, judgement: Judgement) -> None:
+def record_judgement(log: Log, attempt: Attempt, judgement: Judgement, *, promoted: bool) -> None:
     verdict = judgement.signed.statement
     figure, refusal = verdict.figure, verdict.refusal
     _update(
@@ -49,7 +53,7 @@ def record_judgement(log: Log, attempt: Attempt, judgement: Judgement) -> None:
         disclosed=to_json(figure),
         scorer_version=verdict.scorer_version,
         spent_at=attempt.spent_at if verdict.spent else None,
-        promoted=refusal is None and is_ranked_at_once(attempt),
+        promoted=promoted,
         sketch=judgement.sketch,
     )
     if not may_be_final(verdict):  # a model that was picked, and then failed on appeal

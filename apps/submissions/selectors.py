@@ -11,7 +11,7 @@ from apps.accounts.access import Visitor
 from apps.benchmarks.models import Entrant, Release, SlotGrant
 from apps.benchmarks.selectors import ensure_visible
 from apps.leaderboard.models import Attempt, Status
-from apps.queries import first, prepared
+from apps.queries import aware, first, prepared, prepared_models
 from emma.guard.cap import Allowance, allowance
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptJudged
@@ -25,9 +25,9 @@ def get_attempt(user: Visitor, uid: UUID) -> Attempt:
     return attempt
 
 
-@prepared
+@prepared_models(Attempt, "release__benchmark", "entrant")
 def _with_uid(uid: UUID) -> QuerySet[Attempt]:
-    return Attempt.objects.select_related("release__benchmark", "entrant").filter(uid=uid)
+    return Attempt.objects.filter(uid=uid)
 
 
 def attempts_of(release: Release, entrant: Entrant) -> QuerySet[Attempt]:
@@ -59,7 +59,7 @@ def _looks(release: Release, entrant: Entrant) -> QuerySet[Attempt, tuple[int, i
 
 def spending(release: Release, entrant: Entrant) -> tuple[Sequence[datetime], Sequence[datetime]]:
     """When the team spent each slot that it holds, and when it was granted extra ones."""
-    return _spent(release, entrant), _granted(release, entrant)
+    return list(map(aware, _spent(release, entrant))), list(map(aware, _granted(release, entrant)))
 
 
 @prepared

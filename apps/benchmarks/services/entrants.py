@@ -9,7 +9,7 @@ from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Role, Se
 from apps.benchmarks.rules import role_ever_held
 from apps.benchmarks.selectors import own_entrant
 from apps.benchmarks.writing import record, writing
-from apps.queries import prepared
+from apps.queries import prepared, prepared_models
 from emma.errors import BadInput
 from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
 
@@ -80,9 +80,9 @@ def take_seats(log: Log, entrant: Entrant) -> Entrant:
     return entrant
 
 
-@prepared
+@prepared_models(Entrant, "merged_into")
 def _afresh(pk: int) -> QuerySet[Entrant]:
-    return Entrant.objects.select_related("merged_into").filter(pk=pk)
+    return Entrant.objects.filter(pk=pk)
 
 
 @prepared

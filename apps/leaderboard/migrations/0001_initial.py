@@ -57,6 +57,7 @@ class Migration(migrations.Migration):
             fields=[
                 ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
                 ('kind', models.CharField(choices=[('board', 'Board score'), ('test', 'Test score')], max_length=8)),
+                ('attempt_uid', models.CharField(max_length=36)),
                 ('score', models.FloatField(null=True)),
                 ('disclosed', models.JSONField(null=True)),
                 ('ship', models.BooleanField(null=True)),
@@ -94,7 +95,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='leaderboardrow',
-            index=models.Index(fields=['release', 'kind', 'looks'], name='leaderboard_release_8b40f2_idx'),
+            index=models.Index(fields=['release', 'kind', 'looks', 'id'], name='leaderboard_release_1e4f57_idx'),
         ),
         migrations.AddConstraint(
             model_name='leaderboardrow',

@@ -103,9 +103,9 @@ def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
     policy, changes = selectors.policy_of(release)
     return context | {
         "policy": policy,
-        "changes": narrate(benchmark, changes),
+        "changes": narrate(benchmark, changes) if changes else [],
         "reused_rows": selectors.reused_rows(release),
-        "wear": selectors.wear_of(release),
+        "wear": selectors.wear_of(release, board),
         "leader": next(iter(board[:1]), None),
         "comparison": release.comparison(board.kind),
         "site_url": None if benchmark.access == Access.PRIVATE else settings.EMMA_URL,

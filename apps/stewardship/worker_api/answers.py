@@ -97,7 +97,9 @@ def _record(log: Log, release: Release, answer: Answer) -> None:
             verdict = judgement.signed.statement
             if judgement.concerns.digest != verdict.concerns_digest:
                 raise BadInput("These are not the concerns that the verdict commits to.")
-            results.record_judgement(log, _attempt(release, verdict.attempt), judgement)
+            attempt = _attempt(release, verdict.attempt)
+            at_once = results.is_ranked_at_once(attempt, judgement)
+            results.record_judgement(log, attempt, judgement, promoted=at_once)
         case Closed(finals, closed):
             record_closing(log, release, finals, closed)
         case Stated(signed):

@@ -78,7 +78,7 @@ def test_a_private_benchmark_reads_as_one_that_does_not_exist(client):
 def test_the_list_takes_no_more_queries_for_more_benchmarks(client, django_assert_num_queries):
     for slug in "abc":
         draft_benchmark(Benchmark(slug=slug, title=slug), Custody.STEWARD)
-    with django_assert_num_queries(2):
+    with django_assert_num_queries(1):
         assert len(client.get("/api/v1/benchmarks/").json()["results"]) == 3
 
 

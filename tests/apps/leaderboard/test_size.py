@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 
 from apps.leaderboard import charts
 from benchmarks.fill import fill
-from tests.apps.leaderboard.reading import PAGE, addresses, names
+from tests.apps.leaderboard.reading import API, PAGE, addresses, names
 
 pytestmark = pytest.mark.django_db
 
@@ -41,6 +41,25 @@ def test_paging_shows_every_team_and_every_entry_once(client):
         seen += map(int, re.findall(r'<tr id="entry-(\d+)"', text))
         link = re.findall(r'rel="next" href="([^"]*)"', text)
     assert seen == list(reversed(range(release.benchmark.log.entries.count())))
+
+
+def test_found_rows_are_paged_in_order_and_keep_their_ranks(client):
+    fill("pets", 60, 1)
+    board = client.get(API).json()["results"]
+    by_name = sorted(board, key=lambda row: row["team"], reverse=True)
+    for query, expected in [
+        ("sort=-team", by_name),
+        ("sort=looks", board),  # a tie keeps the board's order
+        ("q=M+1", [row for row in board if row["team"].startswith("Team 1")]),
+        ("q=1&sort=-team", [row for row in by_name if "1" in row["team"]]),
+    ]:
+        found, link = [], f"{API}?page_size=10&{query}"
+        while link:
+            page = client.get(link).json()
+            found, link = found + page["results"], page["next"]
+        assert found == expected
+    for page in ("7", "0", "-1", "x", "9" * 30):
+        assert client.get(f"{API}?page_size=10&page={page}").status_code == 404
 
 
 def test_the_chart_holds_only_the_page_s_teams_thinned(client, monkeypatch):

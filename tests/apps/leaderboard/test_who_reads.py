@@ -1,17 +1,26 @@
 """What each reader gets, with the cache warm."""
 
+import numpy as np
 import pytest
-from django.db.models import F
 from django.test import Client
 from django.urls import reverse
+from django.utils import timezone
 
 from apps.benchmarks.models import Access, Benchmark
-from apps.benchmarks.writing import record, writing
+from apps.benchmarks.writing import record, revise, writing
+from apps.consoles.operations.personal.erasure import erase
+from apps.consoles.operator.services import disqualify
+from apps.submissions.services import choose_final, promote
+from apps.submissions.worker import work
+from benchmarks.caller import uncached
 from emma.ledger.events.governance import BenchmarkChanged
 from tests import world
 from tests.apps.leaderboard.reading import API, PAGE, addresses, names, words
 
 pytestmark = pytest.mark.django_db
+
+# Weak's first file with one row changed, which the query audit refuses.
+NUDGED = world.as_csv("prediction", world.guesses("Weak", 0.55) ^ (np.arange(world.ROWS) == 0))
 
 
 def signed_in(user):
@@ -38,10 +47,46 @@ def test_a_new_score_shows_at_once_to_every_reader(client, release, teams):
         world.submit(world.person(team=f"Late {expected}"), release, world.predictions(0))
 
 
+def test_what_changes_no_board_leaves_it_cached(client, release, teams, django_assert_num_queries):
+    weak = teams["Weak"]
+    shown = [client.get(address).content for address in (PAGE, API)]
+    assert world.submit(weak, release, b"nonsense").reason == "schema"
+    assert world.submit(weak, release, NUDGED).reason == "context"
+    assert choose_final(weak.attempts.earliest("pk"), weak) is None
+    world.submit(world.person(team="Late"), release, world.predictions(0), score=False)
+    with django_assert_num_queries(2):
+        assert [client.get(address).content for address in (PAGE, API)] == shown
+
+
+def test_after_every_step_a_cached_answer_is_what_a_fresh_one_would_be(client, release, teams):
+    weak, own = teams["Weak"], PAGE + "releases/1/"
+    readers = [(client, PAGE), (client, own + "chart.json"), (world.api(teams["Strong"]), API)]
+    steps = [
+        lambda: None,
+        lambda: world.submit(weak, release, b"nonsense"),
+        lambda: world.submit(weak, release, NUDGED),
+        lambda: world.submit(weak, release, world.predictions(1, 0.9), score=False),
+        work,
+        lambda: promote(weak.attempts.latest("pk"), weak),
+        lambda: work(0),  # ranks it
+        work,  # compares the rows
+        lambda: choose_final(weak.attempts.latest("pk"), weak),
+        lambda: world.submit(world.person(team="Late"), release, world.predictions(2), score=False),
+        work,
+        lambda: erase(teams["Middling"], anonymise_teams=True),
+        lambda: disqualify(release.benchmark.entrants.get(name="Late"), "Too late.", None),
+        lambda: world.close(release),
+    ]
+    for step in steps:
+        step()
+        for reader, address in readers:
+            assert words(reader.get(address)) == words(reader.get(uncached(address)))
+
+
 def test_a_change_outside_the_log_shows_with_the_revision(client, release):
     assert "disputed" not in words(client.get(PAGE))
     release.rows.update(disputed=True)
-    Benchmark.objects.update(revision=F("revision") + 1)
+    revise(release.benchmark.log_id)
     assert "Strong disputed" in words(client.get(PAGE))
 
 
@@ -64,6 +109,37 @@ def test_a_waiting_message_is_shown_once_and_to_its_owner(client, release, teams
 def test_a_bad_token_is_refused_even_for_a_cached_board(client, release):
     client.get(API)
     assert client.get(API, headers={"Authorization": "Bearer nonsense"}).status_code == 401
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        lambda user: user.tokens.all().delete(),
+        lambda user: user.tokens.update(expires_at=timezone.now()),
+        lambda user: type(user).objects.filter(pk=user.pk).update(is_active=False),
+    ],
+    ids=["revoked", "expired", "deactivated"],
+)
+def test_a_token_is_checked_on_every_cached_read(release, teams, end, django_assert_num_queries):
+    reader = world.api(teams["Weak"])
+    first = reader.get(API)
+    with django_assert_num_queries(2):
+        assert reader.get(API).json() == first.json()
+    end(teams["Weak"])
+    assert reader.get(API).status_code == 401
+
+
+@pytest.mark.parametrize("kind", [{"access": Access.PRIVATE}, {"is_holdout": True}])
+def test_rows_cached_for_an_insider_s_token_reach_nobody_else(client, kind):
+    steward = world.person()
+    world.opened(steward=steward, **kind)
+    insider, outsider = world.api(steward), world.api(world.person())
+    for _ in range(2):
+        assert [each.get(API).status_code for each in (insider, outsider, client)] == [
+            200,
+            404,
+            404,
+        ]
 
 
 def test_a_benchmark_made_private_is_as_absent_as_one_that_never_was(client, release, teams):

@@ -4,7 +4,7 @@ from allauth.account.models import EmailAddress
 from django.contrib.auth import SESSION_KEY
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models import F, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower
 
 from apps.accounts.models import Invitation, Membership, Team, User
@@ -12,6 +12,7 @@ from apps.accounts.selectors import operators
 from apps.audit import services as audit
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Stage
 from apps.benchmarks.services.roles import end_role
+from apps.benchmarks.writing import revise
 from apps.leaderboard.models import Attempt
 from emma.errors import BadInput, Problem
 
@@ -63,7 +64,8 @@ def erase(user: User, *, anonymise_teams: bool = False) -> None:
     for invitations in (Invitation.objects, Invite.objects):
         invitations.alias(to=Lower("email")).filter(to__in=proven).delete()
     _end_sessions(user)
-    Benchmark.objects.filter(log__in=logs).update(revision=F("revision") + 1)
+    for log in logs:
+        revise(log)
     user.delete()
 
 
