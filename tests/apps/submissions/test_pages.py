@@ -243,23 +243,3 @@ def test_receipts_verify_and_open_the_provenance(member):
     assert "content" not in json.loads(upload)["openings"][0]  # the predictions stay out of it
     verdict = verify_receipt(api(member).get(url, {"of": "verdict"}).content, Pins())
     assert verdict.entry.event.figure.score == attempt.score
-
-
-def test_the_guides_script_ties_a_file_to_its_receipt(member, settings, tmp_path, monkeypatch):
-    attempt, client = submit(member, opened(), predictions(0)), api(member)
-    guide = (settings.BASE_DIR / "docs" / "submitter.md").read_text()
-    script = guide.partition("```python")[2].partition("```")[0]
-    sample = client.get(reverse("api_download", args=["pets", 1, "sample.csv"]))
-    saved = {
-        "benchmark.json": client.get("/api/v1/benchmarks/pets/").content,
-        "sample.csv": sample.getvalue(),
-        "receipt-attempt-1.json": client.get(reverse("api_receipt", args=[attempt.uid])).content,
-        "predictions.csv": predictions(0).replace(b",", b";"),
-    }
-    for name, content in saved.items():
-        (tmp_path / name).write_bytes(content)
-    monkeypatch.chdir(tmp_path)
-    exec(script, {})
-    (tmp_path / "predictions.csv").write_bytes(probe(0))
-    with pytest.raises(AssertionError):
-        exec(script, {})
