@@ -7,6 +7,7 @@ import numpy as np
 from emma.data import Array, Predictions
 from emma.errors import Reason, Refusal
 from emma.guard.history import PastAttempt
+from emma.guard.outliers import odd_rows
 from emma.guard.shapes import Finding, odd_change, odd_shape
 from emma.guard.steps import Neighbour, neighbours, one_row_change, too_many_steps
 from emma.guard.yardstick import Yardstick, yardstick
@@ -31,7 +32,7 @@ def audit(spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]) 
         finding = odd_shape(task, values, measure)
         if not finding and not (retrained and measure.rows < NEARLY_SOLVED):
             finding = _odd_step(task, values, near[task.name], history, measure)
-        if finding:
+        if finding := finding or odd_rows(task, values, history):
             return _refusal(spec, task, len(values), finding)
     return None
 
@@ -50,7 +51,7 @@ def _odd_step(
     history: Sequence[PastAttempt],
     measure: Yardstick,
 ) -> Finding | None:
-    if not near:
+    if not near or (values == values[0]).all():  # a constant baseline may come at any time
         return None
     if finding := one_row_change(task.name, values, near, measure):
         return finding

@@ -22,15 +22,17 @@ class Finding:
     evidence: dict[str, int]  # counts and attempt numbers only: it goes into the log
 
 
+def some_rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count} rows"
+
+
 def odd_shape(task: Task, values: Array, measure: Yardstick) -> Finding | None:
     if len(values) < FEWEST_ROWS:
         return None
     background, odd = commonest(values)
     if 0 < odd <= _most_odd_rows(task, background, len(values), measure):
-        rows = "1 row" if odd == 1 else f"{odd} rows"
-        return Finding(
-            "near_constant", f"The predictions are constant but for {rows}.", {"odd_rows": odd}
-        )
+        seen = f"The predictions are constant but for {some_rows(odd)}."
+        return Finding("near_constant", seen, {"odd_rows": odd})
     if task.kind is TaskKind.CLASS:
         return None
     if task.kind is TaskKind.NUMBER:
@@ -63,7 +65,7 @@ def _most_odd_rows(task: Task, background: Array, rows: int, measure: Yardstick)
     if measure.lopsided:
         return 0
     # A score for a single named row is that row's label, so it gets no benefit of the doubt.
-    return 1 if measure.untried else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
+    return 1 if measure.may_be_rare else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
 
 
 def _confidence(chances: Array) -> float:

@@ -4,6 +4,8 @@ Each secretly chosen row flips secretly chosen bits, according to its answer. Ro
 attempts agree cancel, so the bits in which two sketches differ count the rows that do not.
 """
 
+from functools import lru_cache
+
 import numpy as np
 
 from emma.data import Array, Predictions
@@ -29,8 +31,8 @@ def sketch(spec: Spec, predictions: Predictions, secret: bytes) -> bytes:
     cells, unrelated, spread = 0, 0, 0.0
     for task in spec.tasks:
         values = predictions[task.name]
-        values = values[_rows(secret, len(values), _MOST_CELLS // len(spec.tasks))]
-        words = random_words(secret, f"sketch of {task.name}", (2 * _TOSSES + 1) * len(values))
+        rows, words = _draws(secret, task.name, len(values), _MOST_CELLS // len(spec.tasks))
+        values = values[rows]
         picks, masks, places = np.split(words.reshape(-1, len(values)), [1, _TOSSES + 1])
         codes = _codes(task, values, picks[0])
         heads = np.bitwise_count(codes & masks) % 2 == 1
@@ -52,10 +54,15 @@ def cells_apart(bits: int) -> float:
     return float(BITS / _TOSSES * np.log(BITS / np.float64(BITS - 2 * bits)))
 
 
-def _rows(secret: bytes, rows: int, most: int) -> Array:
+@lru_cache(8)  # they are the same for all of a release's attempts, and most of a sketch's cost
+def _draws(secret: bytes, task: str, rows: int, most: int) -> tuple[Array, Array]:
+    """The rows that go in, and each one's random words."""
+    chosen: Array
     if rows <= 4 * most:
-        return secret_order(secret, "sketch rows", rows)[:most]
-    return random_words(secret, "sketch rows", most) % np.uint64(rows)
+        chosen = secret_order(secret, "sketch rows", rows)[:most]
+    else:
+        chosen = random_words(secret, "sketch rows", most) % np.uint64(rows)
+    return chosen, random_words(secret, f"sketch of {task}", (2 * _TOSSES + 1) * len(chosen))
 
 
 def _codes(task: Task, values: Array, picks: Array) -> Array:

@@ -23,8 +23,8 @@ ROUNDING = 1e-4  # of an error: a value that moves less has only been rounded
 UNSCORED_ERROR = 0.02  # with no score disclosed there is little to probe, so assume a good model
 LOPSIDED_ERROR = 0.05
 SKILL_MARGIN = 0.05
-EARLY_ATTEMPTS = 3
 
+_PLACES = np.sort(np.arange(2048) * (math.sqrt(5) - 1) / 2 % 1)
 _SHARES_RIGHT = ("accuracy", "balanced_accuracy", "macro_f1", "roc_auc")
 
 
@@ -33,8 +33,8 @@ class Yardstick:
     rows: float  # the radius, in changed rows
     movement: float = 0.0  # the radius, in summed absolute change; zero for classes
     rounding: float = 0.0
-    lopsided: bool = False  # whether the disclosed scores fit a set with a rare class
-    untried: bool = False  # whether it is too early for them to have shown one
+    lopsided: bool = False  # whether the disclosed scores show a set with a rare class
+    may_be_rare: bool = False  # whether they have yet to rule one out
 
     def measure(self, values: Array, others: Array) -> tuple[Array, Array]:
         """The changed rows and the distance from `values` to each of a stack of attempts."""
@@ -61,7 +61,8 @@ def yardstick(spec: Spec, task: Task, values: Array, history: Sequence[PastAttem
         error = _error_rate(task, reference, score, best.figure if best else None)
         radius = min(SHARE_OF_ERRORS * error * len(values), widest)
         lopsided = score is not None and error < LOPSIDED_ERROR
-        return Yardstick(max(radius, 1), lopsided=lopsided, untried=_untried(task, score, history))
+        may_be_rare = task.kind is TaskKind.CLASS and _may_be_rare(task, best, score)
+        return Yardstick(max(radius, 1), lopsided=lopsided, may_be_rare=may_be_rare)
     size = _error_size(task, values, score)
     return Yardstick(max(widest, 1), SHARE_OF_ERROR_SIZE * size * len(values), ROUNDING * size)
 
@@ -76,6 +77,11 @@ def commonest(values: Array) -> tuple[Array, int]:
     run = int((edges[1:] - edges[:-1]).argmax())
     answer = values[(keys == ordered[edges[run]]).argmax()]
     return answer, len(ordered) - int(edges[run + 1] - edges[run])
+
+
+def even_sample(values: Array) -> Array:
+    """The same rows of any attempt. The golden ratio keeps out of step with a repeating layout."""
+    return values if len(values) <= len(_PLACES) else values[(_PLACES * len(values)).astype(int)]
 
 
 def _count(flags: Array) -> Array:
@@ -99,12 +105,17 @@ def _best(
     return pick(scores, key=lambda pair: pair[1])
 
 
-def _untried(task: Task, score: float | None, history: Sequence[PastAttempt]) -> bool:
-    # Under balanced accuracy a few calls that all miss score a half, rare class or not.
-    cannot_tell = score is None or task.metric == "balanced_accuracy"
-    if task.kind is not TaskKind.CLASS or not cannot_tell:
-        return False
-    return sum(not past.refused for past in history) < EARLY_ATTEMPTS
+def _may_be_rare(task: Task, best: PastAttempt | None, score: float | None) -> bool:
+    """Whether the best attempt could have its score on a set that is nearly all of one class."""
+    if best is None or score is None or task.metric == "balanced_accuracy":
+        return True
+    sample = even_sample(best.load()[task.name])
+    named = commonest(sample)[1] / len(sample)
+    if task.metric == "accuracy":  # nearly every row that it names is then an error
+        return abs(1 - named - score) < LOPSIDED_ERROR
+    # The common class's half of macro F1 follows from that too, and the rare one adds little.
+    rare_half = score - (1 - named) / (2 - named)
+    return -SKILL_MARGIN < rare_half < LOPSIDED_ERROR / (named + LOPSIDED_ERROR)
 
 
 def _cell_mean(task: Task, figure: Figure) -> float | None:

@@ -31,7 +31,7 @@ def log_loss_oracle(game: Game) -> None:
 def sure_row_oracle(game: Game) -> None:
     """Be certain of one row in a timid model. If the loss jumps, that row's label is the other.
 
-    A second, fairly sure row hides the gap that the audit would call a spike.
+    A second, fairly sure row fills the gap between that one and the rest.
     """
     world = game.world
     for row in world.some_rows(min(game.looks - 1, world.rows)):

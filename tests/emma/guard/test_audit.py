@@ -207,15 +207,46 @@ def test_naming_two_rows_passes_if_a_constant_showed_the_class_to_be_rare(
 
 @pytest.mark.parametrize(
     ("metric", "score", "passed"),
-    [("accuracy", 0.99, 6), ("accuracy", 0.5, 1), ("balanced_accuracy", 0.5, 3)],
+    [("accuracy", 0.99, 6), ("accuracy", 0.5, 1), ("macro_f1", 0.5, 6), ("macro_f1", 0.33, 1)],
 )
 @pytest.mark.parametrize("rows", [2, 3])
-def test_naming_a_few_rows_passes_until_scores_could_have_shown_a_rare_class(
+def test_naming_a_few_rows_passes_unless_a_score_rules_out_a_rare_class(
     rng, metric, score, passed, rows
 ):
     team, nothing = Team(**{metric: score}), np.zeros(2000, int)
     outcomes = [team.send(flipped(rng, nothing, rows)) for _ in range(6)]
     assert outcomes == [None] * passed + ["near_constant"] * (6 - passed)
+
+
+def test_naming_a_few_rows_is_limited_where_no_score_can_rule_out_a_rare_class(rng):
+    team, nothing = Team(balanced_accuracy=0.5), np.zeros(2000, int)
+    outcomes = [team.send(flipped(rng, nothing, 2)) for _ in range(6)]
+    assert outcomes == [None] * 4 + ["near_duplicates"] * 2
+
+
+@pytest.mark.parametrize(
+    ("metric", "score", "pattern"),
+    [
+        ("accuracy", 0.7, None),  # 30% named, nearly all wrongly
+        ("macro_f1", 0.44, None),
+        ("accuracy", 0.8, "near_constant"),
+        ("macro_f1", 0.7, "near_constant"),
+    ],
+)
+def test_a_model_that_names_a_rare_class_freely_does_not_rule_it_out(rng, metric, score, pattern):
+    team, nothing = Team(**{metric: score}), np.zeros(2000, int)
+    team.send(flipped(rng, nothing, 600))
+    assert team.send(flipped(rng, nothing, 2)) == pattern
+
+
+def test_a_constant_baseline_passes_after_a_model_that_names_one_row(rng):
+    team, nothing = Team(accuracy=0.99), np.zeros(2000, int)
+    assert not any(team.send(flipped(rng, nothing, rows)) for rows in (20, 1, 0))
+
+
+def test_one_row_from_a_scored_constant_is_refused_even_for_a_rare_class(rng):
+    team, nothing = Team(macro_f1=0.5), np.zeros(2000, int)
+    assert [team.send(flipped(rng, nothing, rows)) for rows in (0, 1)] == [None, "one_row"]
 
 
 def test_a_one_row_change_of_a_file_that_names_two_rows_is_refused(rng):

@@ -65,8 +65,11 @@ def test_many_teams_do_lift_the_board():
     assert played("Re-rolling", EMMA, 10, aim=Aim.TEAMS_RANKING).overstated > 0.02
 
 
-@pytest.mark.parametrize(("name", "metric"), [("Log-loss oracle", "log_loss"), ("Spike", "rmse")])
+@pytest.mark.parametrize(
+    ("name", "metric"),
+    [("Log-loss oracle", "log_loss"), ("Sure-row oracle", "log_loss"), ("Spike", "rmse")],
+)
 def test_oracles_read_labels_from_exact_feedback_and_none_from_emma(name, metric):
-    assert played(name, EXACT, 2, metric=metric).labels_read > 10
+    assert played(name, EXACT, 2, 60, metric=metric).labels_read > 10
     for aim in (Aim.FEEDBACK, Aim.RANKING):
         assert played(name, EMMA, 2, aim=aim, metric=metric).labels_read == 0

@@ -1,0 +1,156 @@
+"""A few rows with far more at stake than the rest, so that a score is mostly about them.
+
+Honest models have such rows too, but the inputs set them apart, so they stand out in a team's
+other attempts as well. A probe has to move on to new rows.
+"""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from emma.data import Array
+from emma.guard.history import PastAttempt
+from emma.guard.shapes import FEWEST_ROWS, Finding, some_rows
+from emma.guard.steps import WINDOW
+from emma.guard.yardstick import SHARE_OF_ROWS, even_sample
+from emma.metrics.probabilities import CLIP
+from emma.spec import Task, TaskKind
+
+# Stakes are counted in edges. The edge is the stake that all but 3% of the rows are within.
+FAR = 2  # the furthest of 2,000 normal values lies at about 1.7
+LONE_NUMBER = 6  # far enough to show in a score, whatever a fresh model does on the other rows
+LONE_IF_TIMID = 10
+STILL = 0.25  # a bulk whose stakes change by less has kept still
+ALIKE = 0.15  # two files from one recipe have edges this close
+
+TIMID_EDGE = 0.6  # in log-odds: from 35% to 65%. Real models only a little bolder have exact zeros
+LONE_GAP = 1.5  # times as sure as the next row
+SINGLE_PRECISION = 16  # in log-odds: just past this, a network's output jumps to exactly 1
+LEAP = 12  # times as far as the bulk moved
+SUREST = 5  # rows of the earlier attempt, for each far row of the new one
+ORDINARY_SHARE = 0.8  # of the rows: those with the least at stake
+MOST_VOTERS = 1000
+STREAK = 4  # earlier attempts in a row with just as many lone rows
+LATEST_REFUSALS = 3
+
+
+class _Stakes:
+    """How much each row's label can move the score. The bulk is judged from a sample."""
+
+    def __init__(self, task: Task, values: Array) -> None:
+        self.task, self.values = task, values
+        sample = even_sample(values)
+        self._centre = _quantile(sample, 0.5) if task.kind is TaskKind.NUMBER else 0.0
+        self.sample = self._of(sample)
+        self.edge = _quantile(self.sample, 1 - SHARE_OF_ROWS)
+
+    @cached_property
+    def _all(self) -> Array:
+        return self._of(self.values)
+
+    @cached_property
+    def far(self) -> Array:
+        return self.beyond(FAR)
+
+    @cached_property
+    def lone(self) -> Array:
+        """The far rows that no tail leads up to."""
+        if self.task.kind is TaskKind.NUMBER:  # a heavy tail has many more rows on the way out
+            rows = self.beyond(LONE_NUMBER)
+            return rows if 2 * len(rows) >= len(self.far) else rows[:0]
+        tail = np.sort(self._all)[-len(self.far) - 1 :].clip(max=SINGLE_PRECISION)
+        gaps = np.flatnonzero(tail[1:] > LONE_GAP * tail[:-1])
+        return np.flatnonzero(self._all > tail[gaps[0]]) if len(gaps) else self.far[:0]
+
+    def beyond(self, edges: float) -> Array:
+        return np.flatnonzero(self._all > edges * self.edge)
+
+    def at(self, rows: Array) -> Array:
+        return self._of(self.values[rows])
+
+    def are_ordinary(self, rows: Array) -> Array:
+        return self.at(rows) <= _quantile(self.sample, ORDINARY_SHARE)
+
+    def _of(self, values: Array) -> Array:
+        if self.task.kind is TaskKind.NUMBER:
+            stakes: Array = values - self._centre
+        else:
+            one, other = (values.max(1), values.min(1)) if values.ndim > 1 else (values, 1 - values)
+            if self.task.metric == "log_loss":
+                stakes = np.log(np.maximum(one, CLIP) / np.maximum(other, CLIP))
+            else:
+                stakes = one - other
+        np.abs(stakes, out=stakes)
+        return stakes
+
+
+def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Finding | None:
+    # Classes and ranks put the same stake on every row.
+    if task.kind is TaskKind.CLASS or task.metric == "roc_auc" or len(values) < FEWEST_ROWS:
+        return None
+    now = _Stakes(task, values)
+    if not len(now.far):
+        return None
+    is_timid = task.kind is TaskKind.PROBABILITY and now.edge < TIMID_EDGE
+    if is_timid and (count := len(now.beyond(LONE_IF_TIMID))):
+        seen = (
+            f"The probabilities are nearly all undecided, but for {some_rows(count)} they are "
+            f"over {LONE_IF_TIMID} times as sure."
+        )
+        return Finding("spike", seen, {"odd_rows": count})
+    # Refused attempts count too, or a probe could retry until its row stood out there by chance.
+    refused = [past for past in history[-LATEST_REFUSALS:] if past.refused]
+    scored = [past for past in history if not past.refused][-WINDOW:]
+    may_move = not len(now.lone) or _are_stray_votes(now, history)
+    for past in reversed(refused + scored):
+        before = _Stakes(task, past.load()[task.name])
+        count = 0 if past.refused else _laid_over(now, before)
+        if count := count or (0 if may_move else _moved(now, before)):
+            seen = (
+                f"The predictions resemble attempt {past.number}, but put far more at stake on "
+                f"{some_rows(count)} that did not stand out there."
+            )
+            evidence = {"nearest_attempt": past.number, "odd_rows": count}
+            return Finding("moving_spike", seen, evidence)
+    return None
+
+
+def _laid_over(now: _Stakes, before: _Stakes) -> int:
+    """How many rows have leapt out of a bulk that kept still, if they are most of the furthest."""
+    stir = _quantile(np.abs(now.sample - before.sample), 1 - SHARE_OF_ROWS)
+    if stir >= STILL * now.edge:
+        return 0
+    here, there = now.at(now.far), before.at(now.far)
+    # Rounding or sharpening a file carries its surest rows further out, and no others. After a
+    # constant every row ties for surest, which excuses a new model but not an edited constant.
+    share = min(SUREST * len(now.far) / len(now.values), SHARE_OF_ROWS)
+    surest = _quantile(before.sample, 1 - share)
+    in_bulk = there < surest if stir else there <= surest
+    leapt = (in_bulk & (here - there > LEAP * stir))[here > here.max() / 2]
+    return int(leapt.sum()) if leapt.mean() > 0.5 else 0
+
+
+def _moved(now: _Stakes, before: _Stakes) -> int:
+    """How many lone rows are new, where a like file had as many and all are now ordinary."""
+    if abs(now.edge - before.edge) > ALIKE * now.edge:
+        return 0
+    count = int(before.are_ordinary(now.lone).sum())
+    if count and len(before.lone) == len(now.lone) and now.are_ordinary(before.lone).all():
+        return count
+    return 0
+
+
+def _are_stray_votes(now: _Stakes, history: Sequence[PastAttempt]) -> bool:
+    """In a forest or among neighbours, a few rows are unanimous by chance: now more, now fewer."""
+    if now.task.kind is not TaskKind.PROBABILITY:
+        return False
+    if (np.diff(np.unique(now.values.round(9))) < 0.99 / MOST_VOTERS).any():
+        return False
+    latest = (_Stakes(now.task, past.load()[now.task.name]) for past in history[-STREAK:])
+    return len(history) < STREAK or any(len(before.lone) != len(now.lone) for before in latest)
+
+
+def _quantile(values: Array, share: float) -> float:
+    index = int(share * len(values))
+    return float(np.partition(values, index)[index])
