@@ -70,6 +70,8 @@ class Attempt(models.Model):
         indexes = [
             models.Index(fields=["release", "entrant", "number"]),
             models.Index(fields=["release", "judged_entry"]),
+            # Without the team, SQLite could walk every team's attempts to count one's.
+            models.Index(fields=["release", "status", "entrant"]),
         ]
 
     def __str__(self) -> str:

@@ -8,6 +8,10 @@ from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
 _STARTS_A_FORMULA = r"^[\s\x1c-\x1f]*[=+\-@\uff1d\uff0b\uff0d\uff20]"
+_TEXT = pl.col(pl.String)
+_INERT = (
+    pl.when(_TEXT.str.contains(_STARTS_A_FORMULA)).then("'" + _TEXT).otherwise(_TEXT).name.keep()
+)
 
 
 def csv_response(
@@ -23,7 +27,7 @@ def csv_of_columns(
     content = io.BytesIO()
     for block in ([[name] for name in header], columns):
         frame = pl.DataFrame(block, orient="col", strict=False)
-        frame.with_columns(pl.col(pl.String).str.replace(_STARTS_A_FORMULA, "'$0")).write_csv(
+        frame.with_columns(_INERT).write_csv(
             content, include_header=False, quote_style="non_numeric", line_terminator="\r\n"
         )
     return attachment(filename, content.getvalue(), "text/csv; charset=utf-8")

@@ -90,6 +90,10 @@ class Migration(migrations.Migration):
             index=models.Index(fields=['release', 'judged_entry'], name='leaderboard_release_00b134_idx'),
         ),
         migrations.AddIndex(
+            model_name='attempt',
+            index=models.Index(fields=['release', 'status', 'entrant'], name='leaderboard_release_eecf11_idx'),
+        ),
+        migrations.AddIndex(
             model_name='leaderboardrow',
             index=models.Index(fields=['release', 'kind', 'unranked', 'sort_key', 'attempt'], name='leaderboard_release_26802c_idx'),
         ),
