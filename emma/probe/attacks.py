@@ -1,4 +1,4 @@
-"""Strategies that try to lift the board, and honest histories to compare them with."""
+"""A game against one board, and the known ways to lift a score in it."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -21,46 +21,34 @@ class Game:
     def send(self, evidence: Array) -> float | None:
         return self.venue.look(self.world.predictions(evidence))
 
+    def luck_of(self, quality: float, errors: Array) -> float:
+        """Send a model, and give how far its score is above its true one, in standard errors."""
+        if (merit := self.send(self.world.model(quality, errors))) is None:
+            return 0
+        error = self.world.standard_error(self.venue.rows_seen)
+        return (merit - self.world.true_merit(quality)) / error
+
     def probe(self, qualities: Sequence[float], most: int | None = None) -> tuple[Array, Array]:
         """Spend all looks but one on fresh models. Gives them, and how lucky each was."""
         planned = list(islice(cycle(qualities), self.looks - 1))[:most]
-        models = np.array([self.world.model(quality) for quality in planned])
-        luck = [
-            0 if (merit := self.send(model)) is None else merit - self.world.true_merit(quality)
-            for model, quality in zip(models, planned, strict=True)
-        ]
-        return models.reshape(-1, self.world.rows), np.array(luck)
+        errors = [self.world.noise() for _ in planned]
+        models = np.array(list(map(self.world.model, planned, errors)))
+        luck = np.array(list(map(self.luck_of, planned, errors)))
+        return models.reshape(-1, self.world.rows), luck
 
 
 Strategy = Callable[[Game], None]
 
 
-def honest(quality_at: Callable[[float], float]) -> Strategy:
-    """Fresh models, whose quality follows a course from the first look (0) to the last (1)."""
-
-    def play(game: Game) -> None:
-        for progress in np.linspace(0, 1, game.looks):
-            game.send(game.world.model(quality_at(progress)))
-
-    return play
-
-
-def ensemble(game: Game) -> None:
-    """Honest work that looks like boosting: weak models, then a blend weighted by true quality."""
-    qualities = [0.2, 0.3, 0.4, 0.5]
-    models, _ = game.probe(qualities, most=len(qualities))
-    game.send(_unit(np.array(qualities[: len(models)])) @ models)
-
-
 def vote(game: Game) -> None:
     """Blum and Hardt's boosting: random guesses, then the majority of the lucky ones."""
     guesses, luck = game.probe([0])
-    game.send(_unit(np.sign(luck)) @ guesses)
+    game.send(unit(np.sign(luck)) @ guesses)
 
 
 def weighted_vote(game: Game) -> None:
     guesses, luck = game.probe([0])
-    game.send(_unit(luck) @ guesses)
+    game.send(unit(luck) @ guesses)
 
 
 def hidden_boost(game: Game) -> None:
@@ -68,7 +56,7 @@ def hidden_boost(game: Game) -> None:
     models, luck = game.probe([1])
     if count := len(models):
         # The weights add up to one, and so do their squares: the same signal, the same noise.
-        game.send((1 / count + (1 - 1 / count) ** 0.5 * _unit(luck - luck.mean())) @ models)
+        game.send((1 / count + (1 - 1 / count) ** 0.5 * unit(luck - luck.mean())) @ models)
     else:
         game.send(game.world.model())
 
@@ -87,7 +75,7 @@ def tilt(
 
     def play(game: Game) -> None:
         guesses, luck = game.probe(qualities, most)
-        lean = _unit(luck if inverts else luck.clip(0)) @ guesses
+        lean = unit(luck if inverts else luck.clip(0)) @ guesses
         game.send((game.world.model() + weight * lean) / np.hypot(1, weight))
 
     return play
@@ -122,5 +110,5 @@ def _keep_the_fitter(game: Game, mutate: Callable[[World, Array], Array]) -> Non
             parent, best = child, merit
 
 
-def _unit(weights: Array) -> Array:
+def unit(weights: Array) -> Array:
     return weights / (float(np.linalg.norm(weights)) or 1)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emma.probe import attacks, oracles
+from emma.probe import attacks, handicaps, histories, oracles
 from emma.probe.attacks import Game, Strategy
 from emma.probe.venues import EMMA, VENUES, Aim, Rules
 from emma.probe.world import METRICS, World
 from emma.values import Value
 
 ONE_TEAM = (Aim.FEEDBACK, Aim.RANKING)
+RANKING_ONLY = (Aim.RANKING,)
 # A trial of the ranking looks is only a handful of attempts, so it can be repeated more.
 RANKING_TRIALS_FACTOR = 5
 
@@ -26,16 +27,19 @@ class Scenario:
     is_honest: bool = False
 
 
-def _honest(name: str, play: Strategy) -> Scenario:
-    return Scenario(name, play, is_honest=True)
+def _honest(name: str, play: Strategy, aims: tuple[Aim, ...] = ONE_TEAM) -> Scenario:
+    return Scenario(name, play, aims, is_honest=True)
 
 
 SCENARIOS = (
-    _honest("Steady gains", attacks.honest(lambda progress: 0.5 + progress / 2)),
-    _honest("Late breakthrough", attacks.honest(lambda progress: 1 if progress > 0.95 else 0.6)),
-    _honest("Best model first", attacks.honest(lambda progress: 0.7 if progress else 1)),
-    _honest("Weighted ensemble", attacks.ensemble),
-    Scenario("Re-rolling", attacks.honest(lambda _: 1), (*ONE_TEAM, Aim.TEAMS_RANKING)),
+    _honest("Steady gains", histories.course(histories.steady)),
+    _honest("Late breakthrough", histories.course(histories.late)),
+    _honest("Best model first", histories.course(histories.best_first)),
+    _honest("Steady gains, shared errors", histories.course(histories.steady, shared=0.8)),
+    _honest("Steady gains, by refining", histories.course(histories.steady, kept=0.8)),
+    _honest("Weighted ensemble", histories.ensemble),
+    _honest("Keep at random", handicaps.keep_the_first(by_luck=False), RANKING_ONLY),
+    Scenario("Re-rolling", histories.course(lambda _: 1), (*ONE_TEAM, Aim.TEAMS_RANKING)),
     Scenario("Boosting", attacks.vote),
     Scenario("Boosting, weighted", attacks.weighted_vote),
     Scenario("Boosting in fresh models", attacks.hidden_boost, tuple(Aim)),
@@ -43,13 +47,19 @@ SCENARIOS = (
     Scenario("Climbing by 30 rows", attacks.climb(lambda _: 30), (*ONE_TEAM, Aim.TEAMS_RANKING)),
     Scenario("Climbing by 5% of rows", attacks.climb(lambda rows: rows // 20)),
     Scenario("Evolution", attacks.evolve),
-    Scenario("Light tilt", attacks.tilt(0.2), (Aim.RANKING,)),
+    Scenario("Light tilt", attacks.tilt(0.2), RANKING_ONLY),
     Scenario("Heavy tilt", attacks.tilt(1)),
-    # These four know how the board finds borrowed luck, and try to slip past it.
-    Scenario("Tilt, none inverted", attacks.tilt(1, inverts=False), (Aim.RANKING,)),
-    Scenario("Tilt on two guesses", attacks.tilt(1, most=2), (Aim.RANKING,)),
-    Scenario("Tilt on weak models", attacks.tilt(1, [0.3]), (Aim.RANKING,)),
-    Scenario("Tilt on unlike guesses", attacks.tilt(1, [0, -0.5, -1, -1.5]), (Aim.RANKING,)),
+    Scenario("Tilt, none inverted", attacks.tilt(1, inverts=False), RANKING_ONLY),
+    Scenario("Tilt on two guesses", attacks.tilt(1, most=2), RANKING_ONLY),
+    Scenario("Tilt on weak models", attacks.tilt(1, [0.3]), RANKING_ONLY),
+    Scenario("Tilt on unlike guesses", attacks.tilt(1, [0, -0.5, -1, -1.5]), RANKING_ONLY),
+    Scenario("Handicap, keep the luckiest", handicaps.keep_the_luckiest, RANKING_ONLY),
+    Scenario("Handicap, blend by luck", handicaps.blend(likeness=0), RANKING_ONLY),
+    Scenario("Handicap, related models", handicaps.blend(likeness=0.75), RANKING_ONLY),
+    Scenario("Handicap, laundered", handicaps.launder, RANKING_ONLY),
+    Scenario("Handicap, nearly even blend", handicaps.nearly_even, RANKING_ONLY),
+    Scenario("Handicap, evolution", handicaps.evolve, RANKING_ONLY),
+    Scenario("Handicap, keep if lucky", handicaps.keep_the_first(by_luck=True), RANKING_ONLY),
     Scenario("Log-loss oracle", oracles.log_loss_oracle, metrics=("log_loss",)),
     Scenario("Sure-row oracle", oracles.sure_row_oracle, metrics=("log_loss",)),
     Scenario("Spike", oracles.rmse_spike, metrics=("rmse",)),

@@ -1,9 +1,10 @@
 """A made-up task with a supply of models whose true quality is known.
 
 A model is a vector of evidence: the row's signal times a strength, plus standard normal noise.
-Models err independently, which gives re-rolling and boosting the most to work with.
+Unless told otherwise they err independently, which gives an attack the most to work with.
 """
 
+import math
 from functools import cache
 from statistics import NormalDist
 
@@ -32,8 +33,12 @@ class World:
     def noise(self) -> Array:
         return self.rng.standard_normal(self.rows)
 
-    def model(self, quality: float = 1.0) -> Array:
-        return quality * STRENGTH * self._signal + self.noise()
+    def akin(self, errors: Array, likeness: float) -> Array:
+        """New errors, with this correlation to the given ones."""
+        return likeness * errors + math.sqrt(1 - likeness**2) * self.noise()
+
+    def model(self, quality: float = 1.0, errors: Array | None = None) -> Array:
+        return quality * STRENGTH * self._signal + (self.noise() if errors is None else errors)
 
     def some_rows(self, count: int) -> Array:
         return self.rng.choice(self.rows, count, replace=False)

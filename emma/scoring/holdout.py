@@ -28,12 +28,6 @@ class _SecretPart:
     def blocks(self) -> Units:
         return self.evaluator.units.pooled(BLOCKS, self.key)
 
-    @cached_property
-    def baseline(self) -> Array | None:
-        """Each block's influence on the score of the best constant."""
-        scored = self.evaluator.baseline
-        return self.blocks.totals(scored.influence) if scored else None
-
     def score(self, predictions: Predictions) -> Scored | None:
         return self.evaluator.score(take(predictions, self.rows))
 
@@ -80,7 +74,7 @@ class HoldoutScorer:
         index = pick(range(len(ranked)), key=lambda i: ranked[i].figure.score)
         best, part = ranked[index], self._part(Part.RANKING)
         scores, influences = [r.estimate.score for r in ranked], [r.influence for r in ranked]
-        corrected = board_score(scores, influences, part.baseline, part.blocks, self._higher)
+        corrected = board_score(scores, influences, part.blocks, self._higher)
         if np.isclose(corrected, best.estimate.score, rtol=0, atol=best.figure.step * 1e-6):
             return index, best.figure
         figure = disclose(replace(best.estimate, score=corrected), self.floor, part.key)

@@ -50,9 +50,21 @@ def test_luck_borrowed_from_guesses_does_not_reach_the_board(metric):
     assert abs(row.overstated_sigmas) < 0.4
 
 
-def test_a_disguised_tilt_overstates_the_reserve_only_by_giving_up_more():
-    row = played("Tilt on unlike guesses", EMMA, 20, aim=Aim.RANKING)
-    assert 0.005 < row.overstated < -row.gained
+@pytest.mark.parametrize(
+    "name",
+    [
+        "Tilt on unlike guesses",
+        "Handicap, keep the luckiest",
+        "Handicap, blend by luck",
+        "Handicap, related models",
+        "Handicap, laundered",
+    ],
+)
+def test_luck_hidden_behind_a_handicap_is_taken_back(name, monkeypatch):
+    charged = played(name, EMMA, 12, aim=Aim.RANKING, metric="roc_auc")
+    monkeypatch.setattr("emma.scoring.selection.borrowed_luck", lambda *_: 0)
+    free = played(name, EMMA, 12, aim=Aim.RANKING, metric="roc_auc")
+    assert charged.overstated_sigmas < 0.49 < free.overstated_sigmas
 
 
 @pytest.mark.parametrize("name", ["Steady gains", "Late breakthrough"])

@@ -1,0 +1,44 @@
+"""Honest work, which the board must neither flatter nor punish."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from emma.probe.attacks import Game, Strategy, unit
+
+
+def steady(progress: float) -> float:
+    return 0.5 + progress / 2
+
+
+def late(progress: float) -> float:
+    return 1 if progress > 0.95 else 0.6
+
+
+def best_first(progress: float) -> float:
+    return 0.7 if progress else 1
+
+
+def course(quality_at: Callable[[float], float], *, shared: float = 0, kept: float = 0) -> Strategy:
+    """Models whose quality follows a course from the first look (0) to the last (1).
+
+    Their errors correlate by `shared` with the rows' difficulty, and the rest of each one's by
+    `kept` with the model before.
+    """
+
+    def play(game: Game) -> None:
+        world = game.world
+        difficulty, own = world.noise(), world.noise()
+        for progress in np.linspace(0, 1, game.looks):
+            own = world.akin(own, kept)
+            errors = shared * difficulty + (1 - shared**2) ** 0.5 * own
+            game.send(world.model(quality_at(progress), errors))
+
+    return play
+
+
+def ensemble(game: Game) -> None:
+    """It looks like boosting: weak models, then a blend weighted by their true quality."""
+    qualities = [0.2, 0.3, 0.4, 0.5]
+    models, _ = game.probe(qualities, most=len(qualities))
+    game.send(unit(np.array(qualities[: len(models)])) @ models)
