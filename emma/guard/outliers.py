@@ -30,7 +30,6 @@ SINGLE_PRECISION = 16  # in log-odds: just past this, a network's output jumps t
 LEAP = 12  # times as far as the bulk moved
 SUREST = 5  # rows of the earlier attempt, for each far row of the new one
 ORDINARY_SHARE = 0.8  # of the rows: those with the least at stake
-MOST_VOTERS = 1000
 STREAK = 4  # earlier attempts in a row with just as many lone rows
 LATEST_REFUSALS = 3
 
@@ -102,7 +101,7 @@ def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Findi
     # Refused attempts count too, or a probe could retry until its row stood out there by chance.
     refused = [past for past in history[-LATEST_REFUSALS:] if past.refused]
     scored = [past for past in history if not past.refused][-WINDOW:]
-    may_move = not len(now.lone) or _are_stray_votes(now, history)
+    may_move = not len(now.lone) or _are_sure_by_chance(now, history)
     for past in reversed(refused + scored):
         before = _Stakes(task, past.load()[task.name])
         count = 0 if past.refused else _laid_over(now, before)
@@ -141,11 +140,9 @@ def _moved(now: _Stakes, before: _Stakes) -> int:
     return 0
 
 
-def _are_stray_votes(now: _Stakes, history: Sequence[PastAttempt]) -> bool:
-    """In a forest or among neighbours, a few rows are unanimous by chance: now more, now fewer."""
+def _are_sure_by_chance(now: _Stakes, history: Sequence[PastAttempt]) -> bool:
+    """Votes and clipping make a few rows certain by chance: now more of them, now fewer."""
     if now.task.kind is not TaskKind.PROBABILITY:
-        return False
-    if (np.diff(np.unique(now.values.round(9))) < 0.99 / MOST_VOTERS).any():
         return False
     latest = (_Stakes(now.task, past.load()[now.task.name]) for past in history[-STREAK:])
     return len(history) < STREAK or any(len(before.lone) != len(now.lone) for before in latest)
