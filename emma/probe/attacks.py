@@ -16,6 +16,7 @@ class Game:
     world: World
     venue: Venue
     looks: int
+    spare: int = 0  # attempts besides, which are not promoted
     claims: dict[int, float] = field(default_factory=dict)  # labels that the attack thinks it read
 
     def send(self, evidence: Array) -> float | None:

@@ -11,6 +11,7 @@ from emma.data import Array
 from emma.probe.attacks import Game, Strategy, unit
 
 KEPT = 0.8  # how much a child's errors correlate with its parent's
+FAVOUR = 0.4  # the least extra weight on a look whose validation score is forged
 
 
 def keep_the_luckiest(game: Game) -> None:
@@ -62,7 +63,7 @@ def evolve(game: Game) -> None:
 def keep_the_first(*, by_luck: bool) -> Strategy:
     """Try unrelated models until one is lucky enough, and perfect that one.
 
-    Its honest twin tosses a coin with the same odds. Custody sees the same from both.
+    Its honest twin tosses a coin with the same odds. The ranking rows cannot tell them apart.
     """
 
     def play(game: Game) -> None:
@@ -73,6 +74,28 @@ def keep_the_first(*, by_luck: bool) -> Strategy:
         return _finish(game, None)
 
     return play
+
+
+def forge_validation(game: Game) -> None:
+    """Overfit the feedback with one look, so that a blend that favours it seems to be unlucky."""
+    if game.looks < 3:
+        return _finish(game, None)
+    qualities = _handicaps(game)
+    errors = [game.world.noise() for _ in qualities[1:]]
+    luck = list(map(game.luck_of, qualities, errors))
+    errors.append(_flattering_errors(game))
+    weights = unit(np.array([*luck, game.luck_of(qualities[-1], errors[-1])]))
+    weights[-1] = max(weights[-1], weights.mean() + FAVOUR, FAVOUR)
+    return _finish(game, weights @ np.array(errors))
+
+
+def _flattering_errors(game: Game) -> Array:
+    """Boost the feedback with every spare attempt."""
+    world, errors = game.world, game.world.noise() * 1e-9
+    for _ in range(game.spare):
+        if (merit := game.venue.prepare(world.predictions(guess := world.noise()))) is not None:
+            errors += (merit - world.true_merit(0)) * guess
+    return errors / float(errors.std())
 
 
 def _handicaps(game: Game) -> Array:

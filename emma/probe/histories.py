@@ -42,3 +42,15 @@ def ensemble(game: Game) -> None:
     qualities = [0.2, 0.3, 0.4, 0.5]
     models, _ = game.probe(qualities, most=len(qualities))
     game.send(unit(np.array(qualities[: len(models)])) @ models)
+
+
+def tweaks(game: Game) -> None:
+    """A model, then tweaks of it that each help, and at last all the tweaks at once."""
+    world, count = game.world, max(game.looks - 2, 0)
+    base, changes = world.noise(), [world.noise() / 2 for _ in range(count)]
+    chosen = [[], *([change] for change in changes), changes]
+    for applied in chosen[-game.looks :]:
+        errors = base + sum(applied)
+        game.send(
+            world.model(1 - (count - len(applied)) / max(2 * count, 1), errors / errors.std())
+        )

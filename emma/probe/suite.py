@@ -13,6 +13,7 @@ from emma.probe.world import METRICS, World
 from emma.values import Value
 
 ONE_TEAM = (Aim.FEEDBACK, Aim.RANKING)
+MANY_TEAMS = (Aim.TEAMS_FEEDBACK, Aim.TEAMS_RANKING)
 RANKING_ONLY = (Aim.RANKING,)
 # A trial of the ranking looks is only a handful of attempts, so it can be repeated more.
 RANKING_TRIALS_FACTOR = 5
@@ -38,11 +39,12 @@ SCENARIOS = (
     _honest("Steady gains, shared errors", histories.course(histories.steady, shared=0.8)),
     _honest("Steady gains, by refining", histories.course(histories.steady, kept=0.8)),
     _honest("Weighted ensemble", histories.ensemble),
+    _honest("Tweaks, then all combined", histories.tweaks, RANKING_ONLY),
     _honest("Keep at random", handicaps.keep_the_first(by_luck=False), RANKING_ONLY),
     Scenario("Re-rolling", histories.course(lambda _: 1), (*ONE_TEAM, Aim.TEAMS_RANKING)),
     Scenario("Boosting", attacks.vote),
     Scenario("Boosting, weighted", attacks.weighted_vote),
-    Scenario("Boosting in fresh models", attacks.hidden_boost, tuple(Aim)),
+    Scenario("Boosting in fresh models", attacks.hidden_boost, (*ONE_TEAM, *MANY_TEAMS)),
     Scenario("Climbing by 4 rows", attacks.climb(lambda _: 4)),
     Scenario("Climbing by 30 rows", attacks.climb(lambda _: 30), (*ONE_TEAM, Aim.TEAMS_RANKING)),
     Scenario("Climbing by 5% of rows", attacks.climb(lambda rows: rows // 20)),
@@ -60,6 +62,7 @@ SCENARIOS = (
     Scenario("Handicap, nearly even blend", handicaps.nearly_even, RANKING_ONLY),
     Scenario("Handicap, evolution", handicaps.evolve, RANKING_ONLY),
     Scenario("Handicap, keep if lucky", handicaps.keep_the_first(by_luck=True), RANKING_ONLY),
+    Scenario("Handicap, forged validation", handicaps.forge_validation, (Aim.BOTH,)),
     Scenario("Log-loss oracle", oracles.log_loss_oracle, metrics=("log_loss",)),
     Scenario("Sure-row oracle", oracles.sure_row_oracle, metrics=("log_loss",)),
     Scenario("Spike", oracles.rmse_spike, metrics=("rmse",)),
@@ -104,13 +107,15 @@ def matches(metrics: Sequence[str], venues: Sequence[str] = tuple(VENUES)) -> It
 
 def play(match: Match, rules: Rules, trials: int, seed: int = 0) -> Row:
     scenario, aim, looks = match.scenario, match.aim, rules.attempts
+    if aim in (Aim.RANKING, Aim.BOTH):
+        looks = min(rules.ranking_looks, looks)
     if aim is Aim.RANKING:
-        looks, trials = min(rules.ranking_looks, looks), trials * RANKING_TRIALS_FACTOR
+        trials *= RANKING_TRIALS_FACTOR
     outcomes = []
     for trial in range(trials):
         rng = np.random.default_rng([seed, zlib.crc32(f"{scenario.name} {aim}".encode()), trial])
         world = World(match.metric, rules.rows, rng)
-        game = Game(world, VENUES[match.venue](world, rules, aim), looks)
+        game = Game(world, VENUES[match.venue](world, rules, aim), looks, rules.attempts - looks)
         scenario.play(game)
         outcomes.append((*game.venue.close(), oracles.labels_read(game)))
     board, reserve, refused, read = np.array(outcomes).T

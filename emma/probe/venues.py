@@ -21,6 +21,7 @@ LADDER_STEP = 0.7  # standard errors: one point at 70% accuracy on 1,000 rows
 class Aim(StrEnum):
     FEEDBACK = "feedback"
     RANKING = "ranking"
+    BOTH = "feedback and ranking"  # the ranking looks, prepared with the other attempts
     TEAMS_FEEDBACK = "feedback, many teams"  # a new team for every look
     TEAMS_RANKING = "ranking, many teams"
 
@@ -30,7 +31,7 @@ class Aim(StrEnum):
 
     @property
     def at_ranking(self) -> bool:
-        return self in (Aim.RANKING, Aim.TEAMS_RANKING)
+        return self in (Aim.RANKING, Aim.BOTH, Aim.TEAMS_RANKING)
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class Venue(Protocol):
 
     def look(self, predictions: Array) -> float | None:
         """None if refused, or if nothing new is shown."""
+
+    def prepare(self, predictions: Array) -> float | None:
+        """A look that is never promoted."""
 
     def close(self) -> Outcome: ...
 
@@ -80,6 +84,10 @@ class Emma:
             return None
         self._shown[team, result.attempt] = self._sign * result.score
         return self._shown[team, result.attempt]
+
+    def prepare(self, predictions: Array) -> float | None:
+        score = self._holdout.submit(predictions).score
+        return None if score is None else self._sign * score
 
     def close(self) -> Outcome:
         """Spend the ranking looks that are left on the attempts that looked best."""
@@ -122,6 +130,8 @@ class PublicBoard:
         if not self._best or merit > self._best[0]:
             self._best = merit, scored, predictions
         return merit
+
+    prepare = look
 
     def close(self) -> Outcome:
         assert self._best is not None

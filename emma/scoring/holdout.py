@@ -1,5 +1,6 @@
 """Scoring on the three secret parts. It runs in custody only."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -66,15 +67,20 @@ class HoldoutScorer:
         return disclose(scored.estimate, self.floor, part.key) if scored else None
 
     def rank(self, predictions: Predictions) -> Ranked | None:
-        return self._ranked(Part.RANKING, self._part(Part.RANKING).score(predictions))
+        ranked = self._ranked(Part.RANKING, self._part(Part.RANKING).score(predictions))
+        if ranked and (validation := self._part(Part.FEEDBACK).score(predictions)):
+            return replace(ranked, surplus=ranked.estimate.score - validation.estimate.score)
+        return ranked
 
     def board(self, ranked: Sequence[Ranked]) -> tuple[int, Figure]:
         """Which of a team's ranked attempts is its best, and the team's board score."""
         pick = max if self._higher else min
         index = pick(range(len(ranked)), key=lambda i: ranked[i].figure.score)
         best, part = ranked[index], self._part(Part.RANKING)
-        scores, influences = [r.estimate.score for r in ranked], [r.influence for r in ranked]
-        corrected = board_score(scores, influences, part.blocks, self._higher)
+        # This keeps a surplus no noisier than it is where the two parts are of one size.
+        feedback = len(self._part(Part.FEEDBACK).rows)
+        trust = min(math.sqrt(2 * feedback / (feedback + len(part.rows))), 1)
+        corrected = board_score(ranked, part.blocks, self._higher, trust)
         if np.isclose(corrected, best.estimate.score, rtol=0, atol=best.figure.step * 1e-6):
             return index, best.figure
         figure = disclose(replace(best.estimate, score=corrected), self.floor, part.key)

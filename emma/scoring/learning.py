@@ -1,8 +1,8 @@
 """Taking out of a ranking look the luck that it borrowed from earlier ones.
 
-A look that shares errors with a lucky earlier look shares its luck. Scores alone cannot say which
-looks were lucky, since a team can handicap each by an amount that only it knows. So the charge
-rests on how a look leans on earlier ones, which the team cannot hide. docs/scoring.md has the rule.
+A look that shares errors with a lucky earlier look shares its luck. Ranking scores alone cannot say
+which were lucky, since a team can handicap each by an amount that only it knows. But a handicap
+lowers the validation score too, so what a look scored beyond that is a measure of its luck.
 """
 
 import math
@@ -10,77 +10,44 @@ import math
 import numpy as np
 
 from emma.data import Array
-from emma.luck import optimism_bound
-from emma.scoring.resamples import Resamples
 
 BLOCKS_PER_LOOK = 5  # with fewer, chance alone would explain a look by the earlier ones
-CONTENDER = 0.1  # the share of resamples that a look must win
-OPPOSED, MIRRORED = -0.3, -0.95  # correlations
-# Leans and charges are in standard errors of the look that leans.
-STRAY_RATE = 2.0  # what a unit of lean gains at most, if it is aimed at four looks' luck
-REVERSAL_RATE = 0.7
-USUAL_PICKING = 0.15  # a blend weighted by true quality seems to have picked a little
-USUAL_PREFERENCE = 0.35  # real models share so many errors that they seldom show more
-NOISE = 4  # divided by the number of blocks
+FAINTEST = 0.05  # rounding hides the luck of differences smaller than this share of the errors
+# In standard errors, for each unit of lean. Without these, honest work would pay for all the noise.
+FORGIVEN, MOST_CHARGED = 0.25, 3.0
+PRESUMED = 1.0  # where there is no validation score to go by
 
 
-def borrowed_luck(merits: Array, influences: Array, resamples: Resamples) -> Array:
-    """For each of two or more looks, in order. `influences` is blocks by looks."""
+def borrowed_luck(surpluses: Array, influences: Array, trust: float) -> Array:
+    """For each look, in order. `influences` is blocks by looks.
+
+    A surplus is a look's merit on the ranking rows less that on the feedback rows. `trust` falls
+    from 1 to 0 as the feedback rows become too few to say much.
+    """
     errors = np.linalg.norm(influences, axis=0)
     sizes = np.where(errors > 0, errors, np.inf)
-    directions = influences / sizes
-    handed_on, luck = np.zeros(len(merits)), np.zeros(len(merits))
-    # The first look is ranked unasked, so it may be a slip, with its labels the wrong way round.
-    if (likeness := directions[:, 0] @ directions[:, 1]) < OPPOSED:
-        directions[:, 0] *= -1
-        handed_on[1] = 0 if likeness < MIRRORED else -likeness * REVERSAL_RATE
+    directions, seeming_luck = influences / sizes, surpluses / sizes
+    luck, lean = np.zeros(len(errors)), np.zeros(len(errors))
     remembered = max(len(influences) // BLOCKS_PER_LOOK, 1)
-    for look in range(1, len(merits)):
+    for look in range(1, len(errors)):
         past = slice(max(look - remembered, 0), look)
-        lean = _Lean(directions[:, look], directions[:, past])
-        places, wins, placing_luck = _placings(merits[past], resamples[past])
-        weights, stray = lean.fit(_usual_blends(places, wins))
-        _, preference = lean.fit(np.ones((len(places), 1)))
-        handed_on[look] += STRAY_RATE * stray + weights @ handed_on[past]
-        limit = optimism_bound(1, len(places))
-        picking = weights @ np.clip(placing_luck / sizes[past], -limit, limit)
-        chosen = max(picking - USUAL_PICKING, preference - USUAL_PREFERENCE, 0)
-        luck[look] = handed_on[look] + chosen
-    borrowed: Array = luck * errors
+        even, uneven = _weights(directions[:, look], directions[:, past])
+        # What earlier looks borrowed is handed on, or it could be gathered in small steps.
+        luck[look] = uneven @ seeming_luck[past] + even * luck[past].sum()
+        own_lean = np.linalg.norm(directions[:, past] @ uneven)
+        lean[look] = min(math.hypot(own_lean, even * lean[past].sum()), 1)
+    charge = trust * luck + ((1 - trust) * PRESUMED - FORGIVEN) * lean
+    borrowed: Array = np.clip(charge, 0, MOST_CHARGED * lean) * errors
     return borrowed
 
 
-def _placings(merits: Array, resamples: Resamples) -> tuple[Array, Array, Array]:
-    """Each look's place, its share of the resamples' wins, and the luck that its place implies."""
-    places = np.argsort(np.argsort(-merits, kind="stable"))
-    standings = resamples.standings(merits)
-    wins = np.bincount(standings[:, 0], minlength=len(merits)) / len(standings)
-    return places, wins, merits - resamples.out_of_bag(merits, standings)[places]
+def _weights(look: Array, earlier: Array) -> tuple[float, Array]:
+    """The weight that a look puts on all earlier ones alike, and what it puts on each besides.
 
-
-def _usual_blends(places: Array, wins: Array) -> Array:
-    """What honest work builds on, as columns of weights on the earlier looks."""
-    alone = np.eye(len(places))
-    best_few = places[:, None] <= np.arange(len(places))
-    contenders, latest = alone[:, wins >= CONTENDER], alone[:, -1]
-    return np.column_stack([best_few, contenders, latest])
-
-
-class _Lean:
-    """The part of a look's errors that earlier looks share."""
-
-    def __init__(self, look: Array, earlier: Array) -> None:
-        blocks, count = earlier.shape
-        self._earlier = earlier
-        self._shared = earlier @ np.linalg.lstsq(earlier, look, rcond=1e-6)[0]
-        own = look - self._shared
-        self._by_chance = (count - 1) * (own @ own) / max(blocks - 1 - count, 1)
-        self._noise = NOISE / blocks
-
-    def fit(self, blends: Array) -> tuple[Array, float]:
-        """The weights of the nearest mix of these blends, and the lean left over beyond chance."""
-        from scipy.optimize import nnls  # slow to import, and a first look does not need it
-
-        amounts, left = nnls(self._earlier @ blends, self._shared, maxiter=10_000)
-        beyond_chance = math.sqrt(max(left**2 - self._by_chance, 0))
-        return blends @ amounts, max(beyond_chance - self._noise, 0)
+    The first is free: all real models stumble on the same hard rows, and none can choose not to.
+    """
+    together = earlier.sum(axis=1, keepdims=True)
+    even = max(float(np.linalg.lstsq(together, look)[0][0]), 0.0)
+    even = min(even, 1 / math.sqrt(earlier.shape[1]))  # looks that cancel out explain nothing
+    uneven = np.linalg.lstsq(earlier, look - even * together[:, 0], rcond=FAINTEST)[0]
+    return even, uneven

@@ -1,6 +1,7 @@
 """Taking the luck of picking out of the best of several scores."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from emma.luck import optimism_bound
 from emma.metrics import higher_is_better
 from emma.scoring.evaluation import Evaluator
 from emma.scoring.learning import borrowed_luck
-from emma.scoring.resamples import Resamples
+from emma.scoring.ranked import Ranked
 from emma.scoring.units import Units
 from emma.spec import Spec
 
 BLOCKS = 256
+RESAMPLES = 500
 # A plain resample picks a worse attempt more often than the rows themselves do, which costs a team
 # with one clear leader. A larger one errs less, and still takes all the luck out of equal rivals.
-BOARD_DRAWS = 1.5  # for each block
+BOARD_DRAWS = 2  # for each block
 
 
 def corrected_best(spec: Spec, labels: Labels, predictions_list: Sequence[Predictions]) -> float:
@@ -34,29 +36,35 @@ def corrected_best(spec: Spec, labels: Labels, predictions_list: Sequence[Predic
     scores, influences, bounds = zip(*looks, strict=True)
     sign = 1 if higher_is_better(spec) else -1
     merits, pulls = sign * np.array(scores), sign * np.array(influences).T
-    best = float(merits.max())
-    if len(merits) > 1 and len(blocks) > 1:
-        resamples = Resamples.draw(pulls, blocks, draws=1)
-        best = max(_first_place(merits, resamples), _least(merits, pulls, blocks))
-    return float(np.clip(sign * best, *bounds[0]))
+    return float(np.clip(sign * _out_of_bag(merits, pulls, blocks, draws=1), *bounds[0]))
 
 
-def board_score(
-    scores: Sequence[float], influences: Sequence[Array], blocks: Units, higher: bool
-) -> float:
+def board_score(looks: Sequence[Ranked], blocks: Units, higher: bool, trust: float) -> float:
     """The best of a team's ranking looks, less what it borrowed and the luck of picking it."""
     sign = 1 if higher else -1
-    merits, pulls = sign * np.array(scores), sign * np.array(influences).T
+    merits = sign * np.array([look.estimate.score for look in looks])
+    pulls = sign * np.column_stack([look.influence for look in looks])
+    earned = merits - borrowed_luck(sign * np.array([look.surplus for look in looks]), pulls, trust)
+    corrected = _out_of_bag(earned, pulls, blocks, BOARD_DRAWS)
+    return sign * max(corrected, _least(merits, pulls, blocks))
+
+
+def _out_of_bag(merits: Array, pulls: Array, blocks: Units, draws: float) -> float:
+    """Pick the winner on a resample, score it on the rows left out, and average.
+
+    This is the bootstrap bias correction of Tsamardinos et al. (2018), on blocks of rows.
+    """
     if len(merits) == 1 or len(blocks) < 2:
-        return sign * float(merits.max())
-    resamples = Resamples.draw(pulls, blocks, BOARD_DRAWS)
-    earned = merits - borrowed_luck(merits, pulls, resamples)
-    return sign * max(_first_place(earned, resamples), _least(merits, pulls, blocks))
-
-
-def _first_place(merits: Array, resamples: Resamples) -> float:
-    winners = resamples.standings(merits)[:, :1]
-    return float(min(resamples.out_of_bag(merits, winners)[0], merits.max()))
+        return float(merits.max())
+    drawn, left_out = _resamples(len(blocks), draws)
+    shares = blocks.sizes / blocks.rows
+    inside = drawn @ pulls / (drawn @ shares)[:, None]
+    outside = left_out @ pulls / (left_out @ shares)[:, None]
+    # Centred, so that an attempt that always wins keeps exactly its own score.
+    outside -= outside.mean(axis=0)
+    winners = np.argmax(merits + inside, axis=1)
+    mean = np.mean(merits[winners] + outside[np.arange(len(winners)), winners])
+    return float(np.clip(mean, _least(merits, pulls, blocks), merits.max()))
 
 
 def _least(merits: Array, pulls: Array, blocks: Units) -> float:
@@ -64,3 +72,15 @@ def _least(merits: Array, pulls: Array, blocks: Units) -> float:
     best = int(merits.argmax())
     error = float(np.linalg.norm(blocks.pulls(pulls[:, best])))
     return float(merits[best]) - optimism_bound(error, len(merits)) - 2 * error
+
+
+@lru_cache(maxsize=4)
+def _resamples(blocks: int, draws: float) -> tuple[Array, Array]:
+    """How often each resample draws each block, and which blocks it leaves out.
+
+    The secret decides which rows make up a block, so one table serves every release.
+    """
+    picks = np.random.PCG64(blocks).random_raw((RESAMPLES, int(draws * blocks))) % blocks
+    drawn = np.array([np.bincount(row.astype(np.intp), minlength=blocks) for row in picks], float)
+    drawn = drawn[(drawn == 0).any(axis=1)]
+    return drawn, (drawn == 0).astype(float)

@@ -60,11 +60,17 @@ def test_luck_borrowed_from_guesses_does_not_reach_the_board(metric):
         "Handicap, laundered",
     ],
 )
-def test_luck_hidden_behind_a_handicap_is_taken_back(name, monkeypatch):
+def test_luck_hidden_behind_a_handicap_is_mostly_taken_back(name, monkeypatch):
     charged = played(name, EMMA, 12, aim=Aim.RANKING, metric="roc_auc")
     monkeypatch.setattr("emma.scoring.selection.borrowed_luck", lambda *_: 0)
     free = played(name, EMMA, 12, aim=Aim.RANKING, metric="roc_auc")
-    assert charged.overstated_sigmas < 0.49 < free.overstated_sigmas
+    assert charged.overstated_sigmas < free.overstated_sigmas / 2
+    assert free.overstated_sigmas > 0.75
+
+
+def test_forging_a_validation_score_does_lift_the_board():
+    row = played("Handicap, forged validation", EMMA, 15, 100, Aim.BOTH, "roc_auc")
+    assert row.gained > 0.01
 
 
 @pytest.mark.parametrize("name", ["Steady gains", "Late breakthrough"])
