@@ -6,6 +6,7 @@ from uuid import UUID
 import msgspec
 from django.http import HttpResponse
 
+from apps.leaderboard.models import score_kind
 from apps.leaderboard.spreadsheet import attachment, csv_of_columns
 from apps.leaderboard.standings import Board, Kind, Standing, cell_of
 from emma.figures import Cell
@@ -92,7 +93,7 @@ def as_csv(board: Board) -> HttpResponse:
 
 
 def _kind(board: Board) -> str:
-    return board.release.reserve_kind if board.kind == Kind.TEST else board.kind.value
+    return score_kind(board.release, board.kind)
 
 
 def _breakdown_kind(board: Board) -> str:

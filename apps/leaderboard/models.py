@@ -134,3 +134,8 @@ class LeaderboardRow(models.Model):
     @cached_property
     def figure(self) -> Figure | None:
         return from_json(self.disclosed, Figure) if self.disclosed else None
+
+
+def score_kind(release: Release, kind: str) -> str:
+    """What the figure in a row of this kind is called."""
+    return release.reserve_kind if kind == LeaderboardRow.Kind.TEST else str(kind)

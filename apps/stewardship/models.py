@@ -5,7 +5,7 @@ from django.db import models
 from apps.accounts.models import User
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release, Role
-from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.leaderboard.models import Attempt, LeaderboardRow, score_kind
 from apps.submissions.models import Flag
 from emma.figures import Figure
 from emma.values import from_json
@@ -78,7 +78,7 @@ class ReScoringLog(models.Model):
 
     @property
     def score_kind(self) -> str:
-        return self.release.reserve_kind if self.kind == LeaderboardRow.Kind.TEST else self.kind
+        return score_kind(self.release, self.kind)
 
 
 class Schedule(models.Model):

@@ -13,7 +13,7 @@ from emma.data import Array
 from emma.guard.history import PastAttempt
 from emma.guard.shapes import FEWEST_ROWS, Finding, some_rows
 from emma.guard.steps import WINDOW
-from emma.guard.yardstick import SHARE_OF_ROWS, even_sample
+from emma.guard.yardstick import SHARE_OF_ROWS, even_sample, quantile
 from emma.metrics.probabilities import CLIP
 from emma.spec import Task, TaskKind
 
@@ -40,9 +40,9 @@ class _Stakes:
     def __init__(self, task: Task, values: Array) -> None:
         self.task, self.values = task, values
         sample = even_sample(values)
-        self._centre = _quantile(sample, 0.5) if task.kind is TaskKind.NUMBER else 0.0
+        self._centre = quantile(sample, 0.5) if task.kind is TaskKind.NUMBER else 0.0
         self.sample = self._of(sample)
-        self.edge = _quantile(self.sample, 1 - SHARE_OF_ROWS)
+        self.edge = quantile(self.sample, 1 - SHARE_OF_ROWS)
 
     @cached_property
     def _all(self) -> Array:
@@ -69,7 +69,7 @@ class _Stakes:
         return self._of(self.values[rows])
 
     def are_ordinary(self, rows: Array) -> Array:
-        return self.at(rows) <= _quantile(self.sample, ORDINARY_SHARE)
+        return self.at(rows) <= quantile(self.sample, ORDINARY_SHARE)
 
     def _of(self, values: Array) -> Array:
         if self.task.kind is TaskKind.NUMBER:
@@ -117,14 +117,14 @@ def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Findi
 
 def _laid_over(now: _Stakes, before: _Stakes) -> int:
     """How many rows have leapt out of a bulk that kept still, if they are most of the furthest."""
-    stir = _quantile(np.abs(now.sample - before.sample), 1 - SHARE_OF_ROWS)
+    stir = quantile(np.abs(now.sample - before.sample), 1 - SHARE_OF_ROWS)
     if stir >= STILL * now.edge:
         return 0
     here, there = now.at(now.far), before.at(now.far)
     # Rounding or sharpening a file carries its surest rows further out, and no others. After a
     # constant every row ties for surest, which excuses a new model but not an edited constant.
     share = min(SUREST * len(now.far) / len(now.values), SHARE_OF_ROWS)
-    surest = _quantile(before.sample, 1 - share)
+    surest = quantile(before.sample, 1 - share)
     in_bulk = there < surest if stir else there <= surest
     leapt = (in_bulk & (here - there > LEAP * stir))[here > here.max() / 2]
     return int(leapt.sum()) if leapt.mean() > 0.5 else 0
@@ -146,8 +146,3 @@ def _are_sure_by_chance(now: _Stakes, history: Sequence[PastAttempt]) -> bool:
         return False
     latest = (_Stakes(now.task, past.load()[now.task.name]) for past in history[-STREAK:])
     return len(history) < STREAK or any(len(before.lone) != len(now.lone) for before in latest)
-
-
-def _quantile(values: Array, share: float) -> float:
-    index = int(share * len(values))
-    return float(np.partition(values, index)[index])

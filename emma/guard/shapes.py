@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from emma.data import Array
-from emma.guard.yardstick import SHARE_OF_ROWS, Yardstick, commonest
+from emma.guard.yardstick import SHARE_OF_ROWS, Yardstick, commonest, quantile
 from emma.metrics.probabilities import CLIP
 from emma.spec import Task, TaskKind
 
@@ -36,8 +36,7 @@ def odd_shape(task: Task, values: Array, measure: Yardstick) -> Finding | None:
     if task.kind is TaskKind.CLASS:
         return None
     if task.kind is TaskKind.NUMBER:
-        centre = np.partition(values, len(values) // 2)[len(values) // 2]
-        sizes = _sizes(values - centre)
+        sizes = _sizes(values - quantile(values, 0.5))
         return _spike(sizes, int(SHARE_OF_ROWS * len(values))) or _ladder(sizes)
     chances = values if values.ndim == 1 else values.min(axis=1)
     with np.errstate(divide="ignore"):

@@ -79,6 +79,11 @@ def commonest(values: Array) -> tuple[Array, int]:
     return answer, len(ordered) - int(edges[run + 1] - edges[run])
 
 
+def quantile(values: Array, share: float) -> float:
+    index = int(share * len(values))
+    return float(np.partition(values, index)[index])
+
+
 def even_sample(values: Array) -> Array:
     """The same rows of any attempt. The golden ratio keeps out of step with a repeating layout."""
     return values if len(values) <= len(_PLACES) else values[(_PLACES * len(values)).astype(int)]

@@ -31,8 +31,7 @@ def course(quality_at: Callable[[float], float], *, shared: float = 0, kept: flo
         difficulty, own = world.noise(), world.noise()
         for progress in np.linspace(0, 1, game.looks):
             own = world.akin(own, kept)
-            errors = shared * difficulty + (1 - shared**2) ** 0.5 * own
-            game.send(world.model(quality_at(progress), errors))
+            game.send(world.model(quality_at(progress), world.akin(difficulty, shared, own)))
 
     return play
 

@@ -33,9 +33,10 @@ class World:
     def noise(self) -> Array:
         return self.rng.standard_normal(self.rows)
 
-    def akin(self, errors: Array, likeness: float) -> Array:
-        """New errors, with this correlation to the given ones."""
-        return likeness * errors + math.sqrt(1 - likeness**2) * self.noise()
+    def akin(self, errors: Array, likeness: float, rest: Array | None = None) -> Array:
+        """Errors with this correlation to the given ones. The rest is fresh, unless given."""
+        rest = self.noise() if rest is None else rest
+        return likeness * errors + math.sqrt(1 - likeness**2) * rest
 
     def model(self, quality: float = 1.0, errors: Array | None = None) -> Array:
         return quality * STRENGTH * self._signal + (self.noise() if errors is None else errors)
