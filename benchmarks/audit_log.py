@@ -75,7 +75,7 @@ def measure(size, file):
 
 def verify(file):
     started = time.perf_counter()
-    child = subprocess.Popen([sys.executable, "-m", "emma_site", "verify", file])
+    child = subprocess.Popen([sys.executable, "-m", "apps.commands", "verify", file])
     _, status, used = os.wait4(child.pid, 0)
     print(
         f"emma verify: exit {status}, {used.ru_utime + used.ru_stime:.1f} s of CPU, "

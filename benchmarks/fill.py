@@ -12,18 +12,18 @@ from dataclasses import dataclass
 import click
 import numpy as np
 
+from apps.operations import boot
 from emma.custody.packing import pack
 from emma.custody.parcel import Parcel, parcel_name, wrap
-from emma.figures import Figure
 from emma.formats import LabelPlan, TaskPlan, read_labels
 from emma.guard.crowd import sketch
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, Origin
 from emma.ledger.events.governance import TeamAdmitted
 from emma.scoring import SCORER_VERSION
 from emma.secret import derive
+from emma.stats.figures import Figure
 from emma.terms import Terms
 from emma.values import to_json
-from emma_site import boot
 
 ROWS = 10_000
 MODELS = 200

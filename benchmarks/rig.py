@@ -18,7 +18,7 @@ import httpx
 import psycopg
 import redis
 
-EMMA = [sys.executable, "-m", "emma_site"]
+EMMA = [sys.executable, "-m", "apps.commands"]
 _SETTINGS = ("EMMA_", "EMAIL_", "CELERY_", "DJANGO_", "DATABASE_URL", "REDIS_URL", "SECRET_KEY")
 _NOT_YET = (httpx.TransportError, psycopg.OperationalError, redis.RedisError)
 

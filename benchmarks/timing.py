@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from apps.operations import boot
 from benchmarks.rig import Rig
-from emma_site import boot
 
 
 def seconds(work: Callable[[], object]) -> float:

@@ -2,11 +2,11 @@
 
 import math
 
-from emma.estimates import Estimate
-from emma.figures import Cell, Figure
-from emma.intervals import interval, t_quantile
 from emma.secret import random_words
 from emma.spec import TaskKind
+from emma.stats.estimates import Estimate
+from emma.stats.figures import Cell, Figure
+from emma.stats.intervals import interval, t_quantile
 
 MIN_CELL_ROWS = 30
 MIN_CELL_GROUPS = 5

@@ -11,14 +11,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from emma.errors import BadInput, Reason, Refusal
-from emma.figures import Figure
 from emma.formats.arrays import from_arrays, predictions_from_array
 from emma.guard import AntiOverfit, PastAttempt
 from emma.judging import UNDEFINED, audit_and_score, default_entry
 from emma.scoring import HoldoutScorer, Ranked
 from emma.secret import derive, new_secret
 from emma.spec import SOLE_TASK
-from emma.split import draw_split
+from emma.stats.figures import Figure
+from emma.stats.split import draw_split
 from emma.terms import Policy, SplitPlan, Terms
 from emma.values import Value
 

@@ -5,11 +5,11 @@ from typing import TypeVar
 
 from emma.data import Predictions
 from emma.errors import Reason, Refusal
-from emma.figures import Figure
 from emma.guard import AntiOverfit, PastAttempt
 from emma.metrics import higher_is_better
 from emma.scoring import HoldoutScorer
 from emma.spec import Spec
+from emma.stats.figures import Figure
 from emma.terms import Policy, Terms
 
 Key = TypeVar("Key")

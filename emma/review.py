@@ -8,11 +8,11 @@ from emma.disclosure import disclose
 from emma.errors import BadInput, Reason
 from emma.guard import AntiOverfit, PastAttempt
 from emma.guard.audit import ADVICE
-from emma.luck import false_win_chance, optimism_bound
 from emma.metrics import higher_is_better
 from emma.scoring import corrected_best
 from emma.scoring.evaluation import Evaluator
 from emma.spec import Spec
+from emma.stats.luck import false_win_chance, optimism_bound
 from emma.terms import Policy
 from emma.values import Value
 

@@ -5,7 +5,7 @@ from django.contrib.staticfiles.finders import get_finders
 from django.core.management import call_command
 from whitenoise.storage import CompressedManifestStaticFilesStorage
 
-from emma_site.home import locked
+from emma.home import locked
 
 # Megabytes that packages ship and no page uses.
 UNUSED = ["rest_framework", "datasets", "templates", "widgetbundle.js", "*.map", "*-preset.js"]

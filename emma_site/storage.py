@@ -5,7 +5,7 @@ from pathlib import Path
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage
 
-from emma_site.home import replacing
+from emma.home import replacing
 
 
 class PrivateFolder(FileSystemStorage):

@@ -3,7 +3,8 @@
 from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
-from emma_site import assets, boot
+from apps.operations import boot
+from emma_site import assets
 
 boot.ready()
 assets.collect()

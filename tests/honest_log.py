@@ -14,7 +14,6 @@ from itertools import count
 import pytest
 from msgspec.structs import replace
 
-from emma.figures import Figure
 from emma.ledger import checkpoints, entries, export, receipts, tree
 from emma.ledger.board import BoardRow
 from emma.ledger.events import attempts, governance, registrations, releases
@@ -23,6 +22,7 @@ from emma.ledger.replay import LogState, Violation
 from emma.ledger.signing import SigningKey, canonical
 from emma.secret import salted_digest
 from emma.spec import Spec, Task, TaskKind
+from emma.stats.figures import Figure
 from emma.terms import Terms
 
 ORIGIN = "bench.example.org/digits"

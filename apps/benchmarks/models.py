@@ -9,8 +9,8 @@ from django.utils import timezone
 
 from apps.accounts.models import Team, User
 from apps.audit.models import Log
-from emma.figures import Comparison
 from emma.ledger.events.releases import ReleaseSealed
+from emma.stats.figures import Comparison
 from emma.terms import Policy, Terms, Track
 from emma.values import from_json
 

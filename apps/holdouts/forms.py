@@ -10,7 +10,7 @@ from apps.benchmarks.models import Release
 from apps.holdouts.sheets.cells import EveryLine, read_scores
 from apps.holdouts.sheets.reading import LONGEST_TEXT, MOST_BYTES, Reported
 from emma.errors import BadInput
-from emma.limits import MAX_MAGNITUDE
+from emma.formats.limits import MAX_MAGNITUDE
 from emma.spec import Spec
 from emma.values import from_json, to_json
 

@@ -10,10 +10,10 @@ from apps.holdouts.models import EarlierLook
 from apps.holdouts.verdicts import Verdict
 from apps.leaderboard.models import Attempt, Status
 from emma.disclosure import grid_step
-from emma.exposure import Exposure, Z, accuracy_error, error_on
-from emma.figures import Figure
-from emma.luck import expected_luck
 from emma.metrics import higher_is_better
+from emma.stats.exposure import Exposure, Z, accuracy_error, error_on
+from emma.stats.figures import Figure
+from emma.stats.luck import expected_luck
 from emma.terms import Part
 
 

@@ -7,8 +7,8 @@ from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.leaderboard.models import Attempt, LeaderboardRow
 from apps.stewardship.models import Rotation
 from apps.submissions.finals import final_of
-from emma.figures import Figure
 from emma.metrics import higher_is_better, score_title
+from emma.stats.figures import Figure
 from emma.terms import Terms
 
 

@@ -15,9 +15,9 @@ from apps.leaderboard.narration import REASONS
 from apps.leaderboard.standings import Standing, read_figure
 from apps.leaderboard.templatetags.figures import interval, score
 from apps.queries import as_text
-from emma.figures import Figure
-from emma.luck import expected_luck
 from emma.metrics import higher_is_better, score_title
+from emma.stats.figures import Figure
+from emma.stats.luck import expected_luck
 
 POINTS_ON_BOARD = 100  # for each team
 POINTS_ON_TEAM_PAGE = 400

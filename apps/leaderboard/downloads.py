@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from apps.leaderboard.models import score_kind
 from apps.leaderboard.spreadsheet import attachment, csv_of_columns
 from apps.leaderboard.standings import Board, Kind, Standing, cell_of
-from emma.figures import Cell
+from emma.stats.figures import Cell
 
 
 class Record(msgspec.Struct, gc=False):

@@ -10,7 +10,7 @@ from apps.accounts.models import User
 from apps.audit.models import Entry
 from apps.benchmarks.models import Entrant, Release
 from apps.preregistration.models import PreRegistration
-from emma.figures import Figure
+from emma.stats.figures import Figure
 from emma.values import from_json
 
 

@@ -23,7 +23,7 @@ from emma.ledger.entries import event_type
 from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
 from emma.ledger.events.releases import RowsReused
 from emma.metrics import higher_is_better
-from emma.wear import Wear, wear
+from emma.stats.wear import Wear, wear
 
 # Drift shows in the teams that looked most. Picking by score would pick the board's own luck.
 _BUSIEST_TEAMS = 50

@@ -11,8 +11,8 @@ from apps.audit.models import Entry
 from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.writing import revise
 from apps.leaderboard.models import Attempt, LeaderboardRow
-from emma.figures import Comparison, Figure
 from emma.metrics import higher_is_better
+from emma.stats.figures import Comparison, Figure
 from emma.values import to_json
 
 _IDS_IN_A_QUERY = 900

@@ -12,7 +12,7 @@ from django.db.models.lookups import In
 from apps.benchmarks.models import Entrant, Release
 from apps.leaderboard.models import LeaderboardRow
 from apps.queries import JsonArray, first, prepared
-from emma.figures import Figure
+from emma.stats.figures import Figure
 
 Kind = LeaderboardRow.Kind
 COLOURS = 10  # as many as board.css defines

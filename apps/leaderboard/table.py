@@ -12,8 +12,8 @@ from django.http import QueryDict
 from apps.leaderboard.finding import cell_signs, find
 from apps.leaderboard.standings import Board, Standing, cell_of
 from apps.leaderboard.templatetags.figures import ABSENT, digits, score, signed
-from emma.figures import Figure
 from emma.metrics import get_metric
+from emma.stats.figures import Figure
 
 PAGE_SIZE = 25
 _MOST_CELL_DECIMALS = 4

@@ -7,7 +7,7 @@ from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release, Role
 from apps.leaderboard.models import Attempt, LeaderboardRow, score_kind
 from apps.submissions.models import Flag
-from emma.figures import Figure
+from emma.stats.figures import Figure
 from emma.values import from_json
 
 

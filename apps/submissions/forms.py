@@ -10,8 +10,8 @@ from django.core.validators import RegexValidator, URLValidator
 from apps.benchmarks.models import Benchmark, Provenance
 from apps.preregistration.forms import Text
 from apps.preregistration.models import PreRegistration
-from emma import limits
 from emma.errors import BadInput
+from emma.formats import limits
 
 
 class DetailsForm(forms.Form):

@@ -9,7 +9,7 @@ from emma.advice.sizing import PartResolution, Resolution, resolution, small_par
 from emma.data import Array, Dataset
 from emma.errors import Problem
 from emma.spec import Numerals
-from emma.split import draw_split, shares
+from emma.stats.split import draw_split, shares
 from emma.terms import Part, SplitPlan
 
 __all__ = ["PartResolution", "Resolution", "advise", "resolution"]

@@ -7,12 +7,12 @@ import numpy as np
 
 from emma.data import Array, Labels
 from emma.errors import Problem
-from emma.luck import expected_luck
 from emma.scoring.evaluation import Evaluator
 from emma.scoring.units import Units
 from emma.secret import random_words
 from emma.spec import Spec
-from emma.split import draw_split
+from emma.stats.luck import expected_luck
+from emma.stats.split import draw_split
 from emma.terms import Part, Policy, SplitPlan
 from emma.values import Value
 

@@ -12,7 +12,7 @@ import msgspec
 from emma.client.answers import Allowance, Benchmark, Refused, Submission, Verdict
 from emma.client.connection import Unreachable, connect
 from emma.errors import BadInput
-from emma.limits import check_size
+from emma.formats.limits import check_size
 from emma.models.packing import read_model
 
 T = TypeVar("T")

@@ -21,7 +21,6 @@ from emma.custody.shelf import Shelf
 from emma.custody.statements import Judgement, Opening, Signed, files_digest
 from emma.custody.vault import Vault
 from emma.errors import Reason, Refusal
-from emma.figures import Comparison, Figure
 from emma.guard import PastAttempt
 from emma.judging import UNDEFINED, audit_and_score
 from emma.ledger.events.attempts import (
@@ -34,6 +33,7 @@ from emma.ledger.events.attempts import (
 from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
 from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
+from emma.stats.figures import Comparison, Figure
 from emma.terms import Track
 
 S = TypeVar("S", bound=Statement)

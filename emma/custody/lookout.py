@@ -6,10 +6,10 @@ from datetime import datetime
 from emma.custody.shelf import Shelf
 from emma.custody.statements import Concerns
 from emma.data import Predictions
-from emma.figures import Figure
 from emma.guard.crowd import Crowd
 from emma.secret import derive
 from emma.spec import Spec
+from emma.stats.figures import Figure
 
 
 class Lookout:

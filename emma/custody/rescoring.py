@@ -17,10 +17,10 @@ from emma.custody.held import HeldRelease
 from emma.custody.keys import Tampered
 from emma.custody.statements import Signed
 from emma.data import Predictions
-from emma.figures import Figure
 from emma.ledger.events.attempts import AttemptAccepted, AttemptRanked, FinalScored
 from emma.ledger.events.oversight import Mismatch, Rescored
 from emma.ledger.events.releases import ReleaseSealed
+from emma.stats.figures import Figure
 from emma.terms import Track
 from emma.values import Value
 

@@ -16,7 +16,7 @@ from emma.ledger.signing import canonical
 from emma.scenes import get_generator
 from emma.scoring import HoldoutScorer
 from emma.secret import derive, salted_digest, secret_order
-from emma.split import draw_split
+from emma.stats.split import draw_split
 from emma.terms import Terms
 
 

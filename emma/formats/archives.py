@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from emma import limits
 from emma.errors import TooLarge
+from emma.formats import limits
 from emma.formats.problems import quote, refusal
 
 ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"

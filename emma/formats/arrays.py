@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from emma import limits
 from emma.data import Array, Labels, Predictions
 from emma.errors import BadInput
+from emma.formats import limits
 from emma.formats.answers import class_finder, flag_other_kind, flag_unknown, read_answers
 from emma.formats.columns import class_columns
 from emma.formats.labels import read_categories

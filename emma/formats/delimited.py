@@ -10,8 +10,7 @@ from itertools import product
 import numpy as np
 import polars as pl
 
-from emma import limits
-from emma.formats import names
+from emma.formats import limits, names
 from emma.formats.problems import refusal
 from emma.formats.table import Table, frame_of, numbered, tidy
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from emma import limits
 from emma.data import Dataset, Predictions
 from emma.errors import BadInput, Problem
+from emma.formats import limits
 from emma.formats.predictions import read_predictions
 
 T = TypeVar("T")

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import polars as pl
 
-from emma import limits
 from emma.errors import TooLarge
+from emma.formats import limits
 from emma.formats.table import Table, numbered, tidy
 
 MOST_KEYS = 50

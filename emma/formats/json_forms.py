@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from emma import limits
 from emma.errors import TooLarge
-from emma.formats import names
+from emma.formats import limits, names
 from emma.formats.flat_json import read_flat_records
 from emma.formats.header import Hints
 from emma.formats.layout import find_table

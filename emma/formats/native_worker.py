@@ -6,9 +6,8 @@ from contextlib import suppress
 
 import polars as pl
 
-from emma import limits
 from emma.errors import TooLarge
-from emma.formats import native
+from emma.formats import limits, native
 from emma.formats.table import tidy
 
 BASE_MEMORY = 900_000_000

@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from emma.data import Array
+from emma.formats.limits import MAX_MAGNITUDE
 from emma.formats.problems import Report
-from emma.limits import MAX_MAGNITUDE
 
 Cells = pl.Series | Array  # text, or numbers already
 _EXPONENT = r"(?:[eE][-+]?\d+)?"

@@ -8,8 +8,8 @@ import polars as pl
 
 from emma.errors import BadInput
 from emma.formats.answers import loose_key, numerals_among, strict_key, twins
+from emma.formats.limits import MAX_CLASSES
 from emma.formats.problems import Report, quote, refusal
-from emma.limits import MAX_CLASSES
 from emma.metrics import get_metric
 from emma.spec import Numerals, Task, TaskKind
 from emma.values import Value

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import charset_normalizer
 
-from emma import limits
 from emma.errors import BadInput
-from emma.formats import code_pages, native
+from emma.formats import code_pages, limits, native
 from emma.formats.archives import GZIP, ZIP, File, Unpacker
 from emma.formats.delimited import read_grid
 from emma.formats.header import Hints

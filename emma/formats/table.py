@@ -7,9 +7,9 @@ from itertools import islice, zip_longest
 import numpy as np
 import polars as pl
 
-from emma import limits
 from emma.data import Array
 from emma.errors import Problem
+from emma.formats import limits
 
 BATCH_CELLS = 200_000
 

@@ -10,10 +10,10 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from emma.data import Array, Predictions
-from emma.figures import Figure
 from emma.guard.sketches import BITS, LAYOUT, bits_apart, cells_apart, sketch
 from emma.guard.yardstick import SHARE_OF_ROWS
 from emma.spec import Spec
+from emma.stats.figures import Figure
 from emma.values import Value
 
 __all__ = ["Concern", "Crowd", "sketch"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from emma.data import Predictions
-from emma.figures import Figure
+from emma.stats.figures import Figure
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from emma.data import Array
-from emma.figures import Figure
 from emma.guard.history import PastAttempt
 from emma.spec import Spec, Task, TaskKind
+from emma.stats.figures import Figure
 
 SHARE_OF_ERRORS = 0.15  # a step that changes fewer answers than this share of the errors is small
 SHARE_OF_ROWS = 0.03  # ... unless it changes more rows than this; seeds of one model differ in 4%

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from emma.figures import Figure
 from emma.ledger.errors import Unverified
 from emma.ledger.replay import Account, LogState, Release, Stage
+from emma.stats.figures import Figure
 from emma.values import Value
 
 # The reserve of a release with reused rows or self-reported looks gives a validation score.

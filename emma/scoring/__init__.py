@@ -1,10 +1,10 @@
 """Exact scores with intervals, and the scorer of a held-out set."""
 
-from emma.estimates import Estimate
 from emma.scoring.evaluation import evaluate
 from emma.scoring.holdout import HoldoutScorer
 from emma.scoring.ranked import Ranked
 from emma.scoring.selection import corrected_best
+from emma.stats.estimates import Estimate
 
 __all__ = ["SCORER_VERSION", "Estimate", "HoldoutScorer", "Ranked", "corrected_best", "evaluate"]
 

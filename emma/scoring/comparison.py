@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emma.figures import Comparison
-from emma.intervals import t_quantile
 from emma.scoring.ranked import Ranked
 from emma.scoring.units import Units
+from emma.stats.figures import Comparison
+from emma.stats.intervals import t_quantile
 
 ALPHA = 0.05
 

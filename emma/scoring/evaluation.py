@@ -10,12 +10,12 @@ import numpy as np
 
 from emma.data import Array, Labels, Predictions
 from emma.disclosure import rounding_floor
-from emma.estimates import CellEstimate, Estimate
-from emma.intervals import Bounds
 from emma.metrics import Metric, get_metric
 from emma.metrics.base import UNIT, UP_TO_ONE, Jackknife, Measurement
 from emma.scoring.units import Units
 from emma.spec import Spec, Task, TaskKind
+from emma.stats.estimates import CellEstimate, Estimate
+from emma.stats.intervals import Bounds
 
 # A plug-in metric is called once for each block.
 JACKKNIFE_BLOCKS = 64

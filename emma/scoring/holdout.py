@@ -9,7 +9,6 @@ import numpy as np
 
 from emma.data import Array, Labels, Predictions, take
 from emma.disclosure import disclose
-from emma.figures import Comparison, Figure
 from emma.metrics import higher_is_better
 from emma.scoring.comparison import compare_entries
 from emma.scoring.evaluation import Evaluator, Scored
@@ -17,6 +16,7 @@ from emma.scoring.ranked import Ranked
 from emma.scoring.selection import BLOCKS, board_score
 from emma.scoring.units import Units
 from emma.secret import derive
+from emma.stats.figures import Comparison, Figure
 from emma.terms import Part, Terms
 
 

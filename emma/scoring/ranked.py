@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from emma.data import Array
-from emma.estimates import Estimate
-from emma.figures import Figure
+from emma.stats.estimates import Estimate
+from emma.stats.figures import Figure
 
 _VERSION = b"\x01"
 _decoder = msgspec.msgpack.Decoder(

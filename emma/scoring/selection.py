@@ -7,13 +7,13 @@ import numpy as np
 
 from emma.data import Array, Labels, Predictions
 from emma.errors import BadInput
-from emma.luck import optimism_bound
 from emma.metrics import higher_is_better
 from emma.scoring.evaluation import Evaluator
 from emma.scoring.learning import borrowed_luck
 from emma.scoring.ranked import Ranked
 from emma.scoring.units import Units
 from emma.spec import Spec
+from emma.stats.luck import optimism_bound
 
 BLOCKS = 256
 RESAMPLES = 500

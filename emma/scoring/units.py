@@ -7,11 +7,11 @@ from functools import cached_property
 import numpy as np
 
 from emma.data import Array
-from emma.estimates import Estimate
-from emma.intervals import Bounds, t_quantile
 from emma.metrics.base import Measurement, unseen_misses
 from emma.metrics.classes import class_codes
 from emma.secret import secret_order
+from emma.stats.estimates import Estimate
+from emma.stats.intervals import Bounds, t_quantile
 
 LEAST_FREEDOM = 8
 

@@ -6,13 +6,13 @@ from uuid import UUID
 import msgspec
 
 from emma.custody.statements import Judgement, Opening, Signed
-from emma.figures import Comparison
+from emma.formats.limits import MAX_ROWS
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
 from emma.ledger.events.base import Statement
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseClosed, ReleaseOpened, ReleaseSealed, SecretPublished
-from emma.limits import MAX_ROWS
+from emma.stats.figures import Comparison
 from emma.values import Value
 
 MEDIA_TYPE = "application/vnd.msgpack"

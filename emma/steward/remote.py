@@ -7,7 +7,7 @@ import httpx
 import msgspec
 
 from emma.client.connection import connect
-from emma.limits import MAX_UPLOAD_BYTES
+from emma.formats.limits import MAX_UPLOAD_BYTES
 from emma.steward.errors import Away, Denied
 from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Outcome, Presence, Subject
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from emma.figures import Figure
 from emma.ledger.replay import Account, LogState, Release, Team
 from emma.metrics import higher_is_better
+from emma.stats.figures import Figure
 from emma.values import Value
 
 

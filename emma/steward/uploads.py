@@ -8,8 +8,8 @@ from emma.custody.keys import Tampered
 from emma.custody.packing import unpack
 from emma.custody.parcel import Parcel
 from emma.data import Array
+from emma.formats.limits import MAX_MAGNITUDE
 from emma.ledger.events.releases import ReleaseSealed
-from emma.limits import MAX_MAGNITUDE
 from emma.spec import Task, TaskKind
 from emma.terms import Track
 

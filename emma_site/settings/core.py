@@ -6,7 +6,7 @@ from pathlib import Path
 import django_stubs_ext
 import environ
 
-from emma_site.home import home, last_address
+from emma.home import home, last_address
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelForm[Team] run
 env = environ.Env()
@@ -35,7 +35,8 @@ EMMA_APPS = [
     "apps.submissions",
     "apps.stewardship",
     "apps.holdouts",
-    "apps.consoles",
+    "apps.operations",
+    "apps.dashboards",
 ]
 INSTALLED_APPS = [
     "emma_site",

@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 from django.core.exceptions import ImproperlyConfigured
 from django.http.request import split_domain_port
 
-from emma_site.home import stored_key
+from emma.home import stored_key
 from emma_site.settings.backends import EMAIL_URL
 from emma_site.settings.core import EMMA_URL, INSTALLED_APPS, env
 

@@ -5,9 +5,9 @@ import pytest
 
 from emma.data import Labels
 from emma.disclosure import disclose, grid_step, rounding_floor
-from emma.estimates import Estimate
 from emma.scoring import evaluate
 from emma.spec import Spec, Task, TaskKind
+from emma.stats.estimates import Estimate
 
 ACCURACY = Spec((Task("label", TaskKind.CLASS, "accuracy"),))
 

@@ -51,7 +51,7 @@ class Installation:
         return process
 
     def emma(self, *arguments):
-        return self.start(sys.executable, "-m", "emma_site", *arguments)
+        return self.start(sys.executable, "-m", "apps.commands", *arguments)
 
     def run(self, *arguments):
         process = self.emma(*arguments)

@@ -19,9 +19,9 @@ from django.db import connection
 from moto.server import ThreadedMotoServer
 
 from apps.benchmarks.services.releases import attach_file, remove_file
-from emma_site.backup import container
-from emma_site.backup.saving import save
-from emma_site.cli import main
+from apps.commands import main
+from apps.operations.backup import container
+from apps.operations.backup.saving import save
 from tests import world
 
 FROZEN = Path(__file__).parents[1] / "frozen"

@@ -12,7 +12,7 @@ from django.core.paginator import Paginator
 from django.db import OperationalError, connection
 from django.template import RequestContext, Template
 
-from emma.limits import MAX_UPLOAD_BYTES
+from emma.formats.limits import MAX_UPLOAD_BYTES
 from emma_site.celery import SCHEDULE, app
 from emma_site.logs import JsonFormatter
 from emma_site.middleware import screen

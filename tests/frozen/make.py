@@ -13,7 +13,7 @@ from pathlib import Path
 
 from django.db import connection
 
-from emma_site.backup.saving import save
+from apps.operations.backup.saving import save
 from tests.frozen.use import start, state, steward_in_process
 
 NUMBER = 1

@@ -12,7 +12,7 @@ from unittest import mock
 import httpx
 from django.conf import settings
 
-from emma_site import boot
+from apps.operations import boot
 
 
 def steward_in_process():

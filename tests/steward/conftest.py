@@ -14,6 +14,7 @@ from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.services.creation import draft_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import record, writing
+from apps.commands import main
 from emma.formats import LabelPlan, TaskPlan, read_labels
 from emma.steward import actions, remote
 from emma.steward.review import review
@@ -21,7 +22,6 @@ from emma.steward.status import overview
 from emma.steward.steward import Steward
 from emma.steward.worker import Worker
 from emma.terms import Terms
-from emma_site.cli import main
 from tests import world
 
 URL = "http://127.0.0.1:8000"

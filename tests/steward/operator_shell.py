@@ -3,7 +3,7 @@
 import json
 import sys
 
-from emma_site import boot
+from apps.operations import boot
 
 boot.ready()
 

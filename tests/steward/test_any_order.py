@@ -21,8 +21,8 @@ from hypothesis.stateful import (
 
 from apps.benchmarks.selectors import benchmark_named, current_release
 from apps.benchmarks.services.entrants import enter
-from apps.consoles.operator.merging import merge
-from apps.consoles.operator.services import add_baseline, disqualify, grant_slot
+from apps.dashboards.operator.merging import merge
+from apps.dashboards.operator.services import add_baseline, disqualify, grant_slot
 from apps.leaderboard.models import Attempt, LeaderboardRow, Status
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import ReScoringLog

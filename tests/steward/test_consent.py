@@ -5,7 +5,7 @@ import pytest
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.settings import change_policy
-from apps.consoles.operator.services import add_baseline, grant_slot
+from apps.dashboards.operator.services import add_baseline, grant_slot
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.closing import close_release
 from apps.stewardship.worker_api.presence import waiting_reason

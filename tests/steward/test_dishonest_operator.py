@@ -17,6 +17,7 @@ from apps.benchmarks.models import Custody
 from apps.benchmarks.services import releases
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.writing import record_signed, writing
+from apps.commands import main
 from apps.leaderboard.models import Attempt, LeaderboardRow
 from apps.stewardship.closing import close_release
 from apps.submissions import results
@@ -37,7 +38,6 @@ from emma.steward import actions
 from emma.steward.errors import Away, Stopped
 from emma.steward.messages import Batch, LogPage, Outcome, statements_of
 from emma.terms import Terms
-from emma_site.cli import main
 from tests import world
 
 

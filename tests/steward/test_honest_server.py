@@ -6,8 +6,8 @@ import pytest
 from apps.benchmarks.models import Custody
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import draft_release, open_release
-from apps.consoles.operator.merging import merge
-from apps.consoles.operator.services import disqualify
+from apps.dashboards.operator.merging import merge
+from apps.dashboards.operator.services import disqualify
 from apps.leaderboard.models import Attempt
 from apps.leaderboard.services import field_of
 from apps.stewardship.carrying import carry_over

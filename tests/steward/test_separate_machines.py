@@ -17,10 +17,10 @@ import pytest
 from click.testing import CliRunner
 from onnx import parser
 
+from apps.commands import main
 from emma.custody.vault import Generated, in_secret_order
 from emma.scenes.files import predictions_csv
 from emma.steward.steward import Steward
-from emma_site.cli import main
 from tests import world
 from tests.emma_site.conftest import Installation, _eventually
 
@@ -78,7 +78,7 @@ class Run:
     @contextmanager
     def worker(self):
         """It always ends by SIGKILL."""
-        command = [sys.executable, "-m", "emma_site", "steward", "run"]
+        command = [sys.executable, "-m", "apps.commands", "steward", "run"]
         with (
             (self.folder / "worker.log").open("a") as log,
             subprocess.Popen(command, env=os.environ | self.environment, stderr=log) as process,

@@ -5,7 +5,7 @@ import math
 from django import template
 from django.utils.html import format_html
 
-from emma.figures import Figure
+from emma.stats.figures import Figure
 
 register = template.Library()
 

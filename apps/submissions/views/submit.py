@@ -27,7 +27,7 @@ from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.views.shown import awaited, choices_of, shown
 from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
 from emma.errors import BadInput, Reason, Refusal
-from emma.limits import MAX_UPLOAD_BYTES
+from emma.formats.limits import MAX_UPLOAD_BYTES
 
 _PAGE_SIZE = 20
 

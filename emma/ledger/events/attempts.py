@@ -1,8 +1,8 @@
 """Uploads and what became of them."""
 
 from emma.errors import Reason, Refusal
-from emma.figures import Figure
 from emma.ledger.events.base import Event, Statement
+from emma.stats.figures import Figure
 from emma.values import Value
 
 

@@ -2,8 +2,8 @@
 
 from enum import StrEnum
 
-from emma.figures import Figure
 from emma.ledger.events.base import Event, Statement
+from emma.stats.figures import Figure
 
 
 class FlagResolved(Event, frozen=True, tag="flag.resolved"):

@@ -7,10 +7,10 @@ from datetime import datetime
 from enum import IntEnum, StrEnum
 from typing import Generic, TypeVar
 
-from emma.figures import Figure
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
 from emma.ledger.events.registrations import Registered
 from emma.ledger.events.releases import ReleaseSealed
+from emma.stats.figures import Figure
 from emma.terms import Policy
 
 T = TypeVar("T")

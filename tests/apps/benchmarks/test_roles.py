@@ -8,10 +8,10 @@ from apps.benchmarks.rules import role_of
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.roles import grant_role, remove_role
-from apps.consoles.operations.personal.erasure import erase
+from apps.commands import main
+from apps.operations.personal.erasure import erase
 from apps.stewardship.oversight import resolve_flag
 from emma.errors import BadInput
-from emma_site.cli import main
 from tests import world
 from tests.two_factor import two_factor_client
 

@@ -1,7 +1,7 @@
 import pytest
 
 from apps.benchmarks.services.entrants import admit
-from apps.consoles.operator.services import grant_slot
+from apps.dashboards.operator.services import grant_slot
 from apps.holdouts.verdicts import engineers_of, rule_in_words
 from apps.submissions.services import choose_final
 from apps.submissions.worker import work

@@ -14,8 +14,8 @@ from apps.benchmarks.services.releases import (
     seal_in_house,
 )
 from apps.benchmarks.writing import record, writing
-from apps.consoles.operator.merging import merge
-from apps.consoles.operator.services import add_baseline, disqualify
+from apps.dashboards.operator.merging import merge
+from apps.dashboards.operator.services import add_baseline, disqualify
 from apps.leaderboard.api import RowSerializer
 from apps.submissions.worker import work
 from emma.formats import LabelPlan, TaskPlan, read_labels

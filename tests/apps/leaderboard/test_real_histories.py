@@ -10,9 +10,9 @@ import pytest
 from click.testing import CliRunner
 
 from apps.benchmarks.custody import embedded
+from emma.cli.commands import verify
 from emma.custody.vault import Vault
 from emma.terms import Part
-from emma_site.commands import verify
 from tests import world
 from tests.apps.leaderboard.reading import API, PAGE, names
 

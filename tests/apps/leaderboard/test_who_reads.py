@@ -8,8 +8,8 @@ from django.utils import timezone
 
 from apps.benchmarks.models import Access, Benchmark
 from apps.benchmarks.writing import record, revise, writing
-from apps.consoles.operations.personal.erasure import erase
-from apps.consoles.operator.services import disqualify
+from apps.dashboards.operator.services import disqualify
+from apps.operations.personal.erasure import erase
 from apps.submissions.services import choose_final, promote
 from apps.submissions.worker import work
 from benchmarks.caller import uncached

@@ -5,8 +5,8 @@ from apps.accounts.services import join_team
 from apps.benchmarks.models import Role
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.roles import grant_role
-from apps.consoles.operations.personal.erasure import erase
-from apps.consoles.operator.merging import merge
+from apps.dashboards.operator.merging import merge
+from apps.operations.personal.erasure import erase
 from apps.preregistration.services import decide
 from emma.errors import BadInput
 from tests import world

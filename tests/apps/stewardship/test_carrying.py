@@ -15,8 +15,8 @@ from apps.stewardship.tasks import keep_schedule
 from apps.submissions.services import original_file
 from apps.submissions.worker import work
 from emma.custody import rescoring
-from emma.figures import Figure
 from emma.ledger.errors import Violation
+from emma.stats.figures import Figure
 from emma.terms import Track
 from tests import world
 

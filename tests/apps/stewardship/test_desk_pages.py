@@ -7,7 +7,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
 from apps.benchmarks.services.releases import open_release
-from apps.consoles.operator.services import add_baseline
+from apps.dashboards.operator.services import add_baseline
 from apps.preregistration.services import withdraw
 from apps.stewardship import selectors
 from apps.stewardship.models import Declaration, Schedule

@@ -4,7 +4,7 @@ from django.core.files.storage import default_storage
 
 from apps.benchmarks.custody import files, held
 from apps.benchmarks.services.releases import open_release
-from apps.consoles.operator.merging import merge
+from apps.dashboards.operator.merging import merge
 from apps.leaderboard.models import LeaderboardRow
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate, start_round

@@ -14,6 +14,7 @@ from apps.benchmarks.services import releases
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.settings import set_deadline
+from apps.commands import main
 from apps.stewardship import rotation
 from apps.stewardship.rotation import NewRows, end_window, publish_secret, rotate
 from apps.stewardship.schedule import awaiting_rows, end_schedule, set_schedule
@@ -27,7 +28,6 @@ from emma.formats import LabelPlan, TaskPlan, read_labels
 from emma.scenes.files import predictions_csv
 from emma.terms import Terms
 from emma.values import to_json
-from emma_site.cli import main
 from tests import world
 
 pytestmark = pytest.mark.django_db

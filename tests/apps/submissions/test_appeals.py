@@ -7,7 +7,7 @@ from django.db import transaction
 from apps.audit.selectors import all_entries
 from apps.benchmarks.services.settings import change_policy
 from apps.benchmarks.writing import record, writing
-from apps.consoles.operator.services import disqualify, grant_slot
+from apps.dashboards.operator.services import disqualify, grant_slot
 from apps.submissions.appeals import decide_appeal, file_appeal
 from apps.submissions.selectors import allowance_of
 from apps.submissions.services import choose_final

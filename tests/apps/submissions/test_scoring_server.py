@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.accounts.services import create_team, leave_team
 from apps.benchmarks.models import Benchmark, Release
-from apps.consoles.operator.services import disqualify
+from apps.dashboards.operator.services import disqualify
 from apps.submissions.models import Flag
 from apps.submissions.worker import work
 from tests import world

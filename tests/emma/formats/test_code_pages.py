@@ -4,10 +4,10 @@ import polars as pl
 import pytest
 from click.testing import CliRunner
 
+from emma.cli.commands.score import command as score
 from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
 from emma.formats.hidden import read_dataset
 from emma.spec import Spec, Task, TaskKind
-from emma_site.commands.score import command as score
 
 WORDS = {
     "cp932": ("東京", "表示"),

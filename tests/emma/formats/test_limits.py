@@ -7,9 +7,8 @@ import zipfile
 import polars as pl
 import pytest
 
-from emma import limits
 from emma.errors import TooLarge
-from emma.formats import read_table
+from emma.formats import limits, read_table
 
 CSV = b"id,prediction\na,1\nb,0\n"
 

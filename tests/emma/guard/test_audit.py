@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from emma.figures import Cell, Figure
 from emma.guard import AntiOverfit, PastAttempt
 from emma.spec import Spec, Task, TaskKind
+from emma.stats.figures import Cell, Figure
 from emma.terms import Policy
 
 KINDS = {"accuracy": TaskKind.CLASS, "macro_f1": TaskKind.CLASS, "rmse": TaskKind.NUMBER}

@@ -3,9 +3,9 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from emma.figures import Figure
 from emma.guard.crowd import Crowd, sketch
 from emma.spec import Spec, Task, TaskKind
+from emma.stats.figures import Figure
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 SECRET = b"s" * 32

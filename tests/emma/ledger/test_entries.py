@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emma.figures import Figure
 from emma.ledger import entries
 from emma.ledger.errors import Unverified
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.base import Statement
 from emma.ledger.events.governance import TeamAdmitted
 from emma.ledger.signing import signed_json
+from emma.stats.figures import Figure
 from tests.honest_log import STEWARD_KEY
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)

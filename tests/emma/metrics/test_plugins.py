@@ -6,7 +6,7 @@ from emma.errors import BadInput
 from emma.metrics import get_metric, metric_names
 from emma.scoring import HoldoutScorer, evaluate
 from emma.spec import Spec, Task, TaskKind
-from emma.split import draw_split
+from emma.stats.split import draw_split
 from emma.terms import Terms
 
 SOURCE = """

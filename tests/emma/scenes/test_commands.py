@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from apps.commands import main
 from emma.scenes import get_generator, labelled_csv
-from emma_site.cli import main
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ from emma.data import Labels
 from emma.metrics import get_metric, metric_names
 from emma.scoring import HoldoutScorer, Ranked
 from emma.spec import Spec, Task, TaskKind
-from emma.split import draw_split
+from emma.stats.split import draw_split
 from emma.terms import Part, ShipRule, SplitPlan, Terms
 
 

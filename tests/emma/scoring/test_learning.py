@@ -4,11 +4,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emma import Holdout, Policy
-from emma.estimates import Estimate
 from emma.scoring import Ranked
 from emma.scoring.learning import FORGIVEN, borrowed_luck
 from emma.scoring.selection import board_score
 from emma.scoring.units import Units
+from emma.stats.estimates import Estimate
 
 BLOCKS = 256
 LUCK = np.array([1.0, -1.0, 1.0, -1.0])

@@ -1,0 +1,38 @@
+import time
+
+import click
+from rich.console import Console
+
+from apps.operations import boot
+from emma.cli.group import echo_json, json_option
+
+
+@click.command()
+@click.argument("slug")
+@json_option
+def command(slug: str, as_json: bool) -> None:
+    """Close the release, and score each team's final entry on the reserve."""
+    boot.ready()
+    # These need Django set up.
+    from apps.benchmarks.models import Custody, Stage
+    from apps.benchmarks.selectors import benchmark_named, current_release
+    from apps.stewardship.closing import close_release, progress
+    from apps.submissions.worker import work
+
+    release = current_release(benchmark_named(slug))
+    with Console(stderr=True).status(f"Closing {slug}") as status:
+        progress.set(lambda done, of: status.update(f"Scored {done:,} of {of:,} final entries"))
+        if release.stage != Stage.CLOSING:
+            release = close_release(release)
+        while release.custody == Custody.OPERATOR and release.jobs.exists():
+            if job := release.jobs.filter(attempt=None).exclude(error="").first():
+                raise click.ClickException(f"Closing failed, and will be tried again: {job.error}")
+            work()  # there may be no server running
+            time.sleep(0.05)
+    release.refresh_from_db()
+    if as_json:
+        echo_json({"slug": slug, "stage": release.stage})
+    elif release.is_closed:
+        click.echo(f"{slug} is closed. The board now shows {release.reserve_title.lower()}s.")
+    else:
+        click.echo(f"{slug} takes no more uploads. It closes when the co-steward has answered.")

@@ -1,0 +1,62 @@
+import os
+import socket
+from importlib import import_module
+
+import click
+from django.conf import settings
+from django.db import connections
+
+from apps.operations import boot
+from emma.errors import BadInput
+from emma.home import remember_address
+from emma_site import server
+
+
+@click.command()
+@click.option("--demo", is_flag=True, help="Fill in demonstration benchmarks and accounts.")
+@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option(
+    "--processes", type=click.IntRange(1), default=1, help="More than one needs REDIS_URL."
+)
+def command(demo: bool, port: int, host: str, processes: int) -> None:
+    """Migrate, then serve the pages, the API and scoring."""
+    host = "127.0.0.1" if host == "localhost" else host
+    server.check_free(host, port)
+    if not os.environ.get("EMMA_URL"):
+        os.environ["EMMA_URL"] = _address(host, port)
+    boot.ready()
+    if processes > 1 and not settings.REDIS_URL:
+        raise BadInput("Several processes share their queue and limits in Redis. Set REDIS_URL.")
+    remember_address(settings.EMMA_URL)
+    if demo:
+        _fill_demo()
+    _greet()
+    connections.close_all()
+    server.serve(host, port, processes)
+
+
+def _address(host: str, port: int) -> str:
+    if host in {"0.0.0.0", "::"}:
+        host = socket.gethostname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _fill_demo() -> None:
+    click.echo("Preparing the demo. The first time, this scores every model in it.", err=True)
+    if accounts := import_module("apps.dashboards.demo").fill():
+        click.echo("Demo accounts. Their passwords are shown only this once:\n")
+        for role, username, password in [("Role", "Username", "Password"), *accounts]:
+            click.echo(f"  {role:<18} {username:<18} {password}")
+        click.echo()
+
+
+def _greet() -> None:
+    from apps.accounts.services import setup_link  # needs Django set up
+
+    click.echo(f"EMMA is starting at {settings.EMMA_URL} with its data in {settings.EMMA_HOME}")
+    if link := setup_link():
+        click.echo(f"Become the first operator with this link, which works once:\n\n  {link}\n")
+    if settings.REDIS_URL:
+        click.echo("REDIS_URL is set, so scoring needs `emma worker` running too.")
+    click.echo("Press Ctrl-C to stop.")

@@ -1,0 +1,42 @@
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+
+from apps.accounts.access import allow, anyone
+from apps.accounts.models import User
+from apps.benchmarks.models import Entrant, Role
+from apps.benchmarks.people import entrants_of
+from apps.benchmarks.selectors import invitations_for
+from apps.dashboards.home import overseers, submitter
+from apps.leaderboard.views.listing import benchmarks
+from apps.stewardship.schedule import awaiting_rows
+
+# Each card costs a few queries, so a person with many benchmarks sees the newest.
+_MOST_CARDS = 24
+
+
+@allow(anyone)
+def home(request: HttpRequest) -> HttpResponseBase:
+    user = request.user
+    if not isinstance(user, User):
+        return benchmarks(request)
+    roles = user.roles.select_related("benchmark__current").order_by("-benchmark")
+    own = entrants_of(user)
+    entrants = Entrant.objects.filter(
+        Q(pk__in=own) | Q(pk__in=own.values("merged_into")), merged_into=None
+    ).select_related("benchmark__current")
+    stewarded = roles.filter(kind=Role.Kind.STEWARD)[:_MOST_CARDS]
+    operated = roles.filter(kind=Role.Kind.OPERATOR)[:_MOST_CARDS]
+    due = awaiting_rows(user)
+    sections = {
+        "As co-steward": [overseers.steward_card(role) for role in stewarded],
+        "As operator": [
+            overseers.operator_card(role, needs_new_rows=role.benchmark in due) for role in operated
+        ],
+        "As submitter": [submitter.card(each) for each in entrants.order_by("-pk")[:_MOST_CARDS]],
+    }
+    context = {
+        "sections": {title: cards for title, cards in sections.items() if cards},
+        "invitations": invitations_for(user).select_related("benchmark"),
+    }
+    return render(request, "dashboards/home.html", context)

@@ -1,0 +1,119 @@
+"""The operator's pages for the release, the text and the files."""
+
+from django.contrib import messages
+from django.forms.models import model_to_dict
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.views.decorators.http import require_POST
+
+from apps.accounts.access import allow, user_of
+from apps.accounts.problems import problems_to
+from apps.benchmarks.downloads import Download
+from apps.benchmarks.forms import DeadlineForm, DetailsForm, PolicyForm
+from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role
+from apps.benchmarks.rules import operates, operates_its_benchmark
+from apps.benchmarks.selectors import get_benchmark, get_release, open_invites, release_in_hand
+from apps.benchmarks.services import releases
+from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
+from apps.benchmarks.uploads import in_memory
+from apps.dashboards.operator.forms import BaselineForm, DownloadForm, sent
+from apps.dashboards.operator.selectors import teams_of
+from apps.dashboards.operator.services import add_baseline, add_download
+from apps.leaderboard.models import Status
+from apps.stewardship.closing import close_release
+from apps.stewardship.selectors import open_flags, waiting_registrations
+from apps.stewardship.worker_api.presence import waiting_reason
+
+
+@allow(operates, on=get_benchmark)
+def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    user, release = user_of(request), release_in_hand(benchmark)
+    policy = PolicyForm(initial=model_to_dict(benchmark), **sent(request, "policy"))
+    deadline = DeadlineForm(initial=DeadlineForm.initial_for(release), **sent(request, "deadline"))
+    if policy.is_valid():
+        change_policy(benchmark, by=user, **policy.cleaned_data)
+        return done(request, "The limits are saved.")
+    if deadline.is_valid():
+        with problems_to(deadline):
+            set_deadline(release, deadline.deadline, user)
+            return done(request, f"The deadline is {'set' if deadline.deadline else 'removed'}.")
+    context = {
+        "benchmark": benchmark,
+        "release": release,
+        "policy": policy,
+        "deadline": deadline,
+        "waiting": waiting_reason(release),
+        "has_steward": benchmark.roles.filter(kind=Role.Kind.STEWARD).exists(),
+        "steward_invited": open_invites()
+        .filter(benchmark=benchmark, kind=Invite.Kind.STEWARD)
+        .exists(),
+        "teams": teams_of(benchmark).count(),
+        "scored": release.attempts.filter(status=Status.SCORED).count(),
+        "pending": release.attempts.filter(status=Status.PENDING).count(),
+        "flags": open_flags(benchmark, user).count(),
+        "unsigned": waiting_registrations(benchmark).count(),
+    }
+    return render(request, "operator/release.html", context)
+
+
+@allow(operates_its_benchmark, on=get_release)
+@require_POST
+def unseal(request: HttpRequest, release: Release) -> HttpResponse:
+    with problems_to(request):
+        release = releases.open_release(release, user_of(request))
+    return redirect("manage", release.benchmark.slug)
+
+
+@allow(operates_its_benchmark, on=get_release)
+@require_POST
+def close(request: HttpRequest, release: Release) -> HttpResponse:
+    with problems_to(request):
+        close_release(release, user_of(request))
+    return redirect("manage", release.benchmark.slug)
+
+
+@allow(operates, on=get_benchmark)
+def details(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    initial, data = model_to_dict(benchmark), request.POST or None
+    form = DetailsForm(data, initial=initial, is_holdout=benchmark.is_holdout)
+    if form.is_valid():
+        change_details(benchmark, form.cleaned_data, user_of(request))
+        return done(request, "Saved.")
+    return render(request, "operator/details.html", {"benchmark": benchmark, "form": form})
+
+
+@allow(operates, on=get_benchmark)
+@in_memory
+def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    user, release = user_of(request), release_in_hand(benchmark)
+    download = DownloadForm(**sent(request, "download"))
+    baseline = BaselineForm(required=benchmark.required_provenance, **sent(request, "baseline"))
+    if download.is_valid():
+        with problems_to(download):
+            upload = download.cleaned_data["download"]
+            add_download(release, upload.name, upload.read(), user)
+            return done(request, "The download is added.")
+    if baseline.is_valid():
+        with problems_to(baseline):
+            given = baseline.cleaned_data
+            add_baseline(release, given["name"], given["file"].read(), given, user)
+            return done(request, "The baseline is being scored.")
+    if name := request.POST.get("remove"):
+        with problems_to(request):
+            releases.remove_file(release, name, user)
+            return done(request, "The download is removed.")
+    baselines = release.attempts.filter(entrant__kind=Entrant.Kind.BASELINE)
+    context = {
+        "benchmark": benchmark,
+        "release": release,
+        "download": download,
+        "baseline": baseline,
+        "files": [Download(release, name) for name in sorted(release.files)],
+        "baselines": baselines.select_related("entrant").order_by("pk"),
+    }
+    return render(request, "operator/files.html", context)
+
+
+def done(request: HttpRequest, message: str) -> HttpResponse:
+    messages.success(request, message)
+    return redirect(request.get_full_path())

@@ -1,0 +1,18 @@
+from django.urls import path
+
+from apps.dashboards.operator import benchmark_views, people_views
+
+_MANAGE = "benchmarks/<slug:slug>/manage/"
+_RELEASE = _MANAGE + "releases/<int:number>/"
+
+urlpatterns = [
+    path(_MANAGE, benchmark_views.manage, name="manage"),
+    path(_RELEASE + "open/", benchmark_views.unseal, name="open_release"),
+    path(_RELEASE + "close/", benchmark_views.close, name="close_release"),
+    path(_MANAGE + "text/", benchmark_views.details, name="manage_details"),
+    path(_MANAGE + "files/", benchmark_views.files, name="manage_files"),
+    path(_MANAGE + "roles/", people_views.people, name="manage_people"),
+    path(_MANAGE + "invitations/<int:pk>/withdraw/", people_views.withdraw, name="withdraw_invite"),
+    path(_MANAGE + "teams/", people_views.teams, name="manage_teams"),
+    path(_MANAGE + "teams/<uuid:uid>/", people_views.team, name="manage_team"),
+]

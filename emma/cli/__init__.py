@@ -1,0 +1,1 @@
+"""The `emma` command, without the subcommands that need a server's database."""

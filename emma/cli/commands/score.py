@@ -1,0 +1,54 @@
+from pathlib import Path
+
+import click
+import numpy as np
+
+from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.label_options import label_options
+from emma.data import Dataset, Predictions
+from emma.errors import BadInput
+from emma.formats import LabelPlan, read_labels, read_path, read_predictions_for
+from emma.scoring import evaluate
+
+
+@click.command()
+@click.argument("labels", type=EXISTING_FILE)
+@click.argument("predictions", type=EXISTING_FILE)
+@label_options
+@json_option
+def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> None:
+    """Score PREDICTIONS on every row of LABELS, exactly and with no server."""
+    dataset = read_path(labels, lambda raw: read_labels(raw, plan))
+    spec, rows = dataset.spec, len(dataset.ids)
+    predicted = read_predictions_for(dataset, predictions)
+    _warn_of_other_words(dataset, predicted)
+    estimate = evaluate(spec, dataset.labels, predicted)
+    if estimate is None:
+        raise BadInput("The score is undefined on these labels: they need more than one value.")
+    name = "aggregate" if spec.is_aggregate else spec.tasks[0].metric
+    if as_json:
+        echo_json(
+            {
+                "metric": name,
+                "score": estimate.score,
+                "rows": rows,
+                "interval": estimate.interval,
+                "standard_error": estimate.standard_error,
+                "breakdown": estimate.breakdown,
+            }
+        )
+        return
+    low, high = estimate.interval
+    click.echo(
+        f"{name} {estimate.score:.6g}  (95% interval {low:.6g} to {high:.6g}, {rows:,} rows)"
+    )
+    for cell in estimate.breakdown if spec.is_aggregate else ():
+        place = " in ".join(filter(None, [cell.task, cell.environment]))
+        click.echo(f"  {place}: {cell.score:.6g}")
+
+
+def _warn_of_other_words(dataset: Dataset, predicted: Predictions) -> None:
+    for task in dataset.spec.tasks:
+        answers, labels = predicted[task.name], dataset.labels.values[task.name]
+        if task.has_open_answers and not np.isin(answers, labels).any():
+            click.echo(f"No prediction of {task.name!r} is spelled like any label.", err=True)

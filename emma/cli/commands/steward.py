@@ -1,0 +1,241 @@
+"""`emma steward`: the custodian on the co-steward's own machine."""
+
+import logging
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+
+from emma.cli.group import echo_json, json_option
+from emma.cli.sealing_options import Sealing, sealing_options
+from emma.errors import BadInput
+from emma.home import home as emma_home
+from emma.ledger.errors import Unverified
+from emma.models import RunnerUnavailable
+from emma.steward import actions
+from emma.steward.errors import Away, Denied, Stopped
+from emma.steward.rescoring import check_board
+from emma.steward.review import review as matters_for
+from emma.steward.status import Overview, overview
+from emma.steward.steward import Steward
+from emma.steward.worker import Worker
+
+_TEAMS_HELP = "How many teams count without your word on each."
+_RESUME = "Nothing more is signed until you run `emma steward resume`."
+
+
+def _plain(text: str) -> str:
+    """The server's words must not drive the terminal, or hide part of what is being signed."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def _say(text: str, *, err: bool = False) -> None:
+    click.echo(_plain(text), err=err)
+
+
+class _Progress(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        _say(self.format(record), err=True)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except Stopped as error:
+            raise click.ClickException(_plain(f"Stopped. {error} {_RESUME}")) from error
+        except (Away, Denied, RunnerUnavailable, Unverified) as error:
+            raise click.ClickException(_plain(str(error))) from error
+
+
+@click.group(cls=_Commands)
+@click.option(
+    "--home",
+    type=click.Path(file_okay=False, path_type=Path),
+    envvar="EMMA_STEWARD_HOME",
+    help="Where the secret is kept: one folder for each benchmark.  [default: EMMA_HOME/steward]",
+)
+@click.pass_context
+def command(ctx: click.Context, home: Path | None) -> None:
+    """Hold a benchmark's secret and score its attempts, on the co-steward's own machine."""
+    ctx.obj = home.expanduser().resolve() if home else emma_home() / "steward"
+
+
+def _steward() -> Steward:
+    ctx = click.get_current_context()
+    return ctx.with_resource(Steward(ctx.obj))
+
+
+@command.command()
+@click.argument("url")
+@click.argument("slug")
+@click.option("--key", help="The log's public key, from a source that you trust.")
+@click.option(
+    "--teams", type=click.IntRange(0), help=f"{_TEAMS_HELP}  [default: {actions.DEFAULT_TEAMS}]"
+)
+@json_option
+@click.pass_obj
+def init(
+    home: Path, url: str, slug: str, key: str | None, teams: int | None, as_json: bool
+) -> None:
+    """Make your keys and pin the log's. Run it again for a new token or address.
+
+    The token is your account's API token: set EMMA_TOKEN, or type it when asked.
+    """
+    if any((folder / "keys" / "log").exists() for folder in (home, *home.parents)):
+        raise BadInput(f"{home} is inside a server's home. Keep the secret elsewhere, with --home.")
+    token = os.environ.get("EMMA_TOKEN") or click.prompt("API token", hide_input=True, err=True)
+    actions.init(home, url, slug, token.strip(), key=key, teams=teams)
+    _show(overview(_steward()), as_json)
+    if not as_json:
+        _say(
+            "\nPublish your key where the operator cannot edit it: readers pin it in `emma verify`."
+        )
+        _say(f"Back up {home} after each seal. It holds the only copy of the secret.")
+
+
+@command.command()
+@sealing_options
+@click.option(
+    "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
+)
+@json_option
+def seal(sealing: Sealing, allow_overlap: bool, as_json: bool) -> None:
+    """Seal the draft release, from a generator or a labelled file."""
+    steward = _steward()
+    sealed = actions.seal(steward, *sealing.load(), allow_overlap=allow_overlap)
+    if as_json:
+        echo_json({"rows": sealed.rows, "commitment": sealed.commitment})
+    else:
+        _say(f"Sealed {sealed.rows:,} rows, with the commitment {sealed.commitment}.")
+        _say(f"Back up {steward.journal.home} now, and keep `emma steward run` going.")
+
+
+@command.command()
+@click.option("--once", is_flag=True, help="Answer what is owed now, and exit.")
+def run(once: bool) -> None:
+    """Open, score, close and co-sign as the log asks."""
+    steward, logger, handler = _steward(), logging.getLogger("emma.steward"), _Progress()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    click.get_current_context().call_on_close(lambda: logger.removeHandler(handler))
+    if once:
+        Worker(steward).catch_up()
+    else:
+        logger.info("Following %s. Press Ctrl-C to stop.", steward.settings.slug)
+        Worker(steward).run()
+
+
+@command.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Your keys, your own counts, and what to do next. Exits 1 while the worker is stopped."""
+    found = overview(_steward())
+    _show(found, as_json)
+    if found.stopped:
+        raise Stopped(found.stopped)
+
+
+@command.command()
+@json_option
+def review(as_json: bool) -> None:
+    """Show what counts only once you confirm it."""
+    matters = matters_for(_steward())
+    if as_json:
+        echo_json({"waiting": matters})
+        return
+    for matter in matters:
+        _say(f"{matter.entry}  {' '.join(matter.summary.split())}")
+        for name, text in matter.details.items():
+            if text:
+                _say(f"    {name}: {text}".replace("\r\n", "\n").replace("\n", "\n      | "))
+        if matter.fault:
+            _say(f"    It cannot be confirmed. {matter.fault}")
+    advice = "\nAnswer by number, with `emma steward confirm N` or `emma steward decline N`."
+    _say(advice if matters else "Nothing waits for you.")
+
+
+@command.command()
+@click.argument("numbers", nargs=-1, type=int)
+@click.option("--teams", type=click.IntRange(0), help=_TEAMS_HELP)
+def confirm(numbers: tuple[int, ...], teams: int | None) -> None:
+    """Let the entries with these numbers count. `review` lists them."""
+    if not numbers and teams is None:
+        raise click.UsageError("Give the numbers that `emma steward review` shows, or --teams.")
+    actions.decide(_steward(), numbers, confirm=True, teams=teams)
+    _say("Confirmed. `emma steward run` acts on it.")
+
+
+@command.command()
+@click.argument("numbers", nargs=-1, type=int, required=True)
+def decline(numbers: tuple[int, ...]) -> None:
+    """Refuse the entries with these numbers, for good. Attempts that needed them are refunded."""
+    actions.decide(_steward(), numbers, confirm=False)
+    _say("Declined. `emma steward run` acts on it.")
+
+
+@command.command()
+@click.option("--release", "number", type=int, help="Its number.  [default: the latest opened]")
+@json_option
+def rescore(number: int | None, as_json: bool) -> None:
+    """Check the public board: the operator's teams, and a random sample. Exits 1 on a mismatch."""
+    results = check_board(_steward(), number)
+    if as_json:
+        echo_json({"rescored": results})
+    else:
+        for each in results:
+            found = f"DISPUTED ({each.fault})" if each.fault else "matches"
+            _say(f"Team {each.team[:8]}, shown as {each.shown}: {found}")
+        _say(f"Rows re-scored: {len(results):,}.")
+    if not all(each.matches for each in results):
+        raise SystemExit(1)
+
+
+@command.command()
+@click.argument("number", type=int)
+@click.confirmation_option(prompt="Anyone will be able to work out every label. Publish it?")
+def reveal(number: int) -> None:
+    """Publish the secret of the closed, generated release with this number."""
+    _say(actions.reveal(_steward(), number))
+
+
+@command.command()
+@click.option(
+    "--accept-log",
+    is_flag=True,
+    help="Follow the server's log although it lost or changed entries, as after a restore. "
+    "Every answer that you gave still counts.",
+)
+def resume(accept_log: bool) -> None:
+    """Go on after a stop, once you know its cause."""
+    if dropped := actions.resume(_steward(), accept_log=accept_log):
+        _say(f"Gave up {dropped:,} entries that the server no longer has.")
+    _say("The worker may go on: start `emma steward run`.")
+
+
+def _show(found: Overview, as_json: bool) -> None:
+    if as_json:
+        echo_json(found)
+    else:
+        _say("\n".join(_describe(found)))
+
+
+def _describe(found: Overview) -> Iterator[str]:
+    yield f"{found.benchmark} at {found.url}: {found.entries:,} entries checked."
+    if found.unreachable:
+        yield f"  That may be out of date. {found.unreachable}"
+    yield f"  Your key: {found.steward_key}"
+    yield f"  Log key:  {found.log_key}"
+    yield f"  You allow {found.teams_allowed:,} teams ({found.teams:,} so far), {found.limits}."
+    if found.questions:
+        yield f"  Waiting for your word: {found.questions:,}. See `emma steward review`."
+    for each in found.releases:
+        counts = f": {each.looks:,} looks, {each.ranking_looks:,} ranked, {each.pending:,} owed"
+        yield f"Release {each.number} is {each.stage}{counts if each.held else ''}."
+        if each.withheld:
+            yield f"  Answers that the operator logged as failures: {each.withheld:,}. They count."
+        if each.next_step:
+            yield f"  {each.next_step}"

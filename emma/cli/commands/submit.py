@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import click
+import msgspec
+from rich.console import Console
+from rich.progress import Progress
+
+from emma.cli.client_options import client_options, describe
+from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.client import Client, Submission, Verdict
+from emma.errors import BadInput
+
+
+@click.command()
+@click.argument("slug")
+@click.argument("file", type=EXISTING_FILE)
+@click.option("--note", default="", help="What changed. It is shown with the attempt.")
+@click.option("--model-name", default="")
+@click.option("--training-data", default="")
+@click.option("--code-url", default="")
+@click.option("--commit", default="")
+@click.option("--pre-registration-id", default="")
+@click.option("--promote", is_flag=True, help="Spend a ranking look on it, if it is scored.")
+@click.option("--final", is_flag=True, help="Make it your team's final entry.")
+@click.option("--gate", is_flag=True, help="As --final, then exit 0 only if the rule says ship.")
+@click.option("--timeout", type=click.FloatRange(0), default=600, help="Seconds to wait. [600]")
+@json_option
+@client_options
+def command(
+    client: Client,
+    slug: str,
+    file: Path,
+    promote: bool,
+    final: bool,
+    gate: bool,
+    timeout: float,
+    as_json: bool,
+    **details: str,
+) -> None:
+    """Upload predictions or a model, and wait for the result. Running it again spends nothing."""
+    before = client.verdict(slug)
+    if gate and not before.rule:
+        raise BadInput(f"{slug} has no ship rule to gate on. Nothing was sent.")
+    submission = _upload(client, slug, file, details, timeout)
+    scored = submission.status == "scored"
+    if scored and promote:
+        submission = client.promote(submission.id)
+    if scored and (final or gate) and before.stage == "open" and not before.follows_the_look:
+        submission = client.choose_final(submission.id)
+    gated = scored and before.rule and (gate or before.follows_the_look)
+    verdict = client.verdict(slug, timeout) if gated else None
+
+    if as_json:
+        echo_json(msgspec.to_builtins(submission) | {"verdict": verdict})
+    elif scored:
+        click.echo(describe(submission))
+    if not scored:
+        raise click.ClickException(describe(submission))
+    if verdict:
+        _obey(verdict, submission)
+
+
+def _upload(
+    client: Client, slug: str, file: Path, details: dict[str, str], timeout: float
+) -> Submission:
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Uploading")
+        sent = client.submit(
+            slug,
+            file,
+            watch=lambda done, of: progress.update(bar, completed=done, total=of),
+            **details,
+        )
+        progress.remove_task(bar)
+        progress.add_task("Scoring", total=None)
+        return client.wait(sent, timeout)
+
+
+def _obey(verdict: Verdict, submission: Submission) -> None:
+    if verdict.ship is None:
+        raise click.ClickException("There is no verdict yet: it comes when the release closes.")
+    if verdict.final_entry != submission.id:
+        raise click.ClickException("The verdict is about another entry than this one.")
+    figure = "" if verdict.score is None else f" Its {verdict.kind} score is {verdict.score:g}."
+    rule = verdict.rule.text if verdict.rule else ""
+    click.echo(f"{'Ship' if verdict.ship else 'Stop'}.{figure} The rule: {rule}", err=True)
+    if not verdict.ship:
+        raise SystemExit(1)

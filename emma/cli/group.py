@@ -1,0 +1,67 @@
+"""The `emma` command. Each module of a commands package is a subcommand, named after its file."""
+
+import ast
+import importlib
+import pkgutil
+from pathlib import Path
+from typing import Any
+
+import click
+import msgspec
+
+from emma.errors import BadInput
+
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+
+
+def echo_json(result: object) -> None:
+    click.echo(msgspec.json.encode(result))
+
+
+class _BadInputExit(click.ClickException):
+    exit_code = 2
+
+
+class LazyCommands(click.Group):
+    """Imports only the command asked for, so that `emma score` never waits for Django."""
+
+    def __init__(self, *packages: str) -> None:
+        super().__init__(
+            "emma", help="EMMA keeps a leaderboard true, and lets an outsider prove it."
+        )
+        click.version_option(package_name="emma")(self)
+        self._modules = {
+            module.name.replace("_", "-"): (package, module.name)
+            for package in packages
+            for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
+            if not module.name.startswith("_")
+        }
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(self._modules)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Reads each summary from the source. Importing every command would take over a second."""
+        rows = [(name, _summary(*self._modules[name])) for name in self.list_commands(ctx)]
+        with formatter.section("Commands"):
+            formatter.write_dl(rows)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._modules:
+            return None
+        command: click.Command = importlib.import_module(".".join(self._modules[cmd_name])).command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BadInput as error:
+            raise _BadInputExit(str(error)) from error
+
+
+def _summary(package: str, module: str) -> str:
+    source = pkgutil.get_data(package, f"{module}.py") or b""
+    functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
+    text = ast.get_docstring(next(each for each in functions if each.name == "command")) or ""
+    return text.partition("\n\n")[0]

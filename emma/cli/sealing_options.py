@@ -1,0 +1,120 @@
+"""The options that say what to seal: a generator or a labelled file, and the release's terms."""
+
+import csv
+import functools
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from emma.advice import advise
+from emma.cli.group import EXISTING_FILE
+from emma.cli.label_options import label_options
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.formats import LabelPlan, read_path
+from emma.formats.hidden import read_dataset
+from emma.scenes import get_generator
+from emma.terms import Policy, SplitPlan, Terms, Track
+
+DEFAULT_ROWS = 8000
+
+_OPTIONS = [
+    click.option("--generator", metavar="NAME", help="Such as radio."),
+    click.option("--rows", type=click.IntRange(1), help=f"To generate.  [default: {DEFAULT_ROWS}]"),
+    click.option(
+        "--labels",
+        type=EXISTING_FILE,
+        help="A labelled file, in place of a generator.",
+    ),
+    click.option("--features", metavar="A,B", help="The file's input columns."),
+    click.option("--time", metavar="COLUMN", help="Split the file by this, earliest first."),
+    click.option("--gap", type=float, default=0.0, help="To leave between the parts, with --time."),
+    click.option(
+        "--track",
+        type=click.Choice([track.value for track in Track]),
+        default=Track.PREDICTIONS.value,
+        show_default=True,
+        help="With models, the inputs are never published.",
+    ),
+    click.option(
+        "--split",
+        default="25/25/50",
+        show_default=True,
+        help="The feedback, ranking and reserve parts, in percent.",
+    ),
+    click.option(
+        "--ranking-looks", type=click.IntRange(1), default=Policy().ranking_looks, show_default=True
+    ),
+]
+
+
+@dataclass(frozen=True)
+class Sealing:
+    generator: str | None
+    rows: int | None
+    labels: Path | None
+    plan: LabelPlan | None
+    features: str | None
+    time: str | None
+    gap: float
+    track: str
+    split: str
+    ranking_looks: int
+
+    @property
+    def label_plan(self) -> LabelPlan | None:
+        features = [name.strip() for row in csv.reader([self.features or ""]) for name in row]
+        return self.plan and replace(self.plan, time=self.time, features=tuple(features))
+
+    def load(self) -> tuple[Dataset | Generated, Terms]:
+        source, terms = self.read()
+        warn(source, terms)
+        return source, terms
+
+    def read(self) -> tuple[Dataset | Generated, Terms]:
+        split, source = self._split_plan(), self._source()
+        spec = source.spec if isinstance(source, Dataset) else get_generator(source.generator).spec
+        return source, Terms(spec, split, self.ranking_looks, Track(self.track))
+
+    def _source(self) -> Dataset | Generated:
+        if self.generator and not (self.labels or self.plan or self.features or self.time):
+            return Generated(self.generator, self.rows or DEFAULT_ROWS)
+        if self.labels and (plan := self.label_plan) and not (self.generator or self.rows):
+            return read_path(self.labels, lambda raw: read_dataset(raw, plan))
+        raise click.UsageError(
+            "Give --generator with --rows, or else --labels with --metric and the file's options."
+        )
+
+    def _split_plan(self) -> SplitPlan:
+        shares = re.split(r"[/,]", self.split.replace("%", ""))
+        try:
+            feedback, ranking, reserve = (float(share) / 100 for share in shares)
+        except ValueError:
+            raise click.UsageError("Give --split as three percentages, like 25/25/50.") from None
+        if self.gap and not self.time:
+            raise click.UsageError("--gap needs --time.")
+        return SplitPlan(feedback, ranking, reserve, bool(self.time), self.gap)
+
+
+def warn(source: Dataset | Generated, terms: Terms) -> None:
+    for warning in advise(source, terms.split) if isinstance(source, Dataset) else ():
+        click.echo(f"Warning: {warning}", err=True)
+
+
+def sealing_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options, and hands the command a `sealing: Sealing` in their place."""
+
+    @functools.wraps(command)
+    def with_sealing(**given: Any) -> Any:
+        sealing = Sealing(**{field.name: given.pop(field.name) for field in fields(Sealing)})
+        return command(sealing=sealing, **given)
+
+    decorated = label_options(with_sealing, optional=True)
+    for option in reversed(_OPTIONS):
+        decorated = option(decorated)
+    return decorated

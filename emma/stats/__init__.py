@@ -1,0 +1,1 @@
+"""Estimates, their intervals, the luck of many looks, and the split."""

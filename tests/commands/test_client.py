@@ -1,0 +1,158 @@
+"""`emma login`, `check`, `submit` and `promote`, against a live server."""
+
+import json
+
+import httpx
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from apps.accounts.services import issue_token
+from apps.benchmarks.models import Benchmark
+from apps.benchmarks.services.creation import create_benchmark
+from apps.benchmarks.services.releases import open_release
+from apps.commands import main
+from emma import Client
+from emma.client import client as client_module
+from emma.errors import BadInput
+from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.terms import Terms, Track
+from tests import world
+from tests.holdouts import Holdout
+from tests.world import opened, person, predictions
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+@pytest.fixture
+def emma(live_server, tmp_path):
+    """Runs a command as a user. Bytes among the arguments become a file."""
+
+    def run(user, *arguments, **environment):
+        def argument(value):
+            if isinstance(value, bytes):
+                (tmp_path / "entry").write_bytes(value)
+                return str(tmp_path / "entry")
+            return value
+
+        known = (
+            {"EMMA_SERVER": live_server.url, "EMMA_TOKEN": issue_token(user, "ci")} if user else {}
+        )
+        environment = (
+            {"XDG_CONFIG_HOME": str(tmp_path), "HOME": str(tmp_path)} | known | environment
+        )
+        return CliRunner().invoke(main, list(map(argument, arguments)), env=environment)
+
+    return run
+
+
+@pytest.fixture
+def user():
+    return person(team="Owls")
+
+
+def test_log_in_submit_and_promote(emma, user, live_server, tmp_path):
+    release = opened()
+    assert emma(None, "login", live_server.url, EMMA_TOKEN="wrong").exit_code == 2
+    assert emma(None, "login", live_server.url, EMMA_TOKEN=issue_token(user, "x")).exit_code == 0
+    assert next(tmp_path.rglob("login.json")).stat().st_mode & 0o077 == 0
+    assert "validation score" in emma(None, "submit", "pets", predictions(0), "--note", "Hi").stdout
+    second = json.loads(emma(None, "submit", "pets", predictions(1, 0.95), "--json").stdout)
+    assert (second["attempt"], second["looks"], second["promoted"]) == (2, 2, False)
+    assert "It is ranked" in emma(None, "promote", second["id"]).stdout
+    assert release.rows.get().ranking_looks == 2
+    elsewhere = emma(None, "submit", "pets", predictions(2), "--server", f"{live_server.url}/other")
+    assert "emma login" in elsewhere.stderr  # the saved token stays with its own server
+
+
+def test_a_gate_that_says_no_exits_1_and_bad_input_exits_2(emma, user):
+    release = opened(per_day=2)
+    assert emma(user, "check", "pets", predictions(0)).exit_code == 0
+    for command in ("check", "submit"):
+        result = emma(user, command, "pets", predictions(0).replace(b"row-7,", b"row-x,"))
+        assert (result.exit_code, "row-x" in result.stderr) == (2, True)
+    assert emma(user, "submit", "nowhere", predictions(0)).exit_code == 2
+    assert emma(user, "submit", "pets", predictions(0), "--gate").exit_code == 2
+    assert not release.attempts.exists()
+    files = (predictions(0), world.probe(0), predictions(1), predictions(2))
+    results = [emma(user, "submit", "pets", file, "--json") for file in files]
+    assert [(each.exit_code, json.loads(each.stdout)["reason"]) for each in results] == [
+        (0, None),
+        (1, "context"),
+        (0, None),
+        (1, "rate_limit"),
+    ]
+
+
+def test_an_upload_whose_answer_was_lost_is_not_spent_twice(live_server, user, monkeypatch):
+    release, lost, send = opened(), [], httpx.Client.send
+
+    def lose_the_first(self, request, **options):
+        reply = send(self, request, **options)
+        if not lost:
+            lost.append(reply)
+            raise httpx.ReadError("lost")
+        return reply
+
+    monkeypatch.setattr(httpx.Client, "send", lose_the_first)
+    monkeypatch.setattr(client_module, "_RETRY_PAUSES", (0.01,))
+    by_id, sent = {f"row-{i}": name for i, name in enumerate(world.CLASSES[world.guesses(0)])}, []
+    with Client(live_server.url, issue_token(user, "x")) as client:
+        submission = client.submit("pets", by_id, watch=lambda done, of: sent.append(done / of))
+        assert client.wait(submission).status == "scored"
+        assert client.allowance("pets").slots_left == 4
+    assert (lost[0].status_code, release.attempts.count(), sent[-1]) == (202, 1, 1)
+
+
+@pytest.mark.parametrize(("accuracy", "code", "word"), [(0.9, 0, "Ship"), (0.55, 1, "Stop")])
+def test_the_gate_exits_by_the_registered_rule_however_often_it_runs(emma, accuracy, code, word):
+    holdout = Holdout(budget=1)
+    for _ in range(2):
+        result = emma(holdout.engineer, "submit", "churn", predictions(0, accuracy), "--gate")
+        assert (result.exit_code, result.stderr.split(".")[0]) == (code, word)
+    assert emma(holdout.engineer, "submit", "churn", predictions(1, 0.99), "--gate").exit_code == 1
+
+
+def test_the_gate_stays_shut_until_there_is_a_verdict(emma):
+    engineer = Holdout(budget=3).engineer
+    result = emma(engineer, "submit", "churn", predictions(0, 0.9), "--gate", "--timeout", "0.2")
+    assert (result.exit_code, "no verdict yet" in result.stderr) == (1, True)
+
+
+def test_a_neural_network_scores_as_its_own_predictions_do(emma, user, monkeypatch):
+    monkeypatch.setenv("ORT_DISABLE_TELEMETRY", "1")
+    to_onnx = pytest.importorskip("skl2onnx").to_onnx
+    from sklearn.neural_network import MLPClassifier  # slow to import
+
+    inputs = np.random.default_rng(2).normal(world.TRUTH[:, None], 1, (world.ROWS, 2)).round(3)
+    names = world.CLASSES[world.TRUTH]
+    network = MLPClassifier((8,), solver="lbfgs", alpha=5, random_state=0).fit(
+        inputs[:99], names[:99]
+    )
+    model = to_onnx(network, inputs[:1].astype("float32")).SerializeToString()
+    rows = "".join(f"row-{i},{names[i]},{a},{b}\n" for i, (a, b) in enumerate(inputs))
+    plan = LabelPlan((TaskPlan("label", "accuracy"),), features=("a", "b"))
+    dataset = read_labels(f"id,label,a,b\n{rows}".encode(), plan)
+    monkeypatch.setattr("emma.custody.custodian.new_secret", lambda: b"one split for both tracks")
+    for track in Track:
+        benchmark = Benchmark(slug=track.value, title=track.value)
+        open_release(create_benchmark(benchmark, dataset, Terms(dataset.spec, track=track)))
+
+    assert emma(user, "check", "models", model[:-40]).exit_code == 2
+    own = world.as_csv("prediction", (network.predict(inputs) == "dog").astype(int))
+    by_model, by_file = (
+        json.loads(emma(user, "submit", slug, file, "--json").stdout)
+        for slug, file in (("models", model), ("predictions", own))
+    )
+    assert by_model["score"] == by_file["score"] > 0.6
+    assert by_model["ranking_score"] == by_file["ranking_score"]
+
+
+def test_a_mistyped_benchmark_is_named(emma, user):
+    result = emma(user, "submit", "pest", predictions(0))
+    assert (result.exit_code, "benchmarks/pest/" in result.stderr) == (2, True)
+
+
+def test_a_list_of_predictions_is_refused_for_having_no_ids(live_server):
+    with Client(live_server.url, "token") as client, pytest.raises(BadInput, match="dict from id"):
+        client.submit("pets", [0, 1])

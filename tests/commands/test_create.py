@@ -1,0 +1,109 @@
+import json
+
+import polars as pl
+import pytest
+from click.testing import CliRunner
+
+from apps.benchmarks.models import Benchmark
+from apps.commands import main
+from tests import world
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def emma(monkeypatch, tmp_path):
+    monkeypatch.setattr("apps.operations.boot.ready", lambda: None)  # the test's database is ready
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "labels.csv").write_bytes(world.labels_file())
+    rows = "".join(f"row-{i},text {i}\n" for i in range(world.ROWS))
+    (tmp_path / "texts.csv").write_text(f"id,text\n{rows}")
+    return lambda line, *more: CliRunner().invoke(main, [*line.split(), *more])
+
+
+CREATE = "create pets --labels labels.csv --metric accuracy"
+
+
+def fetched(client, name):
+    return client.get(f"/benchmarks/pets/releases/1/files/{name}").getvalue()
+
+
+def test_each_option_reaches_the_benchmark(emma):
+    world.person("olga")
+    options = "--access invite --split 10/20/70 --ranking-looks 2 --require commit --operator olga"
+    assert emma(f"{CREATE} {options} --deadline", "2099-01-01 AoE").exit_code == 0
+    benchmark = Benchmark.objects.get(access="invite", roles__user__username="olga")
+    assert benchmark.required_provenance == ["commit"]
+    assert benchmark.current.seal.part_rows == (80, 160, 560)
+    assert benchmark.current.terms.ranking_looks == 2
+    assert json.loads(emma("open pets --json").stdout)["stage"] == "open"
+    assert emma("open pets").exit_code == 2
+    [release] = world.replay(benchmark).releases.values()
+    assert release.deadline.isoformat() == "2099-01-02T11:59:59+00:00"
+
+
+def test_a_table_of_inputs_goes_out_in_the_secret_order(emma, client):
+    emma(f"{CREATE} --inputs texts.csv --open")
+    inputs, sample = (pl.read_csv(fetched(client, name)) for name in ("inputs.csv", "sample.csv"))
+    assert inputs["id"].to_list() == sample["id"].to_list()
+    assert inputs["id"].to_list() != pl.read_csv("texts.csv")["id"].to_list()
+    assert inputs.sort("id").equals(pl.read_csv("texts.csv").sort("id"))
+
+
+def test_other_inputs_go_out_as_they_are(emma, client, tmp_path):
+    (tmp_path / "scans.bin").write_bytes(bytes(range(256)))
+    emma(f"{CREATE} --inputs scans.bin --open")
+    assert fetched(client, "scans.bin") == bytes(range(256))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--inputs labels.csv", "holds the labels"),
+        ("--operator olga --steward olga", "different people"),
+        ("--steward nobody", "nobody"),
+        ("--deadline 2020-01-01T00:00Z", "has passed"),
+        ("--track models", "feature column"),
+        ("--group label", "groups"),
+        ("--custody steward", "emma steward seal"),
+    ],
+)
+def test_bad_input_leaves_no_benchmark(emma, options, cause):
+    world.person("olga")
+    result = emma(f"{CREATE} {options}")
+    assert (result.exit_code, Benchmark.objects.count()) == (2, 0)
+    assert cause in result.stderr
+    assert "Warning" not in result.stderr
+
+
+def test_a_draft_gets_its_steward_later(emma):
+    world.person("sam")
+    assert "is a draft" in emma("create pets --custody steward").stdout
+    assert emma("role add pets sam steward").exit_code == 0
+    assert emma("role add pets sam operator").exit_code == 2
+    assert Benchmark.objects.get().roles.get().kind == "steward"
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "rows"),
+    [
+        ("mnli_bert_seeds", "--metric log_loss", 9815),
+        ("hans_bert_seeds", "--metric accuracy --group subcase", 30000),
+        ("swebench_verified", "--metric accuracy --classes 0,1", 500),
+        ("pan20_verification", "--metric roc_auc", 14311),
+        ("matbench_expt_gap", "--metric mae", 4604),
+    ],
+)
+def test_real_sets_are_sealed_and_opened(emma, shared, name, options, rows):
+    result = emma(
+        f"create real {options} --open --labels", str(shared / "data" / name / "labels.csv")
+    )
+    assert result.stdout == f"real is open, with {rows:,} rows.\n", result.stderr
+
+
+@pytest.mark.parametrize("options", ["--metric rmse", "--metric accuracy --classes a,b"])
+def test_a_refusal_gives_the_line_and_never_the_label(emma, tmp_path, options):
+    (tmp_path / "pets.csv").write_text("id,label\nr1,zebra\nr2,okapi\n")
+    result = emma(f"create pets --labels pets.csv {options}")
+    assert "Line 2" in result.stderr
+    assert "zebra" not in result.output
