@@ -15,7 +15,8 @@ import numpy as np
 from apps.operations import boot
 from emma.custody.packing import pack
 from emma.custody.parcel import Parcel, parcel_name, wrap
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.guard.crowd import sketch
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, Origin
 from emma.ledger.events.governance import TeamAdmitted

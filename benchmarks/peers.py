@@ -30,7 +30,9 @@ def write_files(folder, rows):
 
 
 def emma_files(folder):
-    from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
+    from emma.formats.labels import read_labels
+    from emma.formats.plan import LabelPlan, TaskPlan
+    from emma.formats.predictions import read_predictions
     from emma.scoring import evaluate
 
     def work():
@@ -56,7 +58,7 @@ def pandas_files(folder):
 
 
 def emma_interval(folder):
-    from emma.formats import from_arrays, predictions_from_array
+    from emma.formats.arrays import from_arrays, predictions_from_array
     from emma.scoring import evaluate
 
     labels, chances = np.load(folder / "arrays.npz").values()

@@ -20,7 +20,8 @@ from apps.preregistration.models import PreRegistration
 from apps.stewardship.closing import close_release
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.worker import work
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.replay import LogState
 from emma.terms import Terms
 

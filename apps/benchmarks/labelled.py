@@ -6,8 +6,8 @@ from apps.benchmarks.models import Benchmark
 from emma.advice.inputs import merge_inputs
 from emma.data import Dataset
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan
 from emma.formats.hidden import read_dataset
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.spec import SOLE_TASK, Task
 from emma.terms import Track
 from emma.values import from_json

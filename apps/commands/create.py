@@ -8,7 +8,7 @@ from apps.operations import boot
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
 from emma.cli.sealing_options import Sealing, sealing_options, warn
 from emma.data import Dataset
-from emma.formats import read_path
+from emma.formats.files import read_path
 from emma.terms import Policy
 from emma.values import to_json
 

@@ -5,7 +5,7 @@ import click
 from apps.operations import boot
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
 from emma.errors import BadInput
-from emma.formats import read_path
+from emma.formats.files import read_path
 
 
 @click.command()

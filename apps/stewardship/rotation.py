@@ -33,7 +33,7 @@ from emma.custody.statements import INPUTS_FILE, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
-from emma.formats import LabelPlan
+from emma.formats.plan import LabelPlan
 from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
 from emma.values import from_json
 

@@ -20,7 +20,8 @@ from emma import models
 from emma.custody.packing import pack
 from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal, TooLarge
-from emma.formats import read_predictions, read_sample_ids
+from emma.formats.predictions import read_predictions
+from emma.formats.sample import read_sample_ids
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,13 +9,15 @@ import polars as pl
 
 from emma.data import Array, Dataset
 from emma.errors import BadInput, Problem, TooLarge
-from emma.formats import LabelPlan, Table, names
+from emma.formats import names
 from emma.formats.answers import answer_hash
 from emma.formats.archives import File
 from emma.formats.header import Hints
 from emma.formats.numbers import numbers_or_none
+from emma.formats.plan import LabelPlan
 from emma.formats.problems import listing, quote, refusal
 from emma.formats.reader import read_file, unpack
+from emma.formats.table import Table
 from emma.spec import Task, TaskKind
 
 # A column is the labels if it makes at most this share of the mistakes that a constant makes.

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from emma.formats import LabelPlan, TaskPlan
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.metrics import get_metric
 from emma.spec import TaskKind
 

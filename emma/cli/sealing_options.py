@@ -16,8 +16,9 @@ from emma.cli.group import EXISTING_FILE
 from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
 from emma.data import Dataset
-from emma.formats import LabelPlan, read_path
+from emma.formats.files import read_path
 from emma.formats.hidden import read_dataset
+from emma.formats.plan import LabelPlan
 from emma.scenes import get_generator
 from emma.terms import Policy, SplitPlan, Terms, Track
 

@@ -8,7 +8,8 @@ from emma import models
 from emma.client.answers import Benchmark
 from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
 from emma.errors import BadInput
-from emma.formats import read_predictions, read_sample_ids
+from emma.formats.predictions import read_predictions
+from emma.formats.sample import read_sample_ids
 from emma.terms import Track
 
 

@@ -5,7 +5,7 @@ import msgspec
 from emma import models
 from emma.custody.statements import INPUTS_FILE, SAMPLE_FILE, SIGNATURE_FILE
 from emma.data import Dataset
-from emma.formats import sample_file
+from emma.formats.sample import sample_file
 from emma.ledger.events.releases import ReleaseSealed
 from emma.scenes import get_generator, labelled_csv
 from emma.terms import Track

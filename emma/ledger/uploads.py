@@ -3,7 +3,8 @@
 from emma.custody.packing import pack
 from emma.custody.vault import ids_digest
 from emma.errors import BadInput
-from emma.formats import read_predictions, read_sample_ids
+from emma.formats.predictions import read_predictions
+from emma.formats.sample import read_sample_ids
 from emma.ledger.errors import Unverified
 from emma.ledger.events.attempts import AttemptAccepted
 from emma.ledger.openings import Parsing

@@ -12,7 +12,7 @@ _SAY_WHICH = "End the output's name with '_logits' or '_probabilities' to say wh
 
 
 def read_answers(answers: Answers, spec: Spec, rows: int) -> Predictions:
-    from emma.formats import predictions_from_array  # here, to keep polars out of the child
+    from emma.formats.arrays import predictions_from_array  # here, to keep polars out of the child
 
     predictions: dict[str, Array] = {}
     problems: list[Problem] = []

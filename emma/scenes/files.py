@@ -7,10 +7,10 @@ import polars as pl
 
 from emma.data import Array, Dataset, Labels, Predictions
 from emma.errors import BadInput
-from emma.formats import read_table
 from emma.formats.answers import read_answers
 from emma.formats.numbers import read_numbers
 from emma.formats.problems import Report, listing
+from emma.formats.reader import read_table
 from emma.spec import Spec, Task, TaskKind
 
 

@@ -15,7 +15,9 @@ from apps.benchmarks.services.releases import open_release
 from apps.submissions import queue
 from apps.submissions.worker import work
 from emma.custody.vault import in_secret_order
-from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.predictions import read_predictions
 from emma.ledger.receipts import verify_receipt
 from emma.ledger.report import Pins
 from emma.terms import Terms, Track

@@ -15,7 +15,8 @@ from apps.commands import main
 from emma import Client
 from emma.client import client as client_module
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.terms import Terms, Track
 from tests import world
 from tests.holdouts import Holdout

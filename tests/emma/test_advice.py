@@ -4,7 +4,8 @@ import pytest
 
 from emma.advice import advise, resolution
 from emma.data import Dataset, Labels
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.metrics import get_metric, metric_names
 from emma.spec import Spec, Task, TaskKind
 from emma.terms import Policy, SplitPlan

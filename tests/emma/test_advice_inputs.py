@@ -7,7 +7,8 @@ import pytest
 
 from emma.advice.inputs import check_download, merge_inputs
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 
 ROWS = 300
 rng = np.random.default_rng(0)

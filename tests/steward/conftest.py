@@ -15,7 +15,8 @@ from apps.benchmarks.services.creation import draft_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import record, writing
 from apps.commands import main
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.steward import actions, remote
 from emma.steward.review import review
 from emma.steward.status import overview

@@ -34,7 +34,8 @@ from apps.submissions.models import Appeal, Job
 from apps.submissions.selectors import spending
 from apps.submissions.worker import MOST_TRIES, work
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.report import Pins
 from emma.ledger.verifier import verify_export
 from emma.steward import actions

@@ -27,7 +27,8 @@ from apps.submissions.validation import SubmissionValidator
 from emma.custody.packing import pack
 from emma.custody.parcel import Parcel, parcel_name, wrap
 from emma.custody.statements import Signed
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger import checkpoints, entries
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.events.attempts import AttemptAccepted

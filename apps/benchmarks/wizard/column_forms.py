@@ -11,7 +11,8 @@ from django.utils.text import Truncator
 
 from apps.benchmarks.wizard.columns import guess_plan
 from apps.benchmarks.wizard.keeping import Answers
-from emma.formats import LabelPlan, TaskPlan, code_pages
+from emma.formats import code_pages
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.problems import quote, refusal
 from emma.metrics import get_metric, metric_names
 from emma.spec import TaskKind

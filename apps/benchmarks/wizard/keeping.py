@@ -12,7 +12,7 @@ from apps.accounts.models import User
 from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Setup
 from apps.benchmarks.wizard.columns import Column
-from emma.formats import LabelPlan
+from emma.formats.plan import LabelPlan
 from emma.terms import Track
 from emma.values import Value, from_json, to_json
 

@@ -6,7 +6,7 @@ from rich.console import Console
 
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
 from emma.errors import BadInput
-from emma.formats import read_path
+from emma.formats.files import read_path
 from emma.models import RunnerUnavailable, require_runtime
 from emma.scenes import get_generator
 from emma.scenes.baselines import BASELINES, Network, train

@@ -12,7 +12,7 @@ from emma.custody.keys import Tampered
 from emma.custody.regeneration import regenerate
 from emma.data import Dataset, Predictions
 from emma.errors import BadInput
-from emma.formats import read_path, read_predictions_for
+from emma.formats.files import read_path, read_predictions_for
 from emma.ledger.errors import Unverified
 from emma.ledger.export import Header
 from emma.ledger.files import verify_file

@@ -10,7 +10,9 @@ from rich.text import Text
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
 from emma.cli.label_options import label_options
 from emma.data import Dataset, Predictions
-from emma.formats import LabelPlan, read_labels, read_path, read_predictions_for
+from emma.formats.files import read_path, read_predictions_for
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan
 from emma.review import Review, review
 
 

@@ -91,7 +91,7 @@ def command(
 
 def _check_upload(report: Report, upload: Path, sample: Path | None) -> None:
     # The reader is slow to import, and no other check needs it.
-    from emma.formats import read_path
+    from emma.formats.files import read_path
     from emma.ledger.uploads import check_upload
 
     check_upload(report, read_path(upload, bytes), read_path(sample, bytes) if sample else None)

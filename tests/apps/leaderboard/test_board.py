@@ -18,7 +18,8 @@ from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import add_baseline, disqualify
 from apps.leaderboard.api import RowSerializer
 from apps.submissions.worker import work
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.events.governance import BenchmarkChanged, PolicyChanged
 from emma.ledger.events.releases import RowsReused
 from emma.terms import SplitPlan, Terms

@@ -24,7 +24,8 @@ from apps.submissions.worker import work
 from emma.custody.keys import Tampered
 from emma.custody.regeneration import regenerate
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.scenes.files import predictions_csv
 from emma.terms import Terms
 from emma.values import to_json

@@ -7,7 +7,9 @@ from emma.custody.keys import Tampered
 from emma.custody.packing import pack
 from emma.custody.parcel import Parcel, parcel_name, wrap
 from emma.custody.vault import Generated, Vault
-from emma.formats import LabelPlan, TaskPlan, read_labels, read_sample_ids
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.sample import read_sample_ids
 from emma.ledger.signing import signed_by
 from emma.scenes import get_generator
 from emma.terms import Terms

@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from emma.formats import from_arrays, predictions_from_array
+from emma.formats.arrays import from_arrays, predictions_from_array
 
 
 def predict(values, labels, metric, classes=None):

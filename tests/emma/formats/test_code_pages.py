@@ -5,8 +5,10 @@ import pytest
 from click.testing import CliRunner
 
 from emma.cli.commands.score import command as score
-from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
 from emma.formats.hidden import read_dataset
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.predictions import read_predictions
 from emma.spec import Spec, Task, TaskKind
 
 WORDS = {

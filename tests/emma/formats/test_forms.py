@@ -11,7 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions, read_table
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.predictions import read_predictions
+from emma.formats.reader import read_table
 from emma.spec import Spec, Task, TaskKind
 
 IDS = ["042", "42", "null", "9007199254740993", "9007199254740992", "Malmö", "x, y", "#5"]

@@ -7,7 +7,9 @@ import numpy as np
 import polars as pl
 
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.predictions import read_predictions
 from emma.spec import Spec, Task, TaskKind
 
 ROUNDS = 1200

@@ -4,7 +4,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.predictions import read_predictions
 
 DAY = (date(2024, 3, 14) - date(1970, 1, 1)).days
 

@@ -8,7 +8,8 @@ import polars as pl
 import pytest
 
 from emma.errors import TooLarge
-from emma.formats import limits, read_table
+from emma.formats import limits
+from emma.formats.reader import read_table
 
 CSV = b"id,prediction\na,1\nb,0\n"
 

@@ -5,14 +5,10 @@ import pytest
 from sklearn.metrics import log_loss
 
 from emma.errors import BadInput
-from emma.formats import (
-    LabelPlan,
-    TaskPlan,
-    from_arrays,
-    predictions_from_array,
-    read_labels,
-    read_predictions,
-)
+from emma.formats.arrays import from_arrays, predictions_from_array
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.predictions import read_predictions
 
 
 def as_csv(column, values):

@@ -1,7 +1,8 @@
 import pytest
 
 from emma.errors import BadInput
-from emma.formats import LabelPlan, TaskPlan, read_labels
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 
 PLAN = LabelPlan((TaskPlan(None, "mae"),))
 

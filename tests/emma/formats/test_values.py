@@ -5,8 +5,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from emma.formats import read_predictions, read_sample_ids, sample_file
 from emma.formats.answers import answer_hash
+from emma.formats.predictions import read_predictions
+from emma.formats.sample import read_sample_ids, sample_file
 from emma.spec import Spec, Task, TaskKind
 
 NUMBER = Task("label", TaskKind.NUMBER, "mae")

@@ -2,7 +2,9 @@ import csv
 
 import pytest
 
-from emma.formats import LabelPlan, TaskPlan, read_labels, read_predictions
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.predictions import read_predictions
 from emma.holdout import Holdout
 from emma.terms import Policy
 

@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
 
 from emma.data import Dataset, Labels
-from emma.formats import read_predictions
+from emma.formats.predictions import read_predictions
 from emma.models import check_model, signature_of
 from emma.scenes import get_generator
 from emma.scenes.baselines import BASELINES, train
