@@ -14,7 +14,7 @@ import numpy as np
 
 from apps.operations import boot
 from emma.custody.packing import pack
-from emma.custody.parcel import Parcel, parcel_name, wrap
+from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.guard.crowd import sketch
@@ -95,8 +95,8 @@ def _score_models(release, rng, count):
         predictions = {task: labels ^ (rng.random(ROWS) > accuracy)}
         ranked = custodian.scorer.rank(predictions)
         upload = Origin(str(release.uid), str(uuid.uuid4()))
-        parcel = wrap(Parcel(b"", pack(predictions)), release.seal, upload.attempt)
-        files.write(parcel_name(upload.release, upload.attempt), parcel)
+        blob = encrypt_upload(Upload(b"", pack(predictions)), release.seal, upload.attempt)
+        files.write(upload_path(upload.release, upload.attempt), blob)
         drawn = sketch(release.terms.spec, predictions, derive(custodian.secret, "crowd"))
         validation = custodian.scorer.score(predictions)
         models.append(Model(validation, ranked.figure, ranked.to_bytes(), drawn, upload))
@@ -114,11 +114,11 @@ def _add_teams(log, release, histories):
     entrants = [Entrant(benchmark=release.benchmark, name=name) for name in histories]
     Entrant.objects.bulk_create(entrants)
     append_many(log, [(TeamAdmitted(str(entrant.uid)), None) for entrant in entrants])
-    shelf = embedded().shelf(str(release.uid))
+    store = embedded().release_store(str(release.uid))
     attempts = [
         Attempt(
             uid=(uid := uuid.uuid4()),
-            sketch=shelf.encrypt(str(uid), model.sketch),
+            sketch=store.encrypt(str(uid), model.sketch),
             release=release,
             entrant=entrant,
             number=number,
@@ -149,8 +149,8 @@ def _add_teams(log, release, histories):
     rows = []
     for attempt in filter(lambda attempt: attempt.promoted, attempts):
         history = histories[attempt.entrant.name]
-        shelf.put(f"ranked/{attempt.uid}", history[0].vectors)
-        shelf.link(str(attempt.uid), history[0].upload)
+        store.put(f"ranked/{attempt.uid}", history[0].vectors)
+        store.link(str(attempt.uid), history[0].upload)
         source = LeaderboardRow.Kind.BOARD, attempt, history[0].board, attempt.ranked_entry
         rows.append(new_row(release, *source, looks=len(history), ranking_looks=1))
     LeaderboardRow.objects.bulk_create(rows)

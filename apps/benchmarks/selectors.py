@@ -72,7 +72,7 @@ def current_release(benchmark: Benchmark) -> Release:
     return release
 
 
-def release_in_hand(benchmark: Benchmark) -> Release:
+def active_release(benchmark: Benchmark) -> Release:
     """The current release, or the next one once that has closed."""
     current = current_release(benchmark)
     later = benchmark.releases.filter(number__gt=current.number)

@@ -11,10 +11,10 @@ def command(slug: str, as_json: bool) -> None:
     """Open the release: publish its files, and take attempts."""
     boot.ready()
     # These need Django set up.
-    from apps.benchmarks.selectors import benchmark_named, release_in_hand
+    from apps.benchmarks.selectors import active_release, benchmark_named
     from apps.benchmarks.services.releases import open_release
 
-    release = open_release(release_in_hand(benchmark_named(slug)))
+    release = open_release(active_release(benchmark_named(slug)))
     if as_json:
         echo_json({"slug": slug, "stage": release.stage})
     elif release.opened_at:

@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.accounts.access import allow
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import operates
-from apps.benchmarks.selectors import get_benchmark, release_in_hand
+from apps.benchmarks.selectors import active_release, get_benchmark
 from apps.leaderboard.models import Attempt, Status
 from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.models import Failure, Job
@@ -37,7 +37,7 @@ def queue(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "benchmark": benchmark,
         "waiting": pending.aggregate(count=Count("pk"), since=Min("created_at")),
         "job_count": jobs.count(),
-        "steward_reason": waiting_reason(release_in_hand(benchmark)),
+        "steward_reason": waiting_reason(active_release(benchmark)),
         "unattended": _unattended(now),
         "page": Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page")),
         "jobs": others[:_PAGE_SIZE],

@@ -5,7 +5,7 @@ from apps.accounts.access import require
 from apps.accounts.models import User
 from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.people import members_of
-from apps.benchmarks.services.entrants import take_seats
+from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record as log_event
 from apps.benchmarks.writing import writing, writing_to
 from apps.preregistration.models import PreRegistration, SignOff
@@ -30,7 +30,7 @@ def register(
     with writing_to(release) as (log, release):
         if release.stage not in BEFORE_UNSEAL:
             raise BadInput(f"{release} has opened, so it is too late to pre-register.")
-        record.release, record.entrant, record.author = release, take_seats(log, entrant), by
+        record.release, record.entrant, record.author = release, bind_members(log, entrant), by
         own = release.registrations.filter(entrant=record.entrant)
         if own.count() >= MOST_PER_TEAM:
             raise BadInput(f"A team can file {MOST_PER_TEAM} pre-registrations for one release.")

@@ -27,8 +27,8 @@ from apps.stewardship.closing import close_release
 from apps.stewardship.models import Rotation, Schedule
 from apps.stewardship.selectors import published_secrets
 from emma.custody import regeneration
+from emma.custody.custodian import check_source
 from emma.custody.overlap import check_overlap
-from emma.custody.source import check_source
 from emma.custody.statements import INPUTS_FILE, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -133,15 +133,15 @@ def open_due(among: QuerySet[Release]) -> None:
             releases.open_release(release)
 
 
-def why_secret_stays(release: Release) -> str | None:
+def why_secret_is_withheld(release: Release) -> str | None:
     if not release.sealed:
         return f"{release} has no secret yet."
-    return regeneration.why_secret_stays(release.seal, closed=release.is_closed)
+    return regeneration.why_secret_is_withheld(release.seal, closed=release.is_closed)
 
 
 def publish_secret(release: Release) -> None:
     """For good: anyone can then regenerate the release's labels and split."""
-    if obstacle := why_secret_stays(release):
+    if obstacle := why_secret_is_withheld(release):
         raise BadInput(obstacle)
     if release.custody != Custody.OPERATOR:
         raise BadInput("Only the co-steward has this secret, and `emma steward reveal` tells it.")

@@ -8,7 +8,7 @@ from apps.accounts.models import User
 from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.people import members_of
 from apps.benchmarks.rules import stewards
-from apps.benchmarks.services.entrants import take_seats
+from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing_to
 from apps.leaderboard.models import Attempt, Status
 from apps.preregistration.selectors import stewards_of
@@ -16,7 +16,7 @@ from apps.submissions import queue
 from apps.submissions.models import Appeal, Job
 from apps.submissions.rules import owns
 from apps.submissions.selectors import allowance_of
-from apps.submissions.server import closed_door
+from apps.submissions.server import refuse_if_closed
 from emma.errors import BadInput, Reason
 from emma.ledger.events.oversight import AppealDecided, AppealFiled
 from emma.secret import new_secret, salted_digest
@@ -27,7 +27,7 @@ def why_no_appeal(attempt: Attempt) -> str | None:
         return f"{attempt} has been appealed already."
     if (attempt.status, attempt.reason) != (Status.REFUSED, Reason.CONTEXT):
         return "Only a refusal by the query audit can be appealed."
-    if closed_door(attempt.release, timezone.now()):
+    if refuse_if_closed(attempt.release, timezone.now()):
         return "This release has closed, so it is too late to appeal."
     if not stewards_of(attempt.release.benchmark).exists():
         return "This benchmark has no co-steward to hear an appeal. Ask its operator to invite one."
@@ -39,7 +39,7 @@ def file_appeal(attempt: Attempt, *, by: User, text: str) -> Appeal:
     with writing_to(attempt.release) as (log, release):
         attempt = release.attempts.get(pk=attempt.pk)
         require(owns, by, attempt)
-        take_seats(log, attempt.entrant)
+        bind_members(log, attempt.entrant)
         if obstacle := why_no_appeal(attempt):
             raise BadInput(obstacle)
         salt = new_secret()

@@ -85,10 +85,10 @@ def _rank(attempt: Attempt) -> Signed[AttemptRanked]:
 
 
 def _catch_up(custodian: HeldRelease, release: Release) -> None:
-    """Show this process's lookout what has been judged since it last looked, by any worker."""
-    lookout = custodian.lookout
-    for position, team, uid, sketch, at in _judged_after(release, lookout.seen_until):
-        lookout.watch(position, team, uid, bytes(sketch), aware(at))
+    """Show this process's monitor what has been judged since it last looked, by any worker."""
+    monitor = custodian.monitor
+    for position, team, uid, sketch, at in _judged_after(release, monitor.seen_until):
+        monitor.watch(position, team, uid, bytes(sketch), aware(at))
 
 
 @prepared

@@ -15,7 +15,7 @@ from apps.accounts.models import User
 from apps.audit.models import Log
 from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Custody, Entrant, Release, Stage
-from apps.benchmarks.services.entrants import take_seats
+from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing, writing_to
 from apps.leaderboard.models import Attempt
 from apps.queries import first, prepared
@@ -24,7 +24,7 @@ from apps.submissions.forms import DetailsForm
 from apps.submissions.models import Job
 from apps.submissions.selectors import attempts_of, spending
 from apps.submissions.validation import SubmissionValidator, Valid
-from emma.custody.parcel import Parcel, parcel_name, wrap
+from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.errors import Reason, Refusal
 from emma.guard import AntiOverfit
 from emma.ledger.events.attempts import AttemptAccepted, Origin, UploadRefused
@@ -50,7 +50,7 @@ class ScoringServer:
 
     def check(self, file: bytes) -> Refusal | None:
         """The free format check."""
-        found = closed_door(self._release, timezone.now()) or self._validator.schema(file)
+        found = refuse_if_closed(self._release, timezone.now()) or self._validator.schema(file)
         return found if isinstance(found, Refusal) else None
 
     def submit(
@@ -58,7 +58,7 @@ class ScoringServer:
     ) -> Accepted | Refusal:
         release = self._release
         # A closed release still reads the file, so that a retry finds the attempt that counted.
-        closed = closed_door(release, timezone.now())
+        closed = refuse_if_closed(release, timezone.now())
         valid = (
             closed if closed and not release.opened_at else self._validator.validate(file, fields)
         )
@@ -68,21 +68,21 @@ class ScoringServer:
 
         # The file is stored before the lock is taken, and so before the log says that it exists.
         fetchable = release.custody == Custody.OPERATOR and not release.takes_models
-        parcel = Parcel(new_secret(), valid.content, file if fetchable else b"")
+        upload = Upload(new_secret(), valid.content, file if fetchable else b"")
         attempt = Attempt(
             uid=uuid.uuid4(),
             sender=sender,
-            digest=parcel.digest,
-            salt=parcel.salt,
+            digest=upload.digest,
+            salt=upload.salt,
             fingerprint=valid.fingerprint,
             **valid.details,
         )
-        name = parcel_name(str(release.uid), str(attempt.uid))
-        files.write(name, wrap(parcel, release.seal, str(attempt.uid)))
+        name = upload_path(str(release.uid), str(attempt.uid))
+        files.write(name, encrypt_upload(upload, release.seal, str(attempt.uid)))
         cited = str(fields.get("pre_registration_id") or "")
         try:
             with writing_to(release) as (log, attempt.release):
-                attempt.entrant = take_seats(log, entrant)
+                attempt.entrant = bind_members(log, entrant)
                 outcome = self._admit(log, attempt, valid, cited)
                 if isinstance(outcome, Refusal):
                     outcome = self._refuse(log, attempt.entrant, outcome, sender)
@@ -106,13 +106,13 @@ class ScoringServer:
             **details,
         )
         with writing_to(self._release) as (log, release):
-            attempt.release, attempt.entrant = release, take_seats(log, earlier.entrant)
+            attempt.release, attempt.entrant = release, bind_members(log, earlier.entrant)
             valid = Valid(b"", earlier.fingerprint, details)
             outcome = self._admit(log, attempt, valid, cited, origin)
             if isinstance(outcome, Refusal):
                 return self._refuse(log, attempt.entrant, outcome, sender)
             if attempt.pk and release.custody == Custody.OPERATOR:
-                embedded().shelf(str(release.uid)).link(str(attempt.uid), origin)
+                embedded().release_store(str(release.uid)).link(str(attempt.uid), origin)
         return outcome
 
     def _admit(
@@ -122,7 +122,7 @@ class ScoringServer:
         last, repeat = first(_past(release, entrant, valid.fingerprint)) or (0, None)
         if repeat:
             return Accepted(Attempt.objects.get(pk=repeat), is_repeat=True)
-        if refusal := closed_door(release, log.now):
+        if refusal := refuse_if_closed(release, log.now):
             return refusal
         registration = self._validator.pre_registration(entrant, cited, valid)
         if isinstance(registration, Refusal):
@@ -162,7 +162,7 @@ def _past(release: Release, entrant: Entrant, fingerprint: str) -> QuerySet[Atte
     return found.values_list("last", "repeat")
 
 
-def closed_door(release: Release, now: datetime) -> Refusal | None:
+def refuse_if_closed(release: Release, now: datetime) -> Refusal | None:
     if release.stage in (Stage.DRAFT, Stage.SEALED, Stage.OPENING):
         return Refusal(Reason.CLOSED, "This release has not opened yet.")
     if release.stage != Stage.OPEN or (release.deadline and now > release.deadline):

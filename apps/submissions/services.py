@@ -9,13 +9,13 @@ from apps.accounts.models import User
 from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.selectors import current_release
-from apps.benchmarks.services.entrants import enter, take_seats
+from apps.benchmarks.services.entrants import bind_members, enter
 from apps.benchmarks.writing import record, writing_to
 from apps.leaderboard.models import Attempt, Status
 from apps.submissions import queue
 from apps.submissions.models import Job
 from apps.submissions.selectors import attempts_of, ranking_looks_left, verdicts
-from apps.submissions.server import Accepted, ScoringServer, closed_door
+from apps.submissions.server import Accepted, ScoringServer, refuse_if_closed
 from emma.errors import Reason, Refusal
 from emma.ledger.events.attempts import FinalChosen, PromotionRequested, may_be_final
 
@@ -33,11 +33,11 @@ def promote(attempt: Attempt, by: User | None) -> Refusal | None:
         attempt.refresh_from_db()
         if attempt.promoted:
             return None
-        if refusal := closed_door(release, log.now):
+        if refusal := refuse_if_closed(release, log.now):
             return refusal
         if attempt.status != Status.SCORED:
             return _not_eligible(attempt, "put on the board")
-        if not ranking_looks_left(release, take_seats(log, attempt.entrant)):
+        if not ranking_looks_left(release, bind_members(log, attempt.entrant)):
             return Refusal(
                 Reason.BUDGET,
                 "Your team has no ranking look left on this release. Any attempt can still be "
@@ -54,9 +54,9 @@ def choose_final(attempt: Attempt, by: User | None) -> Refusal | None:
     """Pick the one attempt that is scored on the reserve. The pick can change until close."""
     with writing_to(attempt.release) as (log, release):
         attempt.refresh_from_db()
-        if refusal := closed_door(release, log.now):
+        if refusal := refuse_if_closed(release, log.now):
             return refusal
-        entrant = take_seats(log, attempt.entrant)
+        entrant = bind_members(log, attempt.entrant)
         own = attempts_of(release, entrant)
         judged = verdicts(own.filter(pk=attempt.pk, status__in=[Status.SCORED, Status.REFUSED]))
         if not any(may_be_final(verdict) for _, verdict in judged):
@@ -74,8 +74,8 @@ def original_file(attempt: Attempt) -> bytes:
     release = attempt.release
     if release.custody != Custody.OPERATOR:
         raise PermissionDenied("Only the co-steward can decrypt this file.")
-    parcel = embedded().shelf(str(release.uid)).parcel(str(attempt.uid))
-    return parcel.content if release.takes_models else parcel.original
+    upload = embedded().release_store(str(release.uid)).upload(str(attempt.uid))
+    return upload.content if release.takes_models else upload.original
 
 
 def _not_eligible(attempt: Attempt, wish: str) -> Refusal:

@@ -6,19 +6,35 @@ import msgspec
 import numpy as np
 from cachetools import LRUCache
 
+from emma.advice.inputs import check_features
 from emma.custody.held import HeldRelease
 from emma.custody.keys import CustodyKeys
-from emma.custody.shelf import Shelf
 from emma.custody.statements import Signed
-from emma.custody.store import Store
+from emma.custody.storage import ReleaseStore, Store
 from emma.custody.vault import Generated, Vault, freeze, ids_digest
 from emma.data import Dataset
-from emma.errors import BadInput
+from emma.errors import BadInput, TooLarge
 from emma.ledger.events.releases import ReleaseSealed
+from emma.models import RunnerUnavailable, require_runtime, signature_of
 from emma.secret import new_secret
 from emma.terms import Part, Terms, Track
 
+MAX_GENERATED_ROWS = 200_000  # opening builds all their inputs in memory
 _RELEASES_IN_MEMORY = 8
+
+
+def check_source(source: Dataset | Generated, track: Track) -> None:
+    if track is Track.MODELS:
+        try:
+            require_runtime()
+        except RunnerUnavailable as error:
+            raise BadInput(str(error)) from None
+        if isinstance(source, Dataset):
+            signature_of(source)
+    elif isinstance(source, Dataset):
+        check_features(source)
+    if isinstance(source, Generated) and source.rows > MAX_GENERATED_ROWS:
+        raise TooLarge(f"A generated set may have at most {MAX_GENERATED_ROWS:,} rows.")
 
 
 class Custodian:
@@ -35,7 +51,7 @@ class Custodian:
         if terms.track is Track.MODELS and isinstance(source, Dataset) and source.features is None:
             raise BadInput("A benchmark that takes models needs feature columns to run them on.")
         vault, dataset = freeze(source, terms, new_secret())
-        self.shelf(release).put("vault", msgspec.msgpack.encode(vault))
+        self.release_store(release).put("vault", msgspec.msgpack.encode(vault))
         feedback, ranking, reserve, _ = np.bincount(vault.parts, minlength=len(Part)).tolist()
         seal = ReleaseSealed(
             release=release,
@@ -54,12 +70,12 @@ class Custodian:
         """The release that the logged seal describes, kept in memory between jobs."""
         with self._lock:
             if seal.commitment not in self._held:
-                self._held[seal.commitment] = self.hold_afresh(seal)
+                self._held[seal.commitment] = self.hold_uncached(seal)
             return self._held[seal.commitment]
 
-    def hold_afresh(self, seal: ReleaseSealed) -> HeldRelease:
-        shelf = self.shelf(seal.release)
-        return HeldRelease(seal, msgspec.msgpack.decode(shelf.get("vault"), type=Vault), shelf)
+    def hold_uncached(self, seal: ReleaseSealed) -> HeldRelease:
+        store = self.release_store(seal.release)
+        return HeldRelease(seal, msgspec.msgpack.decode(store.get("vault"), type=Vault), store)
 
-    def shelf(self, release: str) -> Shelf:
-        return Shelf(release, self.keys, self._store)
+    def release_store(self, release: str) -> ReleaseStore:
+        return ReleaseStore(release, self.keys, self._store)

@@ -14,11 +14,11 @@ from cachetools import LRUCache, cached
 
 from emma import models
 from emma.advice.inputs import check_download
-from emma.custody.answers import Answers
-from emma.custody.lookout import Lookout
+from emma.custody.collusion import CollusionMonitor
+from emma.custody.predictions import AttemptPredictions
 from emma.custody.publication import public_files
-from emma.custody.shelf import Shelf
 from emma.custody.statements import Judgement, Opening, Signed, files_digest
+from emma.custody.storage import ReleaseStore
 from emma.custody.vault import Vault
 from emma.errors import Reason, Refusal
 from emma.guard import PastAttempt
@@ -54,18 +54,18 @@ _MODEL_TOO_CLOSE = Refusal(
 
 
 class HeldRelease:
-    def __init__(self, seal: ReleaseSealed, vault: Vault, shelf: Shelf) -> None:
-        self.seal, self.secret, self._shelf = seal, vault.secret, shelf
-        terms, labels = vault.terms, vault.materialise(seal).labels
-        self._with_inputs = partial(vault.materialise, seal, features=True)
+    def __init__(self, seal: ReleaseSealed, vault: Vault, store: ReleaseStore) -> None:
+        self.seal, self.secret, self._store = seal, vault.secret, store
+        terms, labels = vault.terms, vault.load_rows(seal).labels
+        self._with_inputs = partial(vault.load_rows, seal, features=True)
         self.scorer = HoldoutScorer(terms, labels, vault.parts, vault.secret, floor=vault.floor)
-        self.answers = Answers(terms.track, shelf, self._with_inputs)
-        self.lookout = Lookout(terms.spec, vault.secret, shelf)
+        self.predictions = AttemptPredictions(terms.track, store, self._with_inputs)
+        self.monitor = CollusionMonitor(terms.spec, vault.secret, store)
         memory: LRUCache[str, Ranked | None] = LRUCache(_VECTORS_IN_MEMORY)
         self._vectors = cached(memory, key=str, lock=threading.Lock())(self._read_vectors)
 
     def sign(self, statement: S) -> Signed[S]:
-        return Signed(statement, self._shelf.keys.signing.sign(statement))
+        return Signed(statement, self._store.keys.signing.sign(statement))
 
     def open(self) -> Opening:
         files = public_files(self._with_inputs(), self.seal)
@@ -85,13 +85,13 @@ class HeldRelease:
     ) -> Judgement:
         """Audit an attempt against the team's numbered earlier ones, and score it for feedback."""
         attempt = accepted.attempt
-        concerns, sketch, figure = self.lookout.none(attempt), b"", None
+        concerns, sketch, figure = self.monitor.no_concerns(attempt), b"", None
         try:
-            predictions = self.answers.produce(attempt, accepted.digest)
+            predictions = self.predictions.produce(attempt, accepted.digest)
         except models.ModelFailed:
             refusal: Refusal | None = _MODEL_FAILED
         else:
-            self.answers.keep(attempt, predictions)
+            self.predictions.keep(attempt, predictions)
             terms, past = self.seal.terms, self._past(history)
             figure, refusal = audit_and_score(
                 terms, self.scorer, predictions, past, appeal_upheld=appeal_upheld
@@ -100,7 +100,7 @@ class HeldRelease:
                 refusal = _MODEL_TOO_CLOSE
             if not refusal:
                 team = accepted.team
-                concerns, sketch = self.lookout.inspect(team, attempt, predictions, figure, at)
+                concerns, sketch = self.monitor.inspect(team, attempt, predictions, figure, at)
         verdict = AttemptJudged(
             release=self.seal.release,
             attempt=attempt,
@@ -115,7 +115,9 @@ class HeldRelease:
 
     def rank(self, team: str, attempt: str, ranked: Sequence[str]) -> Signed[AttemptRanked]:
         """Score `attempt` on the ranking rows. `ranked` is all the team's looks, in order."""
-        own = self._keep_vectors(f"ranked/{attempt}", self.scorer.rank(self.answers.of(attempt)))
+        own = self._keep_vectors(
+            f"ranked/{attempt}", self.scorer.rank(self.predictions.of(attempt))
+        )
         looks = {each: self._vectors(f"ranked/{each}") for each in ranked}
         best, board = self.board({each: look for each, look in looks.items() if look})
         figure = own.figure if own else None
@@ -130,7 +132,7 @@ class HeldRelease:
         return list(looks)[best], figure
 
     def score_final(self, team: str, attempt: str) -> Signed[FinalScored]:
-        terms, predictions = self.seal.terms, self.answers.of(attempt)
+        terms, predictions = self.seal.terms, self.predictions.of(attempt)
         final = None if terms.pass_or_fail else self.scorer.final(predictions)
         self._keep_vectors(f"final/{attempt}", final)
         ship = self.scorer.verdict(predictions) if terms.ship_rule else None
@@ -148,15 +150,15 @@ class HeldRelease:
 
     def _past(self, history: Sequence[tuple[int, AttemptJudged]]) -> list[PastAttempt]:
         return [
-            PastAttempt(number, partial(self.answers.of, v.attempt), v.figure, bool(v.refusal))
+            PastAttempt(number, partial(self.predictions.of, v.attempt), v.figure, bool(v.refusal))
             for number, v in history
             if may_be_final(v)
         ]
 
     def _keep_vectors(self, name: str, ranked: Ranked | None) -> Ranked | None:
-        self._shelf.put(name, ranked.to_bytes() if ranked else b"")
+        self._store.put(name, ranked.to_bytes() if ranked else b"")
         return ranked
 
     def _read_vectors(self, name: str) -> Ranked | None:
-        content = self._shelf.get(name)
+        content = self._store.get(name)
         return Ranked.from_bytes(content) if content else None

@@ -20,8 +20,10 @@ def check_overlap(
     same_id, same_features = np.zeros((2, len(new.ids)), bool)
     for seal in earlier:
         if seal.generator is None:
-            vault = msgspec.msgpack.decode(custodian.shelf(seal.release).get("vault"), type=Vault)
-            used = vault.materialise(seal, features=True)
+            vault = msgspec.msgpack.decode(
+                custodian.release_store(seal.release).get("vault"), type=Vault
+            )
+            used = vault.load_rows(seal, features=True)
             same_id |= new.ids.is_in(used.ids.implode()).to_numpy()
             if new.features is not None and used.features is not None:
                 same_features[_repeated(new.features, used.features)] = True

@@ -10,7 +10,7 @@ from emma.scoring import HoldoutScorer
 from emma.terms import Track
 
 
-def why_secret_stays(seal: ReleaseSealed, *, closed: bool) -> str | None:
+def why_secret_is_withheld(seal: ReleaseSealed, *, closed: bool) -> str | None:
     if seal.generator is None:
         return "The secret of a labelled file regenerates nothing, so it is never published."
     if seal.terms.pass_or_fail:
@@ -26,5 +26,5 @@ def regenerate(seal: ReleaseSealed, published: str) -> tuple[Dataset, HoldoutSco
         raise Tampered("What was published is not the secret of a generated set.")
     secret = bytes.fromhex(published)
     vault, _ = freeze(Generated(seal.generator, seal.rows), seal.terms, secret)
-    dataset = vault.materialise(seal, features=seal.terms.track is Track.MODELS)
+    dataset = vault.load_rows(seal, features=seal.terms.track is Track.MODELS)
     return dataset, HoldoutScorer(seal.terms, dataset.labels, vault.parts, secret)

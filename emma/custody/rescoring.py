@@ -72,7 +72,7 @@ def rescore(
 ) -> Iterator[Signed[Rescored]]:
     """Use nothing that was kept from the first scoring. May raise `RunnerUnavailable`."""
     try:
-        held = custodian.hold_afresh(seal)
+        held = custodian.hold_uncached(seal)
     except (Tampered, FileNotFoundError):
         held = None
     for claim in claims:
@@ -109,9 +109,9 @@ def _reproduce(held: HeldRelease, claim: Claim) -> Mismatch | None:
 
 def _predictions(held: HeldRelease, upload: AttemptAccepted) -> Predictions:
     try:
-        return held.answers.produce(upload.attempt, upload.digest)
+        return held.predictions.produce(upload.attempt, upload.digest)
     except models.ModelFailed:  # a dispute is for good, and one busy moment is no ground for it
-        return held.answers.produce(upload.attempt, upload.digest)
+        return held.predictions.produce(upload.attempt, upload.digest)
 
 
 def _agree(fresh: Figure | None, signed: Figure | None, track: Track) -> bool:

@@ -64,7 +64,7 @@ class Vault(msgspec.Struct, frozen=True):
         digests = b"".join(hashlib.sha256(piece).digest() for piece in pieces)
         return salted_digest(derive(self.secret, "commitment"), digests)
 
-    def materialise(self, seal: ReleaseSealed, *, features: bool = False) -> Dataset:
+    def load_rows(self, seal: ReleaseSealed, *, features: bool = False) -> Dataset:
         """The rows, in memory and in the published order."""
         if self.table:
             dataset = _from_table(self.table, self.terms, features)

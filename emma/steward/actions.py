@@ -5,9 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from emma.custody.custodian import check_source
 from emma.custody.overlap import check_overlap
-from emma.custody.regeneration import why_secret_stays
-from emma.custody.source import check_source
+from emma.custody.regeneration import why_secret_is_withheld
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
@@ -114,7 +114,9 @@ def reveal(steward: Steward, number: int) -> str:
     """Publish a closed release's secret, so that anyone can regenerate it and check a score."""
     with steward.turn():
         release = own_release(steward, number)
-        if obstacle := why_secret_stays(release.sealed(), closed=release.stage is Stage.CLOSED):
+        if obstacle := why_secret_is_withheld(
+            release.sealed(), closed=release.stage is Stage.CLOSED
+        ):
             raise BadInput(obstacle)
         secret = steward.held(release).secret.hex()
         if release.secret is None:

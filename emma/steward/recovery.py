@@ -33,19 +33,21 @@ def _take_up(steward: Steward, release: Release, signed: Signed[Any]) -> None:
             attempt, scoring = release.attempts[statement.attempt], Scoring(steward, release)
             scoring.fetch(attempt)
             try:
-                held.answers.keep(attempt.id, held.answers.produce(attempt.id, attempt.digest))
+                held.predictions.keep(
+                    attempt.id, held.predictions.produce(attempt.id, attempt.digest)
+                )
             except ModelFailed:
                 if attempt.may_be_final:
                     raise
             at = steward.log.accepted[release.id, attempt.id].time
             appealed = attempt.id in steward.memory.records[release.id].latest
-            judgement = Judgement(signed, held.lookout.none(attempt.id))
+            judgement = Judgement(signed, held.monitor.no_concerns(attempt.id))
             number = scoring.number(attempt)
             steward.memory.note(
                 Look(release.id, attempt.id, attempt.sender, number, at, appealed, judgement)
             )
             return
-        # These two are worked out again for the vectors that they leave on the shelf.
+        # These two are worked out again for the vectors that they leave in the store.
         case AttemptRanked():
             held.rank(statement.team, statement.attempt, [statement.attempt])
         case FinalScored():

@@ -13,7 +13,7 @@ from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Outcome, Presence,
 
 T = TypeVar("T")
 
-_MOST_BYTES = MAX_UPLOAD_BYTES + 2**20  # a parcel is the largest thing that a server sends
+_MOST_BYTES = MAX_UPLOAD_BYTES + 2**20  # an upload is the largest thing that a server sends
 
 
 class Remote:
@@ -27,7 +27,7 @@ class Remote:
     def log(self, start: int) -> LogPage:
         return self._decode(self._call("GET", f"steward/log/?start={start}"), LogPage)
 
-    def parcel(self, attempt: str) -> bytes:
+    def upload(self, attempt: str) -> bytes:
         """Empty if the server has lost it."""
         return self._call("GET", f"steward/parcels/{attempt}/")
 

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from emma.custody.finals import final_entry
 from emma.custody.held import HeldRelease
 from emma.custody.keys import Tampered
-from emma.custody.parcel import parcel_name
 from emma.custody.statements import Judgement, Signed
+from emma.custody.storage import upload_path
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ReleaseClosed
 from emma.ledger.replay import Account, Attempt, Release
@@ -19,7 +19,7 @@ from emma.steward.consent import Consent, No, Wait
 from emma.steward.memory import Look
 from emma.steward.messages import Answer, Closed, Declined, Judged, Stated
 from emma.steward.steward import Steward
-from emma.steward.uploads import check_parcel
+from emma.steward.uploads import check_upload
 
 logger = logging.getLogger(__name__)
 
@@ -84,18 +84,19 @@ class Scoring:
     def fetch(self, attempt: Attempt) -> None:
         """Keep the upload here, so that the server cannot swap it later. May raise `Tampered`."""
         steward, release = self._steward, self._release
-        shelf, name = steward.custodian.shelf(release.id), parcel_name(release.id, attempt.id)
+        store = steward.custodian.release_store(release.id)
+        name = upload_path(release.id, attempt.id)
         if origin := self._log.accepted[release.id, attempt.id].event.carried_from:
-            shelf.link(attempt.id, origin)
+            store.link(attempt.id, origin)
         elif not steward.journal.holds(name):
-            steward.journal.write(name, steward.remote.parcel(attempt.id))
+            steward.journal.write(name, steward.remote.upload(attempt.id))
         try:
-            parcel = shelf.parcel(attempt.id)
+            upload = store.upload(attempt.id)
         except (Tampered, FileNotFoundError):
             raise Tampered("The server's copy of the upload is lost or damaged.") from None
         cited = self._log.registrations.get(attempt.registration or "")
         model_digest = cited.filed.model_digest if cited else None
-        check_parcel(parcel, release.sealed(), attempt.digest, model_digest)
+        check_upload(upload, release.sealed(), attempt.digest, model_digest)
 
     def number(self, attempt: Attempt) -> int:
         return self._release.accounts[attempt.team].attempts.index(attempt) + 1
@@ -108,7 +109,7 @@ class Scoring:
             self.fetch(attempt)
         except Tampered as error:
             if attempt.id not in self._record.latest:
-                self._steward.journal.discard(parcel_name(self._release.id, attempt.id))
+                self._steward.journal.discard(upload_path(self._release.id, attempt.id))
             return No(str(error))
         held, judgement = self._watching(), None
         accepted = self._log.accepted[self._release.id, attempt.id].event
@@ -137,13 +138,13 @@ class Scoring:
         return look
 
     def _watching(self) -> HeldRelease:
-        """The held release, its lookout shown every look so far."""
+        """The held release, its monitor shown every look so far."""
         held, looks = self._held, self._record.looks
-        for position in range(held.lookout.seen_until + 1, len(looks)):
+        for position in range(held.monitor.seen_until + 1, len(looks)):
             look = looks[position]
             if look.judgement and (sketch := look.judgement.sketch):
                 team = self._log.successor(look.sender)
-                held.lookout.watch(position, team, look.attempt, sketch, look.at)
+                held.monitor.watch(position, team, look.attempt, sketch, look.at)
         return held
 
     def _ranking(self, attempt: Attempt) -> Answer:

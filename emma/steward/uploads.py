@@ -1,4 +1,4 @@
-"""Checks a parcel before any label is read. The server's format check is only its word."""
+"""Checks an upload before any label is read. The server's format check is only its word."""
 
 import hashlib
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from emma.custody.keys import Tampered
 from emma.custody.packing import unpack
-from emma.custody.parcel import Parcel
+from emma.custody.storage import Upload
 from emma.data import Array
 from emma.formats.limits import MAX_MAGNITUDE
 from emma.ledger.events.releases import ReleaseSealed
@@ -14,17 +14,17 @@ from emma.spec import Task, TaskKind
 from emma.terms import Track
 
 
-def check_parcel(
-    parcel: Parcel, seal: ReleaseSealed, digest: str, model_digest: str | None
+def check_upload(
+    upload: Upload, seal: ReleaseSealed, digest: str, model_digest: str | None
 ) -> None:
-    if parcel.digest != digest:
+    if upload.digest != digest:
         raise Tampered("The server's copy is not the upload that the log records.")
     if seal.terms.track is Track.MODELS:
-        if model_digest and hashlib.sha256(parcel.content).hexdigest() != model_digest:
+        if model_digest and hashlib.sha256(upload.content).hexdigest() != model_digest:
             raise Tampered("The upload is not the model that was registered.")
         return  # a model's outputs are checked where it runs
     try:
-        predictions = unpack(parcel.content)
+        predictions = unpack(upload.content)
     except (ValueError, TypeError, SyntaxError):  # NumPy parses the name of a dtype
         predictions = {}
     tasks = seal.terms.spec.tasks

@@ -25,8 +25,8 @@ from apps.submissions.models import Job
 from apps.submissions.services import promote
 from apps.submissions.validation import SubmissionValidator
 from emma.custody.packing import pack
-from emma.custody.parcel import Parcel, parcel_name, wrap
 from emma.custody.statements import Signed
+from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger import checkpoints, entries
@@ -335,9 +335,9 @@ def test_other_labels_sealed_by_the_operator_are_caught(pair, custody):
 def test_a_swapped_upload_is_not_scored(pair, ada):
     pair.open()
     attempt = pair.send(ada, 1)
-    better = Parcel(bytes(attempt.salt), pack({"label": world.TRUTH.astype(np.int32)}))
-    name = parcel_name(str(pair.release.uid), str(attempt.uid))
-    files.write(name, wrap(better, pair.release.seal, str(attempt.uid)))
+    better = Upload(bytes(attempt.salt), pack({"label": world.TRUTH.astype(np.int32)}))
+    name = upload_path(str(pair.release.uid), str(attempt.uid))
+    files.write(name, encrypt_upload(better, pair.release.seal, str(attempt.uid)))
     pair.work()
     attempt.refresh_from_db()
     assert (attempt.status, "not the upload that the log" in attempt.detail) == ("failed", True)

@@ -14,7 +14,7 @@ from apps.benchmarks.models import Benchmark, Custody, Release, Role
 from apps.benchmarks.services import releases, roles
 from apps.benchmarks.services.settings import set_deadline
 from apps.benchmarks.writing import record, writing
-from emma.custody.source import check_source
+from emma.custody.custodian import check_source
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput

@@ -56,7 +56,7 @@ def _join_shared_team(log: Log, benchmark: Benchmark, team: Team, by: User | Non
     return shared
 
 
-def take_seats(log: Log, entrant: Entrant) -> Entrant:
+def bind_members(log: Log, entrant: Entrant) -> Entrant:
     """Bind the team's members to it before it acts, under the lock. Returns the team as it is now.
 
     Someone may have been in two teams before either entered, so this is checked each time.

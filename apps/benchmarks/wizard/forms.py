@@ -14,7 +14,7 @@ from apps.benchmarks.models import Access
 from apps.benchmarks.wizard.column_forms import track_field
 from apps.benchmarks.wizard.keeping import Answers, Source
 from apps.benchmarks.wizard.presets import PRESETS
-from emma.custody.source import MAX_GENERATED_ROWS
+from emma.custody.custodian import MAX_GENERATED_ROWS
 from emma.errors import BadInput
 from emma.metrics import higher_is_better, score_bounds, score_title
 from emma.scenes.registry import generator_names

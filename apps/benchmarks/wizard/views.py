@@ -20,7 +20,7 @@ from apps.benchmarks.wizard.columns import describe
 from apps.benchmarks.wizard.forms import StartForm
 from apps.benchmarks.wizard.keeping import Answers, Kept, Source
 from apps.benchmarks.wizard.review import Review, load
-from emma.custody.source import check_source
+from emma.custody.custodian import check_source
 from emma.errors import BadInput
 
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 from django.utils import timezone
 
 from apps.benchmarks.models import Benchmark, Role, Stage
-from apps.benchmarks.selectors import current_release, release_in_hand
+from apps.benchmarks.selectors import active_release, current_release
 from apps.dashboards.home.cards import Card, Todo, counted, page
 from apps.leaderboard.models import Status
 from apps.leaderboard.selectors import wear_of
@@ -42,7 +42,7 @@ def _facts(benchmark: Benchmark) -> list[tuple[str, object]]:
 
 
 def _operator_todos(benchmark: Benchmark, needs_new_rows: bool) -> Iterator[Todo]:
-    release, manage = release_in_hand(benchmark), page("manage", benchmark)
+    release, manage = active_release(benchmark), page("manage", benchmark)
     rotation = page("rotation", benchmark)
     if release.stage == Stage.SEALED and not hasattr(release, "rotation"):
         yield Todo(f"{release} is sealed, and takes no uploads yet.", "Open it", manage)
@@ -73,7 +73,7 @@ def _steward_todos(role: Role) -> Iterator[Todo]:
 
 def _shared_todos(role: Role, own_page: str) -> Iterator[Todo]:
     benchmark = role.benchmark
-    if reason := waiting_reason(release_in_hand(benchmark)):
+    if reason := waiting_reason(active_release(benchmark)):
         yield Todo(reason, "Details", page(own_page, benchmark), urgent=True)
     flags = oversight.open_flags(benchmark, role.user).count()
     yield from counted(flags, "flag", "to look at", "Review", page("flags", benchmark))

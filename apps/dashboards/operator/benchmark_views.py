@@ -12,7 +12,7 @@ from apps.benchmarks.downloads import Download
 from apps.benchmarks.forms import DeadlineForm, DetailsForm, PolicyForm
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role
 from apps.benchmarks.rules import operates, operates_its_benchmark
-from apps.benchmarks.selectors import get_benchmark, get_release, open_invites, release_in_hand
+from apps.benchmarks.selectors import active_release, get_benchmark, get_release, open_invites
 from apps.benchmarks.services import releases
 from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
 from apps.benchmarks.uploads import in_memory
@@ -27,7 +27,7 @@ from apps.stewardship.worker_api.presence import waiting_reason
 
 @allow(operates, on=get_benchmark)
 def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    user, release = user_of(request), release_in_hand(benchmark)
+    user, release = user_of(request), active_release(benchmark)
     policy = PolicyForm(initial=model_to_dict(benchmark), **sent(request, "policy"))
     deadline = DeadlineForm(initial=DeadlineForm.initial_for(release), **sent(request, "deadline"))
     if policy.is_valid():
@@ -85,7 +85,7 @@ def details(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @allow(operates, on=get_benchmark)
 @in_memory
 def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    user, release = user_of(request), release_in_hand(benchmark)
+    user, release = user_of(request), active_release(benchmark)
     download = DownloadForm(**sent(request, "download"))
     baseline = BaselineForm(required=benchmark.required_provenance, **sent(request, "baseline"))
     if download.is_valid():

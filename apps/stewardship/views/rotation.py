@@ -64,7 +64,7 @@ def rotation(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "secrets": [
             (release, str(release.uid) in published)
             for release in benchmark.releases.all()
-            if not services.why_secret_stays(release)
+            if not services.why_secret_is_withheld(release)
         ],
     }
     return render(request, "stewardship/rotation.html", context)

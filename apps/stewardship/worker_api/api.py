@@ -22,7 +22,7 @@ from apps.leaderboard.models import Attempt
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.worker_api.answers import record_batch
 from apps.stewardship.worker_api.presence import record_cosignature, record_presence
-from emma.custody.parcel import parcel_name
+from emma.custody.storage import upload_path
 from emma.errors import BadInput
 from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Presence, Subject
 
@@ -73,7 +73,7 @@ def log_page(request: Request, benchmark: Benchmark) -> HttpResponse:
 
 @extend_schema(tags=["steward"], responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
 @allow_api(["GET"], _stewards_its_benchmark, on=_get_named)
-def parcel(request: Request, named: _Named) -> HttpResponse:
+def upload(request: Request, named: _Named) -> HttpResponse:
     """An upload, encrypted to the co-steward. Empty if the server does not have it."""
     held = Attempt.objects.filter(
         uid=named.uid, release__benchmark=named.benchmark, release__custody=Custody.STEWARD
@@ -81,7 +81,7 @@ def parcel(request: Request, named: _Named) -> HttpResponse:
     content = b""
     if release := held.values_list("release__uid", flat=True).first():
         with suppress(FileNotFoundError):
-            content = files.read(parcel_name(str(release), str(named.uid)))
+            content = files.read(upload_path(str(release), str(named.uid)))
     return _reply(content, "application/octet-stream")
 
 

@@ -10,7 +10,7 @@ from apps.benchmarks.models import Entrant, Release
 from apps.leaderboard.models import Attempt, Status
 from apps.submissions.finals import final_of
 from apps.submissions.selectors import look_numbers, ranking_looks_left
-from apps.submissions.server import closed_door
+from apps.submissions.server import refuse_if_closed
 from apps.submissions.waiting import why_pending
 from emma.ledger.events.attempts import AttemptJudged, may_be_final
 
@@ -59,7 +59,7 @@ def choices_of(release: Release, entrant: Entrant | None) -> dict[str, Any]:
     """What the buttons beside a team's attempts need."""
     barred = bool(entrant and entrant.disqualified_for)
     return {
-        "may_act": not barred and closed_door(release, timezone.now()) is None,
+        "may_act": not barred and refuse_if_closed(release, timezone.now()) is None,
         "ranking_left": ranking_looks_left(release, entrant),
         "final": final_of(release, entrant),
     }

@@ -43,7 +43,9 @@ def assert_in_order(board, histories):
 def test_a_real_history_gives_the_right_board(client, shared, fixed_secret, tmp_path, name):
     folder = shared / "data" / name
     release = world.opened(labels=(folder / "labels.csv").read_bytes(), per_day=None)
-    vault = msgspec.msgpack.decode(embedded().shelf(str(release.uid)).get("vault"), type=Vault)
+    vault = msgspec.msgpack.decode(
+        embedded().release_store(str(release.uid)).get("vault"), type=Vault
+    )
     labels = column(folder / "labels.csv", "label")
     feedback, ranking, reserve = (vault.parts == part for part in list(Part)[:3])
 

@@ -10,8 +10,8 @@ from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate, start_round
 from apps.submissions.services import promote
 from apps.submissions.worker import work
-from emma.custody.parcel import Parcel, parcel_name, wrap
 from emma.custody.rescoring import draw_sample
+from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.errors import BadInput
 from emma.scoring import HoldoutScorer
 from emma.terms import ShipRule, SplitPlan
@@ -97,9 +97,9 @@ def test_a_signed_figure_that_was_wrong_is_disputed_and_the_right_one_kept_back(
 
 @pytest.mark.parametrize("fault", ["upload", "lost upload", "labels"])
 def test_swapped_or_lost_files_are_a_mismatch(release, steward, attempt, fault):
-    name = parcel_name(str(release.uid), str(attempt.uid))
+    name = upload_path(str(release.uid), str(attempt.uid))
     if fault == "upload":
-        files.write(name, wrap(Parcel(b"salt", b"other"), release.seal, str(attempt.uid)))
+        files.write(name, encrypt_upload(Upload(b"salt", b"other"), release.seal, str(attempt.uid)))
     elif fault == "labels":
         files.write(f"custody/{release.uid}/vault", b"\x01" + bytes(64))
     else:

@@ -12,7 +12,7 @@ from apps.submissions.appeals import decide_appeal, file_appeal
 from apps.submissions.selectors import allowance_of
 from apps.submissions.services import choose_final
 from apps.submissions.worker import work
-from emma.custody.answers import Answers
+from emma.custody.predictions import AttemptPredictions
 from emma.errors import BadInput
 from emma.ledger.errors import Violation
 from emma.ledger.events.oversight import AppealDecided
@@ -130,7 +130,7 @@ def test_a_disqualified_team_gets_no_look_by_appeal(refused, member, steward):
 def test_a_pick_whose_model_fails_on_appeal_is_no_final_entry(refused, member, steward):
     choose_final(refused, member)
     decide_appeal(file_appeal(refused, by=member, text="Honest."), steward=steward, upheld=True)
-    with patch.object(Answers, "produce", side_effect=ModelFailed(Failure.TIME)):
+    with patch.object(AttemptPredictions, "produce", side_effect=ModelFailed(Failure.TIME)):
         work()
     closed = world.close(refused.release)
     assert closed.rows.get(kind="test").attempt.number == 1

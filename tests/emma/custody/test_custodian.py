@@ -5,7 +5,7 @@ import pytest
 from emma.custody.custodian import Custodian
 from emma.custody.keys import Tampered
 from emma.custody.packing import pack
-from emma.custody.parcel import Parcel, parcel_name, wrap
+from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.custody.vault import Generated, Vault
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
@@ -57,26 +57,28 @@ def test_the_samples_order_tells_nothing_of_the_files(custodian, seal):
 
 
 def test_labels_swapped_after_sealing_are_caught_even_with_the_key(custodian, seal):
-    shelf = custodian.shelf("r1")
-    vault = msgspec.msgpack.decode(shelf.get("vault"), type=Vault)
+    store = custodian.release_store("r1")
+    vault = msgspec.msgpack.decode(store.get("vault"), type=Vault)
     table = msgspec.structs.replace(vault.table, values=pack({"label": np.zeros(400, np.int32)}))
-    shelf.put("vault", msgspec.msgpack.encode(msgspec.structs.replace(vault, table=table)))
+    store.put("vault", msgspec.msgpack.encode(msgspec.structs.replace(vault, table=table)))
     with pytest.raises(Tampered, match="not the one that was sealed"):
         custodian.hold(seal)
 
 
 def test_an_upload_other_than_the_logged_one_is_not_scored(custodian, store, seal):
-    logged, swapped = (Parcel(b"salt", pack({"label": np.full(400, k, np.int32)})) for k in (0, 1))
-    store[parcel_name("r1", "a1")] = wrap(swapped, seal, "a1")
+    logged, swapped = (Upload(b"salt", pack({"label": np.full(400, k, np.int32)})) for k in (0, 1))
+    store[upload_path("r1", "a1")] = encrypt_upload(swapped, seal, "a1")
     with pytest.raises(Tampered, match="not the upload that the log records"):
-        custodian.hold(seal).answers.produce("a1", logged.digest)
+        custodian.hold(seal).predictions.produce("a1", logged.digest)
 
 
 def test_generated_labels_are_never_stored(custodian):
     seal = custodian.seal(
         "r2", Generated("radio", 400), Terms(get_generator("radio").spec)
     ).statement
-    assert msgspec.msgpack.decode(custodian.shelf("r2").get("vault"), type=Vault).table is None
+    assert (
+        msgspec.msgpack.decode(custodian.release_store("r2").get("vault"), type=Vault).table is None
+    )
     files = custodian.hold(seal).open().files
     columns = files["inputs.csv"].partition(b"\n")[0].decode().split(",")
     assert not {task.name for task in seal.terms.spec.tasks} & set(columns)

@@ -10,7 +10,7 @@ from cachetools import LRUCache, cached
 from emma import models
 from emma.custody.keys import Tampered
 from emma.custody.packing import pack, unpack
-from emma.custody.shelf import Shelf
+from emma.custody.storage import ReleaseStore
 from emma.data import Dataset, Predictions
 from emma.terms import Track
 
@@ -21,31 +21,33 @@ def _size(predictions: Predictions) -> int:
     return sum(values.nbytes for values in predictions.values())
 
 
-class Answers:
-    def __init__(self, track: Track, shelf: Shelf, with_inputs: Callable[[], Dataset]) -> None:
-        self._track, self._shelf, self._with_inputs = track, shelf, with_inputs
+class AttemptPredictions:
+    def __init__(
+        self, track: Track, store: ReleaseStore, with_inputs: Callable[[], Dataset]
+    ) -> None:
+        self._track, self._store, self._with_inputs = track, store, with_inputs
         # The query audit reads all of a team's earlier attempts for each new one.
         memory: LRUCache[str, Predictions] = LRUCache(_CACHE_BYTES, _size)
         self.of = cached(memory, key=str, lock=threading.Lock())(self._read)
 
     def produce(self, attempt: str, digest: str) -> Predictions:
         """The predictions of the upload that the log commits to. May raise `ModelFailed`."""
-        parcel = self._shelf.parcel(attempt)
-        if parcel.digest != digest:
+        upload = self._store.upload(attempt)
+        if upload.digest != digest:
             raise Tampered(f"Attempt {attempt} is not the upload that the log records.")
         if self._track is Track.PREDICTIONS:
-            return unpack(parcel.content)
-        return models.run_model(parcel.content, *self._inputs)
+            return unpack(upload.content)
+        return models.run_model(upload.content, *self._inputs)
 
     def keep(self, attempt: str, predictions: Predictions) -> None:
         """A model's predictions could encode the inputs, so they stay here."""
         if self._track is Track.MODELS:
-            self._shelf.put(f"predictions/{attempt}", pack(predictions))
+            self._store.put(f"predictions/{attempt}", pack(predictions))
 
     def _read(self, attempt: str) -> Predictions:
         if self._track is Track.MODELS:
-            return unpack(self._shelf.get(f"predictions/{attempt}"))
-        return unpack(self._shelf.parcel(attempt).content)
+            return unpack(self._store.get(f"predictions/{attempt}"))
+        return unpack(self._store.upload(attempt).content)
 
     @cached_property
     def _inputs(self) -> tuple[models.Signature, pl.DataFrame]:

@@ -3,8 +3,8 @@
 import threading
 from datetime import datetime
 
-from emma.custody.shelf import Shelf
 from emma.custody.statements import Concerns
+from emma.custody.storage import ReleaseStore
 from emma.data import Predictions
 from emma.guard.crowd import Crowd
 from emma.secret import derive
@@ -12,19 +12,19 @@ from emma.spec import Spec
 from emma.stats.figures import Figure
 
 
-class Lookout:
+class CollusionMonitor:
     """Lives in memory. Its owner stores each `Judgement.sketch`, and feeds them to `watch`."""
 
-    def __init__(self, spec: Spec, secret: bytes, shelf: Shelf) -> None:
+    def __init__(self, spec: Spec, secret: bytes, store: ReleaseStore) -> None:
         self._crowd = Crowd(spec, derive(secret, "crowd"))
-        self._secret, self._shelf = secret, shelf
+        self._secret, self._store = secret, store
         self._lock = threading.Lock()
         self.seen_until = -1  # the log position of the last verdict watched
 
     def watch(self, position: int, team: str, attempt: str, sketch: bytes, at: datetime) -> None:
         with self._lock:
             if position > self.seen_until:
-                self._crowd.add(team, attempt, self._shelf.decrypt(attempt, sketch), at)
+                self._crowd.add(team, attempt, self._store.decrypt(attempt, sketch), at)
                 self.seen_until = position
 
     def inspect(
@@ -33,7 +33,7 @@ class Lookout:
         sketch = self._crowd.sketch(predictions)
         with self._lock:
             found = tuple(self._crowd.concerns(team, sketch, figure, at))
-        return Concerns(self.none(attempt).salt, found), self._shelf.encrypt(attempt, sketch)
+        return Concerns(self.no_concerns(attempt).salt, found), self._store.encrypt(attempt, sketch)
 
-    def none(self, attempt: str) -> Concerns:
+    def no_concerns(self, attempt: str) -> Concerns:
         return Concerns(derive(self._secret, f"concerns about {attempt}"))

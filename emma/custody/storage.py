@@ -1,0 +1,91 @@
+"""How a custodian's files are named, encoded and encrypted.
+
+The names in this module's paths are bound into each file's encryption, so they can never change.
+"""
+
+from typing import Protocol
+
+import msgspec
+
+from emma.custody.keys import CustodyKeys, Tampered, encrypt_to
+from emma.ledger.events.attempts import Origin
+from emma.ledger.events.releases import ReleaseSealed
+from emma.secret import salted_digest
+
+
+class Store(Protocol):
+    """A place that keeps files by name. A write happens wholly or not at all, and may repeat."""
+
+    def read(self, name: str) -> bytes: ...
+
+    def write(self, name: str, content: bytes) -> None: ...
+
+
+class Upload(msgspec.Struct, frozen=True):
+    """What a team sent for one attempt, in the form that the custodian stores."""
+
+    salt: bytes
+    content: bytes  # the predictions, from `packing.pack`, or a model file
+    original: bytes = b""  # the file as it was sent, for its team to fetch again
+
+    @property
+    def digest(self) -> str:
+        """The hash that the log records for this upload."""
+        return salted_digest(self.salt, self.content)
+
+    def __repr__(self) -> str:
+        return "Upload(...)"
+
+
+def upload_path(release: str, attempt: str) -> str:
+    return f"custody/{release}/parcels/{attempt}"
+
+
+def encrypt_upload(upload: Upload, seal: ReleaseSealed, attempt: str) -> bytes:
+    """Encrypt an upload so that only the custodian who sealed the release can read it."""
+    path = upload_path(seal.release, attempt)
+    return encrypt_to(seal.encryption_key, path, msgspec.msgpack.encode(upload))
+
+
+class ReleaseStore:
+    """Reads and writes the encrypted files of one release."""
+
+    def __init__(self, release: str, keys: CustodyKeys, store: Store) -> None:
+        self.keys = keys
+        self._release = release
+        self._store = store
+
+    def put(self, name: str, content: bytes) -> None:
+        self._store.write(self._path(name), self.encrypt(name, content))
+
+    def get(self, name: str) -> bytes:
+        return self.decrypt(name, self._store.read(self._path(name)))
+
+    def encrypt(self, name: str, content: bytes) -> bytes:
+        return self.keys.encrypt(self._path(name), content)
+
+    def decrypt(self, name: str, blob: bytes) -> bytes:
+        return self.keys.decrypt(self._path(name), blob)
+
+    def link(self, attempt: str, origin: Origin) -> None:
+        """Record that an attempt reuses an earlier upload. Only the custodian can write this."""
+        self.put(f"links/{attempt}", msgspec.msgpack.encode(origin))
+
+    def upload(self, attempt: str) -> Upload:
+        """Return the attempt's own upload, or the earlier one that it is linked to."""
+        try:
+            return self._decrypt_upload(Origin(self._release, attempt))
+        except FileNotFoundError:
+            origin = msgspec.msgpack.decode(self.get(f"links/{attempt}"), type=Origin)
+            return self._decrypt_upload(origin)
+
+    def _decrypt_upload(self, origin: Origin) -> Upload:
+        path = upload_path(origin.release, origin.attempt)
+        content = self.keys.receive(path, self._store.read(path))
+        try:
+            return msgspec.msgpack.decode(content, type=Upload)
+        except msgspec.DecodeError:
+            raise Tampered(f"{path} is not an upload.") from None
+
+    def _path(self, name: str) -> str:
+        return f"custody/{self._release}/{name}"
