@@ -1,12 +1,15 @@
 import itertools
 import os
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 from django.core.cache import cache
+from django.db import connection
 from hypothesis import HealthCheck, settings
 
 from emma.secret import derive
+from tests import databases
 
 settings.register_profile(
     "quick",
@@ -32,6 +35,20 @@ def shared():
 def _commands_use_the_real_settings():
     """A command started by a test must not inherit the suite's settings."""
     os.environ.pop("DJANGO_SETTINGS_MODULE", None)
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_test_environment, tmp_path_factory):
+    """Replaces pytest-django's fixture, which would run every migration in every process."""
+    if databases.POSTGRESQL_URL:
+        with databases.postgresql(migrated=True) as url:
+            connection.settings_dict["NAME"] = urlsplit(url).path[1:]
+            yield
+    else:
+        file = tmp_path_factory.mktemp("database") / "test.sqlite3"  # so that threads can race
+        databases.copy_sqlite(file)
+        connection.settings_dict["NAME"] = str(file)
+        yield
 
 
 @pytest.fixture(autouse=True)

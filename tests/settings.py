@@ -3,7 +3,12 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
+
+# Without cached bytecode, every process that a test starts compiles EMMA again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 
 # Neither the tests nor the commands that they start may reach a real installation.
 for name in list(os.environ):
@@ -18,8 +23,7 @@ from emma_site.settings import *  # noqa: E402, F403
 from emma_site.settings import DATABASES, STORAGES  # noqa: E402
 
 if not os.environ.pop("DATABASE_URL"):
-    # A file, so that threads can race; unsynced, since it need not survive a power cut.
-    DATABASES["default"]["TEST"] = {"NAME": f"{folder}/test.sqlite3"}
+    # It need not survive a power cut.
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 

@@ -7,13 +7,12 @@ import socket
 import subprocess
 import sys
 import time
-import uuid
 from contextlib import suppress
-from urllib.parse import urlsplit
 
 import httpx
-import psycopg
 import pytest
+
+from tests import databases
 
 
 def _free_port():
@@ -38,6 +37,12 @@ class Installation:
         self.port = _free_port()
         self.web = httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=60)
         self.processes = []
+
+    def migrated(self):
+        """Skip the first run's migrations, in a test that is not about them."""
+        self.home.mkdir(mode=0o700)
+        databases.copy_sqlite(self.home / "emma.sqlite3")
+        return self
 
     def start(self, *command):
         """In a process group of its own, as a terminal would."""
@@ -100,13 +105,10 @@ def installation(tmp_path):
 
 @pytest.fixture
 def empty_postgresql():
-    if not (url := os.environ.get("EMMA_TEST_DATABASE_URL")):
+    if not databases.POSTGRESQL_URL:
         pytest.skip("EMMA_TEST_DATABASE_URL is not set")
-    name = f"emma_{uuid.uuid4().hex}"
-    with psycopg.connect(url, autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name}")
-        yield urlsplit(url)._replace(path=f"/{name}").geturl()
-        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    with databases.postgresql(migrated=False) as url:
+        yield url
 
 
 @pytest.fixture

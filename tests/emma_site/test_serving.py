@@ -36,12 +36,12 @@ def test_a_killed_server_leaves_nothing_listening(installation, eventually):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", installation.port)) != 0
 
-    installation.up().kill()
+    installation.migrated().up().kill()
     eventually(port_is_free)
 
 
 def test_the_site_and_its_worker_outlast_redis(installation, eventually):
-    redis = installation.redis()
+    redis = installation.migrated().redis()
     server, worker = installation.up(), installation.emma("worker")
     installation.sign_up("before")
     eventually(lambda: "To: before@example.org" in worker.output())
@@ -90,7 +90,9 @@ def test_two_hosts_may_start_together_on_one_database(empty_postgresql, installa
 
 def test_an_https_address_passes_djangos_deployment_checks(installation):
     installation.environment["EMMA_URL"] = "https://emma.example.org"
-    code, output = installation.run("manage", "check", "--deploy", "--fail-level", "WARNING")
+    code, output = installation.migrated().run(
+        "manage", "check", "--deploy", "--fail-level", "WARNING"
+    )
     assert code == 0, output
 
 
@@ -116,7 +118,7 @@ def test_commands_link_to_the_address_that_was_last_served(installation):
         return installation.run("manage", "shell", "-v0", "-c", script)[1].strip()
 
     installation.environment.pop("EMMA_URL", None)
-    installation.up()
+    installation.migrated().up()
     assert linked() == f"http://127.0.0.1:{installation.port}"
     installation.environment["EMMA_URL"] = "http://emma.example.org"
     assert linked() == "http://emma.example.org"

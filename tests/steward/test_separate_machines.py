@@ -31,7 +31,7 @@ DOUBLER = """<ir_version: 9, opset_import: ["": 17]>
 
 @contextmanager
 def serving(folder):
-    server = Installation(folder)
+    server = Installation(folder).migrated()
     try:
         server.process = server.up()
         with subprocess.Popen(
