@@ -108,8 +108,9 @@ def _add_teams(log, release, histories):
     from apps.audit.services import append_many
     from apps.benchmarks.custody import embedded
     from apps.benchmarks.models import Entrant
-    from apps.leaderboard.models import Attempt, LeaderboardRow, Status
+    from apps.leaderboard.models import LeaderboardRow
     from apps.leaderboard.services import new_row
+    from apps.submissions.models import Attempt, Status
 
     entrants = [Entrant(benchmark=release.benchmark, name=name) for name in histories]
     Entrant.objects.bulk_create(entrants)

@@ -1,7 +1,6 @@
 """Reads about people and teams. Each getter returns only what is the visitor's own."""
 
 import hashlib
-from datetime import datetime
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
@@ -10,7 +9,6 @@ from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.models import ApiToken, Invitation, Membership, Team, User
-from apps.queries import first, prepared_models
 from emma.errors import BadInput
 
 
@@ -20,12 +18,9 @@ def digest(secret: str) -> str:
 
 
 def user_with_token(secret: str) -> User | None:
-    return first(_holders(digest(secret), timezone.now()))
-
-
-@prepared_models(User)
-def _holders(digest: str, now: datetime) -> QuerySet[User]:
-    return User.objects.filter(is_active=True, tokens__digest=digest, tokens__expires_at__gt=now)
+    return User.objects.filter(
+        is_active=True, tokens__digest=digest(secret), tokens__expires_at__gt=timezone.now()
+    ).first()
 
 
 def user_named(username: str) -> User:

@@ -3,12 +3,10 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.audit import selectors
 from apps.audit.models import Entry, Log
-from apps.queries import prepared_models
 from emma.errors import BadInput
 from emma.ledger import checkpoints, entries
 from emma.ledger.errors import Unverified
@@ -25,16 +23,11 @@ def create_log(origin: str) -> Log:
 def lock(log_id: int) -> Log:
     """Wait for the benchmark's other writers, and fix `.now` for this one."""
     _require_transaction()
-    (log,) = _locked(log_id)
+    # no_key lets other transactions go on adding rows that merely refer to the log.
+    log = Log.objects.select_for_update(no_key=True).get(pk=log_id)
     now = timezone.now()
     log.now = max(now, log.last_time or now)
     return log
-
-
-@prepared_models(Log)
-def _locked(log_id: int) -> QuerySet[Log]:
-    # no_key lets other transactions go on adding rows that merely refer to the log.
-    return Log.objects.select_for_update(no_key=True).filter(pk=log_id)
 
 
 def append(

@@ -4,7 +4,6 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from apps.accounts.models import Membership, User
 from apps.benchmarks.models import Benchmark, Entrant, Seat
-from apps.queries import prepared, prepared_models
 
 
 def entrants_of(user: User) -> QuerySet[Entrant]:
@@ -12,36 +11,21 @@ def entrants_of(user: User) -> QuerySet[Entrant]:
     return Entrant.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
 
 
-@prepared_models(Entrant, "merged_into")
 def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
-    return entrants_of(user).filter(benchmark=benchmark)
+    return entrants_of(user).filter(benchmark=benchmark).select_related("merged_into")
 
 
 def members_of(entrant: Entrant) -> QuerySet[User]:
     """Less anyone who competes here in another team, and so must not see this one's work."""
-    return _members(*_keys(entrant))
+    teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
+    members = Membership.objects.filter(team__in=teams).values("user")
+    seats = Seat.objects.filter(benchmark=entrant.benchmark_id, user=OuterRef("pk"))
+    elsewhere = seats.exclude(entrant=entrant.merged_into_id or entrant.pk)
+    return User.objects.filter(pk__in=members).exclude(Exists(elsewhere))
 
 
 def is_member(user: User, entrant: Entrant) -> bool:
-    return bool(_member(user, *_keys(entrant)))
-
-
-def _keys(entrant: Entrant) -> tuple[int, int, int]:
-    return entrant.pk, entrant.merged_into_id or entrant.pk, entrant.benchmark_id
-
-
-def _members(entrant: int, successor: int, benchmark: int) -> QuerySet[User]:
-    teams = Entrant.objects.filter(Q(pk=entrant) | Q(merged_into=entrant)).values("team")
-    elsewhere = Seat.objects.filter(benchmark=benchmark).exclude(entrant=successor)
-    members = Membership.objects.filter(team__in=teams).values("user")
-    return User.objects.filter(pk__in=members).exclude(
-        Exists(elsewhere.filter(user=OuterRef("pk")))
-    )
-
-
-@prepared
-def _member(user: int, *keys: int) -> QuerySet[User, int]:
-    return _members(*keys).filter(pk=user).values_list("pk", flat=True)
+    return members_of(entrant).filter(pk=user.pk).exists()
 
 
 def overseers_of(benchmark: Benchmark) -> QuerySet[User]:

@@ -1,30 +1,21 @@
 """Who may do what in a benchmark. Roles are held for each benchmark, and nobody is above them."""
 
-from django.db.models import QuerySet
-
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
-from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Invite, Release, Role
+from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role
 from apps.benchmarks.people import entrants_in, is_member
-from apps.queries import first, prepared
 
 
 def role_of(user: Visitor, benchmark: Benchmark) -> str | None:
-    return first(_roles(user, benchmark)) if isinstance(user, User) else None
-
-
-@prepared
-def _roles(user: User, benchmark: Benchmark) -> QuerySet[Role, str]:
-    return Role.objects.filter(benchmark=benchmark, user=user).values_list("kind", flat=True)
+    if not isinstance(user, User):
+        return None
+    return benchmark.roles.filter(user=user).values_list("kind", flat=True).first()
 
 
 def role_ever_held(user: Visitor, benchmark: Benchmark) -> str | None:
-    return first(_roles_ever_held(user, benchmark)) if isinstance(user, User) else None
-
-
-@prepared
-def _roles_ever_held(user: User, benchmark: Benchmark) -> QuerySet[Insider, str]:
-    return Insider.objects.filter(benchmark=benchmark, user=user).values_list("kind", flat=True)
+    if not isinstance(user, User):
+        return None
+    return benchmark.insiders.filter(user=user).values_list("kind", flat=True).first()
 
 
 def may_remove(user: Visitor, role: Role) -> bool:
@@ -62,7 +53,7 @@ def may_fetch_data(user: Visitor, benchmark: Benchmark) -> bool:
 def takes_part(user: Visitor, benchmark: Benchmark) -> bool:
     if oversees(user, benchmark):
         return True
-    return isinstance(user, User) and bool(entrants_in(user, benchmark))
+    return isinstance(user, User) and entrants_in(user, benchmark).exists()
 
 
 def may_compete(user: Visitor, benchmark: Benchmark) -> bool:

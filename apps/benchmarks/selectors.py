@@ -13,7 +13,6 @@ from apps.accounts.selectors import digest
 from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role, Seat
 from apps.benchmarks.people import entrants_in, entrants_of
 from apps.benchmarks.rules import may_see
-from apps.queries import first, prepared_models
 from emma.errors import BadInput
 
 
@@ -32,15 +31,9 @@ def ensure_visible(user: Visitor, benchmark: Benchmark) -> None:
 
 def get_benchmark(user: Visitor, slug: str) -> Benchmark:
     """The benchmark, its current release and its log's head, all as of one moment."""
-    if not (benchmark := first(_with_slug(slug))):
-        raise Http404
+    benchmark = get_object_or_404(Benchmark.objects.select_related("current", "log"), slug=slug)
     ensure_visible(user, benchmark)
     return benchmark
-
-
-@prepared_models(Benchmark, "current", "log")
-def _with_slug(slug: str) -> QuerySet[Benchmark]:
-    return Benchmark.objects.filter(slug=slug)
 
 
 def benchmark_named(slug: str) -> Benchmark:

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
 
 from apps.accounts.models import User
 from apps.audit import services as audit
 from apps.audit.models import Entry, Log
 from apps.benchmarks.models import Benchmark, Release
-from apps.queries import prepared_models
 from emma.custody.statements import Signed
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, FinalChosen, UploadRefused
 from emma.ledger.events.base import Event, Statement
@@ -31,12 +29,7 @@ def writing(benchmark: Benchmark) -> Iterator[Log]:
 def writing_to(release: Release) -> Iterator[tuple[Log, Release]]:
     """Also gives the release as it is now: it may have closed while the lock was awaited."""
     with writing(release.benchmark) as log:
-        yield log, _afresh(release.pk)[0]
-
-
-@prepared_models(Release, "benchmark")
-def _afresh(pk: int) -> QuerySet[Release]:
-    return Release.objects.filter(pk=pk)
+        yield log, Release.objects.select_related("benchmark").get(pk=release.pk)
 
 
 def record(log: Log, event: Event, by: User | None = None) -> Entry:

@@ -9,7 +9,7 @@ from apps.accounts.models import Membership
 from apps.benchmarks.models import Release
 from apps.holdouts.models import Decision, EarlierLook
 from apps.holdouts.verdicts import Verdict
-from apps.leaderboard.models import Attempt, Status
+from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers
 
 COLUMNS = (

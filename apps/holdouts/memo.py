@@ -8,7 +8,7 @@ from django.db.models import Max, Min
 
 from apps.holdouts.models import EarlierLook
 from apps.holdouts.verdicts import Verdict
-from apps.leaderboard.models import Attempt, Status
+from apps.submissions.models import Attempt, Status
 from emma.disclosure import grid_step
 from emma.metrics import higher_is_better
 from emma.stats.exposure import Exposure, Z, accuracy_error, error_on

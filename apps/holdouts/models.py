@@ -5,7 +5,7 @@ from django.db import models
 from apps.accounts.models import User
 from apps.audit.models import Entry
 from apps.benchmarks.models import Release
-from apps.leaderboard.models import Attempt
+from apps.submissions.models import Attempt
 
 
 class Decision(models.Model):

@@ -8,7 +8,7 @@ from apps.accounts.access import Visitor
 from apps.benchmarks import rules
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import get_release
-from apps.leaderboard.models import Attempt
+from apps.submissions.models import Attempt
 from apps.submissions.selectors import get_attempt
 
 

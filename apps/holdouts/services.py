@@ -12,8 +12,8 @@ from apps.benchmarks.writing import next_digest, record, writing_to
 from apps.holdouts.models import Decision, EarlierLook
 from apps.holdouts.sheets.reading import Reported
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
-from apps.leaderboard.models import Attempt, Status
 from apps.stewardship.closing import close_release
+from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import allowance_of
 from emma.errors import BadInput
 from emma.ledger.events.holdouts import DecisionRecorded, LooksImported

@@ -19,8 +19,8 @@ from apps.holdouts.memo import Memo
 from apps.holdouts.selectors import get_holdout, get_look, takes_part
 from apps.holdouts.sheets.reading import read_sheet
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
-from apps.leaderboard.models import Attempt
 from apps.leaderboard.spreadsheet import csv_response
+from apps.submissions.models import Attempt
 from apps.submissions.selectors import allowance_of
 
 LOOKS_ON_A_PAGE = 50

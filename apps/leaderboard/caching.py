@@ -12,14 +12,12 @@ from typing import Any, NamedTuple
 from cachetools import LRUCache
 from django.conf import settings
 from django.contrib.messages.storage.cookie import CookieStorage
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from apps.accounts.access import View
 from apps.accounts.rest import bearer_secret
 from apps.accounts.selectors import user_with_token
 from apps.benchmarks.models import Access, Benchmark
-from apps.queries import first, prepared
 
 _MOST_BYTES = 64 * 2**20
 _VARY = "Cookie, Authorization"
@@ -49,7 +47,7 @@ def cached_for_strangers(view: View) -> View:
 
     @wraps(view)
     def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        if _is_stranger(request) and (revision := first(_public_revision(kwargs["slug"]))):
+        if _is_stranger(request) and (revision := _public_revision(kwargs["slug"])):
             response = _through("page", request, revision, lambda: view(request, **kwargs))
             response["Vary"] = _VARY
             return response
@@ -63,7 +61,7 @@ def answered_early(view: View) -> View:
 
     @wraps(view)
     def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        revision = first(_public_revision(kwargs["slug"])) if request.method == "GET" else None
+        revision = _public_revision(kwargs["slug"]) if request.method == "GET" else None
         if revision and (kept := _lookup(_key("part", request, revision))):
             secret = bearer_secret(request)
             if secret is None or user_with_token(secret):
@@ -83,10 +81,9 @@ def _is_stranger(request: HttpRequest) -> bool:
     )
 
 
-@prepared
-def _public_revision(slug: str) -> QuerySet[Benchmark, int]:
+def _public_revision(slug: str) -> int | None:
     public = Benchmark.objects.filter(is_holdout=False).exclude(access=Access.PRIVATE)
-    return public.filter(slug=slug).values_list("revision", flat=True)
+    return public.filter(slug=slug).values_list("revision", flat=True).first()
 
 
 def _key(layer: str, request: HttpRequest, revision: int) -> Hashable:

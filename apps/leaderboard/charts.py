@@ -10,11 +10,10 @@ from typing import Any
 from django.db.models import QuerySet
 
 from apps.benchmarks.models import Release
-from apps.leaderboard.models import Attempt, Status
 from apps.leaderboard.narration import REASONS
 from apps.leaderboard.standings import Standing, read_figure
 from apps.leaderboard.templatetags.figures import interval, score
-from apps.queries import as_text
+from apps.submissions.models import Attempt, Status
 from emma.metrics import higher_is_better, score_title
 from emma.stats.figures import Figure
 from emma.stats.luck import expected_luck
@@ -106,7 +105,7 @@ def _evenly(items: Sequence[Any], most: int) -> Sequence[Any]:
 
 
 def _details(pks: Sequence[int]) -> dict[int, dict[str, Any]]:
-    columns = "pk", "number", "promoted", "note", as_text("disclosed")
+    columns = "pk", "number", "promoted", "note", "disclosed"
     return {
         pk: {
             "x": number,

@@ -63,7 +63,7 @@ def cell_signs(board: Board) -> dict[str, int]:
 
 
 def _cell_orders(board: Board) -> dict[str, _Order]:
-    def best_first(column: tuple[str, str | None], sign: int, figure: str, _: int) -> Any:
+    def best_first(column: tuple[str, str | None], sign: int, figure: Any, _: int) -> Any:
         score = cell_of(read_figure(figure), column)
         return None if score is None else sign * score
 

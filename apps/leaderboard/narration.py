@@ -8,9 +8,9 @@ from uuid import UUID
 
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant
-from apps.leaderboard.models import Attempt
 from apps.leaderboard.templatetags.figures import score
 from apps.preregistration.models import PreRegistration
+from apps.submissions.models import Attempt
 from emma.ledger.events.base import Event
 
 REASONS = {

@@ -15,9 +15,9 @@ from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import get_benchmark, get_release, visible_benchmarks
-from apps.leaderboard.models import LeaderboardRow, Status
+from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board, Kind, read_figure, rows_of
-from apps.queries import UuidText, as_text, prepared, prepared_models
+from apps.submissions.models import Status
 from emma.ledger.board import BoardRow
 from emma.ledger.entries import event_type
 from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
@@ -85,7 +85,6 @@ def wear_of(release: Release, shown: Board | None = None) -> Wear:
     )
 
 
-@prepared
 def _busiest(release: Release) -> QuerySet[LeaderboardRow, Any]:
     """The validation and board scores of the teams that looked most."""
     rows = rows_of(release, Kind.BOARD).order_by("-looks", "-pk")[:_BUSIEST_TEAMS]
@@ -110,7 +109,6 @@ def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
     return policy, changes
 
 
-@prepared_models(Entry)
 def _rule_entries(log: int) -> QuerySet[Entry]:
     """Unsorted, or the database would walk the whole log in order to find these few."""
     types = [event_type(each) for each in (PolicyChanged, DeadlineSet, BenchmarkChanged)]
@@ -138,17 +136,19 @@ def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
     used = set(map(str, benchmark.releases.filter(has_a_past=True).values_list("uid", flat=True)))
     rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
     for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(
-        UuidText("release__uid"),
-        UuidText("entrant__uid"),
+        "release__uid",
+        "entrant__uid",
         "entrant__name",
         "kind",
-        as_text("disclosed"),
+        "disclosed",
         "looks",
         "ranking_looks",
         "entry__index",
     ):
-        if kind == LeaderboardRow.Kind.TEST and release in used:
+        if kind == LeaderboardRow.Kind.TEST and str(release) in used:
             kind = "validation"
         figure = read_figure(disclosed)
         score, interval = (figure.score, figure.interval) if figure else (None, None)
-        yield BoardRow(release, team, name, kind, score, interval, looks, ranking_looks, entry)
+        yield BoardRow(
+            str(release), str(team), name, kind, score, interval, looks, ranking_looks, entry
+        )

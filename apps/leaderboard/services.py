@@ -10,7 +10,8 @@ from django.db.models import QuerySet, Sum
 from apps.audit.models import Entry
 from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.writing import revise
-from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.leaderboard.models import LeaderboardRow
+from apps.submissions.models import Attempt
 from emma.metrics import higher_is_better
 from emma.stats.figures import Comparison, Figure
 from emma.values import to_json

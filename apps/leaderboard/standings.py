@@ -7,18 +7,16 @@ from uuid import UUID
 
 import msgspec
 from django.db.models import Count, F, Q, QuerySet, Sum
-from django.db.models.lookups import In
 
 from apps.benchmarks.models import Entrant, Release
 from apps.leaderboard.models import LeaderboardRow
-from apps.queries import JsonArray, first, prepared
 from emma.stats.figures import Figure
+from emma.values import from_json
 
 Kind = LeaderboardRow.Kind
 COLOURS = 10  # as many as board.css defines
 
 _KIND_BADGES = {"operator": "operator_team", "baseline": "baseline"}
-_figures = msgspec.json.Decoder(Figure | None)
 
 
 def colour_of(entrant_pk: int) -> int:
@@ -79,7 +77,6 @@ _COLUMNS = (
     "unranked",
     "disclosed",
 )
-_standings = msgspec.json.Decoder(Standing, strict=False)  # SQLite's booleans are numbers
 
 
 class Board:
@@ -103,8 +100,11 @@ class Board:
 
     def __getitem__(self, span: slice) -> list[Standing]:
         start = span.start or 0
-        found = _span(self.release, self.kind, start=start, stop=span.stop, parts=self.parts)
-        rows = _decoded(found)
+        found = self.rows
+        if start or span.stop is not None:
+            # Only the index is walked to find a late page; the joins are for its rows alone.
+            found = LeaderboardRow.objects.filter(pk__in=found.values("pk")[start : span.stop])
+        rows = self._read(found)
         for place, row in enumerate(rows, start + 1):
             row.rank = None if row.unranked else place
         return rows
@@ -114,21 +114,24 @@ class Board:
 
     def places(self, *columns: str) -> list[tuple[Any, ...]]:
         """Every row's entrant and these columns alone, top first."""
-        return _places(self.release, self.kind, columns=columns)
+        return list(self.rows.values_list("entrant_id", *map(F, columns)))
 
     def standings_at(self, places: Mapping[int, int]) -> list[Standing]:
         """For these entrants and in their order, given each one's place from the top."""
-        found = _chosen(self.release, self.kind, *places, parts=self.parts)
-        rows = {row.entrant: row for row in _decoded(found)}
+        found = self.rows.filter(entrant__in=list(places)).order_by()
+        rows = {row.entrant: row for row in self._read(found)}
         for entrant, row in rows.items():
             row.rank = None if row.unranked else places[entrant]
         return [rows[entrant] for entrant in places if entrant in rows]
 
     def standing_of(self, entrant: Entrant) -> Standing | None:
-        if not (own := first(_sort_keys(self.release, self.kind, entrant))):
+        own = self.rows.filter(entrant=entrant).values_list("sort_key", "attempt_id").first()
+        if own is None:
             return None
-        ahead = sum(_ahead(self.release, self.kind, *own))
-        return first(self.standings_at({entrant.pk: ahead + 1}))
+        key, attempt = own
+        ahead = Q(sort_key__lt=key) | Q(sort_key=key, attempt_id__lt=attempt)
+        place = self.rows.filter(ahead, unranked=False).count() + 1
+        return next(iter(self.standings_at({entrant.pk: place})), None)
 
     def standings_of(self, entrants: Sequence[int]) -> dict[int, Standing]:
         """For teams scattered over the board, whose ranks come from one walk down it."""
@@ -153,65 +156,20 @@ class Board:
 
     @cached_property
     def _totals(self) -> tuple[int, int]:
-        return first(_totals(self.release, self.kind)) or (0, 0)
+        totals = self.rows.aggregate(count=Count("*"), total=Sum("looks", default=0))
+        return totals["count"], totals["total"]
 
-
-def _as_json(rows: QuerySet[LeaderboardRow], parts: str | None) -> QuerySet[Any, str]:
-    return rows.values_list(JsonArray(*_COLUMNS, *filter(None, [parts])), flat=True)
-
-
-def _decoded(rows: list[str]) -> list[Standing]:
-    return _standings.decode_lines("\n".join(rows))
-
-
-@prepared
-def _span(
-    release: Release, kind: Kind, *, start: int, stop: int | None, parts: str | None
-) -> QuerySet[Any, str]:
-    rows = rows_of(release, kind)
-    if start or stop is not None:
-        # Only the index is walked to find a late page; the joins are for its rows alone.
-        rows = LeaderboardRow.objects.filter(pk__in=rows.values("pk")[start:stop])
-    return _as_json(rows, parts)
-
-
-@prepared
-def _chosen(release: Release, kind: Kind, *entrants: int, parts: str | None) -> QuerySet[Any, str]:
-    # `entrant__in` would take the stand-ins for keys.
-    rows = rows_of(release, kind).filter(In(F("entrant"), entrants))
-    return _as_json(rows.order_by(), parts)
-
-
-@prepared
-def _places(release: Release, kind: Kind, *, columns: tuple[str, ...]) -> QuerySet[Any, Any]:
-    return rows_of(release, kind).values_list("entrant_id", *map(F, columns))
-
-
-@prepared
-def _sort_keys(release: Release, kind: Kind, entrant: Entrant) -> QuerySet[Any, tuple[float, int]]:
-    return rows_of(release, kind).filter(entrant=entrant).values_list("sort_key", "attempt_id")
-
-
-@prepared
-def _ahead(release: Release, kind: Kind, key: float, attempt: int) -> QuerySet[Any, int]:
-    ahead = Q(sort_key__lt=key) | Q(sort_key=key, attempt_id__lt=attempt)
-    rows = rows_of(release, kind).filter(ahead, unranked=False)
-    return rows.values("release").annotate(count=Count("*")).values_list("count", flat=True)
-
-
-@prepared
-def _totals(release: Release, kind: Kind) -> QuerySet[Any, tuple[int, int]]:
-    rows = rows_of(release, kind).values("release")
-    return rows.annotate(count=Count("*"), total=Sum("looks")).values_list("count", "total")
+    def _read(self, rows: QuerySet[LeaderboardRow]) -> list[Standing]:
+        values = rows.values_list(*_COLUMNS, *filter(None, [self.parts]))
+        return msgspec.convert(list(values), list[Standing])
 
 
 def rows_of(release: Release, kind: Kind) -> QuerySet[LeaderboardRow]:
     return LeaderboardRow.objects.filter(release=release, kind=kind)
 
 
-def read_figure(text: str | None) -> Figure | None:
-    figure: Figure | None = _figures.decode(text) if text else None
-    return figure
+def read_figure(stored: Any) -> Figure | None:
+    return from_json(stored, Figure) if stored else None
 
 
 def cell_of(figure: Figure | None, column: tuple[str, str | None]) -> float | None:

@@ -17,8 +17,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 
 from apps.accounts.access import allow, anyone
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Stage
-from apps.leaderboard.models import Attempt, Status
-from apps.submissions.models import Failure, Job
+from apps.submissions.models import Attempt, Failure, Job, Status
 
 PRIVATE = "(private)"  # all private benchmarks together; no slug can be this
 

@@ -13,9 +13,8 @@ from apps.accounts.access import allow
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import active_release, get_benchmark
-from apps.leaderboard.models import Attempt, Status
 from apps.stewardship.worker_api.presence import waiting_reason
-from apps.submissions.models import Failure, Job
+from apps.submissions.models import Attempt, Failure, Job, Status
 
 _PAGE_SIZE = 50
 _PATIENCE = timedelta(minutes=1)

@@ -11,11 +11,11 @@ from apps.accounts.access import allow_api, anyone, signed_in, user_of
 from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.selectors import get_benchmark, release_numbered
-from apps.leaderboard.models import Attempt
 from apps.stewardship import carrying, selectors
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import nominate
 from apps.submissions.api import refused
+from apps.submissions.models import Attempt
 from apps.submissions.rules import owns
 from apps.submissions.selectors import get_attempt
 from apps.submissions.serializers import SubmissionSerializer, described

@@ -6,8 +6,8 @@ from apps.benchmarks.downloads import published_signature
 from apps.benchmarks.models import Provenance, Release
 from apps.benchmarks.selectors import current_release
 from apps.benchmarks.writing import writing_to
-from apps.leaderboard.models import Attempt, Status
 from apps.stewardship.models import CarryOver
+from apps.submissions.models import Attempt, Status
 from apps.submissions.rules import owns
 from apps.submissions.server import Accepted, ScoringServer
 from emma.errors import Reason, Refusal

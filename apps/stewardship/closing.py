@@ -17,9 +17,9 @@ from apps.benchmarks.people import people_of
 from apps.benchmarks.services.releases import expect
 from apps.benchmarks.writing import record, record_signed, writing_to
 from apps.leaderboard import services as board
-from apps.leaderboard.models import LeaderboardRow, Status
+from apps.leaderboard.models import LeaderboardRow
 from apps.submissions import queue
-from apps.submissions.models import Job
+from apps.submissions.models import Job, Status
 from apps.submissions.selectors import verdicts
 from apps.submissions.worker import Recorder, handles
 from emma.custody.finals import final_entry

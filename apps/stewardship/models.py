@@ -5,8 +5,8 @@ from django.db import models
 from apps.accounts.models import User
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release, Role
-from apps.leaderboard.models import Attempt, LeaderboardRow, score_kind
-from apps.submissions.models import Flag
+from apps.leaderboard.models import LeaderboardRow, score_kind
+from apps.submissions.models import Attempt, Flag
 from emma.stats.figures import Figure
 from emma.values import from_json
 

@@ -21,12 +21,12 @@ from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.rules import may_compete
 from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
-from apps.leaderboard.models import Attempt
 from apps.preregistration.api import as_download
 from apps.preregistration.sides import Side, side_of
 from apps.submissions import services
 from apps.submissions.finals import final_of
 from apps.submissions.forms import uploaded
+from apps.submissions.models import Attempt
 from apps.submissions.proof import upload_receipt
 from apps.submissions.rules import may_follow, may_read_file, owns
 from apps.submissions.selectors import allowance_of, get_attempt, history, ranking_looks_left

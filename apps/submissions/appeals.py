@@ -10,10 +10,9 @@ from apps.benchmarks.people import members_of
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing_to
-from apps.leaderboard.models import Attempt, Status
 from apps.preregistration.selectors import stewards_of
 from apps.submissions import queue
-from apps.submissions.models import Appeal, Job
+from apps.submissions.models import Appeal, Attempt, Job, Status
 from apps.submissions.rules import owns
 from apps.submissions.selectors import allowance_of
 from apps.submissions.server import refuse_if_closed

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from apps.benchmarks.models import Entrant, Release
-from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.submissions.models import Attempt
 from apps.submissions.selectors import attempts_of, verdicts
 from emma.custody.finals import final_entry
 
@@ -19,10 +19,10 @@ def final_of(release: Release, entrant: Entrant | None) -> Final | None:
         return None
     own = attempts_of(release, entrant).defer("sketch")
     rows = dict(release.rows.filter(entrant=entrant).values_list("kind", "attempt__uid"))
-    if tested := rows.get(LeaderboardRow.Kind.TEST):
+    if tested := rows.get("test"):
         return Final(own.get(uid=tested), "scored on the reserve")
     pick = own.filter(is_final=True).values_list("uid", flat=True).first()
-    best = rows.get(LeaderboardRow.Kind.BOARD)
+    best = rows.get("board")
     judged = [] if pick or best else [verdict for _, verdict in verdicts(own)]
     uid = final_entry(
         release.terms.spec, str(pick) if pick else None, str(best) if best else None, judged

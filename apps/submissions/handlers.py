@@ -1,18 +1,13 @@
 """What the server asks its embedded custodian."""
 
-from typing import Any
-
-from django.db.models import QuerySet
-
 from apps.audit.models import Log
 from apps.benchmarks.custody import held
 from apps.benchmarks.models import Release
 from apps.benchmarks.writing import writing_to
 from apps.leaderboard import services as board
-from apps.leaderboard.models import Attempt, LeaderboardRow
-from apps.queries import UuidText, aware, prepared
+from apps.leaderboard.models import LeaderboardRow
 from apps.submissions import results
-from apps.submissions.models import Job
+from apps.submissions.models import Attempt, Job
 from apps.submissions.selectors import attempts_of, ranked_attempts, verdicts
 from apps.submissions.worker import Recorder, handles
 from emma.custody.held import HeldRelease
@@ -87,12 +82,7 @@ def _rank(attempt: Attempt) -> Signed[AttemptRanked]:
 def _catch_up(custodian: HeldRelease, release: Release) -> None:
     """Show this process's monitor what has been judged since it last looked, by any worker."""
     monitor = custodian.monitor
-    for position, team, uid, sketch, at in _judged_after(release, monitor.seen_until):
-        monitor.watch(position, team, uid, bytes(sketch), aware(at))
-
-
-@prepared
-def _judged_after(release: Release, position: int) -> QuerySet[Attempt, Any]:
-    new = Attempt.objects.filter(release=release, judged_entry__gt=position).exclude(sketch=b"")
-    columns = "judged_entry", UuidText("entrant__uid"), UuidText("uid"), "sketch", "created_at"
-    return new.order_by("judged_entry").values_list(*columns)
+    new = release.attempts.filter(judged_entry__gt=monitor.seen_until).exclude(sketch=b"")
+    columns = "judged_entry", "entrant__uid", "uid", "sketch", "created_at"
+    for position, team, uid, sketch, at in new.order_by("judged_entry").values_list(*columns):
+        monitor.watch(position, str(team), str(uid), bytes(sketch), at)

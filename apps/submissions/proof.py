@@ -7,8 +7,8 @@ from typing import Any
 from django.conf import settings
 
 from apps.audit import selectors as audit
-from apps.leaderboard.models import Attempt
 from apps.submissions.forms import DetailsForm
+from apps.submissions.models import Attempt
 from apps.submissions.server import provenance_salt
 from emma.ledger.openings import Opening, Parsing
 from emma.ledger.signing import canonical

@@ -9,14 +9,12 @@ from datetime import datetime, timedelta
 
 from celery import current_app
 from django.db import Error, connection, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
 from apps.benchmarks.models import Custody, Release
-from apps.leaderboard.models import Attempt
-from apps.queries import first, prepared, prepared_models
-from apps.submissions.models import Job
+from apps.submissions.models import Attempt, Job
 
 LEASE = timedelta(seconds=15)
 LONGEST_WAIT = timedelta(minutes=5)
@@ -48,16 +46,15 @@ def wake() -> None:
 
 def claim() -> Job | None:
     """The oldest job that nothing stands before. One conditional UPDATE makes it this worker's."""
-    while found := first(_oldest_free(now := timezone.now())):
-        pk, tries = found
-        unclaimed = Job.objects.filter(pk=pk, tries=tries, available_at__lte=now)
-        if unclaimed.update(tries=tries + 1, available_at=now + LEASE) and (jobs := _whole(pk)):
-            return jobs[0]
+    while job := _oldest_free(now := timezone.now()):
+        unclaimed = Job.objects.filter(pk=job.pk, tries=job.tries, available_at__lte=now)
+        job.tries, job.available_at = job.tries + 1, now + LEASE
+        if unclaimed.update(tries=job.tries, available_at=job.available_at):
+            return job
     return None
 
 
-@prepared
-def _oldest_free(now: datetime) -> QuerySet[Job, tuple[int, int]]:
+def _oldest_free(now: datetime) -> Job | None:
     earlier = Job.objects.filter(release=OuterRef("release"), pk__lt=OuterRef("pk"))
     same_team = Exists(earlier.filter(entrant=OuterRef("entrant")))
     same_kind = Exists(earlier.filter(kind=OuterRef("kind")))
@@ -67,12 +64,8 @@ def _oldest_free(now: datetime) -> QuerySet[Job, tuple[int, int]]:
         | (Q(kind=Job.Kind.COMPARE) & ~same_kind)
         | (Q(kind=Job.Kind.CLOSE) & ~same_kind & ~owed)
     )
-    return free.filter(available_at__lte=now).order_by("pk").values_list("pk", "tries")[:1]
-
-
-@prepared_models(Job, "release__benchmark", "attempt__accepted_entry", "attempt__entrant")
-def _whole(pk: int) -> QuerySet[Job]:
-    return Job.objects.filter(pk=pk)
+    related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
+    return free.filter(available_at__lte=now).select_related(*related).order_by("pk").first()
 
 
 @contextmanager

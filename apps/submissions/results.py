@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 
-from django.db.models import F, QuerySet
+from django.db.models import F
 
 from apps.accounts import mail
 from apps.audit.models import Log
-from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.models import Entrant
 from apps.benchmarks.people import overseers_of
 from apps.benchmarks.writing import record, record_signed
 from apps.leaderboard import services as board
-from apps.leaderboard.models import Attempt, LeaderboardRow, Status
+from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.selectors import stewards_of
-from apps.queries import prepared
 from apps.submissions import queue
-from apps.submissions.models import Failure, Flag, Job
+from apps.submissions.models import Attempt, Failure, Flag, Job, Status
 from apps.submissions.selectors import attempts_of
 from emma.custody.statements import Judgement, Signed
 from emma.errors import Reason
@@ -31,13 +30,8 @@ def is_ranked_at_once(attempt: Attempt, judgement: Judgement) -> bool:
     It needs no lock: a team's attempts are judged one at a time, and a merge waits for them.
     """
     release, scored = attempt.release, judgement.signed.statement.refusal is None
-    return scored and bool(release.terms.split.ranking) and not _scored(release, attempt.entrant)
-
-
-@prepared
-def _scored(release: Release, entrant: Entrant) -> QuerySet[Attempt, int]:
-    scored = attempts_of(release, entrant).filter(status=Status.SCORED)
-    return scored.values_list("pk", flat=True)[:1]
+    earlier = attempts_of(release, attempt.entrant).filter(status=Status.SCORED)
+    return scored and bool(release.terms.split.ranking) and not earlier.exists()
 
 
 def record_judgement(log: Log, attempt: Attempt, judgement: Judgement, *, promoted: bool) -> None:

@@ -1,6 +1,6 @@
 from apps.accounts.access import Visitor
 from apps.benchmarks.rules import oversees, speaks_for
-from apps.leaderboard.models import Attempt
+from apps.submissions.models import Attempt
 from emma.ledger.entries import event_type
 from emma.ledger.events.attempts import AttemptAccepted
 from emma.ledger.events.governance import TeamsMerged

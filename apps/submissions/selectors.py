@@ -1,17 +1,15 @@
 from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
 from uuid import UUID
 
 from django.db.models import F, QuerySet
-from django.http import Http404
+from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.access import Visitor
 from apps.benchmarks.models import Entrant, Release, SlotGrant
 from apps.benchmarks.selectors import ensure_visible
-from apps.leaderboard.models import Attempt, Status
-from apps.queries import aware, first, prepared, prepared_models
+from apps.submissions.models import Attempt, Status
 from emma.guard.cap import Allowance, allowance
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptJudged
@@ -19,15 +17,10 @@ from emma.terms import Policy
 
 
 def get_attempt(user: Visitor, uid: UUID) -> Attempt:
-    if not (attempt := first(_with_uid(uid))):
-        raise Http404
+    attempts = Attempt.objects.select_related("release__benchmark", "entrant")
+    attempt = get_object_or_404(attempts, uid=uid)
     ensure_visible(user, attempt.release.benchmark)
     return attempt
-
-
-@prepared_models(Attempt, "release__benchmark", "entrant")
-def _with_uid(uid: UUID) -> QuerySet[Attempt]:
-    return Attempt.objects.filter(uid=uid)
 
 
 def attempts_of(release: Release, entrant: Entrant) -> QuerySet[Attempt]:
@@ -46,31 +39,17 @@ def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:
     for release, entrant in {(attempt.release_id, attempt.entrant_id) for attempt in scored}:
         # By place in the log, since an upheld appeal is scored out of turn. Asked to sort them,
         # SQLite would walk every team's attempts.
-        in_order = sorted(_looks(release, entrant))
+        own = Attempt.objects.filter(release=release, entrant=entrant, status=Status.SCORED)
+        in_order = sorted(own.values_list("judged_entry", "pk"))
         looks |= {pk: number for number, (_, pk) in enumerate(in_order, 1)}
     return {attempt.pk: looks[attempt.pk] for attempt in scored if attempt.pk in looks}
 
 
-@prepared
-def _looks(release: Release, entrant: Entrant) -> QuerySet[Attempt, tuple[int, int]]:
-    scored = attempts_of(release, entrant).filter(status=Status.SCORED)
-    return scored.values_list("judged_entry", "pk")
-
-
 def spending(release: Release, entrant: Entrant) -> tuple[Sequence[datetime], Sequence[datetime]]:
     """When the team spent each slot that it holds, and when it was granted extra ones."""
-    return list(map(aware, _spent(release, entrant))), list(map(aware, _granted(release, entrant)))
-
-
-@prepared
-def _spent(release: Release, entrant: Entrant) -> QuerySet[Attempt, Any]:
-    spent = attempts_of(release, entrant).filter(spent_at__isnull=False)
-    return spent.values_list("spent_at", flat=True)
-
-
-@prepared
-def _granted(release: Release, entrant: Entrant) -> QuerySet[SlotGrant, datetime]:
-    return SlotGrant.objects.filter(release=release, entrant=entrant).values_list("at", flat=True)
+    spent = attempts_of(release, entrant).values_list("spent_at", flat=True)
+    granted = SlotGrant.objects.filter(release=release, entrant=entrant)
+    return [at for at in spent if at], list(granted.values_list("at", flat=True))
 
 
 def allowance_of(release: Release, entrant: Entrant | None) -> Allowance:

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 from rest_framework import serializers
 
-from apps.leaderboard.models import Attempt, Status
+from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers
 from apps.submissions.waiting import why_pending
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from django.core.files.storage import default_storage
-from django.db.models import Max, Q, QuerySet
+from django.db.models import Max, Q
 from django.utils import timezone
 from msgspec.structs import replace
 
@@ -17,11 +17,9 @@ from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Custody, Entrant, Release, Stage
 from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing, writing_to
-from apps.leaderboard.models import Attempt
-from apps.queries import first, prepared
 from apps.submissions import queue
 from apps.submissions.forms import DetailsForm
-from apps.submissions.models import Job
+from apps.submissions.models import Attempt, Job
 from apps.submissions.selectors import attempts_of, spending
 from apps.submissions.validation import SubmissionValidator, Valid
 from emma.custody.storage import Upload, encrypt_upload, upload_path
@@ -119,7 +117,11 @@ class ScoringServer:
         self, log: Log, attempt: Attempt, valid: Valid, cited: str, origin: Origin | None = None
     ) -> Accepted | Refusal:
         release, entrant = attempt.release, attempt.entrant
-        last, repeat = first(_past(release, entrant, valid.fingerprint)) or (0, None)
+        same = Q(fingerprint=valid.fingerprint, spent_at__isnull=False)
+        past = attempts_of(release, entrant).aggregate(
+            last=Max("number", default=0), repeat=Max("pk", filter=same)
+        )
+        last, repeat = past["last"], past["repeat"]
         if repeat:
             return Accepted(Attempt.objects.get(pk=repeat), is_repeat=True)
         if refusal := refuse_if_closed(release, log.now):
@@ -151,15 +153,6 @@ class ScoringServer:
     def _refuse(self, log: Log, entrant: Entrant, refusal: Refusal, by: User | None) -> Refusal:
         record(log, UploadRefused(str(self._release.uid), str(entrant.uid), refusal.reason), by)
         return replace(refusal, detail=f"{refusal.detail} No attempt was spent.")
-
-
-@prepared
-def _past(release: Release, entrant: Entrant, fingerprint: str) -> QuerySet[Attempt, Any]:
-    """The number of the team's last attempt, and the key of any that had these same values."""
-    same = Q(fingerprint=fingerprint, spent_at__isnull=False)
-    team = attempts_of(release, entrant).values("entrant")
-    found = team.annotate(last=Max("number"), repeat=Max("pk", filter=same))
-    return found.values_list("last", "repeat")
 
 
 def refuse_if_closed(release: Release, now: datetime) -> Refusal | None:

@@ -11,9 +11,8 @@ from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.selectors import current_release
 from apps.benchmarks.services.entrants import bind_members, enter
 from apps.benchmarks.writing import record, writing_to
-from apps.leaderboard.models import Attempt, Status
 from apps.submissions import queue
-from apps.submissions.models import Job
+from apps.submissions.models import Attempt, Job, Status
 from apps.submissions.selectors import attempts_of, ranking_looks_left, verdicts
 from apps.submissions.server import Accepted, ScoringServer, refuse_if_closed
 from emma.errors import Reason, Refusal

@@ -5,7 +5,7 @@ from datetime import UTC, timedelta
 from django.utils import timezone
 
 from apps.benchmarks.models import Custody, Release
-from apps.leaderboard.models import Attempt
+from apps.submissions.models import Attempt
 
 SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
 

@@ -31,7 +31,7 @@ def state():
 
     from apps.audit.selectors import checkpoint
     from apps.benchmarks.models import Benchmark
-    from apps.leaderboard.models import Attempt
+    from apps.submissions.models import Attempt
     from apps.submissions.proof import upload_receipt
     from tests import world
 

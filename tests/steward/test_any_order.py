@@ -23,14 +23,14 @@ from apps.benchmarks.selectors import benchmark_named, current_release
 from apps.benchmarks.services.entrants import enter
 from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import add_baseline, disqualify, grant_slot
-from apps.leaderboard.models import Attempt, LeaderboardRow, Status
+from apps.leaderboard.models import LeaderboardRow
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import NewRows, rotate
 from apps.stewardship.tasks import keep_schedule
 from apps.submissions import appeals, services
-from apps.submissions.models import Appeal, Job
+from apps.submissions.models import Appeal, Attempt, Job, Status
 from apps.submissions.selectors import spending
 from apps.submissions.worker import MOST_TRIES, work
 from emma.errors import BadInput

@@ -18,10 +18,10 @@ from apps.benchmarks.services import releases
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.writing import record_signed, writing
 from apps.commands import main
-from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.leaderboard.models import LeaderboardRow
 from apps.stewardship.closing import close_release
 from apps.submissions import results
-from apps.submissions.models import Job
+from apps.submissions.models import Attempt, Job
 from apps.submissions.services import promote
 from apps.submissions.validation import SubmissionValidator
 from emma.custody.packing import pack

@@ -8,13 +8,13 @@ from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import draft_release, open_release
 from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import disqualify
-from apps.leaderboard.models import Attempt
 from apps.leaderboard.services import field_of
 from apps.stewardship.carrying import carry_over
 from apps.stewardship.closing import close_release, final_entries
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import rotate
 from apps.stewardship.worker_api.presence import waiting_reason
+from apps.submissions.models import Attempt
 from apps.submissions.services import choose_final, promote
 from apps.submissions.validation import SubmissionValidator
 from emma.custody.held import HeldRelease

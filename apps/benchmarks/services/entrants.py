@@ -9,7 +9,6 @@ from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Role, Se
 from apps.benchmarks.rules import role_ever_held
 from apps.benchmarks.selectors import own_entrant
 from apps.benchmarks.writing import record, writing
-from apps.queries import prepared, prepared_models
 from emma.errors import BadInput
 from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
 
@@ -61,7 +60,7 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
 
     Someone may have been in two teams before either entered, so this is checked each time.
     """
-    (entrant,) = _afresh(entrant.pk)
+    entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
     entrant = entrant.merged_into or entrant
     if entrant.disqualified_for:
         raise PermissionDenied(f"“{entrant}” was disqualified: {entrant.disqualified_for}")
@@ -80,12 +79,6 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
     return entrant
 
 
-@prepared_models(Entrant, "merged_into")
-def _afresh(pk: int) -> QuerySet[Entrant]:
-    return Entrant.objects.filter(pk=pk)
-
-
-@prepared
 def _members(entrant: int, benchmark: int) -> QuerySet[User, tuple[int, str, str, int]]:
     here = Q(benchmark=benchmark, user=OuterRef("pk"))
     teams = Entrant.objects.filter(Q(pk=entrant) | Q(merged_into=entrant)).values("team")

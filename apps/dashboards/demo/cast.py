@@ -8,9 +8,9 @@ from apps.accounts.models import User
 from apps.accounts.services import create_team
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.services.entrants import enter
-from apps.leaderboard.models import Attempt
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.services import decide, register
+from apps.submissions.models import Attempt
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.services import promote
 from apps.submissions.worker import work

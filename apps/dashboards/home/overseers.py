@@ -8,11 +8,10 @@ from django.utils import timezone
 from apps.benchmarks.models import Benchmark, Role, Stage
 from apps.benchmarks.selectors import active_release, current_release
 from apps.dashboards.home.cards import Card, Todo, counted, page
-from apps.leaderboard.models import Status
 from apps.leaderboard.selectors import wear_of
 from apps.stewardship import selectors as oversight
 from apps.stewardship.worker_api.presence import waiting_reason
-from apps.submissions.models import Failure
+from apps.submissions.models import Failure, Status
 
 _FAILURES_MATTER_FOR = timedelta(days=7)
 

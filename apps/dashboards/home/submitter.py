@@ -3,8 +3,8 @@ from collections.abc import Iterator
 from apps.benchmarks.models import Entrant, Release, Stage
 from apps.benchmarks.selectors import current_release
 from apps.dashboards.home.cards import Card, Todo, counted, page
-from apps.leaderboard.models import Attempt, Status
 from apps.preregistration.selectors import release_taking_registrations
+from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import allowance_of, attempts_of, ranking_looks_left
 from emma.metrics import higher_is_better
 

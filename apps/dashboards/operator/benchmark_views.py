@@ -19,10 +19,10 @@ from apps.benchmarks.uploads import in_memory
 from apps.dashboards.operator.forms import BaselineForm, DownloadForm, sent
 from apps.dashboards.operator.selectors import teams_of
 from apps.dashboards.operator.services import add_baseline, add_download
-from apps.leaderboard.models import Status
 from apps.stewardship.closing import close_release
 from apps.stewardship.selectors import open_flags, waiting_registrations
 from apps.stewardship.worker_api.presence import waiting_reason
+from apps.submissions.models import Status
 
 
 @allow(operates, on=get_benchmark)

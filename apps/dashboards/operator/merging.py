@@ -9,10 +9,9 @@ from apps.benchmarks.models import Entrant, Release, Role, Stage
 from apps.benchmarks.people import members_of
 from apps.benchmarks.services.entrants import competes_as_outsider
 from apps.benchmarks.writing import record, writing
-from apps.leaderboard.models import Status
 from apps.leaderboard.services import is_unranked
 from apps.submissions import queue
-from apps.submissions.models import Job
+from apps.submissions.models import Job, Status
 from apps.submissions.selectors import attempts_of
 from emma.errors import BadInput
 from emma.ledger.events.attempts import FinalChosen

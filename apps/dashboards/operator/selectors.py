@@ -7,7 +7,7 @@ from apps.accounts.access import Visitor
 from apps.accounts.models import Membership, User, fold
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release
 from apps.benchmarks.selectors import get_benchmark
-from apps.leaderboard.models import Attempt
+from apps.submissions.models import Attempt
 
 
 def teams_of(benchmark: Benchmark) -> QuerySet[Entrant]:

@@ -11,10 +11,9 @@ from apps.benchmarks.people import members_of
 from apps.benchmarks.services.entrants import admit
 from apps.benchmarks.services.releases import attach_file, expect
 from apps.benchmarks.writing import next_digest, record, writing, writing_to
-from apps.leaderboard.models import Attempt, Status
 from apps.leaderboard.services import unrank
 from apps.submissions import queue
-from apps.submissions.models import Job
+from apps.submissions.models import Attempt, Job, Status
 from apps.submissions.server import ScoringServer
 from apps.submissions.validation import SubmissionValidator
 from emma.errors import BadInput, Refusal

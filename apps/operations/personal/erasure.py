@@ -13,7 +13,7 @@ from apps.audit import services as audit
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Stage
 from apps.benchmarks.services.roles import end_role
 from apps.benchmarks.writing import revise
-from apps.leaderboard.models import Attempt
+from apps.submissions.models import Attempt
 from emma.errors import BadInput, Problem
 
 _UNFINISHED = [stage for stage in Stage if stage not in (Stage.CLOSED, Stage.SUPERSEDED)]

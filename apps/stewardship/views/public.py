@@ -9,7 +9,6 @@ from apps.accounts.access import allow, anyone, user_of
 from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.selectors import current_release, get_benchmark, own_entrant, release_numbered
-from apps.leaderboard.models import Attempt, Status
 from apps.leaderboard.selectors import get_ranked
 from apps.leaderboard.standings import Board
 from apps.preregistration.selectors import citable, stewards_of
@@ -19,6 +18,7 @@ from apps.stewardship.models import Nomination, Schedule
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate
 from apps.stewardship.schedule import window_start
 from apps.stewardship.views.desk import page_of
+from apps.submissions.models import Attempt, Status
 from apps.submissions.rules import owns
 from apps.submissions.selectors import allowance_of, get_attempt
 from emma.errors import Refusal

@@ -9,14 +9,14 @@ from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.services import releases
 from apps.benchmarks.writing import record_signed, writing
 from apps.leaderboard import services as board
-from apps.leaderboard.models import Attempt, LeaderboardRow
+from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.models import SignOff
 from apps.stewardship.closing import record_closing
 from apps.stewardship.models import Rotation
 from apps.stewardship.rescoring import record_rescore
 from apps.stewardship.worker_api.replayed import Replayed, replayed
 from apps.submissions import results
-from apps.submissions.models import Job
+from apps.submissions.models import Attempt, Job
 from emma.custody.statements import Opening, Signed, files_digest
 from emma.errors import BadInput
 from emma.ledger.errors import Violation

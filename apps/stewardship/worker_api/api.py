@@ -18,10 +18,10 @@ from apps.benchmarks.custody import files
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import get_benchmark
-from apps.leaderboard.models import Attempt
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.worker_api.answers import record_batch
 from apps.stewardship.worker_api.presence import record_cosignature, record_presence
+from apps.submissions.models import Attempt
 from emma.custody.storage import upload_path
 from emma.errors import BadInput
 from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Presence, Subject

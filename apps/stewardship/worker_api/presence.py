@@ -6,7 +6,7 @@ from uuid import UUID
 from apps.audit import services as audit
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.writing import writing
-from apps.leaderboard.models import Attempt, Status
+from apps.submissions.models import Attempt, Status
 from apps.submissions.waiting import silence
 from emma.errors import BadInput
 

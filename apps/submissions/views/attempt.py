@@ -8,10 +8,10 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, anyone, require, user_of
 from apps.accounts.problems import problems_to
-from apps.leaderboard.models import Attempt
 from apps.submissions import services
 from apps.submissions.appeals import file_appeal, why_no_appeal
 from apps.submissions.forms import AppealForm
+from apps.submissions.models import Attempt
 from apps.submissions.proof import citation
 from apps.submissions.rules import may_read_file, owns
 from apps.submissions.selectors import get_attempt

@@ -7,8 +7,8 @@ from typing import Any
 from django.utils import timezone
 
 from apps.benchmarks.models import Entrant, Release
-from apps.leaderboard.models import Attempt, Status
 from apps.submissions.finals import final_of
+from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers, ranking_looks_left
 from apps.submissions.server import refuse_if_closed
 from apps.submissions.waiting import why_pending

@@ -17,11 +17,11 @@ from apps.accounts.models import User
 from apps.benchmarks.models import Benchmark, Entrant, Provenance, Release, Role
 from apps.benchmarks.rules import may_compete, role_ever_held
 from apps.benchmarks.selectors import current_release, get_benchmark
-from apps.leaderboard.models import Attempt, LeaderboardRow, Status
 from apps.preregistration.selectors import citable, release_taking_registrations
 from apps.preregistration.sides import side_of
 from apps.submissions import services
 from apps.submissions.forms import UploadForm, uploaded
+from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import allowance_of, history
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.views.shown import awaited, choices_of, shown
@@ -118,6 +118,6 @@ def _attempts(request: HttpRequest, release: Release, entrant: Entrant | None) -
         "sent": sent[0] if sent else None,
         "awaited": awaited([*sent, *rows]),
         "is_first": not own.filter(status__in=[Status.SCORED, Status.PENDING]).exists(),
-        "board_row": figures.get(LeaderboardRow.Kind.BOARD),
-        "test_row": figures.get(LeaderboardRow.Kind.TEST),
+        "board_row": figures.get("board"),
+        "test_row": figures.get("test"),
     }
