@@ -1,0 +1,27 @@
+"""Attempt moves to the submissions app. Its table is renamed already, so this runs no SQL."""
+
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+
+    dependencies = [
+        ('holdouts', '0002_move_attempt'),
+        ('leaderboard', '0002_rename_attempt_table'),
+        ('stewardship', '0002_move_attempt'),
+        ('submissions', '0002_move_attempt'),
+    ]
+
+    state_operations = [
+        migrations.AlterField(
+            model_name='leaderboardrow',
+            name='attempt',
+            field=models.ForeignKey(on_delete=django.db.models.deletion.PROTECT, related_name='rows', to='submissions.attempt'),
+        ),
+        migrations.DeleteModel(
+            name='Attempt',
+        ),
+    ]
+
+    operations = [migrations.SeparateDatabaseAndState(state_operations=state_operations)]
