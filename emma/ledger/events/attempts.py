@@ -1,5 +1,10 @@
 """Uploads and what became of them."""
 
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+
 from emma.errors import Reason, Refusal
 from emma.ledger.events.base import Event, Statement
 from emma.stats.figures import Figure
@@ -29,6 +34,8 @@ class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
     provenance_digest: str
     registration: str | None = None
     carried_from: Origin | None = None  # in place of an upload
+    # When its last byte arrived. It is given only if the entry is dated after the deadline.
+    received_at: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
 
 
 class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):
@@ -93,3 +100,5 @@ class FinalScored(Statement, frozen=True, tag="final.scored"):
     attempt: str
     figure: Figure | None = None
     ship: bool | None = None
+    # The co-steward scored it before the server was restored to a state with another final entry.
+    repeated: bool = False

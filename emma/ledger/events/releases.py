@@ -25,6 +25,13 @@ class ReleaseSealed(Statement, frozen=True, tag="release.sealed"):
     generator: str | None = None  # None for a labelled file
 
 
+class RulesAdopted(Event, frozen=True, tag="rules.adopted"):
+    """From here on, the release follows this version of `emma.rules`."""
+
+    release: str
+    version: int
+
+
 class OpeningRequested(Event, frozen=True, tag="release.opening"):
     release: str
 

@@ -1,0 +1,66 @@
+"""The rulebook: what a team may do on a release, and what follows from it.
+
+Each rule is a pure function of a `ReleaseState` and a `TeamState`. The callers differ only in where
+these come from: the server reads its tables, the verifier and the co-steward replay their copies of
+the log, and `Holdout` keeps them in memory. Each `refuse_...` returns None for what it allows.
+"""
+
+from emma.rules.attempts import (
+    GRACE,
+    holds_ranking_look,
+    ranking_looks_left,
+    refuse_attempt,
+    refuse_if_closed,
+    refuse_promotion,
+    refuse_upheld_appeal,
+)
+from emma.rules.board import (
+    RescoreCause,
+    has_rank,
+    operator_knows_labels,
+    rescoring_round,
+    sort_key,
+)
+from emma.rules.finals import Basis, FinalEntry, final_entry, refuse_pick
+from emma.rules.merging import merged_pick, refuse_merge
+from emma.rules.state import (
+    VERSION,
+    AttemptState,
+    ReleaseState,
+    Stage,
+    Status,
+    Team,
+    TeamKind,
+    TeamState,
+    should_adopt_rules,
+)
+
+__all__ = [
+    "GRACE",
+    "VERSION",
+    "AttemptState",
+    "Basis",
+    "FinalEntry",
+    "ReleaseState",
+    "RescoreCause",
+    "Stage",
+    "Status",
+    "Team",
+    "TeamKind",
+    "TeamState",
+    "final_entry",
+    "has_rank",
+    "holds_ranking_look",
+    "merged_pick",
+    "operator_knows_labels",
+    "ranking_looks_left",
+    "refuse_attempt",
+    "refuse_if_closed",
+    "refuse_merge",
+    "refuse_pick",
+    "refuse_promotion",
+    "refuse_upheld_appeal",
+    "rescoring_round",
+    "should_adopt_rules",
+    "sort_key",
+]
