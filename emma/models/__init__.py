@@ -1,12 +1,11 @@
 """Runs a submitted ONNX model on inputs that its author may never see."""
 
-from emma.models.failures import Failure, ModelFailed, RunnerUnavailable
-from emma.models.limits import Limits
+from emma.models.limits import FailureKind, Limits, ModelFailed, RunnerUnavailable
 from emma.models.runner import check_model, require_runtime, run_model
 from emma.models.signature import Feature, FeatureType, Signature, practice_batch, signature_of
 
 __all__ = [
-    "Failure",
+    "FailureKind",
     "Feature",
     "FeatureType",
     "Limits",

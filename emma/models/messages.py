@@ -1,4 +1,4 @@
-"""What passes between the runner and its child, as MessagePack."""
+"""The request that the runner sends to its child process, and the replies, as MessagePack."""
 
 from enum import StrEnum
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from emma.data import Array
 from emma.errors import Problem
-from emma.models.failures import Failure
+from emma.models.limits import FailureKind
 from emma.models.signature import Signature
 from emma.values import Value
 
@@ -29,6 +29,7 @@ Cells = Numbers | list[str]
 
 
 def pack(values: Array) -> Cells:
+    """Turn an array of numbers or text into a value that MessagePack can carry."""
     if values.dtype.kind in "OU":
         return list(map(str, values.ravel()))
     return Numbers(Dtype(values.dtype.name), values.tobytes())
@@ -40,7 +41,7 @@ def unpack(cells: Cells) -> Array:
     return np.frombuffer(cells.data, cells.dtype.value)
 
 
-class Request(Value, frozen=True):
+class RunRequest(Value, frozen=True):
     model: bytes
     signature: Signature
     columns: list[Cells]
@@ -50,7 +51,7 @@ class Request(Value, frozen=True):
 
 
 class Meaning(StrEnum):
-    """What an output holds. The graph alone decides it, so it is the same for all inputs."""
+    """What a model's output holds. It is read from the graph, so inputs cannot change it."""
 
     VALUES = "values"  # numbers, or class names
     POSITIONS = "positions"  # in the list of classes
@@ -59,19 +60,23 @@ class Meaning(StrEnum):
     SCORES = "scores"  # one for each class, on no known scale
 
 
-class Source(Value, frozen=True):
-    """The output that answers a task."""
+class TaskOutput(Value, frozen=True):
+    """The output of the model that answers one task."""
 
     name: str
     meaning: Meaning
     classes: tuple[str, ...] = ()  # in the model's own order, where it names them
 
 
-class Answers(Value, frozen=True, tag=True):
-    outputs: list[tuple[Source, Cells]]  # in the order of the tasks
+class ModelOutputs(Value, frozen=True, tag=True):
+    """The reply to a run that finished."""
+
+    outputs: list[tuple[TaskOutput, Cells]]  # in the order of the tasks
     seconds_a_row: float
 
 
-class Stopped(Value, frozen=True, tag=True):
-    category: Failure
+class RunStopped(Value, frozen=True, tag=True):
+    """The reply to a run that failed. Only a practice run may list its problems."""
+
+    category: FailureKind
     problems: tuple[Problem, ...] = ()

@@ -1,6 +1,6 @@
-"""For a model's author, on their own machine: makes the one file that is submitted.
+"""Helps a model's author to make the single ONNX file that is submitted.
 
-These parse a model in the calling process, so a server must never use them on an upload.
+These functions parse a model in the calling process, so a server must never use them on an upload.
 """
 
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from emma.models.runner import require_runtime
 
 
 def read_model(path: Path) -> bytes:
-    """The model's bytes, with the weights that PyTorch's exporter leaves beside it put inside."""
+    """Return the model's bytes, including any weights that PyTorch wrote to a `.data` file."""
     content, weights = path.read_bytes(), path.with_name(f"{path.name}.data")
     if not weights.is_file():
         return content
@@ -32,14 +32,14 @@ def read_model(path: Path) -> bytes:
 
 
 def combine(models: Mapping[str, bytes]) -> bytes:
-    """One model from a model for each task, given by the task's name. They share their inputs."""
+    """Join one model for each task, keyed by task name, into one model with shared inputs."""
     require_runtime()
     import onnx  # here, since it is optional
 
     from emma.models.child.inputs import fed_inputs
-    from emma.models.child.vetting import vetted
+    from emma.models.child.vetting import checked_model
 
-    parts = {task: vetted(content) for task, content in models.items()}
+    parts = {task: checked_model(content) for task, content in models.items()}
     versions: dict[str, int] = {}
     for part in parts.values():
         for opset in part.opset_import:

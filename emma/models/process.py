@@ -1,4 +1,4 @@
-"""Starts the child, hands it one request, and reads a bounded reply that it does not trust."""
+"""Starts the child process, sends it one request, and reads its reply without trusting it."""
 
 import os
 import signal
@@ -12,33 +12,36 @@ from pathlib import Path
 
 import msgspec
 
-from emma.models.failures import Failure, RunnerUnavailable
-from emma.models.limits import WALL_FACTOR
-from emma.models.messages import READY, Answers, Request, Stopped
+from emma.models.limits import WALL_FACTOR, FailureKind, RunnerUnavailable
+from emma.models.messages import READY, ModelOutputs, RunRequest, RunStopped
 
 START_SECONDS = 120
 _OUT_OF_TIME = {-signal.SIGPROF, -signal.SIGXCPU}
 
 
-def ask_child(request: Request, max_reply_bytes: int) -> Answers | Stopped:
+def ask_child(request: RunRequest, max_reply_bytes: int) -> ModelOutputs | RunStopped:
+    """Run the request in a new process. A late, oversized or garbled reply is a failure."""
     with _started(request) as child:
         assert child.stdout
         with _deadline(child, request.seconds * WALL_FACTOR) as late:
             reply = child.stdout.read(max_reply_bytes + 1)
             if len(reply) > max_reply_bytes:
-                return Stopped(Failure.OUTPUT)
+                return RunStopped(FailureKind.OUTPUT)
             child.wait()
     if late.is_set() or child.returncode in _OUT_OF_TIME:
-        return Stopped(Failure.TIME)
+        return RunStopped(FailureKind.TIME)
     try:
-        decoded: Answers | Stopped = msgspec.msgpack.decode(reply, type=Answers | Stopped)
+        decoded: ModelOutputs | RunStopped = msgspec.msgpack.decode(
+            reply, type=ModelOutputs | RunStopped
+        )
     except (ValueError, RecursionError):
-        return Stopped(Failure.ERROR)
+        return RunStopped(FailureKind.ERROR)
     return decoded
 
 
 @contextmanager
-def _started(request: Request) -> Iterator[subprocess.Popen[bytes]]:
+def _started(request: RunRequest) -> Iterator[subprocess.Popen[bytes]]:
+    """Start the child, send the request, and wait until the child has confined itself."""
     with ExitStack() as stack:
         try:
             folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="emma-model-"))
@@ -80,6 +83,7 @@ def _spawn(folder: str) -> subprocess.Popen[bytes]:
 
 @contextmanager
 def _deadline(child: subprocess.Popen[bytes], seconds: float) -> Iterator[threading.Event]:
+    """Kill the child if the block outlasts `seconds`. The event tells whether that happened."""
     late = threading.Event()
 
     def stop() -> None:

@@ -4,14 +4,15 @@ import numpy as np
 
 from emma.data import Array, Predictions
 from emma.errors import BadInput, Problem
-from emma.models.messages import Answers, Meaning, Source, unpack
+from emma.models.messages import Meaning, ModelOutputs, TaskOutput, unpack
 from emma.spec import Spec, Task, TaskKind
 
 _ROUNDING = 1e-4  # single precision can leave a probability this far outside 0 to 1
 _SAY_WHICH = "End the output's name with '_logits' or '_probabilities' to say what it holds."
 
 
-def read_answers(answers: Answers, spec: Spec, rows: int) -> Predictions:
+def read_outputs(answers: ModelOutputs, spec: Spec, rows: int) -> Predictions:
+    """Return the predictions for every task, or raise `BadInput` with each task's problems."""
     from emma.formats.arrays import predictions_from_array  # here, to keep polars out of the child
 
     predictions: dict[str, Array] = {}
@@ -40,8 +41,8 @@ def softmax(logits: Array) -> Array:
     return shares
 
 
-def _values(output: Array, task: Task, source: Source) -> Array:
-    """Numbers, class names, or a probability for each of the task's classes."""
+def _values(output: Array, task: Task, source: TaskOutput) -> Array:
+    """Return one output as numbers, class names, or a probability for each class of the task."""
     meaning, width = source.meaning, output.shape[1]
     if output.dtype.kind == "f":
         _check_finite(output, may_be_impossible=meaning is Meaning.LOGITS and width > 1)
@@ -67,7 +68,7 @@ def _values(output: Array, task: Task, source: Source) -> Array:
 
 
 def _check_finite(output: Array, *, may_be_impossible: bool) -> None:
-    """Minus infinity is the logit of an impossible class, so long as another is possible."""
+    """Refuse NaN and infinity. A logit may be minus infinity if its row has a finite one."""
     checked = output.max(axis=1, keepdims=True) if may_be_impossible else output
     if bad := int((~np.isfinite(checked)).any(axis=1).sum()):
         cause = f"It is NaN or infinite on {bad:,} of {len(output):,} rows."
@@ -75,8 +76,8 @@ def _check_finite(output: Array, *, may_be_impossible: bool) -> None:
         raise BadInput([Problem(cause, remedy)])
 
 
-def _places(source: Source, task: Task) -> list[int]:
-    """Where each of the model's classes stands among the task's."""
+def _places(source: TaskOutput, task: Task) -> list[int]:
+    """Return the position of each of the model's classes in the task's list of classes."""
     from emma.formats.answers import class_finder  # here, to keep polars out of the child
 
     if not (source.classes and task.classes):
@@ -90,7 +91,8 @@ def _places(source: Source, task: Task) -> list[int]:
 
 
 def _for_each_class(output: Array, meaning: Meaning, count: int) -> Array:
-    if output.shape[1] == 1 and count == 2:  # it speaks of the second class
+    """Return a score for each class, turning logits into probabilities."""
+    if output.shape[1] == 1 and count == 2:  # a single value is the second class's
         first = np.zeros_like(output) if meaning is Meaning.LOGITS else 1 - output
         output = np.hstack([first, output])
     if output.shape[1] != count:

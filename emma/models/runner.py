@@ -1,4 +1,4 @@
-"""The free check on practice rows, which explains, and the run on held-out rows, which does not."""
+"""Runs a model on practice rows, where errors are explained, or on held-out rows, where not."""
 
 from __future__ import annotations
 
@@ -9,11 +9,17 @@ from typing import TYPE_CHECKING
 
 from emma.data import Predictions
 from emma.errors import BadInput, Problem, TooLarge
-from emma.models.failures import Failure, ModelFailed, RunnerUnavailable
-from emma.models.limits import MAX_ANSWER_BYTES, MIB, Limits
-from emma.models.messages import Answers, Cells, Request, Stopped, pack
+from emma.models.limits import (
+    MAX_ANSWER_BYTES,
+    MIB,
+    FailureKind,
+    Limits,
+    ModelFailed,
+    RunnerUnavailable,
+)
+from emma.models.messages import Cells, ModelOutputs, RunRequest, RunStopped, pack
 from emma.models.process import ask_child
-from emma.models.reading import read_answers
+from emma.models.reading import read_outputs
 from emma.models.signature import Feature, FeatureType, Signature
 
 if TYPE_CHECKING:
@@ -25,6 +31,7 @@ _MAX_MESSAGE = 600
 
 
 def require_runtime() -> None:
+    """Raise `RunnerUnavailable` unless the optional ONNX packages are installed."""
     if not (find_spec("onnx") and find_spec("onnxruntime")):
         raise RunnerUnavailable(
             "Models need onnx and onnxruntime. In EMMA's folder, run: pip install '.[models]'"
@@ -44,9 +51,9 @@ def check_model(
     Given `held_out_rows`, a model that is too slow for that many is refused here, at no cost.
     """
     reply = _run(model, signature, batch, limits, practice=True)
-    if isinstance(reply, Stopped):
+    if isinstance(reply, RunStopped):
         raise _explain(reply, limits)
-    predictions = read_answers(reply, signature.spec, batch.height)
+    predictions = read_outputs(reply, signature.spec, batch.height)
     needed = reply.seconds_a_row * held_out_rows
     if needed > limits.seconds:
         raise TooLarge(
@@ -67,29 +74,29 @@ def run_model(
     outcome = _outcome(model, signature, features, limits)
     elapsed = time.monotonic() - started
     time.sleep(2 ** math.ceil(math.log2(max(elapsed, 1))) - elapsed)
-    if isinstance(outcome, Failure):
-        raise ModelFailed(outcome)  # outside any handler, so that it chains no telling exception
+    if isinstance(outcome, FailureKind):
+        raise ModelFailed(outcome)  # outside any handler, so that no chained error leaks data
     return outcome
 
 
 def _outcome(
     model: bytes, signature: Signature, features: pl.DataFrame, limits: Limits
-) -> Predictions | Failure:
+) -> Predictions | FailureKind:
     try:
         reply = _run(model, signature, features, limits, practice=False)
     except TooLarge:
-        return Failure.MEMORY
-    if isinstance(reply, Stopped):
+        return FailureKind.MEMORY
+    if isinstance(reply, RunStopped):
         return reply.category
     try:
-        return read_answers(reply, signature.spec, features.height)
+        return read_outputs(reply, signature.spec, features.height)
     except Exception:  # whatever a model's output provokes must not pass for the server's fault
-        return Failure.OUTPUT
+        return FailureKind.OUTPUT
 
 
 def _run(
     model: bytes, signature: Signature, rows: pl.DataFrame, limits: Limits, *, practice: bool
-) -> Answers | Stopped:
+) -> ModelOutputs | RunStopped:
     require_runtime()
     if len(model) > limits.model_bytes:
         raise TooLarge(
@@ -101,7 +108,7 @@ def _run(
         raise BadInput("The inputs have no rows.")
     columns = [_cells(feature, rows[feature.name]) for feature in signature.features]
     seconds = limits.check_seconds if practice else limits.seconds
-    request = Request(model, signature, columns, seconds, limits.memory_bytes, practice)
+    request = RunRequest(model, signature, columns, seconds, limits.memory_bytes, practice)
     row_bytes = sum(MAX_ANSWER_BYTES + 8 * len(task.classes) for task in signature.spec.tasks)
     return ask_child(request, MIB + rows.height * row_bytes)
 
@@ -118,24 +125,25 @@ def _cells(feature: Feature, column: pl.Series) -> Cells:
             return pack(column.cast(float).to_numpy())
 
 
-def _explain(stopped: Stopped, limits: Limits) -> BadInput:
-    if stopped.category is Failure.TIME:
+def _explain(stopped: RunStopped, limits: Limits) -> BadInput:
+    """Turn a failed practice run into an error that tells the author what to change."""
+    if stopped.category is FailureKind.TIME:
         return TooLarge(
             f"The model did not finish the practice batch in the time limit of "
             f"{limits.check_seconds:g} s. Look for a loop that never ends."
         )
-    if stopped.category is Failure.MEMORY:
+    if stopped.category is FailureKind.MEMORY:
         return TooLarge(
             f"The model asked for more than the memory limit of {limits.memory_bytes // MIB:,} MiB."
         )
     if stopped.problems:
         shown = stopped.problems[:_MAX_PROBLEMS]
         return BadInput([Problem(_tidy(each.cause), _tidy(each.remedy)) for each in shown])
-    if stopped.category is Failure.OUTPUT:
+    if stopped.category is FailureKind.OUTPUT:
         return TooLarge("The model's output is far larger than one prediction a row.")
     return BadInput("The model crashed onnxruntime on the practice batch.")
 
 
 def _tidy(text: str) -> str:
-    """The child quotes the model, so its words are cut short and kept on one line."""
+    """Cut a message short and keep it on one line, since it may quote text from the model."""
     return "".join(each if each.isprintable() else " " for each in text[:_MAX_MESSAGE])

@@ -1,4 +1,4 @@
-"""What a model is given and must return. All of it is public."""
+"""Describes the features that a model is given and the tasks that it answers. This is public."""
 
 from __future__ import annotations
 
@@ -60,7 +60,7 @@ def _describe(column: pl.Series) -> Feature:
 
 
 def practice_batch(signature: Signature, rows: int = 64) -> pl.DataFrame:
-    """Made-up rows of the right types. They show that a model runs, not how good it is."""
+    """Return made-up rows of the right types, which show only that a model runs."""
     import polars as pl  # here, since the child process starts quicker without it
 
     columns = []

@@ -1,4 +1,4 @@
-"""Scenes and predictions as CSV files."""
+"""Writes scenes and predictions as CSV files, and reads scenes back."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,7 +15,7 @@ from emma.spec import Spec, Task, TaskKind
 
 
 def labelled_csv(dataset: Dataset) -> bytes:
-    """The columns `id`, one for each task, `environment`, then the features."""
+    """Write a CSV with `id`, a column for each task, `environment`, and the features."""
     spec, labels = dataset.spec, dataset.labels
     columns = [dataset.ids.alias("id")]
     columns += [_column(task.name, labels.values[task.name], task.classes) for task in spec.tasks]
@@ -27,7 +27,7 @@ def labelled_csv(dataset: Dataset) -> bytes:
 
 
 def predictions_csv(spec: Spec, ids: pl.Series, predictions: Predictions) -> bytes:
-    """A column for each task; a probability task with more than two classes has one a class."""
+    """Write a column for each task, or for each class where there are many probabilities."""
     columns = [ids.alias("id")]
     for task in spec.tasks:
         values = predictions[task.name]
@@ -43,7 +43,7 @@ def predictions_csv(spec: Spec, ids: pl.Series, predictions: Predictions) -> byt
 
 
 def read_scenes(raw: bytes, features: Sequence[str], tasks: tuple[Task, ...] = ()) -> Dataset:
-    """The ids, the features, which must be numbers, and the tasks' labels. The rest is ignored."""
+    """Read the ids, the numeric features and the tasks' labels. Other columns are ignored."""
     table = read_table(raw)
     wanted = ["id", *(task.name for task in tasks), *features]
     if absent := [name for name in wanted if name not in table.columns]:

@@ -17,7 +17,7 @@ from apps.benchmarks.wizard.presets import PRESETS
 from emma.custody.custodian import MAX_GENERATED_ROWS
 from emma.errors import BadInput
 from emma.metrics import higher_is_better, score_bounds, score_title
-from emma.scenes.registry import generator_names
+from emma.scenes import generator_names
 from emma.spec import Spec
 from emma.terms import Policy, ShipRule, SplitPlan, Terms
 

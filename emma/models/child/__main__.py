@@ -8,8 +8,8 @@ import msgspec
 from emma.errors import BadInput, Problem
 from emma.models.child.confinement import confine
 from emma.models.child.execution import answer, warm_up
-from emma.models.failures import Failure
-from emma.models.messages import READY, Answers, Request, Stopped
+from emma.models.limits import FailureKind
+from emma.models.messages import READY, ModelOutputs, RunRequest, RunStopped
 
 _OUT_OF_MEMORY = ("bad_alloc", "failed to allocate", "arena alloc failed")
 
@@ -18,7 +18,7 @@ def main() -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not mix with the reply
     warm_up()
-    request = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Request)
+    request = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=RunRequest)
     confine(request.seconds, request.memory_bytes, parent=int(sys.argv[1]))
     replies.write(READY)
     replies.flush()
@@ -27,17 +27,18 @@ def main() -> None:
     os._exit(0)  # tearing the runtime down would only take time
 
 
-def reply(request: Request) -> Answers | Stopped:
+def reply(request: RunRequest) -> ModelOutputs | RunStopped:
+    """Run the model, and turn any error into a reply. Only a practice run gets the details."""
     try:
         return answer(request)
     except BadInput as error:
-        stopped = Stopped(Failure.ERROR, error.problems)
+        stopped = RunStopped(FailureKind.ERROR, error.problems)
     except Exception as error:  # onnxruntime's errors have no common base
         words = str(error)
         if isinstance(error, MemoryError) or any(map(words.lower().__contains__, _OUT_OF_MEMORY)):
-            return Stopped(Failure.MEMORY)
-        stopped = Stopped(Failure.ERROR, (_runtime_problem(words),))
-    return stopped if request.practice else Stopped(stopped.category)
+            return RunStopped(FailureKind.MEMORY)
+        stopped = RunStopped(FailureKind.ERROR, (_runtime_problem(words),))
+    return stopped if request.practice else RunStopped(stopped.category)
 
 
 def _runtime_problem(words: str) -> Problem:

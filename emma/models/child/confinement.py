@@ -1,4 +1,4 @@
-"""Takes from this process all that running a model does not need. None of it can be undone."""
+"""Removes, for good, every right of this process that running a model does not need."""
 
 import ctypes
 import math
@@ -16,6 +16,7 @@ _NOBODY = 65534
 
 
 def confine(seconds: float, memory_bytes: int, parent: int) -> None:
+    """Limit CPU time and memory, give up root, and forbid new files, sockets and processes."""
     if sys.platform == "linux":
         pages = int(Path("/proc/self/statm").read_text().split()[0])
         _limit(resource.RLIMIT_AS, pages * resource.getpagesize() + memory_bytes)
@@ -46,7 +47,7 @@ def _limit(kind: int, most: int) -> None:
 
 
 def _leave_root() -> None:
-    """Root could lift its own limits. Anyone else, or root with no other user to be, stays put."""
+    """Become the user `nobody` where that is allowed, since root could lift its own limits."""
     with suppress(OSError):
         os.setgroups([])
         os.setgid(_NOBODY)

@@ -23,6 +23,8 @@ _HOLDS = {  # by NumPy's kind of the input: the features that it takes without l
 
 @dataclass(frozen=True)
 class Input:
+    """One input of the model, and the feature columns that fill it."""
+
     name: str
     columns: list[int]
     dtype: np.dtype
@@ -38,6 +40,7 @@ class Input:
 
 
 def fed_inputs(graph: onnx.GraphProto) -> list[onnx.ValueInfoProto]:
+    """Return the inputs that a caller must supply, which leaves out the weights."""
     weights = {tensor.name for tensor in graph.initializer}
     return [each for each in graph.input if each.name not in weights]
 
@@ -62,6 +65,7 @@ def match_inputs(graph: onnx.GraphProto, features: tuple[Feature, ...]) -> list[
 
 
 def _columns(value: onnx.ValueInfoProto, features: tuple[Feature, ...], alone: bool) -> list[int]:
+    """Return the positions of the features that fill an input: all, or the one of its name."""
     name = value.name
     named = [index for index, each in enumerate(features) if each.name == name] or [
         index for index, each in enumerate(features) if _as_exported(each.name) == name
@@ -78,7 +82,7 @@ def _columns(value: onnx.ValueInfoProto, features: tuple[Feature, ...], alone: b
 
 
 def _as_exported(name: str) -> str:
-    """skl2onnx turns a column's name into an identifier."""
+    """Return a column's name as skl2onnx rewrites it, which is as an identifier."""
     return re.sub(r"^(?=[0-9])|[^\w+]", "_", name)
 
 
@@ -98,11 +102,12 @@ def _dtype(value: onnx.ValueInfoProto, features: list[Feature]) -> np.dtype:
 
 
 def _dimensions(value: onnx.ValueInfoProto) -> list[int]:
-    """Zero stands for any size."""
+    """Return the input's shape, with zero for an axis of any size."""
     return [max(each.dim_value, 0) for each in value.type.tensor_type.shape.dim]
 
 
 def _layout(value: onnx.ValueInfoProto, width: int) -> tuple[tuple[int, ...], int | None]:
+    """Return the shape of one row of the input, and its batch size as in `Input.batch`."""
     batch, *rest = _dimensions(value) or [0, 0]
     if rest == [0]:
         return (width,), batch

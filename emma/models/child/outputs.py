@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from emma.errors import BadInput, Problem
 from emma.models.child.vetting import constants
-from emma.models.messages import Meaning, Source
+from emma.models.messages import Meaning, TaskOutput
 from emma.spec import Spec, Task, TaskKind
 
 _FLOATS = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16}
@@ -24,7 +24,7 @@ class _Graph:
         self._constants = constants(model)
 
     def origin(self, name: str) -> onnx.NodeProto:
-        """The last node that computed a value."""
+        """Return the node that computed a value, skipping nodes that only move values around."""
         node: onnx.NodeProto = self._makers.get(name, onnx.NodeProto())
         for _ in self._makers:  # bounded, since a malformed graph may have a cycle
             if node.op_type not in _NEUTRAL or not node.input:
@@ -38,11 +38,11 @@ class _Graph:
         return any(each.op_type in _GIVE_LOGITS and not self._mixes(each) for each in sources)
 
     def _mixes(self, node: onnx.NodeProto) -> bool:
-        """Whether a layer weighs up probabilities, so that it may well give probabilities."""
+        """Return whether a layer takes in probabilities, in which case it may give them too."""
         return any(self.origin(name).op_type == "Softmax" for name in node.input)
 
     def classes(self, name: str) -> tuple[str, ...]:
-        """The classes that scikit-learn's exporter wrote beside an output."""
+        """Return the class names that scikit-learn's exporter stored with an output."""
         node = self.origin(name)
         for each in node.attribute:
             if each.name.startswith("classlabels_") and (each.strings or each.ints):
@@ -52,7 +52,7 @@ class _Graph:
         return ()
 
 
-def match_outputs(model: onnx.ModelProto, spec: Spec) -> list[Source]:
+def match_outputs(model: onnx.ModelProto, spec: Spec) -> list[TaskOutput]:
     graph = _Graph(model)
     sources, problems = [], list[Problem]()
     for task in spec.tasks:
@@ -67,6 +67,7 @@ def match_outputs(model: onnx.ModelProto, spec: Spec) -> list[Source]:
 
 
 def _task_of(output: str, spec: Spec) -> str | None:
+    """Return the task that an output is named after. With one task, any name will do."""
     if len(spec.tasks) == 1:
         return spec.tasks[0].name
     fits = (
@@ -75,7 +76,10 @@ def _task_of(output: str, spec: Spec) -> str | None:
     return max(fits, key=len, default=None)
 
 
-def _source(graph: _Graph, task: Task, outputs: list[onnx.ValueInfoProto], spec: Spec) -> Source:
+def _source(
+    graph: _Graph, task: Task, outputs: list[onnx.ValueInfoProto], spec: Spec
+) -> TaskOutput:
+    """Choose the output that answers a task, among those that are named after it."""
     if not outputs:
         names = [each.name for each in spec.tasks]
         raise BadInput(
@@ -89,13 +93,13 @@ def _source(graph: _Graph, task: Task, outputs: list[onnx.ValueInfoProto], spec:
     if task.kind is TaskKind.NUMBER:
         if classes:
             raise BadInput(f"The task {task.name!r} asks for a number, and the model classifies.")
-        return Source(_only(floats or labels, task), Meaning.VALUES)
+        return TaskOutput(_only(floats or labels, task), Meaning.VALUES)
     if task.kind is TaskKind.CLASS and (labels or not task.classes):
         name = _only(labels or floats, task)
         by_position = task.classes and graph.origin(name).op_type == "ArgMax"
-        return Source(name, Meaning.POSITIONS if by_position else Meaning.VALUES, classes)
+        return TaskOutput(name, Meaning.POSITIONS if by_position else Meaning.VALUES, classes)
     name = _only(maps + floats, task)
-    return Source(name, _scale(graph, name, task), classes)
+    return TaskOutput(name, _scale(graph, name, task), classes)
 
 
 def _only(names: list[str], task: Task) -> str:
@@ -111,6 +115,7 @@ def _only(names: list[str], task: Task) -> str:
 
 
 def _scale(graph: _Graph, name: str, task: Task) -> Meaning:
+    """Tell logits from probabilities, by the output's name or else by the node that made it."""
     hint = name.removeprefix(task.name).lower()
     if re.search(r"logit|log_?prob", hint):
         return Meaning.LOGITS

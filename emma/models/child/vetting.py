@@ -1,4 +1,4 @@
-"""Parses a model and refuses what reaches outside it, is not standard, or is random."""
+"""Parses a model, and refuses one that reads other files, has custom operators or is random."""
 
 from collections.abc import Iterator
 from typing import Any, TypeVar
@@ -24,7 +24,8 @@ _RANDOM = {
 }
 
 
-def vetted(content: bytes) -> onnx.ModelProto:
+def checked_model(content: bytes) -> onnx.ModelProto:
+    """Return the parsed model, or raise `BadInput` with every reason to refuse it."""
     model = parse(content)
     problems = _external_data(model)
     if model.functions and not problems:
@@ -41,7 +42,7 @@ def vetted(content: bytes) -> onnx.ModelProto:
 
 
 def parts(model: onnx.ModelProto, kind: type[Part]) -> Iterator[Part]:
-    """Every message of a kind, found by reflection so that no corner of the format is missed."""
+    """Yield every message of one type in the model. Reflection ensures that none is missed."""
     pending: list[Any] = [model]
     while pending:
         part = pending.pop()
@@ -54,6 +55,7 @@ def parts(model: onnx.ModelProto, kind: type[Part]) -> Iterator[Part]:
 
 
 def constants(model: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
+    """Return the model's weights and constant tensors by name."""
     found: dict[str, onnx.TensorProto] = {}
     for graph in parts(model, onnx.GraphProto):
         found |= {tensor.name: tensor for tensor in graph.initializer}
@@ -64,6 +66,7 @@ def constants(model: onnx.ModelProto) -> dict[str, onnx.TensorProto]:
 
 
 def external_locations(model: onnx.ModelProto) -> set[str]:
+    """Return the names of the other files in which the model keeps tensors."""
     locations = set()
     for tensor in parts(model, onnx.TensorProto):
         if tensor.external_data or tensor.data_location != onnx.TensorProto.DEFAULT:
@@ -82,7 +85,7 @@ def parse(content: bytes) -> onnx.ModelProto:
         cause = "The file is truncated, or is not an ONNX model."
         remedy = "Export it again with torch.onnx.export or skl2onnx.to_onnx, and send all of it."
         raise BadInput([Problem(cause, remedy)])
-    model.DiscardUnknownFields()  # the runtime must see nothing that was not vetted
+    model.DiscardUnknownFields()  # the runtime must see nothing that was not checked
     return model
 
 

@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 65_536
 class Network:
     spec: Spec
     features: tuple[str, ...]
-    centre: Array  # taken from the features before the first layer
+    centre: Array  # subtracted from the features before the first layer
     layers: tuple[Layer, ...]  # the last gives each number, and a logit for each class
 
     def predict(self, features: pl.DataFrame) -> Predictions:
@@ -30,7 +30,7 @@ class Network:
 
 
 def heads(spec: Spec) -> Iterator[tuple[Task, slice]]:
-    """Each task with its columns of the last layer."""
+    """Yield each task with the columns of the last layer that answer it."""
     start = 0
     for task in spec.tasks:
         width = len(task.classes) or 1
@@ -39,7 +39,7 @@ def heads(spec: Spec) -> Iterator[tuple[Task, slice]]:
 
 
 def activations(layers: Sequence[Layer], inputs: Array) -> list[Array]:
-    """The inputs, then what each layer gives."""
+    """Return the inputs, followed by the output of each layer."""
     values = [inputs]
     for depth, (weights, bias) in enumerate(layers, start=1):
         output = values[-1] @ weights + bias

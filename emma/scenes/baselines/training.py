@@ -1,4 +1,4 @@
-"""Fits a network to a labelled set by stochastic gradient descent."""
+"""The recipe of each baseline, and the stochastic gradient descent that trains it."""
 
 from collections.abc import Mapping
 from itertools import pairwise
@@ -10,8 +10,8 @@ from emma.data import Array, Dataset, take
 from emma.errors import BadInput
 from emma.models.reading import softmax
 from emma.scenes.baselines.network import Layer, Network, activations, heads
-from emma.scenes.baselines.recipes import Recipe
 from emma.spec import Spec, Task, TaskKind
+from emma.values import Value
 
 
 def train(recipe: Recipe, dataset: Dataset) -> Network:
@@ -43,6 +43,7 @@ def _spread(values: Array) -> Array:
 
 
 def _best_constant(task: Task, labels: Array) -> Array:
+    """Return the best outputs that ignore the features: the median, or log class shares."""
     if task.kind is TaskKind.NUMBER:
         return np.array([np.median(labels)])
     counts = np.bincount(labels, minlength=len(task.classes)) + 0.5  # no class is impossible
@@ -51,7 +52,7 @@ def _best_constant(task: Task, labels: Array) -> Array:
 
 
 def _initial_layers(widths: list[int], start: Array, random: np.random.Generator) -> list[Layer]:
-    """He's initialisation, under heads that begin as the best constant."""
+    """Use He initialisation for hidden layers, and start the last at the best constant."""
     layers = [
         (random.normal(0, np.sqrt(2 / before), (before, after)), np.zeros(after))
         for before, after in pairwise(widths)
@@ -68,7 +69,7 @@ def _descend(
     targets: Mapping[str, Array],
     random: np.random.Generator,
 ) -> None:
-    """AdamW (Loshchilov and Hutter), in place."""
+    """Train the layers in place with AdamW (Loshchilov and Hutter)."""
     parameters = [values for layer in layers for values in layer]
     means = [np.zeros_like(values) for values in parameters]
     squares = [np.zeros_like(values) for values in parameters]
@@ -88,7 +89,7 @@ def _descend(
 def gradients(
     spec: Spec, layers: list[Layer], inputs: Array, targets: Mapping[str, Array]
 ) -> list[Array]:
-    """Of the mean loss, for each layer's weights and then its bias."""
+    """Return the gradient of the mean loss for each layer's weights and then its bias."""
     *before, outputs = activations(layers, inputs)
     error = np.empty_like(outputs)
     for task, head in heads(spec):
@@ -103,3 +104,41 @@ def gradients(
         slopes[:0] = [values.T @ error, error.sum(axis=0)]
         error = (error @ weights.T) * (values > 0)
     return slopes
+
+
+class Recipe(Value, frozen=True):
+    """A baseline's architecture and training, stated fully enough to pre-register."""
+
+    hidden: tuple[int, ...]  # the width of each hidden layer
+    steps: int
+    learning_rate: float
+    batch_size: int = 128
+    weight_decay: float = 0.05
+    seed: int = 0
+
+    @property
+    def architecture(self) -> str:
+        if not self.steps:
+            return "The training set's median for a number, and its shares for classes."
+        widths = " and ".join(map(str, self.hidden))
+        trunk = f"shared ReLU layers of {widths} units, then " if self.hidden else ""
+        return f"Standardised features, then {trunk}one linear head for each task."
+
+    @property
+    def training(self) -> dict[str, str | int | float]:
+        return {
+            "optimiser": "AdamW, with the learning rate falling linearly to zero",
+            "loss": "absolute error of standardised numbers, plus cross-entropy of classes",
+            "steps": self.steps,
+            "batch_size": self.batch_size,
+            "learning_rate": self.learning_rate,
+            "weight_decay": self.weight_decay,
+            "seed": self.seed,
+        }
+
+
+BASELINES = {
+    "constant": Recipe(hidden=(), steps=0, learning_rate=0),
+    "linear": Recipe(hidden=(), steps=1500, learning_rate=0.01),
+    "backbone": Recipe(hidden=(96, 96), steps=2500, learning_rate=0.006),
+}

@@ -1,14 +1,12 @@
-"""Draws each scene's hidden causes, which are its labels, and then measures it."""
+"""The radio generator: it draws each scene's labels, then simulates what the receiver measures."""
 
 from collections.abc import Mapping, Sequence
-from typing import get_args
 
 import numpy as np
 import polars as pl
 
 from emma.data import Array, Dataset, Labels
 from emma.errors import BadInput, TooLarge
-from emma.scenes.generator import PublicSet
 from emma.scenes.radio import receiver, room
 from emma.scenes.radio.draws import Draws
 from emma.scenes.radio.environments import HIDDEN_NAMES, PUBLIC, Environment, hidden_environments
@@ -26,6 +24,8 @@ _BLOCK = 1024  # scenes measured at once; each block has its own key, so this is
 
 
 class Radio:
+    """The built-in generator. See `emma.scenes.Generator` for what its methods promise."""
+
     name = "radio"
     version = "1"
     spec = Spec(TASKS, HIDDEN_NAMES)
@@ -38,8 +38,8 @@ class Radio:
         prefix = "s" + derive(key, "ids").hex()[:6]
         return _scenes(key, prefix, hidden_environments(key), rows, features)
 
-    def public(self, name: PublicSet, rows: int) -> Dataset:
-        if name not in get_args(PublicSet):
+    def public(self, name: str, rows: int) -> Dataset:
+        if name not in ("train", "practice"):
             raise BadInput(f"No public set is called {name!r}. Choose train or practice.")
         key = derive(b"public", f"{self.name} {self.version} {name}")
         return _scenes(key, name, PUBLIC, rows, features=True)
@@ -53,14 +53,14 @@ def _scenes(
     if rows > MAX_ROWS:
         raise TooLarge(f"{rows:,} scenes are too many. The limit is {MAX_ROWS:,}.")
     rooms = list(environments.values())
-    labels = _causes(rooms, Draws(derive(key, "labels"), rows))
+    labels = _draw_labels(rooms, Draws(derive(key, "labels"), rows))
     ids = prefix + "-" + pl.int_range(rows, eager=True).cast(pl.String).str.zfill(6)
     inputs = _features(key, rooms, labels) if features else None
     return Dataset(Spec(TASKS, tuple(environments)), ids.alias("id"), labels, inputs)
 
 
-def _causes(rooms: Sequence[Environment], draws: Draws) -> Labels:
-    """Integer arithmetic and one IEEE division, so every machine agrees on every bit."""
+def _draw_labels(rooms: Sequence[Environment], draws: Draws) -> Labels:
+    """Draw the labels with integer arithmetic and one division, so every machine agrees."""
     environment = draws.integers("environment", len(rooms))
     clear_percent = np.array([each.clear_percent for each in rooms])[environment]
     values = {
@@ -80,15 +80,17 @@ def _features(key: bytes, rooms: Sequence[Environment], labels: Labels) -> pl.Da
     return pl.DataFrame(dict(zip(receiver.FEATURES, columns, strict=True)))
 
 
-def _measure(rooms: Sequence[Environment], causes: Labels, draws: Draws) -> Array:
-    def setting(name: str) -> Array:
-        return np.array([getattr(each, name) for each in rooms])[causes.environments]
+def _measure(rooms: Sequence[Environment], labels: Labels, draws: Draws) -> Array:
+    """Simulate the receiver's features for a block of scenes with the given labels."""
 
-    angle = np.radians(causes.values["angle"])
+    def setting(name: str) -> Array:
+        return np.array([getattr(each, name) for each in rooms])[labels.environments]
+
+    angle = np.radians(labels.values["angle"])
     distance = room.NEAREST + draws.uniform("distance", 0, 1) * (setting("reach") - room.NEAREST)
-    blocked = 1 - causes.values["line_of_sight"]
+    blocked = 1 - labels.values["line_of_sight"]
     loss_db = blocked * (setting("blockage_db") + draws.uniform("obstacle", -6, 6))
-    wall = np.array([permittivity(name) for name in MATERIALS])[causes.values["material"]]
+    wall = np.array([permittivity(name) for name in MATERIALS])[labels.values["material"]]
     paths = (
         room.direct_path(angle, distance, loss_db)
         + room.wall_path(angle, distance, room.place_wall(angle, distance, draws), wall)

@@ -1,4 +1,4 @@
-"""Kinds of room: three public ones, and two that only the secret describes."""
+"""The kinds of room that scenes are set in: three public ones, and two drawn from the secret."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from emma.secret import derive
 
 @dataclass(frozen=True, repr=False)
 class Environment:
-    clear_percent: int  # of scenes with a line of sight; whole, since a label rests on it
+    clear_percent: int  # of scenes with a line of sight; an integer, since it decides a label
     reach: float  # the transmitter's greatest distance, m
     blockage_db: float  # mean loss through an obstacle
     clutter_db: float  # all scattered power, relative to an unblocked direct path

@@ -25,7 +25,7 @@ def permittivity(material: str) -> complex:
 
 
 def phasor(turns: Array) -> Array:
-    """exp(2πi turns). Whole turns go first, so that single precision loses nothing."""
+    """Return exp(2πi turns). Whole turns are removed first, to keep single precision accurate."""
     angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
     result = np.empty(angle.shape, np.complex64)
     result.real, result.imag = np.cos(angle), np.sin(angle)
@@ -33,18 +33,18 @@ def phasor(turns: Array) -> Array:
 
 
 def free_space(length: Array) -> Array:
-    """The field gain between isotropic antennas (Friis), with the phase of the path."""
+    """Return the complex field gain of a path between isotropic antennas (Friis)."""
     gain: Array = WAVELENGTH / (4 * np.pi * length) * phasor(-length / WAVELENGTH)
     return gain
 
 
 def steering(sine: Array) -> Array:
-    """Each antenna's phase for a plane wave, given the sine of its angle from broadside."""
+    """Return each antenna's phase for a plane wave, given the sine of its angle of arrival."""
     return phasor(sine[..., None] * np.arange(ANTENNAS) / 2)
 
 
 def fresnel(relative_permittivity: Array, cosine: Array) -> Array:
-    """Field reflected by a thick wall, given the cosine of the angle from its normal.
+    """Return the field that a thick wall reflects, given the cosine of the angle of incidence.
 
     The last axis is TE then TM, which for an upright wall is vertical then horizontal.
     """

@@ -22,7 +22,10 @@ _TO_DELAYS = phasor(np.outer(np.arange(TONES), _TONE_INDEX) / TONES) / TONES
 
 
 def channel(paths: Paths, clock_length: Array) -> Array:
-    """The field at each polarisation, tone and antenna. Delays count from `clock_length`."""
+    """Return the field at each polarisation, tone and antenna.
+
+    Delays are measured from a path of length `clock_length`.
+    """
     delays = (paths.lengths - clock_length[:, None]) / LIGHT_SPEED
     tones = phasor(-delays[:, None, :] * TONE_SPACING_HZ * _TONE_INDEX[:, None])
     gains = paths.gains.astype(np.complex64).transpose(0, 2, 1)
@@ -31,7 +34,7 @@ def channel(paths: Paths, clock_length: Array) -> Array:
 
 
 def report(field: Array) -> Array:
-    """One column for each of FEATURES, in dBm to a tenth, from a field in root milliwatts."""
+    """Turn a field, in square-root milliwatts, into FEATURES, in dBm rounded to a tenth."""
     rows = len(field)
     beams = (field.reshape(-1, ANTENNAS) @ _BEAMFORMER).reshape(rows, 2, TONES, BEAMS)
     by_beam = (np.abs(beams) ** 2).mean(axis=2).reshape(rows, -1)

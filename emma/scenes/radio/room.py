@@ -39,7 +39,7 @@ def direct_path(angle: Array, distance: Array, loss_db: Array) -> Paths:
 
 
 def wall_path(angle: Array, distance: Array, wall_y: Array, permittivity: Array) -> Paths:
-    """By the method of images: the echo seems to come from the transmitter's mirror image."""
+    """Return the echo from the wall, which seems to come from the transmitter's mirror image."""
     image_y = 2 * wall_y - distance * np.sin(angle)
     length = np.hypot(distance * np.cos(angle), image_y)
     sine = image_y / length
@@ -48,7 +48,7 @@ def wall_path(angle: Array, distance: Array, wall_y: Array, permittivity: Array)
 
 
 def place_wall(angle: Array, distance: Array, draws: Draws) -> Array:
-    """On either side, 1.5 to 4 m beyond whichever of the array and the transmitter is nearer it."""
+    """Draw the wall's y: on either side, 1.5 to 4 m beyond both array and transmitter."""
     side = 2 * draws.integers("side", 2) - 1
     beyond = np.maximum(side * distance * np.sin(angle), 0) + draws.uniform("gap", 1.5, 4)
     wall_y: Array = side * beyond
@@ -56,7 +56,7 @@ def place_wall(angle: Array, distance: Array, draws: Draws) -> Array:
 
 
 def scattered_paths(distance: Array, power_db: Array, draws: Draws) -> Paths:
-    """Furniture and people: Rayleigh echoes from any direction, with exponential extra lengths."""
+    """Draw Rayleigh echoes from furniture and people, with exponential extra lengths."""
     strength = np.abs(free_space(distance)) * amplitude(power_db) / np.sqrt(SCATTERERS)
     return Paths(
         np.sin(draws.uniform("bearing", -np.pi / 2, np.pi / 2, SCATTERERS)),

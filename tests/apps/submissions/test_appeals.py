@@ -16,7 +16,7 @@ from emma.custody.predictions import AttemptPredictions
 from emma.errors import BadInput
 from emma.ledger.errors import Violation
 from emma.ledger.events.oversight import AppealDecided
-from emma.models.failures import Failure, ModelFailed
+from emma.models.limits import FailureKind, ModelFailed
 from tests import world
 from tests.world import opened, person, predictions, probe, submit
 
@@ -130,7 +130,7 @@ def test_a_disqualified_team_gets_no_look_by_appeal(refused, member, steward):
 def test_a_pick_whose_model_fails_on_appeal_is_no_final_entry(refused, member, steward):
     choose_final(refused, member)
     decide_appeal(file_appeal(refused, by=member, text="Honest."), steward=steward, upheld=True)
-    with patch.object(AttemptPredictions, "produce", side_effect=ModelFailed(Failure.TIME)):
+    with patch.object(AttemptPredictions, "produce", side_effect=ModelFailed(FailureKind.TIME)):
         work()
     closed = world.close(refused.release)
     assert closed.rows.get(kind="test").attempt.number == 1

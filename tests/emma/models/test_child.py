@@ -16,7 +16,7 @@ import pytest
 
 from emma.errors import BadInput, TooLarge
 from emma.models import (
-    Failure,
+    FailureKind,
     Limits,
     ModelFailed,
     RunnerUnavailable,
@@ -77,7 +77,7 @@ def test_the_memory_limit_is_the_one_given(model, signature, rows):
     network = model(HUNDRED_GB.replace("25000", "25"), FIRST)
     with pytest.raises(ModelFailed) as failure:
         run_model(network, signature(), rows, Limits(memory_bytes=50 * MIB))
-    assert failure.value.category is Failure.MEMORY
+    assert failure.value.category is FailureKind.MEMORY
 
 
 def test_a_model_that_points_at_a_file_is_refused(model, signature, rows, tmp_path):
@@ -106,7 +106,7 @@ def test_a_file_past_the_limit_is_refused_unread(signature, rows):
 
 @pytest.mark.parametrize(
     ("body", "category"),
-    [(LOOK_UP, Failure.ERROR), ("n = Neg(a) y = Sqrt(n)", Failure.OUTPUT)],
+    [(LOOK_UP, FailureKind.ERROR), ("n = Neg(a) y = Sqrt(n)", FailureKind.OUTPUT)],
 )
 def test_a_held_out_failure_tells_only_its_category(body, category, model, signature, capfd):
     hidden = pl.DataFrame({"a": [0.0, 271828.0], "b": 0.0, "c": 0.0})
@@ -137,16 +137,16 @@ def test_a_run_ends_at_a_round_time(elapsed, total, pauses, signature, rows):
 @pytest.mark.parametrize(
     ("script", "category"),
     [
-        ("import time; time.sleep(600)", Failure.TIME),
-        ("os.close(1); import time; time.sleep(600)", Failure.TIME),
-        ("[os.write(1, bytes(65536)) for _ in iter(int, 1)]", Failure.OUTPUT),
-        ("os.write(1, b'not a reply')", Failure.ERROR),
-        ("os.kill(os.getpid(), 9)", Failure.ERROR),
+        ("import time; time.sleep(600)", FailureKind.TIME),
+        ("os.close(1); import time; time.sleep(600)", FailureKind.TIME),
+        ("[os.write(1, bytes(65536)) for _ in iter(int, 1)]", FailureKind.OUTPUT),
+        ("os.write(1, b'not a reply')", FailureKind.ERROR),
+        ("os.kill(os.getpid(), 9)", FailureKind.ERROR),
     ],
 )
 def test_a_child_gone_wrong_is_the_models_failure(script, category, impostor, signature, rows):
     impostor(f"os.write(1, b'R'); {script}")
-    limits = Limits(seconds=0.02) if category is Failure.TIME else Limits()
+    limits = Limits(seconds=0.02) if category is FailureKind.TIME else Limits()
     with pytest.raises(ModelFailed) as failure:
         run_model(b"", signature(), rows, limits)
     assert failure.value.category is category
@@ -176,12 +176,12 @@ def test_without_the_extra_the_package_imports_and_says_what_to_install():
 PARENT = """
 import os, sys
 from emma.models import Signature, Feature, process
-from emma.models.messages import Numbers, Request
+from emma.models.messages import Numbers, RunRequest
 from emma.spec import Spec, Task
 key = open(sys.argv[1], "rb")
 os.set_inheritable(key.fileno(), True)
 signature = Signature((Feature("a", "number"),), Spec((Task("label", "number", "mae"),)))
-request = Request(key.read(), signature, [Numbers("float64", bytes(8))], 60, 2**30, False)
+request = RunRequest(key.read(), signature, [Numbers("float64", bytes(8))], 60, 2**30, False)
 with process._started(request) as child:
     print(child.pid, flush=True)
     child.wait()

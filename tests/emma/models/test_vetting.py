@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from onnx import helper
 
 from emma.errors import BadInput
-from emma.models.child.vetting import vetted
+from emma.models.child.vetting import checked_model
 
 FUNCTION = '<domain: "{}", opset_import: ["": 17, "com.microsoft": 1]> {} (p) => (q) {{ {} }}'
 
@@ -48,7 +48,7 @@ def test_external_data_is_found_wherever_it_is(hide, model):
     network = onnx.load_from_string(model("y = Abs(x)"))
     hide(network, tensor)
     with pytest.raises(BadInput, match=r"'weights\.bin'.*external_data=False"):
-        vetted(network.SerializeToString())
+        checked_model(network.SerializeToString())
 
 
 @pytest.mark.parametrize(
@@ -68,12 +68,12 @@ def test_external_data_is_found_wherever_it_is(hide, model):
 )
 def test_custom_and_random_operators_are_refused(body, functions, cause, model):
     with pytest.raises(BadInput, match=cause):
-        vetted(model(body, functions=functions))
+        checked_model(model(body, functions=functions))
 
 
 def test_a_function_cannot_lend_its_name_to_an_extension_of_the_runtime(model):
     disguise = FUNCTION.format("com.microsoft", "Gelu", "q = Abs(p)")
-    network = vetted(model("y = com.microsoft.Gelu(x)", functions=disguise))
+    network = checked_model(model("y = com.microsoft.Gelu(x)", functions=disguise))
     assert [node.op_type for node in network.graph.node] == ["Abs"]
 
 
@@ -81,10 +81,10 @@ def test_a_file_cut_anywhere_before_its_operator_sets_is_called_truncated(model)
     whole = model("y = Abs(x)")
     for length in range(whole.index(b"ai.onnx.ml") - 4):
         with pytest.raises(BadInput, match="truncated"):
-            vetted(whole[:length])
+            checked_model(whole[:length])
 
 
 @given(st.binary(max_size=200))
 def test_other_bytes_are_no_model(content):
     with pytest.raises(BadInput, match="not an ONNX model"):
-        vetted(content)
+        checked_model(content)
