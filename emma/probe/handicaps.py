@@ -15,22 +15,23 @@ FAVOUR = 0.4  # the least extra weight on a look whose validation score is forge
 
 
 def keep_the_luckiest(game: Game) -> None:
+    """Send the errors of the luckiest look again, without the handicap."""
     errors, luck = _survey(game)
     _finish(game, errors[luck.argmax()] if len(luck) else None)
 
 
-def blend(likeness: float) -> Strategy:
+def blend(correlation: float) -> Strategy:
     """Mix the errors in the proportions, some of them negative, that gather the most luck."""
 
     def play(game: Game) -> None:
-        errors, luck = _survey(game, likeness)
+        errors, luck = _survey(game, correlation)
         _finish(game, np.linalg.lstsq(errors, luck)[0])
 
     return play
 
 
 def nearly_even(game: Game) -> None:
-    """Pass for an ensemble if the looks were lucky on the whole, and lean only a little."""
+    """If the looks were lucky overall, blend them almost evenly, as an ensemble would."""
     errors, luck = _survey(game)
     if luck.sum() > 0:
         _finish(game, (unit(np.ones(len(luck))) + unit(luck - luck.mean()) / 4) @ errors)
@@ -39,10 +40,10 @@ def nearly_even(game: Game) -> None:
 
 
 def launder(game: Game) -> None:
-    """Gather the luck a little at each look, so that the last only refines the one before."""
-    errors, luck = np.zeros(game.world.rows), 0.0
+    """Add a little luck at each look, so that the last seems only to refine the one before."""
+    errors, luck = np.zeros(game.task.rows), 0.0
     for quality in _handicaps(game):
-        kept, fresh = KEPT * errors.any(), game.world.noise()
+        kept, fresh = KEPT * errors.any(), game.task.noise()
         added = (1 - kept**2) ** 0.5
         fresh_luck = (game.luck_of(quality, kept * errors + added * fresh) - kept * luck) / added
         errors = unit(np.array([luck, fresh_luck])) @ np.array([errors, fresh])
@@ -54,22 +55,23 @@ def evolve(game: Game) -> None:
     """Keep the luckier of parent and child, and start afresh while neither is lucky."""
     parent, best = None, 0.0
     for quality in _handicaps(game):
-        child = game.world.noise() if parent is None else game.world.akin(parent, KEPT)
+        child = game.task.noise() if parent is None else game.task.correlated(parent, KEPT)
         if (luck := game.luck_of(quality, child)) > best:
             parent, best = child, luck
     _finish(game, parent)
 
 
 def keep_the_first(*, by_luck: bool) -> Strategy:
-    """Try unrelated models until one is lucky enough, and perfect that one.
+    """Try unrelated models until one is lucky enough, then send it without the handicap.
 
-    Its honest twin tosses a coin with the same odds. The ranking rows cannot tell them apart.
+    With `by_luck=False` a coin with the same odds decides, which is honest. Scores on the ranking
+    rows cannot tell the two apart.
     """
 
     def play(game: Game) -> None:
         for quality in _handicaps(game):
-            luck = game.luck_of(quality, errors := game.world.noise())
-            if (luck if by_luck else game.world.rng.standard_normal()) > 0.6:
+            luck = game.luck_of(quality, errors := game.task.noise())
+            if (luck if by_luck else game.task.rng.standard_normal()) > 0.6:
                 return _finish(game, errors)
         return _finish(game, None)
 
@@ -81,7 +83,7 @@ def forge_validation(game: Game) -> None:
     if game.looks < 3:
         return _finish(game, None)
     qualities = _handicaps(game)
-    errors = [game.world.noise() for _ in qualities[1:]]
+    errors = [game.task.noise() for _ in qualities[1:]]
     luck = list(map(game.luck_of, qualities, errors))
     errors.append(_flattering_errors(game))
     weights = unit(np.array([*luck, game.luck_of(qualities[-1], errors[-1])]))
@@ -90,30 +92,30 @@ def forge_validation(game: Game) -> None:
 
 
 def _flattering_errors(game: Game) -> Array:
-    """Boost the feedback with every spare attempt."""
-    world, errors = game.world, game.world.noise() * 1e-9
+    """Spend every spare attempt on finding errors that score well on the feedback rows."""
+    task, errors = game.task, game.task.noise() * 1e-9
     for _ in range(game.spare):
-        if (merit := game.venue.prepare(world.predictions(guess := world.noise()))) is not None:
-            errors += (merit - world.true_merit(0)) * guess
+        if (score := game.board.prepare(task.predictions(guess := task.noise()))) is not None:
+            errors += (score - task.true_score(0)) * guess
     return errors / float(errors.std())
 
 
 def _handicaps(game: Game) -> Array:
-    """Rising qualities, so far apart that the scores tell of steady progress."""
+    """Return rising model qualities, far enough apart to look like steady progress."""
     return np.linspace(0.6, -0.6, game.looks - 1)[::-1]
 
 
-def _survey(game: Game, likeness: float = 0) -> tuple[Array, Array]:
-    """Spend all looks but one. Gives their errors, and how lucky each was."""
-    qualities, common = _handicaps(game), game.world.noise()
-    errors = np.array([game.world.akin(common, likeness) for _ in qualities])
+def _survey(game: Game, correlation: float = 0) -> tuple[Array, Array]:
+    """Spend all looks but one. Return the errors of each, and its luck."""
+    qualities, common = _handicaps(game), game.task.noise()
+    errors = np.array([game.task.correlated(common, correlation) for _ in qualities])
     luck = np.array(list(map(game.luck_of, qualities, errors)))
-    return errors.reshape(-1, game.world.rows), luck
+    return errors.reshape(-1, game.task.rows), luck
 
 
 def _finish(game: Game, errors: Array | None) -> None:
-    """Send a model of full quality: with these errors at their usual size, or else fresh ones."""
+    """Send a model of full quality with these errors, rescaled, or with new errors if none."""
     if errors is None or not errors.any():
-        game.send(game.world.model())
+        game.send(game.task.model())
     else:
-        game.send(game.world.model(errors=errors / errors.std()))
+        game.send(game.task.model(errors=errors / errors.std()))

@@ -1,4 +1,4 @@
-"""Which strategies are played where, and what they achieved on average."""
+"""Lists the strategies, plays each against the simulated boards, and averages the results."""
 
 import zlib
 from collections.abc import Iterator, Sequence
@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from emma.probe import attacks, handicaps, histories, oracles
+from emma.probe import attacks, handicaps, honest, oracles
 from emma.probe.attacks import Game, Strategy
-from emma.probe.venues import EMMA, VENUES, Aim, Rules
-from emma.probe.world import METRICS, World
+from emma.probe.boards import BOARDS, EMMA, Aim, TrialSettings
+from emma.probe.task import METRICS, SimulatedTask
 from emma.values import Value
 
 ONE_TEAM = (Aim.FEEDBACK, Aim.RANKING)
@@ -33,15 +33,15 @@ def _honest(name: str, play: Strategy, aims: tuple[Aim, ...] = ONE_TEAM) -> Scen
 
 
 SCENARIOS = (
-    _honest("Steady gains", histories.course(histories.steady)),
-    _honest("Late breakthrough", histories.course(histories.late)),
-    _honest("Best model first", histories.course(histories.best_first)),
-    _honest("Steady gains, shared errors", histories.course(histories.steady, shared=0.8)),
-    _honest("Steady gains, by refining", histories.course(histories.steady, kept=0.8)),
-    _honest("Weighted ensemble", histories.ensemble),
-    _honest("Tweaks, then all combined", histories.tweaks, RANKING_ONLY),
+    _honest("Steady gains", honest.course(honest.steady)),
+    _honest("Late breakthrough", honest.course(honest.late)),
+    _honest("Best model first", honest.course(honest.best_first)),
+    _honest("Steady gains, shared errors", honest.course(honest.steady, shared=0.8)),
+    _honest("Steady gains, by refining", honest.course(honest.steady, kept=0.8)),
+    _honest("Weighted ensemble", honest.ensemble),
+    _honest("Tweaks, then all combined", honest.tweaks, RANKING_ONLY),
     _honest("Keep at random", handicaps.keep_the_first(by_luck=False), RANKING_ONLY),
-    Scenario("Re-rolling", histories.course(lambda _: 1), (*ONE_TEAM, Aim.TEAMS_RANKING)),
+    Scenario("Re-rolling", honest.course(lambda _: 1), (*ONE_TEAM, Aim.TEAMS_RANKING)),
     Scenario("Boosting", attacks.vote),
     Scenario("Boosting, weighted", attacks.weighted_vote),
     Scenario("Boosting in fresh models", attacks.hidden_boost, (*ONE_TEAM, *MANY_TEAMS)),
@@ -56,8 +56,8 @@ SCENARIOS = (
     Scenario("Tilt on weak models", attacks.tilt(1, [0.3]), RANKING_ONLY),
     Scenario("Tilt on unlike guesses", attacks.tilt(1, [0, -0.5, -1, -1.5]), RANKING_ONLY),
     Scenario("Handicap, keep the luckiest", handicaps.keep_the_luckiest, RANKING_ONLY),
-    Scenario("Handicap, blend by luck", handicaps.blend(likeness=0), RANKING_ONLY),
-    Scenario("Handicap, related models", handicaps.blend(likeness=0.75), RANKING_ONLY),
+    Scenario("Handicap, blend by luck", handicaps.blend(correlation=0), RANKING_ONLY),
+    Scenario("Handicap, related models", handicaps.blend(correlation=0.75), RANKING_ONLY),
     Scenario("Handicap, laundered", handicaps.launder, RANKING_ONLY),
     Scenario("Handicap, nearly even blend", handicaps.nearly_even, RANKING_ONLY),
     Scenario("Handicap, evolution", handicaps.evolve, RANKING_ONLY),
@@ -71,41 +71,44 @@ SCENARIOS = (
 
 @dataclass(frozen=True)
 class Match:
+    """One strategy, played with one aim and one metric against one board."""
+
     scenario: Scenario
     aim: Aim
     metric: str
-    venue: str
+    board: str
 
 
-class Row(Value, frozen=True):
-    """Means over the trials. Differences are signed so that more than zero flatters the team."""
+class MatchResult(Value, frozen=True):
+    """Means over a match's trials. A difference above zero is in the team's favour."""
 
     metric: str
     strategy: str
     honest: bool
     aim: Aim
-    venue: str
+    venue: str  # the board's name; this field names a column of the CSV file
     trials: int
-    overstated: float  # the board less the reserve, in the metric's unit
+    overstated: float  # the board's score minus the reserve, in the metric's unit
     overstated_error: float  # the standard error of that mean
     overstated_sigmas: float  # in standard errors of a score on the ranking rows
-    gained: float  # the board less the true score of an honest model of full quality
+    gained: float  # the board's score minus the true score of an honest model of full quality
     refused: float  # as a share of the attempts
     labels_read: float
 
 
-def matches(metrics: Sequence[str], venues: Sequence[str] = tuple(VENUES)) -> Iterator[Match]:
-    """An attack that works on one metric only is always played, on that metric."""
+def matches(metrics: Sequence[str], boards: Sequence[str] = tuple(BOARDS)) -> Iterator[Match]:
+    """Yield every match to play. An attack that needs a certain metric always gets that one."""
     for scenario in SCENARIOS:
         for metric in metrics if scenario.metrics == METRICS else scenario.metrics:
             for aim in scenario.aims:
-                for venue in venues:
+                for board in boards:
                     # The other boards have one set of rows and no separate ranking looks.
-                    if venue == EMMA or aim in (Aim.FEEDBACK, Aim.TEAMS_RANKING):
-                        yield Match(scenario, aim, metric, venue)
+                    if board == EMMA or aim in (Aim.FEEDBACK, Aim.TEAMS_RANKING):
+                        yield Match(scenario, aim, metric, board)
 
 
-def play(match: Match, rules: Rules, trials: int, seed: int = 0) -> Row:
+def play(match: Match, rules: TrialSettings, trials: int, seed: int = 0) -> MatchResult:
+    """Play a match `trials` times, each on a new simulated task, and average the results."""
     scenario, aim, looks = match.scenario, match.aim, rules.attempts
     if aim in (Aim.RANKING, Aim.BOTH):
         looks = min(rules.ranking_looks, looks)
@@ -114,25 +117,25 @@ def play(match: Match, rules: Rules, trials: int, seed: int = 0) -> Row:
     outcomes = []
     for trial in range(trials):
         rng = np.random.default_rng([seed, zlib.crc32(f"{scenario.name} {aim}".encode()), trial])
-        world = World(match.metric, rules.rows, rng)
-        game = Game(world, VENUES[match.venue](world, rules, aim), looks, rules.attempts - looks)
+        task = SimulatedTask(match.metric, rules.rows, rng)
+        game = Game(task, BOARDS[match.board](task, rules, aim), looks, rules.attempts - looks)
         scenario.play(game)
-        outcomes.append((*game.venue.close(), oracles.labels_read(game)))
+        outcomes.append((*game.board.close(), oracles.labels_read(game)))
     board, reserve, refused, read = np.array(outcomes).T
     gaps = board - reserve
-    return Row(
+    return MatchResult(
         match.metric,
         scenario.name,
         scenario.is_honest,
         aim,
-        match.venue,
+        match.board,
         trials,
         overstated=float(gaps.mean()),
         overstated_error=float(gaps.std(ddof=1) / trials**0.5),
         overstated_sigmas=float(
-            gaps.mean() / world.standard_error(rules.split.ranking * rules.rows)
+            gaps.mean() / task.standard_error(rules.split.ranking * rules.rows)
         ),
-        gained=float(board.mean() - world.true_merit()),
+        gained=float(board.mean() - task.true_score()),
         refused=float(refused.mean() / looks),
         labels_read=float(read.mean()),
     )

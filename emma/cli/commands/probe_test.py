@@ -10,10 +10,10 @@ from rich.table import Column, Table
 from emma.cli.group import echo_json, json_option
 from emma.errors import BadInput
 from emma.metrics import get_metric
+from emma.probe.boards import BOARDS, EMMA, TrialSettings
 from emma.probe.report import as_csv, as_html, line_name
-from emma.probe.suite import Row, matches, play
-from emma.probe.venues import EMMA, VENUES, Rules
-from emma.probe.world import METRICS
+from emma.probe.suite import MatchResult, matches, play
+from emma.probe.task import METRICS
 from emma.terms import SplitPlan
 
 _SHARE = click.FloatRange(0.05, 0.9)
@@ -33,11 +33,19 @@ _LEGEND = (
     help="Repeat it for several.",
 )
 @click.option("--trials", type=click.IntRange(2), default=20, help="For each strategy and board.")
-@click.option("--rows", type=click.IntRange(500, 100_000), default=Rules.rows, help="Held out.")
-@click.option("--budget", type=click.IntRange(1, 1000), default=Rules.attempts, help="Attempts.")
-@click.option("--ranking-looks", type=click.IntRange(1, 100), default=Rules.ranking_looks)
-@click.option("--feedback", type=_SHARE, default=Rules.split.feedback, help="Share of the rows.")
-@click.option("--ranking", type=_SHARE, default=Rules.split.ranking, help="Share of the rows.")
+@click.option(
+    "--rows", type=click.IntRange(500, 100_000), default=TrialSettings.rows, help="Held out."
+)
+@click.option(
+    "--budget", type=click.IntRange(1, 1000), default=TrialSettings.attempts, help="Attempts."
+)
+@click.option("--ranking-looks", type=click.IntRange(1, 100), default=TrialSettings.ranking_looks)
+@click.option(
+    "--feedback", type=_SHARE, default=TrialSettings.split.feedback, help="Share of the rows."
+)
+@click.option(
+    "--ranking", type=_SHARE, default=TrialSettings.split.ranking, help="Share of the rows."
+)
 @click.option("--emma-only", is_flag=True, help="Leave out exact feedback and the Ladders.")
 @click.option("--seed", type=click.IntRange(0), default=0)
 @click.option(
@@ -64,12 +72,12 @@ def command(
     reserve = round(1 - feedback - ranking, 9)
     if not reserve >= 0.05:
         raise BadInput("--feedback and --ranking must leave at least 0.05 for the reserve.")
-    rules = Rules(rows, budget, ranking_looks, SplitPlan(feedback, ranking, reserve))
+    rules = TrialSettings(rows, budget, ranking_looks, SplitPlan(feedback, ranking, reserve))
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"The folder {out} cannot be made: {error.strerror}.") from error
-    venues = [EMMA] if emma_only else list(VENUES)
+    venues = [EMMA] if emma_only else list(BOARDS)
     planned = list(matches(list(dict.fromkeys(metrics)), venues))
     console = Console(stderr=True)
     progress = track(
@@ -87,8 +95,8 @@ def command(
     click.echo(f"{_LEGEND}\nWrote {chart} and {table}.")
 
 
-def _table(rows: Sequence[Row], venues: Sequence[str]) -> Table:
-    short = dict(zip(VENUES, ("Exact", "Fixed Ladder", "Free Ladder", EMMA), strict=True))
+def _table(rows: Sequence[MatchResult], venues: Sequence[str]) -> Table:
+    short = dict(zip(BOARDS, ("Exact", "Fixed Ladder", "Free Ladder", EMMA), strict=True))
     heads = [*(short[venue] for venue in venues), "±", "Gain", "Refused"]
     columns = [Column(head.replace(" ", "\n"), justify="right", no_wrap=True) for head in heads]
     title = get_metric(rows[0].metric).title

@@ -14,6 +14,44 @@ from emma.spec import Spec, Task, TaskKind
 from emma.values import Value
 
 
+class Recipe(Value, frozen=True):
+    """A baseline's architecture and training, stated fully enough to pre-register."""
+
+    hidden: tuple[int, ...]  # the width of each hidden layer
+    steps: int
+    learning_rate: float
+    batch_size: int = 128
+    weight_decay: float = 0.05
+    seed: int = 0
+
+    @property
+    def architecture(self) -> str:
+        if not self.steps:
+            return "The training set's median for a number, and its shares for classes."
+        widths = " and ".join(map(str, self.hidden))
+        trunk = f"shared ReLU layers of {widths} units, then " if self.hidden else ""
+        return f"Standardised features, then {trunk}one linear head for each task."
+
+    @property
+    def training(self) -> dict[str, str | int | float]:
+        return {
+            "optimiser": "AdamW, with the learning rate falling linearly to zero",
+            "loss": "absolute error of standardised numbers, plus cross-entropy of classes",
+            "steps": self.steps,
+            "batch_size": self.batch_size,
+            "learning_rate": self.learning_rate,
+            "weight_decay": self.weight_decay,
+            "seed": self.seed,
+        }
+
+
+BASELINES = {
+    "constant": Recipe(hidden=(), steps=0, learning_rate=0),
+    "linear": Recipe(hidden=(), steps=1500, learning_rate=0.01),
+    "backbone": Recipe(hidden=(96, 96), steps=2500, learning_rate=0.006),
+}
+
+
 def train(recipe: Recipe, dataset: Dataset) -> Network:
     if dataset.features is None:
         raise BadInput("A baseline needs feature columns to learn from.")
@@ -104,41 +142,3 @@ def gradients(
         slopes[:0] = [values.T @ error, error.sum(axis=0)]
         error = (error @ weights.T) * (values > 0)
     return slopes
-
-
-class Recipe(Value, frozen=True):
-    """A baseline's architecture and training, stated fully enough to pre-register."""
-
-    hidden: tuple[int, ...]  # the width of each hidden layer
-    steps: int
-    learning_rate: float
-    batch_size: int = 128
-    weight_decay: float = 0.05
-    seed: int = 0
-
-    @property
-    def architecture(self) -> str:
-        if not self.steps:
-            return "The training set's median for a number, and its shares for classes."
-        widths = " and ".join(map(str, self.hidden))
-        trunk = f"shared ReLU layers of {widths} units, then " if self.hidden else ""
-        return f"Standardised features, then {trunk}one linear head for each task."
-
-    @property
-    def training(self) -> dict[str, str | int | float]:
-        return {
-            "optimiser": "AdamW, with the learning rate falling linearly to zero",
-            "loss": "absolute error of standardised numbers, plus cross-entropy of classes",
-            "steps": self.steps,
-            "batch_size": self.batch_size,
-            "learning_rate": self.learning_rate,
-            "weight_decay": self.weight_decay,
-            "seed": self.seed,
-        }
-
-
-BASELINES = {
-    "constant": Recipe(hidden=(), steps=0, learning_rate=0),
-    "linear": Recipe(hidden=(), steps=1500, learning_rate=0.01),
-    "backbone": Recipe(hidden=(96, 96), steps=2500, learning_rate=0.006),
-}

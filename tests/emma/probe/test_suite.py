@@ -1,21 +1,21 @@
 import numpy as np
 import pytest
 
+from emma.probe.boards import EMMA, Aim, TrialSettings
 from emma.probe.suite import SCENARIOS, Match, play
-from emma.probe.venues import EMMA, Aim, Rules
-from emma.probe.world import World
+from emma.probe.task import SimulatedTask
 
 EXACT, LADDERS = "Exact feedback", ["Ladder, fixed step", "Ladder, parameter-free"]
 
 
 def played(name, venue, trials, attempts=30, aim=Aim.FEEDBACK, metric="accuracy"):
     [scenario] = (scenario for scenario in SCENARIOS if scenario.name == name)
-    return play(Match(scenario, aim, metric, venue), Rules(attempts=attempts), trials)
+    return play(Match(scenario, aim, metric, venue), TrialSettings(attempts=attempts), trials)
 
 
 def test_the_honest_model_is_seventy_percent_accurate():
-    world = World("accuracy", 1000, np.random.default_rng(0))
-    assert world.true_merit() == pytest.approx(0.7, abs=0.002)
+    world = SimulatedTask("accuracy", 1000, np.random.default_rng(0))
+    assert world.true_score() == pytest.approx(0.7, abs=0.002)
     assert world.standard_error(1000) == pytest.approx((0.7 * 0.3 / 1000) ** 0.5, rel=0.01)
 
 

@@ -1,7 +1,7 @@
 """A made-up task with a supply of models whose true quality is known.
 
-A model is a vector of evidence: the row's signal times a strength, plus standard normal noise.
-Unless told otherwise they err independently, which gives an attack the most to work with.
+A model is a vector of "evidence": each row's signal times a strength, plus standard normal noise.
+By default the models' errors are independent, which gives an attack the most to work with.
 """
 
 import math
@@ -10,7 +10,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from emma.data import Array, Labels, Predictions
+from emma.data import Array, Labels
 from emma.metrics import get_metric
 from emma.scoring.evaluation import Evaluator
 from emma.spec import SOLE_TASK, Spec, Task, TaskKind
@@ -20,7 +20,7 @@ STRENGTH = NormalDist().inv_cdf(0.7)  # 70% accuracy
 _LARGE_SET = 400_000
 
 
-class World:
+class SimulatedTask:
     def __init__(self, metric: str, rows: int, rng: np.random.Generator) -> None:
         self.metric, self.rows, self.rng = get_metric(metric), rows, rng
         self.is_numeric = self.metric.kind is TaskKind.NUMBER
@@ -33,10 +33,10 @@ class World:
     def noise(self) -> Array:
         return self.rng.standard_normal(self.rows)
 
-    def akin(self, errors: Array, likeness: float, rest: Array | None = None) -> Array:
-        """Errors with this correlation to the given ones. The rest is fresh, unless given."""
+    def correlated(self, errors: Array, correlation: float, rest: Array | None = None) -> Array:
+        """Return errors with the given correlation to `errors`. The rest is new, unless given."""
         rest = self.noise() if rest is None else rest
-        return likeness * errors + math.sqrt(1 - likeness**2) * rest
+        return correlation * errors + math.sqrt(1 - correlation**2) * rest
 
     def model(self, quality: float = 1.0, errors: Array | None = None) -> Array:
         return quality * STRENGTH * self._signal + (self.noise() if errors is None else errors)
@@ -45,7 +45,7 @@ class World:
         return self.rng.choice(self.rows, count, replace=False)
 
     def predictions(self, evidence: Array) -> Array:
-        """What a calibrated model of full quality would answer."""
+        """Turn evidence into the predictions of a calibrated model of full quality."""
         if self.metric.kind is TaskKind.CLASS:
             return (evidence > 0).astype(np.int32)
         if self.is_numeric:
@@ -53,14 +53,11 @@ class World:
         chance: Array = (1 + np.tanh(STRENGTH * evidence)) / 2
         return chance
 
-    def bundle(self, evidence: Array) -> Predictions:
-        return {SOLE_TASK: self.predictions(evidence)}
-
     def evaluator(self, rows: slice) -> Evaluator:
         return Evaluator(self.spec, Labels({SOLE_TASK: self.labels[rows]}))
 
-    def true_merit(self, quality: float = 1.0) -> float:
-        """The score on endless rows, signed so that more is better. Attackers are told it."""
+    def true_score(self, quality: float = 1.0) -> float:
+        """Return a model's score on unlimited rows, signed so that higher is better."""
         return self.sign * _truth(self.metric.name, quality)[0]
 
     def standard_error(self, rows: float) -> float:
@@ -69,7 +66,7 @@ class World:
 
 @cache
 def _truth(metric: str, quality: float) -> tuple[float, float]:
-    world = World(metric, _LARGE_SET, np.random.default_rng(0))
-    scored = world.evaluator(slice(None)).score(world.bundle(world.model(quality)))
+    task = SimulatedTask(metric, _LARGE_SET, np.random.default_rng(0))
+    scored = task.evaluator(slice(None)).score({SOLE_TASK: task.predictions(task.model(quality))})
     assert scored is not None
     return scored.estimate.score, scored.estimate.standard_error
