@@ -67,7 +67,8 @@ def sealed(slug, **roles):
 def open_and_fill(release, teams, attempts=10):
     from apps.benchmarks.services.releases import open_release
     from apps.benchmarks.writing import writing
-    from apps.submissions import queue, worker
+    from apps.scoring import worker
+    from apps.submissions import queue
     from apps.submissions.models import Job
 
     release = open_release(release)

@@ -42,7 +42,7 @@ def benchmark(rig, scale):
     """1,000 teams with 10 attempts each, and one team with 100; or ten times as many."""
     # These need Django set up.
     from apps.accounts.services import issue_token
-    from apps.submissions.handlers import compare
+    from apps.scoring.handlers import compare
     from apps.submissions.models import Job
     from tests import world
     from tests.two_factor import two_factor_client

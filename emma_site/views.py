@@ -11,7 +11,7 @@ from django.shortcuts import render
 from django.template.loader import render_to_string
 
 from apps.accounts.access import allow, anyone
-from apps.submissions.outages import is_outage
+from apps.scoring.outages import is_outage
 
 logger = logging.getLogger(__name__)
 

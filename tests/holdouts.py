@@ -6,7 +6,7 @@ from django.urls import reverse
 from apps.benchmarks.services.entrants import admit
 from apps.holdouts.services import decide
 from apps.holdouts.verdicts import holdout_verdict
-from apps.submissions.worker import work
+from apps.scoring.worker import work
 from emma.terms import ShipRule, SplitPlan
 from tests import world
 

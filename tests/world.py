@@ -17,9 +17,9 @@ from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import open_release
 from apps.preregistration import services as preregistration
 from apps.preregistration.models import PreRegistration
+from apps.scoring.worker import work
 from apps.stewardship.closing import close_release
 from apps.submissions.server import Accepted, ScoringServer
-from apps.submissions.worker import work
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.replay import LogState

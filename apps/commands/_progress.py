@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from apps.submissions.outages import is_outage
+from apps.scoring.outages import is_outage
 from emma.errors import BadInput
 
 

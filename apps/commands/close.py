@@ -16,8 +16,9 @@ def command(slug: str, as_json: bool) -> None:
     # These need Django set up.
     from apps.benchmarks.models import Custody, Stage
     from apps.benchmarks.selectors import benchmark_named, current_release
-    from apps.stewardship.closing import close_release, progress
-    from apps.submissions.worker import work
+    from apps.scoring.handlers import progress
+    from apps.scoring.worker import work
+    from apps.stewardship.closing import close_release
 
     release = current_release(benchmark_named(slug))
     with Console(stderr=True).status(f"Closing {slug}") as status:

@@ -13,8 +13,8 @@ from apps.accounts.access import allow
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import active_release, get_benchmark
-from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.models import Attempt, Failure, Job, Status
+from apps.submissions.waiting import waiting_reason
 
 _PAGE_SIZE = 50
 _PATIENCE = timedelta(minutes=1)

@@ -1,8 +1,7 @@
 """Closing a release: each team's one final entry is scored on the reserve, once."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from contextvars import ContextVar
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 from django.db.models import Count, Q
@@ -11,7 +10,6 @@ from apps.accounts import mail
 from apps.accounts.models import User
 from apps.audit import services as audit
 from apps.audit.models import Log
-from apps.benchmarks.custody import held
 from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.people import people_of
 from apps.benchmarks.services.releases import expect
@@ -21,14 +19,10 @@ from apps.leaderboard.models import LeaderboardRow
 from apps.submissions import queue
 from apps.submissions.models import Job, Status
 from apps.submissions.selectors import verdicts
-from apps.submissions.worker import Recorder, handles
 from emma.custody.finals import final_entry
 from emma.custody.statements import Signed
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ClosingRequested, ReleaseClosed
-
-# Told how many final entries are scored, and of how many, if the job runs in this thread.
-progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
 
 
 def close_release(release: Release, by: User | None = None) -> Release:
@@ -62,17 +56,6 @@ def final_entries(release: Release) -> dict[str, str]:
 
 def _by_team(pairs: Iterable[tuple[UUID, UUID]]) -> dict[str, str]:
     return {str(team): str(attempt) for team, attempt in pairs}
-
-
-@handles(Job.Kind.CLOSE)
-def score_reserve(job: Job) -> Recorder:
-    custodian, entries, finals = held(job.release), final_entries(job.release), []
-    for team, attempt in entries.items():
-        finals.append(custodian.score_final(team, attempt))
-        if tell := progress.get():
-            tell(len(finals), len(entries))
-    closed = custodian.sign(ReleaseClosed(str(job.release.uid), len(finals)))
-    return lambda log, release: record_closing(log, release, finals, closed)
 
 
 def record_closing(

@@ -1,4 +1,4 @@
-"""Re-scoring: who is asked for, the embedded custodian's job, and the record of each result."""
+"""Re-scoring: choosing the rows that the custodian checks again, and recording each result."""
 
 from datetime import timedelta
 from uuid import UUID
@@ -8,7 +8,6 @@ from django.db.models import Q, QuerySet
 from apps.accounts.access import require
 from apps.accounts.models import User
 from apps.audit.models import Log
-from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.writing import record, record_signed, writing_to
@@ -18,12 +17,10 @@ from apps.preregistration.selectors import stewards_of
 from apps.stewardship.models import Nomination, ReScoringLog
 from apps.submissions import queue
 from apps.submissions.models import Job
-from apps.submissions.selectors import attempts_of
-from apps.submissions.worker import Recorder, handles
-from emma.custody.rescoring import Claim, Shown, draw_sample, rescore
+from emma.custody.rescoring import draw_sample
 from emma.custody.statements import Signed
 from emma.errors import BadInput
-from emma.ledger.events.attempts import AttemptAccepted, AttemptRanked, FinalScored
+from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.oversight import Rescored, RescoreRequested
 from emma.values import to_json
 
@@ -84,39 +81,7 @@ def _successors(records: QuerySet[Nomination] | QuerySet[ReScoringLog]) -> set[i
     return {team for pair in pairs for team in pair if team}
 
 
-@handles(Job.Kind.RESCORE)
-def rescore_row(job: Job) -> Recorder:
-    with writing_to(job.release) as (_, release):
-        assert job.entrant is not None
-        if (claim := _claim(release, job.entrant)) is None:
-            _waiting(release, job.entrant).delete()  # its row is gone, so there is nothing to check
-            return lambda *_: None
-    [signed] = rescore(embedded(), release.seal, [claim])
-    return lambda log, release: record_rescore(log, release, signed)
-
-
-def _claim(release: Release, entrant: Entrant) -> Claim | None:
-    if (row := Board(release).rows.filter(entrant=entrant).first()) is None:
-        return None
-    statement = row.entry.event
-    assert isinstance(statement, AttemptRanked | FinalScored)
-    own = attempts_of(release, entrant)
-    if isinstance(statement, FinalScored):
-        attempts = own.filter(uid=statement.attempt)
-    else:
-        attempts = own.exclude(ranked_entry=None).order_by("ranked_entry")
-    events = (each.accepted_entry.event for each in attempts.select_related("accepted_entry"))
-    uploads = [event for event in events if isinstance(event, AttemptAccepted)]
-    signed = statement.figure if isinstance(statement, FinalScored) else statement.board
-    # A row holds its score twice. Whichever copy has moved is the one to report.
-    due, figure = signed.score if signed else None, row.figure
-    copies = (figure.score if figure else None, row.score)
-    score = next((each for each in copies if each != due), due)
-    shown = Shown(score, figure.interval if figure else None, row.ship)
-    return Claim(str(entrant.uid), shown, row.entry.index, statement, uploads)
-
-
-def _waiting(release: Release, entrant: Entrant) -> QuerySet[ReScoringLog]:
+def unanswered(release: Release, entrant: Entrant) -> QuerySet[ReScoringLog]:
     """A team that was merged after close keeps its rows, and is answered for itself."""
     absorbed = Q(entrant__merged_into=entrant) & ~Q(entrant__in=release.rows.values("entrant"))
     return release.rescorings.filter(Q(entrant=entrant) | absorbed, entry=None)
@@ -140,7 +105,7 @@ def record_rescore(log: Log, release: Release, signed: Signed[Rescored]) -> None
         "fault": result.fault or "",
         "entry": record_signed(log, signed),
     }
-    if not _waiting(release, entrant).update(**outcome):
+    if not unanswered(release, entrant).update(**outcome):
         release.rescorings.create(
             entrant=entrant, cause=Cause.STEWARD, requested_at=log.now, **outcome
         )

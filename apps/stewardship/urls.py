@@ -2,7 +2,6 @@ from django.urls import path
 
 from apps.stewardship import api
 from apps.stewardship.views import desk, public, rotation
-from apps.stewardship.worker_api import urls as worker_api
 
 _BENCHMARK = "benchmarks/<slug:slug>/"
 _ROTATION = _BENCHMARK + "manage/rotation/"
@@ -25,5 +24,4 @@ api_urlpatterns = [
     path(_BENCHMARK + "rescorings/", api.rescorings, name="api_rescorings"),
     path(_BENCHMARK + "nominations/", api.nominations, name="api_nominations"),
     path("submissions/<uuid:uid>/carry-over/", api.carry_over, name="api_carry_over"),
-    *worker_api.api_urlpatterns,
 ]

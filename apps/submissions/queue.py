@@ -21,7 +21,7 @@ LONGEST_WAIT = timedelta(minutes=5)
 # Celery's time limits do nothing on threads, so a job that hangs is left to another worker.
 LONGEST_RUN = timedelta(hours=1)
 OUTAGE_WAIT = timedelta(seconds=5)
-SWEEP_TASK = "apps.submissions.tasks.sweep"
+SWEEP_TASK = "apps.submissions.tasks.sweep"  # brokers hold this name; see apps.scoring.tasks
 
 logger = logging.getLogger(__name__)
 

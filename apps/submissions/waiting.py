@@ -1,10 +1,10 @@
-"""Why an attempt has no answer yet."""
+"""Why an attempt or a release is waiting for the co-steward's machine."""
 
 from datetime import UTC, timedelta
 
 from django.utils import timezone
 
-from apps.benchmarks.models import Custody, Release
+from apps.benchmarks.models import Custody, Release, Stage
 from apps.submissions.models import Attempt
 
 SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
@@ -28,3 +28,19 @@ def why_pending(attempt: Attempt) -> str:
         return ""
     reasons = filter(None, [attempt.detail, silence(attempt.release)])
     return " ".join(reasons) or "It waits for the co-steward's machine, which holds the labels."
+
+
+def waiting_reason(release: Release) -> str | None:
+    """Why the release cannot move on just now, if that is for its co-steward to mend."""
+    if release.custody != Custody.STEWARD or release.is_closed:
+        return None
+    if release.stage == Stage.DRAFT:
+        return "This release waits for the co-steward to seal it, with `emma steward seal`."
+    if away := silence(release):
+        return away
+    unconfirmed = release.registrations.filter(
+        sign_off__approved=True, sign_off__confirmed=False, withdrawn_at=None
+    )
+    if release.stage == Stage.OPENING and unconfirmed.exists():
+        return "Opening waits until the co-steward confirms the sign-offs on their own machine."
+    return None

@@ -35,6 +35,7 @@ EMMA_APPS = [
     "apps.submissions",
     "apps.stewardship",
     "apps.holdouts",
+    "apps.scoring",
     "apps.operations",
     "apps.dashboards",
 ]

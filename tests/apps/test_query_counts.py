@@ -6,9 +6,9 @@ from apps.accounts import services as accounts
 from apps.benchmarks.models import Invite
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.releases import open_release
+from apps.scoring.worker import work
 from apps.stewardship.rescoring import start_round
 from apps.submissions.appeals import file_appeal
-from apps.submissions.worker import work
 from benchmarks.caller import uncached
 from benchmarks.pages import pages, read
 from tests import world

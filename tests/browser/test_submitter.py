@@ -12,8 +12,8 @@ from apps.benchmarks.custody import held
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
+from apps.scoring.worker import work
 from apps.submissions import queue
-from apps.submissions.worker import work
 from emma.custody.vault import in_secret_order
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan

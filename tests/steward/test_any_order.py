@@ -24,6 +24,7 @@ from apps.benchmarks.services.entrants import enter
 from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import add_baseline, disqualify, grant_slot
 from apps.leaderboard.models import LeaderboardRow
+from apps.scoring.worker import MOST_TRIES, work
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import start_round
@@ -32,7 +33,6 @@ from apps.stewardship.tasks import keep_schedule
 from apps.submissions import appeals, services
 from apps.submissions.models import Appeal, Attempt, Job, Status
 from apps.submissions.selectors import spending
-from apps.submissions.worker import MOST_TRIES, work
 from emma.errors import BadInput
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan

@@ -8,8 +8,8 @@ from apps.benchmarks.services.settings import change_policy
 from apps.dashboards.operator.services import add_baseline, grant_slot
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.closing import close_release
-from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.appeals import decide_appeal, file_appeal
+from apps.submissions.waiting import waiting_reason
 from emma.ledger.events.governance import TeamAdmitted
 from tests import world
 

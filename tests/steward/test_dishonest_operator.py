@@ -19,8 +19,8 @@ from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.writing import record_signed, writing
 from apps.commands import main
 from apps.leaderboard.models import LeaderboardRow
+from apps.scoring import results
 from apps.stewardship.closing import close_release
-from apps.submissions import results
 from apps.submissions.models import Attempt, Job
 from apps.submissions.services import promote
 from apps.submissions.validation import SubmissionValidator

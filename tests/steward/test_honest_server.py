@@ -13,10 +13,10 @@ from apps.stewardship.carrying import carry_over
 from apps.stewardship.closing import close_release, final_entries
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import rotate
-from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.models import Attempt
 from apps.submissions.services import choose_final, promote
 from apps.submissions.validation import SubmissionValidator
+from apps.submissions.waiting import waiting_reason
 from emma.custody.held import HeldRelease
 from emma.models import RunnerUnavailable
 from emma.steward import actions, standings
@@ -136,7 +136,7 @@ def test_a_lost_request_or_reply_gives_exactly_one_result(pair, ada, arrives):
 
 
 def test_a_long_log_is_read_in_pages(pair, ada, monkeypatch):
-    monkeypatch.setattr("apps.stewardship.worker_api.api._PAGE", 2)
+    monkeypatch.setattr("apps.scoring.steward_api.api._PAGE", 2)
     pair.open()
     for seed in range(5):
         pair.send(ada, seed)

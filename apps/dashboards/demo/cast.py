@@ -10,10 +10,10 @@ from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.services.entrants import enter
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.services import decide, register
+from apps.scoring.worker import work
 from apps.submissions.models import Attempt
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.services import promote
-from apps.submissions.worker import work
 
 OPERATOR = "demo-operator"
 HOUSE, IMPROVERS, REROLLERS = "House Model", "Steady Improvers", "Re-rollers"

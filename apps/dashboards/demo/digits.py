@@ -9,8 +9,8 @@ from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import attach_file, open_release
 from apps.dashboards.demo.cast import HOUSE, IMPROVERS, REROLLERS, Cast, free_address
+from apps.scoring.worker import work
 from apps.stewardship.rescoring import start_round
-from apps.submissions.worker import work
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.terms import Terms

@@ -13,11 +13,11 @@ from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.demo.cast import HOUSE, IMPROVERS, Cast, free_address
 from apps.preregistration.models import PreRegistration
+from apps.scoring.worker import work
 from apps.stewardship.carrying import carry_over
 from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import rotate
 from apps.stewardship.tasks import keep_schedule
-from apps.submissions.worker import work
 from emma.custody.statements import INPUTS_FILE
 from emma.custody.vault import Generated
 from emma.scenes import get_generator

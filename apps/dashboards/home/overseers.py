@@ -10,8 +10,8 @@ from apps.benchmarks.selectors import active_release, current_release
 from apps.dashboards.home.cards import Card, Todo, counted, page
 from apps.leaderboard.selectors import wear_of
 from apps.stewardship import selectors as oversight
-from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.models import Failure, Status
+from apps.submissions.waiting import waiting_reason
 
 _FAILURES_MATTER_FOR = timedelta(days=7)
 

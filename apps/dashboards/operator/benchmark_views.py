@@ -21,8 +21,8 @@ from apps.dashboards.operator.selectors import teams_of
 from apps.dashboards.operator.services import add_baseline, add_download
 from apps.stewardship.closing import close_release
 from apps.stewardship.selectors import open_flags, waiting_registrations
-from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.models import Status
+from apps.submissions.waiting import waiting_reason
 
 
 @allow(operates, on=get_benchmark)

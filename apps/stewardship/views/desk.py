@@ -24,9 +24,8 @@ from apps.preregistration.selectors import registrations_in, why_it_does_not_cou
 from apps.stewardship import oversight, selectors
 from apps.stewardship.forms import DeclarationForm, ResolutionForm, RulingForm
 from apps.stewardship.rescoring import start_round
-from apps.stewardship.worker_api.presence import waiting_reason
 from apps.submissions.appeals import decide_appeal
-from apps.submissions.waiting import silence
+from apps.submissions.waiting import silence, waiting_reason
 
 _PAGE_SIZE = 25
 

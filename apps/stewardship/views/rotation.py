@@ -16,7 +16,7 @@ from apps.stewardship import schedule as scheduling
 from apps.stewardship.forms import RotationForm, ScheduleForm
 from apps.stewardship.models import Rotation, Schedule
 from apps.stewardship.selectors import published_secrets
-from apps.stewardship.worker_api.presence import waiting_reason
+from apps.submissions.waiting import waiting_reason
 
 _USUAL_PERIOD_DAYS = 90
 

@@ -14,8 +14,8 @@ from django.urls import reverse
 from apps.accounts.services import leave_team
 from apps.holdouts import urls
 from apps.holdouts.services import add_decision
+from apps.scoring.worker import work
 from apps.stewardship.rotation import NewRows, rotate
-from apps.submissions.worker import work
 from emma.ledger.board import BoardRow, check_board
 from emma.ledger.errors import Unverified
 from emma.values import from_json

@@ -3,8 +3,8 @@ import pytest
 from apps.benchmarks.services.entrants import admit
 from apps.dashboards.operator.services import grant_slot
 from apps.holdouts.verdicts import engineers_of, rule_in_words
+from apps.scoring.worker import work
 from apps.submissions.services import choose_final
-from apps.submissions.worker import work
 from emma.spec import Spec, Task, TaskKind
 from emma.terms import ShipRule, Terms
 from tests import world

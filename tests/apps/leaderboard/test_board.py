@@ -17,7 +17,7 @@ from apps.benchmarks.writing import record, writing
 from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import add_baseline, disqualify
 from apps.leaderboard.api import RowSerializer
-from apps.submissions.worker import work
+from apps.scoring.worker import work
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.events.governance import BenchmarkChanged, PolicyChanged

@@ -8,8 +8,8 @@ import pytest
 from django.db import transaction
 
 from apps.benchmarks.custody import embedded
+from apps.scoring.worker import work
 from apps.submissions.services import promote
-from apps.submissions.worker import work
 from emma.custody import custodian, vault
 from emma.terms import Part
 from tests import world

@@ -10,8 +10,8 @@ from apps.benchmarks.models import Access, Benchmark
 from apps.benchmarks.writing import record, revise, writing
 from apps.dashboards.operator.services import disqualify
 from apps.operations.personal.erasure import erase
+from apps.scoring.worker import work
 from apps.submissions.services import choose_final, promote
-from apps.submissions.worker import work
 from benchmarks.caller import uncached
 from emma.ledger.events.governance import BenchmarkChanged
 from tests import world

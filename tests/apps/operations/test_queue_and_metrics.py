@@ -7,7 +7,7 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from apps.benchmarks.services.entrants import admit
-from apps.submissions import worker
+from apps.scoring import worker
 from apps.submissions.models import Job
 from tests.world import opened, person, predictions, submit
 

@@ -7,13 +7,13 @@ from apps.benchmarks.selectors import benchmark_named
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import record, writing
+from apps.scoring.worker import work
 from apps.stewardship.carrying import carry_over
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import end_window, rotate
 from apps.stewardship.tasks import keep_schedule
 from apps.submissions.services import original_file
-from apps.submissions.worker import work
 from emma.custody import rescoring
 from emma.ledger.errors import Violation
 from emma.stats.figures import Figure

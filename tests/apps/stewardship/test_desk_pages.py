@@ -9,12 +9,12 @@ from django.test.utils import CaptureQueriesContext
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.operator.services import add_baseline
 from apps.preregistration.services import withdraw
+from apps.scoring.worker import work
 from apps.stewardship import selectors
 from apps.stewardship.models import Declaration, Schedule
 from apps.stewardship.rescoring import start_round
 from apps.submissions.appeals import file_appeal
 from apps.submissions.models import Flag
-from apps.submissions.worker import work
 from tests import world
 from tests.two_factor import two_factor_client
 

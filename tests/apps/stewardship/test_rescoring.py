@@ -6,10 +6,10 @@ from apps.benchmarks.custody import files, held
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.operator.merging import merge
 from apps.leaderboard.models import LeaderboardRow
+from apps.scoring.worker import work
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate, start_round
 from apps.submissions.services import promote
-from apps.submissions.worker import work
 from emma.custody.rescoring import draw_sample
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.errors import BadInput

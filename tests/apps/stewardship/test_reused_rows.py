@@ -5,10 +5,10 @@ from io import BytesIO
 
 import pytest
 
+from apps.scoring.worker import work
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import NewRows, rotate
 from apps.stewardship.tasks import keep_schedule
-from apps.submissions.worker import work
 from emma.ledger.files import verify_file
 from emma.ledger.report import Pins
 from tests import world

@@ -15,12 +15,12 @@ from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.settings import set_deadline
 from apps.commands import main
+from apps.scoring.worker import work
 from apps.stewardship import rotation
 from apps.stewardship.rotation import NewRows, end_window, publish_secret, rotate
 from apps.stewardship.schedule import awaiting_rows, end_schedule, set_schedule
 from apps.stewardship.selectors import published_secrets
 from apps.stewardship.tasks import keep_schedule
-from apps.submissions.worker import work
 from emma.custody.keys import Tampered
 from emma.custody.regeneration import regenerate
 from emma.errors import BadInput

@@ -1,7 +1,8 @@
 import pytest
 from django.utils import timezone
 
-from apps.submissions import handlers, queue, worker
+from apps.scoring import handlers, worker
+from apps.submissions import queue
 from apps.submissions.models import Failure, Job
 from emma.custody.held import HeldRelease
 from tests import world

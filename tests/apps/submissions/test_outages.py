@@ -7,9 +7,10 @@ from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
 
 from apps.benchmarks.custody import Files
-from apps.submissions import queue, worker
+from apps.scoring import worker
+from apps.scoring.outages import is_outage
+from apps.submissions import queue
 from apps.submissions.models import Job
-from apps.submissions.outages import is_outage
 from emma.custody.held import HeldRelease
 from tests import world
 from tests.world import opened, person, predictions, submit

@@ -16,7 +16,7 @@ from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.services.creation import draft_benchmark
 from apps.benchmarks.services.entrants import admit
 from apps.benchmarks.services.releases import open_release
-from apps.submissions.worker import work
+from apps.scoring.worker import work
 from emma.ledger.receipts import verify_receipt
 from emma.ledger.report import Pins
 from emma.terms import ShipRule, SplitPlan

@@ -1,7 +1,7 @@
 import pytest
 
+from apps.scoring.worker import work
 from apps.submissions.services import choose_final, promote
-from apps.submissions.worker import work
 from emma.terms import ShipRule, SplitPlan
 from tests import world
 from tests.world import api, close, opened, person, predictions, submit

@@ -11,8 +11,8 @@ from django.utils import timezone
 from apps.accounts.services import create_team, leave_team
 from apps.benchmarks.models import Benchmark, Release
 from apps.dashboards.operator.services import disqualify
+from apps.scoring.worker import work
 from apps.submissions.models import Flag
-from apps.submissions.worker import work
 from tests import world
 from tests.world import api, opened, person, predictions, submit, upload
 

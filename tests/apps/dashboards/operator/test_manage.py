@@ -9,7 +9,7 @@ from apps.accounts.services import create_team
 from apps.benchmarks.custody import held
 from apps.benchmarks.services.entrants import admit
 from apps.dashboards.operator.services import add_download
-from apps.submissions.worker import work
+from apps.scoring.worker import work
 from emma.custody.vault import Generated, in_secret_order
 from tests import world
 

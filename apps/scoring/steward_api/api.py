@@ -19,8 +19,7 @@ from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import get_benchmark
 from apps.preregistration.models import PreRegistration
-from apps.stewardship.worker_api.answers import record_batch
-from apps.stewardship.worker_api.presence import record_cosignature, record_presence
+from apps.scoring.steward_api.answers import record_batch, record_cosignature, record_heartbeat
 from apps.submissions.models import Attempt
 from emma.custody.storage import upload_path
 from emma.errors import BadInput
@@ -114,7 +113,7 @@ def presence(request: Request, benchmark: Benchmark) -> HttpResponse:
     message = _unpacked(request, Presence)
     if message.cosigned:
         record_cosignature(benchmark, *message.cosigned)
-    record_presence(benchmark, message.waits)
+    record_heartbeat(benchmark, message.waits)
     return _packed(None)
 
 

@@ -1,9 +1,10 @@
-from django.urls import path
+from django.urls import URLPattern, path
 
-from apps.stewardship.worker_api import api
+from apps.scoring.steward_api import api
 
 _BASE = "benchmarks/<slug:slug>/steward"
 
+urlpatterns: list[URLPattern] = []
 api_urlpatterns = [
     path(f"{_BASE}/log/", api.log_page),
     path(f"{_BASE}/parcels/<uuid:uid>/", api.upload),

@@ -1,7 +1,5 @@
 """Recording a custodian's answers, whichever home it has. All of it runs under the lock."""
 
-from collections.abc import Callable
-
 from django.db.models import F
 
 from apps.accounts import mail
@@ -9,6 +7,7 @@ from apps.audit.models import Log
 from apps.benchmarks.models import Entrant
 from apps.benchmarks.people import overseers_of
 from apps.benchmarks.writing import record, record_signed
+from apps.holdouts.services import decide_after_only_look
 from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.selectors import stewards_of
@@ -19,9 +18,6 @@ from emma.custody.statements import Judgement, Signed
 from emma.errors import Reason
 from emma.ledger.events.attempts import AttemptFailed, AttemptRanked, PromotionFailed, may_be_final
 from emma.values import to_json
-
-# Apps above this one add what must follow a judgement in the same transaction.
-after_judging: list[Callable[[Attempt], None]] = []
 
 
 def is_ranked_at_once(attempt: Attempt, judgement: Judgement) -> bool:
@@ -55,8 +51,7 @@ def record_judgement(log: Log, attempt: Attempt, judgement: Judgement, *, promot
     if not refusal:
         attempt.release.rows.filter(entrant=attempt.entrant_id).update(looks=F("looks") + 1)
     _raise_flags(log, attempt, judgement)
-    for follow in after_judging:
-        follow(attempt)
+    decide_after_only_look(attempt)
 
 
 def record_ranking(log: Log, attempt: Attempt, signed: Signed[AttemptRanked]) -> None:

@@ -1,7 +1,7 @@
 from celery import current_task, shared_task
 
+from apps.scoring.worker import work
 from apps.submissions.queue import SWEEP_TASK, wake
-from apps.submissions.worker import work
 
 _TURN_SECONDS = 5
 

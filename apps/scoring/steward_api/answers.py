@@ -1,9 +1,11 @@
 """Checks a co-steward's answers, and records them as the embedded custodian's are."""
 
+from collections.abc import Mapping
 from uuid import UUID
 
 from django.utils.text import get_valid_filename
 
+from apps.audit import services as audit
 from apps.audit.models import Log
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.services import releases
@@ -11,12 +13,12 @@ from apps.benchmarks.writing import record_signed, writing
 from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.models import SignOff
+from apps.scoring import results
+from apps.scoring.steward_api.replayed import Replayed, replayed
 from apps.stewardship.closing import record_closing
 from apps.stewardship.models import Rotation
 from apps.stewardship.rescoring import record_rescore
-from apps.stewardship.worker_api.replayed import Replayed, replayed
-from apps.submissions import results
-from apps.submissions.models import Attempt, Job
+from apps.submissions.models import Attempt, Job, Status
 from emma.custody.statements import Opening, Signed, files_digest
 from emma.errors import BadInput
 from emma.ledger.errors import Violation
@@ -161,3 +163,26 @@ def _uuid(text: str) -> UUID:
         return UUID(text)
     except ValueError:
         raise BadInput("That is not an id.") from None
+
+
+def record_heartbeat(benchmark: Benchmark, waits: Mapping[UUID, str]) -> None:
+    """Note the worker's call, and tell each attempt that it holds back why."""
+    held = benchmark.releases.filter(custody=Custody.STEWARD)
+    with writing(benchmark) as log:
+        held.update(custodian_seen_at=log.now)
+        pending = Attempt.objects.filter(
+            release__in=held.filter(stage__in=[Stage.OPEN, Stage.CLOSING]), status=Status.PENDING
+        )
+        changed = [
+            Attempt(pk=pk, detail=waits.get(uid, ""))
+            for pk, uid, detail in pending.values_list("pk", "uid", "detail")
+            if detail != waits.get(uid, "")
+        ]
+        Attempt.objects.bulk_update(changed, ["detail"], batch_size=200)
+
+
+def record_cosignature(benchmark: Benchmark, note: str, key: str) -> None:
+    """Only the word of a key that sealed a release here is worth keeping."""
+    if not benchmark.releases.filter(custody=Custody.STEWARD, sealed__signing_key=key).exists():
+        raise BadInput("No release of this benchmark is sealed with that key.")
+    audit.cosign(benchmark.log, note, key)

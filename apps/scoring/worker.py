@@ -5,39 +5,24 @@ import math
 import threading
 import time
 import traceback
-from collections.abc import Callable
 from datetime import timedelta
-from typing import TypeAlias
 
 from django.utils import timezone
 
-from apps.audit.models import Log
-from apps.benchmarks.models import Release
 from apps.benchmarks.writing import writing_to
-from apps.submissions import queue, results
+from apps.scoring import results
+from apps.scoring.handlers import HANDLERS, Recorder
+from apps.scoring.outages import is_outage
+from apps.submissions import queue
 from apps.submissions.models import Job
-from apps.submissions.outages import is_outage
 from emma.custody.keys import Tampered
-
-# A handler asks the custodian, holding no lock, and returns the step that records the answer.
-Recorder: TypeAlias = Callable[[Log, Release], None]
-Handler: TypeAlias = Callable[[Job], Recorder]
 
 MOST_TRIES = 5
 # A refund is no use to a team once the deadline has passed, so an outage is waited out.
 LONGEST_OUTAGE = timedelta(days=1)
 
 logger = logging.getLogger(__name__)
-_handlers: dict[str, Handler] = {}
 _thread = threading.local()
-
-
-def handles(kind: Job.Kind) -> Callable[[Handler], Handler]:
-    def register(handler: Handler) -> Handler:
-        _handlers[kind] = handler
-        return handler
-
-    return register
 
 
 def work(seconds: float = math.inf) -> bool:
@@ -66,7 +51,7 @@ def _run(job: Job) -> Exception | None:
             _finish(job, lambda log, _: results.record_failure(log, job))
         else:
             with queue.lease_kept(job):
-                _finish(job, _handlers[job.kind](job))
+                _finish(job, HANDLERS[job.kind](job))
     except Exception as error:
         return error
     return None
