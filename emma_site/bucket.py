@@ -1,6 +1,6 @@
 """Uploaded files, kept in an S3-compatible bucket."""
 
-from typing import Any
+from typing import ClassVar
 
 from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
@@ -18,13 +18,9 @@ _CLIENT = Config(
 
 
 class Bucket(S3Storage):  # type: ignore[misc]
-    def get_default_settings(self) -> dict[str, Any]:
-        return {
-            **super().get_default_settings(),
-            "client_config": _CLIENT,
-            "transfer_config": TransferConfig(use_threads=False, num_download_attempts=2),
-            "file_overwrite": True,
-            "max_memory_size": 16 * 2**20,  # a larger download waits on disk
-            # Otherwise "inputs.csv.gz" is marked as encoded, and a store may unpack it.
-            "object_parameters": {"ContentType": "application/octet-stream"},
-        }
+    client_config = _CLIENT
+    transfer_config = TransferConfig(use_threads=False, num_download_attempts=2)
+    file_overwrite = True
+    max_memory_size = 16 * 2**20  # a larger download waits on disk
+    # Otherwise "inputs.csv.gz" is marked as encoded, and a store may unpack it.
+    object_parameters: ClassVar = {"ContentType": "application/octet-stream"}

@@ -4,11 +4,11 @@ import logging
 import sys
 
 from django.conf import settings
-from django.core.cache import cache
 from django.db import Error, connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from redis import Redis, RedisError
 
 from apps.accounts.access import allow, anyone
 from apps.scoring.outages import is_outage
@@ -32,7 +32,7 @@ def readyz(request: HttpRequest) -> HttpResponse:
     """It can take uploads. That needs the database; without Redis, scoring only waits."""
     parts = {"database": _database_answers()}
     if settings.REDIS_URL:
-        parts["redis"] = cache.redis_answers()  # type: ignore[attr-defined]
+        parts["redis"] = _redis_answers()
     return JsonResponse(parts, status=200 if parts["database"] else 503)
 
 
@@ -44,6 +44,14 @@ def _database_answers() -> bool:
         logger.exception("The database does not answer")
         return False
     return True
+
+
+def _redis_answers() -> bool:
+    try:
+        with Redis.from_url(settings.REDIS_URL, **settings.REDIS_TIMEOUTS) as redis:
+            return bool(redis.ping())
+    except RedisError:
+        return False
 
 
 def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:

@@ -1,4 +1,5 @@
 // Draws the board's chart or a team's. plotly.js is large, so it is fetched after the page is read.
+// vendor/plotly holds its "basic" bundle: the full one adds an inline style for maps, which the site forbids.
 (() => {
   const plotlyAddress = document.currentScript.dataset.plotly;
   const chart = document.querySelector(".chart");

@@ -20,13 +20,14 @@ atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 os.environ["DATABASE_URL"] = os.environ.get("EMMA_TEST_DATABASE_URL", "")
 from emma_site.settings import *  # noqa: E402, F403
-from emma_site.settings import DATABASES, STORAGES  # noqa: E402
+from emma_site.settings import DATABASES, INSTALLED_APPS, STORAGES  # noqa: E402
 
 if not os.environ.pop("DATABASE_URL"):
     # It need not survive a power cut.
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 DATABASES["default"]["CONN_MAX_AGE"] = 0
 
+INSTALLED_APPS.append("tests.flushing")
 STORAGES["staticfiles"] = {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"}
 STATIC_ROOT = None
 WHITENOISE_USE_FINDERS = WHITENOISE_AUTOREFRESH = True

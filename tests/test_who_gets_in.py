@@ -1,5 +1,6 @@
 """Every address of the site, tried by every role."""
 
+import inspect
 import re
 from datetime import timedelta
 from types import SimpleNamespace
@@ -10,7 +11,10 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from rest_framework.decorators import api_view
 
+from apps.accounts import access
 from apps.accounts import services as accounts
 from apps.benchmarks.models import Benchmark, Invite, Setup
 from apps.benchmarks.services.releases import open_release
@@ -96,8 +100,26 @@ def shape(route):
     return re.sub("<[^>]+>", "*", route)
 
 
+def is_guarded(view):
+    """Whether `allow` or `allow_api` is among the view's decorators."""
+    if view.__code__.co_filename == access.__file__:
+        return True
+    if inner := getattr(view, "__wrapped__", None):
+        return is_guarded(inner)
+    # DRF's `api_view` makes a class, each of whose methods calls the function that it was given.
+    methods = [vars(getattr(view, "cls", object)).get(name) for name in ("get", "post")]
+    given = [inspect.getclosurevars(each).nonlocals.get("func") for each in methods if each]
+    return any(given) and all(map(is_guarded, given))
+
+
+def test_a_view_without_a_rule_is_noticed():
+    def page(request): ...
+
+    assert not any(map(is_guarded, [page, never_cache(page), api_view(["GET"])(page)]))
+
+
 def test_every_address_declares_a_rule_and_is_in_the_table():
-    assert [route for route, view in routes() if not hasattr(view, "access")] == []
+    assert [route for route, view in routes() if not is_guarded(view)] == []
     assert {shape(route) for route, _ in routes()} == set(map(shape, WHO_GETS_IN))
 
 

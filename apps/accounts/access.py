@@ -1,4 +1,4 @@
-"""Every view declares who gets in, with `allow` or `allow_api`.
+"""Every view says who gets in, with `allow` or `allow_api`.
 
 A getter `on(user, **url_kwargs)` fetches the object as that user may see it, or raises Http404.
 A rule `rule(user, obj)` then says yes or no. The view is called as `view(request, obj)`. With no
@@ -74,7 +74,7 @@ def allow(rule: Rule, on: Getter | None = None) -> Callable[[View], View]:
                 raise PermissionDenied
             return redirect_to_login(request.get_full_path())
 
-        return declare(rule, guarded)
+        return guarded
 
     return decorate
 
@@ -96,15 +96,9 @@ def allow_api(
                 raise exceptions.PermissionDenied
             raise exceptions.NotAuthenticated
 
-        return declare(rule, api_view(methods)(guarded))
+        return api_view(methods)(guarded)
 
     return decorate
-
-
-def declare(rule: Rule, view: View) -> View:
-    """Record the rule, for the test that walks every URL."""
-    view.access = rule  # type: ignore[attr-defined]
-    return view
 
 
 def limit_email(request: HttpRequest) -> None:

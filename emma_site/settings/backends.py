@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.crypto import salted_hmac
 
 from emma_site.settings.core import EMMA_HOME, EMMA_URL, env
 
@@ -50,21 +51,37 @@ DATABASES = {"default": _database()}
 REDIS_URL = env.str("REDIS_URL", "")
 if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
     raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
-_redis_timeouts = {"socket_connect_timeout": 1, "socket_timeout": 2}
-_in_process = {
-    "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
-    "OPTIONS": {"MAX_ENTRIES": 5000},
+REDIS_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 2}
+
+
+def _hashed_key(key: str, prefix: str, version: int) -> str:
+    """Keys hold what visitors sent, which may be of any length, and their network addresses."""
+    return salted_hmac("cache key", key, algorithm="sha256").hexdigest()
+
+
+def _cache(backend: str, location: str, entries: int) -> dict[str, Any]:
+    return {
+        "BACKEND": f"django.core.cache.backends.{backend}",
+        "LOCATION": location,
+        "KEY_FUNCTION": _hashed_key,
+        "OPTIONS": {"MAX_ENTRIES": entries},
+    }
+
+
+# Failed logins and used two-factor codes must count across web processes, also while Redis is
+# away. With no Redis there is one process.
+_LOGINS_IN = "db.DatabaseCache" if REDIS_URL else "locmem.LocMemCache"
+CACHES = {
+    "default": _cache(_LOGINS_IN, "emma_cache", 20_000),
+    "rates": _cache("locmem.LocMemCache", "rates", 20_000),
+    "boards": _cache("locmem.LocMemCache", "boards", 500),
+    "large_boards": _cache("locmem.LocMemCache", "large_boards", 12),
 }
-_in_redis = {
-    "BACKEND": "emma_site.cache.RedisOrLocal",
-    "LOCATION": REDIS_URL,
-    "OPTIONS": _redis_timeouts,
-}
-CACHES = {"default": _in_redis if REDIS_URL else _in_process}
+RATELIMIT_USE_CACHE = "rates"
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
 # Email that a killed worker had fetched comes back after this. It must exceed a retry's 600 s wait.
-_to_redis = _redis_timeouts | {"max_retries": 0, "visibility_timeout": 900}
+_to_redis = REDIS_TIMEOUTS | {"max_retries": 0, "visibility_timeout": 900}
 CELERY_BROKER_TRANSPORT_OPTIONS = _to_redis if REDIS_URL else {"polling_interval": 0.005}
 if REDIS_URL.startswith("rediss://"):  # left to itself, kombu accepts any certificate
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
@@ -92,7 +109,7 @@ _in_bucket = {
 }
 STORAGES = {
     "default": _in_bucket if _bucket else _in_folder,
-    "staticfiles": {"BACKEND": "emma_site.assets.HashedAssets"},
+    "staticfiles": {"BACKEND": "emma_site.storage.HashedAssets"},
 }
 
 EMAIL_URL = env.str("EMAIL_URL", "")

@@ -1,6 +1,5 @@
 """What the site is made of."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import django_stubs_ext
@@ -55,6 +54,7 @@ INSTALLED_APPS = [
     "allauth.socialaccount",  # even with no provider: the tables must not depend on a setting
     "rest_framework",
     "drf_spectacular",
+    "drf_spectacular_sidecar",
 ]
 MIDDLEWARE = [
     "emma_site.middleware.screen",
@@ -86,25 +86,9 @@ TEMPLATES = [
 ]
 FORM_RENDERER = "emma_site.ui.FormRenderer"
 
-
-def _inside(package: str, folder: str) -> Path:
-    """Found without importing the package."""
-    spec = find_spec(package)
-    assert spec is not None
-    assert spec.origin is not None
-    return Path(spec.origin).parent / folder
-
-
 STATIC_URL = "/static/"
 STATIC_ROOT: Path | None = EMMA_HOME / "cache" / "static"
-STATICFILES_DIRS = [
-    BASE_DIR / "static",
-    ("vendor/plotly", _inside("plotly", "package_data")),
-    (
-        "vendor/swagger-ui",
-        _inside("drf_spectacular_sidecar", "static/drf_spectacular_sidecar/swagger-ui-dist"),
-    ),
-]
+STATICFILES_DIRS = [BASE_DIR / "static"]
 
 LOGGING = {
     "version": 1,

@@ -4,7 +4,6 @@ import re
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
-from django.http.request import split_domain_port
 
 from emma.home import stored_key
 from emma_site.settings.backends import EMAIL_URL
@@ -29,7 +28,8 @@ if _public.scheme not in {"http", "https"} or not _public.hostname or _public.pa
     raise ImproperlyConfigured("EMMA_URL must look like https://emma.example.org, with no path.")
 _https = _public.scheme == "https"
 
-ALLOWED_HOSTS = [split_domain_port(_public.netloc)[0], "127.0.0.1", "localhost", "[::1]"]
+_host = f"[{_public.hostname}]" if ":" in _public.hostname else _public.hostname.rstrip(".")
+ALLOWED_HOSTS = [_host, "127.0.0.1", "localhost", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [EMMA_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
@@ -44,7 +44,7 @@ EMMA_MAX_REQUEST_MB = env.int("EMMA_MAX_REQUEST_MB", 502)  # the largest file, a
 EMMA_WRITE_RATE = env.str("EMMA_WRITE_RATE", "1200/m")
 if not re.fullmatch(r"\d+/([1-9]\d*)?[smhd]", EMMA_WRITE_RATE):  # "9/week" would mean 9 a second
     raise ImproperlyConfigured("EMMA_WRITE_RATE must look like 1200/m, with s, m, h or d.")
-RATELIMIT_FAIL_OPEN = True  # a counter lost in a flush of Redis must not refuse an upload
+RATELIMIT_FAIL_OPEN = True  # a counter that the cache has dropped must not refuse an upload
 EMMA_METRICS_TOKEN = env.str("EMMA_METRICS_TOKEN", "")  # without it there is no /metrics
 
 _policy = {

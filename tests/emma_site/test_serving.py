@@ -3,7 +3,9 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import stat
+from contextlib import closing
 
 import pytest
 
@@ -51,6 +53,8 @@ def test_the_site_and_its_worker_outlast_redis(installation, eventually):
     assert installation.sign_up("during").status_code == 302
     assert "To: during@example.org" in server.output()
     assert installation.web.get("/readyz").json() == {"database": True, "redis": False}
+    with closing(sqlite3.connect(installation.home / "emma.sqlite3")) as database:
+        assert database.execute("SELECT * FROM emma_cache").fetchall()  # the sign-ups, counted
 
     installation.redis()
     eventually(lambda: installation.web.get("/readyz").json()["redis"])

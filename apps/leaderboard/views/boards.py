@@ -16,11 +16,9 @@ from apps.benchmarks.selectors import get_release, own_entrant
 from apps.leaderboard import charts, downloads, selectors, table
 from apps.leaderboard.caching import cached_for_strangers, shared
 from apps.leaderboard.narration import narrate
-from apps.leaderboard.plotly_policy import allow_plotly
 from apps.leaderboard.standings import Board, Kind
 
 
-@allow_plotly
 @cached_for_strangers
 @allow(anyone, on=get_release)
 def board(request: HttpRequest, release: Release) -> HttpResponse:

@@ -6,7 +6,6 @@ from apps.accounts.access import allow, anyone
 from apps.benchmarks.models import Entrant
 from apps.benchmarks.selectors import release_numbered
 from apps.leaderboard import charts, selectors
-from apps.leaderboard.plotly_policy import allow_plotly
 from apps.leaderboard.standings import Board, Kind, colour_of
 from apps.submissions.models import Status
 from emma.errors import BadInput
@@ -14,7 +13,6 @@ from emma.errors import BadInput
 _PAGE_SIZE = 25
 
 
-@allow_plotly
 @allow(anyone, on=selectors.get_team)
 def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     benchmark = entrant.benchmark

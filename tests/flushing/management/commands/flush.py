@@ -7,7 +7,7 @@ from apps.audit.protection import protect, unprotect
 
 
 class Command(flush.Command):
-    """Django's `flush` empties every table at once, as tests need. The log's triggers would not."""
+    """Django empties every table after a test that commits, which the log's triggers refuse."""
 
     def handle(self, **options: Any) -> None:
         connection = connections[options["database"]]
