@@ -1,4 +1,4 @@
-"""Benchmarks and their files, for programs."""
+"""The REST API for benchmarks and their files."""
 
 from typing import Any
 

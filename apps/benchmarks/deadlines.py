@@ -1,4 +1,4 @@
-"""A deadline is a time on a named clock, and has exactly one meaning."""
+"""Reads a deadline with its time zone, and refuses one that could mean two different moments."""
 
 import re
 from dataclasses import dataclass
@@ -27,13 +27,13 @@ class Deadline:
 
 @cache
 def zone_names() -> list[str]:
-    """Places only: `EST` ignores summer time, and `Etc/GMT+5` is five hours behind."""
+    """List the zones to offer. Names such as `EST` and `Etc/GMT+5` mislead, so are left out."""
     places = (name for name in available_timezones() if "/" in name)
     return [ANYWHERE_ON_EARTH, "UTC", *sorted(n for n in places if not n.startswith("Etc/"))]
 
 
 def deadline_at(day: date, moment: time | None, zone: str) -> Deadline:
-    """With no time, the day's last second."""
+    """Return the deadline at a local day and time. With no time, use the day's last second."""
     if not 2000 <= day.year < 3000:
         raise BadInput(f"The deadline is in the year {day.year}. Check the date.")
     wall = datetime.combine(day, END_OF_DAY if moment is None else moment, _clock(zone))

@@ -1,4 +1,4 @@
-"""What the wizard and the operator's pages both ask, and the answer to an invitation."""
+"""Forms that the wizard and the operator's pages share, and the form to accept an invitation."""
 
 from typing import Any
 
@@ -35,7 +35,10 @@ class MarkdownField(forms.CharField):
 
 
 class RecipientField(forms.CharField):
-    """A user, an email address or "". An address may be unverified, so it never names a user."""
+    """Gives a user, an email address or "". An address is never matched to an account.
+
+    The account's address may be unverified, and so belong to someone else.
+    """
 
     def __init__(self, label: str, help_text: str) -> None:
         super().__init__(label=label, help_text=help_text, required=False, max_length=254)
@@ -128,7 +131,9 @@ class DeadlineForm(forms.Form):
             raise ValidationError({"day": "Give the day too, or empty the time."})
 
 
-class PlaceForm(forms.Form):
+class EnterTeamForm(forms.Form):
+    """Asks an invited person which of their teams enters, or the name of a new one."""
+
     team = forms.ModelChoiceField(
         Team.objects.none(), required=False, to_field_name="uid", empty_label="A new team"
     )

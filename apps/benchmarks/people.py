@@ -7,7 +7,7 @@ from apps.benchmarks.models import Benchmark, Entrant, Seat
 
 
 def entrants_of(user: User) -> QuerySet[Entrant]:
-    """The user's teams in every benchmark. One that was merged points to its successor."""
+    """Return the user's teams in every benchmark. A merged one points to its successor."""
     return Entrant.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
 
 
@@ -16,7 +16,7 @@ def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
 
 
 def members_of(entrant: Entrant) -> QuerySet[User]:
-    """Less anyone who competes here in another team, and so must not see this one's work."""
+    """Return the team's members, without those who compete here in another team."""
     teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
     members = Membership.objects.filter(team__in=teams).values("user")
     seats = Seat.objects.filter(benchmark=entrant.benchmark_id, user=OuterRef("pk"))
@@ -33,6 +33,6 @@ def overseers_of(benchmark: Benchmark) -> QuerySet[User]:
 
 
 def people_of(benchmark: Benchmark) -> QuerySet[User]:
-    """Who takes part now. A seat outlasts leaving, and so is no right to news."""
+    """Return all who hold a role or are in a team now. People who have left are not included."""
     members = Membership.objects.filter(team__entrants__benchmark=benchmark).values("user")
     return User.objects.filter(Q(pk__in=members) | Q(pk__in=benchmark.roles.values("user")))

@@ -1,4 +1,4 @@
-"""An operator's Markdown as HTML that runs nothing and loads nothing."""
+"""Renders an operator's Markdown as HTML that runs no script and loads nothing from elsewhere."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -41,6 +41,7 @@ def to_html(text: str) -> SafeString:
 
 
 def _fit_page(tokens: Sequence[Token]) -> None:
+    """Fit the headings under the page's own, mark the links, and remove inline styles."""
     levels = [int(token.tag[1]) for token in tokens if token.type == "heading_open"]
     shift = _HEADINGS_ABOVE + 1 - min(levels, default=1)
     for token in tokens:

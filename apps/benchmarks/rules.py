@@ -1,4 +1,4 @@
-"""Who may do what in a benchmark. Roles are held for each benchmark, and nobody is above them."""
+"""Who may do what in a benchmark. Each benchmark has its own roles, and there is no superuser."""
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
@@ -19,7 +19,10 @@ def role_ever_held(user: Visitor, benchmark: Benchmark) -> str | None:
 
 
 def may_remove(user: Visitor, role: Role) -> bool:
-    """An operator invites co-stewards, so a later one must not be able to oust an earlier one."""
+    """Operators may remove any operator. A co-steward may remove only themself or a later one.
+
+    An operator invites co-stewards, and must not be able to oust one through a newcomer.
+    """
     if not isinstance(user, User):
         return False
     peers = Role.objects.filter(benchmark=role.benchmark_id, kind=role.kind, user=user)
@@ -61,6 +64,7 @@ def may_compete(user: Visitor, benchmark: Benchmark) -> bool:
 
 
 def speaks_for(user: Visitor, entrant: Entrant) -> bool:
+    """Return whether the user may act for a team: as a member, or as a baseline's operator."""
     if entrant.kind == Entrant.Kind.BASELINE:
         return operates(user, entrant.benchmark)
     return isinstance(user, User) and is_member(user, entrant)

@@ -1,4 +1,4 @@
-"""Reads. A benchmark that a user may not see is, to them, one that does not exist."""
+"""Finds benchmarks, releases and invitations. One that a user may not see gives them a 404."""
 
 from uuid import UUID
 
@@ -30,14 +30,14 @@ def ensure_visible(user: Visitor, benchmark: Benchmark) -> None:
 
 
 def get_benchmark(user: Visitor, slug: str) -> Benchmark:
-    """The benchmark, its current release and its log's head, all as of one moment."""
+    """Load a benchmark, its current release and its log's head in one consistent query."""
     benchmark = get_object_or_404(Benchmark.objects.select_related("current", "log"), slug=slug)
     ensure_visible(user, benchmark)
     return benchmark
 
 
 def benchmark_named(slug: str) -> Benchmark:
-    """For the command line, which sees every benchmark."""
+    """Find a benchmark for the command line, which may see all of them."""
     if benchmark := Benchmark.objects.filter(slug=slug).first():
         return benchmark
     raise BadInput(f"There is no benchmark called “{slug}”.")
@@ -48,7 +48,7 @@ def get_release(user: Visitor, slug: str, number: int | None = None) -> Release:
 
 
 def release_numbered(benchmark: Benchmark, number: int | str | None) -> Release:
-    """The current release, unless a path or a query names another."""
+    """Return the release with this number, or the current one if no number is given."""
     current = current_release(benchmark)
     if number in (None, "", current.number):
         return current
@@ -66,14 +66,14 @@ def current_release(benchmark: Benchmark) -> Release:
 
 
 def active_release(benchmark: Benchmark) -> Release:
-    """The current release, or the next one once that has closed."""
+    """Return the current release or, once that has closed, the next one if there is one."""
     current = current_release(benchmark)
     later = benchmark.releases.filter(number__gt=current.number)
     return (later.last() if current.is_closed else None) or current
 
 
 def own_entrant(user: Visitor, benchmark: Benchmark) -> Entrant | None:
-    """The team that the user acts for here, if there is exactly one."""
+    """Return the team that the user acts for here, or None unless there is exactly one."""
     if not isinstance(user, User):
         return None
     teams = {entrant.merged_into or entrant for entrant in entrants_in(user, benchmark)}

@@ -1,4 +1,4 @@
-"""What a benchmark says about itself, and answering an invitation to one."""
+"""A benchmark's About page and downloads, and the pages to accept an invitation or end a role."""
 
 import shlex
 
@@ -13,7 +13,7 @@ from apps.accounts.access import allow, anyone, signed_in, user_of
 from apps.accounts.problems import problems_to
 from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor
 from apps.benchmarks.downloads import Download, downloads_of, get_download, may_download
-from apps.benchmarks.forms import PlaceForm
+from apps.benchmarks.forms import EnterTeamForm
 from apps.benchmarks.models import Invite, Provenance, Release, Role
 from apps.benchmarks.people import entrants_in
 from apps.benchmarks.rules import may_fetch_data, may_remove
@@ -76,7 +76,7 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
         return render(request, "benchmarks/invite.html", status=404)
     slug = invite.benchmark.slug
     if invite.kind == Invite.Kind.TEAM:
-        form = PlaceForm(request.POST or None, user=user)
+        form = EnterTeamForm(request.POST or None, user=user)
         if form.is_valid():
             with problems_to(form):
                 team = form.cleaned_data.get("team") or form.cleaned_data["name"]

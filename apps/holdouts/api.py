@@ -1,4 +1,4 @@
-"""The ship rule's verdict, for a CI gate."""
+"""The API that gives the ship rule's verdict, so that a CI job can pass or fail on it."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from apps.accounts.access import allow_api, signed_in
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.selectors import get_benchmark, own_entrant, release_numbered
-from apps.holdouts.verdicts import Verdict, engineers_of, follows_the_look, rule_in_words
+from apps.holdouts.verdicts import HoldoutVerdict, engineers_of, follows_the_look, rule_in_words
 from emma.metrics import higher_is_better, score_title
 from emma.terms import Terms
 
@@ -54,7 +54,7 @@ def verdict(request: Request, benchmark: Benchmark) -> Response:
     """Ship or stop, for your team's final entry. A hold-out has one, for all who take part."""
     release = release_numbered(benchmark, request.query_params.get("release"))
     team = engineers_of(benchmark) if benchmark.is_holdout else own_entrant(request.user, benchmark)
-    found = Verdict(release, team)
+    found = HoldoutVerdict(release, team)
     answer = {
         "release": release.number,
         "stage": release.stage,

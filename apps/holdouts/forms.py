@@ -1,3 +1,5 @@
+"""The forms of a hold-out's pages."""
+
 from typing import Any
 
 import polars as pl
@@ -7,8 +9,8 @@ from django.core.exceptions import ValidationError
 from django.http import QueryDict
 
 from apps.benchmarks.models import Release
-from apps.holdouts.sheets.cells import EveryLine, read_scores
-from apps.holdouts.sheets.reading import LONGEST_TEXT, MOST_BYTES, Reported
+from apps.holdouts.sheets.cells import EveryCellReport, read_scores
+from apps.holdouts.sheets.reading import LONGEST_TEXT, MOST_BYTES, ReportedLook
 from emma.errors import BadInput
 from emma.formats.limits import MAX_MAGNITUDE
 from emma.spec import Spec
@@ -29,17 +31,18 @@ class SheetForm(forms.Form):
         return file.read()
 
 
-def pack(looks: list[Reported], release: Release) -> str:
-    """The looks travel with the preview, so that exactly what the lead saw is imported."""
+def sign_looks(looks: list[ReportedLook], release: Release) -> str:
+    """Sign the looks into the preview page, so that exactly what the lead saw is imported."""
     return signing.dumps(to_json(looks), salt=f"looks {release.uid}", compress=True)
 
 
-def unpack(packed: str, release: Release) -> list[Reported]:
+def read_signed_looks(packed: str, release: Release) -> list[ReportedLook]:
+    """Return the looks that `sign_looks` signed for this release."""
     try:
         looks = signing.loads(packed, salt=f"looks {release.uid}")
     except signing.BadSignature:
         raise BadInput("That preview is not valid here. Choose the file again.") from None
-    return [from_json(look, Reported) for look in looks]
+    return [from_json(look, ReportedLook) for look in looks]
 
 
 class MemoForm(forms.Form):
@@ -65,7 +68,7 @@ class MemoForm(forms.Form):
             del self.fields["error"]
 
     def clean_estimate(self) -> float | None:
-        report = EveryLine()
+        report = EveryCellReport()
         typed = pl.Series([self.cleaned_data["estimate"] or None], dtype=pl.String)
         [estimate] = read_scores(typed, self._spec, report)
         if report.problems:

@@ -1,4 +1,4 @@
-"""What the exposure memo says: each score that the set has given, and what would settle it."""
+"""The exposure memo: how much luck each score of a hold-out may hold, and what would settle it."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from functools import cached_property
 from django.db.models import Max, Min
 
 from apps.holdouts.models import EarlierLook
-from apps.holdouts.verdicts import Verdict
+from apps.holdouts.verdicts import HoldoutVerdict
 from apps.submissions.models import Attempt, Status
 from emma.disclosure import grid_step
 from emma.metrics import higher_is_better
@@ -18,15 +18,19 @@ from emma.terms import Part
 
 
 @dataclass(frozen=True)
-class Reading:
+class MemoScore:
+    """One score that the memo lists, with the luck that earlier looks may have added to it."""
+
     name: str
     kind: str
     exposure: Exposure
-    step: float  # for its digits
+    step: float  # decides how many digits are shown
 
 
 @dataclass(frozen=True)
-class Question:
+class OpenQuestion:
+    """Two scores that differ by `gap`, and the new rows that would tell which is right."""
+
     text: str
     gap: float
     rows: int | None
@@ -34,7 +38,10 @@ class Question:
 
 class Memo:
     def __init__(
-        self, verdict: Verdict, estimate: float | None = None, typed_error: float | None = None
+        self,
+        verdict: HoldoutVerdict,
+        estimate: float | None = None,
+        typed_error: float | None = None,
     ) -> None:
         self.verdict, self.estimate, self._typed_error = verdict, estimate, typed_error
         self._release = release = verdict.release
@@ -47,7 +54,7 @@ class Memo:
 
     @cached_property
     def inherited(self) -> int:
-        """Looks at earlier releases, each counted in full if any row came from them."""
+        """Count the looks at earlier releases. All count if this one reuses any of their rows."""
         if not self.verdict.reused_rows:
             return 0
         before = self._release.benchmark.releases.filter(number__lt=self._release.number)
@@ -64,16 +71,17 @@ class Memo:
 
     @property
     def earlier_luck(self) -> float:
-        """In standard errors, for when there is no figure to give it in."""
+        """The expected luck from earlier looks, in standard errors."""
         return expected_luck(1, self.earlier + 1)
 
     @cached_property
-    def readings(self) -> list[Reading]:
-        """The least worn comes last."""
+    def readings(self) -> list[MemoScore]:
+        """The scores to list. The one that luck has affected least comes last."""
         return [*self._self_reported(), *self._disclosed]
 
     @property
-    def used(self) -> Reading | None:
+    def used(self) -> MemoScore | None:
+        """The score that the memo's conclusion rests on."""
         return self.readings[-1] if self.readings else None
 
     @property
@@ -84,13 +92,14 @@ class Memo:
 
     @property
     def luck_decides(self) -> bool:
+        """Whether the score meets the ship rule only before luck is subtracted."""
         if self.used is None or (rule := self._release.terms.ship_rule) is None:
             return False
         used, sign = self.used.exposure, 1 if self._higher else -1
         return sign * used.score >= sign * rule.threshold > sign * used.corrected
 
     @property
-    def questions(self) -> list[Question]:
+    def questions(self) -> list[OpenQuestion]:
         if self.used is None:
             return []
         used, rule, gaps = self.used.exposure, self._release.terms.ship_rule, {}
@@ -101,7 +110,7 @@ class Memo:
         if rule:
             gaps["The score less luck, or the rule’s threshold?"] = used.corrected - rule.threshold
         return [
-            Question(text, abs(gap), _rounded_up(used.fresh_rows(gap)))
+            OpenQuestion(text, abs(gap), _rounded_up(used.fresh_rows(gap)))
             for text, gap in gaps.items()
         ]
 
@@ -113,7 +122,7 @@ class Memo:
 
     @property
     def asks_for_error(self) -> bool:
-        """A self-reported score comes with no standard error, and nothing else gives one yet."""
+        """Whether to ask for a standard error, because all scores so far are self-reported."""
         return self.best_reported is not None and not self._disclosed
 
     @cached_property
@@ -131,24 +140,26 @@ class Memo:
             return accuracy_error(self.best_reported, self._rows), "is that of independent rows"
         return None
 
-    def _self_reported(self) -> list[Reading]:
+    def _self_reported(self) -> list[MemoScore]:
         if self.best_reported is None or self.reported_error is None:
             return []
         error, rows = self.reported_error[0], self._rows
         exposure = Exposure(self.best_reported, error, self._higher, rows, rows, self.earlier)
-        return [Reading("Best self-reported look", "validation", exposure, _step(exposure))]
+        return [MemoScore("Best self-reported look", "validation", exposure, _step(exposure))]
 
     @cached_property
-    def _disclosed(self) -> list[Reading]:
+    def _disclosed(self) -> list[MemoScore]:
         rows, found = self._release.seal.part_rows, []
         order = "-score" if self._higher else "score"
         best = self._scored.filter(score__isnull=False).defer("sketch").order_by(order).first()
         if best and best.figure:
             exposure = self._exposure(best.figure, rows[Part.FEEDBACK], self.looks)
-            found.append(Reading("Best look through EMMA", "validation", exposure, _step(exposure)))
+            found.append(
+                MemoScore("Best look through EMMA", "validation", exposure, _step(exposure))
+            )
         if figure := self.verdict.figure:
             exposure, kind = self._exposure(figure, rows[Part.RESERVE], 1), self.verdict.kind
-            found.append(Reading("Final entry on the reserve", kind, exposure, _step(exposure)))
+            found.append(MemoScore("Final entry on the reserve", kind, exposure, _step(exposure)))
         return found
 
     def _exposure(self, figure: Figure, rows: int, looks: int) -> Exposure:
@@ -158,7 +169,7 @@ class Memo:
 
 
 def _rounded_up(rows: int | None) -> int | None:
-    """To two digits, which is all that the standard error has."""
+    """Round up to two significant digits, since the standard error is no more precise."""
     if rows is None:
         return None
     unit: int = 10 ** (len(str(rows)) - 2)

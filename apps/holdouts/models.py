@@ -9,7 +9,7 @@ from apps.submissions.models import Attempt
 
 
 class Decision(models.Model):
-    """Added to a look afterwards. The look's own note is part of its logged provenance."""
+    """A note, added after a look, of what was decided because of it."""
 
     attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="decisions")
     text = models.TextField()

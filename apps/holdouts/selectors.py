@@ -1,18 +1,25 @@
-"""Getters. These pages exist only for a hold-out, and only for those who take part in it."""
+"""Finds a hold-out, and lists the looks at it: those that EMMA scored, and the self-reported."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from uuid import UUID
 
+from django.db.models import Prefetch, QuerySet
 from django.http import Http404
 
 from apps.accounts.access import Visitor
+from apps.accounts.models import Membership
 from apps.benchmarks import rules
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import get_release
-from apps.submissions.models import Attempt
-from apps.submissions.selectors import get_attempt
+from apps.holdouts.models import Decision, EarlierLook
+from apps.holdouts.verdicts import HoldoutVerdict
+from apps.submissions.models import Attempt, Status
+from apps.submissions.selectors import get_attempt, look_numbers
 
 
 def get_holdout(user: Visitor, slug: str, number: int | None = None) -> Release:
+    """Return a sealed release of a hold-out that the user may see, or raise 404."""
     release = get_release(user, slug, number)
     if not (release.benchmark.is_holdout and release.sealed):
         raise Http404
@@ -29,3 +36,85 @@ def get_look(user: Visitor, uid: UUID) -> Attempt:
 def takes_part(user: Visitor, subject: Release | Attempt) -> bool:
     release = subject.release if isinstance(subject, Attempt) else subject
     return rules.takes_part(user, release.benchmark)
+
+
+COLUMNS = (
+    *("date", "source", "look", "team", "sent_by", "model"),
+    *("score", "low", "high", "kind", "decision"),
+)
+
+
+@dataclass(frozen=True)
+class NumberedLook:
+    attempt: Attempt
+    number: int | None  # None until it is scored
+    team: str
+
+
+def spent_attempts(release: Release) -> QuerySet[Attempt]:
+    """Return the attempts that count against the budget, newest first."""
+    decisions = Prefetch("decisions", Decision.objects.select_related("by", "entry"))
+    spent = release.attempts.filter(spent_at__isnull=False).defer("sketch").order_by("-pk")
+    return spent.select_related("sender", "entrant").prefetch_related(decisions)
+
+
+def earlier_looks(release: Release) -> QuerySet[EarlierLook]:
+    return release.earlier_looks.order_by("-date", "-pk")
+
+
+def as_looks(release: Release, attempts: Sequence[Attempt]) -> list[NumberedLook]:
+    """Give each attempt its look number, and the name of its sender's own team.
+
+    The attempts themselves all belong to the one team that a hold-out's engineers share.
+    """
+    members = Membership.objects.filter(team__entrants__benchmark=release.benchmark)
+    teams: dict[int | None, str] = dict(members.order_by("-pk").values_list("user", "team__name"))
+    numbers = look_numbers(attempts)
+    return [
+        NumberedLook(each, numbers.get(each.pk), teams.get(each.sender_id, each.entrant.name))
+        for each in attempts
+    ]
+
+
+def exported(verdict: HoldoutVerdict) -> list[list[object]]:
+    """Return the CSV's rows, oldest first. The reserve's figure and the verdict come last."""
+    release, rows = verdict.release, list[dict[str, object]]()
+    for past in earlier_looks(release).reverse():
+        told = {"model": past.model, "score": past.score, "decision": past.decision}
+        rows.append({"date": past.date, "source": "self-reported", "kind": "validation", **told})
+    for look in as_looks(release, list(spent_attempts(release).reverse())):
+        rows.append(_scored(look))
+    if release.closed_at and verdict.final:
+        rows.append(
+            {
+                "date": release.closed_at.date(),
+                "source": "reserve",
+                "model": verdict.final.model_name,
+                "kind": verdict.kind,
+                "decision": {True: "ship", False: "stop", None: ""}[verdict.ship],
+                **_figures(verdict),
+            }
+        )
+    return [[row.get(column) for column in COLUMNS] for row in rows]
+
+
+def _scored(look: NumberedLook) -> dict[str, object]:
+    attempt = look.attempt
+    decisions = [attempt.note, *(each.text for each in attempt.decisions.all())]
+    return {
+        "date": attempt.created_at.date(),
+        "source": "EMMA" if attempt.status == Status.SCORED else f"EMMA, {attempt.status}",
+        "look": look.number,
+        "team": look.team,
+        "sent_by": attempt.sender.username if attempt.sender else "",
+        "model": attempt.model_name,
+        "kind": "validation" if attempt.figure else "",
+        "decision": "\n".join(filter(None, decisions)),
+        **_figures(attempt),
+    }
+
+
+def _figures(holder: Attempt | HoldoutVerdict) -> dict[str, float]:
+    if (figure := holder.figure) is None:
+        return {}
+    return {"score": figure.score, "low": figure.interval[0], "high": figure.interval[1]}

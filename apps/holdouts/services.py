@@ -10,7 +10,7 @@ from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.services.releases import expect, record_past
 from apps.benchmarks.writing import next_digest, record, writing_to
 from apps.holdouts.models import Decision, EarlierLook
-from apps.holdouts.sheets.reading import Reported
+from apps.holdouts.sheets.reading import ReportedLook
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.stewardship.closing import close_release
 from apps.submissions.models import Attempt, Status
@@ -20,14 +20,17 @@ from emma.ledger.events.holdouts import DecisionRecorded, LooksImported
 
 
 def add_decision(attempt: Attempt, text: str, by: User) -> Decision:
-    """What was written before stays, so that hindsight cannot rewrite the record."""
+    """Add a decision to a look. Earlier ones stay, so that hindsight cannot rewrite them."""
     with writing_to(attempt.release) as (log, release):
         event = DecisionRecorded(str(release.uid), str(attempt.uid), next_digest(log, text))
         return attempt.decisions.create(text=text, by=by, entry=record(log, event, by))
 
 
-def not_yet_imported(release: Release, looks: Sequence[Reported]) -> list[Reported]:
-    """A sheet can be sent again once it has grown. Two equal rows in it are still two looks."""
+def not_yet_imported(release: Release, looks: Sequence[ReportedLook]) -> list[ReportedLook]:
+    """Return the looks that are new, so that a sheet can be sent again once it has grown.
+
+    Two equal rows in one sheet still count as two looks.
+    """
     known, new = Counter(release.earlier_looks.values_list("date", "model", "score")), []
     for look in looks:
         known[look.date, look.model, look.score] -= 1
@@ -36,8 +39,8 @@ def not_yet_imported(release: Release, looks: Sequence[Reported]) -> list[Report
     return new
 
 
-def import_looks(release: Release, looks: Sequence[Reported], by: User) -> int:
-    """Own up to looks outside EMMA, at any stage. Returns how many of them were new."""
+def import_looks(release: Release, looks: Sequence[ReportedLook], by: User) -> int:
+    """Record looks that were taken outside EMMA, and return how many of them were new."""
     with writing_to(release) as (log, release):
         if new := not_yet_imported(release, looks):
             event = LooksImported(str(release.uid), len(new), next_digest(log, new))
@@ -48,7 +51,7 @@ def import_looks(release: Release, looks: Sequence[Reported], by: User) -> int:
 
 
 def decide(release: Release, seen_final: str, by: User) -> None:
-    """Spend the reserve on exactly the final entry that the lead saw."""
+    """Close the release and score the reserve, if the final entry is the one that the lead saw."""
     with writing_to(release) as (_, release):
         expect(release, Stage.OPEN)
         if release.attempts.filter(status=Status.PENDING).exists():

@@ -1,4 +1,4 @@
-"""What a ship rule says of one team's final entry, and what that figure may be called."""
+"""The verdict of a ship rule on a team's final entry."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +14,12 @@ from emma.terms import Terms
 
 
 def engineers_of(benchmark: Benchmark) -> Entrant | None:
-    """The one team of a hold-out, once anyone has entered."""
+    """Return the one team that a hold-out's engineers share, or None if nobody has entered."""
     return benchmark.entrants.filter(merged_into=None).first()
 
 
 def follows_the_look(release: Release) -> bool:
-    """With one look there is nothing left to choose, so nobody need ask for the verdict."""
+    """Return whether the release closes by itself, as a hold-out with one look does."""
     return release.benchmark.is_holdout and release.benchmark.budget == 1
 
 
@@ -33,7 +33,9 @@ def rule_in_words(terms: Terms) -> str:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class HoldoutVerdict:
+    """A team's final entry, its figure on the reserve, and whether that means ship or stop."""
+
     release: Release
     team: Entrant | None
 
@@ -72,5 +74,5 @@ class Verdict:
         return self.release.rows.filter(entrant=self.team, kind=LeaderboardRow.Kind.TEST).first()
 
 
-def holdout_verdict(release: Release) -> Verdict:
-    return Verdict(release, engineers_of(release.benchmark))
+def holdout_verdict(release: Release) -> HoldoutVerdict:
+    return HoldoutVerdict(release, engineers_of(release.benchmark))

@@ -13,8 +13,8 @@ from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Release
 from apps.benchmarks.rules import operates_its_benchmark
 from apps.benchmarks.selectors import own_entrant
-from apps.holdouts import looks, services
-from apps.holdouts.forms import DecisionForm, MemoForm, SheetForm, pack, unpack
+from apps.holdouts import selectors, services
+from apps.holdouts.forms import DecisionForm, MemoForm, SheetForm, read_signed_looks, sign_looks
 from apps.holdouts.memo import Memo
 from apps.holdouts.selectors import get_holdout, get_look, takes_part
 from apps.holdouts.sheets.reading import read_sheet
@@ -30,7 +30,7 @@ LOOKS_ON_A_PAGE = 50
 @require_safe
 def holdout(request: HttpRequest, release: Release) -> HttpResponse:
     benchmark, verdict = release.benchmark, holdout_verdict(release)
-    spent, reported = looks.spent_attempts(release), looks.earlier_looks(release)
+    spent, reported = selectors.spent_attempts(release), selectors.earlier_looks(release)
     page = Paginator(spent, LOOKS_ON_A_PAGE).get_page(request.GET.get("page"))
     earlier = Paginator(reported, LOOKS_ON_A_PAGE).get_page(request.GET.get("earlier"))
     context = {
@@ -42,7 +42,7 @@ def holdout(request: HttpRequest, release: Release) -> HttpResponse:
         "budget_left": allowance_of(release, verdict.team).budget_left,
         "granted": release.grants.count(),
         "page": page,
-        "looks": looks.as_looks(release, list(page)),
+        "looks": selectors.as_looks(release, list(page)),
         "earlier": earlier,
         "leads": operates_its_benchmark(request.user, release),
         "submits": own_entrant(request.user, benchmark) is not None,
@@ -54,13 +54,13 @@ def holdout(request: HttpRequest, release: Release) -> HttpResponse:
 @require_safe
 def export(request: HttpRequest, release: Release) -> HttpResponse:
     name = f"{release.benchmark.slug}-release-{release.number}-looks.csv"
-    return csv_response(name, looks.COLUMNS, looks.exported(holdout_verdict(release)))
+    return csv_response(name, selectors.COLUMNS, selectors.exported(holdout_verdict(release)))
 
 
 @allow(takes_part, on=get_holdout)
 @require_safe
 def memo(request: HttpRequest, release: Release) -> HttpResponse:
-    """What is typed in stays in the address, so that the memo can be passed on as it is."""
+    """Show the exposure memo. Typed values stay in the address, so that the link can be shared."""
     verdict = holdout_verdict(release)
     form = MemoForm(request.GET, release.terms.spec, asks_for_error=Memo(verdict).asks_for_error)
     form.is_valid()
@@ -84,7 +84,7 @@ def preview_import(request: HttpRequest, release: Release) -> HttpResponse:
             sheet = read_sheet(form.cleaned_data["file"], release.terms, timezone.now().date())
             new = services.not_yet_imported(release, sheet.looks)
             context |= {"sheet": sheet, "new": new, "known": len(sheet.looks) - len(new)}
-            context["packed"] = pack(sheet.looks, release)
+            context["packed"] = sign_looks(sheet.looks, release)
     return render(request, "holdouts/import.html", context)
 
 
@@ -92,7 +92,7 @@ def preview_import(request: HttpRequest, release: Release) -> HttpResponse:
 @require_POST
 def confirm_import(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):
-        reported = unpack(request.POST.get("looks", ""), release)
+        reported = read_signed_looks(request.POST.get("looks", ""), release)
         count = services.import_looks(release, reported, user_of(request))
         messages.success(request, f"{count:,} earlier look{pluralize(count)} imported.")
     return _back(release)

@@ -1,4 +1,4 @@
-"""Pre-registrations over REST. Signing off is not here: a token has passed no second factor."""
+"""The REST API for pre-registrations. Sign-off needs two-factor login, so it is not here."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from apps.benchmarks.services.entrants import enter
 from apps.preregistration import selectors, services
 from apps.preregistration.forms import RegistrationForm
 from apps.preregistration.models import PreRegistration
-from apps.preregistration.reading import reader
+from apps.preregistration.rules import reader
 from apps.preregistration.serializers import (
     FilingSerializer,
     RegistrationSerializer,

@@ -1,4 +1,4 @@
-"""The page and the API are checked by the same form."""
+"""The form that checks a pre-registration, from the page or the API, and the sign-off form."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ TEMPLATE = {
 
 
 class Text(forms.CharField):
-    """Browsers send line breaks as CRLF. The same text must hash the same, however it came."""
+    """A text field that normalises line breaks, so that the same text always has the same hash."""
 
     default_validators = [ProhibitSurrogateCharactersValidator()]
 
@@ -77,7 +77,7 @@ class RegistrationForm(forms.Form):
         return PreRegistration(**self.cleaned_data, previous=previous)
 
 
-class DecisionForm(forms.Form):
+class SignOffForm(forms.Form):
     seen_hash = forms.CharField(widget=forms.HiddenInput)
     comment = Text(
         label="Comment to the team",

@@ -1,3 +1,5 @@
+"""Pre-registrations, and the co-steward's decisions on them."""
+
 import uuid
 from typing import Any
 
@@ -15,7 +17,7 @@ _MAY_CHANGE = {"embargoed", "withdrawn_at", "entrant"}
 
 
 class PreRegistration(models.Model):
-    """What a team says that it will submit. Frozen: a change is a new version."""
+    """What a team says that it will submit. It cannot be edited: a change is a new version."""
 
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
     release = models.ForeignKey(Release, models.PROTECT, related_name="registrations")

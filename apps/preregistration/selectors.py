@@ -1,3 +1,8 @@
+"""Finds and compares pre-registrations, and says which of them an attempt may cite."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
 from typing import Any
 from uuid import UUID
 
@@ -5,11 +10,11 @@ from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 
 from apps.accounts.access import Visitor
-from apps.accounts.models import User
+from apps.accounts.models import Team, User, fold
 from apps.audit import selectors as audit
-from apps.benchmarks.models import Benchmark, Custody, Entrant, Release, Role, Stage
-from apps.benchmarks.selectors import ensure_visible
-from apps.preregistration.models import PreRegistration, SignOff
+from apps.benchmarks.models import Access, Benchmark, Custody, Entrant, Release, Role, Stage
+from apps.benchmarks.selectors import ensure_visible, own_entrant
+from apps.preregistration.models import CONTENT_FIELDS, PreRegistration, SignOff
 from emma.ledger.openings import Opening
 
 BEFORE_UNSEAL = (Stage.DRAFT, Stage.SEALED)
@@ -32,12 +37,12 @@ def registrations_in(benchmark: Benchmark) -> QuerySet[PreRegistration]:
 
 
 def release_taking_registrations(benchmark: Benchmark) -> Release | None:
-    """After a rotation this is the next release, and not the current one."""
+    """Return the release that has yet to open. After a rotation, that is the next one."""
     return benchmark.releases.filter(stage__in=BEFORE_UNSEAL).first()
 
 
 def citable(release: Release, entrant: Entrant | None) -> list[PreRegistration]:
-    """The team's registrations that count, newest first."""
+    """Return the team's registrations that an attempt may cite, newest first."""
     own = registrations().filter(release=release, entrant=entrant).order_by("-pk")
     return [record for record in own if not why_it_does_not_count(record)]
 
@@ -48,7 +53,10 @@ def receipt_of(record: PreRegistration, *, opened: bool) -> Any:
 
 
 def why_it_does_not_count(record: PreRegistration) -> str | None:
-    """None for a registration that was approved before unseal, by position in the log."""
+    """Return why no attempt may cite this registration, or None if one may.
+
+    It must have been approved before the release opened, going by the order of the log.
+    """
     sign_off: SignOff | None = getattr(record, "sign_off", None)
     unsealed = record.release.unsealed_index
     if record.withdrawn_at:
@@ -66,3 +74,56 @@ def why_it_does_not_count(record: PreRegistration) -> str | None:
 
 def stewards_of(benchmark: Benchmark) -> QuerySet[User]:
     return User.objects.filter(roles__benchmark=benchmark, roles__kind=Role.Kind.STEWARD)
+
+
+@dataclass(frozen=True)
+class DiffLine:
+    change: str  # "removed", "added" or "kept"
+    text: str
+
+
+def changes(old: PreRegistration, new: PreRegistration) -> dict[str, list[DiffLine]]:
+    """Compare two versions line by line, for each field that differs."""
+    texts = {name: (getattr(old, name), getattr(new, name)) for name in CONTENT_FIELDS}
+    return {
+        name: _compare(before.splitlines(), after.splitlines())
+        for name, (before, after) in texts.items()
+        if before != after
+    }
+
+
+def _compare(old: list[str], new: list[str]) -> list[DiffLine]:
+    lines = []
+    for tag, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if tag != "equal":
+            lines += [DiffLine("removed", text) for text in old[start:end]]
+        lines += [
+            DiffLine("kept" if tag == "equal" else "added", t) for t in new[new_start:new_end]
+        ]
+    return lines
+
+
+@dataclass(frozen=True)
+class ActingTeam:
+    """The team that a person would act for in a benchmark, before `enter` binds them to it."""
+
+    team: Team | None  # None until they have a team that may enter, and have chosen it
+    entrant: Entrant | None  # None until that team's first action here
+    others: Sequence[Team]  # that they could still act for
+
+
+def acting_team(user: User, benchmark: Benchmark, team_name: str = "") -> ActingTeam:
+    """Choose the team that the user has competed in, else the one named, else their only one."""
+    entered = {
+        entrant.team_id: entrant.merged_into or entrant
+        for entrant in benchmark.entrants.filter(team__members=user).select_related("merged_into")
+    }
+    teams = [t for t in user.teams.all() if benchmark.access == Access.PUBLIC or t.pk in entered]
+    own = own_entrant(user, benchmark)
+    usual = [team for team in teams if own and entered.get(team.pk) == own]
+    if usual and user.seats.filter(benchmark=benchmark).exists():
+        return ActingTeam(usual[0], own, ())  # one person competes in one team
+    named = [team for team in teams if team.folded_name == fold(team_name)]
+    chosen = next(iter(named or usual or (teams if len(teams) == 1 else [])), None)
+    others = [team for team in teams if team != chosen]
+    return ActingTeam(chosen, entered.get(chosen.pk) if chosen else None, others)

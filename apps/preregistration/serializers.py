@@ -27,7 +27,7 @@ class FilingSerializer(serializers.Serializer[Any]):
 
 
 class RegistrationSerializer(serializers.Serializer[PreRegistration]):
-    """Its context has `may_read`, from `reading.reader`."""
+    """One version of a pre-registration."""
 
     id = serializers.UUIDField(source="uid", help_text="Cite it as `pre_registration_id`.")
     team = serializers.CharField(source="entrant.name")

@@ -26,7 +26,7 @@ MOST_PER_TEAM = 100  # on one release: each is an email to the co-steward, and t
 def register(
     record: PreRegistration, release: Release, entrant: Entrant, by: User
 ) -> PreRegistration:
-    """Freeze an unsaved record that holds the content, and `previous` if it amends one."""
+    """Save a new record and log its hash. If it amends another, `record.previous` names that."""
     with writing_to(release) as (log, release):
         if release.stage not in BEFORE_UNSEAL:
             raise BadInput(f"{release} has opened, so it is too late to pre-register.")
@@ -77,7 +77,7 @@ def decide(
 
 
 def withdraw(record: PreRegistration, by: User) -> None:
-    """Its hash and its place in the log stay, and the co-steward can still read it."""
+    """Withdraw a registration. Its hash stays in the log, and the co-steward can still read it."""
     with writing(record.release.benchmark) as log:
         record.refresh_from_db()
         require(owns, by, record)

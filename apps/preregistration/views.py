@@ -17,12 +17,10 @@ from apps.benchmarks.rules import may_compete, stewards
 from apps.benchmarks.selectors import get_benchmark
 from apps.benchmarks.services.entrants import enter
 from apps.preregistration import selectors, services
-from apps.preregistration.forms import TEMPLATE, DecisionForm, RegistrationForm
+from apps.preregistration.forms import TEMPLATE, RegistrationForm, SignOffForm
 from apps.preregistration.models import CONTENT_FIELDS, PreRegistration
-from apps.preregistration.reading import changes, reader
-from apps.preregistration.rules import may_decide, owns
-from apps.preregistration.selectors import get_registration
-from apps.preregistration.sides import side_of
+from apps.preregistration.rules import may_decide, owns, reader
+from apps.preregistration.selectors import acting_team, changes, get_registration
 
 _PAGE_SIZE = 50
 
@@ -44,7 +42,7 @@ def registrations(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @allow(anyone, on=get_registration)
 @never_cache
 def registration(request: HttpRequest, record: PreRegistration) -> HttpResponse:
-    """The co-steward decides here, on the page that shows the content and its hash."""
+    """Show a registration. The co-steward signs off here, beside its content and hash."""
     user, benchmark = request.user, record.release.benchmark
     deciding = record.status == "waiting" and may_decide(user, record)
     posted = request.method == "POST"
@@ -54,7 +52,7 @@ def registration(request: HttpRequest, record: PreRegistration) -> HttpResponse:
     if guarded and not passed_two_factor(request):
         return ask_for_two_factor(request)
 
-    form = DecisionForm(request.POST or None, initial={"seen_hash": record.content_hash})
+    form = SignOffForm(request.POST or None, initial={"seen_hash": record.content_hash})
     if form.is_valid() and (decision := request.POST.get("decision")) in ("approve", "return"):
         with problems_to(request):
             approve = decision == "approve"
@@ -108,7 +106,7 @@ def lift_embargo(request: HttpRequest, record: PreRegistration) -> HttpResponse:
 @allow(may_compete, on=get_benchmark)
 @require_POST
 def start_team(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    """For someone who came to submit or to pre-register, and has no team."""
+    """Create a team for someone who came to submit or to pre-register, and has none."""
     with problems_to(request):
         team = create_team(request.POST.get("name", ""), user_of(request))
         messages.success(request, f"You are now the team “{team}”. Invite others under Teams.")
@@ -141,6 +139,6 @@ def _file(
         "release": release,
         "previous": previous,
         "form": form,
-        "side": side_of(user, benchmark, team),
+        "side": acting_team(user, benchmark, team),
     }
     return render(request, "preregistration/form.html", context)

@@ -22,7 +22,7 @@ from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.rules import may_compete
 from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
 from apps.preregistration.api import as_download
-from apps.preregistration.sides import Side, side_of
+from apps.preregistration.selectors import ActingTeam, acting_team
 from apps.submissions import services
 from apps.submissions.finals import final_of
 from apps.submissions.forms import uploaded
@@ -177,9 +177,9 @@ def _answer(attempt: Attempt, status: int = 200) -> Response:
     return Response(described([attempt])[0], status)
 
 
-def _whose(request: Request, benchmark: Benchmark) -> tuple[Release, Side]:
+def _whose(request: Request, benchmark: Benchmark) -> tuple[Release, ActingTeam]:
     query = request.query_params
-    side = side_of(user_of(request), benchmark, query.get("team", ""))
+    side = acting_team(user_of(request), benchmark, query.get("team", ""))
     if side.team is None and side.others:
         raise PermissionDenied("Say with `team` which of your teams this is for.")
     if side.team is None:

@@ -1,4 +1,4 @@
-"""Watches a release's attempts for teams that copy each other or act as one."""
+"""Compares each attempt with other teams' attempts, to find teams that copy or act as one."""
 
 import threading
 from datetime import datetime
@@ -13,7 +13,11 @@ from emma.stats.figures import Figure
 
 
 class CollusionMonitor:
-    """Lives in memory. Its owner stores each `Judgement.sketch`, and feeds them to `watch`."""
+    """An in-memory index of a release's attempts.
+
+    It stores nothing itself. The caller keeps each `Judgement.sketch`, and passes them to `watch`
+    in log order so that a new process can build the index again.
+    """
 
     def __init__(self, spec: Spec, secret: bytes, store: ReleaseStore) -> None:
         self._crowd = Crowd(spec, derive(secret, "crowd"))
@@ -22,6 +26,7 @@ class CollusionMonitor:
         self.seen_until = -1  # the log position of the last verdict watched
 
     def watch(self, position: int, team: str, attempt: str, sketch: bytes, at: datetime) -> None:
+        """Add a judged attempt to the index, unless it is there already."""
         with self._lock:
             if position > self.seen_until:
                 self._crowd.add(team, attempt, self._store.decrypt(attempt, sketch), at)
@@ -30,10 +35,12 @@ class CollusionMonitor:
     def inspect(
         self, team: str, attempt: str, predictions: Predictions, figure: Figure | None, at: datetime
     ) -> tuple[Concerns, bytes]:
+        """Return what is suspicious about an attempt, and its encrypted sketch."""
         sketch = self._crowd.sketch(predictions)
         with self._lock:
             found = tuple(self._crowd.concerns(team, sketch, figure, at))
         return Concerns(self.no_concerns(attempt).salt, found), self._store.encrypt(attempt, sketch)
 
     def no_concerns(self, attempt: str) -> Concerns:
+        """Return an empty result. It is salted, so its hash does not show that it is empty."""
         return Concerns(derive(self._secret, f"concerns about {attempt}"))

@@ -1,4 +1,4 @@
-"""The custodian: one class, at home in the scoring worker or on the co-steward's machine."""
+"""The custodian, which seals releases. It runs in the server or on the co-steward's machine."""
 
 import threading
 
@@ -38,6 +38,8 @@ def check_source(source: Dataset | Generated, track: Track) -> None:
 
 
 class Custodian:
+    """Holds the keys and the storage for any number of releases."""
+
     def __init__(self, seed: bytes, store: Store) -> None:
         self.keys = CustodyKeys(seed)
         self._store = store
@@ -47,7 +49,7 @@ class Custodian:
     def seal(
         self, release: str, source: Dataset | Generated, terms: Terms
     ) -> Signed[ReleaseSealed]:
-        """Draw a new secret and the split, and commit to them, the rows and the terms."""
+        """Draw a secret and the split, store them, and sign a hash of them, the rows and terms."""
         if terms.track is Track.MODELS and isinstance(source, Dataset) and source.features is None:
             raise BadInput("A benchmark that takes models needs feature columns to run them on.")
         vault, dataset = freeze(source, terms, new_secret())
@@ -67,13 +69,14 @@ class Custodian:
         return Signed(seal, self.keys.signing.sign(seal))
 
     def hold(self, seal: ReleaseSealed) -> HeldRelease:
-        """The release that the logged seal describes, kept in memory between jobs."""
+        """Load the release that a logged seal describes, and keep it in memory between jobs."""
         with self._lock:
             if seal.commitment not in self._held:
                 self._held[seal.commitment] = self.hold_uncached(seal)
             return self._held[seal.commitment]
 
     def hold_uncached(self, seal: ReleaseSealed) -> HeldRelease:
+        """Load the release from storage, and check it against its seal."""
         store = self.release_store(seal.release)
         return HeldRelease(seal, msgspec.msgpack.decode(store.get("vault"), type=Vault), store)
 

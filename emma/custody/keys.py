@@ -1,4 +1,4 @@
-"""A custodian's keys, and the two kinds of encryption around its files."""
+"""A custodian's keys, and the encryption of the uploads sent to it and of its own files."""
 
 import base64
 import secrets
@@ -17,16 +17,18 @@ _HPKE = hpke.Suite(hpke.KEM.X25519, hpke.KDF.HKDF_SHA256, hpke.AEAD.AES_256_GCM)
 
 
 class Tampered(Exception):
-    """Something in custody is not what the log committed to."""
+    """A file in custody is not the one that the log committed to."""
 
 
 def encrypt_to(encryption_key: str, name: str, content: bytes) -> bytes:
-    """Anyone can write to a custodian. The name binds the bytes to their place."""
+    """Encrypt to a custodian's public key. It decrypts only under the same file name."""
     key = X25519PublicKey.from_public_bytes(base64.b64decode(encryption_key))
     return _VERSION + _HPKE.encrypt(content, key, name.encode())
 
 
 class CustodyKeys:
+    """The keys for signing, for storage and for receiving uploads, all derived from one seed."""
+
     def __init__(self, seed: bytes) -> None:
         self.signing = SigningKey(derive(seed, "signing"))
         self._own = AESGCM(derive(seed, "storage"))
@@ -34,14 +36,14 @@ class CustodyKeys:
         self.encryption_key = base64.b64encode(self._inbox.public_key().public_bytes_raw()).decode()
 
     def receive(self, name: str, blob: bytes) -> bytes:
-        """Open what `encrypt_to` wrote."""
+        """Decrypt what `encrypt_to` wrote."""
         try:
             return _HPKE.decrypt(_body(name, blob), self._inbox, name.encode())
         except (InvalidTag, ValueError):
             raise Tampered(f"{name} was changed, or was not encrypted to this key.") from None
 
     def encrypt(self, name: str, content: bytes) -> bytes:
-        """For the custodian's own eyes; nobody else can write these either."""
+        """Encrypt a file so that nobody but this custodian can read or forge it."""
         nonce = secrets.token_bytes(_NONCE_BYTES)
         return _VERSION + nonce + self._own.encrypt(nonce, content, name.encode())
 

@@ -1,4 +1,4 @@
-"""Each attempt's predictions: as uploaded, or as its model gave them on the hidden inputs."""
+"""Gives the predictions of each attempt: those uploaded, or those that its model made."""
 
 import threading
 from collections.abc import Callable
@@ -22,6 +22,8 @@ def _size(predictions: Predictions) -> int:
 
 
 class AttemptPredictions:
+    """`of(attempt)` returns the predictions of an attempt that has already been judged."""
+
     def __init__(
         self, track: Track, store: ReleaseStore, with_inputs: Callable[[], Dataset]
     ) -> None:
@@ -31,7 +33,10 @@ class AttemptPredictions:
         self.of = cached(memory, key=str, lock=threading.Lock())(self._read)
 
     def produce(self, attempt: str, digest: str) -> Predictions:
-        """The predictions of the upload that the log commits to. May raise `ModelFailed`."""
+        """Check the upload against the log's hash, and return its predictions.
+
+        On the model track this runs the model, and may raise `ModelFailed`.
+        """
         upload = self._store.upload(attempt)
         if upload.digest != digest:
             raise Tampered(f"Attempt {attempt} is not the upload that the log records.")
@@ -40,7 +45,7 @@ class AttemptPredictions:
         return models.run_model(upload.content, *self._inputs)
 
     def keep(self, attempt: str, predictions: Predictions) -> None:
-        """A model's predictions could encode the inputs, so they stay here."""
+        """Store a model's predictions. They stay in custody, as they could reveal the inputs."""
         if self._track is Track.MODELS:
             self._store.put(f"predictions/{attempt}", pack(predictions))
 
@@ -52,5 +57,5 @@ class AttemptPredictions:
     @cached_property
     def _inputs(self) -> tuple[models.Signature, pl.DataFrame]:
         dataset = self._with_inputs()
-        assert dataset.features is not None  # sealing saw to it
+        assert dataset.features is not None  # checked when the release was sealed
         return models.signature_of(dataset), dataset.features

@@ -1,8 +1,8 @@
-"""Working a board's row out again from the secret and the logged uploads.
+"""Re-scoring: computes a board's row again from the secret and the logged uploads.
 
-A row matches if it shows exactly what the custodian signed, and that can be reproduced. The fresh
-figure never leaves custody, and is never held against a number of the server's choosing: for a
-model that does not answer the same way twice, either would be another look at the labels.
+A row matches if it shows exactly what the custodian signed, and that figure can be reproduced. The
+new figure never leaves custody, and is never compared with a number that the server chose. For a
+model that answers differently each time, either would give one more look at the labels.
 """
 
 import math
@@ -33,7 +33,7 @@ MODEL_TOLERANCE = 1 / 3
 
 
 class Shown(Value, frozen=True):
-    """What the board says of a team. The fields are named as in the board's API."""
+    """What the board shows for a team. The fields are named as in the board's API."""
 
     score: float | None = None
     interval: tuple[float, float] | None = None
@@ -42,6 +42,8 @@ class Shown(Value, frozen=True):
 
 @dataclass(frozen=True)
 class Claim:
+    """A row of the board, with the signed statement and the uploads that it rests on."""
+
     team: str
     shown: Shown
     entry: int  # the place of `statement` in the log
@@ -55,14 +57,14 @@ class Claim:
 
     @property
     def due(self) -> Shown:
-        """What the board should say."""
+        """What the board should show, according to the signed statement."""
         ship = self.statement.ship if isinstance(self.statement, FinalScored) else None
         figure = self.figure
         return Shown(figure.score, figure.interval, ship) if figure else Shown(ship=ship)
 
 
 def draw_sample(rows: Sequence[T]) -> list[T]:
-    """A tenth of the rows, within limits, which nobody can foresee."""
+    """Draw an unpredictable tenth of the rows: at least 5 if there are so many, at most 50."""
     size = min(max(math.ceil(SAMPLE_SHARE * len(rows)), LEAST_SAMPLE), MOST_SAMPLE, len(rows))
     return secrets.SystemRandom().sample(rows, size)
 
@@ -70,7 +72,10 @@ def draw_sample(rows: Sequence[T]) -> list[T]:
 def rescore(
     custodian: Custodian, seal: ReleaseSealed, claims: Iterable[Claim]
 ) -> Iterator[Signed[Rescored]]:
-    """Use nothing that was kept from the first scoring. May raise `RunnerUnavailable`."""
+    """Check each claim, and yield the signed result.
+
+    Nothing that was cached by the first scoring is used. May raise `RunnerUnavailable`.
+    """
     try:
         held = custodian.hold_uncached(seal)
     except (Tampered, FileNotFoundError):
@@ -88,6 +93,7 @@ def rescore(
 
 
 def _reproduce(held: HeldRelease, claim: Claim) -> Mismatch | None:
+    """Score the claim's uploads again. Return what differs, or None if nothing does."""
     terms, scorer, ship = held.seal.terms, held.scorer, None
     if not claim.uploads:
         return Mismatch.UPLOAD
@@ -110,7 +116,7 @@ def _reproduce(held: HeldRelease, claim: Claim) -> Mismatch | None:
 def _predictions(held: HeldRelease, upload: AttemptAccepted) -> Predictions:
     try:
         return held.predictions.produce(upload.attempt, upload.digest)
-    except models.ModelFailed:  # a dispute is for good, and one busy moment is no ground for it
+    except models.ModelFailed:  # try twice: a dispute is permanent, and a server may be busy
         return held.predictions.produce(upload.attempt, upload.digest)
 
 

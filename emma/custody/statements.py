@@ -1,4 +1,4 @@
-"""What a custodian hands back. Nothing else leaves custody."""
+"""The values that a custodian returns. Nothing else leaves custody."""
 
 import hashlib
 from collections.abc import Mapping
@@ -22,18 +22,22 @@ SIGNATURE_FILE = "signature.json"
 
 @dataclass(frozen=True)
 class Signed(Generic[S]):
+    """A statement with the custodian's signature."""
+
     statement: S
     signature: str
 
 
 @dataclass(frozen=True)
 class Opening:
+    """The files that opening a release publishes, and the signed statement of their hash."""
+
     signed: Signed[ReleaseOpened]
     files: Mapping[str, bytes]
 
 
 class Concerns(Value, frozen=True):
-    """What an attempt looks like beside other teams'. For the operator and the steward only."""
+    """Signs that an attempt is related to another team's. Only operator and steward see them."""
 
     salt: bytes
     found: tuple[Concern, ...] = ()
@@ -45,9 +49,11 @@ class Concerns(Value, frozen=True):
 
 @dataclass(frozen=True)
 class Judgement:
+    """The result of judging one attempt."""
+
     signed: Signed[AttemptJudged]
     concerns: Concerns
-    sketch: bytes = b""  # encrypted; hand it back to `watch`
+    sketch: bytes = b""  # an encrypted summary of the predictions, for `CollusionMonitor.watch`
 
 
 def files_digest(files: Mapping[str, bytes]) -> str:

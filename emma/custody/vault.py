@@ -1,4 +1,4 @@
-"""What sealing freezes, and how the rows are brought back and checked against it."""
+"""The vault: the secret, rows and split that sealing fixes, and the check that they are intact."""
 
 import hashlib
 import io
@@ -22,7 +22,7 @@ from emma.terms import Terms
 
 @dataclass(frozen=True)
 class Generated:
-    """A held-out set that is a range of scenes under the secret, and never a file."""
+    """A held-out set that a generator makes from the secret, so that it is never a file."""
 
     generator: str
     rows: int
@@ -36,7 +36,11 @@ class _Table(msgspec.Struct, frozen=True):
 
 
 class Vault(msgspec.Struct, frozen=True):
-    """The split and floor are kept, not drawn again, so that no later formula can move them."""
+    """All that is secret about a release.
+
+    The split and the noise floor are stored and not computed again, so that a later change of
+    formula cannot alter them.
+    """
 
     secret: bytes
     terms: Terms
@@ -50,9 +54,11 @@ class Vault(msgspec.Struct, frozen=True):
 
     @property
     def parts(self) -> Array:
+        """The `Part` of each row."""
         return np.frombuffer(self.split, np.int8)
 
     def commitment(self, dataset: Dataset) -> str:
+        """Return the salted hash of the rows, split and terms, which the seal publishes."""
         pieces = (
             ids_digest(dataset.ids).encode(),
             pack(dataset.labels.values),
@@ -65,7 +71,10 @@ class Vault(msgspec.Struct, frozen=True):
         return salted_digest(derive(self.secret, "commitment"), digests)
 
     def load_rows(self, seal: ReleaseSealed, *, features: bool = False) -> Dataset:
-        """The rows, in memory and in the published order."""
+        """Return the rows in their published order.
+
+        Raise `Tampered` if they are not those sealed.
+        """
         if self.table:
             dataset = _from_table(self.table, self.terms, features)
         else:
@@ -77,6 +86,7 @@ class Vault(msgspec.Struct, frozen=True):
 
 
 def freeze(source: Dataset | Generated, terms: Terms, secret: bytes) -> tuple[Vault, Dataset]:
+    """Shuffle the rows and draw their split. Return the new vault and the shuffled rows."""
     dataset = in_secret_order(source, secret, features=False)
     split = draw_split(terms.spec, dataset.labels, terms.split, secret)
     vault = Vault(
@@ -91,7 +101,7 @@ def freeze(source: Dataset | Generated, terms: Terms, secret: bytes) -> tuple[Va
 
 
 def in_secret_order(source: Dataset | Generated, secret: bytes, *, features: bool) -> Dataset:
-    """An order that tells nothing of the labels, the parts or the file's own order."""
+    """Shuffle the rows, so that their order tells nothing of labels, parts or the file."""
     if isinstance(source, Generated):
         source = get_generator(source.generator).held_out(secret, source.rows, features=features)
     return source.take(secret_order(secret, "row order", len(source.ids)))

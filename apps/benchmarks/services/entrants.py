@@ -16,7 +16,7 @@ SHARED_TEAM = "Engineers"
 
 
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
-    """The team that the user acts for. A public benchmark admits it at its first action."""
+    """Return the team that the user acts for. A public benchmark admits it if it is new here."""
     if entrant := None if team_name else own_entrant(user, benchmark):
         return entrant
     teams = list(user.teams.filter(folded_name=fold(team_name)) if team_name else user.teams.all())
@@ -32,6 +32,7 @@ def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
 
 
 def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
+    """Let a team take part. A team that includes an operator is marked as the operator's."""
     with writing(benchmark) as log:
         if entrant := benchmark.entrants.filter(team=team).first():
             return entrant.merged_into or entrant
@@ -45,7 +46,7 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
 
 
 def _join_shared_team(log: Log, benchmark: Benchmark, team: Team, by: User | None) -> Entrant:
-    """A hold-out's teams count as one, so more of them buy no look and no second verdict."""
+    """Merge a hold-out's new team into the shared one, so that it brings no extra looks."""
     shared, is_new = benchmark.entrants.get_or_create(team=None, merged_into=None, name=SHARED_TEAM)
     if is_new:
         record(log, TeamAdmitted(str(shared.uid)), by)
@@ -56,9 +57,10 @@ def _join_shared_team(log: Log, benchmark: Benchmark, team: Team, by: User | Non
 
 
 def bind_members(log: Log, entrant: Entrant) -> Entrant:
-    """Bind the team's members to it before it acts, under the lock. Returns the team as it is now.
+    """Record that each member competes in this team, and return the team as it is now.
 
-    Someone may have been in two teams before either entered, so this is checked each time.
+    Call it under the log's lock before each action of the team. It refuses a member who has
+    competed in another team here, since a person may have joined two before either entered.
     """
     entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
     entrant = entrant.merged_into or entrant
@@ -91,7 +93,7 @@ def _members(entrant: int, benchmark: int) -> QuerySet[User, tuple[int, str, str
 
 
 def check_joining(team: Team, user: User) -> None:
-    """Stop a person at the door who would block the team, or read its work for another."""
+    """Refuse a new member who would block the team, or could read its work for a rival."""
     for entered in team.entrants.select_related("benchmark", "merged_into"):
         entrant, benchmark = entered.merged_into or entered, entered.benchmark
         role = role_ever_held(user, benchmark)
@@ -106,14 +108,17 @@ def check_joining(team: Team, user: User) -> None:
 
 
 def competes_as_outsider(entrant: Entrant) -> bool:
-    """Its work cites no sign-off, so it can never become the operator's team."""
+    """Return whether a team that is not the operator's has already acted here.
+
+    Its attempts need cite no pre-registration, so it can never become the operator's team.
+    """
     # Erasing an account takes its seat away, and leaves the team's work.
     traces = (entrant.seats, entrant.attempts, entrant.registrations)
     return _is_outsider(entrant) and any(each.exists() for each in traces)
 
 
 def mark_operator_team(log: Log, entrant: Entrant) -> None:
-    """For good: an operator who leaves the team has already told it what they know."""
+    """Mark the team as the operator's for good, as it may know what the operator knows."""
     if _is_outsider(entrant):
         entrant.kind = Entrant.Kind.OPERATOR
         entrant.save(update_fields=["kind"])
@@ -121,5 +126,5 @@ def mark_operator_team(log: Log, entrant: Entrant) -> None:
 
 
 def _is_outsider(entrant: Entrant) -> bool:
-    """On a hold-out the lead is on the engineers' side, and there is no board to win."""
+    """A hold-out has no outsiders: its lead works with the engineers, and it has no board."""
     return entrant.kind == Entrant.Kind.TEAM and not entrant.benchmark.is_holdout

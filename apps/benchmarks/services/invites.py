@@ -27,7 +27,10 @@ def invite(
     by: User,
     reusable: bool = False,
 ) -> str:
-    """`to` is a user, an email address, or "" for a link to pass on. Returns the link."""
+    """Make and send an invitation, and return its link.
+
+    `to` is a user, an email address, or "" for a link that the operator passes on.
+    """
     user, email = (to, "") if isinstance(to, User) else (None, to)
     if user and kind != Invite.Kind.TEAM and role_of(user, benchmark):
         raise BadInput(f"{user} has a role here already, and nobody holds two.")
@@ -71,6 +74,7 @@ def accept_place(offer: Invite, user: User, team: Team | str) -> Entrant:
 
 
 def _use(offer: Invite) -> None:
+    """Refuse an invitation that is no longer open, and delete it unless it is reusable."""
     still_open = open_invites().filter(pk=offer.pk)
     if not (still_open.exists() if offer.reusable else still_open.delete()[0]):
         raise BadInput("This invitation is no longer open. Ask the operator for a new one.")

@@ -12,10 +12,10 @@ from emma.errors import BadInput
 
 
 def remove_engineer(benchmark: Benchmark, engineer: User, by: User) -> list[Team]:
-    """Their looks stay on record. Returns the teams that had to leave the hold-out with them.
+    """Remove a person, and return the teams that had to leave the hold-out with them.
 
-    The lead has no say over a team that also takes part in someone else's benchmark. Such a team
-    keeps its members, and loses this hold-out.
+    Their looks stay on record. The lead may not change a team that also takes part in someone
+    else's benchmark, so such a team keeps its members and loses this hold-out.
     """
     if not benchmark.is_holdout:
         raise BadInput("On a board, a team is disqualified, with a reason that readers see.")

@@ -1,4 +1,7 @@
-"""Giving a role, and ending it. What a person learnt in it binds them for good."""
+"""Gives and ends roles.
+
+A former operator or co-steward may have seen the labels, so the limits of a role outlast it.
+"""
 
 from django.core.exceptions import PermissionDenied
 from django.db.models import Q
@@ -36,7 +39,11 @@ def grant_role(benchmark: Benchmark, user: User, kind: Role.Kind, by: User | Non
 
 
 def remove_role(benchmark: Benchmark, holder: User, by: User | None = None) -> Role:
-    """`by` is None for the command line, the remedy for a co-steward's lost or stolen account."""
+    """End a person's role.
+
+    `by` is None for the command line, which may remove a co-steward whose account is lost or
+    stolen.
+    """
     with writing(benchmark) as log:
         if not (role := benchmark.roles.filter(user=holder).first()):
             raise BadInput(f"{holder} has no role in {benchmark}.")
@@ -51,6 +58,7 @@ def remove_role(benchmark: Benchmark, holder: User, by: User | None = None) -> R
 
 
 def why_it_must_stay(role: Role, by: User | None) -> str | None:
+    """Return why the role cannot end now, or None if it can."""
     benchmark = role.benchmark
     if benchmark.roles.filter(kind=role.kind).exclude(pk=role.pk).exists():
         return None
@@ -66,13 +74,13 @@ def why_it_must_stay(role: Role, by: User | None) -> str | None:
 
 
 def roles_for(user: User, benchmark: Benchmark) -> list[tuple[Role, bool]]:
-    """Each role, and whether this user could end it now."""
+    """Return each role, with whether this user could end it now."""
     roles = benchmark.roles.select_related("user").order_by("kind", "pk")
     return [(role, may_remove(user, role) and not why_it_must_stay(role, user)) for role in roles]
 
 
 def end_role(log: Log, role: Role, by: User | None) -> None:
-    """Any invitation that they sent or were sent could be their way back in."""
+    """Delete the role, and the holder's invitations, through which they could regain it."""
     role.benchmark.invites.filter(Q(invited_by=role.user) | Q(user=role.user)).delete()
     record(log, RoleRemoved(role.kind, str(role.user.uid)), by)
     role.delete()

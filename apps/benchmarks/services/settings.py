@@ -13,7 +13,7 @@ from emma.terms import Policy
 
 
 def change_details(benchmark: Benchmark, details: Mapping[str, Any], by: User | None) -> None:
-    """Its title, description, rules, access or required provenance."""
+    """Change the benchmark's title, description, rules, access or required provenance."""
     with writing(benchmark) as log:
         benchmark.refresh_from_db()
         changes = {name: new for name, new in details.items() if getattr(benchmark, name) != new}
@@ -27,7 +27,7 @@ def change_details(benchmark: Benchmark, details: Mapping[str, Any], by: User | 
 def change_policy(
     benchmark: Benchmark, per_day: int | None, budget: int | None, by: User | None
 ) -> None:
-    Policy(per_day, budget)
+    Policy(per_day, budget)  # raises BadInput for limits that make no sense
     with writing(benchmark) as log:
         benchmark.refresh_from_db()
         if (benchmark.per_day, benchmark.budget) != (per_day, budget):
@@ -37,7 +37,7 @@ def change_policy(
 
 
 def set_deadline(release: Release, deadline: Deadline | None, by: User | None) -> Release:
-    """The release closes by itself then. None takes the deadline away."""
+    """Set the time at which the release closes by itself. None removes the deadline."""
     at, zone = (deadline.at, deadline.zone) if deadline else (None, "UTC")
     with writing_to(release) as (log, release):
         if release.is_closed or release.stage == Stage.CLOSING:

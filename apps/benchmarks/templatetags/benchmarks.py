@@ -22,5 +22,5 @@ def role_in(benchmark: Benchmark, user: Visitor) -> str | None:
 
 @register.filter
 def with_code(message: object) -> SafeString:
-    """A message from the library, whose `names` become code."""
+    """Escape a message, and show what it has in backticks as code."""
     return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(str(message))))

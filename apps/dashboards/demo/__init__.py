@@ -1,4 +1,4 @@
-"""A filled installation to look around in, made through the same services as any other."""
+"""Fills an installation with demo benchmarks, through the same services that users call."""
 
 from django.db import transaction
 
@@ -9,7 +9,10 @@ from apps.dashboards.demo.cast import OPERATOR, Cast
 
 @transaction.atomic
 def fill() -> list[tuple[str, str, str]]:
-    """Each account's role, username and password; nothing if the demo is there already."""
+    """Make the demo, and return each account's role, username and password.
+
+    If the demo exists already, do nothing and return an empty list.
+    """
     if User.objects.filter(username=OPERATOR).exists():
         return []
     cast = Cast()

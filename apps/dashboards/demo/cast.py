@@ -20,11 +20,13 @@ HOUSE, IMPROVERS, REROLLERS = "House Model", "Steady Improvers", "Re-rollers"
 
 
 def free_address(slug: str) -> str:
-    """The demo may join an installation that has its own `radio` already."""
+    """Return the slug, with a prefix if the installation already has a benchmark of that name."""
     return f"demo-{slug}" if Benchmark.objects.filter(slug=slug).exists() else slug
 
 
 class Cast:
+    """Creates the demo's accounts and teams, and acts in their names."""
+
     def __init__(self) -> None:
         self.accounts: list[tuple[str, str, str]] = []
         self.operator = self._account("Operator", OPERATOR, is_operator=True)
@@ -60,7 +62,7 @@ class Cast:
         return outcome.attempt
 
     def promote_best(self, team: str, release: Release, count: int) -> None:
-        """As a team would: the attempts with the highest validation scores."""
+        """Promote the team's attempts with the highest validation scores."""
         scored = release.attempts.filter(entrant__name=team, score__isnull=False, promoted=False)
         for attempt in scored.order_by("-score", "-number")[:count]:
             promote(attempt, self.member_of(team))

@@ -1,4 +1,4 @@
-"""Real scikit-learn models on handwritten digits: an improver, a re-roller and the operator."""
+"""The demo's digits benchmark, with the predictions of real scikit-learn models."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""The electromagnetic benchmark: a prediction track, and a sealed one with a secret of its own."""
+"""The demo's two radio benchmarks: one takes predictions, and one takes models."""
 
 import hashlib
 import json

@@ -1,3 +1,5 @@
+"""The forms of the operator's pages."""
+
 from typing import Any
 
 from django import forms
@@ -14,7 +16,7 @@ _OR_A_LINK = "Leave it empty to get a link that you pass on yourself."
 
 
 def sent(request: HttpRequest, action: str) -> dict[str, Any]:
-    """A form's keywords, on a page with several: only the one whose button was pressed is bound."""
+    """Return the arguments that bind a form, but only if its own button was the one pressed."""
     pressed = request.POST.get("action") == action
     return {"data": request.POST, "files": request.FILES} if pressed else {}
 

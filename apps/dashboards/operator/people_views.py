@@ -132,7 +132,7 @@ def _remove(request: HttpRequest, benchmark: Benchmark, engineer: User) -> HttpR
 
 
 def _invite(request: HttpRequest, benchmark: Benchmark, form: Form) -> str | None:
-    """The link, if the form was sent and is right."""
+    """If the form was sent and is valid, make the invitation and return its link."""
     if form.is_valid():
         with problems_to(form):
             if form.cleaned_data["to"]:

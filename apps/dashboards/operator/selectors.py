@@ -1,3 +1,5 @@
+"""Finds the teams, engineers and invitations that the operator's pages list."""
+
 from uuid import UUID
 
 from django.db.models import Count, Prefetch, Q, QuerySet
@@ -11,12 +13,12 @@ from apps.submissions.models import Attempt
 
 
 def teams_of(benchmark: Benchmark) -> QuerySet[Entrant]:
-    """Less the baselines, and those that were merged away."""
+    """Return the benchmark's teams, without baselines and teams that were merged into others."""
     return benchmark.entrants.filter(merged_into=None).exclude(kind=Entrant.Kind.BASELINE)
 
 
 def find_teams(benchmark: Benchmark, text: str) -> QuerySet[Entrant]:
-    """By part of a team's name, or of a member's."""
+    """Return the teams whose name, or a member's name, contains the text."""
     teams = teams_of(benchmark).order_by("team__folded_name")
     if text:
         named = Q(team__folded_name__contains=fold(text))
@@ -33,7 +35,7 @@ def find_engineers(holdout: Benchmark, text: str) -> QuerySet[Membership]:
 
 
 def spent_by(release: Release, teams: list[Entrant]) -> dict[int, tuple[int, int]]:
-    """The attempts that each team has spent, and the extra slots that it was granted."""
+    """Return, for each team, the attempts that it has spent and the extra slots granted to it."""
     attempts = Attempt.objects.filter(release=release, entrant__in=teams, spent_at__isnull=False)
     spent = dict(attempts.values_list("entrant").annotate(Count("pk")))
     grants = release.grants.filter(entrant__in=teams)

@@ -1,4 +1,4 @@
-"""What an operator does about teams and files, where it reaches past the `benchmarks` app."""
+"""The operator's actions that also involve submissions or the board."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,7 +32,7 @@ def admit_named(benchmark: Benchmark, name: str, by: User) -> Entrant:
 
 
 def grant_slot(release: Release, entrant: Entrant, by: User | None) -> None:
-    """One more attempt: within 24 hours against the cap, and for good against the budget."""
+    """Give a team one more attempt: above the daily cap for 24 hours, and above its budget."""
     with writing_to(release) as (log, release):
         expect(release, Stage.OPEN)
         entrant = _competing(entrant)
@@ -41,7 +41,7 @@ def grant_slot(release: Release, entrant: Entrant, by: User | None) -> None:
 
 
 def disqualify(entrant: Entrant, reason: str, by: User | None) -> None:
-    """Its rows stay on every board, unranked and with the reason."""
+    """Disqualify a team. Its rows stay on every board, unranked and with the reason."""
     if entrant.benchmark.is_holdout:
         raise BadInput("Everyone in a hold-out is one team, so this would bar them all.")
     if not reason.strip():
@@ -59,7 +59,7 @@ def disqualify(entrant: Entrant, reason: str, by: User | None) -> None:
 def add_baseline(
     release: Release, name: str, file: bytes, fields: Mapping[str, Any], by: User | None
 ) -> Attempt:
-    """A yardstick on the board. It is scored as a team's attempt is, and never ranked."""
+    """Add a reference model to the board. It is scored like any attempt, and never ranked."""
     if release.benchmark.is_holdout:
         raise BadInput("A hold-out has no baselines: each would be a look outside its budget.")
     expect(release, Stage.OPEN)
@@ -89,7 +89,7 @@ def add_download(release: Release, name: str, content: bytes, by: User | None) -
 
 
 def _competing(entrant: Entrant) -> Entrant:
-    """The team as it is now, under the lock."""
+    """Reload the team, and refuse if it has been merged or disqualified."""
     entrant = Entrant.objects.get(pk=entrant.pk)
     if entrant.merged_into_id or entrant.disqualified_for:
         raise BadInput(f"“{entrant}” has been merged or disqualified.")

@@ -1,1 +1,1 @@
-"""Earlier looks, from the spreadsheet that a team kept."""
+"""Reads the spreadsheet in which a team noted the looks that it took before it used EMMA."""

@@ -1,4 +1,4 @@
-"""Dates and scores as people type them."""
+"""Reads dates and scores in the forms that people type them."""
 
 from datetime import date, timedelta
 
@@ -19,8 +19,8 @@ _NO_SCORE = r"(?i)^(?:[-–—?]+|#?n/?a|nan|none|null|unknown|failed)$"
 _LARGEST_SHARE = 2  # sMAPE's limit: a metric that can pass it has a unit, and is no percentage
 
 
-class EveryLine(Report):
-    """Lists each bad cell and not just the first few, since these sheets are mended by hand."""
+class EveryCellReport(Report):
+    """A report that lists every bad cell, since these sheets are corrected by hand."""
 
     def flag(
         self, bad: Array | pl.Series, cells: Array | pl.Series, cause: str, remedy: str
@@ -56,7 +56,7 @@ def read_dates(cells: pl.Series, today: date, report: Report) -> list[date]:
 def read_scores(
     cells: pl.Series, spec: Spec, report: Report, separator: str | None = None
 ) -> list[float | None]:
-    """On the metric's own scale. A look whose score nobody wrote down is a look all the same."""
+    """Return the scores on the metric's own scale, with None where a score was not noted."""
     low, high = score_bounds(spec)
     is_share, title = high <= _LARGEST_SHARE, score_title(spec)
     absent = cells.str.contains(_NO_SCORE).fill_null(True).to_numpy()
@@ -79,7 +79,10 @@ def read_scores(
 
 
 def _in_percent(values: Array, bare: Array, high: float, cells: pl.Series, report: Report) -> Array:
-    """Which numbers without a sign are percentages. 71 can only be one, but 0.71 may be either."""
+    """Find the percentages among numbers with no % sign, and flag a column that mixes both.
+
+    71 can only be a percentage, but 0.71 may be either.
+    """
     large = bare & (values > high)
     headed = "%" in cells.name or "percent" in cells.name.casefold()
     if not (headed or (large & (values <= 100 * high)).any()):

@@ -1,4 +1,4 @@
-"""Which column holds what, by the names that people give them."""
+"""Finds a sheet's date, score, model and decision columns by their names."""
 
 import re
 
@@ -31,7 +31,10 @@ _OTHER_ROWS = "train(ing)?|cv|cross ?val(idation|idated)?|oof|baseline|delta|std
 
 
 def find_columns(columns: list[str], spec: Spec, *, with_score: bool) -> dict[str, str]:
-    """By role. The model and the decision may be missing. Raises BadInput where in doubt."""
+    """Return the column for each role. The model and the decision may be missing.
+
+    Raises `BadInput` if several columns could have one role.
+    """
     report, found = Report(), dict[str, str]()
     scores = _scores(columns, spec)
     for role in ("score", *_NAMES) if with_score else _NAMES:
@@ -51,7 +54,7 @@ def find_columns(columns: list[str], spec: Spec, *, with_score: bool) -> dict[st
 
 
 def _scores(columns: list[str], spec: Spec) -> list[str]:
-    """A column named after another metric, or after other rows, is not this set's score."""
+    """Return the columns that could hold the score: not those of another metric or other rows."""
     metric = None if spec.is_aggregate else spec.tasks[0].metric
     own = _METRICS.get(metric or "") or re.escape(name_key(metric or "skill"))
     fitting = [
@@ -71,6 +74,7 @@ def _metric_in(name: str) -> str | None:
 
 
 def _surest(columns: list[str], tiers: list[str]) -> list[str]:
+    """Return the columns that match the first pattern that any column matches."""
     matches = ([name for name in columns if _has(name, words)] for words in tiers)
     return next(filter(None, matches), [])
 

@@ -1,10 +1,10 @@
-"""From a file to looks, or to every problem that it has."""
+"""Reads a spreadsheet of earlier looks, or reports every problem that it has."""
 
 from datetime import date
 
 import polars as pl
 
-from apps.holdouts.sheets.cells import EveryLine, read_dates, read_scores
+from apps.holdouts.sheets.cells import EveryCellReport, read_dates, read_scores
 from apps.holdouts.sheets.columns import find_columns
 from emma.errors import BadInput, TooLarge
 from emma.formats.problems import Report
@@ -18,7 +18,7 @@ MOST_LOOKS = 2_000
 LONGEST_TEXT = 2_000
 
 
-class Reported(Value, frozen=True):
+class ReportedLook(Value, frozen=True):
     date: date
     model: str
     score: float | None
@@ -27,16 +27,16 @@ class Reported(Value, frozen=True):
 
 class Sheet(Value, frozen=True):
     columns: dict[str, str]  # by role, for the lead to check
-    looks: list[Reported]
+    looks: list[ReportedLook]
 
 
 def read_sheet(raw: bytes, terms: Terms, today: date) -> Sheet:
-    """Under pass-or-fail the scores are not read, so that no page can show them."""
+    """Read the looks. Under pass-or-fail the scores are skipped, so no page can show them."""
     table = read_table(raw)
     if len(table) > MOST_LOOKS:
         raise TooLarge(f"The file has {len(table):,} rows. At most {MOST_LOOKS:,} are imported.")
     columns = find_columns(table.columns, terms.spec, with_score=not terms.pass_or_fail)
-    report, nothing = EveryLine(table.lines), pl.Series([None] * len(table), dtype=pl.String)
+    report, nothing = EveryCellReport(table.lines), pl.Series([None] * len(table), dtype=pl.String)
     cells = {role: table.frame[name] for role, name in columns.items()}
     dates = read_dates(cells["date"], today, report)
     scores = read_scores(cells.get("score", nothing), terms.spec, report, table.separator)
@@ -47,7 +47,7 @@ def read_sheet(raw: bytes, terms: Terms, today: date) -> Sheet:
         report.add("The models and decisions come to more than 1 MB of text.", "Shorten them.")
     if report.problems:
         raise BadInput(sorted(report.problems, key=lambda problem: problem.line or 0))
-    return Sheet(columns, list(map(Reported, dates, models, scores, decisions)))
+    return Sheet(columns, list(map(ReportedLook, dates, models, scores, decisions)))
 
 
 def _texts(cells: pl.Series, report: Report) -> list[str]:
@@ -58,14 +58,14 @@ def _texts(cells: pl.Series, report: Report) -> list[str]:
 
 
 def _flag_split_scores(table: Table, columns: dict[str, str], report: Report) -> None:
-    """Between commas, a bare 0,71 is two cells, and would pass for a score of 0."""
+    """Flag an unquoted 0,71 in a comma-separated file, which would be read as 0."""
     score = columns["score"]
     after = table.columns[table.columns.index(score) + 1 :]
     if table.separator == "," and after:
         whole, rest = table.frame[score], table.frame[after[0]]
-        # Digits may be at home in some other column that is full of them.
+        # The next column may be an unrelated one that really does hold whole numbers.
         digits = rest.str.contains(r"^\d+ ?%?$").fill_null(False)
-        at_home = after[0] not in columns.values() and digits.all() and "0" not in whole
-        split = whole.str.contains(r"^-?\d+$") & digits & (not at_home)
+        unrelated = after[0] not in columns.values() and digits.all() and "0" not in whole
+        split = whole.str.contains(r"^-?\d+$") & digits & (not unrelated)
         cause = "{value} is ambiguous: its comma could set off decimals or the next cell."
         report.flag(split, whole + "," + rest, cause, "Write the score with a decimal point.")

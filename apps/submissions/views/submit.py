@@ -17,8 +17,7 @@ from apps.accounts.models import User
 from apps.benchmarks.models import Benchmark, Entrant, Provenance, Release, Role
 from apps.benchmarks.rules import may_compete, role_ever_held
 from apps.benchmarks.selectors import current_release, get_benchmark
-from apps.preregistration.selectors import citable, release_taking_registrations
-from apps.preregistration.sides import side_of
+from apps.preregistration.selectors import acting_team, citable, release_taking_registrations
 from apps.submissions import services
 from apps.submissions.forms import UploadForm, uploaded
 from apps.submissions.models import Attempt, Status
@@ -53,7 +52,7 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         query = {"again" if answer.is_repeat else "sent": str(answer.attempt.uid)}
         return redirect(reverse("submit", args=[benchmark.slug], query=query))
 
-    side = side_of(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
+    side = acting_team(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
     entrant = side.entrant
     fenced = role_ever_held(user, benchmark) == Role.Kind.OPERATOR and not benchmark.is_holdout
     must_cite = fenced or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)

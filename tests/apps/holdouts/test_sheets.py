@@ -6,15 +6,15 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.holdouts.sheets.reading import Reported, read_sheet
+from apps.holdouts.sheets.reading import ReportedLook, read_sheet
 from emma.errors import BadInput
 from emma.metrics import get_metric
 from emma.spec import Spec, Task
 from emma.terms import Terms
 
 LOOKS = [
-    Reported(date(2024, 3, 4), "Forêt", 0.71, "Keep"),
-    Reported(date(2024, 3, 14), "Net", 0.725, ""),
+    ReportedLook(date(2024, 3, 4), "Forêt", 0.71, "Keep"),
+    ReportedLook(date(2024, 3, 14), "Net", 0.725, ""),
 ]
 
 
