@@ -5,7 +5,7 @@ from django.urls import include, path
 
 from emma_site import openapi, views
 
-_apps = [import_module(f"{app}.urls") for app in settings.EMMA_APPS if app != "apps.audit"]
+_apps = [import_module(f"{app}.urls") for app in settings.EMMA_APPS]
 
 urlpatterns = [
     path("healthz", views.healthz, name="healthz"),

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
-from django.http import Http404, HttpRequest
+from django.http import Http404
 from drf_spectacular.utils import OpenApiParameter, inline_serializer
 from rest_framework import exceptions, serializers
 from rest_framework.authentication import BaseAuthentication
@@ -20,16 +20,12 @@ from apps.accounts.selectors import user_with_token
 from emma.errors import BadInput, Reason, TooLarge
 
 
-def bearer_secret(request: HttpRequest) -> str | None:
-    scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
-    return secret.strip() if scheme.lower() == "bearer" else None
-
-
 class BearerAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
-        if (secret := bearer_secret(request)) is None:
+        scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+        if scheme.lower() != "bearer":
             return None
-        if user := user_with_token(secret):
+        if user := user_with_token(secret.strip()):
             return user, None
         raise exceptions.AuthenticationFailed(
             "This token is unknown, expired or revoked. Make a new one on your account page."

@@ -1,27 +1,21 @@
-"""The board and the log's export, for programs."""
+"""The board, for programs."""
 
 from typing import Any
 
 import msgspec
-from django.http import HttpResponse, StreamingHttpResponse
-from django.utils.http import content_disposition_header
-from drf_spectacular.types import OpenApiTypes
+from django.http import HttpResponse
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 
 from apps.accounts.access import allow_api, anyone
 from apps.accounts.rest import PAGING, Pages, paged
-from apps.audit import selectors as audit
-from apps.benchmarks.models import Benchmark, Release
-from apps.benchmarks.selectors import get_benchmark, release_numbered
-from apps.leaderboard.caching import answered_early, shared
+from apps.benchmarks.selectors import release_numbered
+from apps.leaderboard.caching import cached, public_revision
 from apps.leaderboard.downloads import records
 from apps.leaderboard.finding import find
-from apps.leaderboard.selectors import exported_rows, get_checkable
+from apps.leaderboard.selectors import get_readable_rows
 from apps.leaderboard.standings import Board
-
-_LINES = "application/x-ndjson"
 
 
 class CellSerializer(serializers.Serializer[Any]):
@@ -56,7 +50,6 @@ class RowSerializer(serializers.Serializer[Any]):
     entry_hash = serializers.CharField()
 
 
-@answered_early
 @extend_schema(
     parameters=[
         OpenApiParameter("release", int, description="Its number. The current one by default."),
@@ -65,24 +58,18 @@ class RowSerializer(serializers.Serializer[Any]):
     ],
     responses=paged(RowSerializer),
 )
-@allow_api(["GET"], anyone, on=get_checkable)
-def leaderboard(request: Request, current: Release) -> Any:
+@allow_api(["GET"], anyone)
+def leaderboard(request: Request, slug: str) -> Any:
     """The board, best first. After close it holds the scores on the reserve."""
 
     def render() -> HttpResponse:
         query, pages = request.query_params, Pages()
-        board = Board(release_numbered(current.benchmark, query.get("release")))
+        benchmark = get_readable_rows(request.user, slug)
+        board = Board(release_numbered(benchmark, query.get("release")))
         results = records(board, pages.paginate_queryset(find(board, query), request))
         content = msgspec.json.encode({"results": results, "next": pages.get_next_link()})
         return HttpResponse(content, "application/json")
 
-    return shared(request, current.benchmark, render)
-
-
-@extend_schema(responses={(200, _LINES): OpenApiTypes.BINARY})
-@allow_api(["GET"], anyone, on=get_benchmark)
-def export(request: Request, benchmark: Benchmark) -> StreamingHttpResponse:
-    """The log as JSON Lines, with its signed checkpoint and the boards, for `emma verify`."""
-    lines = audit.export(benchmark.log, lambda: exported_rows(benchmark))
-    disposition = content_disposition_header(True, f"{benchmark.slug}-log.jsonl")
-    return StreamingHttpResponse(lines, _LINES, headers={"Content-Disposition": disposition})
+    # Unless anyone may read the board, the reader is checked before the cache is.
+    revision = public_revision(slug) or get_readable_rows(request.user, slug).revision
+    return cached(request, revision, render)

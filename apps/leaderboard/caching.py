@@ -1,116 +1,77 @@
-"""Rendered boards, kept in this process for as long as the database says that nothing has changed.
+"""Rendered boards, kept in Django's cache under their benchmark's `revision`.
 
-Whatever may change a board gives its benchmark a new `revision`, in the same transaction. That is
-read on every request, and before the rows, so what is kept is never older than its key.
+Whatever may change a board gives the benchmark a new revision, in the same transaction. Every
+request reads the revision before the rows, so a cached answer is never older than its key.
 """
 
-import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from functools import wraps
-from typing import Any, NamedTuple
+from threading import Lock
+from typing import Any
+from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
-from django.conf import settings
-from django.contrib.messages.storage.cookie import CookieStorage
+from django.contrib.messages import get_messages
+from django.core.cache import caches
+from django.db import connection
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from apps.accounts.access import View
-from apps.accounts.rest import bearer_secret
-from apps.accounts.selectors import user_with_token
-from apps.benchmarks.models import Access, Benchmark
 
-_MOST_BYTES = 64 * 2**20
-_VARY = "Cookie, Authorization"
+# Django limits a cache's entries and not its bytes, so large answers go to a cache that keeps few.
+_LARGE_BYTES = 128 * 2**10
 
-
-class _Kept(NamedTuple):
-    content: bytes
-    headers: dict[str, str]
-    size: int
+_rendering: WeakValueDictionary[str, Lock] = WeakValueDictionary()
 
 
-_kept: LRUCache[Hashable, _Kept] = LRUCache(_MOST_BYTES, lambda kept: kept.size)
-_guard = threading.Lock()
-# When a score lands, one reader renders the new board and the rest wait for it.
-_renderers = {layer: [threading.Lock() for _ in range(32)] for layer in ("page", "part")}
+def public_revision(slug: str) -> int | None:
+    """The revision of a benchmark whose board anyone may read, or None for any other."""
+    # In SQL, because building this query with the ORM takes as long as the rest of the request.
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "SELECT revision FROM benchmarks_benchmark "
+            "WHERE slug = %s AND access <> 'private' AND NOT is_holdout",
+            [slug],
+        )
+        row = cursor.fetchone()
+    return row[0] if row else None
 
 
-def shared(
-    request: HttpRequest, benchmark: Benchmark, render: Callable[[], HttpResponseBase]
+def cached_for_anonymous(view: View) -> View:
+    """Cache a public board's whole page, for visitors who are not signed in and have no message."""
+
+    @wraps(view)
+    def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+        same_for_all = (
+            request.method == "GET" and request.user.is_anonymous and not get_messages(request)
+        )
+        if same_for_all and (revision := public_revision(kwargs["slug"])):
+            return cached(request, revision, lambda: view(request, **kwargs), "page")
+        return view(request, **kwargs)
+
+    return answer
+
+
+def cached(
+    request: HttpRequest, revision: int, render: Callable[[], HttpResponseBase], part: str = "body"
 ) -> Any:
-    """What is the same for all whom the view has let in."""
-    return _through("part", request, benchmark.revision, render)
+    """Return the answer cached for this address, or render and cache it.
 
-
-def cached_for_strangers(view: View) -> View:
-    """Answer a visitor who has no session, token or waiting message with one query."""
-
-    @wraps(view)
-    def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        if _is_stranger(request) and (revision := _public_revision(kwargs["slug"])):
-            response = _through("page", request, revision, lambda: view(request, **kwargs))
-            response["Vary"] = _VARY
-            return response
-        return view(request, **kwargs)
-
-    return answer
-
-
-def answered_early(view: View) -> View:
-    """For an API view whose whole answer is `shared`. If anyone may read that, DRF is left out."""
-
-    @wraps(view)
-    def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-        revision = _public_revision(kwargs["slug"]) if request.method == "GET" else None
-        if revision and (kept := _lookup(_key("part", request, revision))):
-            secret = bearer_secret(request)
-            if secret is None or user_with_token(secret):
-                kept["Vary"] = _VARY
-                return kept
-        return view(request, **kwargs)
-
-    return answer
-
-
-def _is_stranger(request: HttpRequest) -> bool:
-    return (
-        request.method == "GET"
-        and "HTTP_AUTHORIZATION" not in request.META
-        and settings.SESSION_COOKIE_NAME not in request.COOKIES
-        and CookieStorage.cookie_name not in request.COOKIES
-    )
-
-
-def _public_revision(slug: str) -> int | None:
-    public = Benchmark.objects.filter(is_holdout=False).exclude(access=Access.PRIVATE)
-    return public.filter(slug=slug).values_list("revision", flat=True).first()
-
-
-def _key(layer: str, request: HttpRequest, revision: int) -> Hashable:
-    host, query = request.META.get("HTTP_HOST"), request.META.get("QUERY_STRING")
-    return layer, revision, request.scheme, host, request.path, query
-
-
-def _through(
-    layer: str, request: HttpRequest, revision: int, render: Callable[[], HttpResponseBase]
-) -> HttpResponseBase:
-    key = _key(layer, request, revision)
+    The caller must have let the reader in already, and the answer must not depend on who reads.
+    """
+    key = f"{part} {revision} {request.build_absolute_uri()}"
     if found := _lookup(key):
         return found
-    with _renderers[layer][hash(key) % len(_renderers[layer])]:
+    # When a score lands, one reader renders the new board and the others wait for it.
+    with _rendering.setdefault(key, Lock()):
         if found := _lookup(key):
             return found
         response = render()
-        personal = response.cookies or request.META.get("CSRF_COOKIE_NEEDS_UPDATE")
-        if isinstance(response, HttpResponse) and response.status_code == 200 and not personal:
-            size = len(response.content) + len(str(key)) + 1000
-            if size <= _MOST_BYTES:
-                with _guard:
-                    _kept[key] = _Kept(response.content, dict(response.headers), size)
+        if isinstance(response, HttpResponse) and response.status_code == 200:
+            cache = caches["large_boards" if len(response.content) > _LARGE_BYTES else "boards"]
+            cache.set(key, (response.content, dict(response.headers)), timeout=None)
         return response
 
 
-def _lookup(key: Hashable) -> HttpResponse | None:
-    with _guard:
-        kept = _kept.get(key)
-    return HttpResponse(kept.content, headers=kept.headers) if kept else None
+def _lookup(key: str) -> HttpResponse | None:
+    found = caches["boards"].get(key) or caches["large_boards"].get(key)
+    return HttpResponse(found[0], headers=found[1]) if found else None

@@ -9,10 +9,10 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from apps.audit.narration import REASONS
 from apps.benchmarks.models import Release
-from apps.leaderboard.narration import REASONS
+from apps.benchmarks.templatetags.figures import interval, score
 from apps.leaderboard.standings import Standing, read_figure
-from apps.leaderboard.templatetags.figures import interval, score
 from apps.submissions.models import Attempt, Status
 from emma.metrics import higher_is_better, score_title
 from emma.stats.figures import Figure
@@ -24,7 +24,7 @@ _NOTE_LENGTH = 200
 
 
 @dataclass(frozen=True)
-class Search:
+class AttemptSummary:
     """A description of a team's attempts. None of it is the team's score."""
 
     best: Figure
@@ -49,9 +49,9 @@ def board_chart(release: Release, rows: Sequence[Standing]) -> dict[str, Any]:
     return {"title": score_title(release.terms.spec), "teams": teams, "thinned": thinned}
 
 
-def team_story(
+def team_chart(
     release: Release, attempts: QuerySet[Attempt]
-) -> tuple[dict[str, Any], Search] | None:
+) -> tuple[dict[str, Any], AttemptSummary] | None:
     """One team's attempts, the best so far, and the best that luck alone would have given."""
     scored = attempts.filter(score__isnull=False).order_by("number", "pk")
     if not (history := scored.values_list("pk", "score")):
@@ -68,7 +68,7 @@ def team_story(
         for place in shown
     ]
     refused = attempts.filter(status=Status.REFUSED).order_by("number")
-    story = {
+    chart = {
         "title": score_title(release.terms.spec),
         "points": points,
         "refusals": [
@@ -82,7 +82,7 @@ def team_story(
     best = attempts.get(pk=pks[scores.index(bests[-1])]).figure
     assert best is not None
     spread = stdev(scores) if len(scores) > 1 else None
-    return story, Search(best, fmean(scores), spread, expected_luck(error, len(scores)))
+    return chart, AttemptSummary(best, fmean(scores), spread, expected_luck(error, len(scores)))
 
 
 def level(figure: Figure | None) -> dict[str, Any] | None:
@@ -91,7 +91,7 @@ def level(figure: Figure | None) -> dict[str, Any] | None:
 
 
 def thin(scores: Sequence[float], most: int, sign: int) -> list[int]:
-    """The places of evenly spaced scores, so that the line is a fair sample, and of the best."""
+    """Choose at most `most` scores to draw: evenly spaced ones and the best. Return indexes."""
     if len(scores) <= most:
         return list(range(len(scores)))
     best = scores.index(max(scores) if sign > 0 else min(scores))

@@ -1,5 +1,6 @@
 """Searching and sorting a board. A row keeps its rank wherever it lands."""
 
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,15 +19,15 @@ class _Order(NamedTuple):
 # Each column's first click gives the order that a reader wants most: A to Z, or the most first.
 _ORDERS = {
     "rank": _Order("unranked", lambda unranked, place: None if unranked else place),
-    "team": _Order("entrant__name", lambda name, _: fold(name)),
+    "team": _Order("entrant__name", lambda name, _: _plain(name)),
     "looks": _Order("looks", lambda looks, _: -looks),
     "ranking_looks": _Order("ranking_looks", lambda looks, _: -looks),
 }
 
 
 @dataclass(frozen=True)
-class Found:
-    """Only the rows of a slice are read whole."""
+class SearchResult:
+    """The rows that match, in the order asked for. Only a slice of them is read in full."""
 
     board: Board
     places: Sequence[tuple[int, int]]  # each entrant, with its place on the board
@@ -38,9 +39,9 @@ class Found:
         return self.board.standings_at(dict(self.places[span]))
 
 
-def find(board: Board, query: Mapping[str, Any]) -> Board | Found:
+def find(board: Board, query: Mapping[str, Any]) -> Board | SearchResult:
     """`q` is part of a team's name. `sort` is a column, with a minus sign to reverse it."""
-    words, sort = fold(query.get("q", "").strip()), query.get("sort") or "rank"
+    words, sort = _plain(query.get("q", "").strip()), query.get("sort") or "rank"
     if not words and sort == "rank":
         return board
     column, key_of = (_ORDERS | _cell_orders(board)).get(sort.removeprefix("-"), _ORDERS["rank"])
@@ -48,15 +49,23 @@ def find(board: Board, query: Mapping[str, Any]) -> Board | Found:
     keys = {
         (row[0], place): key_of(row[1], place)
         for place, row in enumerate(rows, 1)
-        if not words or words in fold(row[2])
+        if not words or words in _plain(row[2])
     }
     present = [place for place, key in keys.items() if key is not None]
     present.sort(key=keys.__getitem__, reverse=sort[0] == "-")
-    return Found(board, present + [place for place, key in keys.items() if key is None])
+    return SearchResult(board, present + [place for place, key in keys.items() if key is None])
+
+
+def _plain(name: str) -> str:
+    """Without case or accents, so that `equipe` finds `Équipe` and sorts beside it."""
+    folded = fold(name)
+    if folded.isascii():
+        return folded
+    return "".join(c for c in unicodedata.normalize("NFD", folded) if not unicodedata.combining(c))
 
 
 def cell_signs(board: Board) -> dict[str, int]:
-    """By the name that sorts a breakdown column: -1 where higher is better, else 1."""
+    """For each breakdown column's `sort` name: -1 where higher is better, else 1."""
     tasks = board.release.terms.spec.tasks if board.columns else ()
     higher = {task.name: get_metric(task.metric).higher_is_better for task in tasks}
     return {f"part{i}": -1 if higher[task] else 1 for i, (task, _) in enumerate(board.columns, 1)}

@@ -32,32 +32,28 @@ _NOT_RULES = {"title", "description", "downloads"}
 
 
 def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
-    """A release that has a board. A private hold-out has none."""
+    """A release that has a board."""
     release = get_release(user, slug, number)
     if release.benchmark.is_holdout:
         raise Http404
     return release
 
 
-def get_checkable(user: Visitor, slug: str) -> Release:
-    """As `get_ranked`, except that a hold-out's co-steward reads its rows, to re-score them."""
-    release = get_release(user, slug)
-    if release.benchmark.is_holdout and not stewards(user, release.benchmark):
+def get_readable_rows(user: Visitor, slug: str) -> Benchmark:
+    """A benchmark whose rows the user may read. With no board, only a co-steward may."""
+    benchmark = get_benchmark(user, slug)
+    if benchmark.is_holdout and not stewards(user, benchmark):
         raise Http404
-    return release
+    return benchmark
 
 
 def get_embeddable(user: Visitor, slug: str, number: int | None = None) -> Release:
-    """Any site may frame it, so it is what a stranger sees, whoever asks."""
+    """Any site may frame it, so it shows what an anonymous visitor sees, whoever asks."""
     return get_ranked(AnonymousUser(), slug, number)
 
 
 def get_team(user: Visitor, slug: str, uid: UUID) -> Entrant:
     return get_object_or_404(get_benchmark(user, slug).entrants, uid=uid)
-
-
-def get_entry(user: Visitor, slug: str, index: int) -> Entry:
-    return get_object_or_404(get_benchmark(user, slug).log.entries, index=index)
 
 
 def listed(user: Visitor, words: str) -> QuerySet[Benchmark]:
@@ -73,7 +69,7 @@ def listed(user: Visitor, words: str) -> QuerySet[Benchmark]:
 
 
 def wear_of(release: Release, shown: Board | None = None) -> Wear:
-    """For a sealed release. A board of it that is being `shown` has been counted already."""
+    """How worn a sealed release is. Pass the board that is being shown, to save a query."""
     figures = (map(read_figure, pair) for pair in _busiest(release))
     # Where there is a board, each team that has looked has a row, which is quicker to count.
     looks = (shown if shown and shown.kind == Kind.BOARD else Board(release, Kind.BOARD)).looks
@@ -97,7 +93,7 @@ def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
     entries = sorted(_rule_entries(release.benchmark.log_id), key=lambda entry: -entry.index)
     if release.closed_at:
         entries = [entry for entry in entries if entry.time <= release.closed_at]
-    # One is logged with the benchmark.
+    # There is always one, because creating a benchmark logs its caps.
     policy = next(e.event for e in entries if isinstance(e.event, PolicyChanged))
     if (opened := release.unsealed_index) is None:
         return policy, []
@@ -132,7 +128,7 @@ def reused_rows(release: Release) -> int:
 
 
 def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
-    """Every release's rows, for `emma verify` to hold against the log."""
+    """Every release's rows, for `emma verify` to compare with the log."""
     used = set(map(str, benchmark.releases.filter(has_a_past=True).values_list("uid", flat=True)))
     rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
     for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(

@@ -1,6 +1,6 @@
 """A page of the board, laid out for its template."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from statistics import median
@@ -8,10 +8,11 @@ from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.http import QueryDict
+from msgspec.structs import replace
 
+from apps.benchmarks.templatetags.figures import ABSENT, MOST_DECIMALS, digits, signed
 from apps.leaderboard.finding import cell_signs, find
 from apps.leaderboard.standings import Board, Standing, cell_of
-from apps.leaderboard.templatetags.figures import ABSENT, digits, score, signed
 from emma.metrics import get_metric
 from emma.stats.figures import Figure
 
@@ -20,17 +21,16 @@ _MOST_CELL_DECIMALS = 4
 
 
 @dataclass(frozen=True)
-class Heading:
+class ColumnHeading:
     label: str
     link: str  # the query that a click leads to
     order: str  # for aria-sort; empty unless the page is sorted by this column
 
 
 @dataclass(frozen=True)
-class Line:
+class TableRow:
     row: Standing
     starts_band: bool
-    padding: str
     bar: tuple[str, str, str] | None  # low, score and high, in percent of the page's range
     cells: Sequence[str]
 
@@ -64,12 +64,13 @@ def page_of(board: Board, query: QueryDict) -> "Page[Standing]":
 def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     page = page_of(board, query)
     rows = list(page)
+    use_same_digits(rows)
     cells = [_column([cell_of(row.parts, column) for row in rows]) for column in board.columns]
     figures = [row.figure for row in rows]
     in_order = query.get("sort", "rank") == "rank"
     starts = [in_order and i > 0 and row.band != rows[i - 1].band for i, row in enumerate(rows)]
     by_row = [[column[i] for column in cells] for i in range(len(rows))]
-    lines = list(map(Line, rows, starts, _paddings(figures), _bars(figures), by_row))
+    lines = list(map(TableRow, rows, starts, _bars(figures), by_row))
     headings = {
         "rank": _heading(query, "rank", 1, "Rank"),
         "team": _heading(query, "team", 1, "Team"),
@@ -80,31 +81,32 @@ def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     return {"page": page, "lines": lines, "headings": headings}
 
 
-def _heading(query: QueryDict, name: str, sign: int, label: str) -> Heading:
+def _heading(query: QueryDict, name: str, sign: int, label: str) -> ColumnHeading:
     """`sign` is -1 for a column whose first click puts the largest first."""
     sort, link = query.get("sort") or "rank", query.copy()
     link.pop("page", None)
     link["sort"] = f"-{name}" if sort == name else name
     direction = {name: sign, f"-{name}": -sign}.get(sort, 0)
-    return Heading(label, link.urlencode(), ("", "ascending", "descending")[direction])
+    return ColumnHeading(label, link.urlencode(), ("", "ascending", "descending")[direction])
 
 
-def _cell_headings(board: Board, query: QueryDict) -> dict[str, list[Heading]]:
+def _cell_headings(board: Board, query: QueryDict) -> dict[str, list[ColumnHeading]]:
     """Each task's environments, under the task's name and metric."""
     tasks = board.release.terms.spec.tasks
     titles = {task.name: get_metric(task.metric).title for task in tasks}
-    headings: dict[str, list[Heading]] = {}
+    headings: dict[str, list[ColumnHeading]] = {}
     for (name, sign), (task, place) in zip(cell_signs(board).items(), board.columns, strict=True):
         group = f"{task}: {titles[task]}" if len(tasks) > 1 else titles[task]
         headings.setdefault(group, []).append(_heading(query, name, sign, place or "all rows"))
     return headings
 
 
-def _paddings(figures: Sequence[Figure | None]) -> list[str]:
-    """Blank digits after a coarser score, so that the decimal points line up."""
-    decimals = [len(score(figure).partition(".")[2]) for figure in figures]
-    most = max(decimals, default=0)
-    return ["\N{FIGURE SPACE}" * min(most - count, 2) for count in decimals]
+def use_same_digits(rows: Iterable[Standing]) -> None:
+    """Print a column's scores with as many decimals as its finest one, so that they line up."""
+    figures = [(row, row.figure) for row in rows if row.figure]
+    finest = max(min((figure.step for _, figure in figures), default=1), 10.0**-MOST_DECIMALS)
+    for row, figure in figures:
+        row.figure = replace(figure, step=min(figure.step, finest))
 
 
 def _column(scores: Sequence[float | None]) -> list[str]:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import timedelta
 
 import pytest
-from django.core.cache import cache
+from django.core.cache import caches
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.utils import timezone
@@ -210,7 +210,7 @@ def test_any_order_of_actions_leaves_a_record_that_verifies(pair, monkeypatch, m
 
     def afresh():
         transaction.savepoint_rollback(start)
-        cache.clear()
+        caches["rates"].clear()
         ahead.clear()
         return machine(pair, ahead.append)
 

@@ -8,7 +8,7 @@ from apps.benchmarks.models import Entrant, Role
 from apps.benchmarks.people import entrants_of
 from apps.benchmarks.selectors import invitations_for
 from apps.dashboards.home import overseers, submitter
-from apps.leaderboard.views.listing import benchmarks
+from apps.leaderboard.views import benchmarks
 from apps.stewardship.schedule import awaiting_rows
 
 # Each card costs a few queries, so a person with many benchmarks sees the newest.

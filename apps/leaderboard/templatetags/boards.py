@@ -8,8 +8,8 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from markdown_it import MarkdownIt
 
+from apps.audit.narration import REASONS
 from apps.benchmarks.models import Release
-from apps.leaderboard.narration import REASONS
 from emma import metrics
 
 register = template.Library()

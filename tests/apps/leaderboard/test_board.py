@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -241,3 +242,26 @@ def test_merged_teams_share_one_row_and_the_old_page_leads_to_it(client, release
     assert "merged into Strong" in words(client.get(f"{PAGE}teams/{weak.uid}/"))
     assert "Looks by everyone 3," in words(client.get(PAGE))
     assert "“Weak” was merged into “Strong”" in words(client.get(PAGE + "log/"))
+
+
+def test_searching_keeps_the_sort(client, release):
+    form = re.search(r'<form class="actions".*?</form>', client.get(PAGE + "?sort=team").text, re.S)
+    sent = dict(re.findall(r'name="(\w+)" value="([^"]*)"', form[0])) | {"q": "n"}
+    assert names(client.get(PAGE, sent)) == ["Middling", "Strong"]
+    assert '<a href="?sort=team">Show the whole' in client.get(PAGE + "?sort=team&q=zz").text
+
+
+def test_search_and_sorting_ignore_accents(client, release):
+    world.submit(world.person(team="Équipe"), release, world.predictions(0))
+    for typed in ("equipe", "ÉQUIPE", "e\u0301q"):
+        assert names(client.get(PAGE, {"q": typed})) == ["Équipe"]
+    assert names(client.get(PAGE + "?sort=team"))[0] == "Équipe"
+
+
+def test_a_column_s_scores_have_the_same_number_of_decimals(client, release):
+    figures = [(0.8425, 0.00005), (0.6965, 0.0005), (0.55, 0.01)]
+    for row, (score, step) in zip(release.rows.all(), figures, strict=True):
+        row.disclosed |= {"score": score, "step": step}
+        row.save()
+    shown = re.findall(r'class="num score">(\S+)', client.get(PAGE).text)
+    assert shown == ["0.84250", "0.69650", "0.55000"]

@@ -3,8 +3,8 @@ import io
 
 import pytest
 
+from apps.benchmarks.templatetags.figures import digits
 from apps.leaderboard.spreadsheet import csv_response
-from apps.leaderboard.templatetags.figures import digits
 
 
 @pytest.mark.parametrize(

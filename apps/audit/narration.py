@@ -6,9 +6,11 @@ from datetime import UTC
 from typing import Any
 from uuid import UUID
 
+import msgspec
+
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant
-from apps.leaderboard.templatetags.figures import score
+from apps.benchmarks.templatetags.figures import score
 from apps.preregistration.models import PreRegistration
 from apps.submissions.models import Attempt
 from emma.ledger.events.base import Event
@@ -48,6 +50,10 @@ WORDS = {
     "release.closed": ("Release closed", "{release} closed. Final entries: {entries:,}."),
     "release.superseded": ("Release superseded", "{release} was superseded by {by}."),
     "release.revealed": ("Secret published", "The secret of {release} was published."),
+    "rules.adopted": (
+        "Rules adopted",
+        "From here on, {release} follows version {version} of the rules.",
+    ),
     "upload.refused": ("Upload refused", "An upload by {team} was refused: {reason}."),
     "attempt.accepted": ("Attempt accepted", "{attempt} was accepted."),
     "attempt.judged": ("Attempt judged", "{attempt} {verdict}."),
@@ -92,17 +98,17 @@ _YES_OR_NO = {
 
 
 @dataclass(frozen=True)
-class Told:
+class NarratedEntry:
     entry: Entry
     sentence: str
 
 
-def narrate(benchmark: Benchmark, entries: Sequence[Entry]) -> list[Told]:
-    """The log holds opaque ids. Their names are looked up here, with a query for each kind."""
+def narrate(benchmark: Benchmark, entries: Sequence[Entry]) -> list[NarratedEntry]:
+    """Give each entry a sentence. The log holds only ids, so their names are looked up here."""
     events = [entry.event for entry in entries]
     names = _names(benchmark, events)
     return [
-        Told(entry, _sentence(entry.type, event, names))
+        NarratedEntry(entry, _sentence(entry.type, event, names))
         for entry, event in zip(entries, events, strict=True)
     ]
 
@@ -128,7 +134,7 @@ def _names(benchmark: Benchmark, events: Sequence[Event]) -> dict[str, str]:
 def _sentence(kind: str, event: Event, names: dict[str, str]) -> str:
     if kind not in WORDS:
         return f"{kind.replace('.', ' ').replace('_', ' ').capitalize()}."
-    fields = {name: getattr(event, name) for name in event.__struct_fields__}
+    fields = msgspec.structs.asdict(event)
     words = {name: _word(name, value, names) for name, value in fields.items()}
     words.setdefault("team", words.get("registration"))
     return WORDS[kind][1].format_map(words | _phrases(fields))

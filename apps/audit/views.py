@@ -1,18 +1,23 @@
-"""The audit log, for people."""
+"""The audit log's pages, and its export for `emma verify`."""
 
 import msgspec
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.utils.http import content_disposition_header
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
 
-from apps.accounts.access import allow, anyone
+from apps.accounts.access import Visitor, allow, allow_api, anyone
 from apps.audit import selectors as audit
 from apps.audit.models import Entry
+from apps.audit.narration import WORDS, narrate
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.selectors import get_benchmark
-from apps.leaderboard import selectors
-from apps.leaderboard.narration import WORDS, narrate
+from apps.leaderboard.selectors import exported_rows
 
 _PAGE_SIZE = 50
+_LINES = "application/x-ndjson"
 
 
 @allow(anyone, on=get_benchmark)
@@ -34,14 +39,18 @@ def audit_log(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "stamp": log.stamps.order_by("size").last(),
         "kind": kind,
         "kinds": sorted((label, name) for name, (label, _) in WORDS.items()),
-        "told": narrate(benchmark, found[:_PAGE_SIZE]),
+        "lines": narrate(benchmark, found[:_PAGE_SIZE]),
         "older": found[_PAGE_SIZE - 1].index if len(found) > _PAGE_SIZE else None,
         "is_newest": before == log.size,
     }
-    return render(request, "leaderboard/log.html", context)
+    return render(request, "audit/log.html", context)
 
 
-@allow(anyone, on=selectors.get_entry)
+def _get_entry(user: Visitor, slug: str, index: int) -> Entry:
+    return get_object_or_404(get_benchmark(user, slug).log.entries, index=index)
+
+
+@allow(anyone, on=_get_entry)
 def log_entry(request: HttpRequest, entry: Entry) -> HttpResponse:
     benchmark = entry.log.benchmark
     context = {
@@ -52,4 +61,13 @@ def log_entry(request: HttpRequest, entry: Entry) -> HttpResponse:
         "proof": [node.hex() for node in audit.inclusion_proof(entry.log, entry.index)],
         "checkpoint": audit.checkpoint(entry.log),
     }
-    return render(request, "leaderboard/log_entry.html", context)
+    return render(request, "audit/entry.html", context)
+
+
+@extend_schema(responses={(200, _LINES): OpenApiTypes.BINARY})
+@allow_api(["GET"], anyone, on=get_benchmark)
+def export(request: Request, benchmark: Benchmark) -> StreamingHttpResponse:
+    """The log as JSON Lines, with its signed checkpoint and the boards, for `emma verify`."""
+    lines = audit.export(benchmark.log, lambda: exported_rows(benchmark))
+    disposition = content_disposition_header(True, f"{benchmark.slug}-log.jsonl")
+    return StreamingHttpResponse(lines, _LINES, headers={"Content-Disposition": disposition})

@@ -1,33 +1,47 @@
-"""A release's board: its page, its embedded form, its chart and its downloads."""
+"""The list of benchmarks, a release's board with its chart and downloads, and a team's page."""
 
 from typing import Any
 
 import msgspec
 from csp.decorators import csp_replace
 from django.conf import settings
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.safestring import mark_safe
 from django.views.decorators.clickjacking import xframe_options_exempt
 
 from apps.accounts.access import allow, anyone
-from apps.benchmarks.models import Access, Release
-from apps.benchmarks.selectors import get_release, own_entrant
+from apps.audit.narration import narrate
+from apps.benchmarks.models import Access, Entrant, Release
+from apps.benchmarks.selectors import get_release, own_entrant, release_numbered
 from apps.leaderboard import charts, downloads, selectors, table
-from apps.leaderboard.caching import cached_for_strangers, shared
-from apps.leaderboard.narration import narrate
-from apps.leaderboard.standings import Board, Kind
+from apps.leaderboard.caching import cached, cached_for_anonymous
+from apps.leaderboard.standings import Board, Kind, colour_of
+from apps.submissions.models import Status
+from emma.errors import BadInput
+
+_BENCHMARKS_ON_A_PAGE = 24
+_ATTEMPTS_ON_A_PAGE = 25
 
 
-@cached_for_strangers
+@allow(anyone)
+def benchmarks(request: HttpRequest) -> HttpResponse:
+    words = request.GET.get("q", "").strip()
+    found = selectors.listed(request.user, words)
+    page = Paginator(found, _BENCHMARKS_ON_A_PAGE).get_page(request.GET.get("page"))
+    return render(request, "leaderboard/benchmarks.html", {"page": page, "words": words})
+
+
+@cached_for_anonymous
 @allow(anyone, on=get_release)
 def board(request: HttpRequest, release: Release) -> HttpResponse:
     benchmark = release.benchmark
     if benchmark.is_holdout:
         return redirect("holdout", benchmark.slug)
-    body = shared(
+    body = cached(
         request,
-        benchmark,
+        benchmark.revision,
         lambda: render(request, "leaderboard/board_body.html", _body(request, release)),
     )
     team = own_entrant(request.user, benchmark)
@@ -42,20 +56,22 @@ def board(request: HttpRequest, release: Release) -> HttpResponse:
 
 @xframe_options_exempt
 @csp_replace({"frame-ancestors": ["*"]})
-@cached_for_strangers
+@cached_for_anonymous
 @allow(anyone, on=selectors.get_embeddable)
 def embed(request: HttpRequest, release: Release) -> HttpResponse:
     context = _table(request, Board(release)) | {"embedded": True}
     return render(request, "leaderboard/embed.html", context)
 
 
-@cached_for_strangers
+@cached_for_anonymous
 @allow(anyone, on=selectors.get_ranked)
 def before_and_after(request: HttpRequest, release: Release) -> HttpResponse:
     if not release.is_closed:
         raise Http404
     page = table.page_of(Board(release), request.GET)
     before = Board(release, Kind.BOARD).standings_of([row.entrant for row in page])
+    table.use_same_digits(page)
+    table.use_same_digits(before.values())
     moves = [table.Move(before.get(row.entrant), row) for row in page]
     context = {"benchmark": release.benchmark, "release": release, "page": page, "moves": moves}
     return render(request, "leaderboard/before_and_after.html", context)
@@ -70,17 +86,54 @@ def chart(request: HttpRequest, release: Release) -> Any:
         data = charts.board_chart(release, list(table.page_of(Board(release), request.GET)))
         return HttpResponse(msgspec.json.encode(data), "application/json")
 
-    return shared(request, release.benchmark, draw)
+    return cached(request, release.benchmark.revision, draw)
 
 
 @allow(anyone, on=selectors.get_ranked)
 def board_csv(request: HttpRequest, release: Release) -> Any:
-    return shared(request, release.benchmark, lambda: downloads.as_csv(Board(release)))
+    return cached(request, release.benchmark.revision, lambda: downloads.as_csv(Board(release)))
 
 
 @allow(anyone, on=selectors.get_ranked)
 def board_json(request: HttpRequest, release: Release) -> Any:
-    return shared(request, release.benchmark, lambda: downloads.as_json(Board(release)))
+    return cached(request, release.benchmark.revision, lambda: downloads.as_json(Board(release)))
+
+
+@allow(anyone, on=selectors.get_team)
+def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
+    benchmark = entrant.benchmark
+    if benchmark.is_holdout:
+        return redirect("holdout", benchmark.slug)
+    try:
+        release = release_numbered(benchmark, request.GET.get("release"))
+    except BadInput:
+        raise Http404 from None
+    attempts = release.attempts.filter(entrant=entrant)
+    history = attempts.select_related("registration").defer("sketch").order_by("-number", "-pk")
+    board, test = (Board(release, kind).standing_of(entrant) for kind in (Kind.BOARD, Kind.TEST))
+    rows = release.rows.filter(entrant=entrant).select_related("attempt", "entry")
+    context = {
+        "benchmark": benchmark,
+        "release": release,
+        "releases": benchmark.releases.values_list("number", "stage"),
+        "entrant": entrant,
+        "colour": colour_of(entrant.pk),
+        "board": board,
+        "test": test,
+        "standing": test if release.is_closed else board,
+        "rows": rows.order_by("kind"),
+        "looks": attempts.filter(status=Status.SCORED).count(),
+        "ranking_looks": attempts.filter(promoted=True).count(),
+        "page": Paginator(history, _ATTEMPTS_ON_A_PAGE).get_page(request.GET.get("page")),
+    }
+    if drawn := charts.team_chart(release, attempts):
+        chart, context["search"] = drawn
+        context["story"] = chart | {
+            "colour": context["colour"],
+            "board": charts.level(board.figure if board else None),
+            "test": charts.level(test.figure if test else None),
+        }
+    return render(request, "leaderboard/team.html", context)
 
 
 def _table(request: HttpRequest, board: Board) -> dict[str, Any]:
@@ -90,7 +143,7 @@ def _table(request: HttpRequest, board: Board) -> dict[str, Any]:
 
 
 def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
-    """Nothing here may depend on who is reading."""
+    """The context of the board page's cached part, so it must not depend on who is reading."""
     board, benchmark = Board(release), release.benchmark
     context = _table(request, board) | {
         "releases": benchmark.releases.values_list("number", "stage"),

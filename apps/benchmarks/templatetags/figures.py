@@ -10,13 +10,13 @@ from emma.stats.figures import Figure
 register = template.Library()
 
 ABSENT = "\N{EN DASH}"
-_MOST_DECIMALS = 9
+MOST_DECIMALS = 9
 _TOO_LONG = 1e12
 
 
 def digits(value: float, step: float) -> str:
     decimals = max(-math.floor(math.log10(step) + 0.01), 0)
-    fits = decimals <= _MOST_DECIMALS and abs(value) < _TOO_LONG
+    fits = decimals <= MOST_DECIMALS and abs(value) < _TOO_LONG
     text = f"{value:z.{decimals}f}" if fits else f"{value:z.4g}"
     return text.replace("-", "\N{MINUS SIGN}")
 
