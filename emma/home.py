@@ -1,4 +1,4 @@
-"""The folder that holds all of an installation's state."""
+"""An installation's folder, and the locks, keys and address that its processes share there."""
 
 import fcntl
 import os
@@ -6,10 +6,8 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import NamedTemporaryFile
-from typing import IO
 
-PARTIAL = ".partial-"  # starts the name of a file that is still being written
+from emma.disk import replacing
 
 
 def home() -> Path:
@@ -26,23 +24,8 @@ def locked(name: str) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Write an owner-only file that appears whole and durable, or not at all."""
-    _make_folder(path.parent)
-    with NamedTemporaryFile(dir=path.parent, prefix=PARTIAL, delete=False) as draft:
-        try:
-            yield draft
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(path)
-        finally:
-            Path(draft.name).unlink(missing_ok=True)
-    _sync(path.parent)
-
-
 def last_address() -> str:
-    """Where `emma up` last served from this folder, for the other commands to link to."""
+    """Return the URL that `emma up` last served. Other commands use it in the links they print."""
     path = home() / "address"
     return path.read_text().strip() if path.exists() else ""
 
@@ -54,7 +37,7 @@ def remember_address(url: str) -> None:
 
 
 def stored_key(name: str) -> str:
-    """32 random bytes in hex, made once however many processes start together."""
+    """Return the key in hex. The first process that asks for it makes it, from 32 random bytes."""
     path = home() / "keys" / name
     if not path.exists():
         with locked("keys"):
@@ -62,19 +45,3 @@ def stored_key(name: str) -> str:
                 with replacing(path) as file:
                     file.write(secrets.token_hex(32).encode())
     return path.read_text().strip()
-
-
-def _make_folder(folder: Path) -> None:
-    if not folder.is_dir():
-        _make_folder(folder.parent)
-        folder.mkdir(mode=0o700, exist_ok=True)
-        _sync(folder.parent)
-
-
-def _sync(folder: Path) -> None:
-    """A new name survives a power cut only once its folder is on disk too."""
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)

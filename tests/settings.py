@@ -16,6 +16,7 @@ for name in list(os.environ):
     if ours or name in {"DATABASE_URL", "REDIS_URL", "SECRET_KEY"}:
         del os.environ[name]
 os.environ["EMMA_HOME"] = folder = tempfile.mkdtemp(prefix="emma-test-")
+os.environ["XDG_CONFIG_HOME"] = folder  # where `emma login` saves a token
 atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 os.environ["DATABASE_URL"] = os.environ.get("EMMA_TEST_DATABASE_URL", "")

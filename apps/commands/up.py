@@ -1,6 +1,5 @@
 import os
 import socket
-from importlib import import_module
 
 import click
 from django.conf import settings
@@ -43,8 +42,10 @@ def _address(host: str, port: int) -> str:
 
 
 def _fill_demo() -> None:
+    from apps.dashboards.demo import fill  # needs Django set up
+
     click.echo("Preparing the demo. The first time, this scores every model in it.", err=True)
-    if accounts := import_module("apps.dashboards.demo").fill():
+    if accounts := fill():
         click.echo("Demo accounts. Their passwords are shown only this once:\n")
         for role, username, password in [("Role", "Username", "Password"), *accounts]:
             click.echo(f"  {role:<18} {username:<18} {password}")

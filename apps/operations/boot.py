@@ -43,7 +43,7 @@ def set_up() -> None:
 
 @contextmanager
 def loading() -> Iterator[None]:
-    """Modules last as long as the process. Each search of them for garbage is a 100 ms pause."""
+    """Keep imported modules out of garbage collection, which takes 100 ms to go through them."""
     gc.disable()
     try:
         yield
@@ -87,14 +87,15 @@ def _alone_among_hosts() -> Iterator[None]:
 
 
 def check_keys() -> None:
-    """A second host, or one that lost its keys, would sign and encrypt what no other can read."""
-    fingerprints = apps.get_model("emma_site", "KeyFingerprint").objects
+    """Refuse keys that this database was not made with: no other host could read their work."""
+    from apps.operations.models import KeyFingerprint  # needs Django set up
+
     for setting in ("EMMA_LOG_KEY", "EMMA_VAULT_KEY"):
         digest = hashlib.sha256(b"fingerprint" + getattr(settings, setting)).hexdigest()
-        if (
-            fingerprints.get_or_create(setting=setting, defaults={"digest": digest})[0].digest
-            != digest
-        ):
+        stored, _ = KeyFingerprint.objects.get_or_create(
+            setting=setting, defaults={"digest": digest}
+        )
+        if stored.digest != digest:
             raise BadInput(
                 f"This database was made with another {setting}. Set that variable, or put the "
                 f"original keys back in {settings.EMMA_HOME / 'keys'}."

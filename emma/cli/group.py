@@ -3,6 +3,9 @@
 import ast
 import importlib
 import pkgutil
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,18 +22,26 @@ def echo_json(result: object) -> None:
     click.echo(msgspec.json.encode(result))
 
 
-class _BadInputExit(click.ClickException):
+@contextmanager
+def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield `show(done, total)`, which draws a bar on stderr if that is a terminal."""
+    hidden = not sys.stderr.isatty()
+    with click.progressbar(length=100, label=label, file=sys.stderr, hidden=hidden) as bar:
+        yield lambda done, total: bar.update(100 * done // max(total, done, 1) - bar.pos)
+
+
+class BadInputExit(click.ClickException):
     exit_code = 2
 
 
 class LazyCommands(click.Group):
     """Imports only the command asked for, so that `emma score` never waits for Django."""
 
-    def __init__(self, *packages: str) -> None:
+    def __init__(self, *packages: str, distribution: str = "emma") -> None:
         super().__init__(
             "emma", help="EMMA keeps a leaderboard true, and lets an outsider prove it."
         )
-        click.version_option(package_name="emma")(self)
+        click.version_option(package_name=distribution)(self)
         self._modules = {
             module.name.replace("_", "-"): (package, module.name)
             for package in packages
@@ -57,7 +68,7 @@ class LazyCommands(click.Group):
         try:
             return super().invoke(ctx)
         except BadInput as error:
-            raise _BadInputExit(str(error)) from error
+            raise BadInputExit(str(error)) from error
 
 
 def _summary(package: str, module: str) -> str:

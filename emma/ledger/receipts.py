@@ -5,7 +5,7 @@ from typing import Literal
 
 import msgspec
 
-from emma.ledger import checkpoints, entries, proofs, tree
+from emma.ledger import checkpoints, entries, tree
 from emma.ledger.errors import Unverified
 from emma.ledger.events.base import Statement
 from emma.ledger.openings import Opening
@@ -49,7 +49,7 @@ def verify_receipt(data: bytes, pins: Pins) -> Report:
     stored = receipt.entry.encode()
     entry, stored_event = entries.decode_signed(stored)
     leaf = tree.leaf_hash(stored)
-    if not proofs.includes(checkpoint.root, checkpoint.size, leaf, entry.index, receipt.proof):
+    if not tree.includes(checkpoint.root, checkpoint.size, leaf, entry.index, receipt.proof):
         raise Unverified("The receipt's proof does not lead from its entry to its checkpoint.")
     for opening in receipt.openings:
         if opening.content is None:

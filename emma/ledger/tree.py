@@ -4,7 +4,7 @@ A subtree is complete when it has 2**level leaves, and its hash then never chang
 with its last leaf, so an append writes one record and a proof reads O(log n) of them.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from hashlib import sha256
 
 HASH_SIZE = 32
@@ -59,6 +59,21 @@ def inclusion_proof(index: int, size: int, read: ReadHashes) -> list[bytes]:
         span, sibling = _descend(span, index)
         siblings.append(sibling)
     return _hashes(siblings[::-1], read)
+
+
+def includes(root: bytes, size: int, leaf: bytes, index: int, proof: Sequence[bytes]) -> bool:
+    """Whether the proof puts this leaf hash at this index (RFC 9162, section 2.1.3.2)."""
+    if not 0 <= index < size or any(len(node) != HASH_SIZE for node in (leaf, *proof)):
+        return False
+    node, last = leaf, size - 1
+    for sibling in proof:
+        if last == 0:
+            return False
+        while index == last and not index & 1:  # a node with no right sibling moves up as it is
+            index, last = index >> 1, last >> 1
+        node = node_hash(sibling, node) if index & 1 else node_hash(node, sibling)
+        index, last = index >> 1, last >> 1
+    return last == 0 and node == root
 
 
 def _descend(span: range, leaf: int) -> tuple[range, range]:

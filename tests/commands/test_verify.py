@@ -84,7 +84,7 @@ def test_a_private_log_is_fetched_by_any_of_its_addresses_with_a_token(export, p
         return (200, {}, export.read_bytes()) if allowed else (404, {}, b"")
 
     with serving(answer) as url:
-        assert verify(url + path, EMMA_TOKEN="t0ken").exit_code == 0
+        assert verify(url + path, EMMA_SERVER=url, EMMA_TOKEN="t0ken").exit_code == 0
         refused = verify(url + path)
     assert refused.exit_code == 2
     assert "EMMA_TOKEN" in refused.stderr
@@ -101,8 +101,11 @@ def test_the_token_goes_neither_to_a_public_log_nor_through_a_redirect(export):
         return (302, {"Location": elsewhere}, b"") if headers["Authorization"] else (401, {}, b"")
 
     with serving(public) as elsewhere, serving(private) as url:
-        assert verify(elsewhere, EMMA_TOKEN="t0ken").exit_code == 0
-        assert verify(url, EMMA_TOKEN="t0ken").exit_code == 0
+        assert (
+            verify(elsewhere + EXPORT_PATH, EMMA_SERVER=elsewhere, EMMA_TOKEN="t0ken").exit_code
+            == 0
+        )
+        assert verify(url + EXPORT_PATH, EMMA_SERVER=url, EMMA_TOKEN="t0ken").exit_code == 0
     assert seen == [None, None]
 
 

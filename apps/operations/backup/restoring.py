@@ -22,8 +22,9 @@ from django.db import DataError, IntegrityError, ProgrammingError, connection, t
 
 from apps.operations import boot
 from apps.operations.backup import container, tables
+from emma.disk import replacing
 from emma.errors import BadInput
-from emma.home import home, replacing
+from emma.home import home
 from emma.ledger.errors import Unverified
 from emma.ledger.report import Pins, Report
 from emma.ledger.verifier import verify_export

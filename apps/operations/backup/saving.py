@@ -19,8 +19,9 @@ from django.utils import timezone
 from apps.operations import boot
 from apps.operations.backup import container, tables
 from apps.operations.snapshot import snapshot
+from emma.disk import PARTIAL, replacing
 from emma.errors import BadInput
-from emma.home import PARTIAL, home, replacing
+from emma.home import home
 
 
 @dataclass(frozen=True)

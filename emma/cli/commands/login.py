@@ -1,8 +1,6 @@
-import os
-
 import click
 
-from emma.cli.client_options import save_login
+from emma.cli.credentials import Login, ask_for_token, save_login
 from emma.client import Client, Refused, Unreachable
 from emma.errors import BadInput
 
@@ -11,10 +9,10 @@ from emma.errors import BadInput
 @click.argument("server", metavar="URL")
 def command(server: str) -> None:
     """Remember a server and your API token, which is asked for unless it is in EMMA_TOKEN."""
-    token = (os.environ.get("EMMA_TOKEN") or click.prompt("API token", hide_input=True)).strip()
+    login = Login(server.rstrip("/"), ask_for_token(server))
     try:
-        with Client(server, token) as client:
+        with Client(login.server, login.token) as client:
             client.log_in()
     except (Refused, Unreachable) as error:
         raise BadInput(str(error)) from error
-    click.echo(f"Logged in. The token is in {save_login(server, token)}, for your eyes only.")
+    click.echo(f"Logged in. The token is in {save_login(login)}, which only you can read.")

@@ -1,13 +1,13 @@
 """`emma steward`: the custodian on the co-steward's own machine."""
 
 import logging
-import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import click
 
+from emma.cli.credentials import ask_for_token
 from emma.cli.group import echo_json, json_option
 from emma.cli.sealing_options import Sealing, sealing_options
 from emma.errors import BadInput
@@ -86,8 +86,7 @@ def init(
     """
     if any((folder / "keys" / "log").exists() for folder in (home, *home.parents)):
         raise BadInput(f"{home} is inside a server's home. Keep the secret elsewhere, with --home.")
-    token = os.environ.get("EMMA_TOKEN") or click.prompt("API token", hide_input=True, err=True)
-    actions.init(home, url, slug, token.strip(), key=key, teams=teams)
+    actions.init(home, url, slug, ask_for_token(url), key=key, teams=teams)
     _show(overview(_steward()), as_json)
     if not as_json:
         _say(

@@ -1,12 +1,11 @@
+import sys
 from pathlib import Path
 
 import click
 import msgspec
-from rich.console import Console
-from rich.progress import Progress
 
 from emma.cli.client_options import client_options, describe
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import EXISTING_FILE, echo_json, json_option, progress_bar
 from emma.client import Client, Submission, Verdict
 from emma.errors import BadInput
 
@@ -41,7 +40,11 @@ def command(
     before = client.verdict(slug)
     if gate and not before.rule:
         raise BadInput(f"{slug} has no ship rule to gate on. Nothing was sent.")
-    submission = _upload(client, slug, file, details, timeout)
+    with progress_bar("Uploading") as show:
+        sent = client.submit(slug, file, watch=show, **details)
+    if sent.status == "pending" and sys.stderr.isatty():
+        click.echo("Waiting for the score.", err=True)
+    submission = client.wait(sent, timeout)
     scored = submission.status == "scored"
     if scored and promote:
         submission = client.promote(submission.id)
@@ -57,27 +60,10 @@ def command(
     if not scored:
         raise click.ClickException(describe(submission))
     if verdict:
-        _obey(verdict, submission)
+        _exit_by_verdict(verdict, submission)
 
 
-def _upload(
-    client: Client, slug: str, file: Path, details: dict[str, str], timeout: float
-) -> Submission:
-    console = Console(stderr=True)
-    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
-        bar = progress.add_task("Uploading")
-        sent = client.submit(
-            slug,
-            file,
-            watch=lambda done, of: progress.update(bar, completed=done, total=of),
-            **details,
-        )
-        progress.remove_task(bar)
-        progress.add_task("Scoring", total=None)
-        return client.wait(sent, timeout)
-
-
-def _obey(verdict: Verdict, submission: Submission) -> None:
+def _exit_by_verdict(verdict: Verdict, submission: Submission) -> None:
     if verdict.ship is None:
         raise click.ClickException("There is no verdict yet: it comes when the release closes.")
     if verdict.final_entry != submission.id:

@@ -1,21 +1,23 @@
 """`emma verify`: checks an exported log or a receipt, with no database."""
 
+import io
 import os
 import re
+import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import click
 import httpx
 import msgspec
 from cryptography import x509
-from rich.console import Console
-from rich.progress import Progress
 
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.credentials import login_for
+from emma.cli.group import EXISTING_FILE, echo_json, json_option, progress_bar
+from emma.client.connection import connect
 from emma.errors import BadInput
 from emma.ledger import checkpoints, entries
 from emma.ledger.errors import Unverified, Violation
@@ -60,7 +62,8 @@ def command(
 ) -> None:
     """Check an exported log or a receipt, with no database.
 
-    A URL may be a benchmark's or its export's. For a private one, set EMMA_TOKEN.
+    A URL may be a benchmark's or its export's. For a private one, run `emma login` first, or set
+    EMMA_SERVER and EMMA_TOKEN.
     """
     if sample and not upload:
         raise click.UsageError("--sample goes with --file.")
@@ -71,10 +74,8 @@ def command(
             since=tuple(map(_older_checkpoint, since)),
             stamp_roots=_certificates(stamp_root) if stamp_root else (),
         )
-        console = Console(stderr=True)
-        progress = Progress(console=console, transient=True, disable=not console.is_terminal)
-        with progress, _opened(source, progress) as file:
-            report = verify_file(file, pins)
+        with _opened(source) as file, progress_bar("Verifying") as show:
+            report = verify_file(io.BufferedReader(_Progress(file, show), 2**20), pins)
         if upload:
             _check_upload(report, upload, sample)
     except Unverified as error:
@@ -109,8 +110,26 @@ def _certificates(path: Path) -> tuple[x509.Certificate, ...]:
         raise BadInput(f"{path} holds no certificate in PEM form.") from error
 
 
+class _Progress(io.RawIOBase):
+    """Reads a file, and reports how much of it has been read."""
+
+    def __init__(self, file: IO[bytes], show: Callable[[int, int], None]) -> None:
+        self._file, self._show = file, show
+        self._done, self._size = 0, os.fstat(file.fileno()).st_size
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._file.read(len(buffer))
+        buffer[: len(block)] = block
+        self._done += len(block)
+        self._show(self._done, self._size)
+        return len(block)
+
+
 @contextmanager
-def _opened(source: str, progress: Progress) -> Iterator[IO[bytes]]:
+def _opened(source: str) -> Iterator[IO[bytes]]:
     is_url = source.lower().startswith(("http://", "https://"))
     try:
         file = tempfile.TemporaryFile() if is_url else Path(source).open("rb")  # noqa: SIM115
@@ -118,40 +137,37 @@ def _opened(source: str, progress: Progress) -> Iterator[IO[bytes]]:
         raise BadInput(f"{source} cannot be read: {error.strerror}.") from error
     with file:
         if is_url:
-            _download(source, file, progress)
-        size = os.fstat(file.fileno()).st_size
-        watch = size and not progress.disable
-        yield progress.wrap_file(file, size, description="Verifying") if watch else file
+            _download(source, file)
+        yield file
 
 
-def _download(address: str, file: IO[bytes], progress: Progress) -> None:
-    token = os.environ.get("EMMA_TOKEN", "").strip()
-    if not (token.isascii() and token.isprintable()):
-        raise BadInput("EMMA_TOKEN is not a token.")
-    task = progress.add_task("Downloading", total=None)
+def _download(address: str, file: IO[bytes]) -> None:
+    """Ask without a token first, so that a public log is the one that everybody is shown."""
     try:
         url = httpx.URL(address)
         if page := _BENCHMARK_PATH.fullmatch(url.path):
             path = f"{page[1]}/api/v1/benchmarks/{page[2]}/audit/export/"
             url = url.copy_with(path=path, query=None)
-        # A public log is fetched without the token, and httpx drops it on a redirect elsewhere.
-        for headers in [{}, {"Authorization": f"Bearer {token}"}] if token else [{}]:
-            with httpx.stream(
-                "GET", url, headers=headers, follow_redirects=True, timeout=60
-            ) as reply:
-                if reply.is_success:
-                    file.writelines(reply.iter_bytes())
-                if reply.status_code not in (401, 403, 404):
-                    break
+        reply = _fetch(httpx.Client(timeout=60), url, file)
+        if reply.status_code in (401, 403, 404) and (login := login_for(str(url))):
+            reply = _fetch(connect(login.server, login.token), url, file)
     except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise BadInput(f"{address} could not be fetched: {error}") from error
     if not reply.is_success:
         raise BadInput(
-            f"{url} answered {reply.status_code}. Check the address; "
-            "a private benchmark needs a reader's token in EMMA_TOKEN."
+            f"{url} answered {reply.status_code}. Check the address. For a private benchmark, run "
+            "`emma login` for its server, or set EMMA_SERVER and a reader's EMMA_TOKEN."
         )
     file.seek(0)
-    progress.remove_task(task)
+
+
+def _fetch(client: httpx.Client, url: httpx.URL, file: IO[bytes]) -> httpx.Response:
+    with client, client.stream("GET", url, follow_redirects=True) as reply:
+        if reply.is_success:
+            if sys.stderr.isatty():
+                click.echo("Downloading the log.", err=True)
+            file.writelines(reply.iter_bytes())
+    return reply
 
 
 def _describe(report: Report) -> Iterator[str]:

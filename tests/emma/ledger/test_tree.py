@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emma.ledger import proofs, tree
+from emma.ledger import tree
 
 LEAVES = [str(number).encode() for number in range(300)]
 STORED = dict(enumerate(map(tree.Frontier().append, LEAVES)))
@@ -48,7 +48,7 @@ def test_every_small_proof_is_the_rfcs_and_verifies():
         leaves = LEAVES[:size]
         for at in range(size):
             assert tree.inclusion_proof(at, size, read) == (proof := path(at, leaves))
-            assert proofs.includes(mth(leaves), size, mth([leaves[at]]), at, proof)
+            assert tree.includes(mth(leaves), size, mth([leaves[at]]), at, proof)
 
 
 def damaged(proof):
@@ -65,9 +65,9 @@ places = st.integers(2, 300).flatmap(lambda n: st.tuples(st.integers(1, n - 1), 
 def test_an_inclusion_proof_holds_for_nothing_else(place):
     at, size = place
     root, leaf, proof = mth(LEAVES[:size]), mth([LEAVES[at]]), path(at, LEAVES[:size])
-    assert not any(proofs.includes(root, size, leaf, at, bad) for bad in damaged(proof))
-    assert not any(proofs.includes(root, size, leaf, other, proof) for other in (-1, at - 1, size))
-    assert not proofs.includes(root, size, mth([b"other"]), at, proof)
+    assert not any(tree.includes(root, size, leaf, at, bad) for bad in damaged(proof))
+    assert not any(tree.includes(root, size, leaf, other, proof) for other in (-1, at - 1, size))
+    assert not tree.includes(root, size, mth([b"other"]), at, proof)
 
 
 def test_a_proof_in_a_tree_of_a_trillion_reads_under_a_hundred_records():
