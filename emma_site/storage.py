@@ -9,7 +9,8 @@ from django.core.files.storage import FileSystemStorage
 from django.core.management import call_command
 from whitenoise.storage import CompressedManifestStaticFilesStorage
 
-from emma.home import locked, replacing
+from emma.disk import replacing
+from emma.home import locked
 
 # Megabytes that packages ship and no page uses.
 _UNUSED = ["rest_framework", "redoc", "*.map", "*-preset.js"]
