@@ -119,12 +119,12 @@ class Release(models.Model):
 
     @property
     def operator_knows_labels(self) -> bool:
-        """A labelled file came from somewhere, so only a steward's generated set is unknown."""
+        """True unless the set was generated in the co-steward's custody."""
         return self.custody == Custody.OPERATOR or self.seal.generator is None
 
     @property
     def reserve_kind(self) -> str:
-        """Rows that anyone has looked at before give a validation score, never a test score."""
+        """What a score on the reserve is called: "test" only if nobody has used its rows before."""
         return "validation" if self.has_a_past else "test"
 
     @property
@@ -136,7 +136,10 @@ class Release(models.Model):
 
 
 class Role(models.Model):
-    """One role at most, so that a co-steward is never also the operator."""
+    """A person's role in a benchmark.
+
+    Nobody has two, so a co-steward is never also the operator.
+    """
 
     class Kind(models.TextChoices):
         OPERATOR = "operator", "Operator"
@@ -158,7 +161,7 @@ class Role(models.Model):
 
 
 class Insider(models.Model):
-    """Someone who has held a role. It outlasts the role, as what they know of the labels does."""
+    """Someone who holds or has held a role. The row stays, since they may have seen the labels."""
 
     benchmark = models.ForeignKey(
         Benchmark, models.PROTECT, related_name="insiders", db_index=False
@@ -198,7 +201,7 @@ class Entrant(models.Model):
 
 
 class Seat(models.Model):
-    """The one team that a person competes in. It outlasts their leaving, which frees no slot."""
+    """Records the one team that a person competes in. It stays if they leave that team."""
 
     benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="seats", db_index=False)
     user = models.ForeignKey(User, models.CASCADE, related_name="seats")
@@ -221,7 +224,7 @@ class SlotGrant(models.Model):
 
 
 class Invite(models.Model):
-    """The offer of a role, or of a place for a team: to one user, or to whoever has the link."""
+    """An invitation to take a role or enter a team, for one user or for whoever has the link."""
 
     class Kind(models.TextChoices):
         STEWARD = "steward", "Co-steward"
@@ -246,7 +249,7 @@ class Invite(models.Model):
 
 
 class Setup(models.Model):
-    """A benchmark on its way through the wizard. Its files are stored apart, encrypted."""
+    """A benchmark that is being set up in the wizard. Its files are stored apart, encrypted."""
 
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
     # The row outlives its user until the sweep, which finds the files by it.

@@ -1,7 +1,21 @@
 from django.urls import URLPattern, path
 
-from apps.dashboards.home.views import home
-from apps.dashboards.operator import urls as operator
+from apps.dashboards.home import home
+from apps.dashboards.operator import benchmark_views, people_views
 
-urlpatterns = [path("", home, name="home"), *operator.urlpatterns]
+_MANAGE = "benchmarks/<slug:slug>/manage/"
+_RELEASE = _MANAGE + "releases/<int:number>/"
+
+urlpatterns = [
+    path("", home, name="home"),
+    path(_MANAGE, benchmark_views.manage, name="manage"),
+    path(_RELEASE + "open/", benchmark_views.unseal, name="open_release"),
+    path(_RELEASE + "close/", benchmark_views.close, name="close_release"),
+    path(_MANAGE + "text/", benchmark_views.details, name="manage_details"),
+    path(_MANAGE + "files/", benchmark_views.files, name="manage_files"),
+    path(_MANAGE + "roles/", people_views.people, name="manage_people"),
+    path(_MANAGE + "invitations/<int:pk>/withdraw/", people_views.withdraw, name="withdraw_invite"),
+    path(_MANAGE + "teams/", people_views.teams, name="manage_teams"),
+    path(_MANAGE + "teams/<uuid:uid>/", people_views.team, name="manage_team"),
+]
 api_urlpatterns: list[URLPattern] = []

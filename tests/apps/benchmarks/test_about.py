@@ -3,10 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from apps.benchmarks.models import Benchmark, Custody
-from apps.benchmarks.prose import to_html
 from apps.benchmarks.services.creation import draft_benchmark
 from apps.benchmarks.services.entrants import admit
 from apps.benchmarks.services.releases import attach_file, open_release
+from apps.benchmarks.templatetags.benchmarks import to_html
 from tests import world
 
 database = pytest.mark.django_db

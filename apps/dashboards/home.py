@@ -1,3 +1,5 @@
+"""The home page. It shows a signed-in person a card for each benchmark that they take part in."""
+
 from django.db.models import Q
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
@@ -7,7 +9,7 @@ from apps.accounts.models import User
 from apps.benchmarks.models import Entrant, Role
 from apps.benchmarks.people import entrants_of
 from apps.benchmarks.selectors import invitations_for
-from apps.dashboards.home import overseers, submitter
+from apps.dashboards.cards import operator_card, steward_card, submitter_card
 from apps.leaderboard.views import benchmarks
 from apps.stewardship.schedule import awaiting_rows
 
@@ -29,11 +31,11 @@ def home(request: HttpRequest) -> HttpResponseBase:
     operated = roles.filter(kind=Role.Kind.OPERATOR)[:_MOST_CARDS]
     due = awaiting_rows(user)
     sections = {
-        "As co-steward": [overseers.steward_card(role) for role in stewarded],
+        "As co-steward": [steward_card(role) for role in stewarded],
         "As operator": [
-            overseers.operator_card(role, needs_new_rows=role.benchmark in due) for role in operated
+            operator_card(role, needs_new_rows=role.benchmark in due) for role in operated
         ],
-        "As submitter": [submitter.card(each) for each in entrants.order_by("-pk")[:_MOST_CARDS]],
+        "As submitter": [submitter_card(each) for each in entrants.order_by("-pk")[:_MOST_CARDS]],
     }
     context = {
         "sections": {title: cards for title, cards in sections.items() if cards},

@@ -1,0 +1,169 @@
+"""The cards of the home page: what each benchmark needs from a person, in each of their roles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+from django.utils import timezone
+
+from apps.benchmarks.models import Benchmark, Entrant, Release, Role, Stage
+from apps.benchmarks.selectors import active_release, current_release
+from apps.leaderboard.selectors import wear_of
+from apps.preregistration.selectors import release_taking_registrations
+from apps.stewardship import selectors as oversight
+from apps.submissions.models import Attempt, Failure, Status
+from apps.submissions.selectors import allowance_of, attempts_of, ranking_looks_left
+from apps.submissions.waiting import waiting_reason
+from emma.metrics import higher_is_better
+
+
+@dataclass(frozen=True)
+class Todo:
+    text: str
+    action: str
+    url: str
+    urgent: bool = False
+
+
+@dataclass(frozen=True)
+class Card:
+    """One benchmark, as one role sees it."""
+
+    benchmark: Benchmark
+    subtitle: str
+    facts: list[tuple[str, object]]
+    todos: list[Todo]
+    links: list[tuple[str, str]]
+
+
+def page(name: str, benchmark: Benchmark) -> str:
+    """Return the address of one of a benchmark's pages."""
+    return reverse(name, args=[benchmark.slug])
+
+
+def counted(count: int, noun: str, rest: str, action: str, url: str) -> Iterator[Todo]:
+    """Yield a to-do such as "2 flags to look at", unless the count is zero."""
+    if count:
+        yield Todo(f"{count:,} {noun}{pluralize(count)} {rest}.", action, url)
+
+
+_FAILURES_MATTER_FOR = timedelta(days=7)
+
+
+def operator_card(role: Role, *, needs_new_rows: bool) -> Card:
+    benchmark = role.benchmark
+    todos = [*_operator_todos(benchmark, needs_new_rows), *_shared_todos(role, "manage")]
+    return Card(benchmark, "", _facts(benchmark), todos, [("Manage", page("manage", benchmark))])
+
+
+def steward_card(role: Role) -> Card:
+    benchmark = role.benchmark
+    todos = [*_steward_todos(role), *_shared_todos(role, "desk")]
+    links = [("Steward's desk", page("desk", benchmark))]
+    return Card(benchmark, "", _facts(benchmark), todos, links)
+
+
+def _facts(benchmark: Benchmark) -> list[tuple[str, object]]:
+    attempts = current_release(benchmark).attempts
+    teams = benchmark.entrants.filter(team__isnull=False)
+    return [
+        # A hold-out's teams are all merged into one.
+        ("Teams", (teams if benchmark.is_holdout else teams.filter(merged_into=None)).count()),
+        ("Looks", attempts.filter(status=Status.SCORED).count()),
+        ("Pending", attempts.filter(status=Status.PENDING).count()),
+    ]
+
+
+def _operator_todos(benchmark: Benchmark, needs_new_rows: bool) -> Iterator[Todo]:
+    release, manage = active_release(benchmark), page("manage", benchmark)
+    rotation = page("rotation", benchmark)
+    if release.stage == Stage.SEALED and not hasattr(release, "rotation"):
+        yield Todo(f"{release} is sealed, and takes no uploads yet.", "Open it", manage)
+    if needs_new_rows:
+        yield Todo("Rotation is due, and needs new labelled rows.", "Bring them", rotation, True)
+    if not benchmark.is_holdout:
+        if release.stage == Stage.OPEN and wear_of(release).advice == "rotate":
+            yield Todo(f"{release} is worn by the looks taken at it.", "Rotate", rotation, True)
+        if not benchmark.roles.filter(kind=Role.Kind.STEWARD).exists():
+            text = "There is no co-steward to sign off pre-registrations."
+            yield Todo(text, "Invite one", page("manage_people", benchmark))
+    since = timezone.now() - _FAILURES_MATTER_FOR
+    failures = Failure.objects.filter(release__benchmark=benchmark, at__gt=since).count()
+    yield from counted(failures, "job", "failed this week", "See why", page("queue", benchmark))
+
+
+def _steward_todos(role: Role) -> Iterator[Todo]:
+    benchmark = role.benchmark
+    if not oversight.declarations_in(benchmark).filter(steward=role.user_id).exists():
+        text = "You have made no conflict-of-interest statement."
+        yield Todo(text, "Make it", page("desk", benchmark))
+    waiting = oversight.waiting_registrations(benchmark).count()
+    url = page("desk_registrations", benchmark)
+    yield from counted(waiting, "pre-registration", "to sign off", "Read", url)
+    appeals = oversight.open_appeals(benchmark).count()
+    yield from counted(appeals, "appeal", "to rule on", "Read", page("desk_appeals", benchmark))
+
+
+def _shared_todos(role: Role, own_page: str) -> Iterator[Todo]:
+    benchmark = role.benchmark
+    if reason := waiting_reason(active_release(benchmark)):
+        yield Todo(reason, "Details", page(own_page, benchmark), urgent=True)
+    flags = oversight.open_flags(benchmark, role.user).count()
+    yield from counted(flags, "flag", "to look at", "Review", page("flags", benchmark))
+
+
+def submitter_card(entrant: Entrant) -> Card:
+    benchmark = entrant.benchmark
+    release, facts = current_release(benchmark), []
+    todos, links = list(_registration_todos(entrant)), []
+    if release.stage == Stage.OPEN and not entrant.disqualified_for:
+        left, looks = allowance_of(release, entrant), ranking_looks_left(release, entrant)
+        limits = [("Slots today", left.slots_left), ("Budget left", left.budget_left)]
+        facts = [(name, "no limit" if count is None else count) for name, count in limits]
+        if release.terms.split.ranking:
+            facts.append(("Ranking looks left", looks))
+        todos += _attempt_todos(release, entrant, looks)
+        links.append(("Submit", page("submit", benchmark)))
+    return Card(benchmark, entrant.name, list(facts), todos, links)
+
+
+def _attempt_todos(release: Release, entrant: Entrant, ranking_looks: int) -> Iterator[Todo]:
+    own, submit = attempts_of(release, entrant), page("submit", release.benchmark)
+    latest = own.last()
+    if latest is None:
+        yield Todo("Your team has sent nothing to this release.", "Submit", submit)
+        return
+    if latest.status in (Status.REFUSED, Status.FAILED):
+        text = f"{latest} {'failed' if latest.status == Status.FAILED else 'was refused'}."
+        yield Todo(text, "See why", latest.get_absolute_url(), urgent=True)
+    pending = own.filter(status=Status.PENDING).count()
+    yield from counted(pending, "attempt", "waiting to be scored", "Follow", submit)
+    best = _best_attempt(release, entrant)
+    if best and not best.promoted and ranking_looks:
+        text = f"{best} has your best validation score, and is not on the board."
+        yield Todo(text, "Open it", best.get_absolute_url())
+    if release.deadline and not own.filter(is_final=True).exists():
+        yield Todo("You have not picked a final entry.", "See the default", submit)
+
+
+def _best_attempt(release: Release, entrant: Entrant) -> Attempt | None:
+    order = "-score" if higher_is_better(release.terms.spec) else "score"
+    scored = attempts_of(release, entrant).filter(score__isnull=False)
+    return scored.order_by(order, "-promoted", "pk").first()
+
+
+def _registration_todos(entrant: Entrant) -> Iterator[Todo]:
+    benchmark = entrant.benchmark
+    release = None if benchmark.is_holdout else release_taking_registrations(benchmark)
+    if release is None:
+        return
+    own = release.registrations.filter(entrant=entrant, next=None, withdrawn_at=None)
+    for record in own.filter(sign_off__approved=False):
+        text = f"The co-steward returned “{record.model_name}”."
+        yield Todo(text, "Amend it", record.get_absolute_url(), urgent=True)
+    if not own.exists():
+        must = entrant.kind == Entrant.Kind.OPERATOR
+        text = f"{release} has not opened yet: your team {'must' if must else 'can'} pre-register."
+        yield Todo(text, "Pre-register", page("registrations", benchmark), urgent=must)

@@ -1,1 +1,0 @@
-"""The home page: for each role that a person holds, what needs their attention."""
