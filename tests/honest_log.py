@@ -16,14 +16,15 @@ from msgspec.structs import replace
 
 from emma.ledger import checkpoints, entries, export, receipts, tree
 from emma.ledger.board import BoardRow
+from emma.ledger.errors import Violation
 from emma.ledger.events import attempts, governance, registrations, releases
 from emma.ledger.events.base import Statement
-from emma.ledger.replay import LogState, Violation
+from emma.ledger.replay import LogState
 from emma.ledger.signing import SigningKey, canonical
 from emma.secret import salted_digest
 from emma.spec import Spec, Task, TaskKind
 from emma.stats.figures import Figure
-from emma.terms import Terms
+from emma.terms import SplitPlan, Terms
 
 ORIGIN = "bench.example.org/digits"
 LOG_SEED = b"l" * 32
@@ -74,7 +75,9 @@ class HonestLog:
                 release=self.release,
                 signing_key=self.custodian.public,
                 encryption_key="",
-                terms=Terms(spec, ranking_looks=ranking_looks),
+                terms=Terms(
+                    spec, SplitPlan(*(n / sum(part_rows) for n in part_rows)), ranking_looks
+                ),
                 commitment=digest("labels"),
                 ids_digest=digest("ids"),
                 rows=sum(part_rows),

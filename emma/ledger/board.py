@@ -4,7 +4,9 @@ from collections.abc import Iterable
 from typing import Literal
 
 from emma.ledger.errors import Unverified
-from emma.ledger.replay import Account, LogState, Release, Stage
+from emma.ledger.replay import LogState
+from emma.ledger.replay.records import LoggedRelease, LoggedTeam
+from emma.rules import Stage
 from emma.stats.figures import Figure
 from emma.values import Value
 
@@ -34,22 +36,22 @@ def check_board(rows: Iterable[BoardRow], state: LogState) -> None:
             raise Unverified(f"The {row.kind} row of team {row.name!r} {fault}.")
         shown.add(key)
     for release in state.releases.values():
-        for team, account in release.accounts.items():
-            kinds = set() if state.teams[team].disqualified else _owed(release, team, account)
+        for team, record in release.teams.items():
+            kinds = set() if state.teams[team].disqualified else _owed(release, team, record)
             if kinds and not any((release.id, team, kind) in shown for kind in kinds):
                 raise Unverified(f"Team {team!r} is missing from release {release.number}'s board.")
 
 
-def _source(account: Account, kind: Kind) -> tuple[int, Figure | None] | None:
+def _source(record: LoggedTeam, kind: Kind) -> tuple[int, Figure | None] | None:
     if kind != "board":
-        return (account.final.index, account.final.event.figure) if account.final else None
-    return (account.row.index, account.row.event.board) if account.row else None
+        return (record.final.index, record.final.event.figure) if record.final else None
+    return (record.row.index, record.row.event.board) if record.row else None
 
 
 def _fault(row: BoardRow, state: LogState) -> str | None:
     release = state.releases.get(row.release)
-    account = release.accounts.get(row.team) if release else None
-    if release is None or account is None or (source := _source(account, row.kind)) is None:
+    record = release.teams.get(row.team) if release else None
+    if release is None or record is None or (source := _source(record, row.kind)) is None:
         return "has no entry in the log"
     if row.kind not in ("board", _reserve_kind(release)):
         return f"is a {_reserve_kind(release)} score by the log"
@@ -59,24 +61,24 @@ def _fault(row: BoardRow, state: LogState) -> str | None:
     logged = (figure.score, figure.interval) if figure else (None, None)
     if (row.score, row.interval) != logged:
         return f"shows {row.score} {row.interval}, but entry {index} says {logged[0]} {logged[1]}"
-    if row.looks != account.looks:
-        return f"shows {row.looks} looks, but the log has {account.looks}"
+    if row.looks != record.looks:
+        return f"shows {row.looks} looks, but the log has {record.looks}"
     # A look that is spent and not yet answered may be counted or not.
-    answered = account.row.event.ranking_looks if account.row else 0
-    if row.ranking_looks not in (answered, account.ranking_looks):
-        return f"shows {row.ranking_looks} ranking looks, but the log has {account.ranking_looks}"
+    answered = record.row.event.ranking_looks if record.row else 0
+    if row.ranking_looks not in (answered, record.ranking_looks):
+        return f"shows {row.ranking_looks} ranking looks, but the log has {record.ranking_looks}"
     return None
 
 
-def _reserve_kind(release: Release) -> Kind:
+def _reserve_kind(release: LoggedRelease) -> Kind:
     return "validation" if release.has_a_past else "test"
 
 
-def _owed(release: Release, team: str, account: Account) -> set[Kind]:
+def _owed(release: LoggedRelease, team: str, record: LoggedTeam) -> set[Kind]:
     """The kinds of row of which the team must have one."""
     if release.stage is Stage.CLOSED:
-        return {_reserve_kind(release)} if account.final and account.final.event.figure else set()
+        return {_reserve_kind(release)} if record.final and record.final.event.figure else set()
     # A row that came with a merge need not be shown until the custodian has restated it.
-    if account.row and account.row.event.board and account.row.event.team == team:
+    if record.row and record.row.event.board and record.row.event.team == team:
         return {"board", _reserve_kind(release)}
     return set()

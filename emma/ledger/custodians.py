@@ -23,8 +23,13 @@ def check_custodians(state: LogState, pins: Pins, report: Report) -> None:
             report.notices.append(f"{name} is in operator custody: its scores are on trust.")
         elif not pinned:
             report.notices.append(f"{name}'s steward key was not pinned.")
-        if disputed := sum(account.disputed for account in release.accounts.values()):
+        if disputed := sum(team.disputed for team in release.teams.values()):
             report.notices.append(f"{name} has rows that re-scoring disputes: {disputed}.")
+        if release.logged_late:
+            report.notices.append(
+                f"{name} has uploads that were logged just after its deadline, and arrived in "
+                f"time on the operator's word: {release.logged_late}."
+            )
     if removed := state.stewards_removed_by_server:
         report.notices.append(f"Co-stewards removed by whoever runs the server: {removed}.")
     if pins.steward_keys and not pinned_before:

@@ -13,10 +13,11 @@ from emma.ledger.board import BoardRow, check_board
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.custodians import check_cosignatures, check_custodians
 from emma.ledger.errors import Unverified, Violation
-from emma.ledger.replay import LogState, Status
+from emma.ledger.replay import LogState
 from emma.ledger.replay.signatures import on_all_cores
 from emma.ledger.report import Pins, Report, open_checkpoint
 from emma.ledger.signing import signed_by
+from emma.rules import Status
 
 T = TypeVar("T")
 
@@ -146,8 +147,6 @@ def _counts(state: LogState) -> dict[str, int]:
         "releases": len(releases),
         "teams": len(state.teams),
         "registrations": len(state.registrations),
-        "grants": sum(
-            len(each.grants) for release in releases for each in release.accounts.values()
-        ),
+        "grants": sum(len(each.grants) for release in releases for each in release.teams.values()),
         **{status.value: outcomes[status] for status in Status},
     }

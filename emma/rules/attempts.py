@@ -23,8 +23,10 @@ def refuse_if_closed(
         return Refusal(Reason.CLOSED, "This release has not opened yet.")
     if release.version >= 2 and received_at and now - GRACE <= received_at <= now:
         now = received_at
-    if release.stage > Stage.OPEN or (release.deadline and now > release.deadline):
+    if release.stage > Stage.OPEN:
         return Refusal(Reason.CLOSED, "This release has closed.")
+    if release.deadline and now > release.deadline:
+        return Refusal(Reason.CLOSED, "This release has closed. Its deadline has passed.")
     return None
 
 

@@ -15,7 +15,8 @@ from emma.ledger import checkpoints
 from emma.ledger.errors import Unverified
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.events.releases import ReleaseSealed, SecretPublished
-from emma.ledger.replay import Release, Stage
+from emma.ledger.replay.records import LoggedRelease
+from emma.rules import Stage
 from emma.secret import new_secret
 from emma.steward.journal import Journal
 from emma.steward.memory import Decision, TeamLimit
@@ -88,7 +89,7 @@ def seal(
     return signed.statement
 
 
-def awaits_seal(release: Release) -> bool:
+def awaits_seal(release: LoggedRelease) -> bool:
     return release.stage is Stage.DRAFT and release.custody == "steward"
 
 
@@ -125,7 +126,7 @@ def reveal(steward: Steward, number: int) -> str:
     return secret
 
 
-def own_release(steward: Steward, number: int) -> Release:
+def own_release(steward: Steward, number: int) -> LoggedRelease:
     for release in steward.own_releases():
         if release.number == number:
             return release

@@ -11,7 +11,8 @@ from emma.ledger.events.attempts import AttemptAccepted
 from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
-from emma.ledger.replay import Attempt, Release, Stage, Status
+from emma.ledger.replay.records import LoggedAttempt, LoggedRelease
+from emma.rules import Stage, Status
 from emma.steward.logbook import Logbook, Seen
 from emma.steward.memory import Memory
 from emma.terms import Policy
@@ -70,7 +71,7 @@ class Consent:
         asked += [seen for release in log.releases.values() for seen in self.sign_offs(release)]
         return sorted((seen for seen in asked if self.word(seen) is None), key=lambda s: s.index)
 
-    def sign_offs(self, release: Release) -> Iterator[Seen[RegistrationDecided]]:
+    def sign_offs(self, release: LoggedRelease) -> Iterator[Seen[RegistrationDecided]]:
         """The approvals that can still be made to count."""
         if release.stage >= Stage.OPEN or self._memory.records[release.id].opened:
             return
@@ -80,7 +81,9 @@ class Consent:
             if found.filed.release == release.id and standing and self._is_live(release.id):
                 yield seen
 
-    def slot(self, release: Release, attempt: Attempt, now: datetime) -> datetime | Wait | No:
+    def slot(
+        self, release: LoggedRelease, attempt: LoggedAttempt, now: datetime
+    ) -> datetime | Wait | No:
         """From when the attempt holds a slot in the steward's own count, if it may have one."""
         admitted = self.word(self._log.admissions[attempt.sender])
         if admitted is False:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from emma.custody.vault import Generated
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseSealed
-from emma.ledger.replay import Release, Stage
+from emma.ledger.replay.records import LoggedRelease
+from emma.rules import Stage
 from emma.steward.consent import Wait
 from emma.steward.messages import Answer, Compared, Opened, Sealed, Stated
 from emma.steward.scoring import Scoring
@@ -35,7 +36,7 @@ class Duties:
             yield from self._compare(release, closed=False)
             yield from self._compare(release, closed=True)
 
-    def _seal(self, release: Release) -> Iterator[Answer]:
+    def _seal(self, release: LoggedRelease) -> Iterator[Answer]:
         steward = self._steward
         record = steward.memory.records[release.id]
         if not record.seal and (before := predecessor(steward, release)) and before.generator:
@@ -44,7 +45,7 @@ class Duties:
         if record.seal and release.custody == "steward":
             yield record.seal
 
-    def _unseal(self, release: Release) -> Iterator[Answer]:
+    def _unseal(self, release: LoggedRelease) -> Iterator[Answer]:
         steward, ready = self._steward, release.stage is Stage.OPENING
         for seen in self._consent.sign_offs(release):
             word, event = self._consent.word(seen), seen.event
@@ -60,13 +61,13 @@ class Duties:
             steward.memory.say(opening.signed)
             yield Opened(opening)
 
-    def _score(self, release: Release) -> Iterator[Answer]:
+    def _score(self, release: LoggedRelease) -> Iterator[Answer]:
         if release.stage not in (Stage.OPEN, Stage.CLOSING):
             return
         scoring = Scoring(self._steward, release)
         restated = list(scoring.restatements())
         yield from restated
-        yield from map(scoring.rank, release.promotions.values())
+        yield from map(scoring.rank, release.to_rank.values())
         for attempt in release.pending.values():
             answer = scoring.judge(attempt, self._consent)
             if isinstance(answer, Wait):
@@ -74,12 +75,10 @@ class Duties:
             else:
                 self.waits.pop(attempt.id, None)
                 yield answer
-        if release.stage is Stage.CLOSING and not (
-            restated or release.pending or release.promotions
-        ):
+        if release.stage is Stage.CLOSING and not (restated or release.pending or release.to_rank):
             yield scoring.close()
 
-    def _compare(self, release: Release, *, closed: bool) -> Iterator[Answer]:
+    def _compare(self, release: LoggedRelease, *, closed: bool) -> Iterator[Answer]:
         name, field = f"{release.id} {closed}", field_of(self._log, release, closed=closed)
         if field.attempts and self.compared.get(name) != field:
             comparison = self._steward.held(release).compare(
@@ -91,7 +90,7 @@ class Duties:
             )
 
 
-def predecessor(steward: Steward, draft: Release) -> ReleaseSealed | None:
+def predecessor(steward: Steward, draft: LoggedRelease) -> ReleaseSealed | None:
     """The steward's last seal, if this draft is theirs to seal next."""
     own = steward.own_releases()
     return own[-1].seal if own and draft.custody == "steward" else None

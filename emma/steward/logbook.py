@@ -12,7 +12,7 @@ from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitt
 from emma.ledger.events.oversight import AppealDecided, Rescored, RescoreRequested
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.replay import LogState
-from emma.ledger.replay.signatures import Signed, check_signature
+from emma.ledger.replay.signatures import SignedEvent, check_signature
 from emma.ledger.tree import leaf_hash
 
 E = TypeVar("E", bound=Event, covariant=True)
@@ -85,6 +85,6 @@ class Logbook(LogState):
     def _merged(self, team: str, into: str) -> int:
         return next(index for index, each in self._absorbed[into] if each == team)
 
-    def _check(self, signed: Signed) -> None:
+    def _check(self, signed: SignedEvent) -> None:
         if not self._checked_before:
             check_signature(signed)

@@ -6,7 +6,7 @@ from emma.custody.statements import Judgement, Signed
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
 from emma.ledger.events.releases import ReleaseSealed
-from emma.ledger.replay import Release
+from emma.ledger.replay.records import LoggedRelease
 from emma.models import ModelFailed
 from emma.steward.memory import Look
 from emma.steward.scoring import Scoring
@@ -26,7 +26,7 @@ def recover(steward: Steward) -> None:
                     _take_up(steward, release, signed)
 
 
-def _take_up(steward: Steward, release: Release, signed: Signed[Any]) -> None:
+def _take_up(steward: Steward, release: LoggedRelease, signed: Signed[Any]) -> None:
     held = steward.held(release)
     match statement := signed.statement:
         case AttemptJudged():
@@ -37,7 +37,7 @@ def _take_up(steward: Steward, release: Release, signed: Signed[Any]) -> None:
                     attempt.id, held.predictions.produce(attempt.id, attempt.digest)
                 )
             except ModelFailed:
-                if attempt.may_be_final:
+                if attempt.has_predictions:
                     raise
             at = steward.log.accepted[release.id, attempt.id].time
             appealed = attempt.id in steward.memory.records[release.id].latest

@@ -6,6 +6,7 @@ from emma.ledger.errors import Unverified
 from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
+from emma.rules import TeamKind
 from emma.secret import salted_digest
 from emma.steward.consent import Question
 from emma.steward.steward import Steward
@@ -72,7 +73,7 @@ def _describe(steward: Steward, seen: Question, ceiling: Policy) -> Matter:
             return Matter(seen.index, "team", summary, {"it gives": gives})
         case TeamAdmitted():
             summary = f"Admit {_team(steward, event.team)}."
-            teams = sum(not team.baseline for team in log.teams.values())
+            teams = sum(team.kind is not TeamKind.BASELINE for team in log.teams.values())
             allowed = f"{steward.memory.team_limit:,} teams; the log has {teams:,}"
             return Matter(seen.index, "team", summary, {"you allowed": allowed})
         case AppealDecided():
@@ -88,7 +89,6 @@ def _describe(steward: Steward, seen: Question, ceiling: Policy) -> Matter:
 
 def _team(steward: Steward, team: str) -> str:
     found = steward.log.teams.get(team)
-    kind = "team"
-    if found and (found.baseline or found.operator):
-        kind = "the baseline" if found.baseline else "the operator's team"
+    names = {TeamKind.BASELINE: "the baseline", TeamKind.OPERATOR: "the operator's team"}
+    kind = names.get(found.kind, "team") if found else "team"
     return f"{kind} “{steward.remote.subject(team).name[:100]}” ({team[:8]})"

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from emma.custody.finals import final_entry
+from emma import rules
 from emma.custody.held import HeldRelease
 from emma.custody.keys import Tampered
 from emma.custody.statements import Judgement, Signed
 from emma.custody.storage import upload_path
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ReleaseClosed
-from emma.ledger.replay import Account, Attempt, Release
+from emma.ledger.replay.records import LoggedAttempt, LoggedRelease, LoggedTeam
 from emma.models import RunnerUnavailable
 from emma.steward.consent import Consent, No, Wait
 from emma.steward.memory import Look
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 
 class Scoring:
-    def __init__(self, steward: Steward, release: Release) -> None:
+    def __init__(self, steward: Steward, release: LoggedRelease) -> None:
         self._steward, self._release = steward, release
         self._log, self._memory = steward.log, steward.memory
         self._record = steward.memory.records[release.id]
@@ -34,7 +34,7 @@ class Scoring:
     def _held(self) -> HeldRelease:
         return self._steward.held(self._release)
 
-    def judge(self, attempt: Attempt, consent: Consent) -> Answer | Wait:
+    def judge(self, attempt: LoggedAttempt, consent: Consent) -> Answer | Wait:
         look = self._record.latest.get(attempt.id)
         if look is None or (attempt.appeal_upheld and not look.appealed):
             outcome = self._look(attempt, consent)
@@ -50,22 +50,23 @@ class Scoring:
             return self._decline(attempt, No("The co-steward knows another attempt by this id."))
         return Judged(Judgement(look.judgement.signed, look.judgement.concerns))
 
-    def rank(self, attempt: Attempt) -> Answer:
+    def rank(self, attempt: LoggedAttempt) -> Answer:
         release, record = self._release, self._record
         if attempt.id not in record.ranked:
             asked = self._log.promoted.get((release.id, attempt.id), attempt.index)
             spent = record.ranked_by(self._log.family(attempt.sender, asked))
             counted = attempt.id in record.sent_by[attempt.sender]
-            if len(spent) >= release.sealed().terms.ranking_looks or not counted:
+            left = rules.ranking_looks_left(self._log.release_state(release), len(spent))
+            if not (left and counted):
                 cause = No("By the co-steward's own count, the team has no ranking look left.")
                 return self._decline(attempt, cause, ranking=True)
         return self._ranking(attempt)
 
     def restatements(self) -> Iterator[Answer]:
         """After a merge, a row for the one team from the ranking looks of all its parts."""
-        for team, account in self._release.accounts.items():
-            if account.restated < account.merges and account.row:
-                row, ranked = account.row.event, self._steward.ranked(self._release, team)
+        for team, state in self._release.teams.items():
+            if state.restated < state.merges and state.row:
+                row, ranked = state.row.event, self._steward.ranked(self._release, team)
                 if row.team != team or row.ranking_looks < len(ranked):
                     yield self._ranking(self._release.attempts[row.attempt])
 
@@ -73,15 +74,15 @@ class Scoring:
         """The reserve is opened once. If the log has moved since, the same scores go again."""
         finals = [
             final
-            for team, account in self._release.accounts.items()
-            if account.final is None and (final := self._final(team, account))
+            for team, state in self._release.teams.items()
+            if state.final is None and (final := self._final(team, state))
         ]
-        logged = sum(account.final is not None for account in self._release.accounts.values())
+        logged = sum(state.final is not None for state in self._release.teams.values())
         closed = self._held.sign(ReleaseClosed(self._release.id, logged + len(finals)))
         self._memory.say(*finals, closed)
         return Closed(tuple(finals), closed)
 
-    def fetch(self, attempt: Attempt) -> None:
+    def fetch(self, attempt: LoggedAttempt) -> None:
         """Keep the upload here, so that the server cannot swap it later. May raise `Tampered`."""
         steward, release = self._steward, self._release
         store = steward.custodian.release_store(release.id)
@@ -98,10 +99,10 @@ class Scoring:
         model_digest = cited.filed.model_digest if cited else None
         check_upload(upload, release.sealed(), attempt.digest, model_digest)
 
-    def number(self, attempt: Attempt) -> int:
-        return self._release.accounts[attempt.team].attempts.index(attempt) + 1
+    def number(self, attempt: LoggedAttempt) -> int:
+        return list(self._release.teams[attempt.team].attempts).index(attempt.id) + 1
 
-    def _look(self, attempt: Attempt, consent: Consent) -> Look | Wait | No:
+    def _look(self, attempt: LoggedAttempt, consent: Consent) -> Look | Wait | No:
         at = consent.slot(self._release, attempt, self._steward.clock())
         if isinstance(at, Wait | No):
             return at
@@ -147,7 +148,7 @@ class Scoring:
                 held.monitor.watch(position, team, look.attempt, sketch, look.at)
         return held
 
-    def _ranking(self, attempt: Attempt) -> Answer:
+    def _ranking(self, attempt: LoggedAttempt) -> Answer:
         ranked = self._steward.ranked(self._release, attempt.team)
         signed = self._held.rank(
             attempt.team, attempt.id, list(dict.fromkeys([*ranked, attempt.id]))
@@ -155,19 +156,19 @@ class Scoring:
         self._memory.say(signed)
         return Stated(signed)
 
-    def _final(self, team: str, account: Account) -> Signed[FinalScored] | None:
-        record = self._record
-        eligible = [attempt.id for attempt in account.attempts if attempt.may_be_final]
-        if record.closed:
-            return next((record.finals[each] for each in eligible if each in record.finals), None)
-        own = {look.attempt: look.verdict for look in record.looks_of(self._log.family(team))}
-        verdicts = [verdict for each in eligible if (verdict := own.get(each))]
-        best = account.row.event.best if account.row else None
-        pick = next((each.attempt for each in verdicts if each.attempt == account.chosen), None)
-        attempt = final_entry(self._release.sealed().terms.spec, pick, best, verdicts)
-        return self._held.score_final(team, attempt) if attempt else None
+    def _final(self, team: str, state: LoggedTeam) -> Signed[FinalScored] | None:
+        entry = rules.final_entry(self._log.release_state(self._release), state)
+        if not self._record.closed:
+            return self._held.score_final(team, entry.attempt) if entry else None
+        # The server was restored to before the close, and the reserve is not opened twice.
+        for attempt in state.attempts.values():
+            if attempt.has_predictions and (earlier := self._record.finals.get(attempt.id)):
+                if entry and entry.attempt == attempt.id:
+                    return earlier
+                return self._held.sign(replace(earlier.statement, repeated=True))
+        return None
 
-    def _decline(self, attempt: Attempt, no: No, *, ranking: bool = False) -> Answer:
+    def _decline(self, attempt: LoggedAttempt, no: No, *, ranking: bool = False) -> Answer:
         logger.warning("Declined attempt %s of team %s: %s", attempt.id, attempt.team, no.cause)
         declined = Declined(self._release.id, attempt.id, ranking, no.cause)
         return Stated(self._steward.sign(declined))

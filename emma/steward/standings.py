@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 
-from emma.ledger.replay import Account, LogState, Release, Team
-from emma.metrics import higher_is_better
+from emma import rules
+from emma.ledger.replay import LogState
+from emma.ledger.replay.records import LoggedRelease, LoggedTeam
+from emma.rules import Team, TeamKind
 from emma.stats.figures import Figure
 from emma.values import Value
 
@@ -24,35 +26,34 @@ class Row:
     entry: int
 
 
-def rows_of(log: LogState, release: Release, *, closed: bool) -> list[Row]:
+def rows_of(log: LogState, release: LoggedRelease, *, closed: bool) -> list[Row]:
     """Best first, and the earlier attempt first among equals."""
-    found = (_row(log.teams[team], account, closed) for team, account in release.accounts.items())
-    sign = -1 if higher_is_better(release.sealed().terms.spec) else 1
+    found = (_row(log.teams[team], state, closed) for team, state in release.teams.items())
+    spec = release.sealed().terms.spec
     return sorted(
         filter(None, found),
-        key=lambda row: (sign * row.figure.score, release.attempts[row.attempt].index),
+        key=lambda row: (
+            rules.sort_key(spec, row.figure.score),
+            release.attempts[row.attempt].index,
+        ),
     )
 
 
-def field_of(log: LogState, release: Release, *, closed: bool) -> Field:
+def field_of(log: LogState, release: LoggedRelease, *, closed: bool) -> Field:
     rows = rows_of(log, release, closed=closed)
-    labelled_file = release.sealed().generator is None
-
-    def is_ranked(team: Team) -> bool:
-        return not (team.baseline or team.disqualified or (team.operator and labelled_file))
-
+    knows = rules.operator_knows_labels(release.custody, release.sealed().generator)
     return Field(
-        tuple(row.attempt for row in rows if is_ranked(row.team)),
+        tuple(row.attempt for row in rows if rules.has_rank(row.team, operator_knows_labels=knows)),
         sum(row.looks for row in rows),
-        next((row.attempt for row in rows if row.team.baseline), None),
+        next((row.attempt for row in rows if row.team.kind is TeamKind.BASELINE), None),
         max((row.entry for row in rows), default=0),
     )
 
 
-def _row(team: Team, account: Account, closed: bool) -> Row | None:
+def _row(team: Team, state: LoggedTeam, closed: bool) -> Row | None:
     if closed:
-        if (final := account.final) and final.event.figure:
+        if (final := state.final) and final.event.figure:
             return Row(team, final.event.attempt, final.event.figure, 1, final.index)
-    elif (row := account.row) and row.event.best and row.event.board:
+    elif (row := state.row) and row.event.best and row.event.board:
         return Row(team, row.event.best, row.event.board, row.event.ranking_looks, row.index)
     return None

@@ -1,6 +1,7 @@
 """Where things stand, by the steward's own books. It needs no server."""
 
-from emma.ledger.replay import Ranking, Release, Stage, Status
+from emma.ledger.replay.records import LoggedRelease
+from emma.rules import Stage, Status, TeamKind
 from emma.steward.actions import awaits_seal
 from emma.steward.duties import predecessor
 from emma.steward.errors import Away, Denied, Stopped
@@ -52,7 +53,7 @@ def overview(steward: Steward) -> Overview:
             log_key=settings.log_key,
             entries=log.size,
             limits=limits(consent.ceiling),
-            teams=sum(not team.baseline for team in log.teams.values()),
+            teams=sum(team.kind is not TeamKind.BASELINE for team in log.teams.values()),
             teams_allowed=steward.memory.team_limit,
             questions=len(consent.questions()),
             stopped=steward.witness.stopped,
@@ -61,11 +62,11 @@ def overview(steward: Steward) -> Overview:
         )
 
 
-def _release(steward: Steward, release: Release) -> ReleaseStatus:
+def _release(steward: Steward, release: LoggedRelease) -> ReleaseStatus:
     record = steward.memory.records[release.id]
     withheld = sum(
         (attempt.status is Status.FAILED and attempt.id in record.latest)
-        + (attempt.ranking is Ranking.NONE and attempt.id in record.ranked)
+        + (not attempt.promoted and attempt.id in record.ranked)
         for attempt in release.attempts.values()
     )
     return ReleaseStatus(
@@ -74,13 +75,13 @@ def _release(steward: Steward, release: Release) -> ReleaseStatus:
         held=steward.holds(release),
         looks=sum(look.spent for look in record.latest.values()),
         ranking_looks=len(record.ranked),
-        pending=len(release.pending) + len(release.promotions),
+        pending=len(release.pending) + len(release.to_rank),
         withheld=withheld,
         next_step=_next_step(steward, release),
     )
 
 
-def _next_step(steward: Steward, release: Release) -> str | None:
+def _next_step(steward: Steward, release: LoggedRelease) -> str | None:
     if awaits_seal(release):
         before = predecessor(steward, release)
         if steward.memory.records[release.id].seal or (before and before.generator):

@@ -15,7 +15,7 @@ from emma.errors import BadInput
 from emma.ledger import checkpoints
 from emma.ledger.entries import event_type
 from emma.ledger.events.base import Statement
-from emma.ledger.replay import Release
+from emma.ledger.replay.records import LoggedRelease
 from emma.steward.consent import Consent
 from emma.steward.errors import Away
 from emma.steward.journal import FILE, Journal
@@ -90,17 +90,17 @@ class Steward:
     def consent(self) -> Consent:
         return Consent(self.log, self.memory, self.witness.accepted_size)
 
-    def holds(self, release: Release) -> bool:
+    def holds(self, release: LoggedRelease) -> bool:
         seal = self.memory.records[release.id].seal
         return seal is not None and seal.signed.statement == release.seal
 
-    def own_releases(self) -> list[Release]:
+    def own_releases(self) -> list[LoggedRelease]:
         return [release for release in self.log.releases.values() if self.holds(release)]
 
-    def held(self, release: Release) -> HeldRelease:
+    def held(self, release: LoggedRelease) -> HeldRelease:
         return self.custodian.hold(release.sealed())
 
-    def ranked(self, release: Release, team: str) -> list[str]:
+    def ranked(self, release: LoggedRelease, team: str) -> list[str]:
         """The looks behind the team's row. Those that a restore took from the log are left out."""
         looks = self.memory.records[release.id].ranked_by(self.log.family(team))
         return [each for each in looks if each in release.attempts]

@@ -173,10 +173,10 @@ class Benchmark(RuleBasedStateMachine):
     def the_database_counts_as_the_log_does(self):
         state = world.replay(self.benchmark)
         for release in self.benchmark.releases.all():
-            for uid, account in state.releases[str(release.uid)].accounts.items():
+            for uid, account in state.releases[str(release.uid)].teams.items():
                 team = self.benchmark.entrants.get(uid=uid)
                 spent, granted = spending(release, team)
-                assert (sorted(spent), len(granted)) == (account.slots, len(account.grants))
+                assert (sorted(spent), len(granted)) == (account.spent, len(account.grants))
                 assert len(spent) <= BUDGET * (1 + account.merges) + len(granted)
                 promoted = release.attempts.filter(entrant=team, promoted=True).count()
                 assert promoted == account.ranking_looks

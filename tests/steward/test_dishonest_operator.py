@@ -231,10 +231,10 @@ def test_an_attempt_past_the_logged_cap_stops_the_steward(pair, ada):
     pair.score(ada, 1)
     Attempt.objects.update(spent_at=None)
     attempt = pair.send(ada, 2)
-    stops(pair, "over its daily cap")
+    stops(pair, "attempts for the last 24 hours")
     attempt.refresh_from_db()
     assert attempt.status == "pending"
-    assert "over its daily cap" in verify(pair).stderr
+    assert "attempts for the last 24 hours" in verify(pair).stderr
 
 
 def test_an_attempt_that_is_not_in_the_log_is_never_scored(pair, ada, monkeypatch):

@@ -1,5 +1,6 @@
-"""Rules for the benchmark, its policy and its teams."""
+"""Replays the benchmark, its policy and its teams."""
 
+from emma import rules
 from emma.errors import BadInput
 from emma.ledger.entries import Entry
 from emma.ledger.events.governance import (
@@ -12,84 +13,95 @@ from emma.ledger.events.governance import (
     TeamMarked,
     TeamsMerged,
 )
-from emma.ledger.replay.records import Account, Benchmark, Forbidden, Stage, Team
-from emma.ledger.replay.rules import rule
+from emma.ledger.replay.records import (
+    Forbidden,
+    LoggedBenchmark,
+    LoggedRelease,
+    LoggedTeam,
+    apply,
+    forbid,
+)
+from emma.rules import Stage, Team, TeamKind
 from emma.terms import Policy
 
 
-@rule
-def create(state: Benchmark, event: BenchmarkCreated, entry: Entry) -> None:
+@apply.register
+def create(event: BenchmarkCreated, state: LoggedBenchmark, entry: Entry) -> None:
     if entry.index > 0:
         raise Forbidden("the benchmark was already created")
     state.benchmark = event.benchmark
 
 
-@rule
-def change_policy(state: Benchmark, event: PolicyChanged, entry: Entry) -> None:
+@apply.register
+def change_policy(event: PolicyChanged, state: LoggedBenchmark, entry: Entry) -> None:
     try:
         state.policy = Policy(per_day=event.per_day, budget=event.budget)
     except BadInput as error:
         raise Forbidden(str(error).rstrip(".")) from error
 
 
-@rule
-def set_deadline(state: Benchmark, event: DeadlineSet, entry: Entry) -> None:
+@apply.register
+def set_deadline(event: DeadlineSet, state: LoggedBenchmark, entry: Entry) -> None:
     if event.deadline is not None and event.deadline.tzinfo is None:
         raise Forbidden("the deadline has no time zone")
     state.release(event.release).deadline = event.deadline
 
 
-@rule
-def admit(state: Benchmark, event: TeamAdmitted, entry: Entry) -> None:
+@apply.register
+def admit(event: TeamAdmitted, state: LoggedBenchmark, entry: Entry) -> None:
     if event.team in state.teams:
         raise Forbidden(f"team {event.team!r} was already admitted")
-    state.teams[event.team] = Team(event.team, event.operator_team, event.baseline)
+    kind = TeamKind.OPERATOR if event.operator_team else TeamKind.TEAM
+    state.teams[event.team] = Team(event.team, TeamKind.BASELINE if event.baseline else kind)
 
 
-@rule
-def mark(state: Benchmark, event: TeamMarked, entry: Entry) -> None:
-    state.team(state.successor(event.team)).operator = True
+@apply.register
+def mark(event: TeamMarked, state: LoggedBenchmark, entry: Entry) -> None:
+    team = state.team(state.successor(event.team))
+    if team.kind is TeamKind.TEAM:
+        team.kind = TeamKind.OPERATOR
 
 
-@rule
-def disqualify(state: Benchmark, event: TeamDisqualified, entry: Entry) -> None:
+@apply.register
+def disqualify(event: TeamDisqualified, state: LoggedBenchmark, entry: Entry) -> None:
     state.team(event.team).disqualified = True
 
 
-@rule
-def grant(state: Benchmark, event: SlotGranted, entry: Entry) -> None:
-    team = state.team(state.successor(event.team))
-    state.release(event.release).accounts[team.id].grants.append(entry.time)
+@apply.register
+def grant(event: SlotGranted, state: LoggedBenchmark, entry: Entry) -> None:
+    release = state.release(event.release)
+    state.team_state(release, state.successor(event.team)).grants.append(entry.time)
 
 
-@rule
-def merge(state: Benchmark, event: TeamsMerged, entry: Entry) -> None:
+@apply.register
+def merge(event: TeamsMerged, state: LoggedBenchmark, entry: Entry) -> None:
     team, into = state.team(event.team), state.team(event.into)
-    if team is into or team.merged_into is not None or into.merged_into is not None:
-        raise Forbidden("a merge needs two teams, neither of them merged away already")
-    if team.operator != into.operator:
-        outsider = into if team.operator else team
-        accounts = (release.accounts.get(outsider.id) for release in state.releases.values())
-        if any(account and account.attempts for account in accounts):
-            raise Forbidden("an outsider's attempts cannot become those of the operator's team")
-    team.merged_into = into.id
-    into.operator |= team.operator  # or a merge would be a way round pre-registration
+    releases = [
+        (
+            release.stage,
+            release.teams.get(event.team) or LoggedTeam(team),
+            release.teams.get(event.into) or LoggedTeam(into),
+        )
+        for release in state.releases.values()
+    ]
+    forbid(rules.refuse_merge(team, into, releases))
+    team.merged_into = event.into
+    if team.kind is TeamKind.OPERATOR:  # or a merge would be a way round pre-registration
+        into.kind = team.kind
     for release in state.releases.values():
-        ours, theirs = release.accounts.get(into.id), release.accounts.get(team.id)
-        if release.stage is Stage.CLOSED or any(side and side.final for side in (ours, theirs)):
-            continue  # test scores stay with the teams that earned them
-        _absorb(release.accounts[into.id], release.accounts.pop(team.id, Account()), into.id)
+        if release.stage is not Stage.CLOSED:  # test scores stay with the teams that earned them
+            theirs = release.teams.pop(event.team, None) or LoggedTeam(team)
+            _absorb(release, theirs, state.team_state(release, event.into), event.into)
 
 
-def _absorb(account: Account, other: Account, team: str) -> None:
-    for attempt in other.attempts:
-        attempt.team = team
-    account.attempts = sorted(account.attempts + other.attempts, key=lambda each: each.index)
-    account.slots = sorted(account.slots + other.slots)
-    account.grants += other.grants
-    account.looks += other.looks
-    account.ranking_looks += other.ranking_looks
-    account.row = account.row or other.row
-    account.merges += 1 + other.merges
-    account.restated += other.restated
-    account.disputed |= other.disputed
+def _absorb(release: LoggedRelease, theirs: LoggedTeam, ours: LoggedTeam, into: str) -> None:
+    ours.pick = rules.merged_pick(theirs, ours)
+    attempts = [release.attempts[each] for each in (*ours.attempts, *theirs.attempts)]
+    for attempt in attempts:
+        attempt.team = into
+    ours.set_attempts(sorted(attempts, key=lambda attempt: attempt.index))
+    ours.grants += theirs.grants
+    ours.row = ours.row or theirs.row
+    ours.merges += 1 + theirs.merges
+    ours.restated += theirs.restated
+    ours.disputed |= theirs.disputed

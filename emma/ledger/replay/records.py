@@ -1,45 +1,30 @@
-"""What a log has said so far."""
+"""What a log has said so far, in the form that `emma.rules` reads."""
 
-from bisect import bisect_left
-from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from enum import IntEnum, StrEnum
+from functools import singledispatch
 from typing import Generic, TypeVar
 
+from emma.errors import Refusal
+from emma.ledger.entries import Entry
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
+from emma.ledger.events.base import Event
 from emma.ledger.events.registrations import Registered
 from emma.ledger.events.releases import ReleaseSealed
-from emma.stats.figures import Figure
+from emma.rules import AttemptState, ReleaseState, Stage, Team, TeamState
 from emma.terms import Policy
 
 T = TypeVar("T")
 
 
 class Forbidden(Exception):
-    """Raised by a rule before it changes anything. `LogState` adds which entry it was."""
+    """An event breaks a rule. `LogState` adds which entry it was."""
 
 
-class Stage(IntEnum):
-    DRAFT = 0
-    SEALED = 1
-    OPENING = 2
-    OPEN = 3
-    CLOSING = 4
-    CLOSED = 5
-
-
-class Status(StrEnum):
-    PENDING = "pending"
-    SCORED = "scored"
-    REFUSED = "refused"
-    FAILED = "failed"
-
-
-class Ranking(StrEnum):
-    NONE = "none"
-    DUE = "due"  # a look is spent, and the custodian has yet to answer
-    DONE = "done"
+def forbid(refusal: Refusal | None) -> None:
+    """Raise `Forbidden` if the rulebook refuses what an event says was done."""
+    if refusal:
+        raise Forbidden(f"the server should have refused it, with “{refusal.detail.rstrip('.')}”")
 
 
 @dataclass(slots=True, frozen=True)
@@ -48,79 +33,48 @@ class Logged(Generic[T]):
     event: T
 
 
-@dataclass(slots=True)
-class Team:
-    id: str
-    operator: bool
-    baseline: bool
-    disqualified: bool = False
-    merged_into: str | None = None
-
-
-@dataclass(slots=True)
-class Attempt:
-    id: str
+@dataclass(slots=True, kw_only=True)
+class LoggedAttempt(AttemptState):
     index: int  # of the entry that accepted it
     sender: str
-    team: str  # the sender, or the team that it was merged into
+    team: str  # the sender, or the team that the sender was merged into
     digest: str
     registration: str | None
-    slot: datetime | None = None  # since when it has held one
-    status: Status = Status.PENDING
-    figure: Figure | None = None
-    may_be_final: bool = False  # by its latest verdict
-    first: bool = False  # its sender's first scored attempt
-    ranking: Ranking = Ranking.NONE
     appeal_open: bool = False
     appeal_upheld: bool = False
 
 
 @dataclass(slots=True)
-class Account:
-    """What one team has spent and earned on one release."""
+class LoggedTeam(TeamState):
+    """One team on one release, with the statements behind its rows on the board."""
 
-    attempts: list[Attempt] = field(default_factory=list)
-    slots: list[datetime] = field(default_factory=list)  # in order
-    grants: list[datetime] = field(default_factory=list)
-    looks: int = 0  # scored attempts
-    ranking_looks: int = 0  # due or done
     row: Logged[AttemptRanked] | None = None
-    merges: int = 0
-    restated: int = 0  # the row may be restated once for each merge
-    chosen: str | None = None
     final: Logged[FinalScored] | None = None
+    merges: int = 0
+    restated: int = 0  # the custodian may sign the row again once for each merge
     disputed: bool = False
-
-    def hold(self, attempt: Attempt, now: datetime) -> None:
-        self.refund(attempt)
-        attempt.slot = now
-        self.slots.append(now)
-
-    def refund(self, attempt: Attempt) -> None:
-        if attempt.slot is not None:
-            del self.slots[bisect_left(self.slots, attempt.slot)]
-            attempt.slot = None
 
 
 @dataclass(slots=True)
-class Release:
+class LoggedRelease:
     id: str
     number: int
     custody: str
     stage: Stage = Stage.DRAFT
+    rules_version: int = 1
     seal: ReleaseSealed | None = None
     deadline: datetime | None = None
     superseded_by: str | None = None
     secret: str | None = None
     has_a_past: bool = False  # its rows were looked at outside the log, or in earlier releases
-    attempts: dict[str, Attempt] = field(default_factory=dict)
-    accounts: defaultdict[str, Account] = field(default_factory=lambda: defaultdict(Account))
-    scored_senders: set[str] = field(default_factory=set)
-    # What awaits the custodian, by attempt id, oldest first.
-    pending: dict[str, Attempt] = field(default_factory=dict)
-    promotions: dict[str, Attempt] = field(default_factory=dict)
+    logged_late: int = 0  # uploads logged after the deadline, which are said to have arrived by it
+    attempts: dict[str, LoggedAttempt] = field(default_factory=dict)
+    teams: dict[str, LoggedTeam] = field(default_factory=dict)
+    # The attempts that the custodian has yet to judge, and to rank, oldest first.
+    pending: dict[str, LoggedAttempt] = field(default_factory=dict)
+    to_rank: dict[str, LoggedAttempt] = field(default_factory=dict)
 
-    def attempt(self, attempt_id: str) -> Attempt:
+    def attempt(self, attempt_id: str) -> LoggedAttempt:
         if (attempt := self.attempts.get(attempt_id)) is None:
             raise Forbidden(f"attempt {attempt_id!r} was never accepted on this release")
         return attempt
@@ -137,33 +91,43 @@ class Release:
 
 
 @dataclass(slots=True)
-class Registration:
+class LoggedRegistration:
     filed: Registered
     author: str | None
-    approved: bool | None = None
     approved_in_time: bool = False  # before the opening was requested
     confirmed_in_time: bool = False  # by the custodian's key, before it opened the release
     withdrawn: bool = False
 
 
-class Benchmark:
-    """Teams and policy belong to the benchmark; each release has its own counts."""
+class LoggedBenchmark:
+    """Teams and the policy belong to the benchmark. Each release has its own counts."""
 
     def __init__(self) -> None:
         self.benchmark: str | None = None
-        self.policy = Policy()  # its ranking looks are not used: those are sealed in the terms
-        self.releases: dict[str, Release] = {}
+        self.policy = Policy()
+        self.releases: dict[str, LoggedRelease] = {}
         self.teams: dict[str, Team] = {}
-        self.registrations: dict[str, Registration] = {}
+        self.registrations: dict[str, LoggedRegistration] = {}
         self.roles: dict[str, str] = {}  # by holder, the longest held first
         self.former_roles: dict[str, str] = {}
         self.stewards_removed_by_server = 0
+
+    def release_state(self, release: LoggedRelease) -> ReleaseState:
+        terms = release.seal.terms if release.seal else None
+        version = release.rules_version
+        return ReleaseState(release.stage, terms, self.policy, release.deadline, version)
+
+    def team_state(self, release: LoggedRelease, team_id: str) -> LoggedTeam:
+        """The team on this release, which starts with nothing spent."""
+        if team_id not in release.teams:
+            release.teams[team_id] = LoggedTeam(self.team(team_id))
+        return release.teams[team_id]
 
     def require_not_removed(self, actor: str | None) -> None:
         if actor in self.former_roles:
             raise Forbidden("it is the act of someone whose role had ended")
 
-    def release(self, release_id: str) -> Release:
+    def release(self, release_id: str) -> LoggedRelease:
         if (release := self.releases.get(release_id)) is None:
             raise Forbidden(f"release {release_id!r} was never drafted")
         return release
@@ -173,7 +137,7 @@ class Benchmark:
             raise Forbidden(f"team {team_id!r} was never admitted")
         return team
 
-    def registration(self, registration_id: str) -> Registration:
+    def registration(self, registration_id: str) -> LoggedRegistration:
         if (registration := self.registrations.get(registration_id)) is None:
             raise Forbidden(f"registration {registration_id!r} was never filed")
         return registration
@@ -184,7 +148,19 @@ class Benchmark:
             team_id = team.merged_into
         return team_id
 
-    def pre_registered(self, registration: Registration) -> bool:
+    def owner(self, release: LoggedRelease, team_id: str) -> str:
+        """The team that has this team's row. A merge leaves a closed release as it was."""
+        return team_id if team_id in release.teams else self.successor(team_id)
+
+    def pre_registered(self, registration: LoggedRegistration) -> bool:
         custody = self.releases[registration.filed.release].custody
         confirmed = registration.confirmed_in_time or custody == "operator"
         return registration.approved_in_time and confirmed and not registration.withdrawn
+
+
+@singledispatch
+def apply(event: Event, state: LoggedBenchmark, entry: Entry) -> None:
+    """Check an event against the state, and then record it there.
+
+    The modules beside this one register a function for each kind of event that has a rule.
+    """

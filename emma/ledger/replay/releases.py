@@ -1,6 +1,8 @@
-"""Rules for a release's way from draft to superseded."""
+"""Replays a release's way from draft to superseded."""
 
+from emma import rules
 from emma.ledger.entries import Entry
+from emma.ledger.events.holdouts import DecisionRecorded, LooksImported
 from emma.ledger.events.releases import (
     ClosingRequested,
     OpeningRequested,
@@ -10,76 +12,100 @@ from emma.ledger.events.releases import (
     ReleaseSealed,
     ReleaseSuperseded,
     RowsReused,
+    RulesAdopted,
     SecretPublished,
 )
-from emma.ledger.replay.records import Benchmark, Forbidden, Release, Stage
-from emma.ledger.replay.rules import rule
+from emma.ledger.replay.records import (
+    Forbidden,
+    LoggedBenchmark,
+    LoggedRelease,
+    apply,
+)
+from emma.rules import Stage
 
 
-@rule
-def draft(state: Benchmark, event: ReleaseDrafted, entry: Entry) -> None:
+@apply.register
+def draft(event: ReleaseDrafted, state: LoggedBenchmark, entry: Entry) -> None:
     if event.release in state.releases:
         raise Forbidden(f"release {event.release!r} was already drafted")
     if event.custody not in ("operator", "steward"):
         raise Forbidden(f"{event.custody!r} is no kind of custody")
-    state.releases[event.release] = Release(event.release, event.number, event.custody)
+    state.releases[event.release] = LoggedRelease(event.release, event.number, event.custody)
 
 
-@rule
-def seal(state: Benchmark, event: ReleaseSealed, entry: Entry) -> None:
+@apply.register
+def seal(event: ReleaseSealed, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.DRAFT)
     release.stage, release.seal = Stage.SEALED, event
 
 
-@rule
-def request_opening(state: Benchmark, event: OpeningRequested, entry: Entry) -> None:
+@apply.register
+def adopt_rules(event: RulesAdopted, state: LoggedBenchmark, entry: Entry) -> None:
+    release = state.release(event.release)
+    if event.version > rules.VERSION:
+        raise Forbidden(f"this EMMA does not know version {event.version} of the rules: upgrade it")
+    may_adopt = rules.should_adopt_rules(release.stage, release.rules_version)
+    if not may_adopt or event.version <= release.rules_version:
+        raise Forbidden("a release adopts only later rules, and only before it starts to close")
+    release.rules_version = event.version
+
+
+@apply.register
+def request_opening(event: OpeningRequested, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.SEALED)
     release.stage = Stage.OPENING
 
 
-@rule
-def unseal(state: Benchmark, event: ReleaseOpened, entry: Entry) -> None:
+@apply.register
+def unseal(event: ReleaseOpened, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.OPENING)
     release.stage = Stage.OPEN
 
 
-@rule
-def request_closing(state: Benchmark, event: ClosingRequested, entry: Entry) -> None:
+@apply.register
+def request_closing(event: ClosingRequested, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.SEALED, Stage.OPENING, Stage.OPEN)
     release.stage = Stage.CLOSING
 
 
-@rule
-def close(state: Benchmark, event: ReleaseClosed, entry: Entry) -> None:
+@apply.register
+def close(event: ReleaseClosed, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.CLOSING)
-    if waiting := next(iter(release.pending or release.promotions), None):
+    if waiting := next(iter(release.pending or release.to_rank), None):
         raise Forbidden(f"attempt {waiting!r} still awaits its result")
-    finals = sum(account.final is not None for account in release.accounts.values())
+    finals = sum(team.final is not None for team in release.teams.values())
     if finals != event.entries:
         raise Forbidden(f"{event.entries} final entries were scored, but the log has {finals}")
     release.stage = Stage.CLOSED
 
 
-@rule
-def reuse_rows(state: Benchmark, event: RowsReused, entry: Entry) -> None:
+@apply.register
+def note_earlier_looks(
+    event: RowsReused | LooksImported, state: LoggedBenchmark, entry: Entry
+) -> None:
     state.release(event.release).has_a_past = True
 
 
-@rule
-def supersede(state: Benchmark, event: ReleaseSuperseded, entry: Entry) -> None:
+@apply.register
+def record_decision(event: DecisionRecorded, state: LoggedBenchmark, entry: Entry) -> None:
+    state.release(event.release).attempt(event.attempt)
+
+
+@apply.register
+def supersede(event: ReleaseSuperseded, state: LoggedBenchmark, entry: Entry) -> None:
     release, successor = state.release(event.release), state.release(event.by)
     if release is successor or release.superseded_by is not None:
         raise Forbidden("a release is superseded once, and by another")
     release.superseded_by = successor.id
 
 
-@rule
-def publish_secret(state: Benchmark, event: SecretPublished, entry: Entry) -> None:
+@apply.register
+def publish_secret(event: SecretPublished, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     if release.superseded_by is None:
         release.require(Stage.CLOSED)

@@ -1,13 +1,17 @@
-"""Rules for who operates and who oversees."""
+"""Replays the granting and removal of the roles of operator and co-steward."""
 
 from emma.ledger.entries import Entry
 from emma.ledger.events.governance import RoleGranted, RoleRemoved
-from emma.ledger.replay.records import Benchmark, Forbidden, Stage
-from emma.ledger.replay.rules import rule
+from emma.ledger.replay.records import (
+    Forbidden,
+    LoggedBenchmark,
+    apply,
+)
+from emma.rules import Stage
 
 
-@rule
-def grant_role(state: Benchmark, event: RoleGranted, entry: Entry) -> None:
+@apply.register
+def grant_role(event: RoleGranted, state: LoggedBenchmark, entry: Entry) -> None:
     if event.role not in ("operator", "steward"):
         raise Forbidden(f"{event.role!r} is no role")
     if event.holder in state.roles:
@@ -19,8 +23,8 @@ def grant_role(state: Benchmark, event: RoleGranted, entry: Entry) -> None:
     state.former_roles.pop(event.holder, None)
 
 
-@rule
-def remove_role(state: Benchmark, event: RoleRemoved, entry: Entry) -> None:
+@apply.register
+def remove_role(event: RoleRemoved, state: LoggedBenchmark, entry: Entry) -> None:
     peers = [holder for holder, role in state.roles.items() if role == event.role]
     if event.holder not in peers:
         raise Forbidden("its holder does not have that role")

@@ -13,31 +13,31 @@ from emma.ledger.signing import signed_json
 _BATCH = 500
 
 
-class Signed(NamedTuple):
+class SignedEvent(NamedTuple):
     entry: int
     key: str
     event: bytes
     signature: str
 
 
-def check_signature(signed: Signed) -> None:
+def check_signature(signed: SignedEvent) -> None:
     if not signed_json(signed.key, signed.event, signed.signature):
         raise Violation(signed.entry, "the statement is not signed by the release's custodian.")
 
 
-def _check_batch(batch: list[Signed]) -> None:
+def _check_batch(batch: list[SignedEvent]) -> None:
     for signed in batch:
         check_signature(signed)
 
 
 @contextmanager
-def on_all_cores() -> Iterator[Callable[[Signed], None]]:
+def on_all_cores() -> Iterator[Callable[[SignedEvent], None]]:
     """A `check_signature` that may raise late: trust nothing until the block has ended."""
     workers = min(os.cpu_count() or 1, 8)
-    batch: list[Signed] = []
+    batch: list[SignedEvent] = []
     running: deque[Future[None]] = deque()
 
-    def check(signed: Signed) -> None:
+    def check(signed: SignedEvent) -> None:
         batch.append(signed)
         if len(batch) == _BATCH:
             running.append(pool.submit(_check_batch, batch.copy()))

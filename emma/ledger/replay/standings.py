@@ -1,5 +1,6 @@
-"""Rules for ranking looks, board rows, final entries and re-scoring."""
+"""Replays ranking looks, the board's rows, final entries and re-scoring."""
 
+from emma import rules
 from emma.ledger.entries import Entry
 from emma.ledger.events.attempts import (
     AttemptRanked,
@@ -10,120 +11,107 @@ from emma.ledger.events.attempts import (
 )
 from emma.ledger.events.oversight import Rescored, RescoreRequested
 from emma.ledger.replay.records import (
-    Account,
-    Attempt,
-    Benchmark,
     Forbidden,
     Logged,
-    Ranking,
-    Release,
-    Stage,
-    Status,
+    LoggedAttempt,
+    LoggedBenchmark,
+    LoggedRelease,
+    LoggedTeam,
+    apply,
+    forbid,
 )
-from emma.ledger.replay.rules import rule
-from emma.terms import Part
+from emma.rules import Stage
 
 
-@rule
-def promote(state: Benchmark, event: PromotionRequested, entry: Entry) -> None:
+@apply.register
+def promote(event: PromotionRequested, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
-    release.require(Stage.OPEN)
-    attempt, account = _scored(release, event.attempt)
-    seal = release.sealed()
-    allowed = seal.terms.ranking_looks if seal.part_rows[Part.RANKING] else 0
-    if attempt.ranking is not Ranking.NONE:
-        raise Forbidden(f"attempt {attempt.id!r} was already promoted")
-    if account.ranking_looks >= allowed:
-        raise Forbidden(f"team {attempt.team!r} has spent its {allowed} ranking looks")
-    attempt.ranking = Ranking.DUE
-    release.promotions[attempt.id] = attempt
-    account.ranking_looks += 1
+    attempt = release.attempt(event.attempt)
+    team = release.teams[attempt.team]
+    forbid(rules.refuse_promotion(state.release_state(release), team, attempt, entry.time))
+    team.set_promoted(attempt, True)
+    if attempt.awaits_ranking:
+        release.to_rank[attempt.id] = attempt
 
 
-@rule
-def fail_promotion(state: Benchmark, event: PromotionFailed, entry: Entry) -> None:
+@apply.register
+def fail_promotion(event: PromotionFailed, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
-    attempt, account = _scored(release, event.attempt)
-    if attempt.ranking is not Ranking.DUE:
+    attempt = release.attempt(event.attempt)
+    if not attempt.awaits_ranking:
         raise Forbidden(f"attempt {attempt.id!r} awaits no ranking")
-    attempt.ranking, attempt.first = Ranking.NONE, False
-    del release.promotions[attempt.id]
-    account.ranking_looks -= 1
+    release.teams[attempt.team].set_promoted(attempt, False)
+    del release.to_rank[attempt.id]
 
 
-@rule
-def rank(state: Benchmark, event: AttemptRanked, entry: Entry) -> None:
+@apply.register
+def rank(event: AttemptRanked, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.OPEN, Stage.CLOSING)
-    attempt, _ = _scored(release, event.attempt)
-    account = _owner(state, release, attempt, event.team)
-    if attempt.ranking is Ranking.DUE:
-        del release.promotions[attempt.id]
-    elif attempt.ranking is Ranking.DONE:
+    attempt, team = _attempt_and_team(state, release, event)
+    if attempt.awaits_ranking:
+        attempt.ranked_at = entry.index
+        attempt.ranking_score = event.figure.score if event.figure else None
+        del release.to_rank[attempt.id]
+    elif attempt.ranked_at is not None:
         # An old statement stays validly signed, so a merge must not let one be logged again.
-        stale = account.row is not None and event.ranking_looks < account.row.event.ranking_looks
-        if account.restated >= account.merges or stale:
+        stale = team.row is not None and event.ranking_looks < team.row.event.ranking_looks
+        if team.restated >= team.merges or stale:
             raise Forbidden(f"attempt {attempt.id!r} was already ranked")
-        account.restated += 1
-    elif attempt.first:  # the custodian ranked it before it learnt of a merge
-        account.ranking_looks += 1
+        team.restated += 1
     else:
-        raise Forbidden(f"attempt {attempt.id!r} was never promoted")
-    attempt.ranking = Ranking.DONE
-    account.row = Logged(entry.index, event)
+        raise Forbidden(f"attempt {attempt.id!r} was never promoted, or has no score")
+    team.row = Logged(entry.index, event)
 
 
-@rule
-def choose_final(state: Benchmark, event: FinalChosen, entry: Entry) -> None:
+@apply.register
+def choose_final(event: FinalChosen, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
-    release.require(Stage.OPEN)
-    attempt = _finalist(release, event.attempt)
-    _owner(state, release, attempt, event.team).chosen = attempt.id
+    attempt, team = _attempt_and_team(state, release, event)
+    # Under the first rules, a merge logged the pick that it carried over, even after the deadline.
+    if not (release.rules_version == 1 and team.merges and team.pick == attempt.id):
+        forbid(rules.refuse_pick(state.release_state(release), team, attempt, entry.time))
+    team.pick = attempt.id
 
 
-@rule
-def score_final(state: Benchmark, event: FinalScored, entry: Entry) -> None:
+@apply.register
+def score_final(event: FinalScored, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     release.require(Stage.CLOSING)
-    attempt = _finalist(release, event.attempt)
-    account = _owner(state, release, attempt, event.team)
-    # A merge may bring a second choice, and an appeal may end with the chosen attempt unusable.
-    chosen = release.attempts.get(account.chosen or "", attempt)
-    if chosen is not attempt and not (account.merges or chosen.appeal_upheld):
-        raise Forbidden(f"the team chose attempt {account.chosen!r} as its final entry")
-    account.final = Logged(entry.index, event)
+    attempt, team = _attempt_and_team(state, release, event)
+    if not attempt.has_predictions:
+        raise Forbidden(f"attempt {attempt.id!r} has no predictions to score")
+    if release.rules_version == 1:
+        # These rules left the default to the custodian, and held it only to a plain pick.
+        picked = release.attempts.get(team.pick or "")
+        due = picked.id if picked and not (team.merges or picked.appeal_upheld) else attempt.id
+    else:
+        final = rules.final_entry(state.release_state(release), team)
+        due = final.attempt if final else "none"
+    if due != attempt.id and not (event.repeated and release.custody == "steward"):
+        raise Forbidden(f"the team's final entry is {due!r}, and not {attempt.id!r}")
+    team.final = Logged(entry.index, event)
 
 
-@rule
-def request_rescore(state: Benchmark, event: RescoreRequested, entry: Entry) -> None:
+@apply.register
+def request_rescore(event: RescoreRequested, state: LoggedBenchmark, entry: Entry) -> None:
     state.release(event.release)
     state.team(event.team)
 
 
-@rule
-def rescore(state: Benchmark, event: Rescored, entry: Entry) -> None:
-    accounts, team = state.release(event.release).accounts, state.team(event.team).id
-    accounts[team if team in accounts else state.successor(team)].disputed |= not event.matches
+@apply.register
+def rescore(event: Rescored, state: LoggedBenchmark, entry: Entry) -> None:
+    release = state.release(event.release)
+    state.team_state(release, state.owner(release, event.team)).disputed |= not event.matches
 
 
-def _scored(release: Release, attempt_id: str) -> tuple[Attempt, Account]:
-    attempt = release.attempt(attempt_id)
-    if attempt.status is not Status.SCORED:
-        raise Forbidden(f"attempt {attempt.id!r} is {attempt.status}, not scored")
-    return attempt, release.accounts[attempt.team]
-
-
-def _finalist(release: Release, attempt_id: str) -> Attempt:
-    attempt = release.attempt(attempt_id)
-    if not attempt.may_be_final:
-        raise Forbidden(f"attempt {attempt.id!r} has no verdict that lets it be a final entry")
-    return attempt
-
-
-def _owner(state: Benchmark, release: Release, attempt: Attempt, team: str) -> Account:
-    account = release.accounts[attempt.team]
-    if state.successor(team) != state.successor(attempt.team):
+def _attempt_and_team(
+    state: LoggedBenchmark, release: LoggedRelease, event: AttemptRanked | FinalChosen | FinalScored
+) -> tuple[LoggedAttempt, LoggedTeam]:
+    attempt = release.attempt(event.attempt)
+    team = release.teams[attempt.team]
+    if state.successor(event.team) != state.successor(attempt.team):
         raise Forbidden(f"attempt {attempt.id!r} belongs to another team")
-    if account.final is not None:
+    if team.final is not None:
         raise Forbidden("the team's final entry was already scored")
-    return account
+    return attempt, team

@@ -146,7 +146,7 @@ def test_minting_teams_or_slots_off_the_record(log):
     log = contest()
     for _ in range(4):
         log.score("a")
-    caught(log, "over its daily cap")
+    caught(log, "attempts for the last 24 hours")
 
 
 def test_teams_and_slots_minted_on_the_record_are_counted(log):

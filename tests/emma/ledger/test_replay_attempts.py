@@ -6,8 +6,11 @@ from hypothesis import strategies as st
 
 from emma.errors import Reason, Refusal
 from emma.guard.cap import allowance
+from emma.ledger.errors import Violation
 from emma.ledger.events import attempts, governance, oversight, releases
-from emma.ledger.replay import Status, Violation
+from emma.ledger.report import Pins
+from emma.ledger.verifier import verify_export
+from emma.rules import VERSION, Status
 from emma.terms import Policy
 from tests.honest_log import HonestLog, assert_last_entry_breaks
 
@@ -20,7 +23,7 @@ def log():
 
 
 def test_the_daily_cap_rolls_and_the_budget_does_not(log):
-    for limit in ("daily cap", "budget"):
+    for limit in ("last 24 hours", "budget"):
         log.accept("a"), log.accept("a"), log.accept("b"), log.accept("a")
         assert_last_entry_breaks(log, limit)
         log.wait(days=1)
@@ -37,10 +40,10 @@ def test_the_replay_allows_exactly_what_the_cap_allows(steps):
             continue
         log.accept("a")
         if allowance(Policy(2, 6), spent, log.now, granted).refusal():
-            assert_last_entry_breaks(log, "is over its")
+            assert_last_entry_breaks(log, "last 24 hours|whole budget")
         else:
             spent.append(log.now)
-    assert log.replay().releases["r1"].accounts["a"].slots == spent
+    assert log.replay().releases["r1"].teams["a"].spent == spent
 
 
 def test_only_a_free_refusal_or_a_failure_gives_the_slot_back(log):
@@ -49,7 +52,7 @@ def test_only_a_free_refusal_or_a_failure_gives_the_slot_back(log):
     log.judge(log.accept("a"), refusal=Refusal(Reason.UNDEFINED, ""), spent=True)
     log.score("a")
     log.accept("a")
-    assert_last_entry_breaks(log, "daily cap")
+    assert_last_entry_breaks(log, "last 24 hours")
 
 
 def test_a_changed_policy_applies_from_its_entry_on(log):
@@ -58,7 +61,7 @@ def test_a_changed_policy_applies_from_its_entry_on(log):
     log.accept("a")
     log.add(governance.PolicyChanged(3, None))
     log.accept("a")
-    assert_last_entry_breaks(log, "daily cap")
+    assert_last_entry_breaks(log, "last 24 hours")
 
 
 def test_an_upheld_appeal_is_exempt_from_the_cap_but_holds_a_slot(log):
@@ -72,7 +75,7 @@ def test_an_upheld_appeal_is_exempt_from_the_cap_but_holds_a_slot(log):
     log.wait(hours=13)
     log.add(governance.PolicyChanged(1, None))
     log.accept("a")
-    assert_last_entry_breaks(log, "daily cap")
+    assert_last_entry_breaks(log, "last 24 hours")
     attempt = log.replay().releases["r1"].attempts[refused]
     assert (attempt.status, attempt.appeal_upheld) == (Status.SCORED, True)
 
@@ -93,13 +96,13 @@ def test_only_an_upheld_appeal_of_a_refusal_reopens_an_attempt(log):
 def test_attempts_need_an_open_release():
     log = HonestLog().sealed().admit("a")
     log.accept("a")
-    assert_last_entry_breaks(log, "is sealed, not open")
+    assert_last_entry_breaks(log, "has not opened")
     log.unseal()
     pending = log.accept("a")
     log.add(releases.ClosingRequested("r1"))
     log.judge(pending)
     log.accept("a")
-    assert_last_entry_breaks(log, "is closing, not open")
+    assert_last_entry_breaks(log, "has closed")
 
 
 def test_no_attempt_counts_after_the_deadline(log):
@@ -108,6 +111,45 @@ def test_no_attempt_counts_after_the_deadline(log):
     log.wait(hours=1)
     log.accept("a")
     assert_last_entry_breaks(log, "deadline")
+
+
+@pytest.mark.parametrize(
+    ("adopted", "arrived", "logged", "counts"),
+    [
+        (True, 0, 120, True),
+        (True, -60, 60, True),
+        (True, -60, 61, False),
+        (True, 1, 5, False),
+        (True, None, 1, False),
+        (False, -1, 1, False),
+    ],
+)
+def test_an_upload_that_arrived_in_time_may_be_logged_a_little_later(
+    log, adopted, arrived, logged, counts
+):
+    """The times are in seconds from the deadline."""
+    if adopted:
+        log.add(releases.RulesAdopted("r1", 2))
+    deadline = log.now + timedelta(hours=1)
+    log.add(governance.DeadlineSet("r1", deadline))
+    log.now = deadline + timedelta(seconds=logged - 1)
+    log.accept("a")
+    if arrived is not None:
+        log.edit(-1, received_at=deadline + timedelta(seconds=arrived))
+    if counts:
+        notices = verify_export(log.export().splitlines(), Pins()).notices
+        assert any("logged just after its deadline" in notice for notice in notices)
+    else:
+        assert_last_entry_breaks(log, "deadline has passed")
+
+
+def test_rules_only_move_forward_and_not_once_closing_has_begun(log):
+    for version, cause in ((1, "only later rules"), (VERSION + 1, "upgrade it")):
+        log.add(releases.RulesAdopted("r1", version))
+        assert_last_entry_breaks(log, cause)
+    log.add(releases.ClosingRequested("r1"))
+    log.add(releases.RulesAdopted("r1", 2))
+    assert_last_entry_breaks(log, "before it starts to close")
 
 
 def test_only_a_team_in_good_standing_may_attempt(log):
@@ -121,11 +163,11 @@ def test_only_a_team_in_good_standing_may_attempt(log):
 
 
 def test_merged_teams_share_their_slots_and_grants(log):
-    log.accept("a"), log.accept("b")
+    log.score("a"), log.score("b")
     log.add(governance.SlotGranted("r1", "a"))
     log.add(governance.TeamsMerged("a", "b"))
     log.accept("b"), log.accept("b")
-    assert_last_entry_breaks(log, "daily cap")
+    assert_last_entry_breaks(log, "last 24 hours")
 
 
 def test_a_new_release_has_its_own_counts(log):
@@ -133,7 +175,7 @@ def test_a_new_release_has_its_own_counts(log):
     log.close(a=log.score("a"))
     log.opened().add(releases.ReleaseSuperseded("r1", "r2"))
     log.score("a")
-    assert [each.accounts["a"].looks for each in log.replay().releases.values()] == [2, 1]
+    assert [each.teams["a"].looks for each in log.replay().releases.values()] == [2, 1]
 
 
 def test_a_result_is_for_one_logged_attempt_and_its_predictions(log):

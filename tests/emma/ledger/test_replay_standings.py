@@ -16,7 +16,7 @@ def test_the_first_attempt_is_a_ranking_look_and_a_failed_one_is_refunded(log):
     log.add(attempts.PromotionFailed("r1", second))
     log.promote("a", third)
     log.add(attempts.PromotionRequested("r1", second))
-    assert_last_entry_breaks(log, "spent its 2 ranking looks")
+    assert_last_entry_breaks(log, "no ranking look left")
 
 
 def test_only_a_promoted_attempt_of_the_team_is_ranked_and_only_once(log):
@@ -25,7 +25,7 @@ def test_only_a_promoted_attempt_of_the_team_is_ranked_and_only_once(log):
         ("a", second, "never promoted"),
         ("a", first, "already ranked"),
         ("b", first, "another team"),
-        ("a", log.accept("a"), "pending, not scored"),
+        ("a", log.accept("a"), "has no score"),
     ):
         log.rank(team, attempt)
         assert_last_entry_breaks(log, cause)
@@ -35,9 +35,9 @@ def test_a_release_with_no_ranking_part_gives_no_looks():
     log = HonestLog().opened(part_rows=(500, 0, 500)).admit("a")
     log.judge(attempt := log.accept("a"))
     log.add(attempts.PromotionRequested("r1", attempt))
-    assert_last_entry_breaks(log, "its 0 ranking looks")
+    assert_last_entry_breaks(log, "no ranking look left")
     log.close(a=attempt)
-    assert log.replay().releases["r1"].accounts["a"].ranking_looks == 0
+    assert log.replay().releases["r1"].teams["a"].ranking_looks == 0
 
 
 def test_merged_looks_add_up_and_the_row_is_restated_once(log):
@@ -50,8 +50,8 @@ def test_merged_looks_add_up_and_the_row_is_restated_once(log):
     log.rank("b", best, 0.89, looks=3)
     assert_last_entry_breaks(log, "already ranked")
     log.add(attempts.PromotionRequested("r1", spare))
-    assert_last_entry_breaks(log, "ranking looks")
-    ((team, account),) = log.replay().releases["r1"].accounts.items()
+    assert_last_entry_breaks(log, "no ranking look left")
+    ((team, account),) = log.replay().releases["r1"].teams.items()
     assert (team, account.looks, account.ranking_looks) == ("b", 4, 3)
     assert account.row.event.board.score == 0.88
 
@@ -64,19 +64,92 @@ def test_a_merge_does_not_bring_back_an_old_and_better_row(log):
     assert_last_entry_breaks(log, "already ranked")
 
 
-def test_a_first_attempt_signed_before_a_merge_is_still_ranked(log):
+def test_a_merge_waits_for_the_results_of_both_teams_unless_it_brings_a_newcomer(log):
     log.score("b")
     attempt = log.accept("a")
+    log.admit("new").add(governance.TeamsMerged("new", "a"))
+    for next_step in (lambda: log.judge(attempt), lambda: log.rank("a", attempt)):
+        log.add(governance.TeamsMerged("b", "a"))
+        assert_last_entry_breaks(log, "work waiting")
+        next_step()
+    log.add(governance.TeamsMerged("b", "a"))
+    assert log.replay().releases["r1"].teams["a"].ranking_looks == 2
+
+
+@pytest.mark.parametrize("adopted", [False, True])
+def test_no_promotion_or_pick_counts_after_the_deadline(log, adopted):
+    if adopted:
+        log.add(releases.RulesAdopted("r1", 2))
+    _, second = log.score("a"), log.score("a")
+    log.add(governance.DeadlineSet("r1", log.now))
+    for late in (
+        attempts.PromotionRequested("r1", second),
+        attempts.FinalChosen("r1", "a", second),
+    ):
+        log.add(late)
+        assert_last_entry_breaks(log, "deadline has passed")
+
+
+def test_under_the_first_rules_a_merge_logged_its_pick_even_after_the_deadline(log):
+    picked, other = log.score("a"), log.score("b")
+    log.add(attempts.FinalChosen("r1", "a", picked))
+    log.add(governance.DeadlineSet("r1", log.now))
     log.add(governance.TeamsMerged("a", "b"))
-    log.judge(attempt)
-    log.rank("a", attempt)
-    assert log.replay().releases["r1"].accounts["b"].ranking_looks == 2
+    log.add(attempts.FinalChosen("r1", "b", other))
+    assert_last_entry_breaks(log, "deadline has passed")
+    log.add(attempts.FinalChosen("r1", "b", picked))
+    assert log.replay().releases["r1"].teams["b"].pick == picked
+
+
+def test_a_pick_and_a_promotion_of_a_pending_attempt_outlast_the_deadline(log):
+    log.score("a", 0.9)
+    pending = log.accept("a")
+    wishes = attempts.PromotionRequested("r1", pending), attempts.FinalChosen("r1", "a", pending)
+    for wish in wishes:
+        log.add(wish)
+        assert_last_entry_breaks(log, "is pending")
+    log.add(releases.RulesAdopted("r1", 2))
+    for wish in wishes:
+        log.add(wish)
+    log.add(governance.DeadlineSet("r1", log.now))
+    log.judge(pending, 0.6)
+    log.rank("a", pending, 0.6)
+    log.close(a=pending)
+    assert log.replay().releases["r1"].teams["a"].final.event.attempt == pending
+
+
+def test_the_default_final_entry_follows_the_rules_that_the_release_closed_under(log):
+    weak, strong = log.score("a", 0.7), log.score("a", 0.95)
+    open_part = log.records.copy()
+    log.close(a=weak)
+    assert log.replay().releases["r1"].teams["a"].final.event.attempt == weak
+
+    log.records = open_part
+    log.add(releases.RulesAdopted("r1", 2))
+    log.add(releases.ClosingRequested("r1"))
+    log.add(attempts.FinalScored("r1", "a", weak))
+    assert_last_entry_breaks(log, f"the team's final entry is '{strong}'")
+    log.add(attempts.FinalScored("r1", "a", strong))
+    assert log.replay().releases["r1"].teams["a"].final.event.attempt == strong
+
+
+@pytest.mark.parametrize("custody", ["steward", "operator"])
+def test_only_a_co_steward_may_repeat_a_final_score_from_before_a_restore(custody):
+    log = HonestLog().opened(custody=custody).admit("a")
+    log.add(releases.RulesAdopted("r1", 2))
+    weak, _ = log.score("a", 0.7), log.score("a", 0.95)
+    log.add(releases.ClosingRequested("r1"))
+    log.add(attempts.FinalScored("r1", "a", weak, repeated=True))
+    if custody == "operator":
+        assert_last_entry_breaks(log, "the team's final entry is")
+    else:
+        assert log.replay().releases["r1"].teams["a"].final.event.attempt == weak
 
 
 def test_teams_cannot_be_merged_in_a_circle(log):
     log.add(governance.TeamsMerged("a", "b"))
     log.add(governance.TeamsMerged("b", "a"))
-    assert_last_entry_breaks(log, "merged away")
+    assert_last_entry_breaks(log, "merged into another team already")
 
 
 def test_the_reserve_answers_once_at_close_for_the_chosen_entry(log):
@@ -86,9 +159,9 @@ def test_the_reserve_answers_once_at_close_for_the_chosen_entry(log):
     assert_last_entry_breaks(log, "is open, not closing")
     log.add(releases.ClosingRequested("r1"))
     log.add(attempts.FinalChosen("r1", "a", first))
-    assert_last_entry_breaks(log, "is closing, not open")
+    assert_last_entry_breaks(log, "has closed")
     log.add(attempts.FinalScored("r1", "a", first))
-    assert_last_entry_breaks(log, "the team chose")
+    assert_last_entry_breaks(log, "the team's final entry is")
     log.add(attempts.FinalScored("r1", "a", second))
     log.add(attempts.FinalScored("r1", "a", second))
     assert_last_entry_breaks(log, "already scored")
@@ -101,10 +174,10 @@ def test_a_refused_file_may_be_final_but_not_one_with_no_predictions(log):
     log.add(attempts.AttemptFailed("r1", failed))
     for attempt in (crashed, failed):
         log.add(attempts.FinalChosen("r1", "a", attempt))
-        assert_last_entry_breaks(log, "no verdict that lets it")
+        assert_last_entry_breaks(log, "cannot be the final entry")
     log.add(attempts.FinalChosen("r1", "a", audited))
     log.close(a=audited)
-    assert log.replay().releases["r1"].accounts["a"].final.event.attempt == audited
+    assert log.replay().releases["r1"].teams["a"].final.event.attempt == audited
 
 
 def test_closing_waits_for_every_result(log):
@@ -122,7 +195,7 @@ def test_a_merge_leaves_a_closed_release_as_it_was(log):
     log.close(a=log.score("a"), b=log.score("b"))
     log.add(governance.TeamsMerged("a", "b"))
     log.add(oversight.Rescored("r1", "a", 0.69, matches=False))
-    accounts = log.replay().releases["r1"].accounts
+    accounts = log.replay().releases["r1"].teams
     assert {team: each.disputed for team, each in accounts.items()} == {"a": True, "b": False}
 
 
