@@ -43,7 +43,8 @@ def test_the_replay_allows_exactly_what_the_cap_allows(steps):
             assert_last_entry_breaks(log, "last 24 hours|whole budget")
         else:
             spent.append(log.now)
-    assert log.replay().releases["r1"].teams["a"].spent == spent
+    state = log.replay()
+    assert state.team_state(state.release("r1"), "a").spent == spent
 
 
 def test_only_a_free_refusal_or_a_failure_gives_the_slot_back(log):
