@@ -18,9 +18,13 @@ def digest(secret: str) -> str:
 
 
 def user_with_token(secret: str) -> User | None:
-    return User.objects.filter(
-        is_active=True, tokens__digest=digest(secret), tokens__expires_at__gt=timezone.now()
-    ).first()
+    # In SQL, because building this query with the ORM takes longer than serving a cached board.
+    holders = User.objects.raw(
+        "SELECT u.* FROM accounts_user u JOIN accounts_apitoken t ON t.user_id = u.id "
+        "WHERE t.digest = %s AND t.expires_at > %s AND u.is_active",
+        [digest(secret), timezone.now()],
+    )
+    return next(iter(holders), None)
 
 
 def user_named(username: str) -> User:
