@@ -15,6 +15,7 @@ from apps.benchmarks.deadlines import (
     deadline_at,
     zone_names,
 )
+from apps.benchmarks.kinds import BenchmarkKind
 from apps.benchmarks.models import Access, Provenance, Release
 from emma.errors import BadInput
 
@@ -66,9 +67,9 @@ class DetailsForm(forms.Form):
         widget=forms.CheckboxSelectMultiple,
     )
 
-    def __init__(self, *args: Any, is_holdout: bool, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, kind: BenchmarkKind, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if is_holdout:
+        if kind.always_private:
             del self.fields["access"]
 
 

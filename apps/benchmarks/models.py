@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from apps.accounts.models import Team, User
 from apps.audit.models import Log
+from apps.benchmarks.kinds import COMPETITION, HOLDOUT, BenchmarkKind
 from emma.ledger.events.releases import ReleaseSealed
 from emma.stats.figures import Comparison
 from emma.terms import Policy, Terms, Track
@@ -51,7 +52,7 @@ class Benchmark(models.Model):
     description = models.TextField(blank=True)  # Markdown
     rules = models.TextField(blank=True)  # Markdown
     access = models.CharField(max_length=16, choices=Access, default=Access.PUBLIC)
-    is_holdout = models.BooleanField(default=False)  # a team's own test set, with no board
+    is_holdout = models.BooleanField(default=False)  # read it through `kind`
     per_day = models.PositiveIntegerField(null=True, blank=True)
     budget = models.PositiveIntegerField(null=True, blank=True)
     required_provenance = models.JSONField(default=list, blank=True)
@@ -68,6 +69,10 @@ class Benchmark(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("board", args=[self.slug])
+
+    @property
+    def kind(self) -> BenchmarkKind:
+        return HOLDOUT if self.is_holdout else COMPETITION
 
 
 class Release(models.Model):

@@ -70,7 +70,10 @@ def _facts(benchmark: Benchmark) -> list[tuple[str, object]]:
     teams = benchmark.entrants.filter(team__isnull=False)
     return [
         # A hold-out's teams are all merged into one.
-        ("Teams", (teams if benchmark.is_holdout else teams.filter(merged_into=None)).count()),
+        (
+            "Teams",
+            (teams if benchmark.kind.has_one_team else teams.filter(merged_into=None)).count(),
+        ),
         ("Looks", attempts.filter(status=Status.SCORED).count()),
         ("Pending", attempts.filter(status=Status.PENDING).count()),
     ]
@@ -83,7 +86,7 @@ def _operator_todos(benchmark: Benchmark, needs_new_rows: bool) -> Iterator[Todo
         yield Todo(f"{release} is sealed, and takes no uploads yet.", "Open it", manage)
     if needs_new_rows:
         yield Todo("Rotation is due, and needs new labelled rows.", "Bring them", rotation, True)
-    if not benchmark.is_holdout:
+    if benchmark.kind.has_board:
         if release.stage == Stage.OPEN and wear_of(release).advice == "rotate":
             yield Todo(f"{release} is worn by the looks taken at it.", "Rotate", rotation, True)
         if not benchmark.roles.filter(kind=Role.Kind.STEWARD).exists():
@@ -156,7 +159,9 @@ def _best_attempt(release: Release, entrant: Entrant) -> Attempt | None:
 
 def _registration_todos(entrant: Entrant) -> Iterator[Todo]:
     benchmark = entrant.benchmark
-    release = None if benchmark.is_holdout else release_taking_registrations(benchmark)
+    release = (
+        release_taking_registrations(benchmark) if benchmark.kind.takes_registrations else None
+    )
     if release is None:
         return
     own = release.registrations.filter(entrant=entrant, next=None, withdrawn_at=None)

@@ -53,7 +53,8 @@ class VerdictSerializer(serializers.Serializer[Any]):
 def verdict(request: Request, benchmark: Benchmark) -> Response:
     """Ship or stop, for your team's final entry. A hold-out has one, for all who take part."""
     release = release_numbered(benchmark, request.query_params.get("release"))
-    team = engineers_of(benchmark) if benchmark.is_holdout else own_entrant(request.user, benchmark)
+    shared = benchmark.kind.has_one_team
+    team = engineers_of(benchmark) if shared else own_entrant(request.user, benchmark)
     found = HoldoutVerdict(release, team)
     answer = {
         "release": release.number,

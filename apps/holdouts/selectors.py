@@ -21,14 +21,14 @@ from apps.submissions.selectors import get_attempt, look_numbers
 def get_holdout(user: Visitor, slug: str, number: int | None = None) -> Release:
     """Return a sealed release of a hold-out that the user may see, or raise 404."""
     release = get_release(user, slug, number)
-    if not (release.benchmark.is_holdout and release.sealed):
+    if not (release.benchmark.kind.records_decisions and release.sealed):
         raise Http404
     return release
 
 
 def get_look(user: Visitor, uid: UUID) -> Attempt:
     attempt = get_attempt(user, uid)
-    if not attempt.release.benchmark.is_holdout:
+    if not attempt.release.benchmark.kind.records_decisions:
         raise Http404
     return attempt
 

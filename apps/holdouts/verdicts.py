@@ -20,7 +20,7 @@ def engineers_of(benchmark: Benchmark) -> Entrant | None:
 
 def follows_the_look(release: Release) -> bool:
     """Return whether the release closes by itself, as a hold-out with one look does."""
-    return release.benchmark.is_holdout and release.benchmark.budget == 1
+    return release.benchmark.kind.gives_verdict and release.benchmark.budget == 1
 
 
 def rule_in_words(terms: Terms) -> str:

@@ -34,7 +34,7 @@ _NOT_RULES = {"title", "description", "downloads"}
 def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
     """A release that has a board."""
     release = get_release(user, slug, number)
-    if release.benchmark.is_holdout:
+    if not release.benchmark.kind.has_board:
         raise Http404
     return release
 
@@ -42,7 +42,7 @@ def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
 def get_readable_rows(user: Visitor, slug: str) -> Benchmark:
     """A benchmark whose rows the user may read. With no board, only a co-steward may."""
     benchmark = get_benchmark(user, slug)
-    if benchmark.is_holdout and not stewards(user, benchmark):
+    if not benchmark.kind.has_board and not stewards(user, benchmark):
         raise Http404
     return benchmark
 

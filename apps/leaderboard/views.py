@@ -37,8 +37,8 @@ def benchmarks(request: HttpRequest) -> HttpResponse:
 @allow(anyone, on=get_release)
 def board(request: HttpRequest, release: Release) -> HttpResponse:
     benchmark = release.benchmark
-    if benchmark.is_holdout:
-        return redirect("holdout", benchmark.slug)
+    if not benchmark.kind.has_board:
+        return redirect(benchmark.kind.results_page, benchmark.slug)
     body = cached(
         request,
         benchmark.revision,
@@ -102,8 +102,8 @@ def board_json(request: HttpRequest, release: Release) -> Any:
 @allow(anyone, on=selectors.get_team)
 def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     benchmark = entrant.benchmark
-    if benchmark.is_holdout:
-        return redirect("holdout", benchmark.slug)
+    if not benchmark.kind.has_board:
+        return redirect(benchmark.kind.results_page, benchmark.slug)
     try:
         release = release_numbered(benchmark, request.GET.get("release"))
     except BadInput:

@@ -97,7 +97,7 @@ class RotationForm(forms.Form):
         self.takes_rows = bool(
             current.sealed and current.custody == Custody.OPERATOR and not current.seal.generator
         )
-        if not current.benchmark.is_holdout:
+        if current.benchmark.kind.takes_registrations:
             self.fields["window"].help_text += " More gives teams time to pre-register."
         if not self.takes_rows:
             del self.fields["labels"], self.fields["allow_overlap"]

@@ -66,7 +66,7 @@ def usual_window(benchmark: Benchmark) -> int:
     """In days. Nobody pre-registers for a private hold-out."""
     if schedule := Schedule.objects.filter(benchmark=benchmark).first():
         return schedule.window_days
-    return 0 if benchmark.is_holdout else USUAL_WINDOW_DAYS
+    return USUAL_WINDOW_DAYS if benchmark.kind.takes_registrations else 0
 
 
 def rotate(

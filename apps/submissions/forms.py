@@ -59,7 +59,7 @@ class UploadForm(DetailsForm):
         **kwargs: Any,
     ) -> None:
         super().__init__(*args, required=benchmark.required_provenance, **kwargs)
-        if benchmark.is_holdout:
+        if benchmark.kind.records_decisions:
             self.fields["note"].label = "The decision that this look informs"
             self.fields["note"].help_text = "It goes into the record of looks, with the model."
         for name in benchmark.required_provenance:

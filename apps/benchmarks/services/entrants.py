@@ -36,7 +36,7 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
     with writing(benchmark) as log:
         if entrant := benchmark.entrants.filter(team=team).first():
             return entrant.merged_into or entrant
-        if benchmark.is_holdout:
+        if benchmark.kind.has_one_team:
             return _join_shared_team(log, benchmark, team, by)
         operators = benchmark.insiders.filter(kind=Role.Kind.OPERATOR, user__teams=team)
         kind = Entrant.Kind.OPERATOR if operators.exists() else Entrant.Kind.TEAM
@@ -127,4 +127,4 @@ def mark_operator_team(log: Log, entrant: Entrant) -> None:
 
 def _is_outsider(entrant: Entrant) -> bool:
     """A hold-out has no outsiders: its lead works with the engineers, and it has no board."""
-    return entrant.kind == Entrant.Kind.TEAM and not entrant.benchmark.is_holdout
+    return entrant.kind == Entrant.Kind.TEAM and entrant.benchmark.kind.takes_registrations

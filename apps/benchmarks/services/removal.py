@@ -17,7 +17,7 @@ def remove_engineer(benchmark: Benchmark, engineer: User, by: User) -> list[Team
     Their looks stay on record. The lead may not change a team that also takes part in someone
     else's benchmark, so such a team keeps its members and loses this hold-out.
     """
-    if not benchmark.is_holdout:
+    if not benchmark.kind.has_one_team:
         raise BadInput("On a board, a team is disqualified, with a reason that readers see.")
     if oversees(engineer, benchmark):
         raise BadInput(f"{engineer} holds a role here. That must end first: see Roles.")

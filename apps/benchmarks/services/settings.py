@@ -17,7 +17,8 @@ def change_details(benchmark: Benchmark, details: Mapping[str, Any], by: User | 
     with writing(benchmark) as log:
         benchmark.refresh_from_db()
         changes = {name: new for name, new in details.items() if getattr(benchmark, name) != new}
-        if benchmark.is_holdout and changes.get("access", Access.PRIVATE) != Access.PRIVATE:
+        opens_up = changes.get("access", Access.PRIVATE) != Access.PRIVATE
+        if opens_up and benchmark.kind.always_private:
             raise BadInput("A private hold-out stays private.")
         if changes:
             Benchmark.objects.filter(pk=benchmark.pk).update(**changes)

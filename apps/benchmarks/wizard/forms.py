@@ -99,16 +99,18 @@ class TermsForm(PolicyForm):
             "budget": policy.budget,
         }
         super().__init__(data, initial=initial)
-        self._answers, self._is_holdout = answers, preset.is_holdout
+        self._answers, self._kind = answers, preset.kind
         self._by_time = bool(answers.plan and answers.plan.time)
-        unasked = {"ranking", "ranking_looks", "per_day"} if preset.is_holdout else {"pass_or_fail"}
+        unasked = set() if preset.kind.gives_verdict else {"pass_or_fail"}
+        if not preset.kind.has_board:
+            unasked |= {"ranking", "ranking_looks", "per_day"}
         if not self._by_time:
             unasked.add("gap")
         if answers.source is Source.STEWARD:
             unasked |= {"feedback", "ranking", "ranking_looks"}
         for name in unasked:
             del self.fields[name]
-        if preset.is_holdout:
+        if preset.kind.gives_verdict:
             self.fields["feedback"].help_text = "Answers each look. The rest gives the verdict."
             self.fields["budget"].required = True
             self.fields["budget"].help_text = (
@@ -126,7 +128,7 @@ class TermsForm(PolicyForm):
 
     def split(self) -> SplitPlan:
         given = self._given()
-        if self._is_holdout and (given["budget"] == 1 or given["pass_or_fail"]):
+        if self._kind.gives_verdict and (given["budget"] == 1 or given["pass_or_fail"]):
             return SplitPlan(0, 0, 1)
         feedback, ranking = given["feedback"], given["ranking"]
         shares = (feedback / 100, ranking / 100, (100 - feedback - ranking) / 100)

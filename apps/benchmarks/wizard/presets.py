@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from apps.benchmarks.kinds import COMPETITION, HOLDOUT, BenchmarkKind
 from apps.benchmarks.models import Access, Provenance
 from emma.terms import Policy, SplitPlan
 
@@ -14,7 +15,7 @@ class Preset:
     split: SplitPlan
     access: Access = Access.PUBLIC
     required_provenance: tuple[str, ...] = ()
-    is_holdout: bool = False
+    kind: BenchmarkKind = COMPETITION
 
 
 PRESETS = {
@@ -37,6 +38,6 @@ PRESETS = {
         Policy(per_day=None, budget=10),
         SplitPlan(feedback=0.5, ranking=0, reserve=0.5),
         Access.PRIVATE,
-        is_holdout=True,
+        kind=HOLDOUT,
     ),
 }

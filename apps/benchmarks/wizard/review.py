@@ -8,6 +8,7 @@ from django.utils.text import slugify
 
 from apps.accounts.models import User
 from apps.benchmarks.forms import DeadlineForm, DetailsForm
+from apps.benchmarks.kinds import HOLDOUT
 from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
@@ -63,11 +64,11 @@ class Review:
             "required_provenance": preset.required_provenance,
         }
         self.terms = TermsForm(data, answers)
-        self.details = DetailsForm(data, initial=details, is_holdout=preset.is_holdout)
+        self.details = DetailsForm(data, initial=details, kind=preset.kind)
         self.deadline = DeadlineForm(data)
         self.launch = LaunchForm(data, initial={"slug": self._free_slug})
         self.rule = None
-        if preset.is_holdout and self.dataset:
+        if preset.kind.gives_verdict and self.dataset:
             self.rule = ShipRuleForm(data, self.dataset.spec)
 
     @property
@@ -94,7 +95,7 @@ class Review:
         details = {"access": self.preset.access, **self.details.cleaned_data}
         benchmark = Benchmark(
             slug=self.launch.address(details["access"]),
-            is_holdout=self.preset.is_holdout,
+            is_holdout=self.preset.kind is HOLDOUT,
             per_day=policy.per_day,
             budget=policy.budget,
             label_plan=to_json(answers.plan),

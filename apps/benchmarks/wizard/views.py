@@ -105,7 +105,8 @@ def _finish(request: HttpRequest, setup: Setup, screen: Review, *, unseal: bool)
     with problems_to(request):
         if unseal and release.stage == Stage.SEALED:
             release = open_release(release, operator)
-    return redirect("holdout" if release.benchmark.is_holdout else "manage", release.benchmark.slug)
+    kind = release.benchmark.kind
+    return redirect("manage" if kind.has_board else kind.results_page, release.benchmark.slug)
 
 
 @_step

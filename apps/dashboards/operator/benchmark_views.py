@@ -75,7 +75,7 @@ def close(request: HttpRequest, release: Release) -> HttpResponse:
 @allow(operates, on=get_benchmark)
 def details(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     initial, data = model_to_dict(benchmark), request.POST or None
-    form = DetailsForm(data, initial=initial, is_holdout=benchmark.is_holdout)
+    form = DetailsForm(data, initial=initial, kind=benchmark.kind)
     if form.is_valid():
         change_details(benchmark, form.cleaned_data, user_of(request))
         return done(request, "Saved.")

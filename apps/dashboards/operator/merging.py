@@ -41,7 +41,7 @@ def merge(team: Entrant, into: Entrant, by: User | None) -> None:
 
 
 def _check(team: Entrant, into: Entrant, releases: list[Release]) -> None:
-    if into.benchmark.is_holdout:
+    if into.benchmark.kind.has_one_team:
         raise BadInput("Everyone in a hold-out shares its budget already.")
     if team == into:
         raise BadInput("Choose two different teams.")

@@ -66,7 +66,7 @@ def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "invites": open_invites().filter(benchmark=benchmark, kind=Invite.Kind.TEAM),
     }
     number = request.GET.get("page")
-    if benchmark.is_holdout:
+    if benchmark.kind.has_one_team:
         engineers = Paginator(selectors.find_engineers(benchmark, query), TEAMS_ON_A_PAGE)
         context |= {
             "page": engineers.get_page(number),

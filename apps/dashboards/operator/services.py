@@ -42,7 +42,7 @@ def grant_slot(release: Release, entrant: Entrant, by: User | None) -> None:
 
 def disqualify(entrant: Entrant, reason: str, by: User | None) -> None:
     """Disqualify a team. Its rows stay on every board, unranked and with the reason."""
-    if entrant.benchmark.is_holdout:
+    if entrant.benchmark.kind.has_one_team:
         raise BadInput("Everyone in a hold-out is one team, so this would bar them all.")
     if not reason.strip():
         raise BadInput("Give the reason. The board shows it.")
@@ -60,7 +60,7 @@ def add_baseline(
     release: Release, name: str, file: bytes, fields: Mapping[str, Any], by: User | None
 ) -> Attempt:
     """Add a reference model to the board. It is scored like any attempt, and never ranked."""
-    if release.benchmark.is_holdout:
+    if not release.benchmark.kind.has_board:
         raise BadInput("A hold-out has no baselines: each would be a look outside its budget.")
     expect(release, Stage.OPEN)
     # Checked first, so that a bad file leaves no empty baseline behind.

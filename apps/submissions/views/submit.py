@@ -54,7 +54,9 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
     side = acting_team(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
     entrant = side.entrant
-    fenced = role_ever_held(user, benchmark) == Role.Kind.OPERATOR and not benchmark.is_holdout
+    fenced = benchmark.kind.takes_registrations and (
+        role_ever_held(user, benchmark) == Role.Kind.OPERATOR
+    )
     must_cite = fenced or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)
     registrations = citable(release, entrant)
     typed = request.POST.dict() if answer else _last_provenance(entrant)
