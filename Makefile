@@ -1,6 +1,7 @@
 # Needs Python 3.11 or newer. `make run PORT=8001` and `make test ARGS="-k cap"` pass options on.
 PYTHON ?= python3
 PORT ?= 8000
+WORKERS ?= 2
 EMMA_HOME ?= $(CURDIR)/.emma
 BIN := .venv/bin
 SYNC := $(BIN)/uv sync --frozen --inexact --python $(BIN)/python
@@ -13,7 +14,7 @@ run: .venv/.runtime
 install: .venv/.everything
 
 test: install
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 
 lint: install
 	$(BIN)/uv lock --check --offline

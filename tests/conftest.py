@@ -1,3 +1,4 @@
+import gc
 import itertools
 import os
 from pathlib import Path
@@ -59,10 +60,24 @@ def _empty_caches():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
+    """Mark the tests that CI runs again on PostgreSQL. Those with a live server run only once."""
     for item in items:
-        fixtures = {"db", "transactional_db", "live_server"} & set(item.fixturenames)
-        if fixtures or item.get_closest_marker("django_db"):
+        fixtures = set(item.fixturenames)
+        uses_database = fixtures & {"db", "transactional_db"} or item.get_closest_marker(
+            "django_db"
+        )
+        if uses_database and "live_server" not in fixtures:
             item.add_marker("database")
+
+
+def pytest_collection():
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """Keep the imported modules out of garbage collection, which would scan them over and over."""
+    gc.freeze()
+    gc.enable()
 
 
 @pytest.fixture(autouse=True)

@@ -6,10 +6,17 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import sync_playwright
 
+# Filtered in the page: the full report is large, and slow to bring across.
+_SERIOUS_VIOLATIONS = """async () => (await axe.run({resultTypes: ["violations"]})).violations
+    .filter(found => ["serious", "critical"].includes(found.impact))
+    .map(found => [found.id, ...found.nodes.map(node => node.html)])"""
+
 
 @pytest.fixture(scope="module")
 def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    # The headless shell draws pages as Chromium does, and spends no time on a window around them.
+    names = ("chromium-headless-shell", "chromium", "chromium-browser")
+    chromium = next(filter(None, map(shutil.which, names)), None)
     if not chromium:
         pytest.skip("chromium is not on PATH")
     with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
@@ -94,12 +101,8 @@ def assert_accessible():
     """`assert_accessible(page)` fails on whatever axe-core rates serious or critical."""
 
     def assert_accessible(page):
-        violations = Axe().run(page).response["violations"]
-        serious = {
-            found["id"]: [node["html"] for node in found["nodes"]]
-            for found in violations
-            if found["impact"] in {"serious", "critical"}
-        }
-        assert not serious, page.url
+        if not page.evaluate("'axe' in window"):
+            page.evaluate(Axe().axe_script)
+        assert not page.evaluate(_SERIOUS_VIOLATIONS), page.url
 
     return assert_accessible

@@ -3,6 +3,8 @@
 import json
 import sys
 
+from django.conf import settings
+
 from apps.operations import boot
 
 boot.ready()
@@ -13,6 +15,7 @@ from apps.benchmarks.services import creation, releases  # noqa: E402
 from apps.stewardship import closing, rotation  # noqa: E402
 from tests import world  # noqa: E402
 
+settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]  # for speed
 people = {}
 
 
