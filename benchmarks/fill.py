@@ -13,11 +13,11 @@ import click
 import numpy as np
 
 from apps.operations import boot
-from emma.custody.packing import pack
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.guard.crowd import sketch
+from emma.ledger.digests import pack
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, Origin
 from emma.ledger.events.governance import TeamAdmitted
 from emma.scoring import SCORER_VERSION

@@ -1,4 +1,4 @@
-"""The server's guard and scorer, with their state in memory."""
+"""The server's rules, guard and scorer for a notebook, with their state in memory."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -10,11 +10,13 @@ from typing import Any, Literal
 import numpy as np
 from msgspec.structs import replace
 
+from emma import rules
 from emma.errors import BadInput, Reason, Refusal
 from emma.formats.arrays import from_arrays, predictions_from_array
-from emma.guard import AntiOverfit, PastAttempt
-from emma.judging import UNDEFINED, audit_and_score, default_entry
+from emma.guard import PastAttempt
+from emma.rules import AttemptState, ReleaseState, Stage, Status, Team, TeamState
 from emma.scoring import HoldoutScorer, Ranked
+from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.secret import derive, new_secret
 from emma.spec import SOLE_TASK
 from emma.stats.figures import Figure
@@ -22,7 +24,6 @@ from emma.stats.split import draw_split
 from emma.terms import Policy, SplitPlan, Terms
 from emma.values import Value
 
-_CLOSED = Refusal(Reason.CLOSED, "The held-out set is closed: its reserve has been opened.")
 _SERVERS_POLICY, _THREE_PARTS = Policy(), SplitPlan()
 
 
@@ -54,13 +55,14 @@ class Result(Value, frozen=True, repr_omit_defaults=True):
 
 
 @dataclass(repr=False)
-class _Team:
+class _TeamHistory:
+    """One team's attempts. In `state`, an attempt's id is its number."""
+
+    state: TeamState
     attempts: list[PastAttempt] = field(default_factory=list)
     results: list[Result] = field(default_factory=list)
     by_checksum: dict[int, list[PastAttempt]] = field(default_factory=dict)
-    spent: list[datetime] = field(default_factory=list)
     ranked: dict[int, Ranked | None] = field(default_factory=dict)
-    final: int | None = None
 
     def find(self, attempt: object) -> PastAttempt:
         if isinstance(attempt, Result):
@@ -69,10 +71,14 @@ class _Team:
             raise BadInput(f"There is no attempt {attempt!r}: the last was {len(self.attempts)}.")
         return self.attempts[attempt - 1]
 
+    def state_of(self, past: PastAttempt) -> AttemptState:
+        return self.state.attempts[str(past.number)]
+
     def result(
         self, kind: Any, attempt: int | None, figure: Figure | None, refusal: Refusal | None = None
     ) -> Result:
-        return Result(kind, attempt, len(self.spent), len(self.ranked), figure, refusal)
+        looks, ranking_looks = len(self.state.spent), self.state.ranking_looks
+        return Result(kind, attempt, looks, ranking_looks, figure, refusal)
 
 
 class Holdout:
@@ -104,103 +110,103 @@ class Holdout:
         parts = draw_split(spec, held, split, secret)
         self._terms = Terms(spec, split, policy.ranking_looks)
         self._scorer = HoldoutScorer(self._terms, held, parts, secret)
-        self._guard = AntiOverfit(spec, policy)
+        self._release = ReleaseState(Stage.OPEN, self._terms, policy)
         self._rows, self._clock = len(held), clock
-        self._teams: dict[str, _Team] = {}
-        self._tested: dict[str, Result] | None = None
+        self._teams: dict[str, _TeamHistory] = {}
+        self._tested: dict[str, Result] = {}
 
     def submit(self, predictions: Any, team: str = "team") -> Result:
         """Spend an attempt for a validation score. A team's first is also ranked."""
         values = predictions_from_array(predictions, self._terms.spec, self._rows)
-        state = self._teams.get(team) or _Team()
-        if self._tested is not None:
-            return state.result("validation", None, None, _CLOSED)
+        own = self._teams.get(team) or _TeamHistory(TeamState(Team(team)))
+        now = self._clock()
+        if refusal := rules.refuse_if_closed(self._release, now):
+            return own.result("validation", None, None, refusal)
         # Adding zero makes -0.0 the same prediction as 0.0.
-        twins = state.by_checksum.setdefault(zlib.crc32((values[SOLE_TASK] + 0).tobytes()), [])
+        twins = own.by_checksum.setdefault(zlib.crc32((values[SOLE_TASK] + 0).tobytes()), [])
         for twin in twins:
             if not twin.refused and np.array_equal(twin.load()[SOLE_TASK], values[SOLE_TASK]):
-                return state.results[twin.number - 1]
-        now = self._clock()
-        if refusal := self._guard.check(spent=state.spent, now=now):
-            return state.result("validation", None, None, refusal)
+                return own.results[twin.number - 1]
+        if refusal := rules.refuse_attempt(self._release, own.state, now):
+            return own.result("validation", None, None, refusal)
 
-        figure, refusal = audit_and_score(self._terms, self._scorer, values, state.attempts)
-        refused = refusal not in (None, UNDEFINED)
-        attempt = PastAttempt(len(state.attempts) + 1, partial(dict, values), figure, refused)
-        self._teams[team] = state
-        state.attempts.append(attempt)
-        twins.append(attempt)
-        if not refused:
-            state.spent.append(now)
-        if not refusal and not state.ranked and self._terms.split.ranking:
-            state.ranked[attempt.number] = self._scorer.rank(values)
-        state.results.append(state.result("validation", attempt.number, figure, refusal))
-        return state.results[-1]
+        figure, refusal = audit_and_score(self._terms, self._scorer, values, own.attempts)
+        spent = refusal in (None, UNDEFINED)
+        past = PastAttempt(len(own.attempts) + 1, partial(dict, values), figure, not spent)
+        self._teams[team] = own
+        own.attempts.append(past)
+        twins.append(past)
+
+        score = figure.score if figure else None
+        attempt = AttemptState(str(past.number), score=score, has_predictions=True)
+        own.state.accept(attempt, now)
+        outcome = Status.REFUSED if refusal else Status.SCORED
+        promoted = rules.holds_ranking_look(self._release, own.state, attempt, outcome)
+        own.state.settle(attempt, outcome, spent=spent, promoted=promoted)
+        if promoted:
+            self._rank(own, past)
+        own.results.append(own.result("validation", past.number, figure, refusal))
+        return own.results[-1]
 
     def promote(self, attempt: int | None, team: str = "team") -> Result:
         """Spend a ranking look on a scored attempt. Free if it is already ranked."""
         if not self._terms.split.ranking:
             raise BadInput("This Holdout has no ranking part, so there is nothing to promote to.")
-        state = self._team(team)
-        past = state.find(attempt)
-        if past.number not in state.ranked:
-            if refusal := self._bar_to_ranking(state, past):
-                return state.result("ranking", past.number, None, refusal)
-            state.ranked[past.number] = self._scorer.rank(past.load())
-        if ranked := state.ranked[past.number]:
-            return state.result("ranking", past.number, ranked.figure)
-        return state.result("ranking", past.number, None, UNDEFINED)
+        own = self._team(team)
+        past = own.find(attempt)
+        if past.number not in own.ranked:
+            state = own.state_of(past)
+            if refusal := rules.refuse_promotion(self._release, own.state, state, self._clock()):
+                if refusal.reason is Reason.STATUS:  # say why the attempt has no score
+                    refusal = replace(refusal, reason=own.results[past.number - 1].reason)
+                return own.result("ranking", past.number, None, refusal)
+            own.state.set_promoted(state, True)
+            self._rank(own, past)
+        if ranked := own.ranked[past.number]:
+            return own.result("ranking", past.number, ranked.figure)
+        return own.result("ranking", past.number, None, UNDEFINED)
 
     def standing(self, team: str = "team") -> Result:
         """The team's row: its board score, or after close its test score."""
-        state = self._team(team)
-        if self._tested and team in self._tested:
+        own = self._team(team)
+        if team in self._tested:
             return self._tested[team]
-        return state.result("board", *self._board(state))
+        ranked = {number: look for number, look in own.ranked.items() if look}
+        if not ranked:
+            return own.result("board", None, None)
+        best, figure = self._scorer.board(list(ranked.values()))
+        return own.result("board", list(ranked)[best], figure)
 
     def pick_final(self, attempt: int | None, team: str = "team") -> None:
         """Name the entry for the reserve. It may be one that the audit refused."""
-        if self._tested is not None:
-            raise BadInput(_CLOSED.detail)
-        state = self._team(team)
-        state.final = state.find(attempt).number
+        own = self._team(team)
+        state = own.state_of(own.find(attempt))
+        if refusal := rules.refuse_pick(self._release, own.state, state, self._clock()):
+            raise BadInput(refusal.detail)
+        own.state.pick = state.id
 
     def close(self) -> dict[str, Result]:
         """Score each team's final entry on the reserve. Asking again gives the same answer."""
-        if self._tested is None:
+        if self._release.stage is Stage.OPEN:
             self._tested = {
-                team: self._test(state, final)
-                for team, state in self._teams.items()
-                if (final := state.final or self._board(state)[0] or self._best_unranked(state))
+                team: self._test(own, int(final.attempt))
+                for team, own in self._teams.items()
+                if (final := rules.final_entry(self._release, own.state))
             }
+            self._release = ReleaseState(Stage.CLOSED, self._terms, self._release.policy)
         return dict(self._tested)
 
-    def _bar_to_ranking(self, state: _Team, past: PastAttempt) -> Refusal | None:
-        if self._tested is not None:
-            return _CLOSED
-        if refusal := state.results[past.number - 1].refusal:
-            return replace(refusal, detail="An attempt without a score cannot be promoted.")
-        if len(state.ranked) >= (limit := self._terms.ranking_looks):
-            detail = f"All {limit} ranking looks are spent. You can still pick your final entry."
-            return Refusal(Reason.BUDGET, detail)
-        return None
+    def _rank(self, own: _TeamHistory, past: PastAttempt) -> None:
+        ranked = own.ranked[past.number] = self._scorer.rank(past.load())
+        state = own.state_of(past)
+        state.ranked_at = len(own.ranked)
+        state.ranking_score = ranked.figure.score if ranked else None
 
-    def _board(self, state: _Team) -> tuple[int | None, Figure | None]:
-        ranked = {number: look for number, look in state.ranked.items() if look}
-        if not ranked:
-            return None, None
-        best, figure = self._scorer.board(list(ranked.values()))
-        return list(ranked)[best], figure
+    def _test(self, own: _TeamHistory, final: int) -> Result:
+        figure = self._scorer.test(own.find(final).load())
+        return own.result("test", final, figure, None if figure else UNDEFINED)
 
-    def _best_unranked(self, state: _Team) -> int | None:
-        spent = {past.number: past.figure for past in state.attempts if not past.refused}
-        return default_entry(self._terms.spec, spent)
-
-    def _test(self, state: _Team, final: int) -> Result:
-        figure = self._scorer.test(state.find(final).load())
-        return state.result("test", final, figure, None if figure else UNDEFINED)
-
-    def _team(self, team: str) -> _Team:
+    def _team(self, team: str) -> _TeamHistory:
         if team not in self._teams:
             raise BadInput(f"The team {team!r} has made no attempt.")
         return self._teams[team]

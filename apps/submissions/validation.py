@@ -17,11 +17,11 @@ from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import registrations, why_it_does_not_count
 from apps.submissions.forms import DetailsForm
 from emma import models
-from emma.custody.packing import pack
 from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal, TooLarge
 from emma.formats.predictions import read_predictions
 from emma.formats.sample import read_sample_ids
+from emma.ledger.digests import pack
 
 
 @dataclass(frozen=True, repr=False)

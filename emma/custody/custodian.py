@@ -11,9 +11,10 @@ from emma.custody.held import HeldRelease
 from emma.custody.keys import CustodyKeys
 from emma.custody.statements import Signed
 from emma.custody.storage import ReleaseStore, Store
-from emma.custody.vault import Generated, Vault, freeze, ids_digest
+from emma.custody.vault import Generated, Vault, freeze
 from emma.data import Dataset
 from emma.errors import BadInput, TooLarge
+from emma.ledger.digests import ids_digest
 from emma.ledger.events.releases import ReleaseSealed
 from emma.models import RunnerUnavailable, require_runtime, signature_of
 from emma.secret import new_secret

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from emma.judging import default_entry
 from emma.ledger.events.attempts import AttemptJudged, may_be_final
+from emma.scoring.judging import default_entry
 from emma.spec import Spec
 
 

@@ -22,7 +22,6 @@ from emma.custody.storage import ReleaseStore
 from emma.custody.vault import Vault
 from emma.errors import Reason, Refusal
 from emma.guard import PastAttempt
-from emma.judging import UNDEFINED, audit_and_score
 from emma.ledger.events.attempts import (
     AttemptAccepted,
     AttemptJudged,
@@ -33,6 +32,7 @@ from emma.ledger.events.attempts import (
 from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
 from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
+from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.stats.figures import Comparison, Figure
 from emma.terms import Track
 

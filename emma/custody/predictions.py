@@ -9,9 +9,9 @@ from cachetools import LRUCache, cached
 
 from emma import models
 from emma.custody.keys import Tampered
-from emma.custody.packing import pack, unpack
 from emma.custody.storage import ReleaseStore
 from emma.data import Dataset, Predictions
+from emma.ledger.digests import pack, unpack
 from emma.terms import Track
 
 _CACHE_BYTES = 128 * 2**20

@@ -9,8 +9,8 @@ import numpy as np
 import polars as pl
 
 from emma.custody.keys import Tampered
-from emma.custody.packing import pack, unpack
 from emma.data import Array, Dataset, Labels
+from emma.ledger.digests import ids_digest, pack, unpack
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.signing import canonical
 from emma.scenes import get_generator
@@ -105,10 +105,6 @@ def in_secret_order(source: Dataset | Generated, secret: bytes, *, features: boo
     if isinstance(source, Generated):
         source = get_generator(source.generator).held_out(secret, source.rows, features=features)
     return source.take(secret_order(secret, "row order", len(source.ids)))
-
-
-def ids_digest(ids: pl.Series) -> str:
-    return hashlib.sha256(ids.str.join("\0").item().encode()).hexdigest()
 
 
 def _structure(labels: Labels) -> bytes:

@@ -1,10 +1,9 @@
 """Whether a file is the upload that a receipt is for. Importing this loads the reader."""
 
-from emma.custody.packing import pack
-from emma.custody.vault import ids_digest
 from emma.errors import BadInput
 from emma.formats.predictions import read_predictions
 from emma.formats.sample import read_sample_ids
+from emma.ledger.digests import ids_digest, pack
 from emma.ledger.errors import Unverified
 from emma.ledger.events.attempts import AttemptAccepted
 from emma.ledger.openings import Parsing

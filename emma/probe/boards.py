@@ -104,6 +104,8 @@ class EmmaBoard:
         teams = dict.fromkeys(team for team, _ in self._shown)
         boards = {team: self._signed(self._holdout.standing(team).score) for team in teams}
         leader = max(boards, key=boards.__getitem__)
+        if on_board := self._holdout.standing(leader).attempt:  # the attempt that the figure is of
+            self._holdout.pick_final(on_board, leader)
         reserve = self._signed(self._holdout.close()[leader].score)
         return TrialResult(boards[leader], reserve, self._refused)
 

@@ -9,7 +9,7 @@ from emma.terms import Policy
 
 # How long after its last byte arrived an upload may be logged, if the deadline falls in between.
 # Only the server sees an upload arrive, so this is also the most that an operator gains by lying.
-GRACE = timedelta(minutes=2)
+GRACE = timedelta(minutes=5)
 
 
 def refuse_if_closed(

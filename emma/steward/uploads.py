@@ -5,10 +5,10 @@ import hashlib
 import numpy as np
 
 from emma.custody.keys import Tampered
-from emma.custody.packing import unpack
 from emma.custody.storage import Upload
 from emma.data import Array
 from emma.formats.limits import MAX_MAGNITUDE
+from emma.ledger.digests import unpack
 from emma.ledger.events.releases import ReleaseSealed
 from emma.spec import Task, TaskKind
 from emma.terms import Track

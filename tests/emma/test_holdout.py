@@ -90,12 +90,14 @@ def test_ranking_looks_run_out_but_a_ranked_attempt_stays_free(holdout):
     assert holdout.promote(3).score == results[2].score
 
 
-def test_the_default_final_entry_is_the_best_ranked_attempt(holdout):
-    for seed, accuracy in enumerate([0.6, 0.8, 0.7, 0.95]):
+@pytest.mark.parametrize(("last", "final"), [(0.95, 4), (0.65, 2)])
+def test_the_default_final_entry_is_the_best_attempt_promoted_or_not(holdout, last, final):
+    for seed, accuracy in enumerate([0.6, 0.8, 0.7, last]):
         holdout.submit(model(seed, accuracy))
     holdout.promote(2)
     holdout.promote(3)
-    assert holdout.standing().attempt == holdout.close()["team"].attempt == 2
+    assert holdout.standing().attempt == 2
+    assert holdout.close()["team"].attempt == final
 
 
 def test_after_close_nothing_more_is_answered(holdout):

@@ -24,13 +24,13 @@ from apps.stewardship.closing import close_release
 from apps.submissions.models import Attempt, Job
 from apps.submissions.services import promote
 from apps.submissions.validation import SubmissionValidator
-from emma.custody.packing import pack
 from emma.custody.statements import Signed
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger import checkpoints, entries
 from emma.ledger.checkpoints import Checkpoint
+from emma.ledger.digests import pack
 from emma.ledger.events.attempts import AttemptAccepted
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.signing import SigningKey

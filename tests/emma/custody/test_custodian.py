@@ -4,12 +4,12 @@ import pytest
 
 from emma.custody.custodian import Custodian
 from emma.custody.keys import Tampered
-from emma.custody.packing import pack
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.custody.vault import Generated, Vault
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.sample import read_sample_ids
+from emma.ledger.digests import pack
 from emma.ledger.signing import signed_by
 from emma.scenes import get_generator
 from emma.terms import Terms

@@ -117,9 +117,9 @@ def test_no_attempt_counts_after_the_deadline(log):
 @pytest.mark.parametrize(
     ("adopted", "arrived", "logged", "counts"),
     [
-        (True, 0, 120, True),
-        (True, -60, 60, True),
-        (True, -60, 61, False),
+        (True, 0, 300, True),
+        (True, -60, 240, True),
+        (True, -60, 241, False),
         (True, 1, 5, False),
         (True, None, 1, False),
         (False, -1, 1, False),

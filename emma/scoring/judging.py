@@ -1,4 +1,4 @@
-"""The rules that the server's custodian and a notebook's Holdout apply alike."""
+"""The query audit and then the validation score. Custody and `Holdout` share it."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar

@@ -1,11 +1,20 @@
-"""Arrays as bytes that are the same on every machine, so that they can be hashed."""
+"""The bytes that the log's digests of predictions, labels and ids cover, alike on any machine."""
 
+import hashlib
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
 import msgspec
 import numpy as np
 
 from emma.data import Array
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def ids_digest(ids: "pl.Series") -> str:
+    return hashlib.sha256(ids.str.join("\0").item().encode()).hexdigest()
 
 
 def pack(arrays: Mapping[str, Array]) -> bytes:
