@@ -71,12 +71,12 @@ class Remote:
             case 401:
                 raise Denied(
                     "The server does not know this token: it may have expired. Make a new one on "
-                    "your state page, and give it to `emma steward init`."
+                    "your account page, and give it to `emma steward init`."
                 )
             case 403:
-                raise Denied(f"This token's state is not the co-steward of {self._slug}.")
+                raise Denied(f"This token's account is not the co-steward of {self._slug}.")
             case 404 if reply.headers.get("Content-Type") == "application/json":
-                raise Denied(f"The server shows this state nothing at {request.url}.")
+                raise Denied(f"The server shows this account nothing at {request.url}.")
             case status if not reply.is_success:
                 raise Away(f"{request.url} answered {status}: {content[:200]!r}")
         return content
