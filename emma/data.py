@@ -18,7 +18,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from emma.errors import Problem
 from emma.spec import Spec
 
 if TYPE_CHECKING:
@@ -54,7 +53,7 @@ class Dataset:
     ids: pl.Series  # unique text
     labels: Labels
     features: pl.DataFrame | None = None  # the inputs, where they are columns
-    doubts: tuple[Problem, ...] = ()  # ids and classes that may be garbled, so cannot be published
+    read_as: str = ""  # a line that says how its file was read, if it came from one
 
     def take(self, rows: Array) -> Dataset:
         features = None if self.features is None else self.features[rows]

@@ -15,6 +15,7 @@ class Problem(Value, frozen=True):
     remedy: str = ""
     line: int | None = None
     id: str | None = None
+    choices: tuple[str, ...] = ()  # the columns of which the sender must name one
 
     def __str__(self) -> str:
         place = f"Line {self.line}: " if self.line is not None else ""

@@ -43,6 +43,8 @@ class Task(Value, frozen=True):
 class Spec(Value, frozen=True):
     tasks: tuple[Task, ...]
     environments: tuple[str, ...] = ()
+    # Rows that the labelled file marks as ignored. Predictions may hold that many unknown ids.
+    ignored_rows: int = 0
 
     @property
     def is_aggregate(self) -> bool:

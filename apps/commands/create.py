@@ -95,10 +95,10 @@ def command(
         "deadline": parse_deadline(deadline) if deadline else None,
     }
     if custody == "steward":
-        release = draft_benchmark(benchmark, Custody.STEWARD, **options)
+        release, read_as = draft_benchmark(benchmark, Custody.STEWARD, **options), ""
     else:
-        release = _sealed(benchmark, sealing, inputs, options)
-    _show(open_release(release) if unseal else release, as_json)
+        release, read_as = _sealed(benchmark, sealing, inputs, options)
+    _show(open_release(release) if unseal else release, read_as, as_json)
 
 
 def _says_what_to_seal(sealing: Sealing) -> bool:
@@ -109,7 +109,8 @@ def _says_what_to_seal(sealing: Sealing) -> bool:
 
 def _sealed(
     benchmark: "Benchmark", sealing: Sealing, inputs: Path | None, options: dict[str, Any]
-) -> "Release":
+) -> tuple["Release", str]:
+    """The release, and the line that says how its labelled file was read."""
     # These need Django set up.
     from apps.benchmarks.labelled import with_inputs
     from apps.benchmarks.services.creation import create_benchmark
@@ -124,15 +125,19 @@ def _sealed(
             inputs, lambda raw: with_inputs(rows, plan, terms.track, inputs.name, raw)
         )
     warn(source, terms)
-    return create_benchmark(benchmark, source, terms, downloads=downloads, **options)
+    release = create_benchmark(benchmark, source, terms, downloads=downloads, **options)
+    return release, source.read_as if isinstance(source, Dataset) else ""
 
 
-def _show(release: "Release", as_json: bool) -> None:
+def _show(release: "Release", read_as: str, as_json: bool) -> None:
     slug, seal = release.benchmark.slug, release.seal if release.sealed else None
     if as_json:
-        echo_json({"slug": slug, "stage": release.stage, "commitment": seal and seal.commitment})
+        made = {"slug": slug, "stage": release.stage, "commitment": seal and seal.commitment}
+        echo_json(made | {"read_as": read_as})
     elif seal is None:
         click.echo(f"{slug} is a draft. Its co-steward seals it with `emma steward seal`.")
     else:
         then = "" if release.opened_at else f" Open it with `emma open {slug}`."
         click.echo(f"{slug} is {release.stage}, with {seal.rows:,} rows.{then}")
+        if read_as:
+            click.echo(read_as)

@@ -15,6 +15,12 @@ import msgspec
 from emma.errors import BadInput
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+prediction_column_option = click.option(
+    "--prediction-column",
+    metavar="COLUMN",
+    default="",
+    help="Where the predictions are, if not in `prediction`.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 

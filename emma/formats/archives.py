@@ -108,11 +108,13 @@ def _data_files(members: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:
     def path(member: zipfile.ZipInfo) -> PurePosixPath:
         return PurePosixPath(member.filename.lower().replace("\\", "/"))
 
-    visible = [
-        member
-        for member in members
-        if not member.filename.endswith("/")
-        and not any(part.startswith((".", "__", "~$")) for part in path(member).parts)
+    def is_hidden(name: str) -> bool:
+        return name.startswith((".", "__", "~$")) and name != ".."
+
+    files = [
+        m for m in members if not m.filename.endswith(("/", "\\")) and not is_hidden(path(m).name)
     ]
+    # Nothing is written to disk, so a folder's name does no harm.
+    visible = [m for m in files if not any(map(is_hidden, path(m).parts))] or files
     data = [m for m in visible if path(m).suffix not in _NOT_DATA and path(m).stem not in _NOTES]
     return data or visible

@@ -132,10 +132,8 @@ def _class_codes(whole: Array, low: int, high: int, task: Task, report: Report) 
 def _in_class_order(array: Array, values: Any, task: Task) -> Array:
     """A data frame's columns go by name, where they are named after the classes."""
     columns = [str(name) for name in getattr(values, "columns", ())]
-    if array.ndim == 2 and len(columns) == len(task.classes):
-        found = class_columns(columns, task, alone=True)
-        if len(found) == len(columns):
-            return array.take([columns.index(found[place]) for place in sorted(found)], axis=1)
+    if array.ndim == 2 and (found := class_columns(columns, task)):
+        return array.take([columns.index(name) for name in found], axis=1)
     return array
 
 

@@ -1,96 +1,163 @@
-"""Which of a file's columns hold a task's predictions. Where two could, neither is guessed."""
+"""Which columns hold a task's predictions, and whose probability a column is.
+
+A column is taken only if the sender names it, it has the sample file's name, or it is the only one
+besides the id. In any other case the file is refused, and the choices are listed.
+"""
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-import polars as pl
-
+from emma.errors import BadInput, Problem
 from emma.formats import names
 from emma.formats.answers import class_finder
-from emma.formats.numbers import numbers_or_none
 from emma.formats.problems import listing, quote, refusal
 from emma.formats.spreadsheets import unescape_formula
-from emma.formats.table import Table
 from emma.spec import Task, TaskKind
 
-SAMPLE = 200
-_CLASS_PREFIX = re.compile(
-    r"(?:p|probs?|proba|probability|pred|prediction|class|label|score)[ _:.(](.+?)\)?|[pX](\d+)",
-    re.IGNORECASE,
+MOST_CHOICES = 200
+_LISTED = re.compile(r"(.*)\[(\d{1,4})\]")
+_WORD_BREAK = re.compile(r"[ _:.(]+|-(?!\d)|(?<=[a-z])(?=[A-Z])|(?<=^[pX])(?=\d)")
+_MEANS_PROBABILITY = re.compile(
+    r"((p|probs?|proba|probability|pred|prediction|predicted|score|class|label|is|of|x)\b ?)*"
 )
+_NEGATION = "no|non|not|neg|negative|false"
 
 
-def class_columns(columns: Sequence[str], task: Task, *, alone: bool) -> dict[int, str]:
-    """The column of each class that has one: `cat`, `p_cat`, `task:cat` or a list's `p[0]`."""
-    find = class_finder(task.classes)
-    found: dict[int, str] = {}
-    for column in columns:
-        owner, name = _owner_and_class(unescape_formula(column), task, alone)
-        if not alone and not names.matching(task.name, [owner]):
-            continue
-        place = name if isinstance(name, int) else find(name)
-        if place < 0 and (bare := _CLASS_PREFIX.fullmatch(str(name))):
-            place = find(bare[1] or bare[2])
-        if place in found:
-            both = listing([found[place], column], 2)
-            raise refusal(f"Two columns stand for one class: {both}.", "Keep only one.")
-        if place >= len(task.classes):
-            raise refusal(f"The lists hold more values than the {len(task.classes)} classes.")
-        if place >= 0:
-            found[place] = column
-    return found
+def gives_probabilities(task: Task) -> bool:
+    return task.kind is TaskKind.PROBABILITY
 
 
-def _owner_and_class(column: str, task: Task, alone: bool) -> tuple[str, str | int]:
-    if alone and class_finder(task.classes)(column) >= 0:
-        return "", column
-    if column.startswith(f"{task.name}:"):
-        return task.name, column[len(task.name) + 1 :]
-    listed = re.fullmatch(r"(.*)\[(\d{1,4})\]", column)
-    if listed and (names.is_value(listed[1]) or names.matching(task.name, [listed[1]])):
-        return listed[1], int(listed[2])
-    owner, colon, name = column.partition(":")
-    return (owner, name) if colon else ("", column)
+def choose_columns(
+    columns: Sequence[str], task: Task, *, named: str = "", alone: bool = True
+) -> list[str]:
+    """One column, or one for each class in the classes' order. `columns` leaves out the id.
+
+    `named` is the sender's choice. `alone` is false if the file holds other tasks too.
+    """
+    sets = _class_sets(columns, task) if gives_probabilities(task) else {}
+    needs_set = gives_probabilities(task) and len(task.classes) > 2
+    options = [] if needs_set else [(name, [name]) for name in columns]
+    for stem, found in sets.items():
+        # Of two classes, `task:class` alone is enough.
+        if len(found) == len(task.classes) or not (alone or needs_set):
+            options.append((stem, [name for place in sorted(found) for name in found[place]]))
+
+    if named:
+        wanted = names.matching(named, (name for name, _ in options))
+        taken = [option for name, option in options if name in wanted]
+    else:
+        keys = {names.name_key("prediction" if alone else task.name)}
+        keys |= {""} if alone and needs_set else set()  # the sample file has the bare classes
+        taken = [option for name, option in options if names.name_key(name) in keys]
+        taken = taken or (_only_option(options, columns, needs_set) if alone else [])
+    if len(taken) == 1:
+        return _checked(taken[0], task)
+    if needs_set and not (named and options) and not taken and not (alone and options):
+        raise _missing_classes(sets, task, alone)
+    if not alone:
+        fault = "is there twice" if taken else "is missing"
+        raise refusal(f"The column for the task {quote(task.name)} {fault}.", "Give it once.")
+    choices = [name for name, _ in options if name] if needs_set else columns
+    raise unclear(choices, named if not taken else "")
 
 
-def task_column(columns: Sequence[str], task: Task) -> str:
-    """In a file of several tasks, each column is named after its task."""
-    for name in (task.name, f"{task.name} prediction", f"prediction {task.name}"):
-        if len(matches := names.matching(name, columns)) == 1:
-            return matches[0]
-    raise refusal(f"The column for the task {quote(task.name)} is missing.", "Add it.")
+def class_columns(columns: Sequence[str], task: Task) -> list[str]:
+    """The columns in the classes' order, if each is named after one class. Otherwise none."""
+    places = {place: column for column in columns for _, place in islice(_splits(column, task), 1)}
+    is_whole = sorted(places) == list(range(len(task.classes))) and len(places) == len(columns)
+    return [places[place] for place in sorted(places)] if is_whole else []
 
 
-def sole_column(table: Table, columns: Sequence[str], task: Task) -> str:
-    if len(columns) == 1:
-        return columns[0]
-    candidates = [name for name in columns if names.is_prediction(name)]
-    candidates = names.matching("prediction", candidates) or candidates
-    if task.kind is TaskKind.PROBABILITY:
-        probabilities = [name for name in columns if names.is_probability(name)]
-        if all(table.frame[name].n_unique() <= 2 for name in candidates):
-            candidates = list(dict.fromkeys(candidates + probabilities))
-    if not candidates:
-        # A copy of the labels may sit beside the predictions, so that name alone is not enough.
-        named = [name for name in columns if name not in table.unnamed] or columns
-        labels = names.matching(task.name, named) or [n for n in named if names.is_label(n)]
-        like = table.frame[labels[0]] if labels else None
-        candidates = [n for n in named if n in labels or _could_hold(table.frame[n], task, like)]
-    if len(candidates) != 1:
-        shown = candidates or columns
-        cause = f"It is unclear which column holds the predictions: {listing(shown, len(shown))}."
-        raise refusal(cause, "Keep only the right one, and name it `prediction`.")
-    return candidates[0]
+def _only_option(
+    options: list[tuple[str, list[str]]], columns: Sequence[str], needs_set: bool
+) -> list[list[str]]:
+    """The option that takes up every column, or the one set of columns that could be meant."""
+    if needs_set and len(options) == 1 and not names.is_label(options[0][0]):
+        return [options[0][1]]
+    return [option for _, option in options if len(option) == len(columns)]
 
 
-def _could_hold(cells: pl.Series, task: Task, like: pl.Series | None) -> bool:
-    sample = cells.head(SAMPLE).drop_nulls()
-    if sample.is_empty():
+def unclear(choices: Sequence[str], named: str = "") -> BadInput:
+    if not choices:
+        return refusal("The file has ids but no predictions.", "Add a column `prediction`.")
+    cause = "It is unclear which column holds the predictions"
+    if named:
+        cause = f"No column of predictions is named {quote(named)}. The choices are"
+    remedy = (
+        "Choose it in the upload form, with `--prediction-column`, or with `prediction_column` in "
+        "the API. Or start from the sample file."
+    )
+    cause += f": {listing(choices, len(choices), shown=20)}."
+    return BadInput([Problem(cause, remedy, choices=tuple(choices[:MOST_CHOICES]))])
+
+
+def is_first_class(column: str, task: Task) -> bool:
+    """Whether a lone column of two classes gives the first one's probability, not the second's.
+
+    A name that only hints at the first class is refused, since a mistake turns the score round.
+    """
+    if names.name_key(column) in ("prediction", names.name_key(task.name)):
         return False
-    if task.kind is not TaskKind.CLASS:
-        numbers = numbers_or_none(sample)
-        bounded = task.kind is TaskKind.PROBABILITY
-        return numbers is not None and (not bounded or numbers.is_between(0, 1).all())
-    if task.classes:
-        return 2 * sum(class_finder(task.classes)(text) >= 0 for text in sample) > len(sample)
-    return like is None or sample.is_in(like.head(SAMPLE).implode()).any()
+    for stem, place in _splits(column, task):
+        is_plain = stem == task.name or _MEANS_PROBABILITY.fullmatch(names.name_key(stem))
+        # pandas calls any column that has no name 0, and `pred_0` may be the first fold.
+        if is_plain and (place == 1 or (place == 0 and not column[-1].isdigit())):
+            return place == 0
+    words = names.name_key(column)
+    first, second = (re.escape(names.name_key(name) or name) for name in task.classes)
+    if not re.search(rf"\b{second}\b", names.name_key(task.classes[0])):
+        words = re.sub(rf"\b{second}\b", "", words)
+    if re.search(rf"\b((p|prob)?{first}(s|prob)?|{_NEGATION}|(no[nt]|[iu]n){second})\b", words):
+        raise refusal(
+            f"The column {quote(column)} is ambiguous: it could be either class's probability.",
+            f"Give that of {quote(task.classes[1])}, in a column named `prediction`.",
+        )
+    return False
+
+
+def _class_sets(columns: Sequence[str], task: Task) -> dict[str, dict[int, list[str]]]:
+    """Columns that name a class, by the rest of their name and then by the class's place."""
+    sets: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for column in columns:
+        if split := next(_splits(column, task), None):
+            sets[split[0]][split[1]].append(column)
+    return sets
+
+
+def _splits(column: str, task: Task) -> Iterator[tuple[str, int]]:
+    """The ways to read a name as a stem and a class: `cat`, `p_cat`, `cat_prob` or `p[0]`."""
+    name = unescape_formula(column)
+    parts = [("", name)]
+    if name.startswith(f"{task.name}:"):
+        parts.append((task.name, name[len(task.name) + 1 :]))
+    breaks = list(_WORD_BREAK.finditer(name[:200]))[:10]
+    parts += [(name[: at.start()], name[at.end() :].removesuffix(")")) for at in breaks]
+    parts += [(name[at.end() :], name[: at.start()]) for at in reversed(breaks)]
+    listed, find = _LISTED.fullmatch(name), class_finder(task.classes)
+    if listed and find(name) < 0:
+        yield listed[1], int(listed[2])
+        return
+    for stem, text in parts:
+        if (place := find(text)) >= 0 or (place := find(text.replace("_", " "))) >= 0:
+            yield stem, place
+
+
+def _checked(columns: list[str], task: Task) -> list[str]:
+    if len(columns) > 1 and not class_columns(columns, task):
+        cause = f"The columns {listing(columns, len(columns))} do not give each class once."
+        raise refusal(cause, "Keep one for each class.")
+    return columns
+
+
+def _missing_classes(sets: dict[str, dict[int, list[str]]], task: Task, alone: bool) -> BadInput:
+    own = [found for stem, found in sets.items() if alone or names.matching(task.name, [stem])]
+    found = max(own, key=len, default={})
+    missing = [name for place, name in enumerate(task.classes) if place not in found]
+    if not missing:
+        return refusal(f"The lists hold more values than the {len(task.classes)} classes.")
+    return refusal(
+        f"Columns are missing for the classes {listing(missing, len(missing), shown=12)}.",
+        "Give each class's probability in a column named as in the sample file.",
+    )

@@ -5,6 +5,7 @@ import io
 import re
 from array import array
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -32,24 +33,74 @@ def read_grid(text: str) -> Table:
     if re.fullmatch('"[^"]*"', sample[0]) and _is_header(sample[0].strip('"').split(separator)):
         cause = "The whole line is in quotes, so it is one cell."
         raise refusal(cause, "Split the text into columns, and save it again.", 1)
-    if separator == " ":  # which would cut a comment into cells
+    if separator == " ":
+        # Spaces would cut a comment into cells.
         text = re.sub(r"(?m)^# (.*)", lambda m: m[1] if _is_header(m[1].split()[:3]) else "", text)
-    if separator == " " or not _quotes_are_regular(text, separator):
-        return _read_by_line(text, separator)
-    # One column more than any line of the sample has shows up a line with a cell too many.
-    width = max(re.sub('"[^"]*"', "", line).count(separator) for line in sample) + 2
-    limits.check_shape(height, width - 1, spare=limits.SPARE_LINES)
-    frame = pl.read_csv(
-        content,
-        has_header=False,
-        separator=separator,
-        schema={str(column): pl.String for column in range(width)},
-        missing_columns="insert",
-        extra_columns="ignore",
-        truncate_ragged_lines=True,
-    )
-    is_tidy = text.isascii() and not any(mark in text for mark in ' \t"' if mark != separator)
-    return numbered(frame if is_tidy else tidy(frame), separator)
+        return _read_by_line(text.replace("\t", " "), separator)
+    width = max(re.sub('"[^"]*"', "", line).count(separator) for line in sample) + 1
+    is_plain = separator == "\t" and _quotes_are_text(text, width)
+    if not (is_plain or _quotes_are_regular(text, separator)):
+        grid = _read_by_line(text, separator)
+    else:
+        limits.check_shape(height, width, spare=limits.SPARE_LINES)
+        frame = pl.read_csv(
+            content,
+            has_header=False,
+            separator=separator,
+            quote_char=None if is_plain else '"',
+            # One column more than any line of the sample has shows up a line with a cell too many.
+            schema={str(column): pl.String for column in range(width + 1)},
+            missing_columns="insert",
+            extra_columns="ignore",
+            truncate_ragged_lines=True,
+        )
+        if is_plain:
+            frame = frame.select(_unquoted(pl.all().str.strip_chars(" ")))
+        is_tidy = text.isascii() and not any(mark in text for mark in ' \t"' if mark != separator)
+        grid = numbered(frame if is_tidy else tidy(frame), separator)
+    return _split_at_spaces(grid, width) if separator == "\t" and " " in text else grid
+
+
+def _quotes_are_text(text: str, width: int) -> bool:
+    """Tab-separated files often have no quoting, so that a text may start with a lone quote.
+
+    No quote hides a tab or a line break if every line that has one is a whole row.
+    """
+    if '"' not in text:
+        return False
+    lines = pl.Series([text]).str.split("\n").explode()
+    quoted = lines.filter(lines.str.contains('"', literal=True))
+    return bool((quoted.str.count_matches("\t", literal=True) == width - 1).all())
+
+
+def _unquoted(cells: pl.Expr) -> pl.Expr:
+    inner = cells.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"')
+    return pl.when(cells.str.contains(r'^(?:"[^"]*")+$')).then(inner).otherwise(cells)
+
+
+def _split_at_spaces(grid: Table, width: int) -> Table:
+    """Mend the lines in which someone typed spaces where the others have a tab.
+
+    That is safe only if the whole rows have no spaces, and the line then ends as they do.
+    """
+    if not 2 <= width <= grid.frame.width:
+        return grid
+    frame, last = grid.frame[:, :width], grid.frame.to_series(width - 1)
+    joined = frame.select(pl.concat_str(pl.all(), separator=" ", ignore_nulls=True)).to_series()
+    words = joined.str.extract_all(r"\S+")
+    fits = words.list.len() == width
+    if not fits.filter(last.is_not_null())[1:].all():  # the header's names may have spaces
+        return grid
+    end = words.list.last()
+    is_alike = end.is_in(last.implode()) | end.str.contains(r"^[-+]?[.,]?\d[\d.,eE+-]*$")
+    mended = last.is_null() & fits & is_alike & ~joined.str.starts_with("# ")
+    columns = [
+        words.list.get(place, null_on_oob=True)
+        .zip_with(mended.fill_null(False), cells)
+        .alias(cells.name)
+        for place, cells in enumerate(frame)
+    ]
+    return replace(grid, frame=grid.frame.with_columns(columns))
 
 
 def _find_separator(sample: list[str]) -> str:
@@ -105,6 +156,9 @@ def _read_by_line(text: str, separator: str) -> Table:
                     next(
                         csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True)
                     )
+                    whole = [each for each in record if each.count("\t") == len(row) - 1 > 0]
+                    if separator == "\t" and len(whole) > 1:
+                        raise csv.Error
                 lines.append(line)
                 line += len(record)
                 record.clear()

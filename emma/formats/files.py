@@ -4,10 +4,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from emma.data import Dataset, Predictions
+from emma.data import Dataset
 from emma.errors import BadInput, Problem
 from emma.formats import limits
-from emma.formats.predictions import read_predictions
+from emma.formats.predictions import PredictionFile, read_prediction_file
 
 T = TypeVar("T")
 
@@ -21,12 +21,11 @@ def read_path(path: Path, read: Callable[[bytes], T]) -> T:
         raise type(error)([Problem(f"{path} cannot be used."), *error.problems]) from None
 
 
-def read_predictions_for(dataset: Dataset, path: Path) -> Predictions:
-    """Where they do not fit the labels, the fault may lie in the labels' own garbled text."""
+def read_predictions_for(dataset: Dataset, path: Path, column: str = "") -> PredictionFile:
+    """A refusal also says how the labels were read, since the fault may lie there."""
+    spec, ids = dataset.spec, dataset.ids
     try:
-        return read_path(path, lambda raw: read_predictions(raw, dataset.spec, dataset.ids))
+        return read_path(path, lambda raw: read_prediction_file(raw, spec, ids, column))
     except BadInput as error:
-        if not dataset.doubts:
-            raise
-        blame = Problem("The labelled file may be the cause.")
-        raise type(error)([*error.problems, blame, *dataset.doubts]) from None
+        labels = [Problem(f"Labels: {dataset.read_as}")] if dataset.read_as else []
+        raise type(error)([*error.problems, *labels]) from None

@@ -21,7 +21,7 @@ class Hints:
     ids: pl.Series | None = None
 
     def is_value(self, cell: str) -> bool:
-        return names.is_value(cell) or names.name_key(cell) in self.columns
+        return names.is_value(cell) or (names.name_key(cell) or cell) in self.columns
 
     def is_name(self, cell: str | None) -> bool:
         return bool(cell and (names.is_id(cell) or self.is_value(cell)))

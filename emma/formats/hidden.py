@@ -16,16 +16,10 @@ _QUOTED = re.compile(r"(?<!\S)`.*?`(?=[.,:;)]?(?:\s|$))")
 
 
 def read_dataset(raw: bytes, plan: LabelPlan) -> Dataset:
-    """As `read_labels`, but a refusal gives the line and the id, and never the label.
-
-    Doubts are refused too, since no predictions are at hand to settle them.
-    """
+    """As `read_labels`, but a refusal gives the line and the id, and never the label."""
     columns = [plan.id_column, plan.group, plan.environment, plan.time, *plan.features]
     with cells_hidden([name for name in [*columns, *(t.column for t in plan.tasks)] if name]):
-        dataset = read_labels(raw, plan)
-        if dataset.doubts:
-            raise BadInput(dataset.doubts)
-        return dataset
+        return read_labels(raw, plan, to_publish=True)
 
 
 @contextmanager

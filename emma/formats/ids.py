@@ -1,5 +1,7 @@
 """Ids are text: `007` is not `7`, and `NA` is not missing. Rows align by them, in any order."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +13,7 @@ from emma.formats.spreadsheets import ESCAPED
 from emma.formats.table import Table
 
 SAMPLE = 200
+_FRACTION = r"^-?\d*[.,]\d*[1-9]\d*$"
 _ROUNDED = r"^\d(?:[.,]\d+)?[eE]\+?\d\d$"
 
 
@@ -26,38 +29,69 @@ def check_ids(ids: pl.Series, report: Report) -> None:
         _flag_repeated(repeated & ~rounded, ids, report)
 
 
-def find_id_column(table: Table, wanted: pl.Series) -> str:
-    """The column named `id`, or else the one that holds the wanted ids."""
+def find_id_column(table: Table, wanted: pl.Series, value_column: str) -> str:
+    """The column of predictions that is named `id`, or else the one that holds the wanted ids."""
     if len(table.columns) < 2:
         raise no_ids()
-    if len(named := names.matching("id", table.columns)) == 1:
+    named = [name for name in table.columns if names.name_key(name) == "id"]
+    if len(named) == 1:
         return named[0]
-    candidates = [name for name in table.columns[:50] if not names.is_value(name)]
+    is_pair, values = len(table.columns) == 2, names.matching(value_column, table.columns)
+    candidates = named or [
+        name
+        for name in table.columns
+        if name not in values and not (is_pair and names.is_value(name))
+    ]
     sample = wanted.gather_every(len(wanted) // SAMPLE + 1)
     found = {name: _overlap(table.frame[name], sample) for name in candidates}
-    if not any(found.values()):
-        found = {name: _overlap(_loose(table.frame[name]), sample) for name in candidates}
-    if not any(found.values()):
+    if not (most := max(found.values(), default=0)):
         if named := [name for name in candidates if names.is_id(name)]:
             return named[0]
         raise no_ids()
 
-    def fit(name: str) -> tuple[bool, bool, int]:
-        # A row counter holds the ids 0, 1, 2 too, so it yields to a column that has a name.
-        counter = name in table.unnamed or names.name_key(name) in ("index", "index level 0")
-        return 2 * found[name] > max(found.values()), not counter, found[name]
+    # Half is enough, so that a wrong or repeated id never hands the role to another column.
+    holders = [name for name in candidates if 2 * found[name] > most]
+    by_name = [name for name in holders if names.is_id(name) and not table.is_row_index(name)]
+    if is_pair:  # the other column holds the predictions, which may be small numbers too
+        holders = by_name or [name for name in holders if found[name] == most]
+    elif by_name:  # row numbers hold the ids 0, 1, 2 by chance
+        holders = [name for name in holders if not table.is_row_index(name)]
+    if any(not table.frame[name].equals(table.frame[holders[0]]) for name in holders[1:]):
+        cause = f"Several columns could hold the ids: {listing(holders, len(holders))}."
+        raise refusal(cause, "Name the right one `id`, and no other.")
+    return holders[0]
 
-    best = max(map(fit, candidates))
-    tied = [name for name in candidates if fit(name) == best]
-    tied = [name for name in tied if names.is_id(name)] or tied
-    if any(not table.frame[name].equals(table.frame[tied[0]]) for name in tied[1:]):
-        cause = f"Several columns could hold the ids: {listing(tied, len(tied))}."
-        raise refusal(cause, "Name the right one `id`.")
-    return tied[0]
+
+def label_id_column(table: Table, free: Sequence[str]) -> str | None:
+    """The column of a labelled file that holds the ids, among the `free` ones. None if unclear.
+
+    Names decide, so a repeated id is reported and never makes another column the id.
+    """
+    if len(named := names.matching("id", table.columns)) == 1:
+        return named[0]
+    free = [name for name in free if not names.is_label(name)] or free
+    numbering = [name for name in free if table.is_row_index(name)]
+    others = [name for name in free if name not in numbering]
+    if named := [name for name in others if names.is_id(name)]:
+        return named[0] if len(named) == 1 else None
+    if len(free) == 1 or len(table.columns) == 2:
+        return next(iter(free), None)
+    if len(numbering) == 1 and not any(could_be_ids(table.frame[name]) for name in others):
+        return numbering[0]
+    return None
+
+
+def could_be_ids(cells: pl.Series) -> bool:
+    """Whether its values mostly differ, and are not measurements."""
+    return 2 * cells.n_unique() > len(cells) and not cells.str.contains(_FRACTION).any()
 
 
 def _overlap(cells: pl.Series, sample: pl.Series) -> int:
-    return cells.filter(cells.is_in(sample.implode())).n_unique()
+    """How many of the sample's ids the column holds, as they are or as a tool respelt them."""
+    spellings = (
+        [cells] if _loose(cells.head(SAMPLE)).equals(cells.head(SAMPLE)) else [cells, _loose(cells)]
+    )
+    return max(each.filter(each.is_in(sample.implode())).n_unique() for each in spellings)
 
 
 def no_ids() -> BadInput:

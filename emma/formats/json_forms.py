@@ -14,7 +14,6 @@ import polars as pl
 
 from emma.errors import TooLarge
 from emma.formats import limits, names
-from emma.formats.flat_json import read_flat_records
 from emma.formats.header import Hints
 from emma.formats.layout import find_table
 from emma.formats.problems import empty_file, quote, refusal
@@ -39,8 +38,6 @@ def read_json(text: str, hints: Hints) -> Table:
     limits.check_shape(max(objects, lists), spare=limits.SPARE_LINES)
     if objects + lists + text.count(",") > limits.MAX_JSON_VALUES:
         raise TooLarge(f"The JSON has more than {limits.MAX_JSON_VALUES:,} values. Send CSV.")
-    if flat := read_flat_records(text):
-        return flat
     lines = array("i")
     documents = _documents(text if "\n" in text else text.replace("\r", "\n"), lines)
     first = next(documents)
@@ -138,7 +135,8 @@ def _split_records(document: Record) -> Iterator[Record]:
     for number, row in enumerate(document["data"], 1):
         if not isinstance(row, list) or len(row) != len(header):
             raise refusal(f"Record {number} does not have one value for each column.")
-        yield {"index": next(keys, None), **dict(zip(header, row, strict=True))}
+        lead = {"index": next(keys, None)} if index else {}
+        yield lead | dict(zip(header, row, strict=True))
 
 
 def _from_mappings(columns: dict[str, Record]) -> Table:
@@ -192,6 +190,8 @@ def _flatten(record: Record, prefix: str = "", depth: int = 1) -> dict[str, str 
     """`{"p": {"cat": 1}}` gives the column `p:cat`, and `{"p": [0, 1]}` gives `p[0]`, `p[1]`."""
     if depth > limits.MAX_JSON_DEPTH:
         raise TooLarge(_TOO_DEEP)
+    if not prefix and set(map(type, record.values())) == {str}:
+        return record  # most records are flat already
     cells: dict[str, str | None] = {}
     for key, value in record.items():
         name = prefix + key

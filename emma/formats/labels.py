@@ -1,63 +1,77 @@
 """Reads a labelled file as its plan says."""
 
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
 import polars as pl
 
 from emma.data import Array, Dataset, Labels
 from emma.errors import BadInput
-from emma.formats import code_pages, names
+from emma.formats import names
 from emma.formats.answers import read_answers
+from emma.formats.columns import gives_probabilities
 from emma.formats.header import Hints
-from emma.formats.ids import check_ids, no_ids
+from emma.formats.ids import check_ids, label_id_column, no_ids
 from emma.formats.numbers import numbers_or_none, read_numbers
 from emma.formats.plan import LabelPlan, make_task
 from emma.formats.problems import Report, listing, quote, refusal
 from emma.formats.reader import read_only_file, unpack
-from emma.formats.table import Table
+from emma.formats.table import Table, noting_encoding
 from emma.spec import SOLE_TASK, Spec, Task, TaskKind
 
 MOST_ENVIRONMENTS = 1_000
+_WEIGHT = re.compile(r"((sample|row|instance|case|example|event|obs) ?)?(weights?|wt|wgt)")
 _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
 
-def read_labels(raw: bytes, plan: LabelPlan) -> Dataset:
+def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dataset:
+    """`to_publish` refuses ids and classes that may be garbled, which predictions would show up."""
     hints = Hints(frozenset(map(names.name_key, _asked_columns(plan))))
     table = read_only_file(unpack(raw), hints)
-    with code_pages.blaming_code_page(table.in_code_page):
-        return _dataset(table, plan, hints)
+    with noting_encoding(table.is_unicode):
+        return _dataset(table, plan, hints, to_publish)
 
 
-def _dataset(table: Table, plan: LabelPlan, hints: Hints) -> Dataset:
-    found = _find_columns(table, _asked_columns(plan))
+def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> Dataset:
+    found = _find_columns(whole, _asked_columns(plan))
+    table = _without_ignored(whole, set(found.values()))
     id_column = found[plan.id_column] if plan.id_column else _id_column(table, found)
     targets = [
         found[task.column] if task.column else _label_column(table, {id_column, *found.values()})
         for task in plan.tasks
     ]
     features = list(dict.fromkeys(found[name] for name in plan.features))
+    used = {name: table.cells(name) for name in (id_column, *targets, *found.values())}
     _check_roles(targets, [id_column, *features], found.get(plan.environment or ""))
-    _check_header(table, table.frame[targets[0]], hints)
+    _check_header(table, used[targets[0]], hints)
+    _refuse_unused_weights(table, used)
 
-    ids = table.frame[id_column].alias("id")
+    ids = used[id_column].alias("id")
     report = Report(table.lines, ids, list(table.problems))
     check_ids(ids, report)
-    doubts = Report(table.lines, ids)  # predictions that match these cells bear them out
-    code_pages.flag_unverified(table, id_column, "id", doubts)
-    tasks, values = [], {}
+    tasks, values, sources = [], {}, []
+    matched = set() if to_publish else {id_column}
     for task_plan, column in zip(plan.tasks, targets, strict=True):
-        name, cells = column if len(targets) > 1 else SOLE_TASK, table.frame[column]
+        name, cells = column if len(targets) > 1 else SOLE_TASK, used[column]
         with report.collecting():
-            tasks.append(make_task(name, task_plan, cells, report))
-            values[name] = _values(cells, tasks[-1], table.separator, report)
-            if tasks[-1].kind is not TaskKind.NUMBER and not task_plan.classes:
-                # With probabilities, the classes' spelling decides their order.
-                is_matched = tasks[-1].kind is TaskKind.CLASS and tasks[-1].classes
-                code_pages.flag_unverified(table, column, "label", doubts if is_matched else report)
-    for role, asked in ("group", plan.group), ("environment", plan.environment):
-        if asked:
-            code_pages.flag_unverified(table, found[asked], role, report)
-    for column in features:
-        if table.in_code_page and _feature(table.frame[column]).dtype == pl.String:
-            code_pages.flag_unverified(table, column, "input", report)
+            tasks.append(task := make_task(name, task_plan, cells, report))
+            values[name] = _values(cells, task, table.separator, report)
+            sources.append(f"labels from {quote(column)}")
+            if gives_probabilities(task) and len(task.classes) == 2:
+                sources[-1] += f" with {quote(task.classes[1])} as the positive class"
+            # With probabilities, the classes' spelling decides their order.
+            if task_plan.classes or (
+                task.classes and not (to_publish or gives_probabilities(task))
+            ):
+                matched.add(column)
+    for column in used:
+        if column not in matched:
+            table.flag_garbled(column, "text", report)
+    if to_publish and not table.is_unicode:
+        for column in [*features, *(task.name for task in tasks)]:
+            if not column.isascii():
+                report.add(f"The name {quote(column)} would be published, and cannot be checked.")
     groups = environments = times = None
     environment_names: tuple[str, ...] = ()
     if plan.group:
@@ -71,13 +85,36 @@ def _dataset(table: Table, plan: LabelPlan, hints: Hints) -> Dataset:
 
         times = read_times(table.frame[found[plan.time]], report)
     report.raise_any()
+    ignored = len(whole) - len(table)
+    left_out = f" {ignored:,} more are marked `Ignored`, and are left out." if ignored else ""
     return Dataset(
-        Spec(tuple(tasks), environment_names),
+        Spec(tuple(tasks), environment_names, ignored_rows=ignored),
         ids.rechunk(),
         Labels(values, groups, environments, times),
         pl.DataFrame([_feature(table.frame[name]) for name in features]) if features else None,
-        tuple(doubts.problems),
+        table.describe(id_column, sources) + left_out,
     )
+
+
+def _without_ignored(table: Table, asked: set[str]) -> Table:
+    """A Kaggle solution file says in `Usage` whether a row is Public, Private or Ignored."""
+    for column in names.matching("usage", table.columns):
+        usage = table.frame[column].str.to_lowercase()
+        if usage.str.contains("^(?:public|private)").any():
+            table = table.without(usage == "ignored")
+            return table if column in asked else replace(table, frame=table.frame.drop(column))
+    return table
+
+
+def _refuse_unused_weights(table: Table, used: Collection[str]) -> None:
+    for column in table.columns:
+        if column not in used and _WEIGHT.fullmatch(names.name_key(column)):
+            cells = table.frame[column]
+            if cells.n_unique() > 1 and numbers_or_none(cells.head(20)) is not None:
+                raise refusal(
+                    "A column looks like the rows' weights, but every row would count the same.",
+                    f"Remove or rename {quote(column)}, or choose it as an input if it is one.",
+                )
 
 
 def _values(cells: pl.Series, task: Task, separator: str | None, report: Report) -> Array:
@@ -140,31 +177,23 @@ def _columns_of(table: Table) -> str:
 def _id_column(table: Table, found: dict[str, str]) -> str:
     if len(table.columns) < 2:
         raise no_ids()
-    free = [name for name in table.columns if name not in found.values()]
-    named = [name for name in free if names.is_id(name)]
-    for candidates in (
-        names.matching("id", table.columns),
-        [name for name in named if names.name_key(name) != "index"],
-        named,
-        [name for name in free if not names.is_label(name)],
-        [name for name in free[:1] if len(table.columns) == 2],
-    ):
-        if len(candidates) == 1:
-            return candidates[0]
-    raise refusal("It is unclear which column holds the ids.", f"Name it. {_columns_of(table)}")
+    if column := label_id_column(table, [n for n in table.columns if n not in found.values()]):
+        return column
+    remedy = f"Name it with `--id-column`, or call it `id`. {_columns_of(table)}"
+    raise refusal("It is unclear which column holds the ids.", remedy)
 
 
 def _label_column(table: Table, taken: set[str]) -> str:
-    free = [name for name in table.columns if name not in taken]
+    free = [name for name in table.columns if name not in taken and not table.is_row_index(name)]
     for candidates in (
         names.matching("label", table.columns),
-        [name for name in free if names.is_label(name)],
-        [name for name in free if name not in table.unnamed and not names.is_id(name)],
+        [name for name in free if names.is_surely_label(name)],
         free,
     ):
         if len(candidates) == 1:
             return candidates[0]
-    raise refusal("It is unclear which column holds the labels.", f"Name it. {_columns_of(table)}")
+    remedy = f"Name it with `--label-column`, or call it `label`. {_columns_of(table)}"
+    raise refusal("It is unclear which column holds the labels.", remedy)
 
 
 def _check_roles(targets: list[str], published: list[str], environment: str | None) -> None:

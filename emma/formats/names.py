@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Iterable
 
 _ID = re.compile(r"(\w+ )?(ids?|uid|uuid|guid)|(image|row|sample|pair|passenger)id|idx|index|key")
+_ROW_NUMBER = re.compile(
+    r"idx|index|(index )?level 0|unnamed \d+|row( ?(id|index|number|num|nr|no))?|rownames"
+)
 _PREDICTION = re.compile(r"(\w+ )?(pred|preds|predictions?|predicted|y ?hat|forecast)( \w+)?")
 _PROBABILITY = re.compile(r"(\w+ )?(p|probs?|proba|probability|probabilities|scores?)")
 _LABEL = re.compile(r"labels?|targets?|y|y true|(ground )?truth|gold|class|answer|expected|value")
@@ -20,20 +23,23 @@ def is_id(name: str) -> bool:
     return bool(_ID.fullmatch(name_key(name)))
 
 
-def is_prediction(name: str) -> bool:
-    return bool(_PREDICTION.fullmatch(name_key(name)))
-
-
-def is_probability(name: str) -> bool:
-    return bool(_PROBABILITY.fullmatch(name_key(name)))
+def is_row_number(name: str) -> bool:
+    return bool(_ROW_NUMBER.fullmatch(name_key(name)))
 
 
 def is_label(name: str) -> bool:
     return bool(_LABEL.fullmatch(name_key(name)))
 
 
+def is_surely_label(name: str) -> bool:
+    """Leaves out the names that an input often has too, as a passenger has a `class`."""
+    return is_label(name) and name_key(name) not in ("y", "class", "answer", "value")
+
+
 def is_value(name: str) -> bool:
-    return is_prediction(name) or is_probability(name) or is_label(name)
+    """Whether a name is usual for labels or predictions, which tells a header from a row."""
+    key = name_key(name)
+    return not is_id(name) and any(p.fullmatch(key) for p in (_PREDICTION, _PROBABILITY, _LABEL))
 
 
 def matching(wanted: str, columns: Iterable[str]) -> list[str]:

@@ -1,6 +1,9 @@
 """The process that `native` starts: a file on standard input, Arrow streams on standard output."""
 
+import io
+import re
 import sys
+import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -8,10 +11,14 @@ import polars as pl
 
 from emma.errors import TooLarge
 from emma.formats import limits, native
-from emma.formats.table import tidy
+from emma.formats.table import UNCALCULATED, tidy
 
 BASE_MEMORY = 900_000_000
 MEMORY_PER_BYTE = 3
+_FORMULA = re.compile(
+    rb'<c\b[^<>]*? r="(?P<column>[A-Z]+)(?P<row>\d+)"[^<>]*(?<!/)>\s*'
+    rb"<f\b[^<>]*>(?:[^<]*</f>)?\s*(?:<v>(?P<result>[^<]*)</v>|<v\s*/>)?\s*</c>"
+)
 
 
 def parquet_frames(raw: bytes) -> Iterator[pl.DataFrame]:
@@ -44,7 +51,7 @@ def _as_text(column: pl.Series) -> Iterator[pl.Series]:
 def sheet_grids(raw: bytes) -> Iterator[pl.DataFrame]:
     import fastexcel  # Parquet has no need of it
 
-    book = fastexcel.read_excel(raw)
+    book = fastexcel.read_excel(_mark_uncalculated(raw))
     for place in range(len(book.sheet_names)):
         sheet = book.load_sheet(place, header_row=None, skip_rows=0, dtypes="string")
         limits.check_shape(sheet.height, sheet.width)
@@ -52,6 +59,33 @@ def sheet_grids(raw: bytes) -> Iterator[pl.DataFrame]:
             numbers = book.load_sheet(place, header_row=None, skip_rows=0, dtypes="float")
             pairs = zip(sheet.to_polars(), numbers.to_polars(), strict=True)
             yield pl.DataFrame({str(i): _exact_text(*pair) for i, pair in enumerate(pairs)})
+
+
+def _mark_uncalculated(raw: bytes) -> bytes:
+    """The workbook, with a note in place of each formula whose stored result is a placeholder.
+
+    A library that writes formulas cannot calculate them. It stores 0 or nothing as each result,
+    and asks the spreadsheet to calculate on opening. fastexcel shows only the stored results.
+    """
+    with zipfile.ZipFile(io.BytesIO(raw)) as book:
+        if not re.search(rb'fullCalcOnLoad="(1|true)"', book.read("xl/workbook.xml")):
+            return raw
+        with zipfile.ZipFile(marked := io.BytesIO(), "w") as copy:
+            for name in book.namelist():
+                part = book.read(name)
+                copy.writestr(
+                    name, _mark_sheet(part) if b"<f" in part and "worksheets/" in name else part
+                )
+    return marked.getvalue()
+
+
+def _mark_sheet(xml: bytes) -> bytes:
+    # One true result in a column shows that its writer gave them, and so that a 0 there is true.
+    calculated = {
+        cell["column"] for cell in _FORMULA.finditer(xml) if cell["result"] not in (None, b"", b"0")
+    }
+    note = rb'<c r="\g<column>\g<row>" t="inlineStr"><is><t>%s</t></is></c>' % UNCALCULATED.encode()
+    return _FORMULA.sub(lambda c: c[0] if c["column"] in calculated else c.expand(note), xml)
 
 
 def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:

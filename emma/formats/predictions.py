@@ -1,37 +1,61 @@
 """Reads predictions. This is also the free format check: it never sees a label."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import polars as pl
 
 from emma.data import Array, Predictions
-from emma.formats import code_pages, names
-from emma.formats.answers import flag_other_kind, read_answers
+from emma.formats import names
+from emma.formats.answers import class_finder, flag_other_kind, read_answers
 from emma.formats.archives import File
-from emma.formats.columns import class_columns, sole_column, task_column
+from emma.formats.columns import choose_columns, gives_probabilities, is_first_class, unclear
 from emma.formats.header import Hints
 from emma.formats.ids import align, find_id_column
-from emma.formats.numbers import read_distribution, read_numbers, read_probabilities
+from emma.formats.numbers import (
+    numbers_or_none,
+    read_distribution,
+    read_numbers,
+    read_probabilities,
+)
 from emma.formats.problems import Report, listing, quote, refusal
 from emma.formats.reader import read_file, read_only_file, unpack
-from emma.formats.table import Table
+from emma.formats.table import Table, noting_encoding
 from emma.spec import Spec, Task, TaskKind
 
 
-def read_predictions(raw: bytes, spec: Spec, ids: pl.Series) -> Predictions:
-    """One array for each task, in the order of `ids`."""
-    hints = Hints(frozenset(names.name_key(task.name) for task in spec.tasks), ids)
+@dataclass(frozen=True, repr=False)
+class PredictionFile:
+    predictions: Predictions  # one array for each task, in the order of the ids
+    read_as: str  # a line for the sender: the rows, the columns, and whose probability they give
+
+
+def read_predictions(raw: bytes, spec: Spec, ids: pl.Series, column: str = "") -> Predictions:
+    return read_prediction_file(raw, spec, ids, column).predictions
+
+
+def read_prediction_file(
+    raw: bytes, spec: Spec, ids: pl.Series, column: str = ""
+) -> PredictionFile:
+    """`column` is the sender's word on which column holds the predictions."""
+    if column and len(spec.tasks) > 1:
+        raise refusal("With several tasks, no one column can be chosen.", "Name each as its task.")
+    hints = Hints(frozenset(map(names.name_key, [column, *(t.name for t in spec.tasks)])), ids)
     files = unpack(raw)
     if len(files) < 2 or len(spec.tasks) == 1:
-        return _from_table(read_only_file(files, hints), spec.tasks, ids)
-    report = Report()
-    predictions: dict[str, Array] = {}
+        return _from_table(read_only_file(files, hints), spec, spec.tasks, ids, column)
+    report, parts = Report(), []
     for task in spec.tasks:
         with report.collecting(f"Task {quote(task.name)}: "):
-            predictions |= _from_table(read_file(_file_of(task, files), hints), [task], ids)
+            table = read_file(_file_of(task, files), hints)
+            own = names.matching(task.name, table.columns)
+            named = "" if names.matching("prediction", table.columns) else "".join(own[:1])
+            parts.append(_from_table(table, spec, [task], ids, named))
     report.raise_any()
-    return predictions
+    lines = (f"Task {quote(name)}: {part.read_as}" for part in parts for name in part.predictions)
+    values = {name: array for part in parts for name, array in part.predictions.items()}
+    return PredictionFile(values, " ".join(lines))
 
 
 def _file_of(task: Task, files: Sequence[File]) -> File:
@@ -46,61 +70,80 @@ def _file_of(task: Task, files: Sequence[File]) -> File:
     return matches[0]
 
 
-def _from_table(table: Table, tasks: Sequence[Task], ids: pl.Series) -> dict[str, Array]:
-    with code_pages.blaming_code_page(table.in_code_page):
-        return _aligned(table, tasks, ids)
+def _from_table(
+    table: Table, spec: Spec, tasks: Sequence[Task], ids: pl.Series, named: str
+) -> PredictionFile:
+    with noting_encoding(table.is_unicode):
+        id_column = find_id_column(table, ids, named or "prediction")
+        rows = len(table)
+        if len(ids) < rows <= len(ids) + spec.ignored_rows:
+            table = table.without(~table.frame[id_column].is_in(ids.implode()))
+        values, sources = _read_tasks(table, id_column, tasks, ids, named)
+    left_out = f" {rows - len(table):,} more are not scored." if rows > len(table) else ""
+    return PredictionFile(values, table.describe(id_column, sources) + left_out)
 
 
-def _aligned(table: Table, tasks: Sequence[Task], ids: pl.Series) -> dict[str, Array]:
-    id_column = find_id_column(table, ids)
-    report = Report(table.lines, table.frame[id_column], list(table.problems))
-    order = align(table.frame[id_column], ids, report)
-    columns = [name for name in table.columns if name != id_column]
-    values = {}
+def _read_tasks(
+    table: Table, id_column: str, tasks: Sequence[Task], ids: pl.Series, named: str
+) -> tuple[Predictions, list[str]]:
+    """The predictions, and a phrase for each task that says where they came from."""
+    given = table.cells(id_column)
+    report = Report(table.lines, given, list(table.problems))
+    order, alone = align(given, ids, report), len(tasks) == 1
+    others = [name for name in table.columns if name != id_column]
+    others = [name for name in others if name == named or not table.is_row_index(name)]
+    values, sources = {}, []
     for task in tasks:
-        with report.collecting(f"Task {quote(task.name)}: " if len(tasks) > 1 else ""):
-            values[task.name] = _read_task(table, columns, task, report, alone=len(tasks) == 1)
+        with report.collecting("" if alone else f"Task {quote(task.name)}: "):
+            columns = choose_columns(others, task, named=named, alone=alone)
+            source = f"{'predictions' if alone else quote(task.name)} from "
+            source += listing(columns, len(columns))
+            is_reversed = False
+            if gives_probabilities(task) and len(columns) == 1:
+                if alone and not named:
+                    _refuse_class_beside_probability(table, columns[0], others, task)
+                is_reversed = _is_first_class(table, columns[0], task)
+                source += f" as the probability of {quote(task.classes[not is_reversed])}"
+            elif gives_probabilities(task):
+                source += f" as the probabilities of {listing(task.classes, len(task.classes))}"
+            if not task.classes:  # which would show up any garbled text
+                table.flag_garbled(columns[0], "answer", report)
+            array = _values([table.cells(name) for name in columns], task, table.separator, report)
+            values[task.name] = 1 - array if is_reversed else array
+            sources.append(source)
     report.raise_any()
-    return {name: array[order] for name, array in values.items()}
+    return {name: array[order] for name, array in values.items()}, sources
 
 
-def _read_task(
-    table: Table, columns: Sequence[str], task: Task, report: Report, *, alone: bool
-) -> Array:
-    found = {}
-    if task.kind is TaskKind.PROBABILITY:
-        found = class_columns([c for c in columns if c not in table.unnamed], task, alone=alone)
-        if len(found) > 1 or len(task.classes) > 2:
-            return _read_classes(table, found, task, report)
-    if alone:
-        column = sole_column(table, columns, task)
-    else:
-        column = next(iter(found.values()), None) or task_column(columns, task)
-    cells = table.frame[column]
+def _values(columns: list[pl.Series], task: Task, separator: str | None, report: Report) -> Array:
     if task.kind is TaskKind.CLASS:
-        if task.has_open_answers:
-            code_pages.flag_unverified(table, column, "answer", report)
-        flag_other_kind(cells, task, report)
-        return read_answers(cells, task, report)
+        flag_other_kind(columns[0], task, report)
+        return read_answers(columns[0], task, report)
     if task.kind is TaskKind.NUMBER:
-        return read_numbers(cells, table.separator, report)
-    if table.in_code_page and not (found or column.isascii() or task.classes[0].isascii()):
-        # It could name the first class, whose probability is the opposite of the one wanted.
-        raise refusal(f"The column {quote(column)} {code_pages.AMBIGUOUS}", code_pages.REMEDY)
-    if found.get(0) != column:
-        return read_probabilities(cells, report)
-    if column[-1].isdigit():  # pandas calls any column that has no name 0
-        raise refusal(
-            f"The column {quote(column)} is ambiguous: it could be either class's probability.",
-            f"Give that of {quote(task.classes[1])}, in a column named `prediction`.",
-        )
-    return 1 - read_probabilities(cells, report)
+        return read_numbers(columns[0], separator, report)
+    if len(columns) > 1:
+        return read_distribution(columns, report)
+    return read_probabilities(columns[0], report)
 
 
-def _read_classes(table: Table, found: dict[int, str], task: Task, report: Report) -> Array:
-    if missing := [name for place, name in enumerate(task.classes) if place not in found]:
-        raise refusal(
-            f"Columns are missing for the classes {listing(missing, len(missing), shown=12)}.",
-            "Give each class's probability in a column named after it.",
-        )
-    return read_distribution([table.frame[found[place]] for place in sorted(found)], report)
+def _is_first_class(table: Table, column: str, task: Task) -> bool:
+    if column in table.unnamed:
+        return False
+    if not (table.is_unicode or column.isascii() or task.classes[0].isascii()):
+        raise refusal(f"The column {quote(column)} could be a garbled name of either class.")
+    return is_first_class(column, task)
+
+
+def _refuse_class_beside_probability(
+    table: Table, column: str, columns: Sequence[str], task: Task
+) -> None:
+    """Many tools write the predicted class as `prediction`, and its probability beside it."""
+    if len(columns) == 1 or len(distinct := table.frame[column].drop_nulls().unique()) > 2:
+        return
+    if all(
+        max(class_finder(each)(v) for each in (task.classes, ("0", "1"))) >= 0 for v in distinct
+    ):
+        for name in columns:
+            numbers = numbers_or_none(table.frame[name])
+            if numbers is not None and (numbers != numbers.round()).any():
+                raise unclear(columns)

@@ -7,6 +7,7 @@ from itertools import islice
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from emma.data import Array
 from emma.errors import BadInput, Problem, TooLarge
@@ -70,9 +71,7 @@ class Report:
             raise
         except BadInput as error:
             self.problems += error.problems
-        self.problems[start:] = [
-            Problem(prefix + p.cause, p.remedy, p.line, p.id) for p in self.problems[start:]
-        ]
+        self.problems[start:] = [replace(p, cause=prefix + p.cause) for p in self.problems[start:]]
 
     def raise_any(self) -> None:
         if (extra := len(self.problems) - MOST_PROBLEMS) > 0:

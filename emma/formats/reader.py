@@ -7,19 +7,22 @@ from dataclasses import replace
 import charset_normalizer
 
 from emma.errors import BadInput
-from emma.formats import code_pages, limits, native
+from emma.formats import limits, native
 from emma.formats.archives import GZIP, ZIP, File, Unpacker
 from emma.formats.delimited import read_grid
 from emma.formats.header import Hints
 from emma.formats.json_forms import is_json, read_json
 from emma.formats.layout import find_table
 from emma.formats.problems import Report, empty_file, listing, refusal
-from emma.formats.table import Table, numbered
+from emma.formats.table import SAVE_AS_UTF_8, Table, noting_encoding, numbered
 
 _REMEDY = "Send CSV, JSON, JSON Lines, Parquet or xlsx, plain or in a zip or gzip file."
 _CODE_PAGE = "cp1252"
 _ENCODINGS = ["utf_8", "utf_16", _CODE_PAGE]
 _OPENING_FENCE = re.compile(r"\s*+```\w*+(?=[\r\n])")
+# Each form of text is a test of whether the text is in it, and a function that makes it a table.
+# Text in none of them is read as delimited.
+_TEXT_FORMS = [(is_json, read_json)]
 _OTHER_FORMS = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"\x93NUMPY": "a NumPy array, which has no ids",
@@ -42,6 +45,8 @@ def read_table(raw: bytes) -> Table:
     """Any supported form, as text columns."""
     table = read_only_file(unpack(raw), Hints())
     Report(problems=list(table.problems)).raise_any()
+    for column in table.columns:
+        table.cells(column)
     return table
 
 
@@ -107,9 +112,8 @@ def _read_text(raw: bytes, hints: Hints) -> Table:
     if raw[257:262] == b"ustar" and b"\0" in raw[:257]:
         raise refusal("The file is a tar archive.", _REMEDY)
     decoded = _decode(raw)
-    in_code_page = decoded.encoding == _CODE_PAGE
-    with code_pages.blaming_code_page(in_code_page):
-        return replace(_parse(str(decoded), hints), in_code_page=in_code_page)
+    with noting_encoding(is_unicode := decoded.encoding != _CODE_PAGE):
+        return replace(_parse(str(decoded), hints), is_unicode=is_unicode)
 
 
 def _parse(text: str, hints: Hints) -> Table:
@@ -123,9 +127,14 @@ def _parse(text: str, hints: Hints) -> Table:
     if not text or text.isspace():
         raise empty_file()
     try:
-        return read_json(text, hints) if is_json(text) else find_table(read_grid(text), hints)
+        read = next((read for fits, read in _TEXT_FORMS if fits(text)), _read_delimited)
+        return read(text, hints)
     except UnicodeEncodeError:
         raise refusal("The file holds half of a Unicode character.", "Save it as UTF-8.") from None
+
+
+def _read_delimited(text: str, hints: Hints) -> Table:
+    return find_table(read_grid(text), hints)
 
 
 def _decode(raw: bytes) -> charset_normalizer.CharsetMatch:
@@ -135,7 +144,7 @@ def _decode(raw: bytes) -> charset_normalizer.CharsetMatch:
     ).best()
     if match is None:
         cause = "The file is not in UTF-8, UTF-16 or Windows-1252: it is in another code page,"
-        raise refusal(f"{cause} or is not text.", code_pages.REMEDY)
+        raise refusal(f"{cause} or is not text.", SAVE_AS_UTF_8)
     return match
 
 

@@ -1,6 +1,7 @@
 """A file's cells as text, whatever form it came in."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
@@ -8,10 +9,13 @@ import numpy as np
 import polars as pl
 
 from emma.data import Array
-from emma.errors import Problem
-from emma.formats import limits
+from emma.errors import BadInput, Problem
+from emma.formats import limits, names
+from emma.formats.problems import Report, quote
 
 BATCH_CELLS = 200_000
+UNCALCULATED = "(a formula that was never calculated)"  # stands in a workbook's cell
+SAVE_AS_UTF_8 = "Save it as UTF-8: in Excel, as “CSV UTF-8” or as a workbook."
 
 
 @dataclass(frozen=True, repr=False)  # a traceback or log line must not print labels
@@ -21,7 +25,7 @@ class Table:
     separator: str | None = None  # of delimited text
     unnamed: frozenset[str] = frozenset()  # columns whose names the file does not give
     problems: tuple[Problem, ...] = ()  # of rows that were left out as malformed
-    in_code_page: bool = False  # not Unicode, so any text beyond ASCII may be garbled
+    is_unicode: bool = True  # if not, it was read as Windows-1252, and text may be garbled
 
     @property
     def columns(self) -> list[str]:
@@ -29,6 +33,39 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def cells(self, column: str) -> pl.Series:
+        """A column whose values count, so that none of them may be an uncalculated formula."""
+        cells, report = self.frame[column], Report(self.lines)
+        cause = f"The column {quote(column)} has a formula that was never calculated."
+        remedy = "Open the workbook in a spreadsheet, recalculate it and save it, or write values."
+        report.flag(cells == UNCALCULATED, cells, cause, remedy)
+        report.raise_any()
+        return cells
+
+    def flag_garbled(self, column: str, role: str, report: Report) -> None:
+        """Report text that depends on the code page: the byte E8 is è, č, и or half a kanji."""
+        if not self.is_unicode:
+            cells = self.frame[column]
+            is_number = cells.str.contains(r"^[-+–]?\d[\d.,’\xa0]*$")
+            cause = f"The {role} {{value}} is ambiguous: the file is not in UTF-8."
+            garbled = cells.str.contains(r"[^\x00-\x7f]") & ~is_number
+            report.flag(garbled, cells, cause, SAVE_AS_UTF_8)
+
+    def is_row_index(self, column: str) -> bool:
+        """Whether it holds the row numbers that pandas or R write beside the columns."""
+        has_header = len(self.unnamed) < len(self.columns)
+        leads = has_header and column in self.unnamed and column == self.columns[0]
+        if not (leads or names.is_row_number(column)):
+            return False
+        cells = self.frame[column]
+        return bool(cells.str.contains(r"^\d+$").all())
+
+    def describe(self, id_column: str, sources: Sequence[str]) -> str:
+        """The line that tells a sender how the file was read."""
+        rows = "1 row" if len(self) == 1 else f"{len(self):,} rows"
+        encoding = "" if self.is_unicode else " as Windows-1252, since the file is not in UTF-8"
+        return f"Read {rows}{encoding}: ids from {quote(id_column)}, {', '.join(sources)}."
 
     def rows(self, start: int, stop: int | None = None) -> "Table":
         lines = self.lines[start:stop]
@@ -39,6 +76,18 @@ class Table:
             return self
         keep = ~rows.fill_null(False)
         return replace(self, frame=self.frame.filter(keep), lines=self.lines[keep.to_numpy()])
+
+
+@contextmanager
+def noting_encoding(is_unicode: bool) -> Iterator[None]:
+    """Add the encoding to a refusal, since garbled text shows up as any other fault."""
+    try:
+        yield
+    except BadInput as error:
+        if is_unicode or SAVE_AS_UTF_8 in str(error):
+            raise
+        cause = "The file is not in UTF-8, so its text may be garbled."
+        raise type(error)([*error.problems, Problem(cause, SAVE_AS_UTF_8)]) from None
 
 
 def tidy(frame: pl.DataFrame) -> pl.DataFrame:

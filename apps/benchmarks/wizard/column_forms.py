@@ -11,9 +11,7 @@ from django.utils.text import Truncator
 
 from apps.benchmarks.wizard.columns import guess_plan
 from apps.benchmarks.wizard.keeping import Answers
-from emma.formats import code_pages
 from emma.formats.plan import LabelPlan, TaskPlan
-from emma.formats.problems import quote, refusal
 from emma.metrics import get_metric, metric_names
 from emma.spec import TaskKind
 from emma.terms import Track
@@ -52,7 +50,8 @@ class _ColumnField(forms.TypedChoiceField):
 
     def offer(self, names: Sequence[str], chosen: str | None) -> None:
         listed = [(str(i), Truncator(name).chars(60)) for i, name in enumerate(names)]
-        self.choices = listed if self.required else [("", "None"), *listed]
+        blank = "Choose a column" if self.required else "None"
+        self.choices = listed if self.required and chosen else [("", blank), *listed]
         self.coerce = lambda position: names[int(position)]
         self.initial = None if chosen is None else names.index(chosen)
 
@@ -164,9 +163,4 @@ class ColumnsForm(forms.Form):
             if place in given["features"] or (given["all_features"] and name not in used)
             if name != given["id_column"]  # teams get the ids anyway
         )
-        published = {*features, *(task.column for task in tasks if len(tasks) > 1)}
-        for column in self._columns:
-            if column.may_be_garbled and column.name in published:
-                cause = f"The column's name {quote(column.name)} {code_pages.AMBIGUOUS}"
-                raise refusal(cause, code_pages.REMEDY)
         return LabelPlan(tasks, uses[0], uses[1], uses[2], uses[3], features)

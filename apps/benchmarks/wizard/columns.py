@@ -31,7 +31,6 @@ class Column(Value, frozen=True):
     kind: Kind
     distinct: int
     empty: int
-    may_be_garbled: bool = False  # its name
 
 
 def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
@@ -40,7 +39,7 @@ def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
         table = read_table(raw)
     if len(table.columns) < 2:
         raise refusal("The file has only one column.", "It needs one of ids and one of labels.")
-    columns = tuple(_describe(cells, table.in_code_page) for cells in table.frame.iter_columns())
+    columns = tuple(map(_describe, table.frame.iter_columns()))
     if not any(names.is_id(each.name) or _could_be_ids(each, len(table)) for each in columns):
         raise refusal("The file has no ids.", "Add a column `id` that is different in each row.")
     return len(table), columns
@@ -60,27 +59,39 @@ def guess_plan(rows: int, columns: Sequence[Column]) -> LabelPlan:
         column = take(lambda c: pattern.fullmatch(names.name_key(c.name)) and not c.empty)
         return column.name if column else None
 
-    label = take(lambda c: names.name_key(c.name) == "label", lambda c: names.is_label(c.name))
-    ids = take(
-        lambda c: names.name_key(c.name) == "id",
-        lambda c: names.is_id(c.name) and c.distinct == rows,
-        lambda c: _could_be_ids(c, rows),
-        lambda c: names.is_id(c.name),
-        lambda c: True,
+    label = take(
+        lambda c: names.name_key(c.name) == "label",
+        lambda c: names.is_surely_label(c.name),
+        lambda c: names.is_label(c.name),
     )
+    ids = _propose_ids(rows, free)
+    take(lambda c: c is ids)
     group, environment = named(_GROUP), named(_ENVIRONMENT)
     label = label or take(lambda c: True, last=True) or columns[-1]
     metric = "accuracy" if label.kind in (Kind.TEXT, Kind.CODES) else "rmse"
     return LabelPlan((TaskPlan(label.name, metric),), ids.name if ids else None, group, environment)
 
 
+def _propose_ids(rows: int, columns: Sequence[Column]) -> Column | None:
+    """Ids are made public, so none is proposed where another column could be meant."""
+    named = names.matching("id", (column.name for column in columns))
+    if len(named) == 1:
+        return next(column for column in columns if column.name in named)
+    fitting = [column for column in columns if _could_be_ids(column, rows)]
+    by_name = [c for c in fitting if names.is_id(c.name) and not names.is_row_number(c.name)]
+    if len(by_name) == 1:
+        return by_name[0]
+    return columns[0] if fitting == [columns[0]] or len(columns) == 1 else None
+
+
 def _could_be_ids(column: Column, rows: int) -> bool:
-    return column.distinct == rows and column.kind is not Kind.NUMBERS
+    """A few repeats do not rule a column out: they are mistakes, which the reader will name."""
+    return 2 * column.distinct > rows and column.kind is not Kind.NUMBERS
 
 
-def _describe(cells: pl.Series, in_code_page: bool) -> Column:
-    filled, may_be_garbled = cells.drop_nulls(), in_code_page and not cells.name.isascii()
-    return Column(cells.name, _kind(filled), filled.n_unique(), cells.null_count(), may_be_garbled)
+def _describe(cells: pl.Series) -> Column:
+    filled = cells.drop_nulls()
+    return Column(cells.name, _kind(filled), filled.n_unique(), cells.null_count())
 
 
 def _kind(cells: pl.Series) -> Kind:

@@ -72,7 +72,7 @@ def _replayed(export: bytes) -> LogState:
 
 def _predictions(file: Path, dataset: Dataset, track: Track) -> Predictions:
     if track is Track.PREDICTIONS:
-        return read_predictions_for(dataset, file)
+        return read_predictions_for(dataset, file).predictions
     assert dataset.features is not None
     try:
         return models.run_model(read_model(file), models.signature_of(dataset), dataset.features)

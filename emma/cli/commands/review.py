@@ -7,7 +7,7 @@ from rich.progress import track
 from rich.table import Column, Table
 from rich.text import Text
 
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_column_option
 from emma.cli.label_options import label_options
 from emma.data import Dataset, Predictions
 from emma.formats.files import read_path, read_predictions_for
@@ -20,6 +20,7 @@ from emma.review import Review, review
 @click.argument("labels", type=EXISTING_FILE)
 @click.argument("predictions", type=EXISTING_FILE, nargs=-1, required=True)
 @label_options
+@prediction_column_option
 @click.option(
     "--alpha",
     type=click.FloatRange(0, 1, min_open=True, max_open=True),
@@ -29,22 +30,30 @@ from emma.review import Review, review
 )
 @json_option
 def command(
-    labels: Path, predictions: tuple[Path, ...], plan: LabelPlan, alpha: float, as_json: bool
+    labels: Path,
+    predictions: tuple[Path, ...],
+    plan: LabelPlan,
+    prediction_column: str,
+    alpha: float,
+    as_json: bool,
 ) -> None:
     """Judge a history of looks at LABELS. Give the PREDICTIONS files oldest first."""
     dataset = read_path(labels, lambda raw: read_labels(raw, plan))
-    result = review(dataset.spec, dataset.labels, _read(predictions, dataset), alpha)
+    looks = _read(predictions, dataset, prediction_column)
+    result = review(dataset.spec, dataset.labels, looks, alpha)
     if as_json:
         echo_json(result)
     else:
         _show(result)
 
 
-def _read(paths: tuple[Path, ...], dataset: Dataset) -> Iterator[tuple[str, Predictions]]:
+def _read(
+    paths: tuple[Path, ...], dataset: Dataset, column: str
+) -> Iterator[tuple[str, Predictions]]:
     console = Console(stderr=True)
     quiet = not console.is_terminal
     for path in track(paths, "Reading", console=console, transient=True, disable=quiet):
-        yield click.format_filename(path), read_predictions_for(dataset, path)
+        yield click.format_filename(path), read_predictions_for(dataset, path, column).predictions
 
 
 def _show(result: Review) -> None:

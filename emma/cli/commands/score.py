@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_column_option
 from emma.cli.label_options import label_options
 from emma.data import Dataset, Predictions
 from emma.errors import BadInput
@@ -17,12 +17,16 @@ from emma.scoring import evaluate
 @click.argument("labels", type=EXISTING_FILE)
 @click.argument("predictions", type=EXISTING_FILE)
 @label_options
+@prediction_column_option
 @json_option
-def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> None:
+def command(
+    labels: Path, predictions: Path, plan: LabelPlan, prediction_column: str, as_json: bool
+) -> None:
     """Score PREDICTIONS on every row of LABELS, exactly and with no server."""
     dataset = read_path(labels, lambda raw: read_labels(raw, plan))
     spec, rows = dataset.spec, len(dataset.ids)
-    predicted = read_predictions_for(dataset, predictions)
+    file = read_predictions_for(dataset, predictions, prediction_column)
+    predicted = file.predictions
     _warn_of_other_words(dataset, predicted)
     estimate = evaluate(spec, dataset.labels, predicted)
     if estimate is None:
@@ -37,6 +41,8 @@ def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> 
                 "interval": estimate.interval,
                 "standard_error": estimate.standard_error,
                 "breakdown": estimate.breakdown,
+                "read_as": file.read_as,
+                "labels_read_as": dataset.read_as,
             }
         )
         return
@@ -47,6 +53,7 @@ def command(labels: Path, predictions: Path, plan: LabelPlan, as_json: bool) -> 
     for cell in estimate.breakdown if spec.is_aggregate else ():
         place = " in ".join(filter(None, [cell.task, cell.environment]))
         click.echo(f"  {place}: {cell.score:.6g}")
+    click.echo(f"Labels: {dataset.read_as}\nPredictions: {file.read_as}")
 
 
 def _warn_of_other_words(dataset: Dataset, predicted: Predictions) -> None:

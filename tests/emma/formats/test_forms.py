@@ -49,7 +49,7 @@ FORMS = {
     "no header, empty row": BODY.replace("\nnull", "\n\nnull"),
     "id last": FRAME[["prediction", "id"]].to_csv(index=False),
     "other order": FRAME[::-1].to_csv(index=False),
-    "extra columns": FRAME.assign(note='a "b"\nc').to_csv(index=False, header=["id", "y", "note"]),
+    "extra columns": FRAME.assign(note='a "b"\nc').to_csv(index=False),
     "title": "Run 4, final\n\n" + CSV + ",\n\n",
     "title over other names": "Exported,2024\nRows,8\n\nfile,out\n" + BODY,
     "comments": "# lr=0.1, seed=3\n" + CSV.replace("\nnull", "\n# half way, ok\nnull"),
@@ -94,7 +94,10 @@ def test_every_form_gives_the_same_predictions(form):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_same_labels(form):
-    dataset = read_labels(encoded(FORMS[form]), LabelPlan((TaskPlan(None, "mae"),)))
+    dataset = read_labels(
+        encoded(FORMS[form]).replace(b"prediction,note", b"label,note"),
+        LabelPlan((TaskPlan(None, "mae"),)),
+    )
     assert dict(zip(dataset.ids, dataset.labels.values["label"], strict=True)) == MAPPING
 
 
@@ -201,7 +204,7 @@ def test_a_message_holds_no_terminal_codes(refusal):
 
 @pytest.mark.parametrize(
     "content",
-    [",name,prediction\n0,2,30\n1,0,10\n2,1,20", "2,30\n0,10\n1,20", "0,10\n1,20\n2,30",
+    [",image_id,prediction\n0,2,30\n1,0,10\n2,1,20", "2,30\n0,10\n1,20", "0,10\n1,20\n2,30",
      "0,1\n2,30\n0,10\n1,20", "id,prediction\n2.0,30\n0.0,10\n1.0,20"],
 )  # fmt: skip
 def test_ids_that_count_from_zero_are_told_from_counters_and_headers(content):

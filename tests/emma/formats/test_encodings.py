@@ -6,7 +6,6 @@ from click.testing import CliRunner
 
 from emma.cli.commands.score import command as score
 from emma.formats.hidden import read_dataset
-from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.predictions import read_predictions
 from emma.spec import Spec, Task, TaskKind
@@ -104,18 +103,18 @@ def test_the_refusal_of_labels_quotes_none(refusal):
 def test_text_that_does_not_count_may_be_in_any_code_page(page, words):
     text = f"{words[0]}\r\n\r\n" + table(f"id;label;{words[1]}", "r{n};a{bit};{word}", words)
     dataset = read_dataset(text.encode(page), LabelPlan((TaskPlan("label", "accuracy", (), True),)))
-    raw = text.replace("label", "prediction").encode(page)
+    raw = (text := text.replace("label", "prediction")).encode(page)
     predicted = read_predictions(raw, dataset.spec, IDS)["label"]
     assert predicted.tolist() == read_predictions(text.encode(), OPEN, IDS)["label"].tolist()
     assert predicted.tolist() == dataset.labels.values["label"].tolist()
 
 
 def test_western_text_is_read_where_the_benchmark_bears_it_out():
-    plan = LabelPlan((TaskPlan("label", "accuracy", WESTERN),), features=("Größe",))
-    raw = table("id;label;Größe", "r{n};{word};1\u00a0234,5", WESTERN).encode("cp1252")
+    plan = LabelPlan((TaskPlan("label", "accuracy", WESTERN),), features=("size",))
+    raw = table("id;label;size", "r{n};{word};1\u00a0234,5", WESTERN).encode("cp1252")
     dataset = read_dataset(raw, plan)
     assert dataset.labels.values["label"].tolist() == [0, 1] * 10
-    assert dataset.features["Größe"].unique().to_list() == [1234.5]
+    assert dataset.features["size"].unique().to_list() == [1234.5]
     raw = "id;Prédiction\r\nSão Paulo;Malmö\r\nMalmö;São Paulo".encode("cp1252")
     assert read_predictions(raw, dataset.spec, pl.Series(WESTERN))["label"].tolist() == [1, 0]
 
@@ -125,9 +124,8 @@ def test_scoring_reads_western_labels_that_the_predictions_match_and_blames_othe
         text = table("id,label", "{word}{n},{word}", words)
         (labels := tmp_path / "labels.csv").write_bytes(text.encode(page))
         (predictions := tmp_path / "predictions.csv").write_bytes(text.encode())
-        assert read_labels(labels.read_bytes(), LabelPlan(ACCURACY)).doubts
         arguments = [str(labels), str(predictions), "--metric", "accuracy", "--json"]
         return CliRunner().invoke(score, arguments)
 
     assert json.loads(run(WESTERN, "cp1252").output)["score"] == 1
-    assert names_the_cause(str(run(WORDS["gbk"], "gbk").exception))
+    assert "not in UTF-8" in str(run(WORDS["gbk"], "gbk").exception)
