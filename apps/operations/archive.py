@@ -8,6 +8,7 @@ import html
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
+from io import BytesIO
 from pathlib import Path
 from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
@@ -16,7 +17,8 @@ from django.contrib.auth.models import AnonymousUser
 from django.contrib.staticfiles import finders
 from django.contrib.staticfiles.storage import staticfiles_storage
 from django.core.exceptions import PermissionDenied
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.core.handlers.wsgi import WSGIRequest
+from django.http import Http404, HttpResponse
 from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.urls import Resolver404, resolve, reverse
@@ -53,16 +55,20 @@ def archive(slug: str) -> Iterator[tuple[str, Iterable[bytes]]]:
         yield from _Site(benchmark).files()
 
 
-class _Stranger(HttpRequest):
+class _Stranger(WSGIRequest):
     def __init__(self, address: str) -> None:
-        super().__init__()
         site, wanted = urlsplit(settings.EMMA_URL), urlsplit(address)
-        self.method, self.user, self.GET = "GET", AnonymousUser(), QueryDict(wanted.query)
-        self.path = self.path_info = wanted.path
-        self.META = {"HTTP_HOST": site.netloc, "QUERY_STRING": wanted.query}
-
-    def _get_scheme(self) -> str:
-        return urlsplit(settings.EMMA_URL).scheme
+        super().__init__(
+            {
+                "REQUEST_METHOD": "GET",
+                "HTTP_HOST": site.netloc,
+                "PATH_INFO": wanted.path,
+                "QUERY_STRING": wanted.query,
+                "wsgi.url_scheme": site.scheme,
+                "wsgi.input": BytesIO(),
+            }
+        )
+        self.user = AnonymousUser()
 
     def answer(self) -> HttpResponse | None:
         match = self.resolver_match = resolve(self.path)

@@ -98,7 +98,8 @@ def _models(schema: Apps) -> list[Any]:
 
 
 def _fields(model: Any) -> list[Any]:
-    return list(model._meta.local_concrete_fields)
+    fields = model._meta.get_fields(include_parents=False)
+    return [field for field in fields if field.concrete and not field.many_to_many]
 
 
 def _pages(model: Any) -> Iterator[list[list[Any]]]:

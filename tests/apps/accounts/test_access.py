@@ -106,9 +106,9 @@ def test_a_session_cannot_write_to_the_api_without_its_csrf_token(client, founde
     assert client.post("/api/founder").status_code == 403
 
 
-def test_a_described_view_keeps_its_rule_and_gains_refusals():
+def test_a_described_view_keeps_its_rule_and_gains_refusals(client):
     description = SchemaGenerator(patterns=[path("api/<name>", api)]).get_schema(public=True)
-    assert api.access is page.access is owns
+    assert client.get("/api/founder").status_code == 401
     assert set(description["paths"]["/api/{name}"]["post"]["responses"]) == {"201", "4XX", "503"}
     assert description["components"]["securitySchemes"]["token"]["scheme"] == "bearer"
 

@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 from django.utils import timezone
 
@@ -140,6 +142,29 @@ def test_rows_cached_for_an_insider_s_token_reach_nobody_else(client, kind):
             404,
             404,
         ]
+
+
+def test_a_cached_page_holds_no_visitor_s_cookie_or_form_token(client, release):
+    world.close(release)
+    for address in (PAGE, PAGE + "embed/", PAGE + "releases/1/before-and-after/"):
+        page = client.get(address)
+        assert (page.status_code, dict(page.cookies)) == (200, {})
+        assert "csrf" not in page.text
+        assert "style-src 'self';" in page["Content-Security-Policy"] + ";"
+
+
+def test_large_answers_cannot_fill_the_memory(client, release, monkeypatch, settings):
+    monkeypatch.setattr("apps.leaderboard.caching._LARGE_BYTES", 100)
+    most = settings.CACHES["large_boards"]["OPTIONS"]["MAX_ENTRIES"]
+
+    def queries(number):
+        with CaptureQueriesContext(connection) as made:
+            assert client.get(API, {"n": number}).status_code == 200
+        return len(made)
+
+    assert min(map(queries, range(most + 1))) > 1
+    assert queries(most) == 1
+    assert queries(0) > 1
 
 
 def test_a_benchmark_made_private_is_as_absent_as_one_that_never_was(client, release, teams):
