@@ -10,7 +10,7 @@ from django.http import FileResponse, Http404
 
 from apps.accounts.access import Visitor
 from apps.benchmarks.custody import files, public_name
-from apps.benchmarks.models import Release
+from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.rules import may_fetch_data
 from apps.benchmarks.selectors import get_release
 from emma import models
@@ -45,6 +45,15 @@ class Download:
     def purpose(self) -> str:
         return own_files(self.release).get(self.name, "")
 
+    @property
+    def path(self) -> str:
+        """Tells it from a file of the same name in another release."""
+        return f"release {self.release.number}/{self.name}"
+
+    def read(self) -> bytes:
+        with self._open() as file:
+            return file.read()
+
     def response(self) -> FileResponse:
         """Always an attachment of no known type, so that an uploaded page is never shown."""
         response = FileResponse(
@@ -74,6 +83,12 @@ def downloads_of(release: Release) -> list[Download]:
     names = {*release.files, *([PRACTICE_BATCH] if release.takes_models else [])}
     own = [name for name in own_files(release) if name in names]
     return [Download(release, name) for name in [*own, *sorted(names.difference(own))]]
+
+
+def published_files(benchmark: Benchmark) -> list[Download]:
+    """Each release's inputs and added downloads, which a later release is checked against."""
+    stored = [Download(each, name) for each in benchmark.releases.all() for name in each.files]
+    return [each for each in stored if not each.purpose or each.name == INPUTS_FILE]
 
 
 def get_download(user: Visitor, slug: str, number: int, name: str) -> Download:

@@ -1,13 +1,23 @@
-"""Django writes a large upload to a temporary file. Labels must never lie there in the clear."""
+"""What the pages that take labelled files and downloads have in common."""
 
 from functools import wraps
 from typing import Any
 
+from django import forms
 from django.core.files.uploadhandler import MemoryFileUploadHandler
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 from apps.accounts.access import View
+
+
+def confirmation_field(*, required: bool = False) -> forms.BooleanField:
+    return forms.BooleanField(
+        label="I have checked it myself, and it gives no label away",
+        required=required,
+        help_text="Needed only for what EMMA says it could not check. A file in which it finds "
+        "labels is refused all the same.",
+    )
 
 
 class _AlwaysInMemory(MemoryFileUploadHandler):
@@ -16,8 +26,9 @@ class _AlwaysInMemory(MemoryFileUploadHandler):
 
 
 def in_memory(view: View) -> View:
-    """Put it under `allow`, so that a stranger's upload is never read.
+    """Keep a view's uploads in memory: Django would write a large one to disk, unencrypted.
 
+    Put this under `allow`, so that a stranger's upload is never read.
     The CSRF check reads the body, so it moves from the middleware to after the handlers are set.
     """
     protected = csrf_protect(view)

@@ -4,6 +4,7 @@ import click
 
 from apps.operations import boot
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.sealing_options import allow_unchecked_option, show_warning
 from emma.errors import BadInput
 from emma.formats.files import read_path
 
@@ -17,6 +18,7 @@ from emma.formats.files import read_path
     "--inputs", type=EXISTING_FILE, help="Their inputs, published when the release opens."
 )
 @click.option("--allow-overlap", is_flag=True, help="Take rows used before. The count is logged.")
+@allow_unchecked_option
 @click.option("--cause", type=click.Choice(["new_rows", "bug"]), default="new_rows")
 @click.option(
     "--window",
@@ -30,6 +32,7 @@ def command(
     labels: Path | None,
     inputs: Path | None,
     allow_overlap: bool,
+    allow_unchecked: bool,
     cause: str,
     window: int | None,
     as_json: bool,
@@ -44,7 +47,10 @@ def command(
     from apps.stewardship.rotation import NewRows, rotate
 
     beside = (inputs.name, read_path(inputs, bytes)) if inputs else None
-    rows = NewRows(read_path(labels, bytes), beside, allow_overlap) if labels else None
+    rows = None
+    if labels:
+        content = read_path(labels, bytes)
+        rows = NewRows(content, beside, allow_overlap, allow_unchecked, show_warning)
     new = rotate(benchmark_named(slug), rows, cause=Rotation.Cause(cause), window_days=window)
     opens_at = new.rotation.opens_at
     if as_json:

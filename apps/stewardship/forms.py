@@ -4,6 +4,7 @@ from typing import Any
 from django import forms
 
 from apps.benchmarks.models import Custody, Release
+from apps.benchmarks.uploads import confirmation_field
 from apps.preregistration.forms import Text
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.models import Rotation
@@ -82,6 +83,7 @@ class RotationForm(forms.Form):
         required=False,
         help_text="As when you correct labels. Their number is logged, and shown with the release.",
     )
+    allow_unchecked = confirmation_field()
     cause = forms.ChoiceField(
         label="Why", choices=[(each, each.label) for each in list(Rotation.Cause)[1:]]
     )
@@ -100,7 +102,7 @@ class RotationForm(forms.Form):
         if current.benchmark.kind.takes_registrations:
             self.fields["window"].help_text += " More gives teams time to pre-register."
         if not self.takes_rows:
-            del self.fields["labels"], self.fields["allow_overlap"]
+            del self.fields["labels"], self.fields["allow_overlap"], self.fields["allow_unchecked"]
         if not self.takes_rows or current.takes_models:
             del self.fields["inputs"]
 
@@ -110,7 +112,8 @@ class RotationForm(forms.Form):
         given = self.cleaned_data
         inputs = given.get("inputs")
         beside = (inputs.name, content_of(inputs)) if inputs else None
-        return NewRows(content_of(given["labels"]), beside, given["allow_overlap"])
+        labels = content_of(given["labels"])
+        return NewRows(labels, beside, given["allow_overlap"], given["allow_unchecked"])
 
 
 class CarryOverForm(forms.Form):

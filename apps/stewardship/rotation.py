@@ -4,8 +4,9 @@
 step is read off the database and checked again under the lock, so any worker may take it.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db.models import F, QuerySet
@@ -20,19 +21,22 @@ from apps.benchmarks.labelled import read_new_rows, with_inputs
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.people import people_of
 from apps.benchmarks.selectors import current_release
-from apps.benchmarks.services import releases
+from apps.benchmarks.services import publishing, releases
 from apps.benchmarks.services.settings import set_deadline
 from apps.benchmarks.writing import record_signed, writing_to
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import Rotation, Schedule
 from apps.stewardship.selectors import published_secrets
+from emma.advice import advise
+from emma.advice.leaks import leak_warnings
+from emma.advice.publishing import Findings
 from emma.custody import regeneration
+from emma.custody.checks import check_overlap
 from emma.custody.custodian import check_source
-from emma.custody.overlap import check_overlap
 from emma.custody.statements import INPUTS_FILE, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
-from emma.errors import BadInput
+from emma.errors import BadInput, Problem
 from emma.formats.plan import LabelPlan
 from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
 from emma.values import from_json
@@ -45,13 +49,16 @@ class NewRows:
     labels: bytes
     inputs: tuple[str, bytes] | None = None  # a file's name and content
     allow_overlap: bool = False
+    allow_unchecked: bool = False
+    # Shows each warning about the rows. Without it, warnings of a leak must be confirmed.
+    warn: Callable[[Problem], None] | None = None
 
 
 @dataclass(frozen=True)
 class _Sealed:
     signed: Signed[ReleaseSealed]
     reused: int = 0
-    download: tuple[str, bytes] | None = None
+    downloads: dict[str, bytes] = field(default_factory=dict)
 
 
 def why_no_rotation(current: Release) -> str | None:
@@ -83,16 +90,18 @@ def rotate(
     if not 0 <= window <= LONGEST_WINDOW_DAYS:
         raise BadInput(f"The window for pre-registration is 0 to {LONGEST_WINDOW_DAYS} days.")
     _check_rotatable(old)
+    seen = publishing.checked_state(benchmark)
     sealed = _seal(old, rows)  # slow, so it is done before the lock is taken
     with writing_to(old) as (log, old):
         _check_rotatable(old)
+        publishing.expect_state(benchmark, seen)
         uid = sealed.signed.statement.release if sealed else None
         custody, reused = Custody(old.custody), sealed.reused if sealed else 0
         new = releases.draft_release(old.benchmark, custody, uid, cause=cause.value, by=by)
         if sealed:
             new = releases.record_seal(new, sealed.signed)
-            if sealed.download:
-                new = releases.attach_file(new, *sealed.download, by)
+            for name, content in sealed.downloads.items():
+                new = publishing.attach_file(new, name, content, by)
         opens_at = log.now + timedelta(days=window)
         Rotation.objects.create(release=new, cause=cause, opens_at=opens_at, reused_rows=reused)
         if old.stage == Stage.OPEN and not window:
@@ -168,21 +177,27 @@ def _seal(old: Release, rows: NewRows | None) -> _Sealed | None:
         return _Sealed(releases.seal_in_house(Generated(generator, old.seal.rows), old.terms))
     if rows is None:
         raise BadInput("This benchmark holds a labelled file, so rotating it needs new rows.")
-    dataset, download = _read(old, rows)
+    dataset, downloads = _read(old, rows)
     terms = replace(old.terms, spec=dataset.spec)
     check_source(dataset, terms.track)
     used = [release.seal for release in old.benchmark.releases.exclude(opened_at=None)]
     reused = check_overlap(embedded(), used, dataset, allow=rows.allow_overlap)
-    return _Sealed(releases.seal_in_house(dataset, terms), reused, download)
+    findings = publishing.check_next_release(old.benchmark, dataset, terms.track, downloads)
+    if rows.warn:
+        for warning in advise(dataset, terms.split):
+            rows.warn(warning)
+    else:
+        findings += Findings(unchecked=tuple(leak_warnings(dataset, terms.split)))
+    findings.enforce(allow_unchecked=rows.allow_unchecked)
+    return _Sealed(releases.seal_in_house(dataset, terms), reused, downloads)
 
 
-def _read(old: Release, rows: NewRows) -> tuple[Dataset, tuple[str, bytes] | None]:
+def _read(old: Release, rows: NewRows) -> tuple[Dataset, dict[str, bytes]]:
     benchmark = old.benchmark
     dataset = read_new_rows(benchmark, rows.labels)
     if rows.inputs:
         plan = from_json(benchmark.label_plan, LabelPlan) if benchmark.label_plan else LabelPlan(())
-        dataset, downloads = with_inputs(dataset, plan, old.terms.track, *rows.inputs)
-        return dataset, next(iter(downloads.items()), None)
+        return with_inputs(dataset, plan, old.terms.track, *rows.inputs)
     if dataset.features is None and INPUTS_FILE in old.files:
         raise BadInput(f"{old} published its inputs, so bring those of the new rows too.")
-    return dataset, None
+    return dataset, {}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from emma.advice.leaks import duplicate_rows, telling_order
+from emma.advice.leaks import leak_warnings
 from emma.advice.sizing import PartResolution, Resolution, resolution, small_parts
 from emma.data import Array, Dataset
 from emma.errors import Problem
@@ -19,7 +19,7 @@ MIN_CLASS_ROWS = 5
 
 def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
     """What would leak or mislead. Raises `BadInput` only if the split cannot be drawn."""
-    problems = [*telling_order(dataset, plan), *duplicate_rows(dataset), *_constant_labels(dataset)]
+    problems = [*leak_warnings(dataset, plan), *_constant_labels(dataset)]
     split = draw_split(dataset.spec, dataset.labels, plan, b"")
     parts = list(shares(plan))
     return [

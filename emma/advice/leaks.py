@@ -1,4 +1,4 @@
-"""Ways in which a held-out set gives its labels away."""
+"""Warns of ids, row order and duplicate rows that would help a team to guess the labels."""
 
 from __future__ import annotations
 
@@ -24,7 +24,11 @@ LEAST_EFFECT = 0.1
 LEAST_DEVIATIONS = 4.5
 
 
-def telling_order(dataset: Dataset, plan: SplitPlan) -> Iterator[Problem]:
+def leak_warnings(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
+    return [*_telling_order(dataset, plan), *_duplicate_rows(dataset)]
+
+
+def _telling_order(dataset: Dataset, plan: SplitPlan) -> Iterator[Problem]:
     labels = dataset.labels
     # Neighbours in time are alike by nature, and a split by time allows for it.
     if plan.by_time or not len(labels):
@@ -46,7 +50,7 @@ def telling_order(dataset: Dataset, plan: SplitPlan) -> Iterator[Problem]:
             )
 
 
-def duplicate_rows(dataset: Dataset) -> Iterator[Problem]:
+def _duplicate_rows(dataset: Dataset) -> Iterator[Problem]:
     features, groups = dataset.features, dataset.labels.groups
     if features is None or features.is_empty():
         return
@@ -81,7 +85,7 @@ def _halves(values: Array) -> Array:
 
 
 def _id_orders(ids: pl.Series) -> list[Array]:
-    """A sample of rows with like ids side by side: by number, start, end and letters."""
+    """Sort a sample of rows by id in four ways: as numbers, as text, from the end, by letters."""
     words = random_words(b"", "id sample", min(len(ids), ID_SAMPLE))
     drawn = len(ids) > ID_SAMPLE
     sample = np.unique(words % len(ids)).astype(np.intp) if drawn else np.arange(len(ids))
@@ -92,7 +96,10 @@ def _id_orders(ids: pl.Series) -> list[Array]:
 
 
 def _neighbours_tell(codes: Array, groups: Array | None, order: Array) -> bool:
-    """A runs test. Rows of one group may agree, and two groups count as neighbours once."""
+    """Test whether neighbours in this order share a label more, or less, than chance predicts.
+
+    Rows of one group may well agree, so only neighbours from two groups count, once for each pair.
+    """
     first, second = order[:-1], order[1:]
     if groups is not None:
         first, second = (rows[groups[order[:-1]] != groups[order[1:]]] for rows in (first, second))

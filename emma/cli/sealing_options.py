@@ -16,6 +16,7 @@ from emma.cli.group import EXISTING_FILE
 from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
 from emma.data import Dataset
+from emma.errors import Problem
 from emma.formats.files import read_path
 from emma.formats.hidden import read_dataset
 from emma.formats.plan import LabelPlan
@@ -23,6 +24,12 @@ from emma.scenes import get_generator
 from emma.terms import Policy, SplitPlan, Terms, Track
 
 DEFAULT_ROWS = 8000
+
+allow_unchecked_option = click.option(
+    "--allow-unchecked",
+    is_flag=True,
+    help="Confirm that what EMMA could not check gives no label away.",
+)
 
 _OPTIONS = [
     click.option("--generator", metavar="NAME", help="Such as radio."),
@@ -104,7 +111,11 @@ class Sealing:
 
 def warn(source: Dataset | Generated, terms: Terms) -> None:
     for warning in advise(source, terms.split) if isinstance(source, Dataset) else ():
-        click.echo(f"Warning: {warning}", err=True)
+        show_warning(warning)
+
+
+def show_warning(warning: Problem) -> None:
+    click.echo(f"Warning: {warning}", err=True)
 
 
 def sealing_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,7 +6,6 @@ import msgspec
 import numpy as np
 from cachetools import LRUCache
 
-from emma.advice.inputs import check_features
 from emma.custody.held import HeldRelease
 from emma.custody.keys import CustodyKeys
 from emma.custody.statements import Signed
@@ -32,8 +31,8 @@ def check_source(source: Dataset | Generated, track: Track) -> None:
             raise BadInput(str(error)) from None
         if isinstance(source, Dataset):
             signature_of(source)
-    elif isinstance(source, Dataset):
-        check_features(source)
+    elif isinstance(source, Dataset) and source.features is not None and "id" in source.features:
+        raise BadInput("An input column cannot be named `id`, as the ids are. Rename it.")
     if isinstance(source, Generated) and source.rows > MAX_GENERATED_ROWS:
         raise TooLarge(f"A generated set may have at most {MAX_GENERATED_ROWS:,} rows.")
 
@@ -78,8 +77,13 @@ class Custodian:
 
     def hold_uncached(self, seal: ReleaseSealed) -> HeldRelease:
         """Load the release from storage, and check it against its seal."""
-        store = self.release_store(seal.release)
-        return HeldRelease(seal, msgspec.msgpack.decode(store.get("vault"), type=Vault), store)
+        return HeldRelease(seal, self._vault(seal), self.release_store(seal.release))
+
+    def load_rows(self, seal: ReleaseSealed) -> Dataset:
+        return self._vault(seal).load_rows(seal, features=True)
+
+    def _vault(self, seal: ReleaseSealed) -> Vault:
+        return msgspec.msgpack.decode(self.release_store(seal.release).get("vault"), type=Vault)
 
     def release_store(self, release: str) -> ReleaseStore:
         return ReleaseStore(release, self.keys, self._store)

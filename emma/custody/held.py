@@ -13,7 +13,6 @@ from typing import TypeVar
 from cachetools import LRUCache, cached
 
 from emma import models
-from emma.advice.inputs import check_download
 from emma.custody.collusion import CollusionMonitor
 from emma.custody.predictions import AttemptPredictions
 from emma.custody.publication import public_files
@@ -70,10 +69,6 @@ class HeldRelease:
     def open(self) -> Opening:
         files = public_files(self._with_inputs(), self.seal)
         return Opening(self.sign(ReleaseOpened(self.seal.release, files_digest(files))), files)
-
-    def check_download(self, content: bytes) -> None:
-        """Raises BadInput if publishing this file would give the labels away."""
-        check_download(self._with_inputs(features=False), content)
 
     def judge(
         self,

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from emma.custody.checks import check_overlap
 from emma.custody.custodian import check_source
-from emma.custody.overlap import check_overlap
 from emma.custody.regeneration import why_secret_is_withheld
 from emma.custody.vault import Generated
 from emma.data import Dataset

@@ -18,7 +18,7 @@ from click.testing import CliRunner
 from django.db import connection
 from moto.server import ThreadedMotoServer
 
-from apps.benchmarks.services.releases import attach_file, remove_file
+from apps.benchmarks.services.publishing import attach_file, remove_file
 from apps.commands import main
 from apps.operations.backup import container
 from apps.operations.backup.saving import save

@@ -12,8 +12,10 @@ from apps.audit import services as audit
 from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.models import Benchmark, Custody, Release, Role
 from apps.benchmarks.services import releases, roles
+from apps.benchmarks.services.publishing import attach_file
 from apps.benchmarks.services.settings import set_deadline
 from apps.benchmarks.writing import record, writing
+from emma.custody.checks import check_release
 from emma.custody.custodian import check_source
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -31,10 +33,12 @@ def create_benchmark(
     steward: User | None = None,
     deadline: Deadline | None = None,
     downloads: Mapping[str, bytes] | None = None,
+    allow_unchecked: bool = False,
 ) -> Release:
     """Save a new benchmark with its first release sealed under operator custody, or nothing."""
     check_new(benchmark)
     check_source(source, terms.track)
+    check_release(source, terms.track, downloads or {}).enforce(allow_unchecked=allow_unchecked)
     # Sealing is slow for a large file, so it is done before the database is locked.
     signed = releases.seal_in_house(source, terms)
     with transaction.atomic():
@@ -42,7 +46,7 @@ def create_benchmark(
         release = draft_benchmark(benchmark, Custody.OPERATOR, uid, operator, steward, deadline)
         release = releases.record_seal(release, signed)
         for name, content in (downloads or {}).items():
-            release = releases.attach_file(release, name, content, operator)
+            release = attach_file(release, name, content, operator)
         return release
 
 

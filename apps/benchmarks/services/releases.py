@@ -1,17 +1,12 @@
 """A release's way from draft to open. Closing and rotation are in `stewardship`."""
 
-import hashlib
 import uuid
-
-from django.core.files.storage import default_storage
-from django.utils.text import get_valid_filename
 
 from apps.accounts.models import User
 from apps.audit.models import Entry, Log
 from apps.benchmarks.custody import embedded, files, held, public_name
-from apps.benchmarks.downloads import own_files
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
-from apps.benchmarks.writing import record, record_change, record_signed, writing, writing_to
+from apps.benchmarks.writing import record, record_signed, writing, writing_to
 from emma.custody.statements import Opening, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -70,34 +65,8 @@ def record_past(
     return record(log, past, by)
 
 
-def attach_file(release: Release, name: str, content: bytes, by: User | None = None) -> Release:
-    """Add a download, or replace one. It is served only once the release has opened."""
-    name = download_name(release, name)
-    files.write(public_name(release, name), content)
-    with writing_to(release) as (log, release):
-        release.files[name] = len(content)
-        release.save(update_fields=["files"])
-        record_change(log, {"downloads": [name, hashlib.sha256(content).hexdigest()]}, by)
-    return release
-
-
-def remove_file(release: Release, name: str, by: User | None = None) -> None:
-    with writing_to(release) as (log, release):
-        if name in own_files(release) or release.files.pop(name, None) is None:
-            raise BadInput("Only a download that an operator added can be removed.")
-        release.save(update_fields=["files"])
-        record_change(log, {"downloads": [name, None]}, by)
-    default_storage.delete(public_name(release, name))
-
-
-def download_name(release: Release, name: str) -> str:
-    """Safe in a path and an address, and never that of a file which the custodian signs for."""
-    name = get_valid_filename(f"_{name[-60:]}").strip("._") or "download"
-    return f"extra-{name}" if name.casefold() in own_files(release) else name
-
-
 def open_release(release: Release, by: User | None = None) -> Release:
-    """Unseal. Under steward custody the release is `opening` until the steward has answered."""
+    """Publish its files and take uploads. A co-steward's release is `opening` until they answer."""
     expect(release, Stage.SEALED)
     opening = held(release).open() if release.custody == Custody.OPERATOR else None
     with writing_to(release) as (log, release):

@@ -12,6 +12,7 @@ from apps.accounts.models import User
 from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Setup
 from apps.benchmarks.wizard.columns import Column
+from emma.errors import Problem
 from emma.formats.plan import LabelPlan
 from emma.terms import Track
 from emma.values import Value, from_json, to_json
@@ -31,7 +32,7 @@ class Kept(StrEnum):
 
 
 class Answers(Value, frozen=True):
-    """Nothing here is a label."""
+    """What the operator has chosen so far. It is stored in the clear, so it holds no label."""
 
     title: str
     preset: str
@@ -42,6 +43,8 @@ class Answers(Value, frozen=True):
     columns: tuple[Column, ...] = ()
     plan: LabelPlan | None = None  # once the columns have been chosen
     inputs_name: str = ""
+    # What the check for labels could not clear. It is slow, so it runs when the columns are chosen.
+    unchecked: tuple[Problem, ...] | None = None
 
 
 def own_setup(user: Visitor, uid: UUID) -> Setup | None:

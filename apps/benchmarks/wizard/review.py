@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from itertools import count
 
+from django import forms
 from django.http import QueryDict
 from django.utils.text import slugify
+from msgspec.structs import replace
 
 from apps.accounts.models import User
 from apps.benchmarks.forms import DeadlineForm, DetailsForm
@@ -12,10 +14,13 @@ from apps.benchmarks.kinds import HOLDOUT
 from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
+from apps.benchmarks.uploads import confirmation_field
 from apps.benchmarks.wizard.forms import LaunchForm, ShipRuleForm, TermsForm
 from apps.benchmarks.wizard.keeping import Answers, Kept, Source, answers_of, kept
 from apps.benchmarks.wizard.presets import PRESETS
 from emma.advice import Resolution, advise, resolution
+from emma.custody.checks import check_release
+from emma.custody.custodian import check_source
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput, Problem
@@ -36,13 +41,26 @@ class Forecast:
 def load(
     setup: Setup, answers: Answers, inputs: bytes | None = None
 ) -> tuple[Dataset, dict[str, bytes]]:
-    """The labelled file's rows, and the downloads. `inputs` stand in for those that are kept."""
+    """Read the labelled rows and the downloads. `inputs`, if given, replace the stored ones."""
     assert answers.plan is not None
     dataset = read_dataset(kept(setup, Kept.LABELS), answers.plan)
     if not answers.inputs_name:
         return dataset, {}
     raw = inputs or kept(setup, Kept.INPUTS)
     return with_inputs(dataset, answers.plan, answers.track, answers.inputs_name, raw)
+
+
+def checked(setup: Setup, answers: Answers, inputs: bytes | None) -> Answers:
+    """Refuse choices that would publish labels, and note what the operator must confirm."""
+    dataset, downloads = load(setup, answers, inputs)
+    check_source(dataset, answers.track)
+    findings = check_release(dataset, answers.track, downloads)
+    findings.enforce(allow_unchecked=True)
+    return replace(answers, unchecked=findings.unchecked)
+
+
+class ConfirmationForm(forms.Form):
+    allow_unchecked = confirmation_field(required=True)
 
 
 class Review:
@@ -67,6 +85,7 @@ class Review:
         self.details = DetailsForm(data, initial=details, kind=preset.kind)
         self.deadline = DeadlineForm(data)
         self.launch = LaunchForm(data, initial={"slug": self._free_slug})
+        self.confirmation = ConfirmationForm(data) if answers.unchecked else None
         self.rule = None
         if preset.kind.gives_verdict and self.dataset:
             self.rule = ShipRuleForm(data, self.dataset.spec)
@@ -77,8 +96,8 @@ class Review:
         return [] if features is None else features.columns
 
     def is_valid(self) -> bool:
-        forms = (self.terms, self.details, self.deadline, self.launch, self.rule)
-        return all(form.is_valid() for form in forms if form is not None)
+        parts = (self.terms, self.details, self.deadline, self.launch, self.rule, self.confirmation)
+        return all(form.is_valid() for form in parts if form is not None)
 
     def forecast(self) -> Forecast | None:
         if self.dataset is None or self.terms.errors:
@@ -111,6 +130,7 @@ class Review:
             operator=operator,
             deadline=deadline,
             downloads=self.downloads,
+            allow_unchecked=self.confirmation is not None,  # it is valid only if ticked
         )
 
     def _free_slug(self) -> str:

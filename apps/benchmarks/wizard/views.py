@@ -19,8 +19,7 @@ from apps.benchmarks.wizard.column_forms import ColumnsForm
 from apps.benchmarks.wizard.columns import describe
 from apps.benchmarks.wizard.forms import StartForm
 from apps.benchmarks.wizard.keeping import Answers, Kept, Source
-from apps.benchmarks.wizard.review import Review, load
-from emma.custody.custodian import check_source
+from apps.benchmarks.wizard.review import Review, checked
 from emma.errors import BadInput
 
 
@@ -67,7 +66,7 @@ def columns(request: HttpRequest, setup: Setup) -> HttpResponse:
         inputs = upload.read() if upload else None
         with problems_to(form):
             chosen = replace(answers, plan=form.plan(), track=given["track"], inputs_name=name)
-            check_source(load(setup, chosen, inputs)[0], chosen.track)
+            chosen = checked(setup, chosen, inputs)
             if inputs:
                 keeping.keep(setup, Kept.INPUTS, inputs)
             keeping.remember(setup, chosen)
@@ -79,7 +78,11 @@ def columns(request: HttpRequest, setup: Setup) -> HttpResponse:
 @_step
 def review(request: HttpRequest, setup: Setup) -> HttpResponse:
     answers, action = keeping.answers_of(setup), request.POST.get("action")
-    if answers.source is Source.FILE and answers.plan is None:
+    if answers.plan and answers.unchecked is None:  # chosen before an upgrade, so not yet checked
+        with problems_to(request):
+            answers = checked(setup, answers, None)
+            keeping.remember(setup, answers)
+    if answers.source is Source.FILE and answers.unchecked is None:
         return redirect("setup_columns", setup.uid)
     screen = Review(setup, request.POST or None)
     if action in ("open", "create") and screen.is_valid():

@@ -7,7 +7,8 @@ from django.conf import settings
 
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
-from apps.benchmarks.services.releases import attach_file, open_release
+from apps.benchmarks.services.publishing import add_download, attach_file
+from apps.benchmarks.services.releases import open_release
 from apps.dashboards.demo.cast import HOUSE, IMPROVERS, REROLLERS, Cast, free_address
 from apps.scoring.worker import work
 from apps.stewardship.rescoring import start_round
@@ -51,7 +52,7 @@ def play(cast: Cast) -> None:
         training="Adam with scikit-learn's defaults, at most 2,000 epochs, seed 0, on train.csv.",
     )
     cited = {HOUSE: cast.approve(registration)}
-    attach_file(release, "train.csv", (folder / "train.csv").read_bytes())
+    add_download(release, "train.csv", (folder / "train.csv").read_bytes())
     table = pl.read_csv(folder / "predictions.csv")
     *attempts, example = json.loads((folder / "attempts.json").read_text())
     attach_file(release, "example-predictions.csv", _file(table["id"], table[example["column"]]))

@@ -12,13 +12,19 @@ from apps.benchmarks.downloads import Download
 from apps.benchmarks.forms import DeadlineForm, DetailsForm, PolicyForm
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role
 from apps.benchmarks.rules import operates, operates_its_benchmark
-from apps.benchmarks.selectors import active_release, get_benchmark, get_release, open_invites
-from apps.benchmarks.services import releases
+from apps.benchmarks.selectors import (
+    active_release,
+    get_benchmark,
+    get_release,
+    open_invites,
+    release_numbered,
+)
+from apps.benchmarks.services import publishing, releases
 from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
 from apps.benchmarks.uploads import in_memory
 from apps.dashboards.operator.forms import BaselineForm, DownloadForm, sent
 from apps.dashboards.operator.selectors import teams_of
-from apps.dashboards.operator.services import add_baseline, add_download
+from apps.dashboards.operator.services import add_baseline
 from apps.stewardship.closing import close_release
 from apps.stewardship.selectors import open_flags, waiting_registrations
 from apps.submissions.models import Status
@@ -91,7 +97,10 @@ def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     if download.is_valid():
         with problems_to(download):
             upload = download.cleaned_data["download"]
-            add_download(release, upload.name, upload.read(), user)
+            confirmed = download.cleaned_data["allow_unchecked"]
+            publishing.add_download(
+                release, upload.name, upload.read(), user, allow_unchecked=confirmed
+            )
             return done(request, "The download is added.")
     if baseline.is_valid():
         with problems_to(baseline):
@@ -100,15 +109,16 @@ def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             return done(request, "The baseline is being scored.")
     if name := request.POST.get("remove"):
         with problems_to(request):
-            releases.remove_file(release, name, user)
-            return done(request, "The download is removed.")
+            owner = release_numbered(benchmark, request.POST.get("release", release.number))
+            publishing.remove_file(owner, name, user)
+            return done(request, "The download is withdrawn.")
     baselines = release.attempts.filter(entrant__kind=Entrant.Kind.BASELINE)
     context = {
         "benchmark": benchmark,
         "release": release,
         "download": download,
         "baseline": baseline,
-        "files": [Download(release, name) for name in sorted(release.files)],
+        "files": [Download(r, name) for r in benchmark.releases.all() for name in sorted(r.files)],
         "baselines": baselines.select_related("entrant").order_by("pk"),
     }
     return render(request, "operator/files.html", context)

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from apps.accounts.models import NAME_LENGTH, User, fold
 from apps.benchmarks.forms import RecipientField
 from apps.benchmarks.models import Entrant, Role
+from apps.benchmarks.uploads import confirmation_field
 from apps.dashboards.operator.selectors import teams_of
 from apps.submissions.forms import DetailsForm
 
@@ -24,9 +25,10 @@ def sent(request: HttpRequest, action: str) -> dict[str, Any]:
 class DownloadForm(forms.Form):
     download = forms.FileField(
         label="File",
-        help_text="It goes out as it is, so shuffle any rows whose order could tell the labels. "
-        "A file of the same name is replaced.",
+        help_text="It is checked for held-out labels, and goes out as it is. A file of the same "
+        "name is replaced.",
     )
+    allow_unchecked = confirmation_field()
 
 
 class BaselineForm(DetailsForm):

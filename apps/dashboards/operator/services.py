@@ -5,11 +5,10 @@ from typing import Any
 
 from apps.accounts import mail
 from apps.accounts.models import Team, User, fold
-from apps.benchmarks.custody import held
-from apps.benchmarks.models import Benchmark, Custody, Entrant, Release, Stage
+from apps.benchmarks.models import Benchmark, Entrant, Release, Stage
 from apps.benchmarks.people import members_of
 from apps.benchmarks.services.entrants import admit
-from apps.benchmarks.services.releases import attach_file, expect
+from apps.benchmarks.services.releases import expect
 from apps.benchmarks.writing import next_digest, record, writing, writing_to
 from apps.leaderboard.services import unrank
 from apps.submissions import queue
@@ -77,15 +76,6 @@ def add_baseline(
     if isinstance(outcome, Refusal):
         raise BadInput(outcome.detail)
     return outcome.attempt
-
-
-def add_download(release: Release, name: str, content: bytes, by: User | None) -> None:
-    """Where this server holds the labels, it refuses a file that would give them away."""
-    # Nobody has a file of generated labels to send by mistake, so a refusal could only tell them.
-    from_a_file = release.sealed and release.seal.generator is None
-    if release.custody == Custody.OPERATOR and from_a_file and not release.is_closed:
-        held(release).check_download(content)
-    attach_file(release, name, content, by)
 
 
 def _competing(entrant: Entrant) -> Entrant:

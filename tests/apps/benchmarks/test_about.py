@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.services.creation import draft_benchmark
 from apps.benchmarks.services.entrants import admit
-from apps.benchmarks.services.releases import attach_file, open_release
+from apps.benchmarks.services.publishing import attach_file
+from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.templatetags.benchmarks import to_html
 from tests import world
 

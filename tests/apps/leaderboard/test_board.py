@@ -7,8 +7,8 @@ import pytest
 
 from apps.benchmarks.models import Benchmark, Custody, Entrant
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
+from apps.benchmarks.services.publishing import attach_file
 from apps.benchmarks.services.releases import (
-    attach_file,
     draft_release,
     open_release,
     record_seal,

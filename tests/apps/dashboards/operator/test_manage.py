@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 from apps.accounts.services import create_team
 from apps.benchmarks.custody import held
 from apps.benchmarks.services.entrants import admit
-from apps.dashboards.operator.services import add_download
+from apps.benchmarks.services.publishing import add_download
 from apps.scoring.worker import work
 from emma.custody.vault import Generated, in_secret_order
 from tests import world

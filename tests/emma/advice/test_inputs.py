@@ -5,7 +5,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from emma.advice.inputs import check_download, merge_inputs
+from emma.advice.inputs import merge_inputs
+from emma.advice.publishing import check_rows
 from emma.errors import BadInput
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
@@ -30,7 +31,10 @@ def zipped(**members):
 
 def merged(raw, labels=CLASSES, metric="accuracy", name="inputs.csv"):
     plan = LabelPlan((TaskPlan(None, metric),))
-    return merge_inputs(read_labels(csv(id=IDS, label=labels), plan), plan, name, raw)
+    dataset = merge_inputs(read_labels(csv(id=IDS, label=labels), plan), plan, name, raw)
+    if dataset:
+        check_rows(dataset).enforce(allow_unchecked=False)
+    return dataset
 
 
 def test_a_table_is_matched_by_id_and_keeps_its_text():
@@ -66,7 +70,6 @@ def test_a_strong_feature_and_a_placeholder_are_not_the_labels():
         (csv(id=[*IDS, 5], x=[*NUMBERS, 0.0]), "repeat the ids `5`"),
         (csv(x=NUMBERS, y=NUMBERS), "no column with"),
         (csv(id=IDS, x=NUMBERS) + b"7,a,b,c\n", "cannot be read"),
-        (zipped(a=csv(id=IDS, x=NUMBERS), b=csv(id=IDS, y=CLASSES)), "holds the labels"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -78,10 +81,3 @@ def test_inputs_that_cannot_be_published_safely_are_refused(raw, cause):
 def test_other_files_are_left_as_they_are():
     assert merged(zipped(**{f"{i}.png": b"\x89PNG\0" for i in range(3)}), name="x.zip") is None
     assert merged(b"\x93NUMPY\0", name="x.npy") is None
-
-
-def test_a_training_set_may_reuse_the_ids_but_not_the_rows():
-    dataset = read_labels(csv(id=IDS, label=CLASSES), LabelPlan((TaskPlan(None, "accuracy"),)))
-    check_download(dataset, csv(id=IDS, label=rng.permutation(CLASSES)))
-    with pytest.raises(BadInput, match="holds the labels"):
-        check_download(dataset, csv(id=[*IDS[:60], *(IDS[60:] + 900)], label=CLASSES))

@@ -1,0 +1,103 @@
+"""Adding and withdrawing downloads, and checking them and each new release against each other."""
+
+import hashlib
+from collections.abc import Iterator, Mapping
+
+from django.core.files.storage import default_storage
+from django.utils.text import get_valid_filename
+
+from apps.accounts.models import User
+from apps.benchmarks.custody import embedded, files, public_name
+from apps.benchmarks.downloads import own_files, published_files
+from apps.benchmarks.models import Benchmark, Custody, Release
+from apps.benchmarks.writing import record_change, writing_to
+from emma.advice.publishing import Findings, check_files
+from emma.custody.checks import check_release, secret_rows
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.errors import BadInput, Problem
+from emma.terms import Track
+
+_ONLY_THE_STEWARD = Problem(
+    "The co-steward holds the labels, so this server cannot check the file for them.",
+    "They can, with `emma steward check FILE`.",
+)
+
+
+def add_download(
+    release: Release,
+    name: str,
+    content: bytes,
+    by: User | None = None,
+    *,
+    allow_unchecked: bool = False,
+) -> Release:
+    """Publish a file with this release, unless it tells the labels of one not yet closed."""
+    benchmark = release.benchmark
+    seen = checked_state(benchmark)
+    findings = check_files(_secret_rows(benchmark), [(name, content)])
+    if any(map(_may_have_labels_elsewhere, benchmark.releases.all())):
+        findings += Findings(unchecked=(_ONLY_THE_STEWARD,))
+    findings.enforce(allow_unchecked=allow_unchecked)
+    with writing_to(release) as (_, release):
+        expect_state(benchmark, seen)
+        return attach_file(release, name, content, by)
+
+
+def check_next_release(
+    benchmark: Benchmark, source: Dataset | Generated, track: Track, downloads: Mapping[str, bytes]
+) -> Findings:
+    """Check a release that is about to be sealed here, and its downloads, against earlier ones."""
+    return check_release(source, track, downloads, _secret_rows(benchmark), _published(benchmark))
+
+
+def checked_state(benchmark: Benchmark) -> object:
+    """What a check depends on. A check is slow, so it runs before the lock is taken."""
+    return list(benchmark.releases.values_list("pk", "sealed", "files"))
+
+
+def expect_state(benchmark: Benchmark, seen: object) -> None:
+    if checked_state(benchmark) != seen:
+        raise BadInput("A release or a download changed while this was being checked. Try again.")
+
+
+def attach_file(release: Release, name: str, content: bytes, by: User | None = None) -> Release:
+    """Store or replace a download that has been checked. It is served once the release opens."""
+    name = _safe_name(release, name)
+    files.write(public_name(release, name), content)
+    with writing_to(release) as (log, release):
+        release.files[name] = len(content)
+        release.save(update_fields=["files"])
+        record_change(log, {"downloads": [name, hashlib.sha256(content).hexdigest()]}, by)
+    return release
+
+
+def remove_file(release: Release, name: str, by: User | None = None) -> None:
+    with writing_to(release) as (log, release):
+        if name in own_files(release):
+            raise BadInput("Only a download that an operator added can be withdrawn.")
+        if release.files.pop(name, None) is None:
+            return  # a second click
+        release.save(update_fields=["files"])
+        record_change(log, {"downloads": [name, None]}, by)
+    default_storage.delete(public_name(release, name))
+
+
+def _safe_name(release: Release, name: str) -> str:
+    """Safe in a path and an address, and never that of a file which the custodian signs for."""
+    name = get_valid_filename(f"_{name[-60:]}").strip("._") or "download"
+    return f"extra-{name}" if name.casefold() in own_files(release) else name
+
+
+def _secret_rows(benchmark: Benchmark) -> list[Dataset]:
+    held = benchmark.releases.filter(custody=Custody.OPERATOR)
+    return secret_rows(embedded(), [r.seal for r in held if r.sealed and not r.is_closed])
+
+
+def _may_have_labels_elsewhere(release: Release) -> bool:
+    is_generated = release.sealed and release.seal.generator
+    return release.custody == Custody.STEWARD and not release.is_closed and not is_generated
+
+
+def _published(benchmark: Benchmark) -> Iterator[tuple[str, bytes]]:
+    return ((each.path, each.read()) for each in published_files(benchmark))

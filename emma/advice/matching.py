@@ -1,0 +1,207 @@
+"""Finds held-out rows in a published table: by their ids, their inputs or their order."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from emma.data import Array, Dataset
+from emma.formats import names
+
+_MOST_KEYS = 6
+_EXTENSION = r"(?:\.[A-Za-z][A-Za-z0-9]{1,4}){1,2}$"
+# The pieces of a file's name that could be an id or a label, as in `cat_0412` or `row-7.3`.
+_PIECES = [
+    *(
+        pattern.replace("SEP", separators)
+        for separators in ("_", r"_\-.=\s")
+        for pattern in (
+            "^([^SEP]*)[SEP]",
+            "^[^SEP]*[SEP]+(.*)",
+            "[SEP]([^SEP]*)$",
+            "^(.*[^SEP])[SEP]+[^SEP]*$",
+            "^[^SEP]*[SEP]+(.*[^SEP])[SEP]+[^SEP]*$",
+        )
+    ),
+    r"(\d+)\D*$",
+]
+
+
+@dataclass(frozen=True, repr=False)
+class Match:
+    """Row `rows[i]` of a table stands for row `held_out[i]` of the held-out set."""
+
+    rows: Array
+    held_out: Array
+    key: str | None = None  # the column that holds the ids
+    # False where the rows may belong to another set, as when both sets count their rows from 0.
+    certain: bool = False
+    by_order: bool = False
+
+
+class _Lookup:
+    """Finds hashes in logarithmic time, so that many small tables do not each cost a full pass."""
+
+    def __init__(self, hashes: Array) -> None:
+        keys, rows, counts = np.unique(hashes, return_index=True, return_counts=True)
+        self._keys, self._rows = keys[counts == 1], rows[counts == 1]
+        self.unique_share = len(self._keys) / len(hashes)
+
+    def find(self, hashes: Array) -> tuple[Array, Array]:
+        """The positions in `hashes` that match exactly one held-out row, and those rows."""
+        if not len(self._keys):
+            return self._rows, self._rows
+        places = np.searchsorted(self._keys, hashes).clip(max=len(self._keys) - 1)
+        found = np.flatnonzero(self._keys[places] == hashes)
+        return found, self._rows[places[found]]
+
+
+class RowFinder:
+    def __init__(self, dataset: Dataset) -> None:
+        self._ids = ids = dataset.ids
+        self._features = pl.DataFrame() if dataset.features is None else dataset.features
+        plain = _plain_ids(ids)
+        self._spelling = _plain_ids if plain.n_unique() == len(ids) else pl.Series.clone
+        self._by_id = _Lookup(_hashes(self._spelling(ids)))
+        self.ids_are_numbers = bool(plain.str.contains(r"^\d+$").all())
+        self._by_inputs: dict[tuple[str, ...], tuple[_Lookup, float]] = {}
+
+    def matches(self, table: pl.DataFrame) -> list[Match]:
+        keyed = sorted(self._by_key(table), key=lambda m: (m.certain, len(m.rows)), reverse=True)
+        return [*keyed[:_MOST_KEYS], *self._by_all_inputs(table), *self._by_order(table)]
+
+    def is_id(self, cells: pl.Series) -> pl.Series:
+        found = self._by_id.find(_hashes(self._spelling(cells)))[0]
+        return pl.Series(np.isin(np.arange(len(cells)), found))
+
+    def ids_among(self, words: pl.Series) -> Array:
+        """The held-out rows whose ids are among these words."""
+        return np.unique(self._by_id.find(_hashes(self._spelling(words)))[1])
+
+    def _by_key(self, table: pl.DataFrame) -> Iterator[Match]:
+        """Any column may hold the ids, or a text input such as a sentence or a file's name."""
+        for cells in table.iter_columns():
+            may_repeat = names.is_id(cells.name) or not self.ids_are_numbers
+            if not may_repeat and 3 * cells.n_unique() < cells.count():
+                continue
+            hashes = _hashes(self._spelling(cells))
+            rows, held_out = self._by_id.find(hashes)
+            if len(rows):
+                certain = may_repeat and not _counts_rows(cells)
+                yield from _each_row_once(rows, held_out, cells.name, certain)
+            for lookup in self._by_text:
+                yield from _each_row_once(*lookup.find(hashes), cells.name, False)
+
+    @cached_property
+    def _by_text(self) -> list[_Lookup]:
+        texts = (c for c in self._features.iter_columns() if _numbers(c).null_count() > len(c) / 2)
+        lookups = (_Lookup(_hashes(self._spelling(c.cast(pl.String)))) for c in texts)
+        return [lookup for lookup in lookups if lookup.unique_share > 0.9][:_MOST_KEYS]
+
+    def _by_all_inputs(self, table: pl.DataFrame) -> Iterator[Match]:
+        """Pairs the columns by name or, if they were renamed, as a block in the same order."""
+        inputs, keys = self._features.columns, {names.name_key(c): c for c in table.columns}
+        pairings = [{name: keys[key] for name in inputs if (key := names.name_key(name)) in keys}]
+        if len(pairings[0]) < len(inputs):
+            starts = range(min(table.width - len(inputs) + 1, 4))
+            pairings += [dict(zip(inputs, table.columns[at:], strict=False)) for at in starts]
+        for pairing in filter(None, pairings):
+            lookup, chance = self._inputs_lookup(tuple(pairing))
+            rows, held_out = lookup.find(_row_hashes(table[list(pairing.values())]))
+            if len(rows) > 10 * chance * len(table) * len(self._ids):
+                yield from _each_row_once(rows, held_out, None, True)
+
+    def _inputs_lookup(self, columns: tuple[str, ...]) -> tuple[_Lookup, float]:
+        """Also gives the chance that two unrelated rows have the same values in these columns."""
+        if columns not in self._by_inputs:
+            inputs, rows = self._features[list(columns)], len(self._ids)
+            lookup = _Lookup(_row_hashes(inputs))
+            chance = math.prod(map(_repeat_chance, inputs.iter_columns()))
+            if lookup.unique_share < 0.95:  # correlated columns repeat more than the product says
+                chance = max(chance, (1 - lookup.unique_share) / rows)
+            self._by_inputs[columns] = lookup, chance
+        return self._by_inputs[columns]
+
+    def _by_order(self, table: pl.DataFrame) -> Iterator[Match]:
+        if len(table) == len(self._ids):
+            orders = (self._ids.str.pad_start(40).arg_sort(), self._ids.arg_sort())
+            rows = np.arange(len(table))
+            for order in (rows, *(each.to_numpy() for each in orders)):
+                yield Match(rows, order, by_order=True)
+
+
+def name_pieces(paths: pl.Series) -> list[pl.Series]:
+    """The folders of each path, and the pieces of its last part."""
+    stems = paths.str.replace(r"^.*[/\\]", "").str.replace(_EXTENSION, "")
+    folders = [paths.str.extract(rf"([^/\\]*)(?:[/\\][^/\\]*){{{up}}}$") for up in (1, 2, 3)]
+    pieces = [
+        *folders,
+        paths.str.extract(f"({_EXTENSION})"),
+        stems.str.replace_all(r"[\W\d_]+", ""),
+        *(stems.str.extract(pattern) for pattern in _PIECES),
+    ]
+    return list({hash(_hashes(p).tobytes()): p for p in pieces if p.count()}.values())
+
+
+def text_pieces(texts: pl.Series) -> list[pl.Series]:
+    """Where a small file beside an image would have its label: alone, first, or after a key."""
+    keyed = r"""(?i)\b(?:label|class|target|category|answer|name)\w*\W+([^"'<>,}\r\n]+)"""
+    pieces = [texts, texts.str.extract(r"^([^\s,;]+)"), texts.str.extract(keyed)]
+    return [cells for cells in pieces if cells.count()]
+
+
+def holds_paths(cells: pl.Series) -> bool:
+    top = cells.drop_nulls().head(50)
+    return bool(len(top) and top.str.contains(rf"^\S*\pL\S*[/\\]\S+$|^\S+{_EXTENSION}").all())
+
+
+def _each_row_once(rows: Array, held_out: Array, key: str | None, certain: bool) -> Iterator[Match]:
+    """Where ids repeat, the first ones may be a training set's and the last the held-out set's."""
+    first = np.unique(held_out, return_index=True)[1]
+    if len(first):
+        yield Match(rows[first], held_out[first], key, certain)
+    if len(first) < len(rows):
+        last = len(rows) - 1 - np.unique(held_out[::-1], return_index=True)[1]
+        last = last[last != first]
+        yield Match(rows[last], held_out[last], key, certain)
+
+
+def _counts_rows(cells: pl.Series) -> bool:
+    numbers = cells.str.extract(r"(\d+)\D*$").cast(pl.Int64, strict=False).drop_nulls()
+    return len(numbers) > 1 and int(np.ptp(numbers.to_numpy())) + 1 == len(numbers)
+
+
+def _plain_ids(cells: pl.Series) -> pl.Series:
+    """Makes `img/007.PNG`, `7.0` and `7` one id."""
+    cells = cells.str.replace(r"^.*[/\\]", "").str.replace(_EXTENSION, "")
+    return cells.str.to_lowercase().str.replace(r"^0*(\d+?)(?:\.0+)?$", "${1}")
+
+
+def _hashes(cells: pl.Series) -> Array:
+    return cells.hash().to_numpy()
+
+
+def _numbers(cells: pl.Series) -> pl.Series:
+    return cells.cast(pl.Float64, strict=False)
+
+
+def _repeat_chance(cells: pl.Series) -> float:
+    """Numbers can repeat by chance even if none has yet. Texts that never repeat do not."""
+    counts = cells.hash().unique_counts().to_numpy().astype(float)
+    if not _numbers(cells).count() and len(counts) > 0.9 * len(cells):
+        return 0.0
+    return (float(counts @ (counts - 1)) + 1) / len(cells) ** 2
+
+
+def _row_hashes(frame: pl.DataFrame) -> Array:
+    """Numbers count to single precision, so that a file's way of writing them does not matter."""
+    hashes = np.zeros(len(frame), np.uint64)
+    for cells in frame.iter_columns():
+        numbers = _numbers(cells).fill_nan(None).cast(pl.Float32)
+        text = cells.cast(pl.String).str.to_lowercase().replace(["na", "nan", "null"], None)
+        either = np.where(numbers.is_null().to_numpy(), _hashes(text), _hashes(numbers))
+        hashes = hashes * np.uint64(1_000_003) + either
+    return hashes

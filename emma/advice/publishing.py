@@ -1,0 +1,215 @@
+"""The one check of everything that teams are given: none of it may tell a held-out label.
+
+It finds mistakes, such as the wrong file or a forgotten column. It cannot stop someone who holds
+the labels and sets out to hide them in a file. Its messages name files and columns, never a label.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from emma.advice.contents import Content, Listing, Unread, contents
+from emma.advice.copies import LabelColumn, Verdict
+from emma.advice.matching import Match, RowFinder, holds_paths, name_pieces, text_pieces
+from emma.data import Array, Dataset
+from emma.errors import BadInput, Problem
+from emma.formats import names
+from emma.formats.problems import SHOWN, quote
+
+TAKE_OUT = "Take it out of what is published."
+_CONFIRM = Problem(
+    "Nothing was published.",
+    "Once you are sure that this gives no label away, tick “I have checked it myself” or pass "
+    "--allow-unchecked.",
+)
+_MOST_FOLDERS = 20
+_MOST_PATH_COLUMNS = 4
+_TEXT_CHUNK = 1 << 22
+# How much the class counts of a corrected copy may differ from the labels', as a share of rows.
+_CORRECTIONS = 0.06
+
+_Finding = tuple[Verdict, str]
+
+
+@dataclass(frozen=True)
+class Findings:
+    leaks: tuple[Problem, ...] = ()
+    unchecked: tuple[Problem, ...] = ()  # what could not be read, or could not be cleared
+
+    def __add__(self, other: "Findings") -> "Findings":
+        return Findings(self.leaks + other.leaks, self.unchecked + other.unchecked)
+
+    def enforce(self, *, allow_unchecked: bool) -> None:
+        """A leak is always refused. Anything unchecked is, unless a person has confirmed it."""
+        if self.leaks:
+            raise BadInput(self.leaks)
+        if self.unchecked and not allow_unchecked:
+            raise BadInput([*self.unchecked, _CONFIRM])
+
+
+def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
+    """Check the ids and input columns for their own labels, and for those of `others`."""
+    ids, rows = _Columns(), np.arange(len(dataset.ids))
+    ids.add("Each id", *name_pieces(dataset.ids))
+    inputs = _Columns() if dataset.features is None else _Columns.of(dataset.features)
+    findings = Findings()
+    for columns, remedy in (ids, "Teams get the ids, so use random ones."), (inputs, TAKE_OUT):
+        found = [f for each in _labels(dataset) for f in columns.holding(each, Match(rows, rows))]
+        findings += _findings(((v, f"{says[0].upper()}{says[1:]}.") for v, says in found), remedy)
+    if dataset.features is not None:
+        table = dataset.features.cast(pl.String).with_columns(id=dataset.ids)
+        for other in others:
+            found = list(_Search(other).content(Content("", table)))
+            findings += _findings(((v, f"In the inputs, {says}.") for v, says in found), TAKE_OUT)
+    return findings
+
+
+def check_files(
+    secret: Sequence[Dataset], files: Iterable[tuple[str, bytes]], remedy: str = TAKE_OUT
+) -> Findings:
+    """Check files, each given by its name and content, against each of these held-out sets."""
+    findings, searches = Findings(), [_Search(dataset) for dataset in secret]
+    for name, raw in files if searches else ():
+        findings += _findings(_in_file(searches, name, raw), remedy)
+    return findings
+
+
+def _in_file(searches: list["_Search"], name: str, raw: bytes) -> Iterator[_Finding]:
+    for part in contents(raw):
+        # A member's folders may be named after labels, so only its own name is given.
+        member = part.path.rpartition("/")[2]
+        place = f"{quote(member)} in {quote(name)}" if member else quote(name)
+        if isinstance(part, Unread):
+            yield Verdict.PERHAPS, f"{place} was not checked for labels: {part.why}."
+            continue
+        for search in searches:
+            found = search.listing(part) if isinstance(part, Listing) else search.content(part)
+            yield from ((verdict, f"In {place}, {says}.") for verdict, says in found)
+
+
+def _findings(found: Iterable[_Finding], remedy: str) -> Findings:
+    def listed(wanted: Verdict, remedy: str) -> tuple[Problem, ...]:
+        problems = [Problem(cause, remedy) for verdict, cause in distinct if verdict is wanted]
+        more = len(problems) - SHOWN
+        return (*problems[:SHOWN], *[Problem(f"{more:,} more are not listed.")] * (more > 0))
+
+    distinct = dict.fromkeys(found)
+    return Findings(listed(Verdict.COPY, remedy), listed(Verdict.PERHAPS, ""))
+
+
+def _labels(dataset: Dataset) -> list[LabelColumn]:
+    return [LabelColumn(task, dataset.labels.values[task.name]) for task in dataset.spec.tasks]
+
+
+class _Columns:
+    """A table's columns and those cut from its paths, with what a message calls each."""
+
+    def __init__(self) -> None:
+        self.cells: dict[str, pl.Series] = {}
+        self._called: dict[str, str] = {}
+
+    @classmethod
+    def of(cls, table: pl.DataFrame) -> "_Columns":
+        columns, paths = cls(), []
+        for place, cells in enumerate(table.iter_columns(), 1):
+            is_text = cells.dtype == pl.String
+            # Where a header is missing, the first row's label stands in for the column's name.
+            is_cell = is_text and (cells == cells.name).any()
+            called = f"column {place}" if is_cell else f"the column {quote(cells.name)}"
+            columns.add(called, cells)
+            if is_text and holds_paths(cells):
+                paths.append((called, cells))
+        for called, cells in paths[:_MOST_PATH_COLUMNS]:
+            columns.add(called, *name_pieces(cells))
+        return columns
+
+    def add(self, called: str, *columns: pl.Series) -> None:
+        for cells in columns:
+            name = f" {len(self.cells)} " if cells.name in self.cells else cells.name
+            self.cells[name], self._called[name] = cells.alias(name), called
+
+    def holding(self, labels: LabelColumn, match: Match) -> Iterator[_Finding]:
+        values = [cells.gather(match.rows) for n, cells in self.cells.items() if n != match.key]
+        verdicts = labels.find_in(values, match.held_out, certain=match.certain)
+        for cells, verdict in zip(values, verdicts, strict=True):
+            if verdict:
+                verb = "holds" if verdict is Verdict.COPY else "may hold"
+                yield verdict, f"{self._called[cells.name]} {verb} the labels of held-out rows"
+
+
+class _Search:
+    """Looks for one held-out set's labels in the parts of a file."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._size, self._finder = len(dataset.ids), RowFinder(dataset)
+        self._labels = _labels(dataset)
+
+    def content(self, content: Content) -> Iterator[_Finding]:
+        table, matches = content.table, []
+        if len(table):
+            columns = _Columns.of(table)
+            matches = self._finder.matches(pl.DataFrame(columns.cells))
+            yield from self._in_rows(columns, matches)
+            yield from self._in_unknown_order(table, matches)
+        # Any table is full of numbers, so there they are no sign of ids.
+        if not (self._finder.ids_are_numbers and table.width > 1 and len(table) >= 10):
+            yield from self._in_text(content.text, matches)
+
+    def listing(self, listing: Listing) -> Iterator[_Finding]:
+        # Training files may be numbered as the held-out ones are, in a folder of their own.
+        for folder in _top_folders(listing.paths):
+            columns, paths = _Columns(), listing.paths.filter(folder)
+            columns.add("the naming of files and folders", paths, *name_pieces(paths))
+            columns.add("the text of the files", *text_pieces(listing.texts.filter(folder)))
+            matches = self._finder.matches(pl.DataFrame(columns.cells))
+            yield from self._in_rows(columns, matches)
+        if not self._finder.ids_are_numbers:
+            # A file may well mention its own row's id, so files that are named by one are left out.
+            texts = listing.texts.filter(~self._finder.is_id(listing.paths))
+            yield from self._in_text(texts.str.join("\n").item(), [])
+
+    def _in_rows(self, columns: _Columns, matches: list[Match]) -> Iterator[_Finding]:
+        for labels in self._labels:
+            for match in matches:
+                yield from columns.holding(labels, match)
+                if match.by_order:
+                    continue
+                if labels.selects(match.held_out):
+                    yield Verdict.COPY, "held-out rows are grouped by their labels"
+                elif labels.is_sorted_by(match.held_out[np.argsort(match.rows)]):
+                    yield Verdict.PERHAPS, "held-out rows come in the order of their labels"
+
+    def _in_unknown_order(self, table: pl.DataFrame, matches: list[Match]) -> Iterator[_Finding]:
+        """With no ids or inputs to go by, the labelled file shows only by its size and counts."""
+        placed = max((len(match.rows) for match in matches if not match.by_order), default=0)
+        if abs(len(table) - self._size) <= 1 and 2 * placed <= self._size:
+            slack = 0 if any(map(names.is_id, table.columns)) else _CORRECTIONS
+            if any(each.has_same_counts(c, slack) for each in self._labels for c in table):
+                yield Verdict.PERHAPS, "a column may be the held-out labels without their ids"
+
+    def _in_text(self, text: str, matches: list[Match]) -> Iterator[_Finding]:
+        """Ids that are in no column of a table may have their labels beside them all the same."""
+        named: list[Array] = [np.empty(0, np.intp)]
+        for start in range(0, len(text), _TEXT_CHUNK):
+            chunk = pl.Series([text[start : start + _TEXT_CHUNK]])
+            words = chunk.str.extract_all(r"\w(?:[\w.\-]*\w)?").explode().drop_nulls().unique()
+            named.append(self._finder.ids_among(words))
+        placed = [match.held_out for match in matches if not match.by_order]
+        loose = np.setdiff1d(np.concatenate(named), np.concatenate([named[0], *placed]))
+        if len(loose) >= (20 if self._finder.ids_are_numbers else 5):
+            yield Verdict.PERHAPS, "held-out ids appear outside any table that could be checked"
+
+
+def _top_folders(paths: pl.Series) -> Iterator[pl.Series]:
+    """Masks for all the paths, and for each folder at the first level that has several."""
+    if len(paths):
+        yield paths.is_not_null()
+    for depth in range(1, 4):
+        folders = paths.str.extract(rf"^((?:[^/]*/){{{depth}}})").alias("folder")
+        largest = folders.drop_nulls().value_counts(sort=True).filter(pl.col("count") >= 10)
+        if len(largest) > 1:
+            for name in largest["folder"].head(_MOST_FOLDERS):
+                yield (folders == name).fill_null(False)
+            return

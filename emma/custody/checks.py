@@ -1,0 +1,86 @@
+"""What a custodian checks before it seals a release, against the releases that came before."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import polars as pl
+
+from emma.advice.publishing import Findings, check_files, check_rows
+from emma.custody.custodian import Custodian
+from emma.custody.vault import Generated
+from emma.data import Array, Dataset
+from emma.errors import BadInput
+from emma.ledger.events.releases import ReleaseSealed
+from emma.terms import Track
+
+_WITHDRAW = "Teams may have fetched it. Bring other rows, or withdraw it under Manage → Files."
+
+
+def check_release(
+    source: Dataset | Generated,
+    track: Track,
+    downloads: Mapping[str, bytes],
+    secret: Sequence[Dataset] = (),
+    published: Iterable[tuple[str, bytes]] = (),
+) -> Findings:
+    """Check what a new release will publish, and what is `published` already, for labels.
+
+    `secret` holds the rows of the other releases that have not closed.
+    """
+    if not isinstance(source, Dataset):
+        return check_files(secret, downloads.items())
+    findings = check_files([source, *secret], downloads.items())
+    if track is Track.PREDICTIONS:
+        findings += check_rows(source, secret)
+    return findings + check_files([source], published, _WITHDRAW)
+
+
+def secret_rows(custodian: Custodian, seals: Iterable[ReleaseSealed]) -> list[Dataset]:
+    """The rows to check files against.
+
+    Nobody has a file of generated labels to send by mistake. Checking against those could only
+    let the sender test guesses, so they are left out.
+    """
+    return [custodian.load_rows(seal) for seal in seals if seal.generator is None]
+
+
+def check_overlap(
+    custodian: Custodian, earlier: Iterable[ReleaseSealed], new: Dataset, *, allow: bool = False
+) -> int:
+    """Count the new rows that share an id or all their features with a row used before.
+
+    Teams have been scored on those, so they are refused unless `allow` is set.
+    """
+    same_id, same_features = np.zeros((2, len(new.ids)), bool)
+    for used in secret_rows(custodian, earlier):
+        same_id |= new.ids.is_in(used.ids.implode()).to_numpy()
+        if new.features is not None and used.features is not None:
+            same_features[_repeated(new.features, used.features)] = True
+    reused = int((same_id | same_features).sum())
+    if reused and not allow:
+        raise BadInput(
+            f"{reused:,} of the {len(new.ids):,} rows were used in an earlier release: "
+            f"{same_id.sum():,} have the same id, and {same_features.sum():,} the same features. "
+            "Bring fresh rows under fresh ids, or allow the overlap, which is logged."
+        )
+    return reused
+
+
+def _repeated(new: pl.DataFrame, used: pl.DataFrame) -> Array:
+    """Positions in `new`. A column that was added or dropped since does not make a row fresh."""
+    names = [name for name in new.columns if name in used.columns]
+    if len(names) < min(new.width, used.width):
+        return np.empty(0, np.intp)
+
+    def comparable(name: str) -> pl.Expr:
+        kinds = {new[name].dtype, used[name].dtype}
+        if len(kinds) == 1:
+            return pl.col(name)
+        if all(kind.is_numeric() for kind in kinds):
+            return pl.col(name).cast(pl.Float32 if pl.Float32 in kinds else pl.Float64)
+        return pl.col(name).cast(pl.String)
+
+    keys = {str(place): comparable(name) for place, name in enumerate(names)}
+    numbered = new.select(**keys).with_row_index("row")
+    found = numbered.join(used.select(**keys), on=list(keys), how="semi", nulls_equal=True)
+    return found["row"].to_numpy()
