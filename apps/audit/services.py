@@ -21,10 +21,14 @@ def create_log(origin: str) -> Log:
 
 
 def lock(log_id: int) -> Log:
-    """Wait for the benchmark's other writers, and fix `.now` for this one."""
+    """Wait for the benchmark's other writers, and return its log, ready to be appended to."""
     _require_transaction()
     # no_key lets other transactions go on adding rows that merely refer to the log.
-    log = Log.objects.select_for_update(no_key=True).get(pk=log_id)
+    return with_time(Log.objects.select_for_update(no_key=True).get(pk=log_id))
+
+
+def with_time(log: Log) -> Log:
+    """Set `.now` on a log that has just been locked. It never runs back, even if the clock does."""
     now = timezone.now()
     log.now = max(now, log.last_time or now)
     return log

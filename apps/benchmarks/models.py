@@ -10,6 +10,7 @@ from django.utils import timezone
 from apps.accounts.models import Team, User
 from apps.audit.models import Log
 from apps.benchmarks.kinds import COMPETITION, HOLDOUT, BenchmarkKind
+from emma import rules
 from emma.ledger.events.releases import ReleaseSealed
 from emma.stats.figures import Comparison
 from emma.terms import Policy, Terms, Track
@@ -91,6 +92,7 @@ class Release(models.Model):
     has_a_past = models.BooleanField(default=False)  # reused rows, or self-reported looks
     files = models.JSONField(default=dict)  # sizes by name; public once the release has opened
     compared = models.JSONField(default=dict)  # a Comparison less its bands, by kind of row
+    rules_version = models.PositiveSmallIntegerField(default=1)  # of `emma.rules`, as logged
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -124,8 +126,18 @@ class Release(models.Model):
 
     @property
     def operator_knows_labels(self) -> bool:
-        """True unless the set was generated in the co-steward's custody."""
-        return self.custody == Custody.OPERATOR or self.seal.generator is None
+        return rules.operator_knows_labels(self.custody, self.seal.generator)
+
+    @property
+    def state(self) -> rules.ReleaseState:
+        """The release as the rulebook sees it."""
+        return rules.ReleaseState(
+            rules.Stage.CLOSED if self.is_closed else rules.Stage[self.stage.upper()],
+            self.terms if self.sealed else None,
+            Policy(self.benchmark.per_day, self.benchmark.budget),
+            self.deadline,
+            self.rules_version,
+        )
 
     @property
     def reserve_kind(self) -> str:
@@ -203,6 +215,13 @@ class Entrant(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def state(self) -> rules.Team:
+        """The team as the rulebook sees it."""
+        merged_into = str(self.merged_into_id) if self.merged_into_id else None
+        kind = rules.TeamKind(self.kind)
+        return rules.Team(self.name, kind, bool(self.disqualified_for), merged_into)
 
 
 class Seat(models.Model):

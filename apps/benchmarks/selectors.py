@@ -1,5 +1,6 @@
 """Finds benchmarks, releases and invitations. One that a user may not see gives them a 404."""
 
+from collections.abc import Iterable
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -76,7 +77,12 @@ def own_entrant(user: Visitor, benchmark: Benchmark) -> Entrant | None:
     """Return the team that the user acts for here, or None unless there is exactly one."""
     if not isinstance(user, User):
         return None
-    teams = {entrant.merged_into or entrant for entrant in entrants_in(user, benchmark)}
+    return acting_among(user, benchmark, entrants_in(user, benchmark))
+
+
+def acting_among(user: User, benchmark: Benchmark, own: Iterable[Entrant]) -> Entrant | None:
+    """As `own_entrant`, for a caller that has read the user's teams here already."""
+    teams = {entrant.merged_into or entrant for entrant in own}
     if len(teams) > 1:
         seats = Seat.objects.filter(benchmark=benchmark, user=user)
         teams &= {seat.entrant for seat in seats.select_related("entrant")}

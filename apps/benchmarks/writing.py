@@ -1,7 +1,7 @@
 """Every write to a benchmark holds its log's lock, so the log's order is the order of events."""
 
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from django.conf import settings
@@ -11,36 +11,64 @@ from apps.accounts.models import User
 from apps.audit import services as audit
 from apps.audit.models import Entry, Log
 from apps.benchmarks.models import Benchmark, Release
+from emma import rules
 from emma.custody.statements import Signed
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, FinalChosen, UploadRefused
 from emma.ledger.events.base import Event, Statement
 from emma.ledger.events.governance import BenchmarkChanged, TeamAdmitted
+from emma.ledger.events.releases import RulesAdopted
 from emma.ledger.signing import canonical
 from emma.secret import derive, salted_digest
 
 
 @contextmanager
 def writing(benchmark: Benchmark) -> Iterator[Log]:
+    """Start a transaction that holds the benchmark's lock, and give its log."""
     with transaction.atomic():
         yield audit.lock(benchmark.log_id)
 
 
 @contextmanager
 def writing_to(release: Release) -> Iterator[tuple[Log, Release]]:
-    """Also gives the release as it is now: it may have closed while the lock was awaited."""
-    with writing(release.benchmark) as log:
-        yield log, Release.objects.select_related("benchmark").get(pk=release.pk)
+    """As `writing`, and also give the release as it is now, since it may have closed meanwhile.
+
+    A release that still follows an earlier version of the rules moves on to today's here.
+    """
+    # After a wait, PostgreSQL reads again only the rows that it locks. It takes them in this
+    # order, so the log is still the one lock that anybody waits for.
+    locked = Release.objects.select_related("benchmark__log").select_for_update(
+        of=("benchmark__log", "benchmark", "self"), no_key=True
+    )
+    with transaction.atomic():
+        release = locked.get(pk=release.pk)
+        log = audit.with_time(release.benchmark.log)
+        if rules.should_adopt_rules(release.state.stage, release.rules_version):
+            record(log, RulesAdopted(str(release.uid), rules.VERSION))
+            release.rules_version = rules.VERSION
+            release.save(update_fields=["rules_version"])
+        yield log, release
 
 
 def record(log: Log, event: Event, by: User | None = None) -> Entry:
-    """`by` is None for the command line and the schedule."""
-    _revise_for(log, event)
-    return audit.append(log, event, actor=str(by.uid) if by else None)
+    """Append an event to the log. `by` is None for the command line and the schedule."""
+    return record_all(log, [event], by)[0]
+
+
+def record_all(
+    log: Log, items: Sequence[Event | Signed[Statement]], by: User | None = None
+) -> list[Entry]:
+    """Append several events or signed statements, with no more queries than one takes."""
+    pairs = [
+        (each.statement, each.signature) if isinstance(each, Signed) else (each, None)
+        for each in items
+    ]
+    if any(_may_change_board(event) for event, _ in pairs):
+        revise(log.pk)
+    return audit.append_many(log, pairs, actor=str(by.uid) if by else None)
 
 
 def record_signed(log: Log, signed: Signed[Statement]) -> Entry:
-    _revise_for(log, signed.statement)
-    return audit.append(log, signed.statement, signature=signed.signature)
+    return record_all(log, [signed])[0]
 
 
 def record_change(log: Log, changes: Mapping[str, object], by: User | None) -> Entry:
@@ -48,19 +76,19 @@ def record_change(log: Log, changes: Mapping[str, object], by: User | None) -> E
 
 
 def revise(log_id: int) -> None:
-    """Outdate every cached page of the board. A count could repeat after a restore from backup."""
+    """Make every cached page of the benchmark's board out of date."""
+    # Random, because a counter could repeat itself after a restore from a backup.
     Benchmark.objects.filter(log=log_id).update(revision=secrets.randbits(63))
 
 
-def _revise_for(log: Log, event: Event) -> None:
-    """Any event may change a board, but for these frequent ones."""
-    refused = isinstance(event, AttemptJudged) and event.refusal
-    unseen = isinstance(event, TeamAdmitted | UploadRefused | AttemptAccepted | FinalChosen)
-    if not (refused or unseen):
-        revise(log.pk)
+def _may_change_board(event: Event) -> bool:
+    """Assume that any event does, except these frequent ones."""
+    if isinstance(event, AttemptJudged):
+        return event.refusal is None
+    return not isinstance(event, TeamAdmitted | UploadRefused | AttemptAccepted | FinalChosen)
 
 
 def next_digest(log: Log, content: object) -> str:
-    """For the log's next entry. Its salt is derived from the entry's place, and so not stored."""
+    """Hash content for the log's next entry, with a salt derived from that entry's index."""
     salt = derive(settings.EMMA_VAULT_KEY, f"entry {log.origin} {log.size}")
     return salted_digest(salt, canonical(content))

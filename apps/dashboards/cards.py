@@ -14,7 +14,8 @@ from apps.leaderboard.selectors import wear_of
 from apps.preregistration.selectors import release_taking_registrations
 from apps.stewardship import selectors as oversight
 from apps.submissions.models import Attempt, Failure, Status
-from apps.submissions.selectors import allowance_of, attempts_of, ranking_looks_left
+from apps.submissions.selectors import attempts_of
+from apps.submissions.states import allowance_of, ranking_looks_left
 from apps.submissions.waiting import waiting_reason
 from emma.metrics import higher_is_better
 

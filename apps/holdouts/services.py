@@ -14,7 +14,7 @@ from apps.holdouts.sheets.reading import ReportedLook
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.stewardship.closing import close_release
 from apps.submissions.models import Attempt, Status
-from apps.submissions.selectors import allowance_of
+from apps.submissions.states import allowance_of
 from emma.errors import BadInput
 from emma.ledger.events.holdouts import DecisionRecorded, LooksImported
 

@@ -6,8 +6,8 @@ from functools import cached_property
 from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.leaderboard.models import LeaderboardRow
 from apps.stewardship.models import Rotation
-from apps.submissions.finals import final_of
 from apps.submissions.models import Attempt
+from apps.submissions.states import final_of
 from emma.metrics import higher_is_better, score_title
 from emma.stats.figures import Figure
 from emma.terms import Terms

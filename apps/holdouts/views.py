@@ -21,7 +21,7 @@ from apps.holdouts.sheets.reading import read_sheet
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.leaderboard.spreadsheet import csv_response
 from apps.submissions.models import Attempt
-from apps.submissions.selectors import allowance_of
+from apps.submissions.states import allowance_of
 
 LOOKS_ON_A_PAGE = 50
 

@@ -1,22 +1,23 @@
-"""Writes to the board, made under the benchmark's lock by the apps that hear from the custodian."""
+"""Writes the board's rows and bands. Callers hold the benchmark's lock."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import msgspec
-from django.db.models import QuerySet, Sum
+from django.db.models import Case, IntegerField, When
+from django.db.models.functions import Cast
 
 from apps.audit.models import Entry
 from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.writing import revise
 from apps.leaderboard.models import LeaderboardRow
 from apps.submissions.models import Attempt
-from emma.metrics import higher_is_better
+from emma import rules
 from emma.stats.figures import Comparison, Figure
 from emma.values import to_json
 
-_IDS_IN_A_QUERY = 900
+_ROWS_IN_A_QUERY = 300
 
 
 def new_row(
@@ -42,7 +43,7 @@ def new_row(
         looks=looks,
         ranking_looks=ranking_looks,
         unranked=score is None or is_unranked(attempt.entrant, release),
-        sort_key=(-1 if higher_is_better(release.terms.spec) else 1) * (score or 0),
+        sort_key=0 if score is None else rules.sort_key(release.terms.spec, score),
         pre_registered=attempt.registration_id is not None,
         predictions_hash=attempt.digest,
         release_hash=release.seal.commitment,
@@ -53,16 +54,16 @@ def new_row(
 
 
 def is_unranked(entrant: Entrant, release: Release) -> bool:
-    if entrant.kind == Entrant.Kind.OPERATOR and release.operator_knows_labels:
-        return True
-    return entrant.kind == Entrant.Kind.BASELINE or bool(entrant.disqualified_for)
+    return not rules.has_rank(entrant.state, operator_knows_labels=release.operator_knows_labels)
 
 
 def replace_row(row: LeaderboardRow) -> None:
-    old = LeaderboardRow.objects.filter(release=row.release, entrant=row.entrant, kind=row.kind)
-    if kept := old.values_list("pk", "disputed").first():
-        row.pk, row.disputed = kept
-    row.save()
+    """Save a row in place of the team's earlier one. A disputed row stays disputed."""
+    key = ["release", "entrant", "kind"]
+    names = {field.name for field in LeaderboardRow._meta.fields} - {"id", "disputed", *key}
+    LeaderboardRow.objects.bulk_create(
+        [row], update_conflicts=True, unique_fields=key, update_fields=sorted(names)
+    )
 
 
 def unrank(entrant: Entrant) -> list[Release]:
@@ -74,42 +75,49 @@ def unrank(entrant: Entrant) -> list[Release]:
 
 
 @dataclass(frozen=True)
-class Field:
-    """What the custodian is asked to compare."""
+class Lineup:
+    """The rows that the custodian is asked to compare."""
 
     attempts: Sequence[str]  # behind the ranked rows, top first
     looks: int  # by all teams, on the rows that these figures come from
     baseline: str | None
+    bands: Mapping[str, tuple[int, int | None]]  # each attempt's row, and that row's present band
 
 
-def field_of(release: Release, kind: LeaderboardRow.Kind) -> Field:
-    rows, uid = release.rows.filter(kind=kind, score__isnull=False), "attempt_uid"
-    attempts = rows.filter(unranked=False).values_list(uid, flat=True)
-    baselines = rows.filter(unranked=True, entrant__kind=Entrant.Kind.BASELINE)
-    if kind == LeaderboardRow.Kind.TEST:
-        looks = rows.count()
-    else:
-        looks = rows.aggregate(total=Sum("ranking_looks", default=0))["total"]
-    return Field(list(attempts), looks, baselines.values_list(uid, flat=True).first())
+def lineup_of(release: Release, kind: LeaderboardRow.Kind) -> Lineup:
+    rows = release.rows.filter(kind=kind, score__isnull=False)
+    columns = "pk", "attempt_uid", "band", "unranked", "ranking_looks", "entrant__kind"
+    bands, looks, baseline = {}, 0, None
+    for pk, attempt, band, unranked, ranking_looks, team_kind in rows.values_list(*columns):
+        looks += 1 if kind == LeaderboardRow.Kind.TEST else ranking_looks
+        if not unranked:
+            bands[attempt] = pk, band
+        elif team_kind == Entrant.Kind.BASELINE:
+            baseline = baseline or attempt
+    return Lineup(list(bands), looks, baseline, bands)
 
 
 def record_comparison(
-    release: Release, kind: LeaderboardRow.Kind, attempts: Sequence[str], comparison: Comparison
+    release: Release,
+    kind: LeaderboardRow.Kind,
+    lineup: Lineup,
+    attempts: Sequence[str],
+    comparison: Comparison,
 ) -> None:
-    """Rows that have changed since the comparison keep no band until the next one."""
+    """Give the lineup's rows their new bands. A row that was not compared has none for now."""
     bands = dict(zip(attempts, comparison.bands, strict=True))
-    rows = release.rows.filter(kind=kind, unranked=False).order_by()
-    moved = defaultdict(list)
-    for pk, attempt, band in rows.values_list("pk", "attempt_uid", "band"):
-        if (new := bands.get(attempt)) != band:
-            moved[new].append(pk)
-    for new, pks in moved.items():
-        _set_band(rows, pks, new)
-    release.compared[kind] = to_json(msgspec.structs.replace(comparison, bands=()))
-    release.save(update_fields=["compared"])
+    moved = [attempt for attempt, (_, band) in lineup.bands.items() if bands.get(attempt) != band]
+    for start in range(0, len(moved), _ROWS_IN_A_QUERY):
+        some = {lineup.bands[each][0]: each for each in moved[start : start + _ROWS_IN_A_QUERY]}
+        by_band = defaultdict(list)
+        for pk, attempt in some.items():
+            by_band[bands.get(attempt)].append(pk)
+        new = Case(*(When(pk__in=pks, then=band) for band, pks in by_band.items() if band))
+        # A row may have changed since the lineup was read. It then waits for the next comparison.
+        rows = LeaderboardRow.objects.filter(pk__in=some, attempt_uid__in=some.values())
+        rows.filter(unranked=False).update(band=Cast(new, IntegerField()))
+    summary = to_json(msgspec.structs.replace(comparison, bands=()))
+    if release.compared.get(kind) != summary:
+        release.compared[kind] = summary
+        release.save(update_fields=["compared"])
     revise(release.benchmark.log_id)
-
-
-def _set_band(rows: QuerySet[LeaderboardRow], pks: list[int], band: int | None) -> None:
-    for start in range(0, len(pks), _IDS_IN_A_QUERY):
-        rows.filter(pk__in=pks[start : start + _IDS_IN_A_QUERY]).update(band=band)

@@ -1,8 +1,8 @@
-"""What the server asks its embedded custodian."""
+"""One function for each kind of job: what the server asks its own custodian."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from apps.audit.models import Log
 from apps.benchmarks.custody import embedded, held
@@ -14,12 +14,15 @@ from apps.leaderboard.standings import Board
 from apps.scoring import results
 from apps.stewardship.closing import final_entries, record_closing
 from apps.stewardship.rescoring import record_rescore, unanswered
+from apps.submissions import states
 from apps.submissions.models import Attempt, Job
-from apps.submissions.selectors import attempts_of, ranked_attempts, verdicts
+from apps.submissions.selectors import attempts_of
+from emma import rules
 from emma.custody.held import HeldRelease
 from emma.custody.rescoring import Claim, Shown, rescore
 from emma.custody.statements import Signed
-from emma.ledger.events.attempts import AttemptAccepted, AttemptRanked, FinalScored
+from emma.ledger import entries
+from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
 from emma.ledger.events.releases import ReleaseClosed
 
 # A handler asks the custodian, holding no lock, and returns the step that records the answer.
@@ -30,45 +33,45 @@ progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress",
 
 
 def judge(job: Job) -> Recorder:
-    attempt, custodian = _attempt_of(job), held(job.release)
+    """Audit and score an attempt. If it is to be ranked, do that too, to save a second job."""
+    attempt, release, custodian = _attempt_of(job), job.release, held(job.release)
     accepted = attempt.accepted_entry.event
     assert isinstance(accepted, AttemptAccepted)
-    own = attempts_of(job.release, attempt.entrant).exclude(pk=attempt.pk)
-    _catch_up(custodian, job.release)
+    rows = states.attempt_rows(release, attempt.entrant, "number", "judged_entry__data")
+    history = _verdicts([row for row in rows if row.id != attempt.pk])
+    _catch_up(custodian, release)
     judgement = custodian.judge(
-        accepted, attempt.created_at, verdicts(own), appeal_upheld=attempt.appeal_upheld
+        accepted, attempt.created_at, history, appeal_upheld=attempt.appeal_upheld
     )
-    at_once = results.is_ranked_at_once(attempt, judgement)
-    ranking = _rank(attempt) if at_once else None
+    state, outcome = states.state_from(attempt.entrant, rows), results.outcome_of(judgement)
+    is_due = rules.holds_ranking_look(
+        release.state, state, state.attempts[accepted.attempt], outcome
+    )
+    ranking = _rank(attempt, state) if is_due else None
 
     def record(log: Log, release: Release) -> None:
         attempt.release = release
-        results.record_judgement(log, attempt, judgement, promoted=at_once)
-        if ranking:
-            results.record_ranking(log, attempt, ranking)
+        results.record_judgement(log, attempt, judgement, ranking)
 
     return record
 
 
 def rank(job: Job) -> Recorder:
     attempt = _attempt_of(job)
-    ranking = _rank(attempt)
+    ranking = _rank(attempt, states.team_state(job.release, attempt.entrant))
     return lambda log, _: results.record_ranking(log, attempt, ranking)
 
 
 def compare(job: Job) -> Recorder:
-    # The lock waits for any writer that saw this job unstarted, and so queued no other.
-    with writing_to(job.release) as (_, release):
-        kinds = list(LeaderboardRow.Kind) if release.is_closed else [LeaderboardRow.Kind.BOARD]
-    answers = []
-    for kind in kinds:
-        field = board.field_of(release, kind)
-        if field.attempts:
-            closed = kind == LeaderboardRow.Kind.TEST
+    """Sort the rows of a release's boards into bands."""
+    release, answers = job.release, []
+    for kind in LeaderboardRow.Kind if release.is_closed else [LeaderboardRow.Kind.BOARD]:
+        lineup, closed = board.lineup_of(release, kind), kind == LeaderboardRow.Kind.TEST
+        if lineup.attempts:
             comparison = held(release).compare(
-                field.attempts, looks=field.looks, closed=closed, baseline=field.baseline
+                lineup.attempts, looks=lineup.looks, closed=closed, baseline=lineup.baseline
             )
-            answers.append((kind, field.attempts, comparison))
+            answers.append((kind, lineup, lineup.attempts, comparison))
 
     def record(log: Log, release: Release) -> None:
         for answer in answers:
@@ -83,10 +86,17 @@ def _attempt_of(job: Job) -> Attempt:
     return job.attempt
 
 
-def _rank(attempt: Attempt) -> Signed[AttemptRanked]:
-    """For an attempt that is ranked already, as after a merge, this restates the team's row."""
+def _verdicts(rows: Sequence[Any]) -> list[tuple[int, AttemptJudged]]:
+    """Return each judged attempt's number, with the custodian's verdict as it was logged."""
+    judged = (row for row in rows if row.judged_entry_id)
+    found = ((row.number, entries.decode(bytes(row.judged_entry__data)).event) for row in judged)
+    return [(number, event) for number, event in found if isinstance(event, AttemptJudged)]
+
+
+def _rank(attempt: Attempt, state: rules.TeamState) -> Signed[AttemptRanked]:
+    """Rank an attempt. For one that is ranked already, as after a merge, restate its team's row."""
     uid = str(attempt.uid)
-    looks = list(dict.fromkeys([*ranked_attempts(attempt.release, attempt.entrant), uid]))
+    looks = list(dict.fromkeys([*(each.id for each in state.ranked()), uid]))
     return held(attempt.release).rank(str(attempt.entrant.uid), uid, looks)
 
 
@@ -100,11 +110,11 @@ def _catch_up(custodian: HeldRelease, release: Release) -> None:
 
 
 def score_reserve(job: Job) -> Recorder:
-    custodian, entries, finals = held(job.release), final_entries(job.release), []
-    for team, attempt in entries.items():
+    custodian, chosen, finals = held(job.release), final_entries(job.release), []
+    for team, attempt in chosen.items():
         finals.append(custodian.score_final(team, attempt))
         if tell := progress.get():
-            tell(len(finals), len(entries))
+            tell(len(finals), len(chosen))
     closed = custodian.sign(ReleaseClosed(str(job.release.uid), len(finals)))
     return lambda log, release: record_closing(log, release, finals, closed)
 
@@ -113,9 +123,8 @@ def rescore_row(job: Job) -> Recorder:
     with writing_to(job.release) as (_, release):
         assert job.entrant is not None
         if (claim := _claim(release, job.entrant)) is None:
-            unanswered(
-                release, job.entrant
-            ).delete()  # its row is gone, so there is nothing to check
+            # Its row is gone, so there is nothing to check.
+            unanswered(release, job.entrant).delete()
             return lambda *_: None
     [signed] = rescore(embedded(), release.seal, [claim])
     return lambda log, release: record_rescore(log, release, signed)

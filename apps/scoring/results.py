@@ -1,77 +1,105 @@
-"""Recording a custodian's answers, whichever home it has. All of it runs under the lock."""
+"""Records the answers of a custodian, the server's own or the co-steward's, under the lock."""
+
+from typing import Any
 
 from django.db.models import F
 
 from apps.accounts import mail
-from apps.audit.models import Log
+from apps.audit.models import Entry, Log
 from apps.benchmarks.models import Entrant
 from apps.benchmarks.people import overseers_of
-from apps.benchmarks.writing import record, record_signed
+from apps.benchmarks.writing import record, record_all, record_signed
 from apps.holdouts.services import decide_after_only_look
 from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.selectors import stewards_of
-from apps.submissions import queue
+from apps.submissions import queue, states
 from apps.submissions.models import Attempt, Failure, Flag, Job, Status
 from apps.submissions.selectors import attempts_of
+from emma import rules
 from emma.custody.statements import Judgement, Signed
 from emma.errors import Reason
 from emma.ledger.events.attempts import AttemptFailed, AttemptRanked, PromotionFailed, may_be_final
 from emma.values import to_json
 
 
-def is_ranked_at_once(attempt: Attempt, judgement: Judgement) -> bool:
-    """A team's first scored attempt goes on the board without being promoted.
+def outcome_of(judgement: Judgement) -> rules.Status:
+    return rules.Status.REFUSED if judgement.signed.statement.refusal else rules.Status.SCORED
 
-    It needs no lock: a team's attempts are judged one at a time, and a merge waits for them.
+
+def record_judgement(
+    log: Log, attempt: Attempt, judgement: Judgement, ranking: Signed[AttemptRanked] | None = None
+) -> None:
+    """Record a verdict and, if the attempt turns out to hold a ranking look, its `ranking` too.
+
+    Where a ranking is due and none is given, the custodian is asked for one.
     """
-    release, scored = attempt.release, judgement.signed.statement.refusal is None
-    earlier = attempts_of(release, attempt.entrant).filter(status=Status.SCORED)
-    return scored and bool(release.terms.split.ranking) and not earlier.exists()
-
-
-def record_judgement(log: Log, attempt: Attempt, judgement: Judgement, *, promoted: bool) -> None:
-    verdict = judgement.signed.statement
-    figure, refusal = verdict.figure, verdict.refusal
-    _update(
-        attempt,
-        judged_entry=record_signed(log, judgement.signed),
-        status=Status.REFUSED if refusal else Status.SCORED,
-        reason=refusal.reason.value if refusal else "",
-        detail=refusal.detail if refusal else "",
-        score=figure.score if figure else None,
-        disclosed=to_json(figure),
-        scorer_version=verdict.scorer_version,
-        spent_at=attempt.spent_at if verdict.spent else None,
-        promoted=promoted,
-        sketch=judgement.sketch,
+    release, verdict, outcome = attempt.release, judgement.signed.statement, outcome_of(judgement)
+    figure, refusal, state = verdict.figure, verdict.refusal, _state_now(attempt)
+    promoted = rules.holds_ranking_look(
+        release.state, state, state.attempts[str(attempt.uid)], outcome
     )
-    if not may_be_final(verdict):  # a model that was picked, and then failed on appeal
-        _update(attempt, is_final=False)
-    if not refusal:
-        attempt.release.rows.filter(entrant=attempt.entrant_id).update(looks=F("looks") + 1)
+    ranking = ranking if promoted else None
+    entries = record_all(log, [judgement.signed, *filter(None, [ranking])])
+    changes = {
+        "judged_entry": entries[0],
+        "status": Status(outcome),
+        "reason": refusal.reason.value if refusal else "",
+        "detail": refusal.detail if refusal else "",
+        "score": figure.score if figure else None,
+        "disclosed": to_json(figure),
+        "scorer_version": verdict.scorer_version,
+        "spent_at": attempt.spent_at if verdict.spent else None,
+        "promoted": promoted,
+        "is_final": state.pick == str(attempt.uid) and may_be_final(verdict),
+        "sketch": judgement.sketch,
+    }
+    _update(attempt, **changes, **(_ranked(ranking.statement, entries[1]) if ranking else {}))
+    if ranking and ranking.statement.best:
+        _replace_row(attempt, ranking.statement, entries[1], looks=state.looks + 1)
+    elif not refusal:
+        release.rows.filter(entrant=attempt.entrant_id).update(looks=F("looks") + 1)
+    if promoted and not ranking:
+        queue.enqueue(Job.Kind.RANK, release, attempt)
     _raise_flags(log, attempt, judgement)
     decide_after_only_look(attempt)
 
 
 def record_ranking(log: Log, attempt: Attempt, signed: Signed[AttemptRanked]) -> None:
-    ranking, release = signed.statement, attempt.release
-    entry = record_signed(log, signed)
-    if attempt.ranked_entry_id is None:
-        score = ranking.figure.score if ranking.figure else None
-        _update(attempt, ranked_entry=entry, ranking_score=score)
-    if ranking.best is None:
-        return  # an undefined score never ranks
-    own = attempts_of(release, attempt.entrant)
-    # Read again, since the team may have been disqualified while the custodian worked.
-    best = own.select_related("entrant").get(uid=ranking.best)
+    """Record an attempt's ranking score, and the row that the custodian gives its team."""
+    ranking, entry = signed.statement, record_signed(log, signed)
+    if attempt.ranked_entry_id is None:  # after a merge, the row is restated for a ranked one
+        _update(attempt, **_ranked(ranking, entry))
+    if ranking.best:  # an undefined score never ranks
+        _replace_row(attempt, ranking, entry, looks=_state_now(attempt).looks)
+
+
+def _state_now(attempt: Attempt) -> rules.TeamState:
+    """Read the team again: while the custodian worked, it may have acted or been disqualified."""
+    entrant = attempt.entrant
+    columns = "entrant__kind", "entrant__disqualified_for"
+    rows = states.attempt_rows(attempt.release, entrant, *columns)
+    entrant.kind, entrant.disqualified_for = rows[0][-2:]
+    return states.state_from(entrant, rows)
+
+
+def _ranked(ranking: AttemptRanked, entry: Entry) -> dict[str, Any]:
+    score = ranking.figure.score if ranking.figure else None
+    return {"ranked_entry": entry, "ranking_score": score}
+
+
+def _replace_row(attempt: Attempt, ranking: AttemptRanked, entry: Entry, *, looks: int) -> None:
+    release, best = attempt.release, attempt
+    if ranking.best != str(attempt.uid):
+        own = attempts_of(release, attempt.entrant).select_related("entrant")
+        best = own.get(uid=ranking.best)
     row = board.new_row(
         release,
         LeaderboardRow.Kind.BOARD,
         best,
         ranking.board,
         entry,
-        looks=own.filter(status=Status.SCORED).count(),
+        looks=looks,
         ranking_looks=ranking.ranking_looks,
     )
     board.replace_row(row)
@@ -79,14 +107,23 @@ def record_ranking(log: Log, attempt: Attempt, signed: Signed[AttemptRanked]) ->
 
 
 def record_failure(log: Log, job: Job) -> None:
-    """The server's own fault: give back the slot or the ranking look."""
+    """Give up on a job, through no fault of the team. It gets its slot and ranking look back."""
     attempt = job.attempt
     assert attempt is not None
     release, uid = str(job.release.uid), str(attempt.uid)
     if job.kind == Job.Kind.JUDGE:
         record(log, AttemptFailed(release, uid))
         detail = "The server could not score this attempt. It was not spent: send it again."
-        _update(attempt, status=Status.FAILED, reason=Reason.SERVER, detail=detail, spent_at=None)
+        _update(
+            attempt,
+            status=Status.FAILED,
+            reason=Reason.SERVER,
+            detail=detail,
+            spent_at=None,
+            promoted=False,
+        )
+        if attempt.judged_entry_id is None:  # it has no predictions to score on the reserve
+            _update(attempt, is_final=False)
     elif attempt.ranked_entry_id is None:
         record(log, PromotionFailed(release, uid))
         _update(attempt, promoted=False)

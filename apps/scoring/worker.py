@@ -72,6 +72,6 @@ def _put_back(job: Job, error: Exception) -> None:
 
 def _finish(job: Job, record: Recorder) -> None:
     with writing_to(job.release) as (log, release):
-        # If the lease lapsed and the job ran twice, only the first to get here finds the row.
-        if Job.objects.filter(pk=job.pk).delete()[0]:
+        # If the lease lapsed and the job ran twice, only the first to get here records it.
+        if queue.complete(job):
             record(log, release)

@@ -1,26 +1,24 @@
 """Closing a release: each team's one final entry is scored on the reserve, once."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from uuid import UUID
+from collections.abc import Sequence
 
 from django.db.models import Count, Q
 
 from apps.accounts import mail
 from apps.accounts.models import User
-from apps.audit import services as audit
 from apps.audit.models import Log
 from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.people import people_of
 from apps.benchmarks.services.releases import expect
-from apps.benchmarks.writing import record, record_signed, writing_to
+from apps.benchmarks.writing import record, record_all, record_signed, writing_to
 from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
 from apps.submissions import queue
 from apps.submissions.models import Job, Status
-from apps.submissions.selectors import verdicts
-from emma.custody.finals import final_entry
+from apps.submissions.states import team_states
+from emma import rules
 from emma.custody.statements import Signed
+from emma.errors import BadInput
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ClosingRequested, ReleaseClosed
 
@@ -29,6 +27,13 @@ def close_release(release: Release, by: User | None = None) -> Release:
     """Stop uploads. The custodian finishes those accepted already, and then opens the reserve."""
     with writing_to(release) as (log, release):
         expect(release, Stage.OPEN)
+        # An older arrival was left by a process that died, or would be refused by now.
+        reading = release.arrivals.filter(received_at__gte=log.now - rules.GRACE)
+        if release.deadline and release.deadline < log.now and reading.exists():
+            raise BadInput(
+                "An upload that arrived before the deadline is still being read. "
+                "The release closes by itself when that is done."
+            )
         record(log, ClosingRequested(str(release.uid)), by)
         release.stage = Stage.CLOSING
         release.save(update_fields=["stage"])
@@ -37,32 +42,17 @@ def close_release(release: Release, by: User | None = None) -> Release:
 
 
 def final_entries(release: Release) -> dict[str, str]:
-    """The attempt that stands for each team."""
-    rows = release.rows.filter(kind=LeaderboardRow.Kind.BOARD).order_by()
-    best = _by_team(rows.values_list("entrant__uid", "attempt__uid"))
-    picks = _by_team(release.attempts.filter(is_final=True).values_list("entrant__uid", "uid"))
-
-    rest = release.attempts.exclude(entrant__in=rows.values("entrant"))
-    teams = {str(uid): str(team) for uid, team in rest.values_list("uid", "entrant__uid")}
-    histories = defaultdict(list)
-    for _, verdict in verdicts(rest):
-        histories[teams[verdict.attempt]].append(verdict)
-    finals = {
-        team: final_entry(release.terms.spec, picks.get(team), best.get(team), histories[team])
-        for team in [*best, *histories]
-    }
-    return {team: attempt for team, attempt in finals.items() if attempt}
-
-
-def _by_team(pairs: Iterable[tuple[UUID, UUID]]) -> dict[str, str]:
-    return {str(team): str(attempt) for team, attempt in pairs}
+    """Return each team's final entry, both by their ids."""
+    state = release.state
+    finals = ((team, rules.final_entry(state, own)) for team, own in team_states(release))
+    return {str(team.uid): final.attempt for team, final in finals if final}
 
 
 def record_closing(
     log: Log, release: Release, finals: Sequence[Signed[FinalScored]], closed: Signed[ReleaseClosed]
 ) -> None:
     expect(release, Stage.CLOSING)
-    entries = audit.append_many(log, [(final.statement, final.signature) for final in finals])
+    entries = record_all(log, finals)
     uids = [final.statement.attempt for final in finals]
     by_uid = (
         release.attempts.select_related("entrant").defer("sketch").in_bulk(uids, field_name="uid")

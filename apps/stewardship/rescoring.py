@@ -1,6 +1,7 @@
 """Re-scoring: choosing the rows that the custodian checks again, and recording each result."""
 
 from datetime import timedelta
+from secrets import SystemRandom
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
@@ -17,7 +18,7 @@ from apps.preregistration.selectors import stewards_of
 from apps.stewardship.models import Nomination, ReScoringLog
 from apps.submissions import queue
 from apps.submissions.models import Job
-from emma.custody.rescoring import draw_sample
+from emma import rules
 from emma.custody.statements import Signed
 from emma.errors import BadInput
 from emma.ledger.events.attempts import FinalScored
@@ -49,27 +50,19 @@ def start_round(release: Release, steward: User) -> list[ReScoringLog]:
         nominations = release.nominations.filter(waiting=True)
         nominated = _successors(nominations)
         under_way = _successors(release.rescorings.filter(entry=None))
-        chosen, rest = [], []
-        for pk, team, kind in Board(release).rows.values_list("pk", "entrant", "entrant__kind"):
-            if team in under_way:
-                continue
-            if kind == Entrant.Kind.OPERATOR:
-                chosen.append((pk, Cause.OPERATOR_TEAM))
-            elif team in nominated:
-                chosen.append((pk, Cause.NOMINATED))
-            else:
-                rest.append((pk, Cause.SAMPLE))
-        causes = dict(chosen + draw_sample(rest))
+        on_board = Board(release).rows.exclude(entrant__in=under_way)
+        rows = {row.entrant_id: row for row in on_board.select_related("entrant")}
+        kinds = {team: rules.TeamKind(row.entrant.kind) for team, row in rows.items()}
+        causes = rules.rescoring_round(kinds, nominated, SystemRandom())
         if not causes and not nominated:
             raise BadInput("No row can be re-scored now: there is none, or all are under way.")
         nominations.update(waiting=False)
-        rows = release.rows.select_related("entrant", "attempt").in_bulk(causes)
         asked = []
         for pk, cause in causes.items():
             entrant = rows[pk].entrant
             record(log, RescoreRequested(str(release.uid), str(entrant.uid), cause.value), steward)
             asked.append(
-                release.rescorings.create(entrant=entrant, cause=cause, requested_at=log.now)
+                release.rescorings.create(entrant=entrant, cause=cause.value, requested_at=log.now)
             )
             queue.enqueue(Job.Kind.RESCORE, release, rows[pk].attempt)
     return asked

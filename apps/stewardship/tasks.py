@@ -1,5 +1,8 @@
+"""The scheduled task that rotates, closes and opens releases when their time has come."""
+
 import logging
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import TypeVar
 
 from celery import shared_task
@@ -7,13 +10,18 @@ from django.utils import timezone
 
 from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.services.releases import open_release
+from apps.benchmarks.writing import writing_to
 from apps.stewardship import schedule
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import Schedule
 from apps.stewardship.rotation import due_to_open
+from emma import rules
 from emma.errors import BadInput
 
 T = TypeVar("T")
+
+# Time for an upload that arrived at the last instant to record its `Arrival`.
+CLOSING_DELAY = timedelta(seconds=10)
 
 logger = logging.getLogger(__name__)
 
@@ -22,8 +30,16 @@ logger = logging.getLogger(__name__)
 def keep_schedule() -> None:
     """Do what has fallen due. Uploads stop at the deadline itself, however late this runs."""
     _each(schedule.act_on, schedule.due(Schedule.objects.all()))
-    _each(close_release, Release.objects.filter(stage=Stage.OPEN, deadline__lt=timezone.now()))
+    running = Release.objects.filter(stage=Stage.OPEN)
+    _each(_adopt_rules, running.filter(rules_version__lt=rules.VERSION))
+    _each(close_release, running.filter(deadline__lt=timezone.now() - CLOSING_DELAY))
     _each(open_release, due_to_open(Release.objects.all()))
+
+
+def _adopt_rules(release: Release) -> None:
+    """Any write does this. Doing it unasked lets pages show the new rules soon after an upgrade."""
+    with writing_to(release):
+        pass
 
 
 def _each(step: Callable[[T], object], due: Iterable[T]) -> None:

@@ -24,12 +24,11 @@ from apps.benchmarks.selectors import current_release, get_benchmark, release_nu
 from apps.preregistration.api import as_download
 from apps.preregistration.selectors import ActingTeam, acting_team
 from apps.submissions import services
-from apps.submissions.finals import final_of
 from apps.submissions.forms import uploaded
-from apps.submissions.models import Attempt
+from apps.submissions.models import Attempt, Status
 from apps.submissions.proof import upload_receipt
 from apps.submissions.rules import may_follow, may_read_file, owns
-from apps.submissions.selectors import allowance_of, get_attempt, history, ranking_looks_left
+from apps.submissions.selectors import get_attempt, history
 from apps.submissions.serializers import (
     AllowanceSerializer,
     CheckedSerializer,
@@ -39,6 +38,7 @@ from apps.submissions.serializers import (
     described,
 )
 from apps.submissions.server import ScoringServer
+from apps.submissions.states import allowance_of, final_of, ranking_looks_left
 from emma.errors import BadInput, Reason, Refusal
 from emma.formats.reader import extension_of
 from emma.values import to_json
@@ -117,11 +117,11 @@ def submission(request: Request, attempt: Attempt) -> Response:
 @extend_schema(request=None, responses={200: SubmissionSerializer, 202: SubmissionSerializer})
 @allow_api(["POST"], owns, on=get_attempt)
 def promote(request: Request, attempt: Attempt) -> Response:
-    """Spend a ranking look. 200 once the board has moved; 202 while the custodian has yet to."""
+    """Spend a ranking look, on a scored or a pending attempt. 202 until it has been ranked."""
     if refusal := services.promote(attempt, user_of(request)):
         return refused(refusal)
-    patience = _PROMOTION_WAIT_SECONDS if attempt.release.custody == Custody.OPERATOR else 0
-    until = time.monotonic() + patience
+    is_quick = attempt.release.custody == Custody.OPERATOR and attempt.status == Status.SCORED
+    until = time.monotonic() + (_PROMOTION_WAIT_SECONDS if is_quick else 0)
     while not attempt.ranked_entry_id and time.monotonic() < until:
         time.sleep(0.01)
         attempt.refresh_from_db(fields=["ranked_entry", "ranking_score"])
@@ -131,7 +131,7 @@ def promote(request: Request, attempt: Attempt) -> Response:
 @extend_schema(request=None, responses=SubmissionSerializer)
 @allow_api(["POST"], owns, on=get_attempt)
 def final(request: Request, attempt: Attempt) -> Response:
-    """Make this your team's final entry, which is scored on the reserve at close."""
+    """Make this your team's final entry, which is scored on the reserve. It may be pending."""
     refusal = services.choose_final(attempt, user_of(request))
     return refused(refusal) if refusal else _answer(attempt)
 

@@ -1,11 +1,13 @@
 """A team appeals a refusal by the query audit, and the co-steward rules."""
 
+from datetime import datetime
+
 from django.utils import timezone
 
 from apps.accounts import mail
 from apps.accounts.access import require
 from apps.accounts.models import User
-from apps.benchmarks.models import Release, Stage
+from apps.benchmarks.models import Release
 from apps.benchmarks.people import members_of
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.services.entrants import bind_members
@@ -14,9 +16,9 @@ from apps.preregistration.selectors import stewards_of
 from apps.submissions import queue
 from apps.submissions.models import Appeal, Attempt, Job, Status
 from apps.submissions.rules import owns
-from apps.submissions.selectors import allowance_of
-from apps.submissions.server import refuse_if_closed
-from emma.errors import BadInput, Reason
+from apps.submissions.states import granted, team_state
+from emma import rules
+from emma.errors import BadInput, Reason, Refusal
 from emma.ledger.events.oversight import AppealDecided, AppealFiled
 from emma.secret import new_secret, salted_digest
 
@@ -26,7 +28,7 @@ def why_no_appeal(attempt: Attempt) -> str | None:
         return f"{attempt} has been appealed already."
     if (attempt.status, attempt.reason) != (Status.REFUSED, Reason.CONTEXT):
         return "Only a refusal by the query audit can be appealed."
-    if refuse_if_closed(attempt.release, timezone.now()):
+    if rules.refuse_if_closed(attempt.release.state, timezone.now()):
         return "This release has closed, so it is too late to appeal."
     if not stewards_of(attempt.release.benchmark).exists():
         return "This benchmark has no co-steward to hear an appeal. Ask its operator to invite one."
@@ -34,7 +36,7 @@ def why_no_appeal(attempt: Attempt) -> str | None:
 
 
 def file_appeal(attempt: Attempt, *, by: User, text: str) -> Appeal:
-    """The text is for the co-steward. The log holds only its salted digest."""
+    """Send the co-steward an appeal. The log holds only a salted digest of its text."""
     with writing_to(attempt.release) as (log, release):
         attempt = release.attempts.get(pk=attempt.pk)
         require(owns, by, attempt)
@@ -50,15 +52,15 @@ def file_appeal(attempt: Attempt, *, by: User, text: str) -> Appeal:
 
 
 def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = "") -> Appeal:
-    """An upheld attempt holds a slot again, and is scored without the query audit."""
+    """Rule on an appeal. An upheld attempt takes a slot, and is scored with no query audit."""
     with writing_to(appeal.attempt.release) as (log, release):
         require(stewards, steward, release.benchmark)
         appeal = Appeal.objects.select_related("attempt__entrant").get(pk=appeal.pk)
         attempt = appeal.attempt
         if appeal.decision != Appeal.Decision.OPEN:
             raise BadInput(f"This appeal has been {appeal.decision} already.")
-        if upheld and (obstacle := _why_not_upheld(release, attempt)):
-            raise BadInput(obstacle)
+        if upheld and (refusal := _refuse_upholding(release, attempt, log.now)):
+            raise BadInput(refusal.detail)
         record(log, AppealDecided(str(release.uid), str(attempt.uid), upheld), steward)
         appeal.decision = Appeal.Decision.UPHELD if upheld else Appeal.Decision.REJECTED
         appeal.ruling, appeal.steward, appeal.decided_at = ruling, steward, log.now
@@ -72,16 +74,7 @@ def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = 
     return appeal
 
 
-def _why_not_upheld(release: Release, attempt: Attempt) -> str | None:
-    """The daily cap is no obstacle, since the team cannot choose the day of the ruling."""
-    team = attempt.entrant
-    if release.stage != Stage.OPEN:
-        return f"{release} has closed, so this appeal can no longer be upheld."
-    if team.disqualified_for:
-        return f"“{team}” was disqualified, so this appeal can no longer be upheld."
-    if attempt.spent_at is None and allowance_of(release, team).budget_left == 0:
-        return (
-            f"“{team}” has spent its whole budget, and this would be one look more. "
-            "It can be upheld once the operator has granted the team an extra slot."
-        )
-    return None
+def _refuse_upholding(release: Release, attempt: Attempt, now: datetime) -> Refusal | None:
+    state = team_state(release, attempt.entrant)
+    state.grants = granted(release, attempt.entrant)
+    return rules.refuse_upheld_appeal(release.state, state, state.attempts[str(attempt.uid)], now)

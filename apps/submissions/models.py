@@ -45,7 +45,7 @@ class Attempt(models.Model):
     digest = models.CharField(max_length=64)  # salted, and in the log
     # These three are never shown, except the salt in the team's own receipt.
     salt = models.BinaryField()
-    fingerprint = models.CharField(max_length=64)  # tells a repeat
+    fingerprint = models.CharField(max_length=64)  # recognises a file that is sent again
     sketch = models.BinaryField(default=b"")  # encrypted by the custodian
 
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
@@ -86,10 +86,20 @@ class Attempt(models.Model):
         return from_json(self.disclosed, Figure) if self.disclosed else None
 
 
-class Job(models.Model):
-    """Work for the embedded custodian. The row is the job; it is deleted with its result's commit.
+class Arrival(models.Model):
+    """An upload that arrived just before a deadline and is still being read. Closing waits."""
 
-    A co-steward's worker needs none: it reads what is owed from the log.
+    release = models.ForeignKey(Release, models.CASCADE, related_name="arrivals")
+    received_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Upload received at {self.received_at}"
+
+
+class Job(models.Model):
+    """Work for the server's own custodian. The transaction that records its result deletes it.
+
+    A co-steward's worker needs no jobs, since it reads what is left to do from the log.
     """
 
     class Kind(models.TextChoices):
@@ -108,6 +118,8 @@ class Job(models.Model):
     available_at = models.DateTimeField(default=timezone.now)  # the end of a lease or a back-off
     tries = models.PositiveIntegerField(default=0)
     error = models.CharField(max_length=200, blank=True)
+
+    newest_of_kind: int  # the release's newest job of this kind; set only by `queue.claim`
 
     def __str__(self) -> str:
         return f"{self.kind} job {self.pk}"
@@ -136,7 +148,7 @@ class Flag(models.Model):
     detail = models.TextField()
     evidence = models.JSONField(default=dict)
     others = models.ManyToManyField(Entrant, related_name="+")
-    salt = models.BinaryField()  # opens the verdict's `concerns_digest`
+    salt = models.BinaryField()  # of the verdict's `concerns_digest`
     created_at = models.DateTimeField()
     resolution = models.TextField(blank=True)
     resolved_at = models.DateTimeField(null=True)
@@ -155,7 +167,7 @@ class Appeal(models.Model):
 
     attempt = models.OneToOneField(Attempt, models.PROTECT, related_name="appeal")
     text = models.TextField()
-    salt = models.BinaryField()  # opens the digest of the text in the log
+    salt = models.BinaryField()  # of the digest of the text in the log
     filed_at = models.DateTimeField()
     decision = models.CharField(max_length=16, choices=Decision, default=Decision.OPEN)
     ruling = models.TextField(blank=True)

@@ -5,11 +5,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime, timedelta
+from datetime import timedelta
+from functools import cache
 
 from celery import current_app
 from django.db import Error, connection, transaction
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -27,11 +28,9 @@ logger = logging.getLogger(__name__)
 
 
 def enqueue(kind: Job.Kind, release: Release, attempt: Attempt | None = None) -> None:
-    """Call it under the benchmark's lock, so that the jobs' ids are in the log's order."""
+    """Add a job. Call it under the benchmark's lock, so that jobs are in the log's order."""
     if release.custody != Custody.OPERATOR:
         return
-    if kind == Job.Kind.COMPARE and release.jobs.filter(kind=kind, tries=0).exists():
-        return  # one that has not started will see this change too
     entrant = attempt.entrant_id if attempt else None
     Job.objects.create(kind=kind, release=release, entrant_id=entrant, attempt=attempt)
     transaction.on_commit(wake, robust=True)
@@ -45,8 +44,8 @@ def wake() -> None:
 
 
 def claim() -> Job | None:
-    """The oldest job that nothing stands before. One conditional UPDATE makes it this worker's."""
-    while job := _oldest_free(now := timezone.now()):
+    """Take the oldest job that is ready. A conditional UPDATE keeps other workers from it."""
+    while job := _ready_jobs().filter(available_at__lte=(now := timezone.now())).first():
         unclaimed = Job.objects.filter(pk=job.pk, tries=job.tries, available_at__lte=now)
         job.tries, job.available_at = job.tries + 1, now + LEASE
         if unclaimed.update(tries=job.tries, available_at=job.available_at):
@@ -54,18 +53,34 @@ def claim() -> Job | None:
     return None
 
 
-def _oldest_free(now: datetime) -> Job | None:
-    earlier = Job.objects.filter(release=OuterRef("release"), pk__lt=OuterRef("pk"))
+@cache  # building this query takes longer than running it
+def _ready_jobs() -> QuerySet[Job]:
+    """A team's jobs run in order, as do a release's comparisons. Closing waits for all scoring."""
+    same_release = Job.objects.filter(release=OuterRef("release"))
+    earlier = same_release.filter(pk__lt=OuterRef("pk"))
     same_team = Exists(earlier.filter(entrant=OuterRef("entrant")))
     same_kind = Exists(earlier.filter(kind=OuterRef("kind")))
-    owed = Exists(earlier.filter(kind__in=[Job.Kind.JUDGE, Job.Kind.RANK]))
-    free = Job.objects.filter(
+    scoring = Exists(same_release.filter(kind__in=[Job.Kind.JUDGE, Job.Kind.RANK]))
+    ready = Job.objects.filter(
         (Q(entrant__isnull=False) & ~same_team)
         | (Q(kind=Job.Kind.COMPARE) & ~same_kind)
-        | (Q(kind=Job.Kind.CLOSE) & ~same_kind & ~owed)
+        | (Q(kind=Job.Kind.CLOSE) & ~same_kind & ~scoring)
     )
+    newest = same_release.filter(kind=OuterRef("kind")).order_by("-pk").values("pk")[:1]
     related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
-    return free.filter(available_at__lte=now).select_related(*related).order_by("pk").first()
+    return ready.annotate(newest_of_kind=Subquery(newest)).select_related(*related).order_by("pk")
+
+
+def complete(job: Job) -> bool:
+    """Delete a claimed job, under the lock. Returns False if another worker has done it already.
+
+    A comparison also completes those that were waiting when it began, since it saw their rows.
+    """
+    done = Job.objects.filter(pk=job.pk)
+    if job.kind == Job.Kind.COMPARE:
+        waiting = job.release.jobs.filter(kind=job.kind, pk__lte=job.newest_of_kind)
+        done = waiting.filter(Exists(done))
+    return done.delete()[0] > 0
 
 
 @contextmanager

@@ -1,31 +1,31 @@
 """The one way in for an upload."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
 from django.core.files.storage import default_storage
-from django.db.models import Max, Q
 from django.utils import timezone
 from msgspec.structs import replace
 
 from apps.accounts.models import User
 from apps.audit.models import Log
 from apps.benchmarks.custody import embedded, files
-from apps.benchmarks.models import Custody, Entrant, Release, Stage
-from apps.benchmarks.services.entrants import bind_members
-from apps.benchmarks.writing import record, writing, writing_to
-from apps.submissions import queue
+from apps.benchmarks.models import Custody, Entrant, Release
+from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
+from apps.benchmarks.writing import record, record_all, writing, writing_to
+from apps.submissions import queue, states
 from apps.submissions.forms import DetailsForm
-from apps.submissions.models import Attempt, Job
-from apps.submissions.selectors import attempts_of, spending
+from apps.submissions.models import Arrival, Attempt, Job
 from apps.submissions.validation import SubmissionValidator, Valid
+from emma import rules
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.errors import Reason, Refusal
-from emma.guard import AntiOverfit
 from emma.ledger.events.attempts import AttemptAccepted, Origin, UploadRefused
+from emma.ledger.events.base import Event
 from emma.ledger.signing import canonical
 from emma.secret import derive, new_secret, salted_digest
 
@@ -48,46 +48,45 @@ class ScoringServer:
 
     def check(self, file: bytes) -> Refusal | None:
         """The free format check."""
-        found = refuse_if_closed(self._release, timezone.now()) or self._validator.schema(file)
+        closed = rules.refuse_if_closed(self._release.state, timezone.now())
+        found = closed or self._validator.schema(file)
         return found if isinstance(found, Refusal) else None
 
     def submit(
-        self, entrant: Entrant, file: bytes, fields: Mapping[str, Any], sender: User | None
+        self, entrant: Entrant | None, file: bytes, fields: Mapping[str, Any], sender: User | None
     ) -> Accepted | Refusal:
-        release = self._release
-        # A closed release still reads the file, so that a retry finds the attempt that counted.
-        closed = refuse_if_closed(release, timezone.now())
-        valid = (
-            closed if closed and not release.opened_at else self._validator.validate(file, fields)
-        )
-        if isinstance(valid, Refusal):
-            with writing(release.benchmark) as log:
-                return self._refuse(log, entrant, closed or valid, sender)
+        """Take an upload whose last byte has just arrived. With no `entrant`, it is the sender's.
 
-        # The file is stored before the lock is taken, and so before the log says that it exists.
-        fetchable = release.custody == Custody.OPERATOR and not release.takes_models
-        upload = Upload(new_secret(), valid.content, file if fetchable else b"")
-        attempt = Attempt(
-            uid=uuid.uuid4(),
-            sender=sender,
-            digest=upload.digest,
-            salt=upload.salt,
-            fingerprint=valid.fingerprint,
-            **valid.details,
-        )
-        name = upload_path(str(release.uid), str(attempt.uid))
-        files.write(name, encrypt_upload(upload, release.seal, str(attempt.uid)))
-        cited = str(fields.get("pre_registration_id") or "")
-        try:
-            with writing_to(release) as (log, attempt.release):
-                attempt.entrant = bind_members(log, entrant)
-                outcome = self._admit(log, attempt, valid, cited)
-                if isinstance(outcome, Refusal):
-                    outcome = self._refuse(log, attempt.entrant, outcome, sender)
-        finally:
-            if attempt.pk is None:
-                default_storage.delete(name)
-        return outcome
+        It is in time if this moment is, however long the file then takes to read.
+        """
+        release, received_at = self._release, timezone.now()
+        closed = rules.refuse_if_closed(release.state, received_at)
+        if closed and not release.opened_at:
+            return self._refuse_unread(entrant, fields, closed, sender)
+        with _close_held_off(release, received_at):
+            # A closed release still reads the file, so that a retry finds the attempt that counted.
+            valid = self._validator.validate(file, fields)
+            if isinstance(valid, Refusal):
+                return self._refuse_unread(entrant, fields, closed or valid, sender)
+
+            # The file is stored before the lock is taken, and so before the log says it exists.
+            fetchable = release.custody == Custody.OPERATOR and not release.takes_models
+            upload = Upload(new_secret(), valid.content, file if fetchable else b"")
+            attempt = Attempt(
+                uid=uuid.uuid4(),
+                sender=sender,
+                digest=upload.digest,
+                salt=upload.salt,
+                fingerprint=valid.fingerprint,
+                **valid.details,
+            )
+            name = upload_path(str(release.uid), str(attempt.uid))
+            files.write(name, encrypt_upload(upload, release.seal, str(attempt.uid)))
+            try:
+                return self._accept(entrant, attempt, valid, fields, received_at)
+            finally:
+                if attempt.pk is None:
+                    default_storage.delete(name)
 
     def carry_over(self, earlier: Attempt, cited: str, sender: User) -> Accepted | Refusal:
         """Admit a model of a past release as an upload is admitted, without reading it."""
@@ -103,64 +102,104 @@ class ScoringServer:
             fingerprint=earlier.fingerprint,
             **details,
         )
+        valid, fields = Valid(b"", earlier.fingerprint, details), {"pre_registration_id": cited}
         with writing_to(self._release) as (log, release):
-            attempt.release, attempt.entrant = release, bind_members(log, earlier.entrant)
-            valid = Valid(b"", earlier.fingerprint, details)
-            outcome = self._admit(log, attempt, valid, cited, origin)
-            if isinstance(outcome, Refusal):
-                return self._refuse(log, attempt.entrant, outcome, sender)
+            outcome = self._accept(earlier.entrant, attempt, valid, fields, log.now, origin)
             if attempt.pk and release.custody == Custody.OPERATOR:
                 embedded().release_store(str(release.uid)).link(str(attempt.uid), origin)
         return outcome
 
-    def _admit(
-        self, log: Log, attempt: Attempt, valid: Valid, cited: str, origin: Origin | None = None
+    def _accept(
+        self,
+        entrant: Entrant | None,
+        attempt: Attempt,
+        valid: Valid,
+        fields: Mapping[str, Any],
+        received_at: datetime,
+        origin: Origin | None = None,
     ) -> Accepted | Refusal:
-        release, entrant = attempt.release, attempt.entrant
-        same = Q(fingerprint=valid.fingerprint, spent_at__isnull=False)
-        past = attempts_of(release, entrant).aggregate(
-            last=Max("number", default=0), repeat=Max("pk", filter=same)
-        )
-        last, repeat = past["last"], past["repeat"]
-        if repeat:
-            return Accepted(Attempt.objects.get(pk=repeat), is_repeat=True)
-        if refusal := refuse_if_closed(release, log.now):
-            return refusal
-        registration = self._validator.pre_registration(entrant, cited, valid)
-        if isinstance(registration, Refusal):
-            return registration
-        spent, granted = spending(release, entrant)
-        guard = AntiOverfit(release.terms.spec, release.policy)
-        if refusal := guard.check(spent=spent, now=log.now, granted=granted):
-            return refusal
+        """Under the lock: apply the rules, log the outcome, and queue the attempt for scoring."""
+        with writing_to(self._release) as (log, release):
+            sender, admission = attempt.sender, list[Event]()
+            if entrant:
+                entrant = bind_members(log, entrant)
+            else:
+                assert sender is not None
+                team_name = fields.get("team", "")
+                entrant, admission = enter_and_bind(log, sender, release.benchmark, team_name)
+            is_new = bool(admission) and entrant.admitted_at == log.now
+            earlier = [] if is_new else states.attempt_rows(release, entrant, "fingerprint")
+            for row in earlier:
+                if row.fingerprint == valid.fingerprint and row.spent_at:
+                    record_all(log, admission, sender)
+                    return Accepted(release.attempts.get(pk=row.id), is_repeat=True)
 
-        event = AttemptAccepted(
-            release=str(release.uid),
-            team=str(entrant.uid),
-            attempt=str(attempt.uid),
-            digest=attempt.digest,
-            provenance_digest=salted_digest(provenance_salt(attempt), canonical(valid.details)),
-            registration=str(registration.uid) if registration else None,
-            carried_from=origin,
-        )
-        attempt.accepted_entry = record(log, event, attempt.sender)
-        attempt.number, attempt.registration = last + 1, registration
-        attempt.created_at = attempt.spent_at = log.now
-        attempt.save()
-        queue.enqueue(Job.Kind.JUDGE, release, attempt)
+            cited = str(fields.get("pre_registration_id") or "")
+            registration = self._validator.pre_registration(entrant, cited, valid)
+            refusal = _refuse_by_rules(release, entrant, earlier, log.now, received_at)
+            if isinstance(registration, Refusal):
+                is_closed = refusal and refusal.reason is Reason.CLOSED
+                refusal, registration = refusal if is_closed else registration, None
+            if refusal:
+                record_all(log, admission, sender)
+                return self._refuse(log, entrant, refusal, sender)
+
+            is_late = release.deadline is not None and log.now > release.deadline
+            event = AttemptAccepted(
+                release=str(release.uid),
+                team=str(entrant.uid),
+                attempt=str(attempt.uid),
+                digest=attempt.digest,
+                provenance_digest=salted_digest(provenance_salt(attempt), canonical(valid.details)),
+                registration=str(registration.uid) if registration else None,
+                carried_from=origin,
+                received_at=received_at if is_late else None,
+            )
+            attempt.accepted_entry = record_all(log, [*admission, event], sender)[-1]
+            attempt.release, attempt.entrant = release, entrant
+            attempt.number, attempt.registration = len(earlier) + 1, registration
+            attempt.created_at = attempt.spent_at = log.now
+            attempt.save()
+            queue.enqueue(Job.Kind.JUDGE, release, attempt)
         return Accepted(attempt)
+
+    def _refuse_unread(
+        self, entrant: Entrant | None, fields: Mapping[str, Any], refusal: Refusal, by: User | None
+    ) -> Refusal:
+        """Refuse an upload that gave no predictions. It binds nobody to the team."""
+        benchmark = self._release.benchmark
+        if entrant is None:
+            assert by is not None
+            entrant = enter(by, benchmark, fields.get("team", ""))
+        with writing(benchmark) as log:
+            return self._refuse(log, entrant, refusal, by)
 
     def _refuse(self, log: Log, entrant: Entrant, refusal: Refusal, by: User | None) -> Refusal:
         record(log, UploadRefused(str(self._release.uid), str(entrant.uid), refusal.reason), by)
         return replace(refusal, detail=f"{refusal.detail} No attempt was spent.")
 
 
-def refuse_if_closed(release: Release, now: datetime) -> Refusal | None:
-    if release.stage in (Stage.DRAFT, Stage.SEALED, Stage.OPENING):
-        return Refusal(Reason.CLOSED, "This release has not opened yet.")
-    if release.stage != Stage.OPEN or (release.deadline and now > release.deadline):
-        return Refusal(Reason.CLOSED, "This release has closed.")
-    return None
+def _refuse_by_rules(
+    release: Release, entrant: Entrant, earlier: Sequence[Any], now: datetime, received_at: datetime
+) -> Refusal | None:
+    state = states.state_from(entrant, earlier)
+    if not rules.refuse_attempt(release.state, state, now, received_at):
+        return None
+    state.grants = states.granted(release, entrant)  # they only add room, so they are seldom read
+    return rules.refuse_attempt(release.state, state, now, received_at)
+
+
+@contextmanager
+def _close_held_off(release: Release, received_at: datetime) -> Iterator[None]:
+    """Keep the release from closing while an upload that just made the deadline is read."""
+    if not (release.deadline and received_at <= release.deadline < received_at + rules.GRACE):
+        yield
+        return
+    arrival = Arrival.objects.create(release=release, received_at=received_at)
+    try:
+        yield
+    finally:
+        arrival.delete()
 
 
 def provenance_salt(attempt: Attempt) -> bytes:

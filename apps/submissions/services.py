@@ -1,4 +1,4 @@
-"""What a team does: send an attempt, and act on it once it has been judged."""
+"""What a team does: send an attempt, and put it on the board or pick it as the final entry."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,62 +9,62 @@ from apps.accounts.models import User
 from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.selectors import current_release
-from apps.benchmarks.services.entrants import bind_members, enter
+from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing_to
 from apps.submissions import queue
 from apps.submissions.models import Attempt, Job, Status
-from apps.submissions.selectors import attempts_of, ranking_looks_left, verdicts
-from apps.submissions.server import Accepted, ScoringServer, refuse_if_closed
-from emma.errors import Reason, Refusal
-from emma.ledger.events.attempts import FinalChosen, PromotionRequested, may_be_final
+from apps.submissions.selectors import attempts_of
+from apps.submissions.server import Accepted, ScoringServer
+from apps.submissions.states import team_state
+from emma import rules
+from emma.errors import Refusal
+from emma.ledger.events.attempts import FinalChosen, PromotionRequested
 
 
 def send(
     user: User, benchmark: Benchmark, file: bytes, fields: Mapping[str, Any]
 ) -> Accepted | Refusal:
-    entrant = enter(user, benchmark, fields.get("team", ""))
-    return ScoringServer(current_release(benchmark)).submit(entrant, file, fields, user)
+    """Upload a file for the user's team, to the benchmark's current release."""
+    return ScoringServer(current_release(benchmark)).submit(None, file, fields, user)
 
 
 def promote(attempt: Attempt, by: User | None) -> Refusal | None:
-    """Spend a ranking look on a scored attempt. Asking again is free."""
+    """Spend a ranking look on an attempt. A pending one is ranked as soon as it is scored.
+
+    Asking again is free.
+    """
     with writing_to(attempt.release) as (log, release):
         attempt.refresh_from_db()
         if attempt.promoted:
             return None
-        if refusal := refuse_if_closed(release, log.now):
+        state, uid = team_state(release, bind_members(log, attempt.entrant)), str(attempt.uid)
+        if refusal := rules.refuse_promotion(release.state, state, state.attempts[uid], log.now):
             return refusal
-        if attempt.status != Status.SCORED:
-            return _not_eligible(attempt, "put on the board")
-        if not ranking_looks_left(release, bind_members(log, attempt.entrant)):
-            return Refusal(
-                Reason.BUDGET,
-                "Your team has no ranking look left on this release. Any attempt can still be "
-                "your final entry.",
-            )
-        record(log, PromotionRequested(str(release.uid), str(attempt.uid)), by)
+        record(log, PromotionRequested(str(release.uid), uid), by)
         attempt.promoted = True
         attempt.save(update_fields=["promoted"])
-        queue.enqueue(Job.Kind.RANK, release, attempt)
+        if attempt.status == Status.SCORED:
+            queue.enqueue(Job.Kind.RANK, release, attempt)
     return None
 
 
 def choose_final(attempt: Attempt, by: User | None) -> Refusal | None:
-    """Pick the one attempt that is scored on the reserve. The pick can change until close."""
+    """Pick the one attempt that is scored on the reserve. The pick can change until the deadline.
+
+    Asking again is free.
+    """
     with writing_to(attempt.release) as (log, release):
         attempt.refresh_from_db()
-        if refusal := refuse_if_closed(release, log.now):
+        if attempt.is_final:
+            return None
+        entrant, uid = bind_members(log, attempt.entrant), str(attempt.uid)
+        state = team_state(release, entrant)
+        if refusal := rules.refuse_pick(release.state, state, state.attempts[uid], log.now):
             return refusal
-        entrant = bind_members(log, attempt.entrant)
-        own = attempts_of(release, entrant)
-        judged = verdicts(own.filter(pk=attempt.pk, status__in=[Status.SCORED, Status.REFUSED]))
-        if not any(may_be_final(verdict) for _, verdict in judged):
-            return _not_eligible(attempt, "the final entry")
-        if not attempt.is_final:
-            record(log, FinalChosen(str(release.uid), str(entrant.uid), str(attempt.uid)), by)
-            own.filter(is_final=True).update(is_final=False)
-            attempt.is_final = True
-            attempt.save(update_fields=["is_final"])
+        record(log, FinalChosen(str(release.uid), str(entrant.uid), uid), by)
+        attempts_of(release, entrant).filter(is_final=True).update(is_final=False)
+        attempt.is_final = True
+        attempt.save(update_fields=["is_final"])
     return None
 
 
@@ -75,7 +75,3 @@ def original_file(attempt: Attempt) -> bytes:
         raise PermissionDenied("Only the co-steward can decrypt this file.")
     upload = embedded().release_store(str(release.uid)).upload(str(attempt.uid))
     return upload.content if release.takes_models else upload.original
-
-
-def _not_eligible(attempt: Attempt, wish: str) -> Refusal:
-    return Refusal(Reason.STATUS, f"{attempt} is {attempt.status}, so it cannot be {wish}.")

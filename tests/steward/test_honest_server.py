@@ -8,7 +8,7 @@ from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import draft_release, open_release
 from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import disqualify
-from apps.leaderboard.services import field_of
+from apps.leaderboard.services import lineup_of
 from apps.stewardship.carrying import carry_over
 from apps.stewardship.closing import close_release, final_entries
 from apps.stewardship.rescoring import start_round
@@ -51,7 +51,7 @@ def test_the_stewards_view_of_the_board_is_the_servers(pair, ada, bob):
         own = standings.field_of(
             state, state.releases[str(pair.release.uid)], closed=kind == "test"
         )
-        servers = field_of(pair.release, kind)
+        servers = lineup_of(pair.release, kind)
         assert (list(own.attempts), own.looks) == (servers.attempts, servers.looks)
         assert len(own.attempts) == 3
     assert not pair.release.rows.filter(band=None).exists()

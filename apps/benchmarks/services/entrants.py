@@ -1,34 +1,35 @@
 """Teams entering a benchmark, and the rule that one person competes in one team."""
 
-from django.core.exceptions import PermissionDenied
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from apps.accounts.models import Team, User, fold
+from django.core.exceptions import PermissionDenied
+from django.db.models import FilteredRelation, OuterRef, Q, Subquery
+
+from apps.accounts.models import Membership, Team, User, fold
 from apps.audit.models import Log
 from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Role, Seat
 from apps.benchmarks.rules import role_ever_held
-from apps.benchmarks.selectors import own_entrant
-from apps.benchmarks.writing import record, writing
+from apps.benchmarks.selectors import acting_among
+from apps.benchmarks.writing import record, record_all, writing
 from emma.errors import BadInput
+from emma.ledger.events.base import Event
 from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
 
 SHARED_TEAM = "Engineers"
 
 
+class _Member(NamedTuple):
+    user: int
+    name: str
+    role: str | None  # any that they have ever held in this benchmark
+    seat: int | None  # the entrant that they have competed in here
+
+
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
     """Return the team that the user acts for. A public benchmark admits it if it is new here."""
-    if entrant := None if team_name else own_entrant(user, benchmark):
-        return entrant
-    teams = list(user.teams.filter(folded_name=fold(team_name)) if team_name else user.teams.all())
-    if not teams:
-        named = f" called “{team_name}”" if team_name else ""
-        raise PermissionDenied(f"You are in no team{named}. Create or join one under Teams.")
-    if len(teams) > 1:
-        names = ", ".join(f"“{team}”" for team in teams)
-        raise PermissionDenied(f"Say with `team` which of your teams this is for: {names}.")
-    if benchmark.access != Access.PUBLIC and not benchmark.entrants.filter(team=teams[0]).exists():
-        raise PermissionDenied("This benchmark is by invitation. Ask its operator to admit you.")
-    return admit(benchmark, teams[0], by=user)
+    own = _own_team(user, benchmark, team_name)
+    return own if isinstance(own, Entrant) else admit(benchmark, own, by=user)
 
 
 def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
@@ -36,24 +37,9 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
     with writing(benchmark) as log:
         if entrant := benchmark.entrants.filter(team=team).first():
             return entrant.merged_into or entrant
-        if benchmark.kind.has_one_team:
-            return _join_shared_team(log, benchmark, team, by)
-        operators = benchmark.insiders.filter(kind=Role.Kind.OPERATOR, user__teams=team)
-        kind = Entrant.Kind.OPERATOR if operators.exists() else Entrant.Kind.TEAM
-        entrant = benchmark.entrants.create(team=team, name=team.name, kind=kind)
-        record(log, TeamAdmitted(str(entrant.uid), kind == Entrant.Kind.OPERATOR), by)
+        entrant, events = _add_entrant(log, benchmark, team, _members(benchmark.pk, team))
+        record_all(log, events, by)
     return entrant
-
-
-def _join_shared_team(log: Log, benchmark: Benchmark, team: Team, by: User | None) -> Entrant:
-    """Merge a hold-out's new team into the shared one, so that it brings no extra looks."""
-    shared, is_new = benchmark.entrants.get_or_create(team=None, merged_into=None, name=SHARED_TEAM)
-    if is_new:
-        record(log, TeamAdmitted(str(shared.uid)), by)
-    entrant = benchmark.entrants.create(team=team, name=team.name, merged_into=shared)
-    record(log, TeamAdmitted(str(entrant.uid)), by)
-    record(log, TeamsMerged(str(entrant.uid), str(shared.uid)), by)
-    return shared
 
 
 def bind_members(log: Log, entrant: Entrant) -> Entrant:
@@ -64,9 +50,85 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
     """
     entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
     entrant = entrant.merged_into or entrant
+    _bind(log, entrant, _members(entrant.benchmark_id, entrant))
+    return entrant
+
+
+def enter_and_bind(
+    log: Log, user: User, benchmark: Benchmark, team_name: str
+) -> tuple[Entrant, list[Event]]:
+    """Do `enter` and `bind_members` in the caller's transaction, with fewer queries.
+
+    Returns the team and, if it is new here, the events that admit it. The caller must log them.
+    """
+    own = _own_team(user, benchmark, team_name)
+    members = _members(benchmark.pk, own)
+    entrant, events = (
+        (own, []) if isinstance(own, Entrant) else _add_entrant(log, benchmark, own, members)
+    )
+    _bind(log, entrant, members)
+    return entrant, events
+
+
+def _own_team(user: User, benchmark: Benchmark, team_name: str) -> Entrant | Team:
+    """Find the user's entrant or, if they have none here, the team that may become it."""
+    here = FilteredRelation("entrants", condition=Q(entrants__benchmark=benchmark))
+    found = Team.objects.filter(memberships__user=user).annotate(entrant=here)
+    if team_name:
+        found = found.filter(folded_name=fold(team_name))
+    teams = list(found.select_related("entrant__merged_into"))
+    entered = [entrant for team in teams if (entrant := getattr(team, "entrant", None))]
+    if entrant := acting_among(user, benchmark, entered):
+        return entrant
+    if not teams:
+        named = f" called “{team_name}”" if team_name else ""
+        raise PermissionDenied(f"You are in no team{named}. Create or join one under Teams.")
+    if len(teams) > 1:
+        names = ", ".join(f"“{team}”" for team in teams)
+        raise PermissionDenied(f"Say with `team` which of your teams this is for: {names}.")
+    if benchmark.access != Access.PUBLIC:
+        raise PermissionDenied("This benchmark is by invitation. Ask its operator to admit you.")
+    return teams[0]
+
+
+def _add_entrant(
+    log: Log, benchmark: Benchmark, team: Team, members: Sequence[_Member]
+) -> tuple[Entrant, list[Event]]:
+    """Return the entrant that the team acts as from now on, and the events that admit it."""
+    entrant = Entrant(benchmark=benchmark, team=team, name=team.name, admitted_at=log.now)
+    if not benchmark.kind.has_one_team:
+        has_operator = any(member.role == Role.Kind.OPERATOR for member in members)
+        entrant.kind = Entrant.Kind.OPERATOR if has_operator else Entrant.Kind.TEAM
+        entrant.save()
+        return entrant, [TeamAdmitted(str(entrant.uid), has_operator)]
+    # On a hold-out every team is merged into one, so that a new team brings no extra looks.
+    shared, is_new = benchmark.entrants.get_or_create(team=None, merged_into=None, name=SHARED_TEAM)
+    entrant.merged_into = shared
+    entrant.save()
+    admitted = [TeamAdmitted(str(each.uid)) for each in [shared] * is_new + [entrant]]
+    return shared, [*admitted, TeamsMerged(str(entrant.uid), str(shared.uid))]
+
+
+def _members(benchmark: int, of: Entrant | Team) -> list[_Member]:
+    if isinstance(of, Team):
+        members = Membership.objects.filter(team=of)
+    else:
+        merged = Entrant.objects.filter(Q(pk=of.pk) | Q(merged_into=of))
+        members = Membership.objects.filter(team__in=merged.values("team"))
+    here = Q(benchmark=benchmark, user=OuterRef("user"))
+    rows = members.values_list(
+        "user",
+        "user__username",
+        Subquery(Insider.objects.filter(here).values("kind")),
+        Subquery(Seat.objects.filter(here).values("entrant")),
+    )
+    return [_Member(*row) for row in set(rows)]
+
+
+def _bind(log: Log, entrant: Entrant, members: Sequence[_Member]) -> None:
     if entrant.disqualified_for:
         raise PermissionDenied(f"“{entrant}” was disqualified: {entrant.disqualified_for}")
-    for user, name, role, seat in set(_members(entrant.pk, entrant.benchmark_id)):
+    for _, name, role, seat in members:
         if role == Role.Kind.STEWARD:
             raise PermissionDenied(f"{name} is or was co-steward, and must leave “{entrant}”.")
         if seat not in (None, entrant.pk):
@@ -76,19 +138,10 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
             )
         if role == Role.Kind.OPERATOR:
             mark_operator_team(log, entrant)
-        if seat is None:
-            Seat.objects.create(benchmark_id=entrant.benchmark_id, user_id=user, entrant=entrant)
-    return entrant
-
-
-def _members(entrant: int, benchmark: int) -> QuerySet[User, tuple[int, str, str, int]]:
-    here = Q(benchmark=benchmark, user=OuterRef("pk"))
-    teams = Entrant.objects.filter(Q(pk=entrant) | Q(merged_into=entrant)).values("team")
-    return User.objects.filter(teams__in=teams).values_list(
-        "pk",
-        "username",
-        Subquery(Insider.objects.filter(here).values("kind")),
-        Subquery(Seat.objects.filter(here).values("entrant")),
+    Seat.objects.bulk_create(
+        Seat(benchmark_id=entrant.benchmark_id, user_id=member.user, entrant=entrant)
+        for member in members
+        if member.seat is None
     )
 
 

@@ -1,10 +1,9 @@
 """Two teams become one. What each has spent counts for both, so a merge buys no look."""
 
-from django.db.models import F, Max, Q
+from django.db.models import F, Q
 
 from apps.accounts import mail
 from apps.accounts.models import User
-from apps.audit.models import Log
 from apps.benchmarks.models import Entrant, Release, Role, Stage
 from apps.benchmarks.people import members_of
 from apps.benchmarks.services.entrants import competes_as_outsider
@@ -13,19 +12,20 @@ from apps.leaderboard.services import is_unranked
 from apps.submissions import queue
 from apps.submissions.models import Job, Status
 from apps.submissions.selectors import attempts_of
+from apps.submissions.states import team_state
+from emma import rules
 from emma.errors import BadInput
-from emma.ledger.events.attempts import FinalChosen
 from emma.ledger.events.governance import TeamsMerged
 
 
 def merge(team: Entrant, into: Entrant, by: User | None) -> None:
-    """Closed releases stay as they were."""
+    """Merge `team` into `into`. Closed releases stay as they were."""
     benchmark = into.benchmark
     with writing(benchmark) as log:
         team, into = (benchmark.entrants.get(pk=each.pk) for each in (team, into))
         releases = list(benchmark.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED]))
         _check(team, into, releases)
-        _check_ring_fence(team, into)
+        _check_members(team, into)
         record(log, TeamsMerged(str(team.uid), str(into.uid)), by)
         benchmark.entrants.filter(Q(pk=team.pk) | Q(merged_into=team)).update(merged_into=into)
         team.seats.update(entrant=into)
@@ -35,30 +35,28 @@ def merge(team: Entrant, into: Entrant, by: User | None) -> None:
         for release in releases:
             release.grants.filter(entrant=team).update(entrant=into)
             release.registrations.filter(entrant=team).update(entrant=into)
-            _join_attempts(log, release, team, into, by)
-            _join_rows(release, team, into)
+            if attempts_of(release, team).exists():
+                _join_attempts(release, team, into)
+                _join_rows(release, team, into)
         mail.send(members_of(into), "operator/merged.txt", {"team": team, "into": into})
 
 
 def _check(team: Entrant, into: Entrant, releases: list[Release]) -> None:
     if into.benchmark.kind.has_one_team:
         raise BadInput("Everyone in a hold-out shares its budget already.")
-    if team == into:
-        raise BadInput("Choose two different teams.")
-    if any(release.stage == Stage.CLOSING for release in releases):
-        raise BadInput("The release is closing. Merge the teams once it has closed.")
-    waiting = Q(status=Status.PENDING) | Q(promoted=True, ranked_entry=None)
-    for each in (team, into):
-        if each.merged_into_id:
-            raise BadInput(f"“{each}” has been merged into another team already.")
-        if each.disqualified_for or each.kind == Entrant.Kind.BASELINE:
-            raise BadInput(f"“{each}” is a baseline or disqualified, so it cannot be merged.")
-        if each.jobs.exists() or each.attempts.filter(waiting, release__in=releases).exists():
-            raise BadInput(f"“{each}” has work waiting to be scored. Merge when that is done.")
+    teams = {each: each.state for each in (team, into)}
+    states = [
+        (each.state.stage, team_state(each, team), team_state(each, into)) for each in releases
+    ]
+    if refusal := rules.refuse_merge(teams[team], teams[into], states):
+        raise BadInput(refusal.detail)
+    # The log does not show these jobs. Each would answer for the team as it was before the merge.
+    if team.attempts.exists() and Job.objects.filter(entrant__in=teams).exists():
+        raise BadInput("One of the teams has work waiting to be scored. Merge when that is done.")
 
 
-def _check_ring_fence(*teams: Entrant) -> None:
-    """An outsider's attempts cite no sign-off, and its files are not an overseer's to read."""
+def _check_members(*teams: Entrant) -> None:
+    """Refuse a merge that would give an operator or a co-steward an outside team's work."""
     outsiders = []
     for team in teams:
         roles = team.benchmark.insiders.filter(user__in=members_of(team))
@@ -73,21 +71,16 @@ def _check_ring_fence(*teams: Entrant) -> None:
         )
 
 
-def _join_attempts(
-    log: Log, release: Release, team: Entrant, into: Entrant, by: User | None
-) -> None:
-    """The remaining team's attempts keep their numbers, and its pick of a final entry stands."""
-    ours, theirs = attempts_of(release, into), attempts_of(release, team)
-    if ours.filter(is_final=True).exists():
-        theirs.update(is_final=False)
-    elif pick := theirs.filter(is_final=True).first():
-        record(log, FinalChosen(str(release.uid), str(into.uid), str(pick.uid)), by)
-    last = ours.aggregate(last=Max("number", default=0))["last"]
-    theirs.update(entrant=into, number=F("number") + last)
+def _join_attempts(release: Release, team: Entrant, into: Entrant) -> None:
+    """Move the attempts over, and number them after those of the remaining team."""
+    ours = team_state(release, into)
+    pick = rules.merged_pick(team_state(release, team), ours)
+    attempts_of(release, team).update(entrant=into, number=F("number") + len(ours.attempts))
+    attempts_of(release, into).filter(is_final=True).exclude(uid=pick).update(is_final=False)
 
 
 def _join_rows(release: Release, team: Entrant, into: Entrant) -> None:
-    """One row stays up until the custodian restates it, from the ranking looks of both."""
+    """Keep one of the two rows, and have the custodian score it from both teams' ranking looks."""
     rows = {row.entrant_id: row for row in release.rows.filter(entrant__in=[team, into])}
     if not rows:
         return

@@ -21,7 +21,7 @@ from apps.benchmarks.services.roles import roles_for
 from apps.dashboards.operator import forms, selectors, services
 from apps.dashboards.operator.benchmark_views import done
 from apps.dashboards.operator.merging import merge
-from apps.submissions.selectors import allowance_of, ranking_looks_left
+from apps.submissions.states import allowance_of, ranking_looks_left
 
 TEAMS_ON_A_PAGE = 50
 SUGGESTED_NAMES = 500

@@ -99,9 +99,7 @@ def _record(log: Log, release: Release, answer: Answer) -> None:
             verdict = judgement.signed.statement
             if judgement.concerns.digest != verdict.concerns_digest:
                 raise BadInput("These are not the concerns that the verdict commits to.")
-            attempt = _attempt(release, verdict.attempt)
-            at_once = results.is_ranked_at_once(attempt, judgement)
-            results.record_judgement(log, attempt, judgement, promoted=at_once)
+            results.record_judgement(log, _attempt(release, verdict.attempt), judgement)
         case Closed(finals, closed):
             record_closing(log, release, finals, closed)
         case Stated(signed):
@@ -121,7 +119,8 @@ def _record_single(log: Log, release: Release, statement: Single, signature: str
             record_signed(log, Signed(statement, signature))
         case Compared():
             kind = LeaderboardRow.Kind.TEST if statement.closed else LeaderboardRow.Kind.BOARD
-            board.record_comparison(release, kind, statement.attempts, statement.comparison)
+            lineup = board.lineup_of(release, kind)
+            board.record_comparison(release, kind, lineup, statement.attempts, statement.comparison)
         case Declined():
             _decline(log, release, statement)
 

@@ -20,7 +20,8 @@ from apps.stewardship.schedule import window_start
 from apps.stewardship.views.desk import page_of
 from apps.submissions.models import Attempt, Status
 from apps.submissions.rules import owns
-from apps.submissions.selectors import allowance_of, get_attempt
+from apps.submissions.selectors import get_attempt
+from apps.submissions.states import allowance_of
 from emma.errors import Refusal
 
 _NAMES_SUGGESTED = 200

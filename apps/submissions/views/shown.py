@@ -7,12 +7,11 @@ from typing import Any
 from django.utils import timezone
 
 from apps.benchmarks.models import Entrant, Release
-from apps.submissions.finals import final_of
 from apps.submissions.models import Attempt, Status
-from apps.submissions.selectors import look_numbers, ranking_looks_left
-from apps.submissions.server import refuse_if_closed
+from apps.submissions.selectors import look_numbers
+from apps.submissions.states import attempt_state, final_of, ranking_looks_left
 from apps.submissions.waiting import why_pending
-from emma.ledger.events.attempts import AttemptJudged, may_be_final
+from emma import rules
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Shown:
 
     @property
     def is_being_ranked(self) -> bool:
-        return self.attempt.promoted and self.attempt.ranked_entry_id is None
+        return attempt_state(self.attempt).awaits_ranking
 
     @property
     def awaits_answer(self) -> bool:
@@ -33,12 +32,16 @@ class Shown:
         return why_pending(self.attempt) if self.awaits_answer else ""
 
     @property
+    def may_be_promoted(self) -> bool:
+        """Whether to offer the button, if the team may act at all and has a ranking look left."""
+        return not self.attempt.promoted and self.attempt.status in (Status.SCORED, Status.PENDING)
+
+    @property
     def may_be_final(self) -> bool:
-        entry = self.attempt.judged_entry
-        if entry is None or self.attempt.status not in (Status.SCORED, Status.REFUSED):
-            return False
-        verdict = entry.event
-        return isinstance(verdict, AttemptJudged) and may_be_final(verdict)
+        attempt = self.attempt
+        if attempt.status == Status.REFUSED:
+            return attempt_state(attempt).has_predictions
+        return attempt.status != Status.FAILED
 
 
 def shown(attempts: Sequence[Attempt]) -> list[Shown]:
@@ -59,7 +62,7 @@ def choices_of(release: Release, entrant: Entrant | None) -> dict[str, Any]:
     """What the buttons beside a team's attempts need."""
     barred = bool(entrant and entrant.disqualified_for)
     return {
-        "may_act": not barred and refuse_if_closed(release, timezone.now()) is None,
+        "may_act": not barred and rules.refuse_if_closed(release.state, timezone.now()) is None,
         "ranking_left": ranking_looks_left(release, entrant),
         "final": final_of(release, entrant),
     }

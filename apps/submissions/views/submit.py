@@ -21,8 +21,9 @@ from apps.preregistration.selectors import acting_team, citable, release_taking_
 from apps.submissions import services
 from apps.submissions.forms import UploadForm, uploaded
 from apps.submissions.models import Attempt, Status
-from apps.submissions.selectors import allowance_of, history
+from apps.submissions.selectors import history
 from apps.submissions.server import Accepted, ScoringServer
+from apps.submissions.states import allowance_of
 from apps.submissions.views.shown import awaited, choices_of, shown
 from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
 from emma.errors import BadInput, Reason, Refusal
@@ -105,7 +106,7 @@ def _last_provenance(entrant: Entrant | None) -> dict[str, Any]:
 
 
 def _attempts(request: HttpRequest, release: Release, entrant: Entrant | None) -> dict[str, Any]:
-    own = history(release, entrant).select_related("judged_entry")
+    own = history(release, entrant)
     page = Paginator(own, _PAGE_SIZE).get_page(request.GET.get("page"))
     sent = []
     with suppress(ValueError):

@@ -10,8 +10,8 @@ from apps.benchmarks.writing import record, writing
 from apps.dashboards.operator.services import disqualify, grant_slot
 from apps.scoring.worker import work
 from apps.submissions.appeals import decide_appeal, file_appeal
-from apps.submissions.selectors import allowance_of
 from apps.submissions.services import choose_final
+from apps.submissions.states import allowance_of
 from emma.custody.predictions import AttemptPredictions
 from emma.errors import BadInput
 from emma.ledger.errors import Violation

@@ -11,8 +11,8 @@ from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import disqualify, grant_slot
 from apps.scoring.worker import MOST_TRIES, work
 from apps.stewardship.rescoring import nominate, start_round
-from apps.submissions.selectors import allowance_of, ranking_looks_left
 from apps.submissions.services import choose_final, promote
+from apps.submissions.states import allowance_of, ranking_looks_left
 from emma.errors import BadInput
 from tests import world
 

@@ -1,0 +1,110 @@
+"""Reads from the tables the state that the rulebook, `emma.rules`, decides on."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from apps.benchmarks.models import Entrant, Release, SlotGrant
+from apps.submissions.models import Attempt
+from emma import rules
+from emma.errors import Reason
+from emma.guard.cap import Allowance, allowance
+
+_COLUMNS = (
+    "uid",
+    "status",
+    "reason",
+    "spent_at",
+    "score",
+    "judged_entry_id",
+    "promoted",
+    "ranked_entry_id",
+    "ranking_score",
+    "is_final",
+)
+_WHY_FINAL = {
+    rules.Basis.PICK: "your team's pick",
+    rules.Basis.RANKING: "by default, as your best ranked attempt",
+    rules.Basis.VALIDATION: "by default, as your best validation score",
+    rules.Basis.LATEST: "by default, as your latest attempt",
+}
+
+
+def attempt_rows(release: Release, entrant: Entrant | None, *more: str) -> list[Any]:
+    """Read a team's attempts, oldest first, with the columns that the rules need and any `more`."""
+    if entrant is None:
+        return []
+    own = Attempt.objects.filter(release=release, entrant=entrant)
+    # Sorted here: asked to do it, SQLite would walk every team's attempts.
+    return sorted(own.values_list("id", *_COLUMNS, *more, named=True))
+
+
+def attempt_state(row: Any) -> rules.AttemptState:
+    """Convert an `Attempt`, or a row of `attempt_rows`."""
+    return rules.AttemptState(
+        id=str(row.uid),
+        status=rules.Status(row.status),
+        spent_at=row.spent_at,
+        score=row.score,
+        has_predictions=row.judged_entry_id is not None and row.reason != Reason.MODEL,
+        promoted=row.promoted,
+        ranked_at=row.ranked_entry_id,
+        ranking_score=row.ranking_score,
+    )
+
+
+def state_from(entrant: Entrant | None, rows: Sequence[Any]) -> rules.TeamState:
+    """Convert `attempt_rows`. The team's extra slots are left out: `granted` reads them."""
+    attempts = {attempt.id: attempt for attempt in map(attempt_state, rows)}
+    pick = next((str(row.uid) for row in rows if row.is_final), None)
+    return rules.TeamState(entrant.state if entrant else rules.Team(""), attempts, pick=pick)
+
+
+def team_state(release: Release, entrant: Entrant | None) -> rules.TeamState:
+    return state_from(entrant, attempt_rows(release, entrant))
+
+
+def team_states(release: Release) -> Iterator[tuple[Entrant, rules.TeamState]]:
+    """Read the state of every team that has made an attempt, in two queries."""
+    entrants = release.benchmark.entrants.in_bulk()
+    attempts: QuerySet[Attempt] = release.attempts.order_by("entrant", "pk")
+    rows = attempts.values_list("entrant_id", *_COLUMNS, named=True)
+    for pk, own in groupby(rows, key=lambda row: row.entrant_id):
+        yield entrants[pk], state_from(entrants[pk], list(own))
+
+
+def granted(release: Release, entrant: Entrant | None) -> list[datetime]:
+    """Return when the operator gave the team each of its extra slots."""
+    grants = SlotGrant.objects.filter(release=release, entrant=entrant)
+    return list(grants.values_list("at", flat=True))
+
+
+def allowance_of(release: Release, entrant: Entrant | None) -> Allowance:
+    spent = team_state(release, entrant).spent
+    return allowance(release.state.policy, spent, timezone.now(), granted(release, entrant))
+
+
+def ranking_looks_left(release: Release, entrant: Entrant | None) -> int:
+    promoted = Attempt.objects.filter(release=release, entrant=entrant, promoted=True)
+    return rules.ranking_looks_left(release.state, promoted.count())
+
+
+@dataclass(frozen=True)
+class Final:
+    attempt: Attempt
+    why: str
+
+
+def final_of(release: Release, entrant: Entrant | None) -> Final | None:
+    """Return the attempt that is, or would now be, scored on the reserve for a team, and why."""
+    attempts = release.attempts.defer("sketch")
+    if release.is_closed:
+        tested = attempts.filter(entrant=entrant, rows__kind="test").first()
+        return Final(tested, "scored on the reserve") if tested else None
+    entry = rules.final_entry(release.state, team_state(release, entrant))
+    return Final(attempts.get(uid=entry.attempt), _WHY_FINAL[entry.basis]) if entry else None

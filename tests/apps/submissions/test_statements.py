@@ -1,0 +1,35 @@
+"""How much SQL one upload takes."""
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from apps.submissions.models import Job
+from tests import world
+
+MOST = 40
+
+
+@pytest.mark.django_db(transaction=True)
+def test_an_upload_takes_at_most_forty_statements_from_request_to_banded_row():
+    """Every statement counts, BEGIN and COMMIT too.
+
+    That is the token, the team's admission, the upload, its scoring and ranking, the new bands, and
+    the worker's last look at an empty queue. With no broker, the request's own thread does it all.
+    """
+    release = world.opened()
+
+    def statements(client, seed, accuracy):
+        with CaptureQueriesContext(connection) as queries:
+            response = world.upload(client, "pets", world.predictions(seed, accuracy))
+        assert response.status_code == 202
+        assert not Job.objects.exists()
+        return len(queries)
+
+    for accuracy in 0.55, 0.75, 0.97:  # each new leader moves every other row's band
+        client = world.api(world.person(team=f"At {accuracy}"))
+        assert statements(client, accuracy, accuracy) <= MOST
+    assert [row.band for row in release.rows.all()] == [1, 2, 3]
+
+    assert statements(client, "later", 0.9) <= 28
+    assert release.rows.first().looks == 2
