@@ -30,9 +30,8 @@ from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import NewRows, rotate
 from apps.stewardship.tasks import keep_schedule
-from apps.submissions import appeals, services
+from apps.submissions import appeals, services, states
 from apps.submissions.models import Appeal, Attempt, Job, Status
-from apps.submissions.selectors import spending
 from emma.errors import BadInput
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
@@ -175,7 +174,10 @@ class Benchmark(RuleBasedStateMachine):
         for release in self.benchmark.releases.all():
             for uid, account in state.releases[str(release.uid)].teams.items():
                 team = self.benchmark.entrants.get(uid=uid)
-                spent, granted = spending(release, team)
+                spent, granted = (
+                    states.team_state(release, team).spent,
+                    states.granted(release, team),
+                )
                 assert (sorted(spent), len(granted)) == (account.spent, len(account.grants))
                 assert len(spent) <= BUDGET * (1 + account.merges) + len(granted)
                 promoted = release.attempts.filter(entrant=team, promoted=True).count()

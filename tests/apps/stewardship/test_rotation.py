@@ -81,7 +81,7 @@ def test_a_schedule_rotates_end_to_end_and_the_old_secret_checks_a_test_score(
     new = benchmark.releases.get(number=2)
     record = world.register(operator, new)
     world.approve(record, steward)
-    days_pass(5)
+    days_pass(5.001)
     tick()
     assert stages(benchmark) == ["superseded", "open"]
 

@@ -111,7 +111,7 @@ def test_an_appeal_buys_no_look_past_the_budget(refused, member, steward):
         decide_appeal(appeal, steward=steward, upheld=True)
     with writing(release.benchmark) as log:
         record(log, AppealDecided(str(release.uid), str(refused.uid), upheld=True))
-        with pytest.raises(Violation, match="over its budget"):
+        with pytest.raises(Violation, match="spent its whole budget"):
             world.replay(release.benchmark)
         transaction.set_rollback(True)
     grant_slot(release, refused.entrant, None)

@@ -59,12 +59,12 @@ def test_the_page_says_what_is_left_and_that_the_first_attempt_is_ranked(owl):
     first = words(send(owl, predictions(0)))
     assert "Validation score at look 1" in first
     assert "ranked at once" not in first
-    second = words(send(owl, predictions(1)))
+    second = words(send(owl, predictions(1, 0.95)))
     for expected in ("Budget left 98", "no slot left until", "Put on the board (4 left)"):
         assert expected in second
-    assert "Final entry: attempt 1, by default" in second
+    assert "Final entry: attempt 2, by default, as your best validation score" in second
     assert "The next slot opens" in words(send(owl, predictions(2)))
-    assert "nothing was spent" in words(send(owl, predictions(1)))
+    assert "nothing was spent" in words(send(owl, predictions(1, 0.95)))
     world.replay(release.benchmark)
 
 
@@ -225,7 +225,7 @@ def test_the_api_lists_only_the_teams_own_submissions_and_what_it_has_left(membe
     client, base = api(member), "/api/v1/benchmarks/pets/"
     assert client.get(base + "submissions/").json() == {"results": [], "next": None}
     first, *_ = (submit(member, release, file) for file in [predictions(0), probe(0)])
-    submit(member, release, predictions(1))
+    submit(member, release, predictions(1, 0.55))
     listed = client.get(base + "submissions/").json()["results"]
     assert [(each["attempt"], each["looks"]) for each in listed] == [(3, 2), (2, None), (1, 1)]
     left = client.get(base + "allowance/").json()

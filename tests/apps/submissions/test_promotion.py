@@ -45,9 +45,9 @@ def test_refused_file_cannot_be_promoted_but_may_be_the_final_entry(user):
     world.replay(release.benchmark)
 
 
-def test_final_entry_defaults_to_the_best_ranked_attempt(user):
+def test_the_test_row_counts_the_teams_looks(user):
     release = opened()
-    attempts = [submit(user, release, predictions(s, a)) for s, a in enumerate([0.6, 0.85, 0.99])]
+    attempts = [submit(user, release, predictions(s, a)) for s, a in enumerate([0.6, 0.85, 0.65])]
     promote(attempts[1], user)
     row = close(release).rows.get(kind="test")
     assert (row.attempt, row.looks, row.ranking_looks, row.band) == (attempts[1], 3, 2, 1)
