@@ -4,17 +4,30 @@ PORT ?= 8000
 WORKERS ?= 2
 EMMA_HOME ?= $(CURDIR)/.emma
 BIN := .venv/bin
+LOWEST := .venv/lowest
+PYTEST = pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
 SYNC := $(BIN)/uv sync --frozen --inexact --python $(BIN)/python
 
-.PHONY: run install test lint
+.PHONY: run install test test-lowest lint
 
 run: .venv/.runtime
 	EMMA_HOME="$(EMMA_HOME)" exec $(BIN)/emma up --demo --port $(PORT)
 
 install: .venv/.everything
 
+test test-lowest: export OPENBLAS_NUM_THREADS = 1
+
 test: install
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal $(ARGS)
+	$(BIN)/$(PYTEST)
+
+# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct --no-deps \
+		--all-extras --output-file $(LOWEST)/versions.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --requirements $(LOWEST)/versions.txt \
+		--editable . --group dev
+	$(LOWEST)/bin/$(PYTEST)
 
 lint: install
 	$(BIN)/uv lock --check --offline
