@@ -60,13 +60,14 @@ def _empty_caches():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark the tests that CI runs again on PostgreSQL. Those with a live server run only once."""
+    """Mark the tests that CI runs again on PostgreSQL: not those of a browser or of real data."""
     for item in items:
         fixtures = set(item.fixturenames)
         uses_database = fixtures & {"db", "transactional_db"} or item.get_closest_marker(
             "django_db"
         )
-        if uses_database and "live_server" not in fixtures:
+        runs_once = "live_server" in fixtures or "shared" in fixtures
+        if uses_database and not runs_once:
             item.add_marker("database")
 
 
