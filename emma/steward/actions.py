@@ -1,4 +1,4 @@
-"""What the steward does by hand."""
+"""What the `emma steward` commands do, apart from running the worker."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,8 +19,8 @@ from emma.ledger.replay.records import LoggedRelease
 from emma.rules import Stage
 from emma.secret import new_secret
 from emma.steward.journal import Journal
-from emma.steward.memory import Decision, TeamLimit
 from emma.steward.messages import Sealed, Stated
+from emma.steward.own_records import ConfirmedOrDeclined, TeamLimit
 from emma.steward.recovery import recover
 from emma.steward.remote import Remote
 from emma.steward.review import registration_content
@@ -44,7 +44,7 @@ def init(
         raise Unverified(f"The server's log key is {page.key}, and not the one that you gave.")
     journal = Journal(home)
     try:
-        with journal.turn():
+        with journal.locked():
             fresh = Settings(url, slug, token, page.key, new_secret())
             settings = journal.get("settings", Settings) or fresh
             if settings.slug != slug:
@@ -54,10 +54,10 @@ def init(
             journal.set("settings", replace(settings, url=url, token=token))
     finally:
         journal.close()
-    with Steward(home) as steward, steward.turn():
-        first = not steward.witness.accepted_size
+    with Steward(home) as steward, steward.locked():
+        first = not steward.follower.accepted_size
         if first or teams is not None:
-            steward.memory.note(TeamLimit(DEFAULT_TEAMS if teams is None else teams))
+            steward.records.add(TeamLimit(DEFAULT_TEAMS if teams is None else teams))
         if first:
             steward.journal.set("accepted_size", steward.log.size)
         steward.report()
@@ -68,14 +68,14 @@ def seal(
 ) -> ReleaseSealed:
     """Seal the draft release under a new secret, which stays on this machine."""
     check_source(source, terms.track)
-    with steward.turn():
+    with steward.locked():
         draft = next(filter(awaits_seal, steward.log.releases.values()), None)
         if draft is None:
             raise BadInput(
                 "No release waits for your seal. The operator drafts one by creating the "
                 "benchmark with co-steward custody, or by rotating it."
             )
-        if steward.memory.records[draft.id].seal:
+        if steward.records.releases[draft.id].seal:
             raise BadInput(
                 f"Release {draft.number} is sealed here already. `emma steward run` sends the seal."
             )
@@ -84,7 +84,7 @@ def seal(
             used = [each.sealed() for each in steward.own_releases() if each.stage >= Stage.OPEN]
             reused = check_overlap(steward.custodian, used, source, allow=allow_overlap)
         signed = steward.custodian.seal(draft.id, source, terms)
-        steward.memory.note(sealed := Sealed(signed, reused))
+        steward.records.add(sealed := Sealed(signed, reused))
         steward.deliver_all([sealed])
     return signed.statement
 
@@ -96,24 +96,24 @@ def awaits_seal(release: LoggedRelease) -> bool:
 def decide(
     steward: Steward, numbers: Sequence[int], *, confirm: bool, teams: int | None = None
 ) -> None:
-    """Give the steward's word on these entries, for good: on all of them, or on none."""
-    with steward.turn():
-        questions = {seen.index: seen for seen in steward.consent().questions()}
+    """Confirm or decline these log entries for good. If one is not waiting, none is decided."""
+    with steward.locked():
+        questions = {seen.index: seen for seen in steward.confirmations().questions()}
         for number in numbers:
             if number not in questions:
                 raise BadInput(f"Entry {number} does not wait for you. See `emma steward review`.")
             if confirm and isinstance(event := questions[number].event, RegistrationDecided):
                 registration_content(steward, event.registration)
-        with steward.journal.together():
+        with steward.journal.transaction():
             for number in numbers:
-                steward.memory.note(Decision(questions[number].leaf, confirm))
+                steward.records.add(ConfirmedOrDeclined(questions[number].leaf, confirm))
             if teams is not None:
-                steward.memory.note(TeamLimit(teams))
+                steward.records.add(TeamLimit(teams))
 
 
 def reveal(steward: Steward, number: int) -> str:
     """Publish a closed release's secret, so that anyone can regenerate it and check a score."""
-    with steward.turn():
+    with steward.locked():
         release = own_release(steward, number)
         if obstacle := why_secret_is_withheld(
             release.sealed(), closed=release.stage is Stage.CLOSED
@@ -121,7 +121,7 @@ def reveal(steward: Steward, number: int) -> str:
             raise BadInput(obstacle)
         secret = steward.held(release).secret.hex()
         if release.secret is None:
-            steward.memory.say(signed := steward.sign(SecretPublished(release.id, secret)))
+            steward.records.keep_signed(signed := steward.sign(SecretPublished(release.id, secret)))
             steward.deliver_all([Stated(signed)])
     return secret
 
@@ -134,12 +134,12 @@ def own_release(steward: Steward, number: int) -> LoggedRelease:
 
 
 def resume(steward: Steward, *, accept_log: bool = False) -> int:
-    """Lift a stop. It comes back if its cause is still there. Returns the entries given up."""
-    with steward.turn(sync=False):
-        dropped = steward.witness.rewind() if accept_log else 0
+    """Let a stopped worker go on. Returns how many entries were dropped from the log's copy."""
+    with steward.locked(sync=False):
+        dropped = steward.follower.rewind() if accept_log else 0
         recover(steward)
-        with steward.journal.together():
+        with steward.journal.transaction():
             steward.journal.unset("stopped")
             steward.journal.unset("compared")
-        steward.witness.sync()
+        steward.follower.sync()
     return dropped

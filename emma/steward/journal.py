@@ -1,4 +1,4 @@
-"""All that the steward keeps, in one owner-only SQLite file. A write is whole and on disk."""
+"""The one owner-only SQLite file that holds all that the co-steward keeps."""
 
 import fcntl
 import sqlite3
@@ -50,8 +50,8 @@ class Journal:
         self._db.close()
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """`run` and the other commands take turns. The system frees a dead holder's lock."""
+    def locked(self) -> Iterator[None]:
+        """Keep other `emma steward` processes out. The lock is freed if its holder dies."""
         lock = self.home / "lock"
         lock.touch(mode=0o600)
         with lock.open("a") as file:
@@ -59,7 +59,7 @@ class Journal:
             yield
 
     @contextmanager
-    def together(self) -> Iterator[None]:
+    def transaction(self) -> Iterator[None]:
         with self._db:
             self._db.execute("BEGIN IMMEDIATE")
             yield
@@ -75,7 +75,7 @@ class Journal:
         self._db.execute("DELETE FROM settings WHERE name = ?", [name])
 
     def entries(self, start: int) -> Iterator[tuple[bytes, datetime]]:
-        """Each with the time that it counts from here."""
+        """The stored entries from `start` on, each with the date that the steward gave it."""
         query = "SELECT data, time FROM entries WHERE position >= ? ORDER BY position"
         for data, time in self._db.execute(query, [start]):
             yield data, datetime.fromisoformat(time)

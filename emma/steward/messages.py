@@ -108,7 +108,7 @@ class Presence(Value, frozen=True):
 
 
 class Subject(Value, frozen=True):
-    """What stands behind an opaque id. The name is the server's word; the content is provable."""
+    """A team's name or a registration's content. Only the content can be checked by the log."""
 
     name: str
     salt: bytes = b""

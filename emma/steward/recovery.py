@@ -8,25 +8,25 @@ from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScore
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay.records import LoggedRelease
 from emma.models import ModelFailed
-from emma.steward.memory import Look
+from emma.steward.own_records import Look
 from emma.steward.scoring import Scoring
 from emma.steward.steward import Steward
 
 
 def recover(steward: Steward) -> None:
-    """A release that was sealed after the backup is lost, since its secret is."""
-    missing = steward.log.signed_at.keys() - steward.memory.signatures
+    """Add the statements that the journal lacks. A release sealed after the backup is lost."""
+    missing = steward.log.signed_at.keys() - steward.records.signatures
     for data, _ in list(steward.journal.entries(0)) if missing else ():
         entry = entries.decode(data)
         if entry.signature in missing and not isinstance(entry.event, ReleaseSealed):
             signed: Signed[Any] = Signed(entry.event, entry.signature)
             release = steward.log.releases[signed.statement.release]
             if steward.holds(release):
-                with steward.journal.together():
-                    _take_up(steward, release, signed)
+                with steward.journal.transaction():
+                    _recover_statement(steward, release, signed)
 
 
-def _take_up(steward: Steward, release: LoggedRelease, signed: Signed[Any]) -> None:
+def _recover_statement(steward: Steward, release: LoggedRelease, signed: Signed[Any]) -> None:
     held = steward.held(release)
     match statement := signed.statement:
         case AttemptJudged():
@@ -40,10 +40,10 @@ def _take_up(steward: Steward, release: LoggedRelease, signed: Signed[Any]) -> N
                 if attempt.has_predictions:
                     raise
             at = steward.log.accepted[release.id, attempt.id].time
-            appealed = attempt.id in steward.memory.records[release.id].latest
+            appealed = attempt.id in steward.records.releases[release.id].latest
             judgement = Judgement(signed, held.monitor.no_concerns(attempt.id))
             number = scoring.number(attempt)
-            steward.memory.note(
+            steward.records.add(
                 Look(release.id, attempt.id, attempt.sender, number, at, appealed, judgement)
             )
             return
@@ -52,4 +52,4 @@ def _take_up(steward: Steward, release: LoggedRelease, signed: Signed[Any]) -> N
             held.rank(statement.team, statement.attempt, [statement.attempt])
         case FinalScored():
             held.score_final(statement.team, statement.attempt)
-    steward.memory.say(signed)
+    steward.records.keep_signed(signed)

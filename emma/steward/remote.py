@@ -1,4 +1,4 @@
-"""The worker's only way to the outside: requests to its benchmark's API."""
+"""The co-steward's requests to the benchmark's API. It makes no other connection."""
 
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -8,12 +8,19 @@ import msgspec
 
 from emma.client.connection import connect
 from emma.formats.limits import MAX_UPLOAD_BYTES
-from emma.steward.errors import Away, Denied
 from emma.steward.messages import MEDIA_TYPE, Batch, LogPage, Outcome, Presence, Subject
 
 T = TypeVar("T")
 
 _MOST_BYTES = MAX_UPLOAD_BYTES + 2**20  # an upload is the largest thing that a server sends
+
+
+class ServerUnavailable(Exception):
+    """The server cannot be reached just now, or did not take an answer. Try again later."""
+
+
+class AccessDenied(Exception):
+    """The server refuses this token, so trying again cannot help."""
 
 
 class Remote:
@@ -37,17 +44,17 @@ class Remote:
     def answer(self, batch: Batch) -> Outcome:
         outcome = self._decode(self._call("POST", "steward/answers/", batch), Outcome)
         if len(outcome.refusals) != len(batch.answers):
-            raise Away("The server did not say what became of each answer.")
+            raise ServerUnavailable("The server did not say what became of each answer.")
         return outcome
 
     def report(self, presence: Presence) -> None:
         self._call("POST", "steward/presence/", presence)
 
     def public_page(self, path: str, kind: type[T]) -> T:
-        """Without the token where the board allows, so that it is what everyone is shown."""
+        """Fetch a page as a signed-out visitor sees it. Only a private board gets the token."""
         try:
             content = self._call("GET", path, anonymous=True)
-        except Denied:
+        except AccessDenied:
             content = self._call("GET", path)
         return self._decode(content, kind, msgspec.json)
 
@@ -66,26 +73,28 @@ class Remote:
             reply = self._client.send(request, stream=True)
             content = _read(reply)
         except httpx.HTTPError as error:
-            raise Away(f"{request.url.netloc.decode()} cannot be reached: {error}") from error
+            raise ServerUnavailable(
+                f"{request.url.netloc.decode()} cannot be reached: {error}"
+            ) from error
         match reply.status_code:
             case 401:
-                raise Denied(
+                raise AccessDenied(
                     "The server does not know this token: it may have expired. Make a new one on "
                     "your account page, and give it to `emma steward init`."
                 )
             case 403:
-                raise Denied(f"This token's account is not the co-steward of {self._slug}.")
+                raise AccessDenied(f"This token's account is not the co-steward of {self._slug}.")
             case 404 if reply.headers.get("Content-Type") == "application/json":
-                raise Denied(f"The server shows this account nothing at {request.url}.")
+                raise AccessDenied(f"The server shows this account nothing at {request.url}.")
             case status if not reply.is_success:
-                raise Away(f"{request.url} answered {status}: {content[:200]!r}")
+                raise ServerUnavailable(f"{request.url} answered {status}: {content[:200]!r}")
         return content
 
     def _decode(self, content: bytes, kind: type[T], codec: Any = msgspec.msgpack) -> T:
         try:
             message: T = codec.decode(content, type=kind)
         except (ValueError, RecursionError) as error:
-            raise Away(f"The server's answer cannot be read: {error}") from error
+            raise ServerUnavailable(f"The server's answer cannot be read: {error}") from error
         return message
 
 
@@ -95,7 +104,7 @@ def _read(reply: httpx.Response) -> bytes:
         for chunk in reply.iter_bytes():
             content += chunk
             if len(content) > _MOST_BYTES:
-                raise Away(f"The server's answer is over {_MOST_BYTES // 10**6} MB.")
+                raise ServerUnavailable(f"The server's answer is over {_MOST_BYTES // 10**6} MB.")
     finally:
         reply.close()
     return bytes(content)

@@ -32,7 +32,7 @@ class _Page(Value, frozen=True):
 
 
 def requested(steward: Steward) -> Iterator[Answer]:
-    """Answers to the log's requests, one release at a time. It syncs before it returns."""
+    """Re-score the rows that the log asks for, in the first release that has any."""
     for release in steward.own_releases():
         if _asked(steward, release, {}):
             board = _public_board(steward, release)
@@ -41,8 +41,8 @@ def requested(steward: Steward) -> Iterator[Answer]:
 
 
 def check_board(steward: Steward, number: int | None = None) -> list[Rescored]:
-    """Every team of the operator's, and a sample of the rest that the server does not draw."""
-    with steward.turn():
+    """Re-score the operator's teams, and a sample of the others drawn on this machine."""
+    with steward.locked():
         release = _latest_opened(steward) if number is None else own_release(steward, number)
         board = _public_board(steward, release)
         claims = {
@@ -68,11 +68,11 @@ def _latest_opened(steward: Steward) -> LoggedRelease:
 
 
 def _public_board(steward: Steward, release: LoggedRelease) -> dict[str, Shown]:
-    """Rows that move between pages would pass for missing, so it reads until none has moved."""
+    """Read the board, again if a team changed meanwhile: its row could slip between pages."""
     while True:
         before = [astuple(team) for team in steward.log.teams.values()]
         board = _read_board(steward, release)
-        steward.witness.sync()
+        steward.follower.sync()
         if before == [astuple(team) for team in steward.log.teams.values()][: len(before)]:
             return board
 
@@ -112,8 +112,8 @@ def _claim(
 
 
 def _answers(steward: Steward, release: LoggedRelease, claims: list[Claim]) -> Iterator[Answer]:
-    """A model may answer differently each time, so each run that the log asks for is a look."""
-    earlier, afresh = steward.memory.records[release.id].rescored, []
+    """Reuse the earlier result for a model: it may vary, so each new run would be a look."""
+    earlier, afresh = steward.records.releases[release.id].rescored, []
     for claim in claims:
         before = earlier.get(claim.entry) if release.sealed().terms.track is Track.MODELS else None
         if before and (claim.shown == claim.due or not before.statement.matches):
@@ -128,5 +128,5 @@ def _rescore(
     steward: Steward, release: LoggedRelease, claims: list[Claim]
 ) -> Iterator[Signed[Rescored]]:
     for signed in rescore(steward.custodian, release.sealed(), claims):
-        steward.memory.say(signed)
+        steward.records.keep_signed(signed)
         yield signed

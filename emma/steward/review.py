@@ -1,4 +1,4 @@
-"""What waits for the steward's word, put so that they can judge it."""
+"""Describes each entry that waits for confirmation, for `emma steward review`."""
 
 import msgspec
 
@@ -8,13 +8,13 @@ from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.rules import TeamKind
 from emma.secret import salted_digest
-from emma.steward.consent import Question
+from emma.steward.confirmations import Question
 from emma.steward.steward import Steward
 from emma.terms import Policy
 from emma.values import Value
 
 
-class Matter(Value, frozen=True):
+class ReviewItem(Value, frozen=True):
     entry: int  # the number to confirm or decline
     kind: str
     summary: str
@@ -22,14 +22,17 @@ class Matter(Value, frozen=True):
     fault: str | None = None  # why it cannot be confirmed
 
 
-def review(steward: Steward) -> list[Matter]:
-    with steward.turn():
-        consent = steward.consent()
-        return [_describe(steward, seen, consent.ceiling) for seen in consent.questions()]
+def review(steward: Steward) -> list[ReviewItem]:
+    with steward.locked():
+        confirmations = steward.confirmations()
+        return [
+            _describe(steward, seen, confirmations.agreed_limits)
+            for seen in confirmations.questions()
+        ]
 
 
 def registration_content(steward: Steward, registration: str) -> dict[str, str]:
-    """The content, if it is exactly what the log's hash commits to."""
+    """Fetch a registration's content. Raises `Unverified` unless it matches the logged hash."""
     filed = steward.log.registrations[registration].filed
     subject = steward.remote.subject(registration)
     if salted_digest(subject.salt, subject.content) != filed.content_hash:
@@ -48,7 +51,7 @@ def limits(policy: Policy | PolicyChanged) -> str:
     return f"{per_day} and " + (f"{policy.budget:,} in all" if policy.budget else "no budget")
 
 
-def _describe(steward: Steward, seen: Question, ceiling: Policy) -> Matter:
+def _describe(steward: Steward, seen: Question, agreed: Policy) -> ReviewItem:
     log = steward.log
     match event := seen.event:
         case RegistrationDecided():
@@ -57,34 +60,34 @@ def _describe(steward: Steward, seen: Question, ceiling: Policy) -> Matter:
             try:
                 content = registration_content(steward, event.registration)
             except Unverified as error:
-                return Matter(seen.index, "sign_off", summary, {}, str(error))
+                return ReviewItem(seen.index, "sign_off", summary, {}, str(error))
             details = content | {"hash": f"{event.content_hash} (matches the log)"}
-            return Matter(seen.index, "sign_off", summary, details)
+            return ReviewItem(seen.index, "sign_off", summary, details)
         case PolicyChanged():
             summary = f"Loosen the limits to {limits(event)}."
-            return Matter(seen.index, "policy", summary, {"agreed so far": limits(ceiling)})
+            return ReviewItem(seen.index, "policy", summary, {"agreed so far": limits(agreed)})
         case SlotGranted():
-            return Matter(
+            return ReviewItem(
                 seen.index, "slot", f"Give {_team(steward, event.team)} an extra slot.", {}
             )
         case TeamAdmitted(baseline=True):
             summary = f"Admit {_team(steward, event.team)}."
             gives = "the operator a validation score and a board score, with no pre-registration"
-            return Matter(seen.index, "team", summary, {"it gives": gives})
+            return ReviewItem(seen.index, "team", summary, {"it gives": gives})
         case TeamAdmitted():
             summary = f"Admit {_team(steward, event.team)}."
             teams = sum(team.kind is not TeamKind.BASELINE for team in log.teams.values())
-            allowed = f"{steward.memory.team_limit:,} teams; the log has {teams:,}"
-            return Matter(seen.index, "team", summary, {"you allowed": allowed})
+            allowed = f"{steward.records.team_limit:,} teams; the log has {teams:,}"
+            return ReviewItem(seen.index, "team", summary, {"you allowed": allowed})
         case AppealDecided():
             sender = log.releases[event.release].attempts[event.attempt].sender
             summary = (
                 f"Uphold an appeal by {_team(steward, sender)}: score without the query audit."
             )
-            look = steward.memory.records[event.release].latest.get(event.attempt)
+            look = steward.records.releases[event.release].latest.get(event.attempt)
             refusal = look.verdict.refusal if look and look.verdict else None
             details = {"attempt": event.attempt, "refused": refusal.detail if refusal else ""}
-            return Matter(seen.index, "appeal", summary, details)
+            return ReviewItem(seen.index, "appeal", summary, details)
 
 
 def _team(steward: Steward, team: str) -> str:

@@ -1,4 +1,4 @@
-"""The answers that read labels: verdicts, rankings and final scores. Each is counted first."""
+"""Judges, ranks and tests attempts on the co-steward's machine, within its own counts."""
 
 import logging
 import sqlite3
@@ -15,9 +15,9 @@ from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ReleaseClosed
 from emma.ledger.replay.records import LoggedAttempt, LoggedRelease, LoggedTeam
 from emma.models import RunnerUnavailable
-from emma.steward.consent import Consent, No, Wait
-from emma.steward.memory import Look
+from emma.steward.confirmations import Confirmations, Decline, Wait
 from emma.steward.messages import Answer, Closed, Declined, Judged, Stated
+from emma.steward.own_records import Look
 from emma.steward.steward import Steward
 from emma.steward.uploads import check_upload
 
@@ -27,43 +27,45 @@ logger = logging.getLogger(__name__)
 class Scoring:
     def __init__(self, steward: Steward, release: LoggedRelease) -> None:
         self._steward, self._release = steward, release
-        self._log, self._memory = steward.log, steward.memory
-        self._record = steward.memory.records[release.id]
+        self._log, self._records = steward.log, steward.records
+        self._record = steward.records.releases[release.id]
 
     @property
     def _held(self) -> HeldRelease:
         return self._steward.held(self._release)
 
-    def judge(self, attempt: LoggedAttempt, consent: Consent) -> Answer | Wait:
+    def judge(self, attempt: LoggedAttempt, confirmations: Confirmations) -> Answer | Wait:
         look = self._record.latest.get(attempt.id)
         if look is None or (attempt.appeal_upheld and not look.appealed):
-            outcome = self._look(attempt, consent)
+            outcome = self._look(attempt, confirmations)
             if not isinstance(outcome, Look):
                 return outcome if isinstance(outcome, Wait) else self._decline(attempt, outcome)
             look = outcome
         if look.judgement is None:
-            return self._decline(attempt, No("The co-steward's machine could not score it."))
+            return self._decline(attempt, Decline("The co-steward's machine could not score it."))
         if (look.sender, look.judgement.signed.statement.digest) != (
             attempt.sender,
             attempt.digest,
         ):
-            return self._decline(attempt, No("The co-steward knows another attempt by this id."))
+            return self._decline(
+                attempt, Decline("The co-steward knows another attempt by this id.")
+            )
         return Judged(Judgement(look.judgement.signed, look.judgement.concerns))
 
     def rank(self, attempt: LoggedAttempt) -> Answer:
         release, record = self._release, self._record
         if attempt.id not in record.ranked:
             asked = self._log.promoted.get((release.id, attempt.id), attempt.index)
-            spent = record.ranked_by(self._log.family(attempt.sender, asked))
+            spent = record.ranked_by(self._log.merged_teams(attempt.sender, asked))
             counted = attempt.id in record.sent_by[attempt.sender]
             left = rules.ranking_looks_left(self._log.release_state(release), len(spent))
             if not (left and counted):
-                cause = No("By the co-steward's own count, the team has no ranking look left.")
+                cause = Decline("By the co-steward's own count, the team has no ranking look left.")
                 return self._decline(attempt, cause, ranking=True)
         return self._ranking(attempt)
 
     def restatements(self) -> Iterator[Answer]:
-        """After a merge, a row for the one team from the ranking looks of all its parts."""
+        """Sign a new row for each merged team, from the ranking looks of all its former teams."""
         for team, state in self._release.teams.items():
             if state.restated < state.merges and state.row:
                 row, ranked = state.row.event, self._steward.ranked(self._release, team)
@@ -71,7 +73,7 @@ class Scoring:
                     yield self._ranking(self._release.attempts[row.attempt])
 
     def close(self) -> Answer:
-        """The reserve is opened once. If the log has moved since, the same scores go again."""
+        """Score the final entries. If that was done before, send the same scores again."""
         finals = [
             final
             for team, state in self._release.teams.items()
@@ -79,7 +81,7 @@ class Scoring:
         ]
         logged = sum(state.final is not None for state in self._release.teams.values())
         closed = self._held.sign(ReleaseClosed(self._release.id, logged + len(finals)))
-        self._memory.say(*finals, closed)
+        self._records.keep_signed(*finals, closed)
         return Closed(tuple(finals), closed)
 
     def fetch(self, attempt: LoggedAttempt) -> None:
@@ -102,21 +104,21 @@ class Scoring:
     def number(self, attempt: LoggedAttempt) -> int:
         return list(self._release.teams[attempt.team].attempts).index(attempt.id) + 1
 
-    def _look(self, attempt: LoggedAttempt, consent: Consent) -> Look | Wait | No:
-        at = consent.slot(self._release, attempt, self._steward.clock())
-        if isinstance(at, Wait | No):
+    def _look(self, attempt: LoggedAttempt, confirmations: Confirmations) -> Look | Wait | Decline:
+        at = confirmations.slot(self._release, attempt, self._steward.clock())
+        if isinstance(at, Wait | Decline):
             return at
         try:
             self.fetch(attempt)
         except Tampered as error:
             if attempt.id not in self._record.latest:
                 self._steward.journal.discard(upload_path(self._release.id, attempt.id))
-            return No(str(error))
-        held, judgement = self._watching(), None
+            return Decline(str(error))
+        held, judgement = self._held_with_monitor(), None
         accepted = self._log.accepted[self._release.id, attempt.id].event
         history = [
             (look.number, look.verdict)
-            for look in self._record.looks_of(self._log.family(attempt.team))
+            for look in self._record.looks_of(self._log.merged_teams(attempt.team))
             if look.verdict and look.attempt != attempt.id
         ]
         try:
@@ -135,11 +137,11 @@ class Scoring:
             logger.exception("Attempt %s could not be scored.", attempt.id)
         number, appealed = self.number(attempt), attempt.appeal_upheld
         look = Look(self._release.id, attempt.id, attempt.sender, number, at, appealed, judgement)
-        self._memory.note(look)
+        self._records.add(look)
         return look
 
-    def _watching(self) -> HeldRelease:
-        """The held release, its monitor shown every look so far."""
+    def _held_with_monitor(self) -> HeldRelease:
+        """Load the release, and index every attempt so far for the collusion check."""
         held, looks = self._held, self._record.looks
         for position in range(held.monitor.seen_until + 1, len(looks)):
             look = looks[position]
@@ -153,7 +155,7 @@ class Scoring:
         signed = self._held.rank(
             attempt.team, attempt.id, list(dict.fromkeys([*ranked, attempt.id]))
         )
-        self._memory.say(signed)
+        self._records.keep_signed(signed)
         return Stated(signed)
 
     def _final(self, team: str, state: LoggedTeam) -> Signed[FinalScored] | None:
@@ -168,7 +170,7 @@ class Scoring:
                 return self._held.sign(replace(earlier.statement, repeated=True))
         return None
 
-    def _decline(self, attempt: LoggedAttempt, no: No, *, ranking: bool = False) -> Answer:
+    def _decline(self, attempt: LoggedAttempt, no: Decline, *, ranking: bool = False) -> Answer:
         logger.warning("Declined attempt %s of team %s: %s", attempt.id, attempt.team, no.cause)
         declined = Declined(self._release.id, attempt.id, ranking, no.cause)
         return Stated(self._steward.sign(declined))

@@ -1,10 +1,11 @@
-"""Where things stand, by the steward's own books. It needs no server."""
+"""The overview that `emma steward status` prints. It also works without the server."""
 
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import Stage, Status, TeamKind
 from emma.steward.actions import awaits_seal
-from emma.steward.duties import predecessor
-from emma.steward.errors import Away, Denied, Stopped
+from emma.steward.log_follower import Stopped
+from emma.steward.pending_work import predecessor
+from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.review import limits
 from emma.steward.steward import Steward
 from emma.values import Value
@@ -37,33 +38,33 @@ class Overview(Value, frozen=True):
 
 
 def overview(steward: Steward) -> Overview:
-    with steward.turn(sync=False):
+    with steward.locked(sync=False):
         unreachable = None
         try:
-            steward.witness.sync()
-        except (Away, Denied) as error:
+            steward.follower.sync()
+        except (ServerUnavailable, AccessDenied) as error:
             unreachable = str(error)
         except Stopped:
             pass  # the journal has the cause
-        consent, settings, log = steward.consent(), steward.settings, steward.log
+        confirmations, settings, log = steward.confirmations(), steward.settings, steward.log
         return Overview(
             url=settings.url,
             benchmark=settings.slug,
             steward_key=steward.key.public,
             log_key=settings.log_key,
             entries=log.size,
-            limits=limits(consent.ceiling),
+            limits=limits(confirmations.agreed_limits),
             teams=sum(team.kind is not TeamKind.BASELINE for team in log.teams.values()),
-            teams_allowed=steward.memory.team_limit,
-            questions=len(consent.questions()),
-            stopped=steward.witness.stopped,
+            teams_allowed=steward.records.team_limit,
+            questions=len(confirmations.questions()),
+            stopped=steward.follower.stopped,
             unreachable=unreachable,
             releases=tuple(_release(steward, release) for release in log.releases.values()),
         )
 
 
 def _release(steward: Steward, release: LoggedRelease) -> ReleaseStatus:
-    record = steward.memory.records[release.id]
+    record = steward.records.releases[release.id]
     withheld = sum(
         (attempt.status is Status.FAILED and attempt.id in record.latest)
         + (not attempt.promoted and attempt.id in record.ranked)
@@ -84,7 +85,7 @@ def _release(steward: Steward, release: LoggedRelease) -> ReleaseStatus:
 def _next_step(steward: Steward, release: LoggedRelease) -> str | None:
     if awaits_seal(release):
         before = predecessor(steward, release)
-        if steward.memory.records[release.id].seal or (before and before.generator):
+        if steward.records.releases[release.id].seal or (before and before.generator):
             return "`emma steward run` will seal it."
         if before:
             return "It needs new rows: seal them with `emma steward seal --labels FILE`."

@@ -1,4 +1,4 @@
-"""One steward's home, opened: its keys, its books and its view of the log."""
+"""An opened co-steward's home: its keys, its own records and its copy of the log."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,14 +16,13 @@ from emma.ledger import checkpoints
 from emma.ledger.entries import event_type
 from emma.ledger.events.base import Statement
 from emma.ledger.replay.records import LoggedRelease
-from emma.steward.consent import Consent
-from emma.steward.errors import Away
+from emma.steward.confirmations import Confirmations
 from emma.steward.journal import FILE, Journal
-from emma.steward.logbook import Logbook
-from emma.steward.memory import Memory
+from emma.steward.log_follower import LogFollower
+from emma.steward.log_index import LogIndex
 from emma.steward.messages import Answer, Batch, Presence, is_logged, statements_of
-from emma.steward.remote import Remote
-from emma.steward.witness import Witness
+from emma.steward.own_records import OwnRecords
+from emma.steward.remote import Remote, ServerUnavailable
 from emma.values import Value
 
 S = TypeVar("S", bound=Statement)
@@ -56,9 +55,9 @@ class Steward:
         self.remote = Remote(settings.url, settings.slug, settings.token)
         self.custodian = Custodian(settings.seed, self.journal)
         self.key = self.custodian.keys.signing
-        self.memory = Memory(self.journal)
-        self.witness = Witness(
-            self.journal, self.remote, self.memory, settings.log_key, self.key.public, clock
+        self.records = OwnRecords(self.journal)
+        self.follower = LogFollower(
+            self.journal, self.remote, self.records, settings.log_key, self.key.public, clock
         )
 
     def __enter__(self) -> Self:
@@ -69,29 +68,29 @@ class Steward:
         self.journal.close()
 
     @property
-    def log(self) -> Logbook:
-        return self.witness.log
+    def log(self) -> LogIndex:
+        return self.follower.log
 
     @contextmanager
-    def turn(self, *, sync: bool = True) -> Iterator[None]:
-        """Everything is read and done in a turn, so `run` may be at work in another terminal."""
-        with self.journal.turn():
-            self.memory.refresh()
-            self.witness.refresh()
+    def locked(self, *, sync: bool = True) -> Iterator[None]:
+        """Take the lock and catch up. Every command does, as the worker may be running too."""
+        with self.journal.locked():
+            self.records.refresh()
+            self.follower.refresh()
             if sync:
-                self.witness.sync()
+                self.follower.sync()
             try:
                 yield
             except Tampered as error:
-                self.witness.stop(
+                self.follower.stop(
                     f"{error} Check this machine's disk, and its generator's version."
                 )
 
-    def consent(self) -> Consent:
-        return Consent(self.log, self.memory, self.witness.accepted_size)
+    def confirmations(self) -> Confirmations:
+        return Confirmations(self.log, self.records, self.follower.accepted_size)
 
     def holds(self, release: LoggedRelease) -> bool:
-        seal = self.memory.records[release.id].seal
+        seal = self.records.releases[release.id].seal
         return seal is not None and seal.signed.statement == release.seal
 
     def own_releases(self) -> list[LoggedRelease]:
@@ -101,38 +100,38 @@ class Steward:
         return self.custodian.hold(release.sealed())
 
     def ranked(self, release: LoggedRelease, team: str) -> list[str]:
-        """The looks behind the team's row. Those that a restore took from the log are left out."""
-        looks = self.memory.records[release.id].ranked_by(self.log.family(team))
+        """The attempts that the steward ranked for this team, less any that a restore removed."""
+        looks = self.records.releases[release.id].ranked_by(self.log.merged_teams(team))
         return [each for each in looks if each in release.attempts]
 
     def sign(self, statement: S) -> Signed[S]:
         return Signed(statement, self.key.sign(statement))
 
     def deliver(self, answers: Sequence[Answer]) -> list[str | None]:
-        """Send answers, and see each that the server takes in its log. Gives its refusals."""
+        """Send answers, and check that those taken were logged. Returns the refusal of each."""
         after = self.log.size
         refusals = self.remote.answer(Batch(after, tuple(answers))).refusals
-        self.witness.sync()
+        self.follower.sync()
         for answer, refusal in zip(answers, refusals, strict=True):
             for signed in statements_of(answer) if refusal is None else ():
                 logged = self.log.signed_at.get(signed.signature, -1) >= after
                 if is_logged(signed.statement) and not logged:
-                    self.witness.stop(
+                    self.follower.stop(
                         f"The server took your statement “{event_type(signed.statement)}”, and "
                         f"left it out of the log from entry {after} on. It still counts here."
                     )
         return list(refusals)
 
     def deliver_all(self, answers: Sequence[Answer]) -> None:
-        """For a command, which reports a refusal and does not wait to try again."""
+        """Send answers for a command that runs once: raise if the server refuses any."""
         refusals = self.deliver(answers)
         self.report()
         if refusal := next(filter(None, refusals), None):
-            raise Away(f"The server did not record it: {refusal}")
+            raise ServerUnavailable(f"The server did not record it: {refusal}")
 
     def report(self) -> None:
         """Co-sign the log as far as it is checked, and say which attempts are held back."""
-        note, own = self.witness.checkpoint, self.own_releases()
+        note, own = self.follower.checkpoint, self.own_releases()
         pending = {attempt for release in own for attempt in release.pending}
         waits = self.journal.get("waits", dict[str, str]) or {}
         self.remote.report(

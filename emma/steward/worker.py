@@ -1,4 +1,4 @@
-"""The loop: take in the log, answer what it proves to be owed, co-sign, and look again."""
+"""The co-steward's worker: fetch the log, do the work that it asks for, co-sign it, repeat."""
 
 import logging
 import time
@@ -9,9 +9,9 @@ from typing import NoReturn
 
 from emma.ledger.entries import event_type
 from emma.models import RunnerUnavailable
-from emma.steward.duties import Duties
-from emma.steward.errors import Away, Denied
 from emma.steward.messages import Answer, Compared, Opened, statements_of
+from emma.steward.pending_work import PendingWork
+from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.rescoring import requested
 from emma.steward.steward import Steward
 
@@ -25,15 +25,15 @@ logger = logging.getLogger(__name__)
 class Worker:
     def __init__(self, steward: Steward) -> None:
         self._steward = steward
-        self._rested: tuple[tuple[int, int], datetime] | None = None
+        self._idle_since: tuple[tuple[int, int], datetime] | None = None
 
     def run(self) -> NoReturn:
-        """Outlasts the server's absence. Ends only with `Stopped` or `Denied`."""
+        """Work until `Stopped` or `AccessDenied`, and wait while the server is unavailable."""
         pause = POLL_SECONDS
         while True:
             try:
                 self.catch_up()
-            except Away as error:
+            except ServerUnavailable as error:
                 pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
                 logger.warning("%s Trying again in %g s.", error, pause)
             else:
@@ -49,32 +49,36 @@ class Worker:
     def _step(self) -> bool:
         """One batch. Returns whether there was one."""
         steward = self._steward
-        with steward.turn():
-            state, now = (steward.log.size, steward.memory.size), steward.clock()
-            if self._rested and self._rested[0] == state and abs(now - self._rested[1]) < HEARTBEAT:
+        with steward.locked():
+            state, now = (steward.log.size, steward.records.size), steward.clock()
+            if (
+                self._idle_since
+                and self._idle_since[0] == state
+                and abs(now - self._idle_since[1]) < HEARTBEAT
+            ):
                 return False
-            duties, waits = Duties(steward), steward.journal.get("waits", dict[str, str]) or {}
+            work, waits = PendingWork(steward), steward.journal.get("waits", dict[str, str]) or {}
             # Bands and re-scoring read the board, so they wait until it has stopped moving.
-            answers = self._gather(duties.owed()) or self._gather(duties.bands()) or self._rescore()
-            self._keep_waits(duties.waits, waits)
+            answers = self._gather(work.answers()) or self._gather(work.bands()) or self._rescore()
+            self._keep_waits(work.waits, waits)
             if answers:
-                self._send(answers, duties)
+                self._send(answers, work)
             else:
                 steward.report()
-                self._rested = state, now
+                self._idle_since = state, now
         return bool(answers)
 
-    def _gather(self, owed: Iterator[Answer]) -> list[Answer]:
-        """The journal has them all on disk, in one write, before any is sent."""
+    def _gather(self, due: Iterator[Answer]) -> list[Answer]:
+        """Make one batch of answers, and commit them to the journal before any is sent."""
         answers, until, cut_short = [], time.monotonic() + _BATCH_SECONDS, None
-        with self._steward.journal.together():
+        with self._steward.journal.transaction():
             try:
-                for answer in owed:
+                for answer in due:
                     answers.append(answer)
                     full = len(answers) == _BATCH or isinstance(answer, Opened)
                     if full or time.monotonic() > until:
                         break
-            except (Away, Denied, RunnerUnavailable) as error:
+            except (ServerUnavailable, AccessDenied, RunnerUnavailable) as error:
                 cut_short = error
         if cut_short and not answers:
             raise cut_short
@@ -83,7 +87,11 @@ class Worker:
     def _rescore(self) -> list[Answer]:
         try:
             return self._gather(requested(self._steward))
-        except (Away, Denied, RunnerUnavailable) as error:  # none need hold up scoring
+        except (
+            ServerUnavailable,
+            AccessDenied,
+            RunnerUnavailable,
+        ) as error:  # none need hold up scoring
             logger.warning("Re-scoring has to wait. %s", error)
             return []
 
@@ -95,7 +103,7 @@ class Worker:
         if waits.keys() - before.keys():
             logger.warning("Attempts held back: %d. See `emma steward review`.", len(waits))
 
-    def _send(self, answers: list[Answer], duties: Duties) -> None:
+    def _send(self, answers: list[Answer], work: PendingWork) -> None:
         steward, size = self._steward, self._steward.log.size
         refusals = steward.deliver(answers)
         steward.report()
@@ -103,8 +111,10 @@ class Worker:
         logger.info("Sent %s.", ", ".join(f"{kind} ({count})" for kind, count in kinds.items()))
         refusal = next((each for each in refusals if each is not None), None)
         if event_type(Compared) in kinds and refusal is None:
-            steward.journal.set("compared", duties.compared)
+            steward.journal.set("compared", work.compared)
         elif steward.log.size == size:
-            raise Away(f"The server did not record an answer: {refusal or 'it gave no cause.'}")
+            raise ServerUnavailable(
+                f"The server did not record an answer: {refusal or 'it gave no cause.'}"
+            )
         elif refusal:  # the log moved meanwhile, and the next pass sees what is owed now
             logger.warning("The server did not record an answer: %s", refusal)

@@ -36,8 +36,9 @@ from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.signing import SigningKey
 from emma.ledger.tree import Frontier
 from emma.steward import actions
-from emma.steward.errors import Away, Stopped
+from emma.steward.log_follower import Stopped
 from emma.steward.messages import Batch, LogPage, Outcome, statements_of
+from emma.steward.remote import ServerUnavailable
 from emma.terms import Terms
 from tests import world
 
@@ -144,7 +145,7 @@ def test_a_server_that_says_yes_and_does_nothing_does_not_spin_the_worker(pair, 
     pair.open(teams=0)
     pair.score(ada, 1)
     overhear(pair, reply=None)
-    with pytest.raises(Away, match="did not record"):
+    with pytest.raises(ServerUnavailable, match="did not record"):
         pair.answer_all(False)
 
 
@@ -185,7 +186,7 @@ def test_the_reserve_is_not_opened_twice_by_restoring_the_server(pair, ada):
     world.api(ada).post(f"/api/v1/submissions/{second.uid}/final/")
     close_release(pair.release)
     seen = overhear(pair)
-    with pytest.raises(Away):
+    with pytest.raises(ServerUnavailable):
         pair.work()
     assert {each.attempt for each in seen if hasattr(each, "ship")} == {str(first.uid)}
 
@@ -262,7 +263,7 @@ def overhear(pair, reply="Not now."):
 
 def read_and_refund(pair, attempt, kind):
     honest, seen = pair.meddle, overhear(pair)
-    with pytest.raises(Away):
+    with pytest.raises(ServerUnavailable):
         pair.work()
     assert seen[0].figure
     with writing(pair.benchmark) as log:

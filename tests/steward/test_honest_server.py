@@ -19,8 +19,8 @@ from apps.submissions.validation import SubmissionValidator
 from apps.submissions.waiting import waiting_reason
 from emma.custody.held import HeldRelease
 from emma.models import RunnerUnavailable
-from emma.steward import actions, standings
-from emma.steward.errors import Away
+from emma.steward import actions, bands
+from emma.steward.remote import ServerUnavailable
 from emma.terms import SplitPlan
 from tests import world
 
@@ -48,7 +48,7 @@ def test_the_stewards_view_of_the_board_is_the_servers(pair, ada, bob):
     pair.work()
     state = world.replay(pair.benchmark)
     for kind in ("board", "test"):
-        own = standings.field_of(
+        own = bands.board_to_compare(
             state, state.releases[str(pair.release.uid)], closed=kind == "test"
         )
         servers = lineup_of(pair.release, kind)
@@ -125,7 +125,7 @@ def test_a_lost_request_or_reply_gives_exactly_one_result(pair, ada, arrives):
         raise httpx.ReadError("reset")
 
     honest, pair.meddle = pair.meddle, lose
-    with pytest.raises(Away):
+    with pytest.raises(ServerUnavailable):
         pair.work()
     pair.meddle = honest
     pair.work()

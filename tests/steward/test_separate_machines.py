@@ -138,7 +138,7 @@ class Run:
         assert self.emma(export, "--steward-key", self.key, "--json", command="verify")["verified"]
 
     def secrets(self):
-        with Steward(self.folder / "steward") as steward, steward.turn():
+        with Steward(self.folder / "steward") as steward, steward.locked():
             held = [steward.held(release).secret for release in steward.own_releases()]
             return [*held, steward.settings.seed]
 

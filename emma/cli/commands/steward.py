@@ -15,14 +15,15 @@ from emma.home import home as emma_home
 from emma.ledger.errors import Unverified
 from emma.models import RunnerUnavailable
 from emma.steward import actions
-from emma.steward.errors import Away, Denied, Stopped
+from emma.steward.log_follower import Stopped
+from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.rescoring import check_board
-from emma.steward.review import review as matters_for
+from emma.steward.review import review as review_items
 from emma.steward.status import Overview, overview
 from emma.steward.steward import Steward
 from emma.steward.worker import Worker
 
-_TEAMS_HELP = "How many teams count without your word on each."
+_TEAMS_HELP = "How many teams count without your confirming each."
 _RESUME = "Nothing more is signed until you run `emma steward resume`."
 
 
@@ -46,7 +47,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except Stopped as error:
             raise click.ClickException(_plain(f"Stopped. {error} {_RESUME}")) from error
-        except (Away, Denied, RunnerUnavailable, Unverified) as error:
+        except (ServerUnavailable, AccessDenied, RunnerUnavailable, Unverified) as error:
             raise click.ClickException(_plain(str(error))) from error
 
 
@@ -142,19 +143,19 @@ def status(as_json: bool) -> None:
 @json_option
 def review(as_json: bool) -> None:
     """Show what counts only once you confirm it."""
-    matters = matters_for(_steward())
+    items = review_items(_steward())
     if as_json:
-        echo_json({"waiting": matters})
+        echo_json({"waiting": items})
         return
-    for matter in matters:
-        _say(f"{matter.entry}  {' '.join(matter.summary.split())}")
-        for name, text in matter.details.items():
+    for item in items:
+        _say(f"{item.entry}  {' '.join(item.summary.split())}")
+        for name, text in item.details.items():
             if text:
                 _say(f"    {name}: {text}".replace("\r\n", "\n").replace("\n", "\n      | "))
-        if matter.fault:
-            _say(f"    It cannot be confirmed. {matter.fault}")
+        if item.fault:
+            _say(f"    It cannot be confirmed. {item.fault}")
     advice = "\nAnswer by number, with `emma steward confirm N` or `emma steward decline N`."
-    _say(advice if matters else "Nothing waits for you.")
+    _say(advice if items else "Nothing waits for you.")
 
 
 @command.command()
@@ -230,7 +231,7 @@ def _describe(found: Overview) -> Iterator[str]:
     yield f"  Log key:  {found.log_key}"
     yield f"  You allow {found.teams_allowed:,} teams ({found.teams:,} so far), {found.limits}."
     if found.questions:
-        yield f"  Waiting for your word: {found.questions:,}. See `emma steward review`."
+        yield f"  Waiting for your decision: {found.questions:,}. See `emma steward review`."
     for each in found.releases:
         counts = f": {each.looks:,} looks, {each.ranking_looks:,} ranked, {each.pending:,} owed"
         yield f"Release {each.number} is {each.stage}{counts if each.held else ''}."

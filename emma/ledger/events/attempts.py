@@ -46,12 +46,12 @@ class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):
     spent: bool
     figure: Figure | None = None  # the validation score, where the release has a feedback part
     refusal: Refusal | None = None
-    # Salted, and there with or without flags across teams, so the sender cannot tell.
+    # Of the collusion flags. It is salted and always there, so the sender cannot tell if any rose.
     concerns_digest: str = ""
 
 
 def may_be_final(verdict: AttemptJudged) -> bool:
-    """A file that the query audit refused may; a model that gave no predictions cannot."""
+    """Whether there are predictions to test. Only a model that failed to run leaves none."""
     return verdict.refusal is None or verdict.refusal.reason is not Reason.MODEL
 
 
@@ -63,7 +63,7 @@ class AttemptFailed(Event, frozen=True, tag="attempt.failed"):
 
 
 class PromotionRequested(Event, frozen=True, tag="attempt.promoted"):
-    """Spends a ranking look. A team's first scored attempt is ranked without one of these."""
+    """Spends a ranking look. A team's first scored attempt is ranked without this event."""
 
     release: str
     attempt: str

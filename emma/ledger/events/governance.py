@@ -45,7 +45,7 @@ class InterestsDeclared(Event, frozen=True, tag="steward.declared"):
 class TeamAdmitted(Event, frozen=True, tag="team.admitted"):
     team: str
     operator_team: bool = False
-    baseline: bool = False  # the operator's yardstick: shown, never ranked
+    baseline: bool = False  # uploaded by the operator, and shown without a rank
 
 
 class TeamMarked(Event, frozen=True, tag="team.marked"):

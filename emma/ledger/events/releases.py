@@ -37,7 +37,7 @@ class OpeningRequested(Event, frozen=True, tag="release.opening"):
 
 
 class ReleaseOpened(Statement, frozen=True, tag="release.opened"):
-    """The unseal. A registration counts if it was approved before `OpeningRequested`."""
+    """The unsealing. A registration counts if it was approved before `OpeningRequested`."""
 
     release: str
     files_digest: str = ""  # of the files published with it

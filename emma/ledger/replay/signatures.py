@@ -32,7 +32,7 @@ def _check_batch(batch: list[SignedEvent]) -> None:
 
 @contextmanager
 def on_all_cores() -> Iterator[Callable[[SignedEvent], None]]:
-    """A `check_signature` that may raise late: trust nothing until the block has ended."""
+    """Give a `check_signature` that works in threads, and may raise only when the block ends."""
     workers = min(os.cpu_count() or 1, 8)
     batch: list[SignedEvent] = []
     running: deque[Future[None]] = deque()

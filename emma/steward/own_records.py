@@ -1,4 +1,7 @@
-"""What the steward has said and decided. No entry in the server's log can take any of it back."""
+"""What the co-steward has scored, signed and confirmed, by its own records.
+
+These are kept apart from the log, so the server cannot win a look back by dropping an entry.
+"""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -40,7 +43,7 @@ class Look(Value, frozen=True, tag=True):
         return self.verdict is None or self.verdict.spent
 
 
-Kept: TypeAlias = (
+KeptStatement: TypeAlias = (
     SignOffConfirmed
     | ReleaseOpened
     | AttemptRanked
@@ -51,12 +54,12 @@ Kept: TypeAlias = (
 )
 
 
-class Said(Value, frozen=True, tag=True):
-    signed: tuple[Signed[Kept], ...]
+class SignedStatements(Value, frozen=True, tag="Said"):
+    signed: tuple[Signed[KeptStatement], ...]
 
 
-class Decision(Value, frozen=True, tag=True):
-    entry: bytes  # its leaf hash, so that the word cannot be moved to another entry
+class ConfirmedOrDeclined(Value, frozen=True, tag="Decision"):
+    entry: bytes  # its leaf hash, so that the decision cannot be moved to another entry
     confirmed: bool
 
 
@@ -64,12 +67,12 @@ class TeamLimit(Value, frozen=True, tag=True):
     teams: int
 
 
-Note: TypeAlias = Sealed | Look | Said | Decision | TeamLimit
+Note: TypeAlias = Sealed | Look | SignedStatements | ConfirmedOrDeclined | TeamLimit
 
 
 @dataclass
-class Record:
-    """The steward's own books for one release."""
+class ReleaseRecord:
+    """The steward's own counts for one release."""
 
     seal: Sealed | None = None
     opened: bool = False
@@ -90,52 +93,52 @@ class Record:
         return sorted(ranked, key=self.ranked.__getitem__)
 
 
-class Memory:
+class OwnRecords:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self.size = 0
-        self.records: defaultdict[str, Record] = defaultdict(Record)
+        self.releases: defaultdict[str, ReleaseRecord] = defaultdict(ReleaseRecord)
         self.decisions: dict[bytes, bool] = {}
         self.team_limit = 0
         self.signatures: set[str] = set()
 
     def refresh(self) -> None:
-        """Take in what other commands have noted."""
+        """Read the notes that other commands have added to the journal."""
         for note in self._journal.notes(self.size, Note):
             self._take(note)
 
-    def note(self, note: Note) -> None:
+    def add(self, note: Note) -> None:
         self._journal.add_note(note)
         self._take(note)
 
-    def say(self, *signed: Signed[Kept]) -> None:
-        """Call it before the statements leave this machine."""
+    def keep_signed(self, *signed: Signed[KeptStatement]) -> None:
+        """Record statements as signed. Call this before they are sent."""
         if not self.signatures.issuperset(each.signature for each in signed):
-            self.note(Said(signed))
+            self.add(SignedStatements(signed))
 
     def _take(self, note: Note) -> None:
         self.size += 1
         match note:
             case Sealed():
-                self.records[note.signed.statement.release].seal = note
+                self.releases[note.signed.statement.release].seal = note
                 self.signatures.add(note.signed.signature)
             case Look():
-                record = self.records[note.release]
+                record = self.releases[note.release]
                 record.looks.append(note)
                 record.latest[note.attempt] = record.sent_by[note.sender][note.attempt] = note
                 if note.judgement:
                     self.signatures.add(note.judgement.signed.signature)
-            case Said():
+            case SignedStatements():
                 for signed in note.signed:
                     self.signatures.add(signed.signature)
-                    _enter(self.records[signed.statement.release], signed)
-            case Decision():
+                    _enter(self.releases[signed.statement.release], signed)
+            case ConfirmedOrDeclined():
                 self.decisions[note.entry] = note.confirmed
             case TeamLimit():
                 self.team_limit = note.teams
 
 
-def _enter(record: Record, signed: Signed[Statement]) -> None:
+def _enter(record: ReleaseRecord, signed: Signed[Statement]) -> None:
     match statement := signed.statement:
         case ReleaseOpened():
             record.opened = True

@@ -1,4 +1,4 @@
-"""The replayed log, with what the worker must look up in it beyond the rules."""
+"""The replayed log, with indexes of the entries that the co-steward's worker looks up."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -19,30 +19,30 @@ E = TypeVar("E", bound=Event, covariant=True)
 
 
 @dataclass(frozen=True, slots=True)
-class Seen(Generic[E]):
+class SeenEntry(Generic[E]):
     index: int
     leaf: bytes
-    time: datetime  # the entry's own, as far as this machine's clock bears it out
+    time: datetime  # the entry's date, corrected if this machine's clock shows it to be false
     event: E
 
 
-class Logbook(LogState):
+class LogIndex(LogState):
     def __init__(self) -> None:
         super().__init__(self._check)
         self._checked_before = False
         self.signed_at: dict[str, int] = {}  # by signature, the last entry that bears it
-        self.policies: list[Seen[PolicyChanged]] = []
-        self.grants: list[Seen[SlotGranted]] = []
-        self.admissions: dict[str, Seen[TeamAdmitted]] = {}  # by team
-        self.sign_offs: dict[str, Seen[RegistrationDecided]] = {}  # by registration
+        self.policies: list[SeenEntry[PolicyChanged]] = []
+        self.grants: list[SeenEntry[SlotGranted]] = []
+        self.admissions: dict[str, SeenEntry[TeamAdmitted]] = {}  # by team
+        self.sign_offs: dict[str, SeenEntry[RegistrationDecided]] = {}  # by registration
         self.rescores: dict[tuple[str, str], int] = {}  # unanswered, by release and team
         # These three by release and attempt.
-        self.accepted: dict[tuple[str, str], Seen[AttemptAccepted]] = {}
-        self.appeals: dict[tuple[str, str], Seen[AppealDecided]] = {}  # upheld
+        self.accepted: dict[tuple[str, str], SeenEntry[AttemptAccepted]] = {}
+        self.appeals: dict[tuple[str, str], SeenEntry[AppealDecided]] = {}  # upheld
         self.promoted: dict[tuple[str, str], int] = {}
         self._absorbed: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
 
-    def take(self, data: bytes, time: datetime, *, checked_before: bool = False) -> Entry:
+    def add(self, data: bytes, time: datetime, *, checked_before: bool = False) -> Entry:
         self._checked_before = checked_before
         entry = self.feed(data)
         index, leaf = entry.index, leaf_hash(data)
@@ -50,17 +50,17 @@ class Logbook(LogState):
             self.signed_at[entry.signature] = index
         match event := entry.event:
             case PolicyChanged():
-                self.policies.append(Seen(index, leaf, time, event))
+                self.policies.append(SeenEntry(index, leaf, time, event))
             case SlotGranted():
-                self.grants.append(Seen(index, leaf, time, event))
+                self.grants.append(SeenEntry(index, leaf, time, event))
             case TeamAdmitted():
-                self.admissions[event.team] = Seen(index, leaf, time, event)
+                self.admissions[event.team] = SeenEntry(index, leaf, time, event)
             case RegistrationDecided(approved=True):
-                self.sign_offs.setdefault(event.registration, Seen(index, leaf, time, event))
+                self.sign_offs.setdefault(event.registration, SeenEntry(index, leaf, time, event))
             case AttemptAccepted():
-                self.accepted[event.release, event.attempt] = Seen(index, leaf, time, event)
+                self.accepted[event.release, event.attempt] = SeenEntry(index, leaf, time, event)
             case AppealDecided(upheld=True):
-                self.appeals[event.release, event.attempt] = Seen(index, leaf, time, event)
+                self.appeals[event.release, event.attempt] = SeenEntry(index, leaf, time, event)
             case PromotionRequested():
                 self.promoted[event.release, event.attempt] = index
             case TeamsMerged():
@@ -68,19 +68,19 @@ class Logbook(LogState):
             case RescoreRequested():
                 self.rescores[event.release, event.team] = index
             case Rescored():
-                for team in self.family(event.team):
+                for team in self.merged_teams(event.team):
                     self.rescores.pop((event.release, team), None)
         return entry
 
-    def family(self, team: str, at: int | None = None) -> set[str]:
+    def merged_teams(self, team: str, at: int | None = None) -> set[str]:
         """The teams that count as one with this one: now, or when entry `at` was written."""
         until = self.size if at is None else at
         while (into := self.teams[team].merged_into) and self._merged(team, into) < until:
             team = into
-        family = [team]
-        for member in family:
-            family += [each for index, each in self._absorbed[member] if index < until]
-        return set(family)
+        merged = [team]
+        for member in merged:
+            merged += [each for index, each in self._absorbed[member] if index < until]
+        return set(merged)
 
     def _merged(self, team: str, into: str) -> int:
         return next(index for index, each in self._absorbed[into] if each == team)

@@ -1,4 +1,7 @@
-"""The entries that give out looks, and so count only on the steward's own word."""
+"""Log entries that hand out looks, and so count only once the co-steward has confirmed them.
+
+They are sign-offs, looser limits, extra slots, upheld appeals, baselines and extra teams.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,52 +16,57 @@ from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.replay.records import LoggedAttempt, LoggedRelease
 from emma.rules import Stage, Status
-from emma.steward.logbook import Logbook, Seen
-from emma.steward.memory import Memory
+from emma.steward.log_index import LogIndex, SeenEntry
+from emma.steward.own_records import OwnRecords
 from emma.terms import Policy
 
-Question: TypeAlias = Seen[
+Question: TypeAlias = SeenEntry[
     RegistrationDecided | PolicyChanged | SlotGranted | AppealDecided | TeamAdmitted
 ]
 
 
 @dataclass(frozen=True)
 class Wait:
+    """The attempt stays pending, and its team is told why."""
+
     reason: str
 
 
 @dataclass(frozen=True)
-class No:
+class Decline:
+    """The attempt fails without being spent."""
+
     cause: str
 
 
-class Consent:
-    """The log and the steward's decisions as they stand. Make a new one when either changes."""
+class Confirmations:
+    """A snapshot of the log and the steward's decisions. Make a new one when either changes."""
 
-    def __init__(self, log: Logbook, memory: Memory, accepted_size: int) -> None:
-        self._log, self._memory = log, memory
+    def __init__(self, log: LogIndex, records: OwnRecords, accepted_size: int) -> None:
+        self._log, self._records = log, records
         # A baseline is a look for the operator outside its team's cap and pre-registration.
         teams = (team for team, seen in log.admissions.items() if not seen.event.baseline)
-        allowed = set(islice(teams, memory.team_limit))
+        allowed = set(islice(teams, records.team_limit))
         self._extra_teams = {
             team: seen for team, seen in log.admissions.items() if team not in allowed
         }
         self._limits: list[tuple[int, Policy]] = []
-        self._looser: list[Seen[PolicyChanged]] = []
-        self.ceiling = Policy()  # the loosest limits that the steward has agreed to
+        self._looser: list[SeenEntry[PolicyChanged]] = []
+        self.agreed_limits = Policy()  # the loosest limits that the steward has agreed to
         for seen in log.policies:
             asked = Policy(seen.event.per_day, seen.event.budget)
-            if seen.index < accepted_size or self.word(seen):
-                self.ceiling = asked
-            self._limits.append((seen.index, _stricter(asked, self.ceiling)))
+            if seen.index < accepted_size or self.answer_to(seen):
+                self.agreed_limits = asked
+            self._limits.append((seen.index, _stricter(asked, self.agreed_limits)))
             if self._limits[-1][1] != asked:
                 self._looser.append(seen)
 
-    def word(self, question: Question) -> bool | None:
-        return self._memory.decisions.get(question.leaf)
+    def answer_to(self, question: Question) -> bool | None:
+        """True if the steward confirmed the entry, False if they declined it, or else None."""
+        return self._records.decisions.get(question.leaf)
 
     def questions(self) -> list[Question]:
-        """Those that the steward has yet to answer, in the log's order."""
+        """The entries that the steward has yet to confirm or decline, in the log's order."""
         log = self._log
         asked: list[Question] = [*self._looser, *self._extra_teams.values()]
         asked += [seen for seen in log.grants if self._is_live(seen.event.release)]
@@ -69,11 +77,13 @@ class Consent:
             and log.releases[release].attempts[attempt].status is Status.PENDING
         ]
         asked += [seen for release in log.releases.values() for seen in self.sign_offs(release)]
-        return sorted((seen for seen in asked if self.word(seen) is None), key=lambda s: s.index)
+        return sorted(
+            (seen for seen in asked if self.answer_to(seen) is None), key=lambda s: s.index
+        )
 
-    def sign_offs(self, release: LoggedRelease) -> Iterator[Seen[RegistrationDecided]]:
-        """The approvals that can still be made to count."""
-        if release.stage >= Stage.OPEN or self._memory.records[release.id].opened:
+    def sign_offs(self, release: LoggedRelease) -> Iterator[SeenEntry[RegistrationDecided]]:
+        """The approved registrations that can still be confirmed, as the release is not open."""
+        if release.stage >= Stage.OPEN or self._records.releases[release.id].opened:
             return
         for registration, seen in self._log.sign_offs.items():
             found = self._log.registrations[registration]
@@ -83,43 +93,49 @@ class Consent:
 
     def slot(
         self, release: LoggedRelease, attempt: LoggedAttempt, now: datetime
-    ) -> datetime | Wait | No:
-        """From when the attempt holds a slot in the steward's own count, if it may have one."""
-        admitted = self.word(self._log.admissions[attempt.sender])
+    ) -> datetime | Wait | Decline:
+        """The time from which the steward counts the attempt, or why it must wait or fail."""
+        admitted = self.answer_to(self._log.admissions[attempt.sender])
         if admitted is False:
-            return No("The co-steward declined to admit this team.")
+            return Decline("The co-steward declined to admit this team.")
         if admitted is None and attempt.sender in self._extra_teams:
             return Wait("It waits for the co-steward to confirm your team, as it is a new one.")
         if attempt.appeal_upheld:
             appeal = self._log.appeals[release.id, attempt.id]
-            if self.word(appeal) is None:
+            if self.answer_to(appeal) is None:
                 return Wait("It waits for the co-steward to confirm the appeal's outcome.")
-            return appeal.time if self.word(appeal) else No("The co-steward declined the appeal.")
+            return (
+                appeal.time
+                if self.answer_to(appeal)
+                else Decline("The co-steward declined the appeal.")
+            )
         return self._within_limits(self._log.accepted[release.id, attempt.id], now)
 
-    def _within_limits(self, sent: Seen[AttemptAccepted], now: datetime) -> datetime | Wait | No:
-        release, teams = sent.event.release, self._log.family(sent.event.team, sent.index)
-        spent = [look.at for look in self._memory.records[release].looks_of(teams) if look.spent]
+    def _within_limits(
+        self, sent: SeenEntry[AttemptAccepted], now: datetime
+    ) -> datetime | Wait | Decline:
+        release, teams = sent.event.release, self._log.merged_teams(sent.event.team, sent.index)
+        spent = [look.at for look in self._records.releases[release].looks_of(teams) if look.spent]
         grants = [
             seen
             for seen in self._log.grants
             if seen.event.release == release and seen.event.team in teams
         ]
-        granted = [seen.time for seen in grants if self.word(seen)]
+        granted = [seen.time for seen in grants if self.answer_to(seen)]
         earlier = (policy for index, policy in reversed(self._limits) if index < sent.index)
-        policy = next(earlier, _stricter(Policy(), self.ceiling))
+        policy = next(earlier, _stricter(Policy(), self.agreed_limits))
         for moment in (sent.time, now):
             if not allowance(policy, spent, moment, granted).refusal():
                 return moment
-        if any(self.word(seen) is None for seen in grants):
+        if any(self.answer_to(seen) is None for seen in grants):
             return Wait("It waits for the co-steward to confirm your team's extra slot.")
-        if any(self.word(seen) is None for seen in self._looser):
+        if any(self.answer_to(seen) is None for seen in self._looser):
             return Wait("It waits for the co-steward to confirm the looser cap or budget.")
-        return No("By the co-steward's own count, this attempt is over the cap or the budget.")
+        return Decline("By the co-steward's own count, this attempt is over the cap or the budget.")
 
     def _is_live(self, release: str) -> bool:
         found = self._log.releases[release]
-        mine = self._memory.records[release].seal or found.stage is Stage.DRAFT
+        mine = self._records.releases[release].seal or found.stage is Stage.DRAFT
         return bool(mine) and found.custody == "steward" and found.stage is not Stage.CLOSED
 
 

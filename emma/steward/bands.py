@@ -1,4 +1,4 @@
-"""The board as the log proves it, for the bands."""
+"""Builds the board from the co-steward's copy of the log, so that its rows can be compared."""
 
 from dataclasses import dataclass
 
@@ -10,15 +10,15 @@ from emma.stats.figures import Figure
 from emma.values import Value
 
 
-class Field(Value, frozen=True):
-    attempts: tuple[str, ...]  # behind the ranked rows, top first
+class BoardToCompare(Value, frozen=True):
+    attempts: tuple[str, ...]  # of the ranked rows, best first
     looks: int
     baseline: str | None
     last_entry: int  # a row that is written again loses its band, even if it has not moved
 
 
 @dataclass(frozen=True)
-class Row:
+class _BoardRow:
     team: Team
     attempt: str
     figure: Figure
@@ -26,7 +26,7 @@ class Row:
     entry: int
 
 
-def rows_of(log: LogState, release: LoggedRelease, *, closed: bool) -> list[Row]:
+def _rows_of(log: LogState, release: LoggedRelease, *, closed: bool) -> list[_BoardRow]:
     """Best first, and the earlier attempt first among equals."""
     found = (_row(log.teams[team], state, closed) for team, state in release.teams.items())
     spec = release.sealed().terms.spec
@@ -39,10 +39,10 @@ def rows_of(log: LogState, release: LoggedRelease, *, closed: bool) -> list[Row]
     )
 
 
-def field_of(log: LogState, release: LoggedRelease, *, closed: bool) -> Field:
-    rows = rows_of(log, release, closed=closed)
+def board_to_compare(log: LogState, release: LoggedRelease, *, closed: bool) -> BoardToCompare:
+    rows = _rows_of(log, release, closed=closed)
     knows = rules.operator_knows_labels(release.custody, release.sealed().generator)
-    return Field(
+    return BoardToCompare(
         tuple(row.attempt for row in rows if rules.has_rank(row.team, operator_knows_labels=knows)),
         sum(row.looks for row in rows),
         next((row.attempt for row in rows if row.team.kind is TeamKind.BASELINE), None),
@@ -50,10 +50,10 @@ def field_of(log: LogState, release: LoggedRelease, *, closed: bool) -> Field:
     )
 
 
-def _row(team: Team, state: LoggedTeam, closed: bool) -> Row | None:
+def _row(team: Team, state: LoggedTeam, closed: bool) -> _BoardRow | None:
     if closed:
         if (final := state.final) and final.event.figure:
-            return Row(team, final.event.attempt, final.event.figure, 1, final.index)
+            return _BoardRow(team, final.event.attempt, final.event.figure, 1, final.index)
     elif (row := state.row) and row.event.best and row.event.board:
-        return Row(team, row.event.best, row.event.board, row.event.ranking_looks, row.index)
+        return _BoardRow(team, row.event.best, row.event.board, row.event.ranking_looks, row.index)
     return None

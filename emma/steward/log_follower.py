@@ -1,4 +1,4 @@
-"""Follows the server's log, and takes in only what extends the last checkpoint by the rules."""
+"""Keeps the co-steward's copy of the server's log, and checks each new entry before storing it."""
 
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
@@ -12,11 +12,10 @@ from emma.ledger.errors import Unverified
 from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.tree import Frontier
-from emma.steward.errors import Stopped
 from emma.steward.journal import Journal
-from emma.steward.logbook import Logbook
-from emma.steward.memory import Memory
+from emma.steward.log_index import LogIndex
 from emma.steward.messages import LogPage
+from emma.steward.own_records import OwnRecords
 from emma.steward.remote import Remote
 
 TOLERANCE = timedelta(minutes=5)  # between the server's clock and this machine's
@@ -25,19 +24,25 @@ _NOTE_THE_TIME_EVERY = timedelta(minutes=1)
 _IDS = ("release", "attempt", "team", "registration")
 
 
-class Witness:
+class Stopped(Exception):
+    """The server did what an honest one never does. Nothing is signed until the steward resumes."""
+
+
+class LogFollower:
+    """New entries must extend the last checkpoint, keep the rules and be plausibly dated."""
+
     def __init__(
         self,
         journal: Journal,
         remote: Remote,
-        memory: Memory,
+        records: OwnRecords,
         log_key: str,
         own_key: str,
         clock: Callable[[], datetime],
     ) -> None:
-        self._journal, self._remote, self._memory = journal, remote, memory
+        self._journal, self._remote, self._records = journal, remote, records
         self._log_key, self._own_key, self._clock = log_key, own_key, clock
-        self.log = Logbook()
+        self.log = LogIndex()
 
     @property
     def checkpoint(self) -> str | None:
@@ -49,7 +54,7 @@ class Witness:
 
     @property
     def accepted_size(self) -> int:
-        """The entries that were there when the steward took the benchmark on."""
+        """How many entries the log had at `emma steward init`. Those need no confirmation."""
         return self._journal.get("accepted_size", int) or 0
 
     def stop(self, cause: str) -> NoReturn:
@@ -57,14 +62,15 @@ class Witness:
         raise Stopped(cause)
 
     def refresh(self) -> None:
-        """Take in what other commands have fetched."""
+        """Read the entries that other commands have added to the journal."""
         for data, time in self._journal.entries(self.log.size):
-            self.log.take(data, time, checked_before=True)
+            self.log.add(data, time, checked_before=True)
         note = self.checkpoint
         if note and checkpoints.parse(note).root != self.log.tree.root():
             self._reload()  # another command has accepted a rewritten log
 
     def sync(self) -> None:
+        """Fetch and check the server's new entries. Raises `Stopped`."""
         if cause := self.stopped:
             raise Stopped(cause)
         more = True
@@ -86,7 +92,7 @@ class Witness:
             self._journal.set("looked_at", asked_at)
 
     def rewind(self) -> int:
-        """Go back to where the server's log parts from this copy. Returns the entries dropped."""
+        """Drop the entries that the server's log no longer has, and return their number."""
         ours, shared = list(self._journal.entries(0)), 0
         for (data, _), theirs in zip(ours, self._servers_entries(), strict=False):
             if data != theirs:
@@ -95,7 +101,7 @@ class Witness:
         if not shared:
             raise Stopped("The server's log shares no entry with yours: it is another benchmark's.")
         if shared < len(ours):
-            with self._journal.together():
+            with self._journal.transaction():
                 self._journal.drop_entries(shared)
                 self._journal.unset("checkpoint")
                 self._journal.set("accepted_size", min(self.accepted_size, shared))
@@ -110,9 +116,9 @@ class Witness:
             start += len(found)
 
     def _reload(self) -> None:
-        self.log = Logbook()
+        self.log = LogIndex()
         for data, time in self._journal.entries(0):
-            self.log.take(data, time, checked_before=True)
+            self.log.add(data, time, checked_before=True)
 
     def _check_extends(self, page: LogPage) -> None:
         claimed = checkpoints.verified(page.checkpoint, self._log_key)
@@ -152,10 +158,10 @@ class Witness:
             if looked_at and entry.time < looked_at - TOLERANCE:
                 time = min(looked_at, latest)
                 alarms.append(_misdated(entry, f"it was not in the log at {_shown(looked_at)}"))
-            self.log.take(data, time)
+            self.log.add(data, time)
             taken.append((data, time))
             alarms += self._custody_alarms(entry)
-        with self._journal.together():
+        with self._journal.transaction():
             self._journal.add_entries(start, taken)
             self._journal.set("checkpoint", page.checkpoint)
             if alarms:
@@ -171,7 +177,7 @@ class Witness:
         if release.sealed().signing_key == self._own_key:
             if release.custody != "steward":
                 raise Unverified(f"Entry {entry.index}: your seal is logged as the operator's.")
-            if entry.signature not in self._memory.signatures:
+            if entry.signature not in self._records.signatures:
                 yield (
                     f"Entry {entry.index} bears your signature, but is not in this journal. Either "
                     "this is an older copy of the journal, or your key is in use elsewhere."

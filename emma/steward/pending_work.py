@@ -1,4 +1,4 @@
-"""What the log says that the custodian owes, release by release."""
+"""Finds the work that the log asks of the custodian: seals, openings, scores and bands."""
 
 from collections.abc import Iterator
 
@@ -7,23 +7,23 @@ from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import Stage
-from emma.steward.consent import Wait
+from emma.steward.bands import BoardToCompare, board_to_compare
+from emma.steward.confirmations import Wait
 from emma.steward.messages import Answer, Compared, Opened, Sealed, Stated
 from emma.steward.scoring import Scoring
-from emma.steward.standings import Field, field_of
 from emma.steward.steward import Steward
 
 
-class Duties:
-    """One pass over the log as it stands. Each answer is made only when it is asked for."""
+class PendingWork:
+    """One pass over the log. It yields answers lazily, so the worker can stop at a full batch."""
 
     def __init__(self, steward: Steward) -> None:
         self._steward, self._log = steward, steward.log
-        self._consent = steward.consent()
+        self._confirmations = steward.confirmations()
         self.waits = steward.journal.get("waits", dict[str, str]) or {}
-        self.compared = steward.journal.get("compared", dict[str, Field]) or {}
+        self.compared = steward.journal.get("compared", dict[str, BoardToCompare]) or {}
 
-    def owed(self) -> Iterator[Answer]:
+    def answers(self) -> Iterator[Answer]:
         for release in self._log.releases.values():
             if release.stage is Stage.DRAFT:
                 yield from self._seal(release)
@@ -38,27 +38,27 @@ class Duties:
 
     def _seal(self, release: LoggedRelease) -> Iterator[Answer]:
         steward = self._steward
-        record = steward.memory.records[release.id]
+        record = steward.records.releases[release.id]
         if not record.seal and (before := predecessor(steward, release)) and before.generator:
             source = Generated(before.generator, before.rows)
-            steward.memory.note(Sealed(steward.custodian.seal(release.id, source, before.terms)))
+            steward.records.add(Sealed(steward.custodian.seal(release.id, source, before.terms)))
         if record.seal and release.custody == "steward":
             yield record.seal
 
     def _unseal(self, release: LoggedRelease) -> Iterator[Answer]:
         steward, ready = self._steward, release.stage is Stage.OPENING
-        for seen in self._consent.sign_offs(release):
-            word, event = self._consent.word(seen), seen.event
-            if word is False or self._log.registrations[event.registration].confirmed_in_time:
+        for seen in self._confirmations.sign_offs(release):
+            confirmed, event = self._confirmations.answer_to(seen), seen.event
+            if confirmed is False or self._log.registrations[event.registration].confirmed_in_time:
                 continue
             ready = False
-            if word:
-                confirmed = SignOffConfirmed(release.id, event.registration, event.content_hash)
-                steward.memory.say(signed := steward.sign(confirmed))
+            if confirmed:
+                statement = SignOffConfirmed(release.id, event.registration, event.content_hash)
+                steward.records.keep_signed(signed := steward.sign(statement))
                 yield Stated(signed)
         if ready:
             opening = steward.held(release).open()
-            steward.memory.say(opening.signed)
+            steward.records.keep_signed(opening.signed)
             yield Opened(opening)
 
     def _score(self, release: LoggedRelease) -> Iterator[Answer]:
@@ -69,7 +69,7 @@ class Duties:
         yield from restated
         yield from map(scoring.rank, release.to_rank.values())
         for attempt in release.pending.values():
-            answer = scoring.judge(attempt, self._consent)
+            answer = scoring.judge(attempt, self._confirmations)
             if isinstance(answer, Wait):
                 self.waits[attempt.id] = answer.reason
             else:
@@ -79,7 +79,7 @@ class Duties:
             yield scoring.close()
 
     def _compare(self, release: LoggedRelease, *, closed: bool) -> Iterator[Answer]:
-        name, field = f"{release.id} {closed}", field_of(self._log, release, closed=closed)
+        name, field = f"{release.id} {closed}", board_to_compare(self._log, release, closed=closed)
         if field.attempts and self.compared.get(name) != field:
             comparison = self._steward.held(release).compare(
                 field.attempts, looks=field.looks, closed=closed, baseline=field.baseline
@@ -91,6 +91,6 @@ class Duties:
 
 
 def predecessor(steward: Steward, draft: LoggedRelease) -> ReleaseSealed | None:
-    """The steward's last seal, if this draft is theirs to seal next."""
+    """The seal of the steward's last release, if the draft is also in their custody."""
     own = steward.own_releases()
     return own[-1].seal if own and draft.custody == "steward" else None
