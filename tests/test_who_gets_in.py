@@ -17,6 +17,7 @@ from rest_framework.decorators import api_view
 from apps.accounts import access
 from apps.accounts import services as accounts
 from apps.benchmarks.models import Benchmark, Invite, Setup
+from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
 from tests import world
 from tests.apps.benchmarks.test_wizard import start as start_wizard
@@ -78,7 +79,8 @@ WHO_GETS_IN = {
     **under(API + R, ". receipt/", ALL),
     **under(API + B, "check/ nominations/ verdict/", SIGNED_IN),
     **under(API + B, "submissions/ allowance/", MEMBER | {"rival"}),  # the rest have no team
-    **under(f"{API}{B}steward/", "log/ answers/ presence/", STEWARD),
+    **under(f"{API}{B}steward/", "log/ answers/ presence/ published/", STEWARD),
+    **under(f"{API}{B}steward/", "published/<number>/<download>", STEWARD),
     **under(f"{API}{B}steward/", "parcels/<attempt>/ subjects/<attempt>/", STEWARD),
     **under(S, ".", MEMBER | OPERATOR | STEWARD),
     **under(S, "promote/ final/ file/ receipt/ carry-over/", MEMBER),
@@ -149,6 +151,7 @@ def site():
         "hidden-gem", labels=labels, metric="mae", operator=operator, steward=people["steward"]
     )
     registration = world.register(member, release)
+    add_download(release, "notes.txt", b"Read me")
     open_release(release)
     attempt, _ = (
         world.submit(people[role], release, numbers("prediction", seed, PREDICTION_DIGITS).encode())
@@ -171,6 +174,7 @@ def site():
         "number": 1,
         "index": 3,
         "name": "sample.csv",
+        "download": "notes.txt",
         "key": "a-guess",
         "secret": secret.rstrip("/").rpartition("/")[2],
         "attempt": attempt.uid,

@@ -6,7 +6,7 @@ from click.core import ParameterSource
 
 from apps.operations import boot
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
-from emma.cli.sealing_options import Sealing, sealing_options, warn
+from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options, warn
 from emma.data import Dataset
 from emma.formats.files import read_path
 from emma.terms import Policy
@@ -28,6 +28,7 @@ _PROVENANCE = click.Choice(["model_name", "training_data", "code_url", "commit"]
     type=EXISTING_FILE,
     help="Published at the opening: a table in the secret order, any other file as it is.",
 )
+@allow_unchecked_option
 @click.option(
     "--custody",
     type=click.Choice(["operator", "steward"]),
@@ -54,6 +55,7 @@ def command(
     title: str | None,
     sealing: Sealing,
     inputs: Path | None,
+    allow_unchecked: bool,
     custody: str,
     access: str,
     operator: str | None,
@@ -97,6 +99,7 @@ def command(
     if custody == "steward":
         release, read_as = draft_benchmark(benchmark, Custody.STEWARD, **options), ""
     else:
+        options["allow_unchecked"] = allow_unchecked
         release, read_as = _sealed(benchmark, sealing, inputs, options)
     _show(open_release(release) if unseal else release, read_as, as_json)
 

@@ -9,6 +9,8 @@ api_urlpatterns = [
     path(f"{_BASE}/log/", api.log_page),
     path(f"{_BASE}/parcels/<uuid:uid>/", api.upload),
     path(f"{_BASE}/subjects/<uuid:uid>/", api.subject),
+    path(f"{_BASE}/published/", api.published),
+    path(f"{_BASE}/published/<int:number>/<str:name>", api.published_file),
     path(f"{_BASE}/answers/", api.answers),
     path(f"{_BASE}/presence/", api.presence),
 ]

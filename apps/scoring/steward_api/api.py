@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from uuid import UUID
 
 import msgspec
-from django.http import HttpResponse
+from django.http import FileResponse, Http404, HttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -15,9 +15,10 @@ from rest_framework.request import Request
 from apps.accounts.access import Visitor, allow_api
 from apps.audit import selectors as audit
 from apps.benchmarks.custody import files
+from apps.benchmarks.downloads import Download, published_files
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import stewards
-from apps.benchmarks.selectors import get_benchmark
+from apps.benchmarks.selectors import get_benchmark, get_release
 from apps.preregistration.models import PreRegistration
 from apps.scoring.steward_api.answers import record_batch, record_cosignature, record_heartbeat
 from apps.submissions.models import Attempt
@@ -41,6 +42,14 @@ def _get_named(user: Visitor, slug: str, uid: UUID) -> _Named:
 
 def _stewards_its_benchmark(user: Visitor, named: _Named) -> bool:
     return stewards(user, named.benchmark)
+
+
+def _get_file(user: Visitor, slug: str, number: int, name: str) -> Download:
+    return Download(get_release(user, slug, number), name)
+
+
+def _stewards_its_release(user: Visitor, file: Download) -> bool:
+    return stewards(user, file.release.benchmark)
 
 
 def _described(*, takes_body: bool = False, **more: Any) -> Callable[[Any], Any]:
@@ -97,6 +106,22 @@ def subject(request: Request, named: _Named) -> HttpResponse:
         return _packed(Subject(record.model_name, bytes(record.salt), record.content))
     entrant = benchmark.entrants.filter(uid=uid).first()
     return _packed(Subject(entrant.name if entrant else ""))
+
+
+@_described(operation_id="steward_published_list")
+@allow_api(["GET"], stewards, on=get_benchmark)
+def published(request: Request, benchmark: Benchmark) -> HttpResponse:
+    """The release's number and the name of each file to check for labels, served yet or not."""
+    return _packed([(each.release.number, each.name) for each in published_files(benchmark)])
+
+
+@extend_schema(tags=["steward"], responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+@allow_api(["GET"], _stewards_its_release, on=_get_file)
+def published_file(request: Request, file: Download) -> FileResponse:
+    """One of the files in that list."""
+    if file not in published_files(file.release.benchmark):
+        raise Http404
+    return file.response()
 
 
 @_described(takes_body=True)
