@@ -28,6 +28,7 @@ class Submission(Struct, frozen=True):
     ranking_score: float | None
     final: bool
     url: str
+    read_as: str = ""  # how the file was read, which only the answer to an upload says
 
 
 class Allowance(Struct, frozen=True):

@@ -51,20 +51,34 @@ class Client:
     def allowance(self, slug: str) -> Allowance:
         return self._get(_under(slug, "allowance/"), Allowance, self._team)
 
-    def check(self, slug: str, entry: Entry) -> None:
-        """The free format check, run on this machine. Raises `BadInput` with every problem."""
+    def check(self, slug: str, entry: Entry, *, prediction_column: str = "") -> str:
+        """The free format check, run on this machine. Raises `BadInput` with every problem.
+
+        Returns the line that says how predictions were read.
+        """
         from emma.client.checking import check_locally  # loads polars, which nothing else needs
 
-        check_locally(self.benchmark(slug), lambda name: self.download(slug, name), _read(entry))
+        return check_locally(
+            self.benchmark(slug),
+            lambda name: self.download(slug, name),
+            _read(entry),
+            prediction_column,
+        )
 
     def submit(
-        self, slug: str, entry: Entry, *, watch: Watcher | None = None, **details: str
+        self,
+        slug: str,
+        entry: Entry,
+        *,
+        prediction_column: str = "",
+        watch: Watcher | None = None,
+        **details: str,
     ) -> Submission:
         """Upload an attempt. `details` are the API's fields; `watch` hears bytes sent of all."""
         reply = self._call(
             "POST",
             _under(slug, "submissions/"),
-            data=details | self._team,
+            data=details | self._team | {"prediction_column": prediction_column},
             files={"file": ("entry", _Watched(_read(entry), watch))},
         )
         return _decoded(reply, Submission)
@@ -74,9 +88,10 @@ class Client:
 
     def wait(self, submission: Submission, timeout: float = 600) -> Submission:
         """The submission once it has been judged, or as it stands when the time is up."""
-        return _poll(
+        latest = _poll(
             lambda: self.submission(submission.id), lambda s: s.status != "pending", timeout
         )
+        return msgspec.structs.replace(latest, read_as=submission.read_as)
 
     def promote(self, id: str) -> Submission:
         """Spend a ranking look."""

@@ -54,12 +54,17 @@ def find_id_column(table: Table, wanted: pl.Series, value_column: str) -> str:
     by_name = [name for name in holders if names.is_id(name) and not table.is_row_index(name)]
     if is_pair:  # the other column holds the predictions, which may be small numbers too
         holders = by_name or [name for name in holders if found[name] == most]
-    elif by_name:  # row numbers hold the ids 0, 1, 2 by chance
-        holders = [name for name in holders if not table.is_row_index(name)]
+    elif by_name and _counts_rows(table, holders[0]):  # and so holds the ids 0, 1, 2 by chance
+        holders = holders[1:]
     if any(not table.frame[name].equals(table.frame[holders[0]]) for name in holders[1:]):
         cause = f"Several columns could hold the ids: {listing(holders, len(holders))}."
         raise refusal(cause, "Name the right one `id`, and no other.")
     return holders[0]
+
+
+def _counts_rows(table: Table, column: str) -> bool:
+    is_index = column in table.unnamed and table.is_row_index(column)
+    return is_index and table.frame[column].cast(pl.Int64, strict=False).is_sorted()
 
 
 def label_id_column(table: Table, free: Sequence[str]) -> str | None:

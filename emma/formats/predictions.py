@@ -76,8 +76,9 @@ def _from_table(
     with noting_encoding(table.is_unicode):
         id_column = find_id_column(table, ids, named or "prediction")
         rows = len(table)
-        if len(ids) < rows <= len(ids) + spec.ignored_rows:
-            table = table.without(~table.frame[id_column].is_in(ids.implode()))
+        if spec.ignored_rows and rows > len(ids):
+            unknown = ~table.frame[id_column].is_in(ids.implode())
+            table = table.without(unknown) if unknown.sum() <= spec.ignored_rows else table
         values, sources = _read_tasks(table, id_column, tasks, ids, named)
     left_out = f" {rows - len(table):,} more are not scored." if rows > len(table) else ""
     return PredictionFile(values, table.describe(id_column, sources) + left_out)

@@ -59,7 +59,7 @@ class Table:
         if not (leads or names.is_row_number(column)):
             return False
         cells = self.frame[column]
-        return bool(cells.str.contains(r"^\d+$").all())
+        return bool(cells.str.contains(r"^\d+$").all()) and 2 * cells.n_unique() > len(cells)
 
     def describe(self, id_column: str, sources: Sequence[str]) -> str:
         """The line that tells a sender how the file was read."""

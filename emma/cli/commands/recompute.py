@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from emma import models
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_column_option
 from emma.custody.keys import Tampered
 from emma.custody.regeneration import regenerate
 from emma.data import Dataset, Predictions
@@ -26,8 +26,9 @@ from emma.terms import Track
 @click.argument("log", type=EXISTING_FILE)
 @click.argument("file", type=EXISTING_FILE)
 @click.option("--release", "number", type=int, required=True, help="Its number.")
+@prediction_column_option
 @json_option
-def command(log: Path, file: Path, number: int, as_json: bool) -> None:
+def command(log: Path, file: Path, number: int, prediction_column: str, as_json: bool) -> None:
     """Score predictions or a model FILE on a release whose secret is in the exported LOG.
 
     It needs no server. Exits 1 if the secret does not give the set that was sealed.
@@ -41,7 +42,7 @@ def command(log: Path, file: Path, number: int, as_json: bool) -> None:
         dataset, scorer = regenerate(seal, release.secret)
     except (Unverified, Tampered) as error:
         raise click.ClickException(str(error)) from error
-    predictions = _predictions(file, dataset, seal.terms.track)
+    predictions = _predictions(file, dataset, seal.terms.track, prediction_column)
     ranked = scorer.rank(predictions)
     figures = {
         "validation": scorer.score(predictions),
@@ -70,9 +71,9 @@ def _replayed(export: bytes) -> LogState:
     return state
 
 
-def _predictions(file: Path, dataset: Dataset, track: Track) -> Predictions:
+def _predictions(file: Path, dataset: Dataset, track: Track, column: str) -> Predictions:
     if track is Track.PREDICTIONS:
-        return read_predictions_for(dataset, file).predictions
+        return read_predictions_for(dataset, file, column).predictions
     assert dataset.features is not None
     try:
         return models.run_model(read_model(file), models.signature_of(dataset), dataset.features)

@@ -5,7 +5,13 @@ import click
 import msgspec
 
 from emma.cli.client_options import client_options, describe
-from emma.cli.group import EXISTING_FILE, echo_json, json_option, progress_bar
+from emma.cli.group import (
+    EXISTING_FILE,
+    echo_json,
+    json_option,
+    prediction_column_option,
+    progress_bar,
+)
 from emma.client import Client, Submission, Verdict
 from emma.errors import BadInput
 
@@ -23,6 +29,7 @@ from emma.errors import BadInput
 @click.option("--final", is_flag=True, help="Make it your team's final entry.")
 @click.option("--gate", is_flag=True, help="As --final, then exit 0 only if the rule says ship.")
 @click.option("--timeout", type=click.FloatRange(0), default=600, help="Seconds to wait. [600]")
+@prediction_column_option
 @json_option
 @client_options
 def command(
@@ -33,6 +40,7 @@ def command(
     final: bool,
     gate: bool,
     timeout: float,
+    prediction_column: str,
     as_json: bool,
     **details: str,
 ) -> None:
@@ -41,7 +49,9 @@ def command(
     if gate and not before.rule:
         raise BadInput(f"{slug} has no ship rule to gate on. Nothing was sent.")
     with progress_bar("Uploading") as show:
-        sent = client.submit(slug, file, watch=show, **details)
+        sent = client.submit(slug, file, prediction_column=prediction_column, watch=show, **details)
+    if sent.read_as and not as_json:
+        click.echo(sent.read_as)
     if sent.status == "pending" and sys.stderr.isatty():
         click.echo("Waiting for the score.", err=True)
     submission = client.wait(sent, timeout)
@@ -54,7 +64,7 @@ def command(
     verdict = client.verdict(slug, timeout) if gated else None
 
     if as_json:
-        echo_json(msgspec.to_builtins(submission) | {"verdict": verdict})
+        echo_json(msgspec.to_builtins(submission) | {"read_as": sent.read_as, "verdict": verdict})
     elif scored:
         click.echo(describe(submission))
     if not scored:

@@ -16,7 +16,13 @@ import msgspec
 from cryptography import x509
 
 from emma.cli.credentials import login_for
-from emma.cli.group import EXISTING_FILE, echo_json, json_option, progress_bar
+from emma.cli.group import (
+    EXISTING_FILE,
+    echo_json,
+    json_option,
+    prediction_column_option,
+    progress_bar,
+)
 from emma.client.connection import connect
 from emma.errors import BadInput
 from emma.ledger import checkpoints, entries
@@ -49,6 +55,7 @@ _BENCHMARK_PATH = re.compile(
     help="Predictions or a model, which must be the upload that the receipt is for.",
 )
 @click.option("--sample", type=EXISTING_FILE, help="The release's sample file, for predictions.")
+@prediction_column_option
 @json_option
 def command(
     source: str,
@@ -58,6 +65,7 @@ def command(
     stamp_root: Path | None,
     upload: Path | None,
     sample: Path | None,
+    prediction_column: str,
     as_json: bool,
 ) -> None:
     """Check an exported log or a receipt, with no database.
@@ -77,7 +85,7 @@ def command(
         with _opened(source) as file, progress_bar("Verifying") as show:
             report = verify_file(io.BufferedReader(_Progress(file, show), 2**20), pins)
         if upload:
-            _check_upload(report, upload, sample)
+            _check_upload(report, upload, sample, prediction_column)
     except Unverified as error:
         if as_json:
             entry = error.index if isinstance(error, Violation) else None
@@ -90,12 +98,14 @@ def command(
         click.echo("\n".join(_describe(report)))
 
 
-def _check_upload(report: Report, upload: Path, sample: Path | None) -> None:
+def _check_upload(report: Report, upload: Path, sample: Path | None, column: str) -> None:
     # The reader is slow to import, and no other check needs it.
     from emma.formats.files import read_path
     from emma.ledger.uploads import check_upload
 
-    check_upload(report, read_path(upload, bytes), read_path(sample, bytes) if sample else None)
+    check_upload(
+        report, read_path(upload, bytes), read_path(sample, bytes) if sample else None, column
+    )
 
 
 def _older_checkpoint(path: Path) -> str:
