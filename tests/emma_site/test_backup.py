@@ -28,8 +28,8 @@ FROZEN = Path(__file__).parents[1] / "frozen"
 GOES_ON = [["scored", 1.0], ["refused", None]]
 
 
-def thaw(name, folder):
-    with tarfile.open(FROZEN / f"{name}-1.tar.xz") as tar:
+def thaw(name, folder, sample="1"):
+    with tarfile.open(FROZEN / f"{name}-{sample}.tar.xz") as tar:
         for member in filter(tarfile.TarInfo.isreg, tar):
             (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
             (folder / member.name).write_bytes(tar.extractfile(member).read())
