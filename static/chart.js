@@ -27,7 +27,7 @@
       marker: { color: colour, symbol, size: points.map((point) => (point.ranked ? 10 : 5)), opacity: 1, line: { width: 0 } },
       hoverinfo: "text",
       hovertext: points.map((point) => hover(
-        name && `<b>${wrapped(name)}</b>`,
+        wrapped(name), // not bold: plotly would set an inline style, which the site forbids
         `Attempt ${point.x}${point.ranked ? ", ranked" : ""}`,
         `Validation score ${point.text}`,
         wrapped(point.note),

@@ -14,7 +14,8 @@ def test_a_visitor_reads_the_board_a_team_s_story_and_the_log(new_page, assert_a
     page.goto("/benchmarks/")
     assert_accessible(page)
     page.get_by_role("link", name="Pets").click()
-    page.locator(".chart .point").first.wait_for()
+    page.locator(".chart .point").first.hover(force=True)
+    assert "Validation score" in page.locator(".hovertext").text_content()
     assert page.locator(".legendtext").all_text_contents() == [f"{MARKUP[:21]}…", "Other"]
     assert page.evaluate("document.documentElement.scrollWidth") == 390
     assert_accessible(page)
