@@ -63,7 +63,7 @@ def allow(rule: Rule, on: Getter | None = None) -> Callable[[View], View]:
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
-            if wait := _flood_wait(request):
+            if wait := _seconds_to_wait(request):
                 response = render(request, "429.html", status=429)
                 response["Retry-After"] = wait
                 return response
@@ -87,7 +87,7 @@ def allow_api(
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: Any, /, **kwargs: Any) -> Any:
-            if wait := _flood_wait(request):
+            if wait := _seconds_to_wait(request):
                 raise exceptions.Throttled(wait, code="rate_limit")
             obj = on(request.user, **kwargs) if on else None
             if rule(request.user, obj):
@@ -107,7 +107,7 @@ def limit_email(request: HttpRequest) -> None:
         raise BadInput(f"You can send {DAILY_EMAILS} emails a day. Pass on a link yourself.")
 
 
-def _flood_wait(request: HttpRequest) -> int:
+def _seconds_to_wait(request: HttpRequest) -> int:
     """Seconds until this user or address may write again; 0 if they may now."""
     if request.method in SAFE_METHODS:
         return 0

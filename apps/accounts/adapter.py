@@ -1,4 +1,4 @@
-"""Fits django-allauth to the site: email takes the usual road, and secrets are encrypted."""
+"""Fits django-allauth to the site: its email is queued, and its secrets are encrypted."""
 
 from base64 import urlsafe_b64encode
 from typing import Any
@@ -35,7 +35,7 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
 
 
 class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
-    """A copy of the database alone gives nobody's codes, recovery codes included."""
+    """Encrypts two-factor secrets, so that a copy of the database reveals nobody's codes."""
 
     def encrypt(self, text: str) -> str:
         return _cipher().encrypt(text.encode()).decode()

@@ -1,6 +1,27 @@
+"""The account pages' forms, and how any page shows a service's refusal."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django import forms
+from django.contrib import messages
+from django.http import HttpRequest
 
 from apps.accounts.models import NAME_LENGTH
+from emma.errors import BadInput
+
+
+@contextmanager
+def problems_to(target: forms.BaseForm | HttpRequest) -> Iterator[None]:
+    """Catch a service's `BadInput`, and show it as a form's errors or a request's messages."""
+    try:
+        yield
+    except BadInput as error:
+        for problem in error.problems:
+            if isinstance(target, forms.BaseForm):
+                target.add_error(None, str(problem))
+            else:
+                messages.error(target, str(problem))
 
 
 class TeamForm(forms.Form):

@@ -1,4 +1,4 @@
-"""Plain-text email, sent once the change that it tells of is committed."""
+"""Plain-text email, sent after the current transaction commits."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any

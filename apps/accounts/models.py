@@ -1,4 +1,4 @@
-"""People, their teams, and the secrets that stand for them."""
+"""Users, teams, invitations and API tokens."""
 
 import unicodedata
 import uuid

@@ -54,7 +54,7 @@ def join_team(team: Team, user: User) -> None:
 
 @transaction.atomic
 def leave_team(team: Team, user: User) -> None:
-    """The team and its attempts stay. The leaver's links die, or they could let themselves in."""
+    """The team and its attempts stay. The leaver's invitations go, or they could rejoin."""
     team.memberships.filter(user=user).delete()
     team.invitations.filter(invited_by=user).delete()
 
@@ -128,7 +128,7 @@ def set_operator(user: User, *, to: bool, by: User) -> None:
 
 
 def setup_link() -> str | None:
-    """Makes the first operator, and is dead as soon as there is one."""
+    """Return a link that makes the first operator. It stops working once there is one."""
     if operators().exists():
         return None
     key = signing.dumps("", salt="first-operator")

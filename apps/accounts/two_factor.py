@@ -21,7 +21,7 @@ _WAY_BACK = "two_factor_way_back"  # the page of recovery codes links to it
 
 
 def passed_two_factor(request: HttpRequest) -> bool:
-    """This session gave a code of an authenticator that the user still has. A token never has."""
+    """Whether this session has given a code from one of the user's current authenticators."""
     records = get_authentication_records(request, request.user)
     given = [record.get("id") for record in records if record["method"] == "mfa"]
     given.append(request.session.get(_SET_UP_HERE))

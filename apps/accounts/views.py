@@ -10,9 +10,8 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import selectors, services
 from apps.accounts.access import allow, anyone, is_operator, limit_email, signed_in, user_of
-from apps.accounts.forms import InvitationForm, OperatorForm, TeamForm, TokenForm
+from apps.accounts.forms import InvitationForm, OperatorForm, TeamForm, TokenForm, problems_to
 from apps.accounts.models import ApiToken, Invitation, Membership, Team
-from apps.accounts.problems import problems_to
 from apps.accounts.rules import is_member, may_remove
 
 

@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from apps.accounts.access import allow, anyone, signed_in, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor
 from apps.benchmarks.downloads import Download, downloads_of, get_download, may_download
 from apps.benchmarks.forms import EnterTeamForm

@@ -21,11 +21,11 @@ def command(slug: str, folder: Path, as_json: bool) -> None:
     # These need Django set up.
     from apps.benchmarks.selectors import benchmark_named
     from apps.operations.archive import archive
-    from emma_site import assets
+    from emma_site.storage import collect_assets
 
     benchmark = benchmark_named(slug)
     with copying("No archive was made.") as advance:
-        assets.collect()
+        collect_assets()
         folder.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder) as scratch:
             draft = Path(scratch)

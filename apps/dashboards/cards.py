@@ -69,12 +69,10 @@ def steward_card(role: Role) -> Card:
 def _facts(benchmark: Benchmark) -> list[tuple[str, object]]:
     attempts = current_release(benchmark).attempts
     teams = benchmark.entrants.filter(team__isnull=False)
+    if not benchmark.kind.has_one_team:  # where all are merged into one, each still counts
+        teams = teams.filter(merged_into=None)
     return [
-        # A hold-out's teams are all merged into one.
-        (
-            "Teams",
-            (teams if benchmark.kind.has_one_team else teams.filter(merged_into=None)).count(),
-        ),
+        ("Teams", teams.count()),
         ("Looks", attempts.filter(status=Status.SCORED).count()),
         ("Pending", attempts.filter(status=Status.PENDING).count()),
     ]
@@ -160,10 +158,9 @@ def _best_attempt(release: Release, entrant: Entrant) -> Attempt | None:
 
 def _registration_todos(entrant: Entrant) -> Iterator[Todo]:
     benchmark = entrant.benchmark
-    release = (
-        release_taking_registrations(benchmark) if benchmark.kind.takes_registrations else None
-    )
-    if release is None:
+    if not benchmark.kind.takes_registrations:
+        return
+    if (release := release_taking_registrations(benchmark)) is None:
         return
     own = release.registrations.filter(entrant=entrant, next=None, withdrawn_at=None)
     for record in own.filter(sign_off__approved=False):

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST, require_safe
 
 from apps.accounts.access import allow, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.benchmarks.models import Release
 from apps.benchmarks.rules import operates_its_benchmark
 from apps.benchmarks.selectors import own_entrant

@@ -59,7 +59,7 @@ class RowSerializer(serializers.Serializer[Any]):
     responses=paged(RowSerializer),
 )
 @allow_api(["GET"], anyone)
-def leaderboard(request: Request, slug: str) -> Any:
+def leaderboard(request: Request, slug: str) -> HttpResponse:
     """The board, best first. After close it holds the scores on the reserve."""
 
     def render() -> HttpResponse:

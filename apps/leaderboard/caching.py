@@ -13,7 +13,7 @@ from weakref import WeakValueDictionary
 from django.contrib.messages import get_messages
 from django.core.cache import caches
 from django.db import connection
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponse
 
 from apps.accounts.access import View
 
@@ -36,11 +36,11 @@ def public_revision(slug: str) -> int | None:
     return row[0] if row else None
 
 
-def cached_for_anonymous(view: View) -> View:
+def cached_for_anonymous(view: Callable[..., Any]) -> View:
     """Cache a public board's whole page, for visitors who are not signed in and have no message."""
 
     @wraps(view)
-    def answer(request: HttpRequest, **kwargs: Any) -> HttpResponseBase:
+    def answer(request: HttpRequest, **kwargs: Any) -> Any:
         same_for_all = (
             request.method == "GET" and request.user.is_anonymous and not get_messages(request)
         )
@@ -52,8 +52,8 @@ def cached_for_anonymous(view: View) -> View:
 
 
 def cached(
-    request: HttpRequest, revision: int, render: Callable[[], HttpResponseBase], part: str = "body"
-) -> Any:
+    request: HttpRequest, revision: int, render: Callable[[], HttpResponse], part: str = "body"
+) -> HttpResponse:
     """Return the answer cached for this address, or render and cache it.
 
     The caller must have let the reader in already, and the answer must not depend on who reads.
@@ -66,7 +66,7 @@ def cached(
         if found := _lookup(key):
             return found
         response = render()
-        if isinstance(response, HttpResponse) and response.status_code == 200:
+        if response.status_code == 200:
             cache = caches["large_boards" if len(response.content) > _LARGE_BYTES else "boards"]
             cache.set(key, (response.content, dict(response.headers)), timeout=None)
         return response

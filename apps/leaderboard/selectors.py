@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
@@ -129,7 +129,7 @@ def reused_rows(release: Release) -> int:
 
 def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
     """Every release's rows, for `emma verify` to compare with the log."""
-    used = set(map(str, benchmark.releases.filter(has_a_past=True).values_list("uid", flat=True)))
+    used = set(benchmark.releases.filter(has_a_past=True).values_list("uid", flat=True))
     rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
     for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(
         "release__uid",
@@ -141,10 +141,11 @@ def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
         "ranking_looks",
         "entry__index",
     ):
-        if kind == LeaderboardRow.Kind.TEST and str(release) in used:
-            kind = "validation"
+        called: Literal["board", "test", "validation"] = "board"
+        if kind == LeaderboardRow.Kind.TEST:
+            called = "validation" if release in used else "test"
         figure = read_figure(disclosed)
         score, interval = (figure.score, figure.interval) if figure else (None, None)
         yield BoardRow(
-            str(release), str(team), name, kind, score, interval, looks, ranking_looks, entry
+            str(release), str(team), name, called, score, interval, looks, ranking_looks, entry
         )

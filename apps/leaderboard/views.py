@@ -78,7 +78,7 @@ def before_and_after(request: HttpRequest, release: Release) -> HttpResponse:
 
 
 @allow(anyone, on=selectors.get_ranked)
-def chart(request: HttpRequest, release: Release) -> Any:
+def chart(request: HttpRequest, release: Release) -> HttpResponse:
     if not release.sealed:
         raise Http404
 
@@ -90,12 +90,12 @@ def chart(request: HttpRequest, release: Release) -> Any:
 
 
 @allow(anyone, on=selectors.get_ranked)
-def board_csv(request: HttpRequest, release: Release) -> Any:
+def board_csv(request: HttpRequest, release: Release) -> HttpResponse:
     return cached(request, release.benchmark.revision, lambda: downloads.as_csv(Board(release)))
 
 
 @allow(anyone, on=selectors.get_ranked)
-def board_json(request: HttpRequest, release: Release) -> Any:
+def board_json(request: HttpRequest, release: Release) -> HttpResponse:
     return cached(request, release.benchmark.revision, lambda: downloads.as_json(Board(release)))
 
 

@@ -6,7 +6,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import get_benchmark

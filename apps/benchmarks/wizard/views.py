@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from msgspec.structs import replace
 
 from apps.accounts.access import View, allow, is_operator, limit_email, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.benchmarks.models import Invite, Setup, Stage
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.releases import open_release

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.benchmarks.downloads import Download
 from apps.benchmarks.forms import DeadlineForm, DetailsForm, PolicyForm
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role

@@ -9,8 +9,8 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, limit_email, user_of
+from apps.accounts.forms import problems_to
 from apps.accounts.models import User
-from apps.accounts.problems import problems_to
 from apps.benchmarks.models import Benchmark, Entrant, Invite
 from apps.benchmarks.people import members_of
 from apps.benchmarks.rules import operates, operates_its_benchmark

@@ -8,7 +8,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 
 from apps.accounts.access import allow, signed_in, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.leaderboard.spreadsheet import attachment
 from apps.operations.personal import erasure
 from apps.operations.personal.export import export

@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor, two_factor_required
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import oversees, stewards

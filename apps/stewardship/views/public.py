@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.accounts.access import allow, anyone, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.selectors import current_release, get_benchmark, own_entrant, release_numbered
 from apps.leaderboard.selectors import get_ranked

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import current_release, get_benchmark, get_release

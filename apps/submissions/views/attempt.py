@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, anyone, require, user_of
-from apps.accounts.problems import problems_to
+from apps.accounts.forms import problems_to
 from apps.submissions import services
 from apps.submissions.appeals import file_appeal, why_no_appeal
 from apps.submissions.forms import AppealForm
