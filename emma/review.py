@@ -13,7 +13,6 @@ from emma.scoring import corrected_best
 from emma.scoring.evaluation import Evaluator
 from emma.spec import Spec
 from emma.stats.luck import false_win_chance, optimism_bound
-from emma.terms import Policy
 from emma.values import Value
 
 CAVEAT = (
@@ -47,13 +46,13 @@ def review(
     spec: Spec, labels: Labels, looks: Iterable[tuple[str, Predictions]], alpha: float = 0.05
 ) -> Review:
     """`looks` are named predictions, oldest first. Each counts, since each was really seen."""
-    evaluator, guard = Evaluator(spec, labels), AntiOverfit(spec, Policy())
+    evaluator = Evaluator(spec, labels)
     history: list[PastAttempt] = []
     attempts, errors = [], []
     for number, (name, predictions) in enumerate(looks, 1):
         if not (scored := evaluator.score(predictions)):
             raise BadInput(f"The score of {name} is undefined on these labels.")
-        refusal = guard.check(predictions, history)
+        refusal = AntiOverfit.check_predictions(spec, predictions, history)
         figure = None if refusal else disclose(scored.estimate, evaluator.floor)
         history.append(PastAttempt(number, partial(dict, predictions), figure, bool(refusal)))
         reason, seen = (

@@ -17,8 +17,7 @@ from msgspec.structs import replace
 from emma.ledger import checkpoints, entries, export, receipts, tree
 from emma.ledger.board import BoardRow
 from emma.ledger.errors import Violation
-from emma.ledger.events import attempts, governance, registrations, releases
-from emma.ledger.events.base import Statement
+from emma.ledger.events import Statement, attempts, governance, registrations, releases
 from emma.ledger.replay import LogState
 from emma.ledger.signing import SigningKey, canonical
 from emma.secret import salted_digest

@@ -3,7 +3,7 @@ from datetime import datetime
 from django.db import models
 
 from emma.ledger import entries, tree
-from emma.ledger.events.base import Event
+from emma.ledger.events import Event
 
 
 class Log(models.Model):

@@ -13,7 +13,7 @@ from apps.benchmarks.models import Benchmark, Entrant
 from apps.benchmarks.templatetags.figures import score
 from apps.preregistration.models import PreRegistration
 from apps.submissions.models import Attempt
-from emma.ledger.events.base import Event
+from emma.ledger.events import Event
 
 REASONS = {
     "rate_limit": "the daily cap was reached",

@@ -10,7 +10,7 @@ from apps.audit.models import Entry, Log
 from emma.errors import BadInput
 from emma.ledger import checkpoints, entries
 from emma.ledger.errors import Unverified
-from emma.ledger.events.base import Event
+from emma.ledger.events import Event
 from emma.ledger.tree import Frontier
 
 

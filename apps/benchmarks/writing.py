@@ -13,8 +13,8 @@ from apps.audit.models import Entry, Log
 from apps.benchmarks.models import Benchmark, Release
 from emma import rules
 from emma.custody.statements import Signed
+from emma.ledger.events import Event, Statement
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, FinalChosen, UploadRefused
-from emma.ledger.events.base import Event, Statement
 from emma.ledger.events.governance import BenchmarkChanged, TeamAdmitted
 from emma.ledger.events.releases import RulesAdopted
 from emma.ledger.signing import canonical

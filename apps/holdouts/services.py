@@ -16,7 +16,7 @@ from apps.stewardship.closing import close_release
 from apps.submissions.models import Attempt, Status
 from apps.submissions.states import allowance_of
 from emma.errors import BadInput
-from emma.ledger.events.holdouts import DecisionRecorded, LooksImported
+from emma.ledger.events.oversight import DecisionRecorded, LooksImported
 
 
 def add_decision(attempt: Attempt, text: str, by: User) -> Decision:

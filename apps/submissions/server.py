@@ -24,8 +24,8 @@ from apps.submissions.validation import SubmissionValidator, Valid
 from emma import rules
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.errors import Reason, Refusal
+from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, Origin, UploadRefused
-from emma.ledger.events.base import Event
 from emma.ledger.signing import canonical
 from emma.secret import derive, new_secret, salted_digest
 

@@ -21,6 +21,7 @@ from emma.custody.storage import ReleaseStore
 from emma.custody.vault import Vault
 from emma.errors import Reason, Refusal
 from emma.guard import PastAttempt
+from emma.ledger.events import Statement
 from emma.ledger.events.attempts import (
     AttemptAccepted,
     AttemptJudged,
@@ -28,7 +29,6 @@ from emma.ledger.events.attempts import (
     FinalScored,
     may_be_final,
 )
-from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
 from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
 from emma.scoring.judging import UNDEFINED, audit_and_score

@@ -6,10 +6,8 @@ model that answers differently each time, either would give one more look at the
 """
 
 import math
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from emma import models
 from emma.custody.custodian import Custodian
@@ -24,10 +22,6 @@ from emma.stats.figures import Figure
 from emma.terms import Track
 from emma.values import Value
 
-T = TypeVar("T")
-
-LEAST_SAMPLE, MOST_SAMPLE = 5, 50
-SAMPLE_SHARE = 0.1
 # In standard errors. A model's arithmetic differs between processors, which can tip a few rows.
 MODEL_TOLERANCE = 1 / 3
 
@@ -61,12 +55,6 @@ class Claim:
         ship = self.statement.ship if isinstance(self.statement, FinalScored) else None
         figure = self.figure
         return Shown(figure.score, figure.interval, ship) if figure else Shown(ship=ship)
-
-
-def draw_sample(rows: Sequence[T]) -> list[T]:
-    """Draw an unpredictable tenth of the rows: at least 5 if there are so many, at most 50."""
-    size = min(max(math.ceil(SAMPLE_SHARE * len(rows)), LEAST_SAMPLE), MOST_SAMPLE, len(rows))
-    return secrets.SystemRandom().sample(rows, size)
 
 
 def rescore(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from emma.guard.crowd import Concern
+from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptJudged
-from emma.ledger.events.base import Statement
 from emma.ledger.events.releases import ReleaseOpened
 from emma.ledger.signing import canonical
 from emma.secret import salted_digest

@@ -53,14 +53,3 @@ def allowance(
     # After a cap was lowered, several attempts must leave the window before a slot opens.
     next_slot = next((end for i, end in enumerate(attempts_end, 1) if slots(end, i) > left), None)
     return Allowance(left, next_slot, budget)
-
-
-def refuse_over_limit(
-    policy: Policy, spent: Sequence[datetime], now: datetime, granted: Sequence[datetime] = ()
-) -> Refusal | None:
-    """Refuse an attempt that the cap or the budget has no room for. `spent` must be sorted."""
-    per_day, budget = policy.per_day, policy.budget
-    # `allowance` reads a team's whole history, so it is asked only where a limit is in reach.
-    day_full = per_day is not None and len(spent) >= per_day and spent[-per_day] + WINDOW > now
-    budget_full = budget is not None and len(spent) >= budget
-    return allowance(policy, spent, now, granted).refusal() if day_full or budget_full else None

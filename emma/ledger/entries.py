@@ -8,8 +8,15 @@ from typing import Annotated, Any
 import msgspec
 
 from emma.ledger.errors import Unverified
-from emma.ledger.events import attempts, governance, holdouts, oversight, registrations, releases
-from emma.ledger.events.base import Event, Statement
+from emma.ledger.events import (
+    Event,
+    Statement,
+    attempts,
+    governance,
+    oversight,
+    registrations,
+    releases,
+)
 from emma.ledger.signing import canonical
 from emma.values import Value
 
@@ -17,7 +24,7 @@ VERSION = 1
 
 EVENTS: tuple[type[Event], ...] = tuple(
     kind
-    for module in (attempts, governance, holdouts, oversight, registrations, releases)
+    for module in (attempts, governance, oversight, registrations, releases)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Event) and kind.__module__ == module.__name__
 )

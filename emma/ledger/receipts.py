@@ -7,7 +7,7 @@ import msgspec
 
 from emma.ledger import checkpoints, entries, tree
 from emma.ledger.errors import Unverified
-from emma.ledger.events.base import Statement
+from emma.ledger.events import Statement
 from emma.ledger.openings import Opening
 from emma.ledger.report import Pins, Report, open_checkpoint
 from emma.ledger.signing import SigningKey, signed_by, signed_json

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from emma.errors import Reason, Refusal
-from emma.guard.cap import refuse_over_limit
+from emma.guard import AntiOverfit
 from emma.rules.state import AttemptState, ReleaseState, Stage, Status, TeamState
 from emma.terms import Policy
 
@@ -45,7 +45,7 @@ def refuse_attempt(
     return (
         refuse_if_closed(release, now, received_at)
         or refuse_if_barred(state)
-        or refuse_over_limit(release.policy, state.spent, now, state.grants)
+        or AntiOverfit.check_limits(release.policy, state.spent, now, state.grants)
     )
 
 
@@ -63,7 +63,8 @@ def refuse_upheld_appeal(
     if state.team.disqualified:
         detail = f"“{name}” was disqualified, so this appeal can no longer be upheld."
         return Refusal(Reason.STATUS, detail)
-    if attempt.spent_at is None and refuse_over_limit(budget_only, state.spent, now, state.grants):
+    over_budget = AntiOverfit.check_limits(budget_only, state.spent, now, state.grants)
+    if over_budget and attempt.spent_at is None:
         return Refusal(
             Reason.BUDGET,
             f"“{name}” has spent its whole budget, and this would be one look more. "

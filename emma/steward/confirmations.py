@@ -9,7 +9,7 @@ from datetime import datetime
 from itertools import islice
 from typing import TypeAlias
 
-from emma.guard.cap import allowance
+from emma.guard import AntiOverfit
 from emma.ledger.events.attempts import AttemptAccepted
 from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
 from emma.ledger.events.oversight import AppealDecided
@@ -125,7 +125,7 @@ class Confirmations:
         earlier = (policy for index, policy in reversed(self._limits) if index < sent.index)
         policy = next(earlier, _stricter(Policy(), self.agreed_limits))
         for moment in (sent.time, now):
-            if not allowance(policy, spent, moment, granted).refusal():
+            if not AntiOverfit.check_limits(policy, spent, moment, granted):
                 return moment
         if any(self.answer_to(seen) is None for seen in grants):
             return Wait("It waits for the co-steward to confirm your team's extra slot.")

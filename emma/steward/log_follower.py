@@ -9,7 +9,7 @@ from emma.ledger import checkpoints, entries
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.entries import Entry
 from emma.ledger.errors import Unverified
-from emma.ledger.events.base import Statement
+from emma.ledger.events import Statement
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.tree import Frontier
 from emma.steward.journal import Journal

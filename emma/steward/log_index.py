@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Generic, TypeVar
 
 from emma.ledger.entries import Entry
+from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, PromotionRequested
-from emma.ledger.events.base import Event
 from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted, TeamsMerged
 from emma.ledger.events.oversight import AppealDecided, Rescored, RescoreRequested
 from emma.ledger.events.registrations import RegistrationDecided

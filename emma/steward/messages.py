@@ -7,8 +7,8 @@ import msgspec
 
 from emma.custody.statements import Judgement, Opening, Signed
 from emma.formats.limits import MAX_ROWS
+from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
-from emma.ledger.events.base import Statement
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseClosed, ReleaseOpened, ReleaseSealed, SecretPublished

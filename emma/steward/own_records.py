@@ -9,8 +9,8 @@ from datetime import datetime
 from typing import TypeAlias
 
 from emma.custody.statements import Judgement, Signed
+from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
-from emma.ledger.events.base import Statement
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import (

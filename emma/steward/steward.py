@@ -14,7 +14,7 @@ from emma.custody.statements import Signed
 from emma.errors import BadInput
 from emma.ledger import checkpoints
 from emma.ledger.entries import event_type
-from emma.ledger.events.base import Statement
+from emma.ledger.events import Statement
 from emma.ledger.replay.records import LoggedRelease
 from emma.steward.confirmations import Confirmations
 from emma.steward.journal import FILE, Journal

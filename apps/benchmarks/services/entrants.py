@@ -13,7 +13,7 @@ from apps.benchmarks.rules import role_ever_held
 from apps.benchmarks.selectors import acting_among
 from apps.benchmarks.writing import record, record_all, writing
 from emma.errors import BadInput
-from emma.ledger.events.base import Event
+from emma.ledger.events import Event
 from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
 
 SHARED_TEAM = "Engineers"

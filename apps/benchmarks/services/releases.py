@@ -11,7 +11,7 @@ from emma.custody.statements import Opening, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
-from emma.ledger.events.holdouts import LooksImported
+from emma.ledger.events.oversight import LooksImported
 from emma.ledger.events.releases import (
     OpeningRequested,
     ReleaseDrafted,

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 
 from emma.errors import Reason, Refusal
-from emma.ledger.events.base import Event, Statement
+from emma.ledger.events import Event, Statement
 from emma.stats.figures import Figure
 from emma.values import Value
 

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from emma.ledger.events.base import Event
+from emma.ledger.events import Event
 
 
 class BenchmarkCreated(Event, frozen=True, tag="benchmark.created"):

@@ -1,8 +1,8 @@
-"""Flags, appeals and re-scoring."""
+"""Flags, appeals, re-scoring, and what a team reports about the use of its own hold-out."""
 
 from enum import StrEnum
 
-from emma.ledger.events.base import Event, Statement
+from emma.ledger.events import Event, Statement
 from emma.stats.figures import Figure
 
 
@@ -45,3 +45,19 @@ class Rescored(Statement, frozen=True, tag="rescore.done"):
     figure: Figure | None = None  # the one logged at `entry`, if it was reproduced; never a new one
     entry: int | None = None  # of the ranking or final score that was checked
     fault: Mismatch | None = None
+
+
+class DecisionRecorded(Event, frozen=True, tag="decision.recorded"):
+    """The decision that a look informed, added after the look."""
+
+    release: str
+    attempt: str
+    digest: str
+
+
+class LooksImported(Event, frozen=True, tag="looks.imported"):
+    """Self-reported looks at the release's rows. Its reserve gives no test score from here on."""
+
+    release: str
+    looks: int
+    digest: str

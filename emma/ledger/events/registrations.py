@@ -1,6 +1,6 @@
 """Pre-registrations and their sign-off."""
 
-from emma.ledger.events.base import Event, Statement
+from emma.ledger.events import Event, Statement
 
 
 class Registered(Event, frozen=True, tag="preregistration.filed"):

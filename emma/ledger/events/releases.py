@@ -1,6 +1,6 @@
 """A release's way from draft to superseded."""
 
-from emma.ledger.events.base import Event, Statement
+from emma.ledger.events import Event, Statement
 from emma.terms import Terms
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from emma.ledger import entries
 from emma.ledger.entries import Entry
 from emma.ledger.errors import Unverified, Violation
-from emma.ledger.events.base import Statement
+from emma.ledger.events import Statement
 from emma.ledger.events.governance import BenchmarkCreated
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay import (  # noqa: F401  (each registers its events with `apply`)

@@ -7,8 +7,8 @@ from typing import Generic, TypeVar
 
 from emma.errors import Refusal
 from emma.ledger.entries import Entry
+from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
-from emma.ledger.events.base import Event
 from emma.ledger.events.registrations import Registered
 from emma.ledger.events.releases import ReleaseSealed
 from emma.rules import AttemptState, ReleaseState, Stage, Team, TeamState

@@ -2,7 +2,7 @@
 
 from emma import rules
 from emma.ledger.entries import Entry
-from emma.ledger.events.holdouts import DecisionRecorded, LooksImported
+from emma.ledger.events.oversight import DecisionRecorded, LooksImported
 from emma.ledger.events.releases import (
     ClosingRequested,
     OpeningRequested,

@@ -10,7 +10,6 @@ from apps.scoring.worker import work
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate, start_round
 from apps.submissions.services import promote
-from emma.custody.rescoring import draw_sample
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.errors import BadInput
 from emma.scoring import HoldoutScorer
@@ -169,8 +168,3 @@ def test_only_the_steward_starts_a_round_and_a_second_click_adds_nothing(release
     start_round(release, steward)
     with pytest.raises(BadInput, match="under way"):
         start_round(release, steward)
-
-
-def test_the_sample_is_a_tenth_within_limits_and_reaches_every_row():
-    assert [len(draw_sample(range(n))) for n in (0, 3, 20, 101, 5000)] == [0, 3, 5, 11, 50]
-    assert {row for _ in range(200) for row in draw_sample(range(20))} == set(range(20))

@@ -1,4 +1,5 @@
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ from scipy.special import expit
 from emma.guard import AntiOverfit, PastAttempt
 from emma.spec import Spec, Task, TaskKind
 from emma.stats.figures import Cell, Figure
-from emma.terms import Policy
 
 KINDS = {"accuracy": TaskKind.CLASS, "macro_f1": TaskKind.CLASS, "rmse": TaskKind.NUMBER}
 KINDS["balanced_accuracy"] = TaskKind.CLASS
@@ -22,14 +22,14 @@ class Team:
     def __init__(self, **scores_by_metric):
         tasks = tuple(Task(name, KINDS[name], name, ("a", "b")) for name in scores_by_metric)
         self.names = list(scores_by_metric)
-        self.guard = AntiOverfit(Spec(tasks), Policy())
+        self.check = partial(AntiOverfit.check_predictions, Spec(tasks))
         cells = tuple(Cell(name, None, score) for name, score in scores_by_metric.items())
         self.figure = Figure(cells[0].score, (0, 1), 0.02, 0.01, cells if cells[1:] else ())
         self.history = []
 
     def send(self, *columns):
         bundle = dict(zip(self.names, columns, strict=True))
-        refusal = self.guard.check(bundle, self.history)
+        refusal = self.check(bundle, self.history)
         figure = None if refusal else self.figure
         number = len(self.history) + 1
         self.history.append(PastAttempt(number, lambda: bundle, figure, bool(refusal)))
@@ -284,7 +284,7 @@ def test_probing_one_task_beside_a_retrained_one_is_refused(rng):
 def test_evidence_holds_counts_and_attempt_numbers_only(rng):
     team, base = Team(rmse=0.3), model(rng, "rmse")
     team.send(base)
-    refusal = team.guard.check({"rmse": flipped(rng, base, 1)}, team.history)
+    refusal = team.check({"rmse": flipped(rng, base, 1)}, team.history)
     assert refusal.reason == "context"
     assert refusal.evidence == {
         "pattern": "one_row",
@@ -310,7 +310,7 @@ def test_memory_does_not_grow_with_the_history(rng):
     team, base = Team(rmse=0.3), rng.random(600_000)
     history = [PastAttempt(i, lambda i=i: {"rmse": base + i}, team.figure) for i in range(1, 41)]
     tracemalloc.start()
-    refusal = team.guard.check({"rmse": base + 7.0001}, history)
+    refusal = team.check({"rmse": base + 7.0001}, history)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert refusal is None

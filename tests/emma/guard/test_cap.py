@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from datetime import UTC, datetime, timedelta
 
 from hypothesis import given
@@ -7,7 +5,6 @@ from hypothesis import strategies as st
 
 from emma.guard import AntiOverfit
 from emma.guard.cap import allowance
-from emma.spec import Spec
 from emma.terms import Policy
 
 NOW = datetime(2030, 1, 10, 12, tzinfo=UTC)
@@ -18,9 +15,8 @@ def ago(*hours):
 
 
 def test_sixth_attempt_in_a_day_waits_for_the_oldest_to_leave_the_window():
-    guard = AntiOverfit(Spec(()), Policy())
-    assert guard.check(spent=ago(23, 4, 3, 2), now=NOW) is None
-    refusal = guard.check(spent=ago(23, 4, 3, 2, 1), now=NOW)
+    assert AntiOverfit.check_limits(Policy(), spent=ago(23, 4, 3, 2), now=NOW) is None
+    refusal = AntiOverfit.check_limits(Policy(), spent=ago(23, 4, 3, 2, 1), now=NOW)
     assert (refusal.reason, refusal.retry_at) == ("rate_limit", NOW + timedelta(hours=1))
     assert "2030-01-10 13:00:00 UTC" in refusal.detail
 
@@ -57,8 +53,3 @@ def test_retry_time_is_the_first_hour_with_a_free_slot(spent, granted, per_day):
     refusal = allowance(Policy(per_day, None), ago(*spent), NOW, ago(*granted)).refusal()
     wait = (refusal.retry_at - NOW) / timedelta(hours=1) if refusal else 0
     assert wait == next(filter(is_free, range(25)))
-
-
-def test_the_cap_and_the_errors_load_without_numpy():
-    code = "import sys, emma.errors, emma.guard.cap; sys.exit('numpy' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

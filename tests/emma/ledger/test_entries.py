@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from emma.ledger import entries
 from emma.ledger.errors import Unverified
+from emma.ledger.events import Statement
 from emma.ledger.events.attempts import FinalScored
-from emma.ledger.events.base import Statement
 from emma.ledger.events.governance import TeamAdmitted
 from emma.ledger.signing import signed_json
 from emma.stats.figures import Figure
