@@ -4,10 +4,10 @@ const FIRST_WAIT = 250, LONGEST_WAIT = 10_000;
 const part = (id, page = document) => page.getElementById(id);
 let timer, busy = false, turn = 0;
 
-function swap(page, { keep } = {}) {
+function swap(page, { keep = [] } = {}) {
   for (const old of document.querySelectorAll("[data-part]")) {
     const fresh = part(old.id, page);
-    if (!fresh || old === keep) continue;
+    if (!fresh || keep.includes(old.id)) continue;
     for (const fallback of fresh.querySelectorAll("noscript")) fallback.remove();
     old.replaceChildren(...fresh.childNodes);
   }
@@ -23,8 +23,8 @@ function watch(wait = FIRST_WAIT) {
     const page = new DOMParser().parseFromString(text, "text/html");
     const awaited = part("awaited", page);
     if (awaited && awaited.textContent !== part("awaited").textContent) {
-      // The list of a check's problems is in no later answer, so it stays.
-      swap(page, { keep: part("result", page).children.length ? null : part("result") });
+      // A check's problems and the choice of a column are in no later answer, so they stay.
+      swap(page, { keep: part("result", page).children.length ? ["column"] : ["column", "result"] });
     }
     watch(Math.min(wait * 1.3, LONGEST_WAIT));
   }, wait);
@@ -96,6 +96,10 @@ document.addEventListener("submit", (event) => {
   setBusy(true);
 });
 
+// A column was chosen for one file, and may mean something else in the next.
+const forgetColumn = () => part("column").replaceChildren();
+part("file")?.addEventListener("change", forgetColumn);
+
 // A file dropped anywhere on the page counts: a near miss would open it, and lose what was typed.
 const zone = document.querySelector(".drop");
 for (const kind of zone ? ["dragover", "dragleave", "drop"] : []) {
@@ -104,8 +108,9 @@ for (const kind of zone ? ["dragover", "dragleave", "drop"] : []) {
     event.preventDefault();
     zone.classList.toggle("over", kind === "dragover");
     if (kind !== "drop") return;
-    if (event.dataTransfer.files.length === 1) part("file").files = event.dataTransfer.files;
-    else complain("Drop one file at a time.");
+    if (event.dataTransfer.files.length !== 1) return complain("Drop one file at a time.");
+    part("file").files = event.dataTransfer.files;
+    forgetColumn();
   });
 }
 

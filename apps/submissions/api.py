@@ -34,6 +34,7 @@ from apps.submissions.serializers import (
     CheckedSerializer,
     FileSerializer,
     SubmissionSerializer,
+    UploadedSerializer,
     UploadSerializer,
     described,
 )
@@ -69,7 +70,7 @@ _WHOSE = [
     description="Send an attempt. 200 and the earlier submission if your team has sent these "
     "values before.",
     request={"multipart/form-data": UploadSerializer},
-    responses={200: SubmissionSerializer, 202: SubmissionSerializer},
+    responses={200: UploadedSerializer, 202: UploadedSerializer},
 )
 @allow_api(["GET", "POST"], may_compete, on=get_benchmark)
 def submissions(request: Request, benchmark: Benchmark) -> Response:
@@ -80,7 +81,8 @@ def submissions(request: Request, benchmark: Benchmark) -> Response:
     outcome = services.send(user_of(request), benchmark, _file(request), request.POST)
     if isinstance(outcome, Refusal):
         return refused(outcome)
-    return _answer(outcome.attempt, 200 if outcome.is_repeat else 202)
+    body = described([outcome.attempt])[0] | {"read_as": outcome.read_as}
+    return Response(body, 200 if outcome.is_repeat else 202)
 
 
 @extend_schema(parameters=_WHOSE, responses=AllowanceSerializer)
@@ -103,8 +105,10 @@ def allowance(request: Request, benchmark: Benchmark) -> Response:
 def check(request: Request, benchmark: Benchmark) -> Response:
     """The free format check. It reads no labels and spends no attempt."""
     release = current_release(benchmark)
-    refusal = ScoringServer(release).check(_file(request))
-    return refused(refusal) if refusal else Response({"rows": release.seal.rows})
+    outcome = ScoringServer(release).check(_file(request), request.POST)
+    if isinstance(outcome, Refusal):
+        return refused(outcome)
+    return Response({"rows": release.seal.rows, "read_as": outcome.read_as})
 
 
 @extend_schema(responses=SubmissionSerializer)

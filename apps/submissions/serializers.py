@@ -10,9 +10,14 @@ from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers
 from apps.submissions.waiting import why_pending
 
+_READ_AS = "How the file was read: its rows, its columns, and whose probability they give."
+
 
 class FileSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(help_text="Predictions, or an ONNX model where one is asked for.")
+    prediction_column = serializers.CharField(
+        required=False, help_text="The column of predictions, if it is not named `prediction`."
+    )
 
 
 class UploadSerializer(FileSerializer):
@@ -27,6 +32,7 @@ class UploadSerializer(FileSerializer):
 
 class CheckedSerializer(serializers.Serializer[Any]):
     rows = serializers.IntegerField()
+    read_as = serializers.CharField(allow_blank=True, help_text=_READ_AS)
 
 
 class SubmissionSerializer(serializers.Serializer[Attempt]):
@@ -62,6 +68,10 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
 
     def get_kind(self, attempt: Attempt) -> str:
         return "validation"
+
+
+class UploadedSerializer(SubmissionSerializer):
+    read_as = serializers.CharField(allow_blank=True, help_text=_READ_AS)
 
 
 _shape = SubmissionSerializer()  # making one takes longer than describing ten attempts

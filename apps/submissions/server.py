@@ -20,7 +20,7 @@ from apps.benchmarks.writing import record, record_all, writing, writing_to
 from apps.submissions import queue, states
 from apps.submissions.forms import DetailsForm
 from apps.submissions.models import Arrival, Attempt, Job
-from apps.submissions.validation import SubmissionValidator, Valid
+from apps.submissions.validation import Checked, SubmissionValidator, Valid
 from emma import rules
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.errors import Reason, Refusal
@@ -34,6 +34,7 @@ from emma.secret import derive, new_secret, salted_digest
 class Accepted:
     attempt: Attempt
     is_repeat: bool = False  # the team had sent the same values before, so this one was free
+    read_as: str = ""  # the line that says how this upload was read
 
 
 class ScoringServer:
@@ -46,11 +47,10 @@ class ScoringServer:
         self._release = release
         self._validator = SubmissionValidator(release)
 
-    def check(self, file: bytes) -> Refusal | None:
+    def check(self, file: bytes, fields: Mapping[str, Any]) -> Checked | Refusal:
         """The free format check."""
         closed = rules.refuse_if_closed(self._release.state, timezone.now())
-        found = closed or self._validator.schema(file)
-        return found if isinstance(found, Refusal) else None
+        return closed or self._validator.schema(file, fields)
 
     def submit(
         self, entrant: Entrant | None, file: bytes, fields: Mapping[str, Any], sender: User | None
@@ -132,7 +132,9 @@ class ScoringServer:
             for row in earlier:
                 if row.fingerprint == valid.fingerprint and row.spent_at:
                     record_all(log, admission, sender)
-                    return Accepted(release.attempts.get(pk=row.id), is_repeat=True)
+                    return Accepted(
+                        release.attempts.get(pk=row.id), is_repeat=True, read_as=valid.read_as
+                    )
 
             cited = str(fields.get("pre_registration_id") or "")
             registration = self._validator.pre_registration(entrant, cited, valid)
@@ -161,7 +163,7 @@ class ScoringServer:
             attempt.created_at = attempt.spent_at = log.now
             attempt.save()
             queue.enqueue(Job.Kind.JUDGE, release, attempt)
-        return Accepted(attempt)
+        return Accepted(attempt, read_as=valid.read_as)
 
     def _refuse_unread(
         self, entrant: Entrant | None, fields: Mapping[str, Any], refusal: Refusal, by: User | None

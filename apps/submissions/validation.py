@@ -19,9 +19,17 @@ from apps.submissions.forms import DetailsForm
 from emma import models
 from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal, TooLarge
-from emma.formats.predictions import read_predictions
+from emma.formats.predictions import read_prediction_file
 from emma.formats.sample import read_sample_ids
 from emma.ledger.digests import pack
+
+
+@dataclass(frozen=True, repr=False)
+class Checked:
+    """A file that passed the format check."""
+
+    content: bytes  # packed predictions, or the model
+    read_as: str = ""  # the line that says how predictions were read
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,6 +37,7 @@ class Valid:
     content: bytes  # packed predictions, or the model
     fingerprint: str
     details: Mapping[str, str]
+    read_as: str = ""
 
 
 class SubmissionValidator:
@@ -36,21 +45,26 @@ class SubmissionValidator:
         self._release = release
 
     def validate(self, file: bytes, fields: Mapping[str, Any]) -> Valid | Refusal:
-        content = self.schema(file)
-        if isinstance(content, Refusal):
-            return content
+        checked = self.schema(file, fields)
+        if isinstance(checked, Refusal):
+            return checked
         form = DetailsForm(fields, required=self._release.benchmark.required_provenance)
         if not form.is_valid():
             faults = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
             return Refusal(Reason.PROVENANCE, " ".join(faults))
-        return Valid(content, hashlib.sha256(content).hexdigest(), form.cleaned_data)
+        fingerprint = hashlib.sha256(checked.content).hexdigest()
+        return Valid(checked.content, fingerprint, form.cleaned_data, checked.read_as)
 
-    def schema(self, file: bytes) -> bytes | Refusal:
+    def schema(self, file: bytes, fields: Mapping[str, Any]) -> Checked | Refusal:
         """The free format check."""
         release = self._release
         try:
             if not release.takes_models:
-                return pack(read_predictions(file, release.terms.spec, _published_ids(release)))
+                column = fields.get("prediction_column") or ""
+                read = read_prediction_file(
+                    file, release.terms.spec, _published_ids(release), column
+                )
+                return Checked(pack(read.predictions), read.read_as)
             signature = published_signature(release)
             batch = models.practice_batch(signature)
             models.check_model(file, signature, batch, held_out_rows=release.seal.rows)
@@ -59,7 +73,7 @@ class SubmissionValidator:
             return Refusal(reason, str(error), problems=error.problems)
         except models.RunnerUnavailable:
             return Refusal(Reason.SERVER, "This server cannot run models now. Tell its operator.")
-        return file
+        return Checked(file)
 
     def pre_registration(
         self, entrant: Entrant, cited: str, valid: Valid

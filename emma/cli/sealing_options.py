@@ -81,6 +81,8 @@ class Sealing:
 
     def load(self) -> tuple[Dataset | Generated, Terms]:
         source, terms = self.read()
+        if isinstance(source, Dataset):
+            click.echo(source.read_as, err=True)
         warn(source, terms)
         return source, terms
 

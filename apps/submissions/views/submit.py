@@ -38,6 +38,8 @@ class Answer:
 
     title: str
     problems: tuple[str, ...] = ()
+    columns: tuple[str, ...] = ()  # of which the sender is to choose one
+    read_as: str = ""
 
     @property
     def says_it_was_free(self) -> bool:
@@ -51,6 +53,7 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     answer = _act(request, user, release) if request.method == "POST" else None
     if isinstance(answer, Accepted):
         query = {"again" if answer.is_repeat else "sent": str(answer.attempt.uid)}
+        request.session["read_as"] = {str(answer.attempt.uid): answer.read_as}
         return redirect(reverse("submit", args=[benchmark.slug], query=query))
 
     side = acting_team(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
@@ -71,6 +74,7 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "allowance": allowance_of(release, entrant),
         "upcoming": release_taking_registrations(benchmark),
         "sample": SIGNATURE_FILE if release.sealed and release.takes_models else SAMPLE_FILE,
+        "column": request.POST.get("prediction_column", ""),
         "most_bytes": MAX_UPLOAD_BYTES,
     }
     context |= choices_of(release, entrant) | _attempts(request, release, entrant)
@@ -82,15 +86,19 @@ def _act(request: HttpRequest, user: User, release: Release) -> Accepted | Answe
     title = "The check found problems" if checking else "The upload was refused"
     try:
         file = uploaded(request.FILES, "Choose a file first.")
-        if checking:
-            outcome: Accepted | Refusal | None = ScoringServer(release).check(file)
-        else:
-            outcome = services.send(user, release.benchmark, file, request.POST)
+        outcome = (
+            ScoringServer(release).check(file, request.POST)
+            if checking
+            else services.send(user, release.benchmark, file, request.POST)
+        )
     except (BadInput, PermissionDenied) as error:
         return Answer(title, (str(error),))
     if isinstance(outcome, Refusal):
-        return Answer(title, _problems(outcome, request, release.benchmark))
-    return outcome or Answer("The file passes the check")
+        columns = tuple(name for problem in outcome.problems for name in problem.choices)
+        return Answer(title, _problems(outcome, request, release.benchmark), columns)
+    if isinstance(outcome, Accepted):
+        return outcome
+    return Answer("The file passes the check", read_as=outcome.read_as)
 
 
 def _problems(refusal: Refusal, request: HttpRequest, benchmark: Benchmark) -> tuple[str, ...]:
@@ -118,6 +126,7 @@ def _attempts(request: HttpRequest, release: Release, entrant: Entrant | None) -
         "page": page,
         "rows": rows,
         "sent": sent[0] if sent else None,
+        "read_as": sent and request.session.get("read_as", {}).get(str(uid)),
         "awaited": awaited([*sent, *rows]),
         "is_first": not own.filter(status__in=[Status.SCORED, Status.PENDING]).exists(),
         "board_row": figures.get("board"),
