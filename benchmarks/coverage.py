@@ -46,7 +46,7 @@ def spec_for(metric: str, world: World) -> Spec:
     classes = tuple(map(str, range(len(world.shares))))
     names = ("accuracy", "brier", "rmse") if metric == AGGREGATE else (metric,)
     kinds = {name: get_metric(name).kind for name in names}
-    tasks = [Task(k, k, name, () if k is TaskKind.NUMBER else classes) for name, k in kinds.items()]
+    tasks = [Task(k, k, name, () if k == TaskKind.NUMBER else classes) for name, k in kinds.items()]
     return Spec(tuple(tasks), ("calm", "rough") if metric == AGGREGATE else ())
 
 

@@ -16,7 +16,7 @@ from apps.operations import boot
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
-from emma.guard.crowd import sketch
+from emma.guard.sketches import sketch
 from emma.ledger.digests import pack
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, Origin
 from emma.ledger.events.governance import TeamAdmitted

@@ -1,20 +1,19 @@
 """Labels and predictions, as arrays in one row order.
 
-| Task                 | Labels                        | Predictions                         |
-|----------------------|-------------------------------|-------------------------------------|
-| class, declared      | int32 index into `classes`    | the same                            |
-| class, open answers  | int64 hash of the answer      | the same                            |
-| probability, binary  | int32 index into `classes`    | float64 (rows,): the last class     |
-| probability, k > 2   | int32 index into `classes`    | float64 (rows, k), rows sum to one  |
-| number               | float64                       | float64                             |
+Each answer type says what its arrays hold. An answer of fixed size is a number or a row of numbers.
+Any other is an element of an object array, made by `ragged`: text, bytes, a number, or a tuple of
+those, nested at will. Both sorts can be indexed by rows and compared with `==`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import hashlib
+import zlib
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,6 +24,9 @@ if TYPE_CHECKING:
 
 Array = NDArray[Any]
 Predictions = Mapping[str, Array]  # by task name
+
+# Whole numbers below this can be counted directly. Larger ones, such as hashes, are sorted first.
+LARGEST_INDEX = 1 << 20
 
 
 @dataclass(frozen=True, repr=False)  # a traceback or log line must not print labels
@@ -62,3 +64,64 @@ class Dataset:
 
 def take(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
     return {name: values[rows] for name, values in columns.items()}
+
+
+def ragged(answers: Iterable[object]) -> Array:
+    """An array with one answer in each element, even where the answers are tuples of one length."""
+    return np.fromiter(answers, dtype=object)
+
+
+def as_bytes(values: Array) -> bytes:
+    """A stored format: equal answers give equal bytes on every machine."""
+    if values.dtype == object:
+        return msgspec.msgpack.encode(values.tolist())
+    if values.dtype.kind == "f":
+        values = values + 0.0  # -0.0 is the same prediction as 0.0
+    return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+
+
+def from_bytes(content: bytes, dtype: str) -> Array:
+    if np.dtype(dtype) == object:
+        return ragged(map(_frozen, msgspec.msgpack.decode(content, type=list)))
+    return np.frombuffer(content, dtype)
+
+
+def _frozen(answer: object) -> object:
+    return tuple(map(_frozen, answer)) if isinstance(answer, list) else answer
+
+
+def checksum(values: Array) -> int:
+    return zlib.crc32(as_bytes(values))
+
+
+def size_in_bytes(values: Array) -> int:
+    """Roughly the memory that the answers take."""
+    return values.nbytes + (
+        len(as_bytes(values)) + 50 * len(values) if values.dtype == object else 0
+    )
+
+
+def row_keys(values: Array) -> Array:
+    """One number for each row, which is the same for rows that hold the same answer."""
+    if values.dtype == object:
+        encode = msgspec.msgpack.Encoder().encode
+        digests = (hashlib.blake2b(encode(answer), digest_size=8).digest() for answer in values)
+        return np.frombuffer(b"".join(digests), "<i8")
+    if values.ndim == 2:
+        keys: Array = (values * np.sqrt(np.arange(2, values.shape[1] + 2))).sum(axis=1)
+        return keys
+    return values
+
+
+def is_constant(values: Array) -> bool:
+    return bool((values == values[:1]).all())
+
+
+def class_codes(values: Array) -> Array:
+    """Small whole numbers from zero, one for each distinct answer."""
+    keys = row_keys(values)
+    return keys.astype(np.intp) if are_indexes(keys) else np.unique(keys, return_inverse=True)[1]
+
+
+def are_indexes(keys: Array) -> bool:
+    return bool(keys.dtype.kind != "f" and keys.min() >= 0 and keys.max() < LARGEST_INDEX)

@@ -3,7 +3,6 @@
 import math
 
 from emma.secret import random_words
-from emma.spec import TaskKind
 from emma.stats.estimates import Estimate
 from emma.stats.figures import Cell, Figure
 from emma.stats.intervals import interval, t_quantile
@@ -44,9 +43,9 @@ def disclose(estimate: Estimate, floor: float | None, key: bytes = b"") -> Figur
     return Figure(score, (low, high), float(f"{error:.2g}"), step, breakdown)
 
 
-def rounding_floor(kind: TaskKind, rows: int, scale: float = 1.0) -> float:
+def rounding_floor(rows: int, scale: float = 1.0, *, has_own_unit: bool = False) -> float:
     """The least step for a score over `rows` rows, each of which moves it by `scale / rows`."""
-    if kind is TaskKind.NUMBER:
+    if has_own_unit:
         # Low, since a good model's errors may be a hundredth of the labels' spread.
         return grid_step(0.005 * scale / math.sqrt(rows))
     # A step spans more than one row, or a nearly perfect score would be given away exactly.

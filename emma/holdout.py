@@ -1,6 +1,5 @@
 """The server's rules, guard and scorer for a notebook, with their state in memory."""
 
-import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -11,8 +10,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from emma import rules
+from emma.data import checksum
 from emma.errors import BadInput, Reason, Refusal
-from emma.formats.arrays import from_arrays, predictions_from_array
+from emma.formats.arrays import from_arrays, pandas_index, predictions_from_array
 from emma.guard import PastAttempt
 from emma.rules import AttemptState, ReleaseState, Stage, Status, Team, TeamState
 from emma.scoring import HoldoutScorer, Ranked
@@ -84,8 +84,8 @@ class _TeamHistory:
 class Holdout:
     """A held-out set that counts its looks, audits them, and keeps a reserve for the end.
 
-    `seed` fixes the secret, and so the split. Mistakes in the input raise `BadInput` and spend
-    nothing; refusals are returned, with a `reason`.
+    `seed` fixes the secret, and so the split. `options` are those of the task, such as `match`.
+    Mistakes in the input raise `BadInput` and spend nothing; refusals are returned.
     """
 
     def __init__(
@@ -99,31 +99,31 @@ class Holdout:
         split: SplitPlan | tuple[float, float, float] = _THREE_PARTS,
         seed: int | str | None = None,
         clock: Callable[[], datetime] = partial(datetime.now, UTC),  # noqa: B008
+        **options: str,
     ) -> None:
         if isinstance(classes, str):
             raise BadInput("Give the classes as a list, not as one string.")
         split = split if isinstance(split, SplitPlan) else SplitPlan(*split)
         if split.by_time:
             raise BadInput("A Holdout has no time column, so it cannot be split by time.")
-        spec, held = from_arrays(labels, metric, classes, groups)
+        spec, held = from_arrays(labels, metric, classes, groups, options)
         secret = new_secret() if seed is None else derive(str(seed).encode(), "holdout")
         parts = draw_split(spec, held, split, secret)
         self._terms = Terms(spec, split, policy.ranking_looks)
         self._scorer = HoldoutScorer(self._terms, held, parts, secret)
         self._release = ReleaseState(Stage.OPEN, self._terms, policy)
-        self._rows, self._clock = len(held), clock
+        self._rows, self._index, self._clock = len(held), pandas_index(labels), clock
         self._teams: dict[str, _TeamHistory] = {}
         self._tested: dict[str, Result] = {}
 
     def submit(self, predictions: Any, team: str = "team") -> Result:
         """Spend an attempt for a validation score. A team's first is also ranked."""
-        values = predictions_from_array(predictions, self._terms.spec, self._rows)
+        values = predictions_from_array(predictions, self._terms.spec, self._rows, self._index)
         own = self._teams.get(team) or _TeamHistory(TeamState(Team(team)))
         now = self._clock()
         if refusal := rules.refuse_if_closed(self._release, now):
             return own.result("validation", None, None, refusal)
-        # Adding zero makes -0.0 the same prediction as 0.0.
-        twins = own.by_checksum.setdefault(zlib.crc32((values[SOLE_TASK] + 0).tobytes()), [])
+        twins = own.by_checksum.setdefault(checksum(values[SOLE_TASK]), [])
         for twin in twins:
             if not twin.refused and np.array_equal(twin.load()[SOLE_TASK], values[SOLE_TASK]):
                 return own.results[twin.number - 1]

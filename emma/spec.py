@@ -1,6 +1,10 @@
 """What a benchmark asks for. All of it is public."""
 
+from collections.abc import Mapping
 from enum import StrEnum
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from emma.values import Value
 
@@ -9,6 +13,8 @@ SOLE_TASK = "label"
 
 
 class TaskKind(StrEnum):
+    """The stored names of three answer types. `emma.answers` lists them all."""
+
     CLASS = "class"
     PROBABILITY = "probability"
     NUMBER = "number"
@@ -22,22 +28,39 @@ class Numerals(StrEnum):
     NONE = "none"
 
 
+class Option(NamedTuple):
+    """A choice that an answer type or a metric offers, and that is sealed with the task."""
+
+    name: str
+    label: str
+    choices: Mapping[str, str]  # each value, and what it means
+
+
 class Task(Value, frozen=True):
     name: str
-    kind: TaskKind
+    kind: str  # the name of its answer type
     metric: str
-    # Empty for a number, and for a class task whose answers are open (exact match).
-    # The last class of a binary probability task is the positive one.
+    # If there are classes, each label is an index into them. The last of two is the positive one.
     classes: tuple[str, ...] = ()
     weight: float = 1.0
-    # Open answers only: the labels tell `a` from `A` or `1.1` from `1.10`, so answers do too.
+    # Open answers only: `a` is not `A`, and `1.1` is not `1.10`.
     verbatim: bool = False
     # Open answers only: lets the format check tell answers from probabilities or class codes.
     numerals: Numerals = Numerals.ANY
+    # Open answers only: the ways of writing a number that many of the labels use.
+    notations: tuple[str, ...] = ()
+    # An answer that is none of the classes counts as wrong, and is not refused.
+    accepts_unknown: bool = False
+    # The name and the chosen value of each `Option`.
+    options: tuple[tuple[str, str], ...] = ()
+    # Tells a plug-in metric's code from any other. Empty for a built-in metric.
+    metric_identity: str = ""
 
-    @property
-    def has_open_answers(self) -> bool:
-        return self.kind is TaskKind.CLASS and not self.classes
+    def option(self, name: str) -> str | None:
+        return dict(self.options).get(name)
+
+    def with_option(self, name: str, value: str) -> "Task":
+        return replace(self, options=tuple(sorted((dict(self.options) | {name: value}).items())))
 
 
 class Spec(Value, frozen=True):

@@ -1,6 +1,8 @@
 import gc
 import itertools
 import os
+import re
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -88,3 +90,31 @@ def _repeatable_splits(request, monkeypatch):
     monkeypatch.setattr(
         "emma.custody.custodian.new_secret", lambda: derive(name, str(next(numbers)))
     )
+
+
+@pytest.fixture
+def install_metrics(tmp_path, monkeypatch):
+    """Installs each function of a source as a plug-in metric, and forgets as a restart would."""
+    from apps.benchmarks.custody import embedded
+    from emma.metrics import get_metric
+
+    (package := tmp_path / "site" / "own_metrics").mkdir(parents=True)
+    (info := package.with_name("own_metrics-1.dist-info")).mkdir()
+    (info / "METADATA").write_text("Name: own-metrics\nVersion: 1\n")
+    monkeypatch.syspath_prepend(package.parent)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def restart():
+        sys.modules.pop("own_metrics", None)
+        get_metric.cache_clear()
+        embedded.cache_clear()
+
+    def install(source, helper=""):
+        (package / "__init__.py").write_bytes(source.encode())
+        (package / "helper.py").write_text(helper)
+        points = (f"{name} = own_metrics:{name}" for name in re.findall(r"def (\w+)", source))
+        (info / "entry_points.txt").write_text("\n".join(["[emma.metrics]", *points]))
+        restart()
+
+    yield install
+    restart()

@@ -7,8 +7,8 @@ from emma.advice.inputs import merge_inputs
 from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.hidden import read_dataset
-from emma.formats.plan import LabelPlan, TaskPlan
-from emma.spec import SOLE_TASK, Task
+from emma.formats.plan import LabelPlan, plan_for
+from emma.spec import SOLE_TASK
 from emma.terms import Track
 from emma.values import from_json
 
@@ -26,7 +26,7 @@ def read_new_rows(benchmark: Benchmark, raw: bytes) -> Dataset:
         environment = "environment" if sealed.terms.spec.environments else None
         plan = LabelPlan((), environment=environment)
         columns = [None if task.name == SOLE_TASK else task.name for task in tasks]
-    return read_dataset(raw, replace(plan, tasks=tuple(map(_as_sealed, tasks, columns))))
+    return read_dataset(raw, replace(plan, tasks=tuple(map(plan_for, tasks, columns))))
 
 
 def with_inputs(
@@ -37,7 +37,3 @@ def with_inputs(
         raise BadInput("A benchmark that takes models publishes no inputs. Name feature columns.")
     merged = merge_inputs(dataset, plan, name, raw)
     return (dataset, {name: raw}) if merged is None else (merged, {})
-
-
-def _as_sealed(task: Task, column: str | None) -> TaskPlan:
-    return TaskPlan(column, task.metric, task.classes, task.has_open_answers, task.weight)

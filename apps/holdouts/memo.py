@@ -10,7 +10,7 @@ from apps.holdouts.models import EarlierLook
 from apps.holdouts.verdicts import HoldoutVerdict
 from apps.submissions.models import Attempt, Status
 from emma.disclosure import grid_step
-from emma.metrics import higher_is_better
+from emma.metrics import higher_is_better, metric_of
 from emma.stats.exposure import Exposure, Z, accuracy_error, error_on
 from emma.stats.figures import Figure
 from emma.stats.luck import expected_luck
@@ -136,7 +136,7 @@ class Memo:
             return error_on(self._rows, known.standard_error, known.rows), "is scaled from EMMA’s"
         if self._typed_error:
             return self._typed_error, "was typed in"
-        if not spec.is_aggregate and spec.tasks[0].metric == "accuracy":
+        if not spec.is_aggregate and metric_of(spec.tasks[0]).is_share_of_rows:
             return accuracy_error(self.best_reported, self._rows), "is that of independent rows"
         return None
 

@@ -16,6 +16,7 @@ from apps.scoring.outages import is_outage
 from apps.submissions import queue
 from apps.submissions.models import Job
 from emma.custody.keys import Tampered
+from emma.metrics import MetricChanged
 
 MOST_TRIES = 5
 # A refund is no use to a team once the deadline has passed, so an outage is waited out.
@@ -59,12 +60,13 @@ def _run(job: Job) -> Exception | None:
 
 def _put_back(job: Job, error: Exception) -> None:
     # An exception's text may quote labels, so only its kind and place are kept.
-    cause = str(error) if isinstance(error, Tampered) else type(error).__name__
+    cause = str(error) if isinstance(error, Tampered | MetricChanged) else type(error).__name__
     outage = is_outage(error)
     job.error = f"The database or storage is away or full ({cause})." if outage else cause[:200]
     place = "".join(traceback.format_tb(error.__traceback__))
     logger.error("Try %s of %s failed with %s\n%s", job.tries, job, job.error, place)
-    if outage and timezone.now() - job.created_at < LONGEST_OUTAGE:
+    is_brief = outage and timezone.now() - job.created_at < LONGEST_OUTAGE
+    if is_brief or isinstance(error, MetricChanged):
         queue.wait_out(job)
     else:
         queue.retry_later(job)

@@ -21,6 +21,7 @@ from emma.custody.statements import Signed
 from emma.errors import BadInput
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ClosingRequested, ReleaseClosed
+from emma.metrics import check_sealed_metrics
 
 
 def close_release(release: Release, by: User | None = None) -> Release:
@@ -34,6 +35,7 @@ def close_release(release: Release, by: User | None = None) -> Release:
                 "An upload that arrived before the deadline is still being read. "
                 "The release closes by itself when that is done."
             )
+        check_sealed_metrics(release.terms.spec)
         record(log, ClosingRequested(str(release.uid)), by)
         release.stage = Stage.CLOSING
         release.save(update_fields=["stage"])

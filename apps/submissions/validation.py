@@ -22,6 +22,7 @@ from emma.errors import BadInput, Reason, Refusal, TooLarge
 from emma.formats.predictions import read_prediction_file
 from emma.formats.sample import read_sample_ids
 from emma.ledger.digests import pack
+from emma.metrics import MetricChanged, check_sealed_metrics
 
 
 @dataclass(frozen=True, repr=False)
@@ -59,6 +60,7 @@ class SubmissionValidator:
         """The free format check."""
         release = self._release
         try:
+            check_sealed_metrics(release.terms.spec)
             if not release.takes_models:
                 column = fields.get("prediction_column") or ""
                 read = read_prediction_file(
@@ -68,6 +70,8 @@ class SubmissionValidator:
             signature = published_signature(release)
             batch = models.practice_batch(signature)
             models.check_model(file, signature, batch, held_out_rows=release.seal.rows)
+        except MetricChanged as error:
+            return Refusal(Reason.SERVER, f"Tell the operator. {error}")
         except BadInput as error:
             reason = Reason.TOO_LARGE if isinstance(error, TooLarge) else Reason.SCHEMA
             return Refusal(reason, str(error), problems=error.problems)

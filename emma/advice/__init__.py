@@ -6,9 +6,9 @@ import numpy as np
 
 from emma.advice.leaks import leak_warnings
 from emma.advice.sizing import PartResolution, Resolution, resolution, small_parts
-from emma.data import Array, Dataset
+from emma.answers import answer_type
+from emma.data import Array, Dataset, is_constant
 from emma.errors import Problem
-from emma.spec import Numerals
 from emma.stats.split import draw_split, shares
 from emma.terms import Part, SplitPlan
 
@@ -24,7 +24,7 @@ def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
     parts = list(shares(plan))
     return [
         *problems,
-        *_measured_answers(dataset),
+        *_warnings_of_type(dataset),
         *_rare_classes(dataset, split, parts),
         *_missing_environments(dataset, split, parts),
         *small_parts(dataset.spec, dataset.labels, split),
@@ -33,23 +33,16 @@ def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
 
 def _constant_labels(dataset: Dataset) -> Iterator[Problem]:
     for name, values in dataset.labels.values.items():
-        if len(values) and values.min() == values.max():
+        if len(values) and is_constant(values):
             yield Problem(
                 f"Every row has the same value of `{name}`, so a constant scores perfectly.",
                 "Check that this is the right column.",
             )
 
 
-def _measured_answers(dataset: Dataset) -> Iterator[Problem]:
+def _warnings_of_type(dataset: Dataset) -> Iterator[Problem]:
     for task in dataset.spec.tasks:
-        values = dataset.labels.values[task.name]
-        may_be_fractions = task.has_open_answers and task.numerals is Numerals.ANY
-        if may_be_fractions and 2 * len(np.unique(values)) > len(values):
-            yield Problem(
-                f"`{task.name}` holds fractions, most of them different, and {task.metric} counts "
-                "only an exact match.",
-                "For a measured quantity use a metric such as mae or rmse.",
-            )
+        yield from answer_type(task).warnings(dataset.labels.values[task.name])
 
 
 def _rare_classes(dataset: Dataset, split: Array, parts: list[Part]) -> Iterator[Problem]:

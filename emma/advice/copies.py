@@ -10,9 +10,10 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
-from emma.data import Array
+from emma.answers import answer_type
+from emma.data import Array, row_keys
 from emma.formats import names
-from emma.formats.answers import read_answers
+from emma.formats.numbers import FileCells
 from emma.formats.problems import Report
 from emma.spec import Task
 
@@ -35,10 +36,10 @@ class LabelColumn:
     def __init__(self, task: Task, values: Array) -> None:
         self._task = task
         self._distinct, self._codes, counts = np.unique(
-            values, return_inverse=True, return_counts=True
+            row_keys(values), return_inverse=True, return_counts=True
         )
         self._shares = counts / len(values)
-        self._is_quantity = values.dtype.kind == "f"
+        self._is_quantity = values.dtype.kind == "f" and values.ndim == 1
 
     def find_in(self, columns: list[pl.Series], rows: Array, *, certain: bool) -> list[Verdict]:
         """A verdict on each column, whose cells belong to these held-out rows.
@@ -111,7 +112,8 @@ class LabelColumn:
             places = np.searchsorted(self._distinct, values - 1e-6 * np.abs(values))
             places = places.clip(max=len(self._distinct) - 1)
             return np.where(np.isclose(self._distinct[places], values, 2e-6, 0), places, -1)
-        values = read_answers(cells.cast(pl.String).fill_null(""), self._task, Report())
+        text = FileCells(cells.cast(pl.String))
+        values = row_keys(answer_type(self._task).read_labels(text, Report()))
         places = np.searchsorted(self._distinct, values).clip(max=len(self._distinct) - 1)
         return np.where(self._distinct[places] == values, places, -1)
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from emma.advice.contents import TABLE_SUFFIXES
 from emma.advice.publishing import TAKE_OUT
-from emma.data import Dataset
+from emma.data import Dataset, is_constant
 from emma.errors import BadInput, Problem
 from emma.formats import names
 from emma.formats.header import Hints
@@ -84,5 +84,5 @@ def _refuse_label_names(dataset: Dataset, plan: LabelPlan, inputs: pl.DataFrame)
     """Even a few labels are too many. A column of one placeholder tells none."""
     for task, labels in zip(plan.tasks, dataset.labels.values.values(), strict=True):
         for column in names.matching(task.column or "label", inputs.columns):
-            if inputs[column].n_unique() > 1 or labels.min() == labels.max():
+            if inputs[column].n_unique() > 1 or is_constant(labels):
                 raise refusal(f"The column {quote(column)} holds the labels.", TAKE_OUT)

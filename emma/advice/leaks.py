@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from emma.data import Array, Dataset
+from emma.answers import answer_type
+from emma.data import Array, Dataset, class_codes
 from emma.errors import Problem
-from emma.metrics.classes import class_codes
 from emma.secret import random_words
-from emma.spec import TaskKind
 from emma.terms import SplitPlan
 
 if TYPE_CHECKING:
@@ -35,8 +34,8 @@ def _telling_order(dataset: Dataset, plan: SplitPlan) -> Iterator[Problem]:
         return
     id_orders = _id_orders(dataset.ids)
     for task in dataset.spec.tasks:
-        values = labels.values[task.name]
-        codes = _halves(values) if task.kind is TaskKind.NUMBER else class_codes(values)
+        values = answer_type(task).strata(labels.values[task.name])
+        codes = _halves(values) if values.dtype.kind == "f" else class_codes(values)
         if any(_neighbours_tell(codes, labels.groups, order) for order in id_orders):
             yield Problem(
                 f"The ids predict `{task.name}`: rows with similar ids have related labels.",

@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
+from emma.answers import all_options, options_of, type_named
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.metrics import get_metric
-from emma.spec import TaskKind
 
 _OPTIONS = [
     click.option("--metric", metavar="NAME", help="Such as accuracy, roc_auc, log_loss or rmse."),
@@ -29,6 +29,15 @@ _OPTIONS = [
         metavar="COLUMN:METRIC[:WEIGHT]",
         multiple=True,
         help="One of several tasks, in place of --metric. Repeat it for each.",
+    ),
+    *(
+        click.option(
+            f"--{option.name.replace('_', '-')}",
+            type=click.Choice(list(option.choices)),
+            help=f"{option.label}. "
+            + " ".join(f"{value}: {meaning}." for value, meaning in option.choices.items()),
+        )
+        for option in all_options()
     ),
 ]
 
@@ -53,13 +62,15 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
         **others: Any,
     ) -> Any:
         given = (metric, classes, open_answers, group, environment, id_column, label_column, tasks)
-        if optional and not any(given):
+        options = tuple((o.name, value) for o in all_options() if (value := others.pop(o.name)))
+        if optional and not any(given) and not options:
             return command(*arguments, plan=None, **others)
         declared = tuple(next(csv.reader([" ".join(classes.splitlines())]))) if classes else ()
         if tasks and not (metric or label_column):
-            plans = tuple(_task(text, declared, open_answers) for text in tasks)
+            plans = tuple(_task(text, declared, open_answers, options) for text in tasks)
         elif metric and not tasks:
-            plans = (TaskPlan(label_column, get_metric(metric).name, declared, open_answers),)
+            name = get_metric(metric).name
+            plans = (TaskPlan(label_column, name, declared, open_answers, options=options),)
         else:
             raise click.UsageError("Give --metric, or else one --task for each task.")
         return command(*arguments, plan=LabelPlan(plans, id_column, group, environment), **others)
@@ -70,8 +81,10 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
     return decorated
 
 
-def _task(text: str, classes: tuple[str, ...], open_answers: bool) -> TaskPlan:
-    """--classes and --open-answers apply to each task that can take them."""
+def _task(
+    text: str, classes: tuple[str, ...], open_answers: bool, options: tuple[tuple[str, str], ...]
+) -> TaskPlan:
+    """--classes, --open-answers and the other options apply to each task that can take them."""
     rest, _, last = text.rpartition(":")
     try:
         weight = float(last)
@@ -81,6 +94,7 @@ def _task(text: str, classes: tuple[str, ...], open_answers: bool) -> TaskPlan:
     if not column:
         raise click.BadParameter(f"{text!r} is not COLUMN:METRIC[:WEIGHT].", param_hint="--task")
     metric = get_metric(name)
-    declared = () if metric.kind is TaskKind.NUMBER else classes
-    is_open = open_answers and metric.kind is TaskKind.CLASS
-    return TaskPlan(column, metric.name, declared, is_open, weight)
+    kind = type_named(metric.kind)
+    declared = classes if kind.takes_classes else ()
+    own = tuple(pair for pair in options if pair[0] in options_of(name))
+    return TaskPlan(column, metric.name, declared, open_answers and kind.may_be_open, weight, own)

@@ -20,6 +20,7 @@ from emma.errors import Problem
 from emma.formats.files import read_path
 from emma.formats.hidden import read_dataset
 from emma.formats.plan import LabelPlan
+from emma.metrics import with_identity
 from emma.scenes import get_generator
 from emma.terms import Policy, SplitPlan, Terms, Track
 
@@ -89,6 +90,7 @@ class Sealing:
     def read(self) -> tuple[Dataset | Generated, Terms]:
         split, source = self._split_plan(), self._source()
         spec = source.spec if isinstance(source, Dataset) else get_generator(source.generator).spec
+        spec = replace(spec, tasks=tuple(map(with_identity, spec.tasks)))
         return source, Terms(spec, split, self.ranking_looks, Track(self.track))
 
     def _source(self) -> Dataset | Generated:

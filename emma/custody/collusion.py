@@ -6,7 +6,7 @@ from datetime import datetime
 from emma.custody.statements import Concerns
 from emma.custody.storage import ReleaseStore
 from emma.data import Predictions
-from emma.guard.crowd import Crowd
+from emma.guard.similarity import SimilarityIndex
 from emma.secret import derive
 from emma.spec import Spec
 from emma.stats.figures import Figure
@@ -20,7 +20,7 @@ class CollusionMonitor:
     """
 
     def __init__(self, spec: Spec, secret: bytes, store: ReleaseStore) -> None:
-        self._crowd = Crowd(spec, derive(secret, "crowd"))
+        self._crowd = SimilarityIndex(spec, derive(secret, "crowd"))
         self._secret, self._store = secret, store
         self._lock = threading.Lock()
         self.seen_until = -1  # the log position of the last verdict watched

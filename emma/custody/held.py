@@ -30,6 +30,7 @@ from emma.ledger.events.attempts import (
     may_be_final,
 )
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
+from emma.metrics import check_sealed_metrics
 from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
 from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.stats.figures import Comparison, Figure
@@ -55,6 +56,7 @@ _MODEL_TOO_CLOSE = Refusal(
 class HeldRelease:
     def __init__(self, seal: ReleaseSealed, vault: Vault, store: ReleaseStore) -> None:
         self.seal, self.secret, self._store = seal, vault.secret, store
+        check_sealed_metrics(seal.terms.spec)
         terms, labels = vault.terms, vault.load_rows(seal).labels
         self._with_inputs = partial(vault.load_rows, seal, features=True)
         self.scorer = HoldoutScorer(terms, labels, vault.parts, vault.secret, floor=vault.floor)

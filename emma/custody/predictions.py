@@ -10,7 +10,7 @@ from cachetools import LRUCache, cached
 from emma import models
 from emma.custody.keys import Tampered
 from emma.custody.storage import ReleaseStore
-from emma.data import Dataset, Predictions
+from emma.data import Dataset, Predictions, size_in_bytes
 from emma.ledger.digests import pack, unpack
 from emma.terms import Track
 
@@ -18,7 +18,7 @@ _CACHE_BYTES = 128 * 2**20
 
 
 def _size(predictions: Predictions) -> int:
-    return sum(values.nbytes for values in predictions.values())
+    return sum(map(size_in_bytes, predictions.values()))
 
 
 class AttemptPredictions:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from emma.guard.crowd import Concern
+from emma.guard.similarity import Concern
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptJudged
 from emma.ledger.events.releases import ReleaseOpened

@@ -9,12 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from emma.answers import answer_type
+from emma.answers.spelling import class_finder
 from emma.errors import BadInput, Problem
 from emma.formats import names
-from emma.formats.answers import class_finder
 from emma.formats.problems import listing, quote, refusal
 from emma.formats.spreadsheets import unescape_formula
-from emma.spec import Task, TaskKind
+from emma.spec import Task
 
 MOST_CHOICES = 200
 _LISTED = re.compile(r"(.*)\[(\d{1,4})\]")
@@ -26,7 +27,7 @@ _NEGATION = "no|non|not|neg|negative|false"
 
 
 def gives_probabilities(task: Task) -> bool:
-    return task.kind is TaskKind.PROBABILITY
+    return bool(task.classes) and answer_type(task).graded
 
 
 def choose_columns(
@@ -36,12 +37,13 @@ def choose_columns(
 
     `named` is the sender's choice. `alone` is false if the file holds other tasks too.
     """
-    sets = _class_sets(columns, task) if gives_probabilities(task) else {}
-    needs_set = gives_probabilities(task) and len(task.classes) > 2
+    parts = answer_type(task).columns
+    sets = _class_sets(columns, task) if parts else {}
+    needs_set = bool(parts) and None not in answer_type(task).placeholders()
     options = [] if needs_set else [(name, [name]) for name in columns]
     for stem, found in sets.items():
         # Of two classes, `task:class` alone is enough.
-        if len(found) == len(task.classes) or not (alone or needs_set):
+        if len(found) == len(parts) or not (alone or needs_set):
             options.append((stem, [name for place in sorted(found) for name in found[place]]))
 
     if named:
@@ -66,7 +68,9 @@ def choose_columns(
 def class_columns(columns: Sequence[str], task: Task) -> list[str]:
     """The columns in the classes' order, if each is named after one class. Otherwise none."""
     places = {place: column for column in columns for _, place in islice(_splits(column, task), 1)}
-    is_whole = sorted(places) == list(range(len(task.classes))) and len(places) == len(columns)
+    is_whole = sorted(places) == list(range(len(answer_type(task).columns))) and len(places) == len(
+        columns
+    )
     return [places[place] for place in sorted(places)] if is_whole else []
 
 
@@ -135,7 +139,7 @@ def _splits(column: str, task: Task) -> Iterator[tuple[str, int]]:
     breaks = list(_WORD_BREAK.finditer(name[:200]))[:10]
     parts += [(name[: at.start()], name[at.end() :].removesuffix(")")) for at in breaks]
     parts += [(name[at.end() :], name[: at.start()]) for at in reversed(breaks)]
-    listed, find = _LISTED.fullmatch(name), class_finder(task.classes)
+    listed, find = _LISTED.fullmatch(name), class_finder(answer_type(task).columns)
     if listed and find(name) < 0:
         yield listed[1], int(listed[2])
         return
@@ -154,7 +158,7 @@ def _checked(columns: list[str], task: Task) -> list[str]:
 def _missing_classes(sets: dict[str, dict[int, list[str]]], task: Task, alone: bool) -> BadInput:
     own = [found for stem, found in sets.items() if alone or names.matching(task.name, [stem])]
     found = max(own, key=len, default={})
-    missing = [name for place, name in enumerate(task.classes) if place not in found]
+    missing = [name for place, name in enumerate(answer_type(task).columns) if place not in found]
     if not missing:
         return refusal(f"The lists hold more values than the {len(task.classes)} classes.")
     return refusal(

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import polars as pl
 
+from emma.answers import answer_type, draft_task
 from emma.data import Array, Dataset, Labels
 from emma.errors import BadInput
 from emma.formats import names
-from emma.formats.answers import read_answers
 from emma.formats.columns import gives_probabilities
 from emma.formats.header import Hints
 from emma.formats.ids import check_ids, label_id_column, no_ids
-from emma.formats.numbers import numbers_or_none, read_numbers
+from emma.formats.numbers import FileCells, numbers_or_none
 from emma.formats.plan import LabelPlan, make_task
 from emma.formats.problems import Report, listing, quote, refusal
-from emma.formats.reader import read_only_file, unpack
+from emma.formats.reader import read_only_file, read_own_format, unpack
 from emma.formats.table import Table, noting_encoding
-from emma.spec import SOLE_TASK, Spec, Task, TaskKind
+from emma.spec import SOLE_TASK, Spec
 
 MOST_ENVIRONMENTS = 1_000
 _WEIGHT = re.compile(r"((sample|row|instance|case|example|event|obs) ?)?(weights?|wt|wgt)")
@@ -28,7 +28,9 @@ _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dataset:
     """`to_publish` refuses ids and classes that may be garbled, which predictions would show up."""
     hints = Hints(frozenset(map(names.name_key, _asked_columns(plan))))
-    table = read_only_file(unpack(raw), hints)
+    files, first = unpack(raw), plan.tasks[0]
+    answers = answer_type(draft_task(SOLE_TASK, first.metric, options=first.options))
+    table = read_own_format(files, answers, "label") or read_only_file(files, hints)
     with noting_encoding(table.is_unicode):
         return _dataset(table, plan, hints, to_publish)
 
@@ -53,10 +55,11 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     tasks, values, sources = [], {}, []
     matched = set() if to_publish else {id_column}
     for task_plan, column in zip(plan.tasks, targets, strict=True):
-        name, cells = column if len(targets) > 1 else SOLE_TASK, used[column]
+        name = column if len(targets) > 1 else SOLE_TASK
+        cells = FileCells(used[column], table.separator)
         with report.collecting():
             tasks.append(task := make_task(name, task_plan, cells, report))
-            values[name] = _values(cells, task, table.separator, report)
+            values[name] = answer_type(task).read_labels(cells, report)
             sources.append(f"labels from {quote(column)}")
             if gives_probabilities(task) and len(task.classes) == 2:
                 sources[-1] += f" with {quote(task.classes[1])} as the positive class"
@@ -115,12 +118,6 @@ def _refuse_unused_weights(table: Table, used: Collection[str]) -> None:
                     "A column looks like the rows' weights, but every row would count the same.",
                     f"Remove or rename {quote(column)}, or choose it as an input if it is one.",
                 )
-
-
-def _values(cells: pl.Series, task: Task, separator: str | None, report: Report) -> Array:
-    if task.kind is TaskKind.NUMBER:
-        return read_numbers(cells, separator, report)
-    return read_answers(cells, task, report)
 
 
 def read_categories(cells: pl.Series, role: str, report: Report) -> tuple[Array, list[str]]:

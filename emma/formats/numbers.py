@@ -1,52 +1,52 @@
-"""Numbers in any locale's spelling, and the checks that keep every metric finite."""
+"""A column of a file as `Cells`, and its numbers in any locale's spelling."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
-import numpy as np
 import polars as pl
 
+from emma.answers.cells import Cells, Texts
 from emma.data import Array
-from emma.formats.limits import MAX_MAGNITUDE
 from emma.formats.problems import Report
 
-Cells = pl.Series | Array  # text, or numbers already
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _POINT = rf"^[-+]?(?:[1-9]\d{{0,2}}(?:,\d{{2,3}})*,\d{{3}}|\d*)(?:\.\d*)?{_EXPONENT}$"
 _COMMA = rf"^[-+]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d*)(?:,\d*)?{_EXPONENT}$"
-# Rows of probabilities may miss one by this, plus what rounding each to 3 places can add.
-SUM_TOLERANCE = 0.02
-ROUNDING = 0.0005
 
 
-def read_numbers(cells: Cells, separator: str | None, report: Report) -> Array:
-    values = _parse(cells, report, probability=False, semicolons=separator == ";")
-    _check_finite(values, cells, report)
-    return values
+class FileCells(Cells):
+    """`separator` is that of the file, if it is delimited text."""
+
+    def __init__(self, cells: pl.Series, separator: str | None = None) -> None:
+        self._cells, self._separator = cells, separator
+
+    def __len__(self) -> int:
+        return len(self._cells)
+
+    def __getitem__(self, row: int) -> object:
+        return self._cells[row]
+
+    def text(self, row: int) -> str:
+        return self._cells[row] or ""
+
+    def values(self) -> Sequence[object]:
+        return self._cells.fill_null("").to_list()
+
+    @cached_property
+    def texts(self) -> Texts:
+        cells = self._cells.fill_null("")
+        distinct = cells.unique()
+        places = pl.int_range(len(distinct), eager=True)
+        codes = cells.replace_strict(distinct, places, return_dtype=pl.Int64)
+        return Texts(distinct.to_list(), codes.to_numpy())
+
+    def numbers(self, report: Report, *, probability: bool = False) -> Array:
+        semicolons = self._separator == ";" and not probability
+        return _parse(self._cells, report, probability=probability, semicolons=semicolons)
 
 
-def read_probabilities(cells: Cells, report: Report) -> Array:
-    values = _parse(cells, report, probability=True)
-    if ((values >= 0) & (values <= 1)).all():
-        return values
-    _check_finite(values, cells, report)
-    # Arithmetic in single precision can overshoot by this much.
-    outside = (np.abs(values - 0.5) > 0.5 + 1e-6) & (np.abs(values) <= MAX_MAGNITUDE)
-    cause = "{value} {row} is not a probability."
-    report.flag(outside, cells, cause, "Give a number between 0 and 1, not a logit or a rank.")
-    return np.clip(values, 0, 1)
-
-
-def read_distribution(columns: Sequence[Cells], report: Report) -> Array:
-    """A column for each class, as rows that sum to one. Of two classes, the last one's alone."""
-    before = len(report.problems)
-    matrix = np.column_stack([read_probabilities(cells, report) for cells in columns])
-    if len(report.problems) == before:
-        sums = matrix.sum(axis=1)
-        wrong = np.abs(sums - 1) > min(SUM_TOLERANCE + ROUNDING * len(columns), 0.2)
-        cause = "The probabilities {row} sum to {value}, not 1."
-        report.flag(wrong, sums.round(6), cause, "Divide each row by its sum.")
-        matrix /= np.where(wrong, 1, sums)[:, None]
-    return matrix[:, 1].copy() if len(columns) == 2 else matrix
+def read_numbers(cells: pl.Series, separator: str | None, report: Report) -> Array:
+    return FileCells(cells, separator).finite_numbers(report)
 
 
 def numbers_or_none(cells: pl.Series) -> pl.Series | None:
@@ -65,23 +65,10 @@ def flag_empty(cells: pl.Series, report: Report) -> None:
         report.flag(cells.is_null(), cells, "The value {row} is empty.", "Fill it in.")
 
 
-def _check_finite(values: Array, cells: Cells, report: Report) -> None:
-    if (np.abs(values) <= MAX_MAGNITUDE).all():
-        return
-    cause = "{value} {row} is not a number (NaN)."
-    report.flag(np.isnan(values), cells, cause, "Give a finite number.")
-    report.flag(
-        np.abs(values) > MAX_MAGNITUDE,
-        cells,
-        "{value} {row} is infinite, or so large that a score would overflow.",
-        f"Give a finite number within ±{MAX_MAGNITUDE:g}.",
-    )
-
-
-def _parse(cells: Cells, report: Report, *, probability: bool, semicolons: bool = False) -> Array:
+def _parse(
+    cells: pl.Series, report: Report, *, probability: bool, semicolons: bool = False
+) -> Array:
     """Cells that are reported come back as 0, so that no later check reports them again."""
-    if isinstance(cells, np.ndarray):
-        return cells.astype(np.float64)
     values = cells.cast(pl.Float64, strict=False)
     # Where semicolons separate, 1.234 may be a thousand; any other use of the point settles it.
     if not values.has_nulls() and not (semicolons and cells.str.contains(_COMMA).all()):

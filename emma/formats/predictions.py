@@ -6,23 +6,19 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from emma.data import Array, Predictions
+from emma.answers import answer_type
+from emma.answers.spelling import class_finder
+from emma.data import Predictions
 from emma.formats import names
-from emma.formats.answers import class_finder, flag_other_kind, read_answers
 from emma.formats.archives import File
 from emma.formats.columns import choose_columns, gives_probabilities, is_first_class, unclear
 from emma.formats.header import Hints
 from emma.formats.ids import align, find_id_column
-from emma.formats.numbers import (
-    numbers_or_none,
-    read_distribution,
-    read_numbers,
-    read_probabilities,
-)
+from emma.formats.numbers import FileCells, numbers_or_none
 from emma.formats.problems import Report, listing, quote, refusal
-from emma.formats.reader import read_file, read_only_file, unpack
+from emma.formats.reader import read_file, read_only_file, read_own_format, unpack
 from emma.formats.table import Table, noting_encoding
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,7 +40,8 @@ def read_prediction_file(
     hints = Hints(frozenset(map(names.name_key, [column, *(t.name for t in spec.tasks)])), ids)
     files = unpack(raw)
     if len(files) < 2 or len(spec.tasks) == 1:
-        return _from_table(read_only_file(files, hints), spec, spec.tasks, ids, column)
+        table = read_own_format(files, answer_type(spec.tasks[0]), "prediction", ids)
+        return _from_table(table or read_only_file(files, hints), spec, spec.tasks, ids, column)
     report, parts = Report(), []
     for task in spec.tasks:
         with report.collecting(f"Task {quote(task.name)}: "):
@@ -109,22 +106,12 @@ def _read_tasks(
                 source += f" as the probabilities of {listing(task.classes, len(task.classes))}"
             if not task.classes:  # which would show up any garbled text
                 table.flag_garbled(columns[0], "answer", report)
-            array = _values([table.cells(name) for name in columns], task, table.separator, report)
+            cells = [FileCells(table.cells(name), table.separator) for name in columns]
+            array = answer_type(task).read_predictions(cells, report)
             values[task.name] = 1 - array if is_reversed else array
             sources.append(source)
     report.raise_any()
     return {name: array[order] for name, array in values.items()}, sources
-
-
-def _values(columns: list[pl.Series], task: Task, separator: str | None, report: Report) -> Array:
-    if task.kind is TaskKind.CLASS:
-        flag_other_kind(columns[0], task, report)
-        return read_answers(columns[0], task, report)
-    if task.kind is TaskKind.NUMBER:
-        return read_numbers(columns[0], separator, report)
-    if len(columns) > 1:
-        return read_distribution(columns, report)
-    return read_probabilities(columns[0], report)
 
 
 def _is_first_class(table: Table, column: str, task: Task) -> bool:

@@ -1,16 +1,21 @@
 """Collects what is wrong with a file, so that its sender hears all of it at once."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 from msgspec.structs import replace
 
 from emma.data import Array
 from emma.errors import BadInput, Problem, TooLarge
+
+if TYPE_CHECKING:  # Holdout reports its problems here too, and runs without polars
+    import polars as pl
 
 SHOWN = 5
 MOST_PROBLEMS = 60
@@ -40,9 +45,7 @@ class Report:
     def add(self, cause: str, remedy: str = "") -> None:
         self.problems.append(Problem(cause, remedy))
 
-    def flag(
-        self, bad: Array | pl.Series, cells: Array | pl.Series, cause: str, remedy: str
-    ) -> None:
+    def flag(self, bad: Array | pl.Series, cells: Any, cause: str, remedy: str) -> None:
         """Report the first rows where `bad` holds, and count the rest.
 
         `cause` may hold `{value}`, and `{row}`, which becomes "for id `x`".
@@ -50,7 +53,7 @@ class Report:
         if not bad.any():
             return
         rows = np.flatnonzero(
-            bad.fill_null(False).to_numpy() if isinstance(bad, pl.Series) else bad
+            bad if isinstance(bad, np.ndarray) else bad.fill_null(False).to_numpy()
         )
         for row in rows[:SHOWN].tolist():
             row_id = None if self.ids is None else self.ids[row]

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import charset_normalizer
+import polars as pl
 
+from emma.answers.base import AnswerType
 from emma.errors import BadInput
 from emma.formats import limits, native
 from emma.formats.archives import GZIP, ZIP, File, Unpacker
@@ -14,7 +16,7 @@ from emma.formats.header import Hints
 from emma.formats.json_forms import is_json, read_json
 from emma.formats.layout import find_table
 from emma.formats.problems import Report, empty_file, listing, refusal
-from emma.formats.table import SAVE_AS_UTF_8, Table, noting_encoding, numbered
+from emma.formats.table import SAVE_AS_UTF_8, Table, noting_encoding, numbered, tidy
 
 _REMEDY = "Send CSV, JSON, JSON Lines, Parquet or xlsx, plain or in a zip or gzip file."
 _CODE_PAGE = "cp1252"
@@ -52,6 +54,18 @@ def read_table(raw: bytes) -> Table:
 
 def unpack(raw: bytes) -> list[File]:
     return list(Unpacker(limits.unpacking_budget(len(raw))).files(raw))
+
+
+def read_own_format(
+    files: Sequence[File], answers: AnswerType, column: str, ids: pl.Series | None = None
+) -> Table | None:
+    """The columns `id` and `column`, if the one file is in the answer type's own format."""
+    found = answers.read_file(files[0].content, ids) if len(files) == 1 else None
+    if found is None:
+        return None
+    limits.check_shape(len(found[0]))
+    schema = {"id": pl.String, column: pl.String}
+    return numbered(tidy(pl.DataFrame(found, schema=schema, orient="col")))
 
 
 def read_only_file(files: Sequence[File], hints: Hints) -> Table:

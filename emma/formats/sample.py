@@ -2,9 +2,10 @@
 
 import polars as pl
 
+from emma.answers import answer_type
 from emma.formats.problems import refusal
 from emma.formats.spreadsheets import ESCAPED, FORMULA, escape_formula
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 
 
 def sample_file(spec: Spec, ids: pl.Series) -> bytes:
@@ -25,9 +26,8 @@ def read_sample_ids(raw: bytes) -> pl.Series:
 
 
 def _placeholders(task: Task, *, alone: bool) -> dict[str, str]:
-    if task.kind is TaskKind.PROBABILITY and len(task.classes) > 2:
-        bare = alone and "id" not in map(str.casefold, task.classes)  # Indonesian, say
-        prefix = "" if bare else f"{task.name}:"
-        return {prefix + name: f"{1 / len(task.classes):.6g}" for name in task.classes}
-    value = "0.5" if task.kind is TaskKind.PROBABILITY else next(iter(task.classes), "0")
-    return {"prediction" if alone else task.name: value}
+    values = answer_type(task).placeholders()
+    # `id` is a class where the classes are languages, as it stands for Indonesian.
+    bare = alone and "id" not in (name.casefold() for name in values if name)
+    whole, prefix = "prediction" if alone else task.name, "" if bare else f"{task.name}:"
+    return {whole if name is None else prefix + name: value for name, value in values.items()}

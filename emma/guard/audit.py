@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from emma.data import Array, Predictions
+from emma.data import Array, Predictions, is_constant
 from emma.errors import Reason, Refusal
+from emma.guard.distance import StepThreshold, step_threshold
 from emma.guard.history import PastAttempt
 from emma.guard.outliers import odd_rows
 from emma.guard.shapes import Finding, odd_change, odd_shape
 from emma.guard.steps import Neighbour, neighbours, one_row_change, too_many_steps
-from emma.guard.yardstick import Yardstick, yardstick
 from emma.spec import Spec, Task
 
 NEARLY_SOLVED = 3  # a radius in rows; under it, retraining a model often changes just one row
@@ -23,15 +23,15 @@ ADVICE = (
 
 def audit(spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]) -> Refusal | None:
     """Judge each task on its own: a breakdown shows each task's score."""
-    yardsticks = {t.name: yardstick(spec, t, predictions[t.name], history) for t in spec.tasks}
-    near = neighbours(predictions, history, yardsticks)
+    thresholds = {t.name: step_threshold(spec, t, predictions[t.name], history) for t in spec.tasks}
+    near = neighbours(predictions, history, thresholds)
     changed = [t for t in spec.tasks if not _was_scored(t.name, predictions[t.name], near[t.name])]
     retrained = any(not near[task.name] for task in changed)
     for task in changed:
-        values, measure = predictions[task.name], yardsticks[task.name]
-        finding = odd_shape(task, values, measure)
-        if not finding and not (retrained and measure.rows < NEARLY_SOLVED):
-            finding = _odd_step(task, values, near[task.name], history, measure)
+        values, threshold = predictions[task.name], thresholds[task.name]
+        finding = odd_shape(task, values, threshold)
+        if not finding and not (retrained and threshold.rows < NEARLY_SOLVED):
+            finding = _odd_step(task, values, near[task.name], history, threshold)
         if finding := finding or odd_rows(task, values, history):
             return _refusal(spec, task, len(values), finding)
     return None
@@ -49,18 +49,18 @@ def _odd_step(
     values: Array,
     near: Sequence[Neighbour],
     history: Sequence[PastAttempt],
-    measure: Yardstick,
+    threshold: StepThreshold,
 ) -> Finding | None:
-    if not near or (values == values[0]).all():  # a constant baseline may come at any time
+    if not near or is_constant(values):  # a constant baseline may come at any time
         return None
-    if finding := one_row_change(task.name, values, near, measure):
+    if finding := one_row_change(task.name, values, near, threshold):
         return finding
     nearest = min(near, key=lambda neighbour: neighbour.distance)
     if not nearest.attempt.refused and (
         finding := odd_change(task, values, nearest.attempt.load()[task.name])
     ):
         return finding
-    return too_many_steps(task.name, values, nearest, history, measure)
+    return too_many_steps(task.name, values, nearest, history, threshold)
 
 
 def _refusal(spec: Spec, task: Task, rows: int, finding: Finding) -> Refusal:

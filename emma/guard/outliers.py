@@ -5,17 +5,18 @@ other attempts as well. A probe has to move on to new rows.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
+from emma.answers import answer_type
+from emma.answers.base import GradedType, quantile
 from emma.data import Array
+from emma.guard.distance import SHARE_OF_ROWS, even_sample
 from emma.guard.history import PastAttempt
 from emma.guard.shapes import FEWEST_ROWS, Finding, some_rows
 from emma.guard.steps import WINDOW
-from emma.guard.yardstick import SHARE_OF_ROWS, even_sample, quantile
-from emma.metrics.probabilities import CLIP
-from emma.spec import Task, TaskKind
+from emma.spec import Task
 
 # Stakes are counted in edges. The edge is the stake that all but 3% of the rows are within.
 FAR = 2  # the furthest of 2,000 normal values lies at about 1.7
@@ -37,11 +38,10 @@ LATEST_REFUSALS = 3
 class _Stakes:
     """How much each row's label can move the score. The bulk is judged from a sample."""
 
-    def __init__(self, task: Task, values: Array) -> None:
-        self.task, self.values = task, values
-        sample = even_sample(values)
-        self._centre = quantile(sample, 0.5) if task.kind is TaskKind.NUMBER else 0.0
-        self.sample = self._of(sample)
+    def __init__(self, answers: GradedType, values: Array) -> None:
+        self.answers, self.values = answers, values
+        self._of = partial(answers.stakes, sample=even_sample(values))
+        self.sample = self._of(even_sample(values))
         self.edge = quantile(self.sample, 1 - SHARE_OF_ROWS)
 
     @cached_property
@@ -54,8 +54,8 @@ class _Stakes:
 
     @cached_property
     def lone(self) -> Array:
-        """The far rows that no tail leads up to."""
-        if self.task.kind is TaskKind.NUMBER:  # a heavy tail has many more rows on the way out
+        """The outliers that a wide gap separates from all other values."""
+        if self.answers.is_unbounded:  # a heavy tail has many more rows on the way out
             rows = self.beyond(LONE_NUMBER)
             return rows if 2 * len(rows) >= len(self.far) else rows[:0]
         tail = np.sort(self._all)[-len(self.far) - 1 :].clip(max=SINGLE_PRECISION)
@@ -71,27 +71,18 @@ class _Stakes:
     def are_ordinary(self, rows: Array) -> Array:
         return self.at(rows) <= quantile(self.sample, ORDINARY_SHARE)
 
-    def _of(self, values: Array) -> Array:
-        if self.task.kind is TaskKind.NUMBER:
-            stakes: Array = values - self._centre
-        else:
-            one, other = (values.max(1), values.min(1)) if values.ndim > 1 else (values, 1 - values)
-            if self.task.metric == "log_loss":
-                stakes = np.log(np.maximum(one, CLIP) / np.maximum(other, CLIP))
-            else:
-                stakes = one - other
-        np.abs(stakes, out=stakes)
-        return stakes
-
 
 def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Finding | None:
-    # Classes and ranks put the same stake on every row.
-    if task.kind is TaskKind.CLASS or task.metric == "roc_auc" or len(values) < FEWEST_ROWS:
+    """Find a few rows that stand out here, and did not in the team's earlier attempts."""
+    answers = answer_type(task)
+    if not isinstance(answers, GradedType) or answers.metric.uses_order_only:
+        return None  # every row has the same stake
+    if len(values) < FEWEST_ROWS:
         return None
-    now = _Stakes(task, values)
+    now = _Stakes(answers, values)
     if not len(now.far):
         return None
-    is_timid = task.kind is TaskKind.PROBABILITY and now.edge < TIMID_EDGE
+    is_timid = not answers.is_unbounded and now.edge < TIMID_EDGE
     if is_timid and (count := len(now.beyond(LONE_IF_TIMID))):
         seen = (
             f"The probabilities are nearly all undecided, but for {some_rows(count)} they are "
@@ -103,7 +94,7 @@ def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Findi
     scored = [past for past in history if not past.refused][-WINDOW:]
     may_move = not len(now.lone) or _are_sure_by_chance(now, history)
     for past in reversed(refused + scored):
-        before = _Stakes(task, past.load()[task.name])
+        before = _Stakes(answers, past.load()[task.name])
         count = 0 if past.refused else _laid_over(now, before)
         if count := count or (0 if may_move else _moved(now, before)):
             seen = (
@@ -116,7 +107,7 @@ def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Findi
 
 
 def _laid_over(now: _Stakes, before: _Stakes) -> int:
-    """How many rows have leapt out of a bulk that kept still, if they are most of the furthest."""
+    """Count rows that became outliers while the rest barely changed, if most outliers did."""
     stir = quantile(np.abs(now.sample - before.sample), 1 - SHARE_OF_ROWS)
     if stir >= STILL * now.edge:
         return 0
@@ -131,7 +122,7 @@ def _laid_over(now: _Stakes, before: _Stakes) -> int:
 
 
 def _moved(now: _Stakes, before: _Stakes) -> int:
-    """How many lone rows are new, where a like file had as many and all are now ordinary."""
+    """Count new outliers, if a similar file had as many and those are now all ordinary."""
     if abs(now.edge - before.edge) > ALIKE * now.edge:
         return 0
     count = int(before.are_ordinary(now.lone).sum())
@@ -141,8 +132,10 @@ def _moved(now: _Stakes, before: _Stakes) -> int:
 
 
 def _are_sure_by_chance(now: _Stakes, history: Sequence[PastAttempt]) -> bool:
-    """Votes and clipping make a few rows certain by chance: now more of them, now fewer."""
-    if now.task.kind is not TaskKind.PROBABILITY:
+    """Whether the number of certain rows varies, as it does with votes and with clipping."""
+    if now.answers.is_unbounded:
         return False
-    latest = (_Stakes(now.task, past.load()[now.task.name]) for past in history[-STREAK:])
+    latest = (
+        _Stakes(now.answers, past.load()[now.answers.task.name]) for past in history[-STREAK:]
+    )
     return len(history) < STREAK or any(len(before.lone) != len(now.lone) for before in latest)

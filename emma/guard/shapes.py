@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from emma.answers import answer_type
+from emma.answers.base import AnswerType, GradedType
 from emma.data import Array
-from emma.guard.yardstick import SHARE_OF_ROWS, Yardstick, commonest, quantile
+from emma.guard.distance import SHARE_OF_ROWS, StepThreshold, commonest
 from emma.metrics.probabilities import CLIP
-from emma.spec import Task, TaskKind
+from emma.spec import Task
 
 FEWEST_ROWS = 50  # below this, any of these shapes can arise by chance
 ODD_SHARE, MOST_ODD_ROWS = 0.003, 3  # a model of a class with 1% prevalence names more rows
@@ -26,49 +28,44 @@ def some_rows(count: int) -> str:
     return "1 row" if count == 1 else f"{count} rows"
 
 
-def odd_shape(task: Task, values: Array, measure: Yardstick) -> Finding | None:
+def odd_shape(task: Task, values: Array, threshold: StepThreshold) -> Finding | None:
+    """Find a file that is nearly constant, or has a few extreme values, or coded magnitudes."""
     if len(values) < FEWEST_ROWS:
         return None
+    answers = answer_type(task)
     background, odd = commonest(values)
-    if 0 < odd <= _most_odd_rows(task, background, len(values), measure):
+    if 0 < odd <= _most_odd_rows(answers, background, len(values), threshold):
         seen = f"The predictions are constant but for {some_rows(odd)}."
         return Finding("near_constant", seen, {"odd_rows": odd})
-    if task.kind is TaskKind.CLASS:
+    if not isinstance(answers, GradedType):
         return None
-    if task.kind is TaskKind.NUMBER:
-        sizes = _sizes(values - quantile(values, 0.5))
+    sizes = _sizes(answers.deviations(values))
+    if answers.is_unbounded:
         return _spike(sizes, int(SHARE_OF_ROWS * len(values))) or _ladder(sizes)
-    chances = values if values.ndim == 1 else values.min(axis=1)
-    with np.errstate(divide="ignore"):
-        sizes = _sizes(np.log(chances / (1 - chances)))
     if ladder := _ladder(sizes[np.isfinite(sizes)]):
         return ladder
-    # Only in log loss can one certain row outweigh hundreds of others.
-    is_log_loss = task.metric == "log_loss"
-    return _spike(np.minimum(sizes, -np.log(CLIP)), MOST_ODD_ROWS) if is_log_loss else None
+    if not answers.metric.is_logarithmic:  # then no certain row can outweigh hundreds of others
+        return None
+    return _spike(np.minimum(sizes, -np.log(CLIP)), MOST_ODD_ROWS)
 
 
 def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
-    """The same coded magnitudes, laid over an earlier attempt."""
-    if task.kind is TaskKind.CLASS or values.ndim > 1:
+    """Find coded magnitudes that were added to an earlier attempt."""
+    if not answer_type(task).graded or values.ndim > 1:
         return None
     return _ladder(_sizes(values - earlier))
 
 
-def _most_odd_rows(task: Task, background: Array, rows: int, measure: Yardstick) -> float:
-    # A model of something rare answers "no" or zero nearly everywhere. One that answers "don't
-    # know" or some other number nearly everywhere is about the few rows that are left.
-    undecided = task.kind is TaskKind.PROBABILITY and _confidence(background) <= 0.9
-    if undecided or (task.kind is TaskKind.NUMBER and background != 0):
+def _most_odd_rows(
+    answers: AnswerType, background: Array, rows: int, threshold: StepThreshold
+) -> float:
+    """A file that is constant but for this many rows, or fewer, is a probe of those rows."""
+    if isinstance(answers, GradedType) and answers.is_noncommittal(background):
         return SHARE_OF_ROWS * rows
-    if measure.lopsided:
+    if threshold.has_rare_class:
         return 0
     # A score for a single named row is that row's label, so it gets no benefit of the doubt.
-    return 1 if measure.may_be_rare else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
-
-
-def _confidence(chances: Array) -> float:
-    return float(chances.max() if chances.ndim else max(chances, 1 - chances))
+    return 1 if threshold.may_have_rare_class else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
 
 
 def _sizes(deviations: Array) -> Array:

@@ -8,9 +8,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from emma.answers import answer_type
 from emma.data import Array, Predictions
 from emma.secret import random_words, secret_order
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec
 
 BITS = 2048
 LAYOUT = np.dtype(
@@ -30,16 +31,17 @@ def sketch(spec: Spec, predictions: Predictions, secret: bytes) -> bytes:
     flips = np.zeros(BITS, np.int64)
     cells, unrelated, spread = 0, 0, 0.0
     for task in spec.tasks:
-        values = predictions[task.name]
+        answers, values = answer_type(task), predictions[task.name]
         rows, words = _draws(secret, task.name, len(values), _MOST_CELLS // len(spec.tasks))
         values = values[rows]
         picks, masks, places = np.split(words.reshape(-1, len(values)), [1, _TOSSES + 1])
-        codes = _codes(task, values, picks[0])
+        codes = answers.sketch_codes(values, picks[0])
         heads = np.bitwise_count(codes & masks) % 2 == 1
         flips += np.bincount((places[heads] % BITS).astype(np.intp), minlength=BITS)
         cells += len(values)
-        unrelated += int((codes != _codes(task, np.roll(values, 1, axis=0), picks[0])).sum())
-        if task.kind is TaskKind.NUMBER and not spec.is_aggregate:
+        shifted = answers.sketch_codes(np.roll(values, 1, axis=0), picks[0])
+        unrelated += int((codes != shifted).sum())
+        if answers.has_own_unit and not spec.is_aggregate:
             spread = float(values.std())
     bits = np.packbits(flips % 2 == 1).view("<u8")
     return np.array((cells, unrelated / cells, spread, bits), LAYOUT).tobytes()
@@ -63,13 +65,3 @@ def _draws(secret: bytes, task: str, rows: int, most: int) -> tuple[Array, Array
     else:
         chosen = random_words(secret, "sketch rows", most) % np.uint64(rows)
     return chosen, random_words(secret, f"sketch of {task}", (2 * _TOSSES + 1) * len(chosen))
-
-
-def _codes(task: Task, values: Array, picks: Array) -> Array:
-    """A class, or whether a value is above a secret quantile: jitter and rescaling keep that."""
-    if task.kind is TaskKind.CLASS:
-        return values.astype(np.uint64)
-    if values.ndim == 2:
-        values = values[np.arange(len(values)), (picks >> 32) % values.shape[1]]
-    above: Array = values > np.sort(values)[picks % len(values)]
-    return above.astype(np.uint64)

@@ -1,20 +1,19 @@
 """Attempts that are small steps from a team's earlier ones.
 
 Closeness alone is not probing: honest entrants now and then change two rows, or only the rounding.
-So a team may take a few small steps, and earns more by sending attempts that really differ.
+So a team may take a few small steps, and may take more after sending attempts that really differ.
 """
 
-import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from emma.data import Array, Predictions
+from emma.data import Array, Predictions, checksum
+from emma.guard.distance import ROUNDING, StepThreshold
 from emma.guard.history import PastAttempt
 from emma.guard.shapes import Finding
-from emma.guard.yardstick import ROUNDING, Yardstick
 
 WINDOW = 25  # scored attempts
 SMALL_STEPS = 10  # allowed in the window
@@ -34,21 +33,23 @@ class Neighbour(NamedTuple):
 
 
 def neighbours(
-    predictions: Predictions, history: Sequence[PastAttempt], yardsticks: Mapping[str, Yardstick]
+    predictions: Predictions,
+    history: Sequence[PastAttempt],
+    thresholds: Mapping[str, StepThreshold],
 ) -> dict[str, list[Neighbour]]:
-    found: dict[str, list[Neighbour]] = {name: [] for name in yardsticks}
+    found: dict[str, list[Neighbour]] = {name: [] for name in thresholds}
     size = max(_BLOCK_CELLS // sum(values.size for values in predictions.values()), 1)
     for start in range(0, len(history), size):
         block = history[start : start + size]
         loaded = [past.load() for past in block]
-        for name, yardstick in yardsticks.items():
+        for name, threshold in thresholds.items():
             values = predictions[name]
             # Distance only grows with more rows, so the first eighth rules most attempts out.
             head = len(values) // 8 + 1
-            _, least = yardstick.measure(values[:head], np.array([p[name][:head] for p in loaded]))
+            _, least = threshold.measure(values[:head], np.array([p[name][:head] for p in loaded]))
             if not (left := np.flatnonzero(least <= 1).tolist()):
                 continue
-            changed, distances = yardstick.measure(
+            changed, distances = threshold.measure(
                 values, np.array([loaded[i][name] for i in left])
             )
             found[name] += [
@@ -62,10 +63,10 @@ def neighbours(
 
 
 def one_row_change(
-    name: str, values: Array, near: Sequence[Neighbour], yardstick: Yardstick
+    name: str, values: Array, near: Sequence[Neighbour], threshold: StepThreshold
 ) -> Finding | None:
     # A nudge can be small enough to pass for rounding, but rounding moves more than one row.
-    finer = replace(yardstick, rounding=yardstick.rounding * ROUNDING)
+    finer = replace(threshold, rounding=threshold.rounding * ROUNDING)
     for past, changed, _ in near:
         if past.refused:  # mending the one bad row of a refused file is no probe
             continue
@@ -80,10 +81,10 @@ def too_many_steps(
     values: Array,
     nearest: Neighbour,
     history: Sequence[PastAttempt],
-    yardstick: Yardstick,
+    threshold: StepThreshold,
 ) -> Finding | None:
     recent = [past for past in history if not past.refused][-WINDOW:]
-    steps = _steps(name, values, recent, yardstick)
+    steps = _steps(name, values, recent, threshold)
     duplicates = int((steps <= NEAR_DUPLICATE).sum())
     if nearest.distance <= NEAR_DUPLICATE and duplicates >= NEAR_DUPLICATES:
         pattern, kind, count = "near_duplicates", "a near-duplicate of", duplicates
@@ -92,7 +93,7 @@ def too_many_steps(
     else:
         return None
     number = nearest.attempt.number
-    by_rows = 0 < nearest.changed <= yardstick.rows
+    by_rows = 0 < nearest.changed <= threshold.rows
     how = f"{nearest.changed} of {len(values)} rows differ" if by_rows else "values barely move"
     seen = (
         f"The predictions are {kind} attempt {number} ({how}), and {count} of your last "
@@ -102,22 +103,24 @@ def too_many_steps(
     return Finding(pattern, seen, evidence)
 
 
-def _steps(name: str, values: Array, recent: Sequence[PastAttempt], yardstick: Yardstick) -> Array:
+def _steps(
+    name: str, values: Array, recent: Sequence[PastAttempt], threshold: StepThreshold
+) -> Array:
     """Each recent attempt's distance to the nearest before it, leaving out the unchanged."""
     rows: Array | slice = slice(None)
     count = max(_SAMPLE_CELLS * len(values) // values.size, 1024)
     if count < len(values):
         # Drawn from the new attempt, so that the earlier ones could not be fitted to the sample.
-        seed = zlib.crc32(values.tobytes())
+        seed = checksum(values)
         rows = np.random.PCG64(seed).random_raw(count) % np.uint64(len(values))
-        yardstick = yardstick.for_sample(count / len(values))
+        threshold = threshold.for_sample(count / len(values))
     samples, seen, fresh = [], set(), []
     for past in recent:
         earlier = past.load()[name]
         samples.append(earlier[rows])
-        fresh.append((checksum := zlib.crc32(np.ascontiguousarray(earlier).data)) not in seen)
-        seen.add(checksum)
+        fresh.append((digest := checksum(earlier)) not in seen)
+        seen.add(digest)
     stack = np.array(samples)
     return np.array(
-        [yardstick.measure(stack[i], stack[:i])[1].min() for i in range(1, len(stack)) if fresh[i]]
+        [threshold.measure(stack[i], stack[:i])[1].min() for i in range(1, len(stack)) if fresh[i]]
     )

@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
-import numpy as np
 
-from emma.data import Array
+from emma.data import Array, as_bytes, from_bytes
 
 if TYPE_CHECKING:
     import polars as pl
@@ -24,13 +23,9 @@ def pack(arrays: Mapping[str, Array]) -> bytes:
 def unpack(content: bytes) -> dict[str, Array]:
     columns = msgspec.msgpack.decode(content, type=dict[str, tuple[str, list[int], bytes]])
     return {
-        name: np.frombuffer(raw, dtype).reshape(shape)
-        for name, (dtype, shape, raw) in columns.items()
+        name: from_bytes(raw, dtype).reshape(shape) for name, (dtype, shape, raw) in columns.items()
     }
 
 
 def _packed(array: Array) -> tuple[str, tuple[int, ...], bytes]:
-    if array.dtype.kind == "f":
-        array = array + 0.0  # -0.0 is the same prediction as 0.0
-    little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
-    return little_endian.dtype.str, array.shape, little_endian.tobytes()
+    return array.dtype.newbyteorder("<").str, array.shape, as_bytes(array)

@@ -1,62 +1,105 @@
-"""The metrics, by name."""
+"""The metrics, by name. Nothing outside this package and `emma.answers` asks which one it has.
+
+To add a metric, write a subclass and list it in `METRICS`:
+
+- `MeanMetric` if the score is the mean of a score for each row. Write `row_scores`.
+- `SumMetric` if it is a function of statistics that are summed over the rows, as BLEU, WER and F1
+  are. Write `row_statistics` and `score`. Each row's influence comes from the gradient of `score`,
+  and row weights multiply the statistics.
+- `JackknifeMetric` for any other function of the rows. Write `score`.
+
+Set `name`, `title` and `kind`, which names the answer type, and whichever attributes of `Metric`
+differ from the default. Intervals, bands, the board's correction and the query audit follow.
+
+- Work on the labels alone, such as tokenising references, goes in `prepare`.
+- For a name such as `ndcg@10`, write `__init__`, which gets `"10"` and sets `name` and `title`, and
+  `listed_names`.
+- A choice that changes the score goes in `options`. The commands and the wizard then offer it, and
+  it is sealed. Read it with `self.task.option(name)`; the first choice is the default.
+- Two classes may share a name if they score different answer types. The first is the usual one.
+- Import a heavy library inside the method that needs it: `Holdout` must work with NumPy alone.
+"""
 
 from functools import cache
 
+from msgspec.structs import replace
+
 from emma.errors import BadInput
 from emma.metrics import classes, numbers, probabilities
-from emma.metrics.base import POSITIVE, UNIT, UP_TO_ONE, Metric
-from emma.metrics.classes import commonest
-from emma.metrics.plugins import load_plugin, plugin_names
-from emma.metrics.probabilities import prevalence
-from emma.spec import Spec, TaskKind
+from emma.metrics.base import UP_TO_ONE, Metric
+from emma.metrics.plugins import Plugin, plugin_names
+from emma.spec import Spec, Task
 
-__all__ = [
-    "Metric",
-    "get_metric",
-    "higher_is_better",
-    "metric_names",
-    "score_bounds",
-    "score_title",
+METRICS: list[type[Metric]] = [
+    classes.Accuracy,
+    classes.BalancedAccuracy,
+    classes.MacroF1,
+    probabilities.RocAuc,
+    probabilities.LogLoss,
+    probabilities.Brier,
+    numbers.Rmse,
+    numbers.Mae,
+    numbers.R2,
+    numbers.Smape,
 ]
 
-_CLASS, _PROBABILITY, _NUMBER = TaskKind.CLASS, TaskKind.PROBABILITY, TaskKind.NUMBER
-_BUILT_IN = {
-    measure.__name__: Metric(measure.__name__, title, kind, higher, bounds, measure, constant)
-    for measure, title, kind, higher, bounds, constant in [
-        (classes.accuracy, "Accuracy", _CLASS, True, UNIT, commonest),
-        (classes.balanced_accuracy, "Balanced accuracy", _CLASS, True, UNIT, commonest),
-        (classes.macro_f1, "Macro F1", _CLASS, True, UNIT, commonest),
-        (probabilities.roc_auc, "ROC AUC", _PROBABILITY, True, UNIT, prevalence),
-        (probabilities.log_loss, "Log loss", _PROBABILITY, False, POSITIVE, prevalence),
-        (probabilities.brier, "Brier score", _PROBABILITY, False, (0.0, 2.0), prevalence),
-        (numbers.rmse, "RMSE", _NUMBER, False, POSITIVE, numbers.mean),
-        (numbers.mae, "MAE", _NUMBER, False, POSITIVE, numbers.median),
-        (numbers.r2, "R²", _NUMBER, True, UP_TO_ONE, numbers.mean),
-        (numbers.smape, "sMAPE", _NUMBER, False, (0.0, 2.0), numbers.least_smape),
-    ]
-}
+
+class MetricChanged(BadInput):
+    """A sealed plug-in metric is missing or has other code, so nothing may be scored with it."""
 
 
 def metric_names() -> list[str]:
-    return [*_BUILT_IN, *sorted(plugin_names() - _BUILT_IN.keys())]
+    built_in = dict.fromkeys(name for metric in METRICS for name in metric.listed_names())
+    return [*built_in, *sorted(plugin_names() - built_in.keys())]
 
 
 @cache
-def get_metric(name: str) -> Metric:
-    if name in _BUILT_IN:
-        return _BUILT_IN[name]
+def get_metric(name: str, kind: str | None = None) -> Metric:
+    """`kind` names an answer type, and chooses among metrics that share a name."""
+    family, at, parameter = name.partition("@")
+    if found := [metric for metric in METRICS if metric.name == family]:
+        metric = next((each for each in found if each.kind == kind), found[0])
+        return metric(parameter if at else None)
+    if kind is not None:
+        return get_metric(name)  # one instance, so that its identity is that of the loaded code
     if name in plugin_names():
-        return load_plugin(name)
+        return Plugin(name)
     raise BadInput(f"There is no metric `{name}`. Choose from: {', '.join(metric_names())}.")
 
 
+def metric_of(task: Task) -> Metric:
+    return get_metric(task.metric, task.kind).for_task(task)
+
+
+def with_identity(task: Task) -> Task:
+    """The task, bound to the code of its metric as that is installed now."""
+    return replace(task, metric_identity=metric_of(task).identity)
+
+
+def check_sealed_metrics(spec: Spec) -> None:
+    """Raise `MetricChanged` unless each plug-in that is installed is the one that was sealed."""
+    for task in spec.tasks:
+        if not task.metric_identity:
+            continue
+        try:
+            found = metric_of(task).identity
+        except Exception:  # a plug-in's module may raise anything while it is imported
+            found = "missing, or fails to load"
+        if found != task.metric_identity:
+            raise MetricChanged(
+                f"The plug-in metric `{task.metric}` is not the one that was sealed, so nothing is "
+                f"scored and no attempt is spent. Install the sealed code again, and restart. "
+                f"Sealed: {task.metric_identity}. Installed: {found or 'a built-in metric'}."
+            )
+
+
 def higher_is_better(spec: Spec) -> bool:
-    return spec.is_aggregate or get_metric(spec.tasks[0].metric).higher_is_better
+    return spec.is_aggregate or metric_of(spec.tasks[0]).higher_is_better
 
 
 def score_bounds(spec: Spec) -> tuple[float, float]:
-    return UP_TO_ONE if spec.is_aggregate else get_metric(spec.tasks[0].metric).bounds
+    return UP_TO_ONE if spec.is_aggregate else metric_of(spec.tasks[0]).bounds
 
 
 def score_title(spec: Spec) -> str:
-    return "Mean skill" if spec.is_aggregate else get_metric(spec.tasks[0].metric).title
+    return "Mean skill" if spec.is_aggregate else metric_of(spec.tasks[0]).title

@@ -1,18 +1,27 @@
-"""What a metric is."""
+"""What a metric is, and three ways to write one: as a sum, as a mean, or as a plain function."""
 
+import copy
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from emma.data import Array
-from emma.spec import TaskKind
+from emma.data import Array, class_codes
+from emma.errors import BadInput
+from emma.spec import Option, Task
+from emma.stats.intervals import Bounds
+
+UNIT = (0.0, 1.0)
+POSITIVE = (0.0, math.inf)
+UP_TO_ONE = (-math.inf, 1.0)
+# A class with a smaller share of the rows is rare.
+RARE_CLASS = 0.05
 
 
 class Measurement(NamedTuple):
-    """A score and each row's pull on it.
+    """A score and each row's influence on it.
 
     Counting row i `w[i]` times moves the score by about `w @ influence`, and the influences add
     up to zero. Standard errors, resamples and paired tests all follow from that, for any metric.
@@ -24,59 +33,184 @@ class Measurement(NamedTuple):
     unseen: float = 0.0
 
 
-@dataclass(frozen=True)
-class Jackknife:
-    """Measures a function that has no formula for its influence, by leaving out blocks of rows."""
+class Rows(NamedTuple):
+    """What is known of the rows besides their labels."""
 
-    function: Callable[[Array, Array], float]
+    weights: Array | None = None  # only a metric that `takes_weights` uses them
+    blocks: Array | None = None  # the rows that a jackknife leaves out together
 
-    def __call__(self, labels: Array, predictions: Array, blocks: Array) -> Measurement | None:
+
+ALIKE = Rows()
+
+
+class Metric(ABC):
+    """Subclass this directly only for a metric with a formula of its own for the influences."""
+
+    name: str
+    title: str
+    kind: str  # the name of the answer type that it scores
+    higher_is_better: bool = True
+    bounds: Bounds = UNIT
+    unit = 1.0  # 100 for a score in percent
+    options: Sequence[Option] = ()
+    identity = ""  # of code from outside EMMA; it is sealed, and scoring stops if it changes
+
+    takes_weights = False
+    needs_blocks = False
+    is_share_of_rows = False  # each row is right or wrong, and the score is the share that is right
+    uses_order_only = False  # any increasing function of the predictions gets the same score
+    is_logarithmic = False  # one confident mistake can outweigh hundreds of rows
+    needs_class_indexes = False  # hashes of open answers would not do
+    needs_class_order = False  # the classes are a scale, such as low, medium and high
+
+    task: Task | None = None
+
+    def __init__(self, parameter: str | None = None) -> None:
+        """`parameter` is what follows the @ in a name such as `ndcg@10`."""
+        if parameter is not None:
+            raise BadInput(f"The metric `{self.name}` takes no parameter after an @.")
+
+    @classmethod
+    def listed_names(cls) -> Sequence[str]:
+        """The names under which it is offered. With a parameter, give the usual values."""
+        return [cls.name]
+
+    def for_task(self, task: Task) -> Self:
+        """A copy that knows the task's classes and its sealed options."""
+        bound = copy.copy(self)
+        bound.task = task
+        return bound
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.task.classes if self.task else ()
+
+    @property
+    def task_bounds(self) -> Bounds:
+        """The range of the score, where the task narrows it."""
+        return self.bounds
+
+    def prepare(self, labels: Array) -> Any:
+        """Work that depends on the labels alone. It is done once, and `measure` gets the result."""
+        return labels
+
+    @abstractmethod
+    def measure(self, labels: Any, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
+        """None where the metric is undefined."""
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        """The baseline: one answer for every row. `perfect` holds predictions that are right."""
+        codes = class_codes(labels)
+        row = int(np.argmax(codes == np.bincount(codes).argmax()))
+        return np.broadcast_to(perfect[row : row + 1], perfect.shape)
+
+    # The query audit and the cross-team flags see no labels. The methods below tell them roughly
+    # how good a model is from its disclosed score. The defaults suit most metrics.
+
+    def shortfall(self, score: float) -> float:
+        """How far the score is from a perfect one, in units of `unit`."""
+        perfect = self.bounds[self.higher_is_better]
+        return abs(perfect - score) / self.unit if math.isfinite(perfect) else 1.0
+
+    def error_rate(self, score: float, minority: Callable[[], float]) -> float:
+        """The share of rows that are wrong. `minority` is the share not given the usual answer."""
+        return self.shortfall(score)
+
+    def error_size(self, score: float, predictions: Array, spread: float) -> float:
+        """A row's typical error, where predictions are quantities that vary by `spread`."""
+        return self.shortfall(score)
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        """The error as a share of that of guessing.
+
+        `contrast` is the share of answers that an unrelated model would give otherwise.
+        """
+        return self.shortfall(score)
+
+    def may_have_rare_class(self, score: float, minority: float) -> bool:
+        """Whether a set that is nearly all of one class could give this score."""
+        return True
+
+
+class SumMetric(Metric):
+    """A function of statistics that are summed over the rows, as most metrics are."""
+
+    takes_weights = True
+
+    @abstractmethod
+    def row_statistics(self, labels: Any, predictions: Array) -> Sequence[Array] | Array:
+        """One array for each statistic, with a value for each row."""
+
+    @abstractmethod
+    def score(self, totals: Array, count: float) -> float:
+        """The score of `count` rows whose statistics add up to `totals`. NaN if undefined."""
+
+    def gradient(self, totals: Array, count: float) -> Array:
+        """The score's derivative by each statistic's mean. By default, from central differences."""
+        slopes = np.zeros(len(totals))
+        for index in np.flatnonzero(totals):  # a step from zero could leave the score's domain
+            step = np.zeros(len(totals))
+            step[index] = 1e-6 * totals[index]
+            rise = self.score(totals + step, count) - self.score(totals - step, count)
+            slopes[index] = rise / (2 * step[index]) * count
+        return slopes
+
+    def measure(self, labels: Any, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
+        statistics, weights = self.row_statistics(labels, predictions), rows.weights
+        count = len(predictions) if weights is None else float(weights.sum())
+        totals = np.array([s.sum() if weights is None else s @ weights for s in statistics], float)
+        if math.isnan(score := self.score(totals, count)):
+            return None
+        slopes = self.gradient(totals, count) / count
+        influence = statistics[0] * slopes[0]
+        for values, slope in zip(statistics[1:], slopes[1:], strict=True):
+            influence += values * slope
+        influence -= totals @ slopes / count
+        return Measurement(score, influence if weights is None else influence * weights)
+
+
+class MeanMetric(Metric):
+    """The mean of a score for each row: the simplest sum, which needs no gradient."""
+
+    takes_weights = True
+
+    @abstractmethod
+    def row_scores(self, labels: Any, predictions: Array) -> Array:
+        """A new array of floats. It is overwritten: at a million rows, a copy doubles the time."""
+
+    def measure(self, labels: Any, predictions: Array, rows: Rows = ALIKE) -> Measurement:
+        values = self.row_scores(labels, predictions)
+        mean = float(np.average(values, weights=rows.weights))
+        values -= mean
+        values /= len(values) if rows.weights is None else rows.weights.sum()
+        return Measurement(mean, values if rows.weights is None else values * rows.weights)
+
+
+class JackknifeMetric(Metric):
+    """Any function of all the rows. Influences come from leaving out one block at a time."""
+
+    needs_blocks = True
+
+    @abstractmethod
+    def score(self, labels: Array, predictions: Array) -> float:
+        """NaN where the metric is undefined."""
+
+    def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
         score = self.score(labels, predictions)
         if not math.isfinite(score):
             return None
-        rows = np.bincount(blocks)
-        pulls = np.zeros(len(rows))
-        for block in np.flatnonzero((rows > 0) & (rows < len(labels))):
+        blocks = np.arange(len(labels)) if rows.blocks is None else rows.blocks
+        sizes = np.bincount(blocks)
+        pulls = np.zeros(len(sizes))
+        for block in np.flatnonzero((sizes > 0) & (sizes < len(labels))):
             kept = blocks != block
             without = self.score(labels[kept], predictions[kept])
             if math.isfinite(without):
-                pulls[block] = (score - without) * (1 - rows[block] / len(labels)) / rows[block]
+                pulls[block] = (score - without) * (1 - sizes[block] / len(labels)) / sizes[block]
         influence = pulls[blocks]
         return Measurement(score, influence - influence.mean())
-
-    def score(self, labels: Array, predictions: Array) -> float:
-        try:
-            return float(self.function(labels.copy(), predictions.copy()))
-        except Exception:  # its message could quote a label, and a failure would refund the look
-            return math.nan
-
-
-@dataclass(frozen=True)
-class Metric:
-    name: str
-    title: str
-    kind: TaskKind
-    higher_is_better: bool
-    bounds: tuple[float, float]
-    # Takes labels and predictions; gives None where the metric is undefined.
-    measure: Callable[[Array, Array], Measurement | None] | Jackknife
-    # Takes labels and predictions, of which only the shape counts.
-    best_constant: Callable[[Array, Array], Array]
-
-
-UNIT = (0.0, 1.0)
-POSITIVE = (0.0, math.inf)
-UP_TO_ONE = (-math.inf, 1.0)
 
 
 def unseen_misses(rows: float) -> float:
     """The share of misses that so many rows without one cannot rule out (Wilson, 95%)."""
     return 3.84 / (rows + 3.84)
-
-
-def mean_of(values: Array) -> Measurement:
-    """Overwrites `values`: at a million rows, a copy costs as much as the sum."""
-    mean = float(values.mean())
-    values -= mean
-    values /= len(values)
-    return Measurement(mean, values)

@@ -1,65 +1,111 @@
 """Metrics for predicted classes: indexes into the declared classes, or hashes of open answers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from emma.data import Array
-from emma.metrics.base import Measurement, mean_of, unseen_misses
+from emma.data import LARGEST_INDEX, Array, are_indexes, class_codes
+from emma.metrics.base import (
+    ALIKE,
+    RARE_CLASS,
+    MeanMetric,
+    Measurement,
+    Metric,
+    Rows,
+    unseen_misses,
+)
 
-# Codes below this are counted directly. Any others are hashes.
-DIRECT_CODES = 1 << 20
-
-
-def accuracy(labels: Array, predictions: Array) -> Measurement:
-    return mean_of((labels == predictions).astype(np.float64))
-
-
-def balanced_accuracy(labels: Array, predictions: Array) -> Measurement:
-    codes, hits = class_codes(labels), (labels == predictions).astype(np.float64)
-    rows = np.bincount(codes)
-    classes = np.count_nonzero(rows)
-    recalls = np.bincount(codes, hits) / np.maximum(rows, 1)
-    score = float(recalls.sum() / classes)
-    # Leaving out a class's only row leaves out the class.
-    hits -= np.where(rows > 1, recalls, score)[codes]
-    hits /= (classes * unbiased_count(rows))[codes]
-    hits -= hits.mean()
-    return Measurement(score, hits, _unseen(rows, recalls) / classes)
+# A score this far above chance shows skill.
+SKILL_MARGIN = 0.05
 
 
-def macro_f1(labels: Array, predictions: Array) -> Measurement:
-    """The mean over classes that are true or predicted. An unknown answer is not a class."""
-    true, predicted = _paired_codes(labels, predictions)
-    size = max(true.max(), predicted.max()) + 1
-    hits = true == predicted
-    rows, hit_rows = np.bincount(true, minlength=size), np.bincount(true, hits, size)
-    mentions = rows + np.bincount(predicted, minlength=size)
-    mentions[0] = 0
-    classes = np.count_nonzero(mentions)
-    f1 = 2 * hit_rows / np.maximum(mentions, 1)
-    score = float(f1.sum() / classes)
+class Accuracy(MeanMetric):
+    """The share of rows that are right."""
 
-    def loss_without(hit: int) -> Array:
-        """What each class takes from the score if one of its hits, or one of its misses, goes."""
-        left = mentions - 1 - hit
-        without = np.where(left > 0, 2 * (hit_rows - hit) / np.maximum(left, 1), score)
-        return np.where(mentions > 0, f1 - without, 0) / classes
+    name, title, kind = "accuracy", "Accuracy", "class"
+    is_share_of_rows = True
 
-    miss = loss_without(0)
-    influence = np.where(hits, loss_without(1)[true], miss[true] + miss[predicted])
-    influence -= influence.mean()
-    return Measurement(score, influence, _unseen(rows, f1) / (2 * classes))
+    def row_scores(self, labels: Array, predictions: Array) -> Array:
+        hits: Array = (labels == predictions).astype(np.float64)
+        return hits
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return (1 - score) / contrast
+
+    def may_have_rare_class(self, score: float, minority: float) -> bool:
+        # If one class is rare, nearly every row that is given another class is an error.
+        return abs(1 - minority - score) < RARE_CLASS
 
 
-def commonest(labels: Array, predictions: Array) -> Array:
-    codes = class_codes(labels)
-    return np.broadcast_to(labels[np.argmax(codes == np.bincount(codes).argmax())], labels.shape)
+class ClassAverage(Metric):
+    """A metric in which each class weighs the same, however few its rows."""
+
+    skill_margin = SKILL_MARGIN
+
+    @property
+    def chance(self) -> float:
+        return 1 / max(len(self.classes), 2)
+
+    def error_rate(self, score: float, minority: Callable[[], float]) -> float:
+        # With a rare class there are far fewer wrong rows than 1 - score. Predictions that seldom
+        # name a class are taken for a model of something rare only if they score above chance.
+        return min(1 - score, minority()) if score > self.chance + self.skill_margin else 1 - score
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return (1 - score) / (1 - self.chance)
 
 
-def class_codes(labels: Array) -> Array:
-    """Small whole numbers from zero, one for each class."""
-    if _are_indexes(labels):
-        return labels.astype(np.intp)
-    return np.unique(labels, return_inverse=True)[1]
+class BalancedAccuracy(ClassAverage):
+    """The mean recall of the classes in the labels."""
+
+    name, title, kind = "balanced_accuracy", "Balanced accuracy", "class"
+
+    def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement:
+        codes, hits = class_codes(labels), (labels == predictions).astype(np.float64)
+        counts = np.bincount(codes)
+        classes = np.count_nonzero(counts)
+        recalls = np.bincount(codes, hits) / np.maximum(counts, 1)
+        score = float(recalls.sum() / classes)
+        # Leaving out a class's only row leaves out the class.
+        hits -= np.where(counts > 1, recalls, score)[codes]
+        hits /= (classes * unbiased_count(counts))[codes]
+        hits -= hits.mean()
+        return Measurement(score, hits, _unseen(counts, recalls) / classes)
+
+
+class MacroF1(ClassAverage):
+    """The mean F1 of the classes that are true or predicted. An unknown answer is not a class."""
+
+    name, title, kind = "macro_f1", "Macro F1", "class"
+    # Chance is enough: on a balanced set, predictions that seldom name a class score far below it.
+    skill_margin = -SKILL_MARGIN
+
+    def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement:
+        true, predicted = _paired_codes(labels, predictions)
+        size = max(true.max(), predicted.max()) + 1
+        hits = true == predicted
+        counts, hit_rows = np.bincount(true, minlength=size), np.bincount(true, hits, size)
+        mentions = counts + np.bincount(predicted, minlength=size)
+        mentions[0] = 0
+        classes = np.count_nonzero(mentions)
+        f1 = 2 * hit_rows / np.maximum(mentions, 1)
+        score = float(f1.sum() / classes)
+
+        def loss_without(hit: int) -> Array:
+            """What each class takes from the score if one of its hits or misses is left out."""
+            left = mentions - 1 - hit
+            without = np.where(left > 0, 2 * (hit_rows - hit) / np.maximum(left, 1), score)
+            return np.where(mentions > 0, f1 - without, 0) / classes
+
+        miss = loss_without(0)
+        influence = np.where(hits, loss_without(1)[true], miss[true] + miss[predicted])
+        influence -= influence.mean()
+        return Measurement(score, influence, _unseen(counts, f1) / (2 * classes))
+
+    def may_have_rare_class(self, score: float, minority: float) -> bool:
+        # The common class's F1 would follow from the minority's size, and the rare one adds little.
+        rare_half = score - (1 - minority) / (2 - minority)
+        return -SKILL_MARGIN < rare_half < RARE_CLASS / (minority + RARE_CLASS)
 
 
 def unbiased_count(rows: Array) -> Array:
@@ -72,14 +118,10 @@ def _unseen(rows: Array, scores: Array) -> float:
     return unseen_misses(flat.min()) if len(flat) else 0.0
 
 
-def _are_indexes(labels: Array) -> bool:
-    return bool(labels.min() >= 0 and labels.max() < DIRECT_CODES)
-
-
 def _paired_codes(labels: Array, predictions: Array) -> tuple[Array, Array]:
     """Classes count from one. Zero is an unknown answer."""
-    if _are_indexes(labels):
-        known = (predictions >= 0) & (predictions < DIRECT_CODES)
+    if are_indexes(labels):
+        known = (predictions >= 0) & (predictions < LARGEST_INDEX)
         return labels.astype(np.intp) + 1, (predictions.astype(np.intp) + 1) * known
     answers, true = np.unique(labels, return_inverse=True)
     nearest = np.searchsorted(answers, predictions).clip(max=len(answers) - 1)

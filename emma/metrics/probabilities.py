@@ -5,47 +5,92 @@ import math
 import numpy as np
 
 from emma.data import Array
-from emma.metrics.base import Measurement, mean_of, unseen_misses
-from emma.metrics.classes import unbiased_count
+from emma.metrics.base import ALIKE, POSITIVE, UNIT, MeanMetric, Measurement, Rows, unseen_misses
+from emma.metrics.classes import ClassAverage, unbiased_count
+from emma.stats.intervals import Bounds
 
 CLIP = float(np.finfo(np.float64).eps)  # as in scikit-learn: a row's loss is at most 36.04
 
 
-def log_loss(labels: Array, predictions: Array) -> Measurement:
-    if predictions.ndim == 1:
-        chance = np.abs((labels == 0) - predictions)
-    else:
-        chance = predictions[np.arange(len(labels)), labels]
-    np.log(chance.clip(CLIP, 1 - CLIP, out=chance), out=chance)
-    return mean_of(np.negative(chance, out=chance))
+class LogLoss(MeanMetric):
+    """The mean negative logarithm of the probability that was given to the right class."""
+
+    name, title, kind = "log_loss", "Log loss", "probability"
+    higher_is_better, bounds = False, POSITIVE
+    is_logarithmic = True
+
+    def row_scores(self, labels: Array, predictions: Array) -> Array:
+        chance: Array
+        if predictions.ndim == 1:
+            chance = np.abs((labels == 0) - predictions)
+        else:
+            chance = predictions[np.arange(len(labels)), labels]
+        np.log(chance.clip(CLIP, 1 - CLIP, out=chance), out=chance)
+        return np.negative(chance, out=chance)
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        return prevalence(labels, perfect)
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return score / math.log(max(len(self.classes), 2))
 
 
-def brier(labels: Array, predictions: Array) -> Measurement:
-    """From 0 to 1 for two classes, and summed over the classes, from 0 to 2, for more."""
-    if predictions.ndim == 1:
-        errors = predictions - labels
-        return mean_of(np.square(errors, out=errors))
-    errors = predictions.copy()
-    errors[np.arange(len(labels)), labels] -= 1
-    return mean_of(np.einsum("ij,ij->i", errors, errors))
+class Brier(MeanMetric):
+    """The mean squared error: from 0 to 1 for two classes, and summed over more, from 0 to 2."""
+
+    name, title, kind = "brier", "Brier score", "probability"
+    higher_is_better, bounds = False, (0.0, 2.0)
+
+    @property
+    def task_bounds(self) -> Bounds:
+        return UNIT if len(self.classes) <= 2 else self.bounds
+
+    def row_scores(self, labels: Array, predictions: Array) -> Array:
+        errors: Array
+        if predictions.ndim == 1:
+            errors = predictions - labels
+            return np.square(errors, out=errors)
+        errors = predictions.copy()
+        errors[np.arange(len(labels)), labels] -= 1
+        errors = np.einsum("ij,ij->i", errors, errors)
+        return errors
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        return prevalence(labels, perfect)
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return score * 4
 
 
-def roc_auc(labels: Array, predictions: Array) -> Measurement | None:
-    """With more than two classes, the mean of each class that occurs against the rest."""
-    present = np.flatnonzero(np.bincount(labels))
-    if len(present) < 2:
-        return None
-    if predictions.ndim == 1:
-        return _binary_auc(labels == 1, predictions)
-    score, influence = 0.0, np.zeros(len(labels))
-    for code in present:
-        one = _binary_auc(labels == code, np.ascontiguousarray(predictions[:, code]))
-        score += one.score
-        influence += one.influence
-    return Measurement(score / len(present), influence / len(present))
+class RocAuc(ClassAverage):
+    """The area under the ROC curve. With more classes, the mean of each against the rest."""
+
+    name, title, kind = "roc_auc", "ROC AUC", "probability"
+    uses_order_only = True
+
+    @property
+    def chance(self) -> float:
+        return 0.5
+
+    def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
+        present = np.flatnonzero(np.bincount(labels))
+        if len(present) < 2:
+            return None
+        if predictions.ndim == 1:
+            return _binary_auc(labels == 1, predictions)
+        score, influence = 0.0, np.zeros(len(labels))
+        for code in present:
+            one = _binary_auc(labels == code, np.ascontiguousarray(predictions[:, code]))
+            score += one.score
+            influence += one.influence
+        return Measurement(score / len(present), influence / len(present))
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        return prevalence(labels, perfect)
 
 
 def prevalence(labels: Array, predictions: Array) -> Array:
+    """Each class's share of the labels, in the shape of `predictions`."""
     if predictions.ndim == 1:
         return np.broadcast_to(labels.mean(), predictions.shape)
     shares = np.bincount(labels, minlength=predictions.shape[1]) / len(labels)

@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from emma.answers import answer_type
+from emma.answers.spelling import class_finder
 from emma.data import Array, Predictions
 from emma.errors import BadInput, Problem
+from emma.formats.arrays import predictions_from_array
 from emma.models.messages import Meaning, ModelOutputs, TaskOutput, unpack
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 
 _ROUNDING = 1e-4  # single precision can leave a probability this far outside 0 to 1
 _SAY_WHICH = "End the output's name with '_logits' or '_probabilities' to say what it holds."
@@ -13,8 +16,6 @@ _SAY_WHICH = "End the output's name with '_logits' or '_probabilities' to say wh
 
 def read_outputs(answers: ModelOutputs, spec: Spec, rows: int) -> Predictions:
     """Return the predictions for every task, or raise `BadInput` with each task's problems."""
-    from emma.formats.arrays import predictions_from_array  # here, to keep polars out of the child
-
     predictions: dict[str, Array] = {}
     problems: list[Problem] = []
     for task, (source, cells) in zip(spec.tasks, answers.outputs, strict=True):
@@ -22,7 +23,7 @@ def read_outputs(answers: ModelOutputs, spec: Spec, rows: int) -> Predictions:
             values = _values(unpack(cells).reshape(rows, -1), task, source)
             predictions |= predictions_from_array(values, Spec((task,)), rows)
         except BadInput as error:
-            unsure = source.meaning is Meaning.SCORES and task.kind is TaskKind.PROBABILITY
+            unsure = source.meaning is Meaning.SCORES and answer_type(task).graded
             problems += [
                 Problem(
                     f"Output {source.name[:80]!r}: {each.cause}",
@@ -55,11 +56,11 @@ def _values(output: Array, task: Task, source: TaskOutput) -> Array:
             raise BadInput(f"It chooses among more than the task's {len(names)} classes.")
         return np.asarray(names[output])
     if width == 1 and meaning is Meaning.SCORES:
-        if task.kind is TaskKind.CLASS:
+        if not answer_type(task).graded:
             return output  # class numbers, held as floats
         raise BadInput("It could be a probability or a logit.")
     scores = _for_each_class(output, meaning, len(places))
-    if task.kind is TaskKind.CLASS:
+    if not answer_type(task).graded:
         return np.asarray(names[places][scores.argmax(axis=1)])
     probabilities = np.zeros((len(scores), len(names)))  # a class that it never saw gets none
     probabilities[:, places] = scores
@@ -78,8 +79,6 @@ def _check_finite(output: Array, *, may_be_impossible: bool) -> None:
 
 def _places(source: TaskOutput, task: Task) -> list[int]:
     """Return the position of each of the model's classes in the task's list of classes."""
-    from emma.formats.answers import class_finder  # here, to keep polars out of the child
-
     if not (source.classes and task.classes):
         return list(range(len(task.classes)))
     places = list(map(class_finder(task.classes), source.classes))

@@ -10,10 +10,11 @@ from statistics import NormalDist
 
 import numpy as np
 
+from emma.answers import type_named
 from emma.data import Array, Labels
 from emma.metrics import get_metric
 from emma.scoring.evaluation import Evaluator
-from emma.spec import SOLE_TASK, Spec, Task, TaskKind
+from emma.spec import SOLE_TASK, Spec, Task
 
 METRICS = ("accuracy", "roc_auc", "log_loss", "rmse")
 STRENGTH = NormalDist().inv_cdf(0.7)  # 70% accuracy
@@ -23,7 +24,8 @@ _LARGE_SET = 400_000
 class SimulatedTask:
     def __init__(self, metric: str, rows: int, rng: np.random.Generator) -> None:
         self.metric, self.rows, self.rng = get_metric(metric), rows, rng
-        self.is_numeric = self.metric.kind is TaskKind.NUMBER
+        self._type = type_named(self.metric.kind)
+        self.is_numeric = self._type.has_own_unit
         classes = () if self.is_numeric else ("0", "1")
         self.spec = Spec((Task(SOLE_TASK, self.metric.kind, metric, classes),))
         self.sign = 1 if self.metric.higher_is_better else -1
@@ -46,7 +48,7 @@ class SimulatedTask:
 
     def predictions(self, evidence: Array) -> Array:
         """Turn evidence into the predictions of a calibrated model of full quality."""
-        if self.metric.kind is TaskKind.CLASS:
+        if not self._type.graded:
             return (evidence > 0).astype(np.int32)
         if self.is_numeric:
             return evidence * (STRENGTH / (1 + STRENGTH**2))

@@ -5,13 +5,13 @@ from pathlib import Path
 
 import polars as pl
 
+from emma.answers import answer_type
 from emma.data import Array, Dataset, Labels, Predictions
 from emma.errors import BadInput
-from emma.formats.answers import read_answers
-from emma.formats.numbers import read_numbers
+from emma.formats.numbers import FileCells, read_numbers
 from emma.formats.problems import Report, listing
 from emma.formats.reader import read_table
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 
 
 def labelled_csv(dataset: Dataset) -> bytes:
@@ -37,7 +37,7 @@ def predictions_csv(spec: Spec, ids: pl.Series, predictions: Predictions) -> byt
                 for name, column in zip(task.classes, values.T, strict=True)
             ]
         else:
-            names = task.classes if task.kind is TaskKind.CLASS else ()
+            names = () if answer_type(task).graded else task.classes
             columns.append(_column(task.name, values, names))
     return pl.DataFrame(columns).write_csv().encode()
 
@@ -52,11 +52,8 @@ def read_scenes(raw: bytes, features: Sequence[str], tasks: tuple[Task, ...] = (
     report, labels, inputs = Report(table.lines, cells["id"]), {}, {}
     for task in tasks:
         with report.collecting(f"{task.name}: "):
-            labels[task.name] = (
-                read_numbers(cells[task.name], separator, report)
-                if task.kind is TaskKind.NUMBER
-                else read_answers(cells[task.name], task, report)
-            )
+            column = FileCells(cells[task.name], separator)
+            labels[task.name] = answer_type(task).read_labels(column, report)
     for name in features:
         with report.collecting(f"{name}: "):
             inputs[name] = read_numbers(cells[name], separator, report)

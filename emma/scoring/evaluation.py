@@ -8,16 +8,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from emma.data import Array, Labels, Predictions
+from emma.answers import answer_type
+from emma.answers.base import AnswerType
+from emma.data import Array, Labels, Predictions, is_constant
 from emma.disclosure import rounding_floor
-from emma.metrics import Metric, get_metric
-from emma.metrics.base import UNIT, UP_TO_ONE, Jackknife, Measurement
+from emma.metrics import Metric, check_sealed_metrics, metric_of
+from emma.metrics.base import UP_TO_ONE, Measurement, Rows
 from emma.scoring.units import Units
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 from emma.stats.estimates import CellEstimate, Estimate
-from emma.stats.intervals import Bounds
 
-# A plug-in metric is called once for each block.
+# A metric with no formula for its influences is called once for each block.
 JACKKNIFE_BLOCKS = 64
 
 
@@ -43,31 +44,30 @@ class Target:
     labels: Array
     units: Units
 
-    @property
-    def metric(self) -> Metric:
-        return get_metric(self.task.metric)
+    @cached_property
+    def answers(self) -> AnswerType:
+        return answer_type(self.task)
 
     @property
-    def bounds(self) -> Bounds:
-        binary_brier = self.task.metric == "brier" and len(self.task.classes) <= 2
-        return UNIT if binary_brier else self.metric.bounds
+    def metric(self) -> Metric:
+        return self.answers.metric
+
+    @cached_property
+    def _prepared(self) -> object:
+        return self.metric.prepare(self.labels)
 
     @np.errstate(all="ignore")  # an overflow leaves the score undefined
     def score(self, predictions: Array) -> Scored | None:
-        measure = self.metric.measure
-        if self.task.kind is not TaskKind.CLASS:
+        metric = self.metric
+        if self.answers.graded:
             predictions = np.asarray(predictions, np.float64)
             if not np.isfinite(predictions).all():
                 return None
-        if isinstance(measure, Jackknife):
-            assert self.units.codes is not None
-            measured = measure(self.labels, predictions, self.units.codes)
-        else:
-            measured = measure(self.labels, predictions)
-        proportion = self.task.metric == "accuracy"
-        if measured and (estimate := self.units.estimate(measured, self.bounds, proportion)):
-            return Scored(estimate, measured.influence, measured.unseen)
-        return None
+        measured = metric.measure(self._prepared, predictions, Rows(blocks=self.units.codes))
+        if measured is None:
+            return None
+        estimate = self.units.estimate(measured, metric.task_bounds, metric.is_share_of_rows)
+        return Scored(estimate, measured.influence, measured.unseen) if estimate else None
 
     @cached_property
     @np.errstate(all="ignore")
@@ -77,36 +77,35 @@ class Target:
     @cached_property
     def headroom(self) -> float:
         """A perfect score less the baseline's. Zero where no skill can be shown."""
-        perfect = self.bounds[self.metric.higher_is_better]
+        perfect = self.metric.task_bounds[self.metric.higher_is_better]
         if math.isinf(perfect) and (scored := self.score(self.right_answers())):
             perfect = scored.estimate.score
-        if self.baseline is None or math.isinf(perfect) or np.ptp(self.labels) == 0:
+        if self.baseline is None or math.isinf(perfect) or is_constant(self.labels):
             return 0.0
         return perfect - self.baseline.estimate.score
 
     @cached_property
     def floor(self) -> float:
-        has_own_unit = self.task.kind is TaskKind.NUMBER or self.bounds[0] == -math.inf
-        scale = abs(self.headroom) if has_own_unit else 1.0
-        return rounding_floor(self.task.kind, len(self.labels), scale or 1.0)
+        has_own_unit = self.answers.has_own_unit
+        is_open_ended = has_own_unit or self.metric.bounds[0] == -math.inf
+        scale = abs(self.headroom) if is_open_ended else self.metric.unit
+        return rounding_floor(len(self.labels), scale or 1.0, has_own_unit=has_own_unit)
 
     def best_constant(self) -> Array:
         return self.metric.best_constant(self.labels, self.right_answers())
 
     def right_answers(self) -> Array:
-        if self.task.kind is not TaskKind.PROBABILITY or len(self.task.classes) <= 2:
-            return self.labels
-        one_hot: Array = self.labels[:, None] == np.arange(len(self.task.classes))
-        return one_hot
+        return self.answers.perfect(self.labels)
 
 
 class Evaluator:
     """Scores predictions against one set of labels, and keeps what depends on the labels alone."""
 
     def __init__(self, spec: Spec, labels: Labels, secret: bytes = b"") -> None:
+        check_sealed_metrics(spec)
         self.spec = spec
         self.units = Units.of(len(labels), labels.groups) if len(labels) else Units(0)
-        if any(isinstance(get_metric(task.metric).measure, Jackknife) for task in spec.tasks):
+        if any(metric_of(task).needs_blocks for task in spec.tasks):
             self.units = self.units.pooled(JACKKNIFE_BLOCKS, secret)
         self.targets = list(self._targets(labels)) if len(labels) else []
 
@@ -127,8 +126,8 @@ class Evaluator:
     def floor(self) -> float:
         if not self.spec.is_aggregate:
             return self.targets[0].floor
-        kinds = {task.kind for task in self.spec.tasks}
-        return max(rounding_floor(kind, self.units.rows) for kind in kinds)
+        units = {answer_type(task).has_own_unit for task in self.spec.tasks}
+        return max(rounding_floor(self.units.rows, has_own_unit=own) for own in units)
 
     @property
     def _counted(self) -> list[Target]:

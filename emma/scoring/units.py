@@ -6,9 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from emma.data import Array
+from emma.data import Array, class_codes
 from emma.metrics.base import Measurement, unseen_misses
-from emma.metrics.classes import class_codes
 from emma.secret import secret_order
 from emma.stats.estimates import Estimate
 from emma.stats.intervals import Bounds, t_quantile

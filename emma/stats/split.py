@@ -5,12 +5,12 @@ from bisect import bisect_left
 import numpy as np
 from numpy.typing import NDArray
 
-from emma.data import Array, Labels
+from emma.answers import answer_type
+from emma.data import Array, Labels, class_codes
 from emma.errors import BadInput
-from emma.metrics.classes import class_codes
 from emma.scoring.units import Units
 from emma.secret import random_words
-from emma.spec import Spec, TaskKind
+from emma.spec import Spec
 from emma.terms import Part, SplitPlan
 
 MIN_GROUPS = 5
@@ -78,16 +78,17 @@ def _strata(spec: Spec, labels: Labels, units: Units) -> Array:
 
     if labels.environments is not None:
         refine(_rarest(labels.environments, units))
-    numbers = [task for task in spec.tasks if task.kind is TaskKind.NUMBER]
-    categories = [labels.values[task.name] for task in spec.tasks if task not in numbers]
+    keys = [answer_type(task).strata(labels.values[task.name]) for task in spec.tasks]
+    categories = [values for values in keys if values.dtype.kind != "f"]
+    quantities = [values for values in keys if values.dtype.kind == "f"]
     for values in categories:
         refine(_rarest(values, units))
     if units.codes is not None:
         refine_by_quantile(units.sizes, 4)
         for values in categories:
             refine_by_quantile(units.totals(values == values.max()) / units.sizes, 4)
-    for task in numbers:
-        refine_by_quantile(units.totals(labels.values[task.name]) / units.sizes, 10)
+    for values in quantities:
+        refine_by_quantile(units.totals(values) / units.sizes, 10)
     return strata
 
 

@@ -2,15 +2,11 @@
 
 import hashlib
 
-import numpy as np
-
+from emma.answers import answer_type
 from emma.custody.keys import Tampered
 from emma.custody.storage import Upload
-from emma.data import Array
-from emma.formats.limits import MAX_MAGNITUDE
 from emma.ledger.digests import unpack
 from emma.ledger.events.releases import ReleaseSealed
-from emma.spec import Task, TaskKind
 from emma.terms import Track
 
 
@@ -29,22 +25,6 @@ def check_upload(
         predictions = {}
     tasks = seal.terms.spec.tasks
     complete = predictions.keys() == {task.name for task in tasks}
-    if not (complete and all(_fits(task, predictions[task.name], seal.rows) for task in tasks)):
+    valid = (answer_type(task).is_valid(predictions[task.name], seal.rows) for task in tasks)
+    if not (complete and all(valid)):
         raise Tampered("The upload holds values that the format check would have refused.")
-
-
-def _fits(task: Task, values: Array, rows: int) -> bool:
-    classes = len(task.classes)
-    wide = task.kind is TaskKind.PROBABILITY and classes > 2
-    if values.shape != ((rows, classes) if wide else (rows,)):
-        return False
-    if task.kind is TaskKind.CLASS:
-        if not classes:
-            return bool(values.dtype == np.int64)
-        return bool(values.dtype == np.int32 and values.min() >= 0 and values.max() < classes)
-    if values.dtype != np.float64:
-        return False
-    if task.kind is TaskKind.NUMBER:
-        return bool(np.abs(values).max() <= MAX_MAGNITUDE)  # False for NaN
-    in_range = values.min() >= 0 and values.max() <= 1
-    return bool(in_range and (not wide or np.allclose(values.sum(axis=1), 1)))

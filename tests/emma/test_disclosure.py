@@ -34,7 +34,7 @@ def test_a_score_is_rounded_to_about_a_third_of_its_standard_error():
 
 @pytest.mark.parametrize("rows", [100, 500, 2500])
 def test_the_whole_figure_cannot_count_the_rows_of_a_nearly_perfect_score(rows):
-    floor = rounding_floor(TaskKind.CLASS, rows)
+    floor = rounding_floor(rows)
     figures = {disclose(accuracy(rows - misses, rows), floor) for misses in range(60)}
     assert len(figures) <= 36
 
@@ -58,7 +58,7 @@ def test_the_sign_of_zero_tells_nothing():
 def test_a_spike_aimed_at_the_rounding_reads_no_label(metric, part):
     """The attacker knows the code and all other labels, and asks whether one is above zero."""
     rng, spec = np.random.default_rng(0), Spec((Task("label", TaskKind.NUMBER, metric),))
-    others, floor = rng.normal(size=499), rounding_floor(TaskKind.NUMBER, 500)
+    others, floor = rng.normal(size=499), rounding_floor(500, has_own_unit=True)
 
     def answer(label, spike, key):
         labels = Labels({"label": np.append(others, label)})

@@ -14,10 +14,12 @@ from markdown_it.token import Token
 from apps.accounts.access import Visitor
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import role_of
+from emma.answers import answer_type
 from emma.metrics import get_metric
 
 register = template.Library()
 register.filter("metric", get_metric)
+register.filter("answer_type", answer_type)
 
 
 @register.simple_tag

@@ -11,19 +11,13 @@ from django.utils.text import Truncator
 
 from apps.benchmarks.wizard.columns import guess_plan
 from apps.benchmarks.wizard.keeping import Answers
+from emma.answers import TYPES, all_options
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.metrics import get_metric, metric_names
-from emma.spec import TaskKind
 from emma.terms import Track
 
 MOST_TASKS = 8
 LISTED_COLUMNS = 200
-
-_KINDS = {
-    TaskKind.CLASS: "Teams predict a class",
-    TaskKind.PROBABILITY: "Teams predict probabilities",
-    TaskKind.NUMBER: "Teams predict a number",
-}
 
 
 def track_field() -> forms.TypedChoiceField:
@@ -41,7 +35,10 @@ def track_field() -> forms.TypedChoiceField:
 
 def _metrics() -> list[tuple[str, list[tuple[str, str]]]]:
     metrics = [get_metric(name) for name in metric_names()]
-    return [(t, [(m.name, m.title) for m in metrics if m.kind is k]) for k, t in _KINDS.items()]
+    return [
+        (f"Teams predict {t.title}", [(m.name, m.title) for m in metrics if m.kind == t.name])
+        for t in TYPES
+    ]
 
 
 class _ColumnField(forms.TypedChoiceField):
@@ -78,17 +75,35 @@ class TaskForm(forms.Form):
         assert isinstance(column, _ColumnField)
         column.required = place == 0
         column.offer(names, task.column if task else None)
+        for option in all_options():
+            choices = [("", "The default for these labels"), *option.choices.items()]
+            self.fields[option.name] = forms.ChoiceField(
+                label=option.label, choices=choices, required=False
+            )
         if task:
             classes = ", ".join(map(_quoted, task.classes))
             self.initial = {"metric": task.metric, "classes": classes, "weight": task.weight}
             self.initial["open_answers"] = task.open_answers
+            self.initial.update(task.options)
+
+    def options(self) -> list[forms.BoundField]:
+        return [self[option.name] for option in all_options()]
+
+    def has_options(self) -> bool:
+        return any(field.value() for field in self.options())
 
     def plan(self) -> TaskPlan:
         given = self.cleaned_data
         line = " ".join(given["classes"].splitlines())
         classes = tuple(next(csv.reader([line], skipinitialspace=True))) if line else ()
+        options = tuple((o.name, given[o.name]) for o in all_options() if given[o.name])
         return TaskPlan(
-            given["column"], given["metric"], classes, given["open_answers"], given["weight"]
+            given["column"],
+            given["metric"],
+            classes,
+            given["open_answers"],
+            given["weight"],
+            options,
         )
 
 

@@ -6,10 +6,11 @@ from enum import StrEnum
 
 import polars as pl
 
+from emma.answers.class_lists import FEWEST_ROWS_PER_CLASS
 from emma.formats import names
 from emma.formats.hidden import cells_hidden
 from emma.formats.numbers import numbers_or_none
-from emma.formats.plan import FEWEST_ROWS_PER_CLASS, LabelPlan, TaskPlan
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.problems import refusal
 from emma.formats.reader import read_table
 from emma.values import Value

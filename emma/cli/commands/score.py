@@ -1,8 +1,8 @@
 from pathlib import Path
 
 import click
-import numpy as np
 
+from emma.answers import answer_type
 from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_column_option
 from emma.cli.label_options import label_options
 from emma.data import Dataset, Predictions
@@ -58,6 +58,6 @@ def command(
 
 def _warn_of_other_words(dataset: Dataset, predicted: Predictions) -> None:
     for task in dataset.spec.tasks:
-        answers, labels = predicted[task.name], dataset.labels.values[task.name]
-        if task.has_open_answers and not np.isin(answers, labels).any():
-            click.echo(f"No prediction of {task.name!r} is spelled like any label.", err=True)
+        labels = dataset.labels.values[task.name]
+        if warning := answer_type(task).mismatch(labels, predicted[task.name]):
+            click.echo(warning, err=True)

@@ -5,10 +5,11 @@ import re
 import onnx
 from onnx import TensorProto
 
+from emma.answers import answer_type
 from emma.errors import BadInput, Problem
 from emma.models.child.vetting import constants
 from emma.models.messages import Meaning, TaskOutput
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 
 _FLOATS = {TensorProto.FLOAT, TensorProto.DOUBLE, TensorProto.FLOAT16}
 # These move or pick values and leave their meaning alone.
@@ -90,11 +91,12 @@ def _source(
     floats = [each.name for each in outputs if each.type.tensor_type.elem_type in _FLOATS]
     labels = [each.name for each in outputs if each.name not in maps + floats]
     classes = next(filter(None, (graph.classes(name) for name in maps + labels + floats)), ())
-    if task.kind is TaskKind.NUMBER:
+    graded = answer_type(task).graded
+    if graded and not task.classes:
         if classes:
             raise BadInput(f"The task {task.name!r} asks for a number, and the model classifies.")
         return TaskOutput(_only(floats or labels, task), Meaning.VALUES)
-    if task.kind is TaskKind.CLASS and (labels or not task.classes):
+    if not graded and (labels or not task.classes):
         name = _only(labels or floats, task)
         by_position = task.classes and graph.origin(name).op_type == "ArgMax"
         return TaskOutput(name, Meaning.POSITIONS if by_position else Meaning.VALUES, classes)
@@ -108,7 +110,8 @@ def _only(names: list[str], task: Task) -> str:
     if len(names) != 1:
         found = f"several outputs that could be it, {names}" if names else "no output for it"
         raise BadInput(
-            f"The task {task.name!r} asks for a {task.kind}, and the model has {found}. "
+            f"The task {task.name!r} asks for {answer_type(task).title}, and the model has "
+            f"{found}. "
             f"Export one, or name the right one {task.name!r}."
         )
     return names[0]

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from emma.answers import answer_type
 from emma.data import Array, Predictions
 from emma.models.reading import softmax
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 
 Layer = tuple[Array, Array]  # weights and bias
 _ROWS_AT_ONCE = 65_536
@@ -48,9 +49,9 @@ def activations(layers: Sequence[Layer], inputs: Array) -> list[Array]:
 
 
 def _prediction(task: Task, outputs: Array) -> Array:
-    if task.kind is TaskKind.NUMBER:
+    if not task.classes:
         return outputs[:, 0]
-    if task.kind is TaskKind.CLASS:
+    if not answer_type(task).graded:
         positions: Array = outputs.argmax(axis=1).astype(np.int32)
         return positions
     probabilities = softmax(outputs)

@@ -10,7 +10,7 @@ from emma.data import Array, Dataset, take
 from emma.errors import BadInput
 from emma.models.reading import softmax
 from emma.scenes.baselines.network import Layer, Network, activations, heads
-from emma.spec import Spec, Task, TaskKind
+from emma.spec import Spec, Task
 from emma.values import Value
 
 
@@ -61,7 +61,7 @@ def train(recipe: Recipe, dataset: Dataset) -> Network:
     start = np.concatenate([_best_constant(task, targets[task.name]) for task in spec.tasks])
     scale = np.ones_like(start)
     for task, head in heads(spec):
-        if task.kind is TaskKind.NUMBER:
+        if not task.classes:
             scale[head] = _spread(targets[task.name])
             targets[task.name] = targets[task.name] / scale[head]
 
@@ -82,7 +82,7 @@ def _spread(values: Array) -> Array:
 
 def _best_constant(task: Task, labels: Array) -> Array:
     """Return the best outputs that ignore the features: the median, or log class shares."""
-    if task.kind is TaskKind.NUMBER:
+    if not task.classes:
         return np.array([np.median(labels)])
     counts = np.bincount(labels, minlength=len(task.classes)) + 0.5  # no class is impossible
     logits: Array = np.log(counts / counts.sum())
@@ -132,7 +132,7 @@ def gradients(
     error = np.empty_like(outputs)
     for task, head in heads(spec):
         truth = targets[task.name][:, None]
-        if task.kind is TaskKind.NUMBER:
+        if not task.classes:
             error[:, head] = np.sign(outputs[:, head] - truth)
         else:
             error[:, head] = softmax(outputs[:, head]) - (truth == np.arange(len(task.classes)))

@@ -1,9 +1,15 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 
+from emma import Holdout
 from emma.formats.arrays import from_arrays, predictions_from_array
+from emma.formats.labels import read_categories
+from emma.formats.problems import Report
 
 
 def predict(values, labels, metric, classes=None):
@@ -66,3 +72,65 @@ def test_changing_an_array_later_changes_nothing(metric, dtype):
 def test_groups_become_codes(refusal):
     assert from_arrays([0, 1, 1], "mae", groups=["b", "a", "b"])[1].groups.tolist() == [1, 0, 1]
     assert "2 groups for 3" in refusal(from_arrays, [0, 1, 1], "mae", None, [1, 2])
+
+
+def test_groups_are_numbered_as_in_a_file():
+    groups = ["North", "north.", "10", "9", "Ｅast", "east", "9.0", "é"]
+    expected, _ = read_categories(pl.Series(groups), "group", Report())
+    assert from_arrays(range(8), "mae", groups=groups)[1].groups.tolist() == expected.tolist()
+
+
+TRUTH = pd.Series(np.random.default_rng(0).integers(0, 3, 300))
+NAMED = TRUTH.rename(index="row-{}".format)
+
+
+def shuffled(values, seed=0):
+    return values.sample(frac=1, random_state=seed)
+
+
+@pytest.mark.parametrize(
+    ("labels", "predictions"),
+    [
+        (TRUTH, shuffled(TRUTH)),
+        (NAMED, shuffled(NAMED)),
+        (NAMED, shuffled(NAMED).to_frame()),
+        (shuffled(TRUTH, 1), shuffled(TRUTH, 2)),
+        (NAMED, TRUTH),
+        (TRUTH, NAMED),
+        (shuffled(TRUTH), shuffled(TRUTH).to_numpy()),
+        (shuffled(TRUTH).to_list(), shuffled(TRUTH)),
+    ],
+)
+def test_rows_pair_by_their_pandas_index(labels, predictions):
+    assert Holdout(labels).submit(predictions).score == 1
+
+
+def test_probabilities_and_groups_follow_the_index_too():
+    chances = shuffled(pd.get_dummies(NAMED)[[2, 0, 1]].astype(float))
+    assert Holdout(NAMED, "brier").submit(chances).score == 0
+    assert from_arrays(NAMED, "mae", groups=shuffled(NAMED))[1].groups.tolist() == NAMED.to_list()
+
+
+@pytest.mark.parametrize(
+    ("labels", "predictions"),
+    [
+        (shuffled(TRUTH), TRUTH),
+        (NAMED, NAMED.rename(index=str.upper)),
+        (TRUTH.set_axis(list("abc") * 100), TRUTH.set_axis(list("bca") * 100)),
+    ],
+)
+def test_indexes_that_cannot_be_paired_are_refused(labels, predictions, refusal):
+    assert "pandas index" in refusal(Holdout(labels).submit, predictions)
+
+
+def test_a_holdout_runs_on_numpy_alone():
+    code = """
+import sys
+sys.modules.update(polars=None, scipy=None, pandas=None)
+from emma import Holdout
+labels = ["cat", "dog"] * 50
+assert Holdout(labels, groups=list(range(50)) * 2).submit(labels).score == 1
+assert Holdout(labels, "roc_auc").submit([[0.9, 0.1], [0.2, 0.8]] * 50).score == 1
+assert Holdout(range(100), "mae").submit(range(100)).score == 0
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from emma.formats.answers import answer_hash
+from emma.answers.spelling import answer_hash
 from emma.formats.predictions import read_predictions
 from emma.formats.sample import read_sample_ids, sample_file
 from emma.spec import Spec, Task, TaskKind

@@ -9,6 +9,7 @@ from sklearn import metrics as sk
 
 from emma.errors import BadInput
 from emma.metrics import get_metric, higher_is_better, metric_names, score_title
+from emma.metrics.base import Rows
 from emma.spec import Spec, Task, TaskKind
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -36,7 +37,8 @@ numbers = st.integers(-2, 2) | st.floats(-1e6, 1e6)
 
 
 def score(name, labels, predictions):
-    return get_metric(name).measure(np.asarray(labels), np.asarray(predictions)).score
+    metric = get_metric(name)
+    return metric.measure(metric.prepare(np.asarray(labels)), np.asarray(predictions)).score
 
 
 def close_to(value):
@@ -99,7 +101,7 @@ def test_influence_is_what_leaving_a_row_out_would_change(name):
         "probability": (rng.integers(0, 2, 600), rng.integers(1, 10, 600) / 10),
         "number": (rng.normal(size=600), rng.normal(size=600)),
     }[metric.kind]
-    whole = metric.measure(labels, predictions)
+    whole = metric.measure(metric.prepare(labels), predictions)
     without = [score(name, np.delete(labels, i), np.delete(predictions, i)) for i in range(20)]
     changes = whole.score - np.array(without)
     assert whole.influence[:20] == pytest.approx(changes, abs=0.03 * np.abs(changes).max())
@@ -128,3 +130,17 @@ def test_an_aggregate_is_a_skill_whatever_its_metrics():
 def test_the_scorer_imports_nothing_heavy():
     code = "import sys, emma.scoring; sys.exit(bool({'scipy', 'polars'} & sys.modules.keys()))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "oracle"),
+    [("mae", sk.mean_absolute_error), ("rmse", sk.root_mean_squared_error), ("r2", sk.r2_score)],
+)
+def test_weights_multiply_the_statistics(name, oracle):
+    labels, predictions, weights = np.random.default_rng(3).lognormal(size=(3, 400))
+    metric = get_metric(name)
+    found = metric.measure(metric.prepare(labels), predictions, Rows(weights))
+    assert found.score == close_to(oracle(labels, predictions, sample_weight=weights))
+    weights[0] *= 1.0001
+    change = oracle(labels, predictions, sample_weight=weights) - found.score
+    assert found.influence[0] == pytest.approx(change * 10_000, rel=1e-3)

@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 import numpy as np
 import pytest
 
-from emma.guard.crowd import Crowd, sketch
+from emma.guard.similarity import SimilarityIndex
+from emma.guard.sketches import sketch
 from emma.spec import Spec, Task, TaskKind
 from emma.stats.figures import Figure
 
@@ -13,7 +14,7 @@ SECRET = b"s" * 32
 
 class Watch:
     def __init__(self, kind=TaskKind.CLASS, metric="accuracy"):
-        self.crowd = Crowd(Spec((Task("label", kind, metric, ("a", "b")),)), SECRET)
+        self.crowd = SimilarityIndex(Spec((Task("label", kind, metric, ("a", "b")),)), SECRET)
         self.sent = 0
 
     def send(self, team, values, score, at=START):

@@ -4,17 +4,10 @@ import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-import numpy as np
-import polars as pl
-
-from emma.data import Array
-from emma.formats.numbers import flag_empty
-from emma.formats.problems import Report, listing, quote
 from emma.formats.spreadsheets import unescape_formula
-from emma.spec import Numerals, Task
 
 # A whole number below this is its own hash, so arrays of class numbers need no hashing.
 # Every other answer hashes to this or above.
@@ -24,10 +17,22 @@ _WHOLE = re.compile(r"(-?(?:0|[1-9][0-9]*))(?:\.0*)?")
 _DECIMAL = re.compile(r"([-+]?)(0|[1-9][0-9]*|)(?:\.([0-9]*))?(?:e([-+][0-9]{1,2}))?")
 _TRUTH = {"true": "1", "false": "0"}
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
+# How PyTorch, NumPy, JAX, TensorFlow and Python print a single value.
+WRAPPED = re.compile(
+    r"""(?:tensor|[aA]rray|tf\.Tensor|(?:np|numpy)\.\w+|Decimal)\(\[*\s*"""
+    r"""(?:b?'([^']*)'|b?"([^"]*)"|([^\s,\[\]()]+))\s*\]*(?:, ?\w+=.*)?\)"""
+    r"""|b'([^']*)'|\[+(?:tensor|np\.\w+)\(([^\s,()]+)\)\]+|\(([^\s,()]+),\)"""
+)
+THOUSANDS = re.compile(
+    r"[-+]?[1-9](?:[0-9]{0,2}([,'’ ])(?:[0-9]{3}\1)*|[0-9]?,(?:[0-9]{2},)+)[0-9]{3}(?:\.[0-9]*)?"
+)
+LEADING_ZEROS = re.compile(r"([-+]?)0+([0-9]+(?:\.[0-9]*)?)")
 
 
 def strict_key(text: str) -> str:
     """Sets aside what never tells answers apart: spaces, and 1 against 1.0, True or [1]."""
+    if text.isascii() and text.isalnum():  # a short cut for most answers
+        return _TRUTH.get(text.lower(), text)
     text = " ".join(unicodedata.normalize("NFC", text).translate(_FULL_WIDTH).split())
     if wrapped := _LIST_OF_ONE.fullmatch(text):
         text = wrapped[wrapped.lastindex or 0].strip()
@@ -56,6 +61,18 @@ def loosest_key(text: str) -> str:
     return {"yes": "1", "no": "0"}.get(key, key)
 
 
+def bare_value(text: str, *, keep_zeros: bool = False) -> str:
+    """The answer without a framework's wrapper, thousands marks or leading zeros."""
+    if not (text.isascii() and text.isalnum()):  # most answers are, and need none of this
+        text = strict_key(text)
+        if wrapped := WRAPPED.fullmatch(text):
+            text = wrapped[wrapped.lastindex or 0]
+        if THOUSANDS.fullmatch(text):
+            text = re.sub("[,'’ ]", "", text)
+    padded = None if keep_zeros else LEADING_ZEROS.fullmatch(text)
+    return padded[1] + padded[2] if padded else text
+
+
 def answer_hash(text: str, *, verbatim: bool = False) -> int:
     """A stored format: labels sealed years ago are compared with it, so it must never change."""
     key = strict_key(text) if verbatim else loose_key(text)
@@ -77,7 +94,7 @@ def twins(answers: Iterable[str], key: Callable[[str], str] = loose_key) -> list
 def class_finder(classes: tuple[str, ...]) -> Callable[[str], int]:
     """Gives a text's place in `classes`, or -1 if it fits none, or several equally well."""
     levels: list[tuple[Callable[[str], str], dict[str, int]]] = []
-    for key in (str, strict_key, loose_key, loosest_key):
+    for key in (str, strict_key, loose_key, loosest_key, lambda t: loosest_key(bare_value(t))):
         places: dict[str, int] = {}
         for place, name in enumerate(classes):
             places[key(name)] = -1 if key(name) in places else place
@@ -87,54 +104,3 @@ def class_finder(classes: tuple[str, ...]) -> Callable[[str], int]:
         return next((places[k] for key, places in levels if (k := key(text)) in places), -1)
 
     return find
-
-
-def read_answers(cells: pl.Series, task: Task, report: Report) -> Array:
-    """Class indices, or hashes where answers are open."""
-    flag_empty(cells, report)
-    if not task.classes:
-        return _map(cells, lambda text: answer_hash(text, verbatim=task.verbatim), pl.Int64)
-    codes = _map(cells, class_finder(task.classes), pl.Int32)
-    flag_unknown(codes, cells, task.classes, report)
-    return codes
-
-
-def numerals_among(labels: Iterable[str]) -> Numerals:
-    numbers = _finite(pl.Series(list(map(loose_key, labels)), dtype=pl.String))
-    if not len(numbers):
-        return Numerals.NONE
-    return Numerals.WHOLE if (numbers == numbers.floor()).all() else Numerals.ANY
-
-
-def flag_other_kind(cells: pl.Series, task: Task, report: Report) -> None:
-    """Open answers have no list to miss, so probabilities or codes would quietly score zero."""
-    if task.numerals is Numerals.ANY:
-        return
-    numbers = _finite(cells)
-    if task.numerals is Numerals.WHOLE:
-        numbers = numbers.filter(numbers != numbers.floor())
-    if 2 * len(numbers) > len(cells) and numbers.min() != numbers.max():
-        what = "fraction" if task.numerals is Numerals.WHOLE else "number"
-        report.add(
-            f"Most predictions are {what}s, such as {quote(f'{numbers[0]:g}')}, but no label is.",
-            f"{task.metric} takes the class itself, not a probability, a score or a code for it.",
-        )
-
-
-def _finite(cells: pl.Series) -> pl.Series:
-    numbers = cells.cast(pl.Float64, strict=False)
-    return numbers.filter(numbers.is_finite())
-
-
-def flag_unknown(
-    codes: Array, cells: Array | pl.Series, classes: Sequence[str], report: Report
-) -> None:
-    if codes.min() < 0:
-        remedy = f"The classes are {listing(classes, len(classes), shown=12)}."
-        report.flag(codes < 0, cells, "{value} {row} is not one of the classes.", remedy)
-
-
-def _map(cells: pl.Series, code: Callable[[str], int], dtype: type[pl.DataType]) -> Array:
-    distinct = cells.drop_nulls().unique()
-    codes = pl.Series(np.fromiter(map(code, distinct), np.int64, len(distinct)))
-    return cells.replace_strict(distinct, codes, default=0, return_dtype=dtype).to_numpy()

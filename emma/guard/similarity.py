@@ -1,22 +1,20 @@
 """Flags across teams. They go to the operator and the steward, and never to the sender.
 
-Each rule speaks once when a group forms and again only when it has doubled, so that a starter
+Each rule raises one flag when a group forms, and another only when it has doubled. So a starter
 notebook sent by a thousand teams raises a handful of flags.
 """
 
-import math
 from datetime import datetime, timedelta
 
 import numpy as np
 
 from emma.data import Array, Predictions
+from emma.guard.distance import SHARE_OF_ROWS
 from emma.guard.sketches import BITS, LAYOUT, bits_apart, cells_apart, sketch
-from emma.guard.yardstick import SHARE_OF_ROWS
+from emma.metrics import metric_of
 from emma.spec import Spec
 from emma.stats.figures import Figure
 from emma.values import Value
-
-__all__ = ["Concern", "Crowd", "sketch"]
 
 SHARE_OF_ERRORS = 0.1  # seeds of one recipe differ in four times as many rows
 FEWEST_CELLS = 2  # with a smaller radius, two honest models can agree by both being right
@@ -35,8 +33,8 @@ class Concern(Value, frozen=True):
     evidence: dict[str, float | int | str] = {}
 
 
-class Crowd:
-    """The sketches of one release. Ask for an attempt's `concerns`, then `add` it."""
+class SimilarityIndex:
+    """The sketches of one release. Ask for the `concerns` about an attempt, then `add` it."""
 
     def __init__(self, spec: Spec, secret: bytes) -> None:
         self._spec, self._secret = spec, secret
@@ -152,25 +150,6 @@ def _relative_error(spec: Spec, figure: Figure | None, contrast: float, spread: 
     """Roughly, the attempt's error as a share of the error of guessing."""
     if figure is None:
         return UNSCORED_ERROR
-    task, score = spec.tasks[0], figure.score
-    classes = max(len(task.classes), 2)
-    match "skill" if spec.is_aggregate else task.metric:
-        case "accuracy":
-            error = (1 - score) / contrast
-        case "balanced_accuracy" | "macro_f1":
-            error = (1 - score) / (1 - 1 / classes)
-        case "roc_auc":
-            error = (1 - score) * 2
-        case "log_loss":
-            error = score / math.log(classes)
-        case "brier":
-            error = score * 4
-        case "rmse" | "mae":
-            error = score / math.hypot(score, spread) if score else 0
-        case "r2":
-            error = math.sqrt(max(1 - score, 0))
-        case "smape":
-            error = score
-        case _:
-            error = 1 - score
-    return min(error, 1)
+    if spec.is_aggregate:
+        return min(1 - figure.score, 1)
+    return min(metric_of(spec.tasks[0]).relative_error(figure.score, contrast, spread), 1)

@@ -1,0 +1,96 @@
+"""The types of answer. Nothing outside this package and `emma.metrics` asks which one it has.
+
+To add a type, write a subclass of `AnswerType` in a file of its own, and list it in `TYPES`. Set
+`name` and `title`, write `parse`, and give it a metric whose `kind` is that name. It can then be
+read from files and lists, split, sealed, audited and scored. Override more only where needed:
+
+- `read_labels`, `read_predictions` and `perfect`, if a label is not of the same form as a
+  prediction, as with several references. `is_valid` too, if `parse` is not what reads predictions.
+- `columns` and `placeholders`, if a prediction spans several columns.
+- `read_file`, for a file format of the type's own.
+- `options` and `declare`, for what is sealed with the task.
+- `strata`, for what the split should balance. The default is the size of the answer.
+
+Subclass `GradedType` for answers that are floats. `emma.data` says what an array may hold. Import
+neither polars nor SciPy here: `Holdout` must work with NumPy alone.
+"""
+
+import math
+from collections.abc import Iterable
+
+from emma.answers.base import AnswerType
+from emma.answers.cells import Cells
+from emma.answers.classes import Classes
+from emma.answers.numbers import Numbers
+from emma.answers.probabilities import Probabilities
+from emma.errors import BadInput
+from emma.formats.limits import MAX_CLASSES
+from emma.formats.problems import Report
+from emma.metrics import METRICS, get_metric, with_identity
+from emma.spec import Option, Task
+
+TYPES: list[type[AnswerType]] = [Classes, Probabilities, Numbers]
+
+
+def type_named(name: str) -> type[AnswerType]:
+    for each in TYPES:
+        if each.name == name:
+            return each
+    raise BadInput(f"There is no answer type `{name}`: only {', '.join(t.name for t in TYPES)}.")
+
+
+def answer_type(task: Task) -> AnswerType:
+    return type_named(task.kind).for_task(task)
+
+
+def all_options() -> list[Option]:
+    """Every option that some answer type or metric has."""
+    options = [option for owner in TYPES for option in owner.options]
+    options += [option for metric in METRICS for option in metric.options]
+    return list({option.name: option for option in options}.values())
+
+
+def options_of(metric: str) -> dict[str, Option]:
+    """The options of a task that has this metric, by name."""
+    found = get_metric(metric)
+    return {option.name: option for option in (*type_named(found.kind).options, *found.options)}
+
+
+def draft_task(
+    name: str,
+    metric: str,
+    classes: Iterable[str] = (),
+    weight: float = 1.0,
+    options: Iterable[tuple[str, str]] = (),
+) -> Task:
+    """A task as it was asked for, before any label is read. `declare_task` completes it."""
+    found, classes = get_metric(metric), tuple(each.strip() for each in classes)
+    kind = type_named(found.kind)
+    if not (math.isfinite(weight) and weight > 0):
+        raise BadInput(f"A task's weight must be above zero, not {weight}.")
+    if classes and not kind.takes_classes:
+        raise BadInput(f"{metric} scores {kind.title}, so it takes no classes.")
+    named_once = "" not in classes and len(set(classes)) == len(classes)
+    if classes and not (2 <= len(classes) <= MAX_CLASSES and named_once):
+        raise BadInput(f"Give 2 to {MAX_CLASSES:,} classes, each named once.")
+    task = Task(name, found.kind, found.name, classes, weight)
+    defaults = {option.name: next(iter(option.choices)) for option in found.options}
+    for key, value in (defaults | dict(options)).items():
+        if not (option := options_of(metric).get(key)):
+            raise BadInput(f"`{key}` does not apply to {metric}.")
+        if value not in option.choices:
+            raise BadInput(f"`{key}` must be one of {', '.join(option.choices)}, not {value!r}.")
+        task = task.with_option(key, value)
+    return with_identity(task)
+
+
+def declare_task(
+    draft: Task, labels: Cells, report: Report, *, open_answers: bool = False, public: bool = True
+) -> Task:
+    """The task that will be sealed. Only a notebook's `Holdout` is not `public`."""
+    kind = type_named(draft.kind)
+    if open_answers and (draft.classes or not kind.may_be_open):
+        raise BadInput(
+            "Open answers need a metric of classes, such as accuracy, and no class list."
+        )
+    return kind(draft).declare(labels, report, open_answers=open_answers, public=public)

@@ -1,0 +1,201 @@
+"""What an answer type is. Its defaults suit any answers that are either equal or different."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+
+from emma.answers.cells import ArrayCells, Cells
+from emma.data import Array, as_bytes, ragged, row_keys
+from emma.errors import BadInput, Problem
+from emma.formats.problems import Report
+from emma.metrics import Metric, metric_of
+from emma.spec import Option, Task
+
+
+class AnswerType:
+    """What the answers to one task look like, and how they are read, stored and compared."""
+
+    name: ClassVar[str]  # stored as `Task.kind`, so it can never change
+    title: ClassVar[str]  # completes "Teams predict ..."
+    options: ClassVar[Sequence[Option]] = ()
+    takes_classes = False
+    may_be_open = False  # whether `--open-answers` applies
+    graded = False  # whether it is a `GradedType`
+    has_own_unit = False  # whether scores follow the labels' scale, as errors in metres do
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+
+    @classmethod
+    def for_task(cls, task: Task) -> "AnswerType":
+        return cls(task)
+
+    @cached_property
+    def metric(self) -> Metric:
+        return metric_of(self.task)
+
+    @property
+    def is_open(self) -> bool:
+        return False
+
+    def description(self) -> tuple[str, Sequence[str]]:
+        """What a prediction is, for a page: a phrase, and any classes that complete it."""
+        return self.title[0].upper() + self.title[1:], ()
+
+    # Sealing
+
+    def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
+        """Complete the task from its labels. If it will be `public`, it must give no row away."""
+        return self.task
+
+    def sealed_options(self) -> tuple[tuple[str, str], ...]:
+        """The options with which a later release is scored as this one is."""
+        return self.task.options
+
+    def warnings(self, labels: Array) -> Iterator[Problem]:
+        """What the organiser should know about these labels before they are sealed."""
+        return iter(())
+
+    def strata(self, labels: Array) -> Array:
+        """What the split balances: whole numbers for categories, or floats for a quantity."""
+        if labels.dtype != object:
+            return row_keys(labels)
+        return np.array([len(as_bytes(label)) for label in labels[:, None]], np.float64)
+
+    # Reading
+
+    def parse(self, value: Any) -> object:
+        """One answer in its stored form (see `emma.data`), from a cell's text or a Python object.
+
+        Raise `ValueError` with a remedy if it is none. Parsing the result again must not change it.
+        """
+        raise NotImplementedError
+
+    def read_labels(self, cells: Cells, report: Report) -> Array:
+        answers: list[object] = []
+        faults: dict[str, list[int]] = {}
+        for row, value in enumerate(cells.values()):
+            try:
+                answers.append(self.parse(value))
+            except (ValueError, TypeError) as error:
+                answers.append("")
+                faults.setdefault(str(error), []).append(row)
+        for remedy, rows in list(faults.items())[:5]:
+            bad = np.bincount(rows, minlength=len(cells)) > 0
+            report.flag(bad, cells, f"{{value}} {{row}} is not {self.title}.", remedy)
+        return ragged(answers)
+
+    def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
+        """From one column, or from one for each name in `self.columns`."""
+        return self.read_labels(columns[0], report)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of the columns, where a prediction can span several."""
+        return ()
+
+    def read_file(
+        self, raw: bytes, ids: Iterable[str] | None
+    ) -> tuple[Sequence[str], Sequence[str]] | None:
+        """The ids and the answers' texts, if the file is in this type's own format.
+
+        `ids` are the published ones for a file of predictions, and None for a file of labels.
+        """
+        return None
+
+    def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
+        """The columns of a list, an array or a data frame that `Holdout` was given."""
+        if isinstance(values, str | Mapping) or not hasattr(values, "__len__") or not len(values):
+            raise BadInput("Give a list or an array, with one value for each row.")
+        return [ArrayCells(ragged(values))]
+
+    def placeholders(self) -> Mapping[str | None, str]:
+        """What each row of the sample file holds: under None, or under each of `self.columns`."""
+        return {None: ""}
+
+    def is_valid(self, predictions: Array, rows: int) -> bool:
+        """Whether `read_predictions` could have given this. The co-steward trusts no server."""
+        if predictions.dtype != object or predictions.shape != (rows,):
+            return False
+        try:
+            return all(self.parse(answer) == answer for answer in predictions)
+        except (ValueError, TypeError):
+            return False
+
+    # Scoring
+
+    def perfect(self, labels: Array) -> Array:
+        """Predictions that are right in every row."""
+        return labels
+
+    def mismatch(self, labels: Array, predictions: Array) -> str | None:
+        """A warning for someone who holds the labels, if the two look unrelated."""
+        return None
+
+    def sketch_codes(self, predictions: Array, random_words: Array) -> Array:
+        """A uint64 for each row, which a near copy of these predictions would mostly share."""
+        return row_keys(predictions).astype(np.uint64)
+
+
+class GradedType(AnswerType):
+    """Answers that are floats, and so can differ by a little or a lot.
+
+    The query audit needs to know how much each row can move the score.
+    """
+
+    graded = True
+    # Whether honest values may lie ever further out, with no ceiling such as certainty.
+    is_unbounded = True
+
+    def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
+        return [ArrayCells(one_column(values, role))]
+
+    def deviations(self, predictions: Array) -> Array:
+        """How far each row lies from an answer that commits to nothing."""
+        raise NotImplementedError
+
+    def stakes(self, predictions: Array, sample: Array) -> Array:
+        """How much each row's label can move the score. `sample` stands for the whole file."""
+        raise NotImplementedError
+
+    def is_noncommittal(self, answer: Array) -> bool:
+        """Whether a file that is nearly all this answer is only about its other rows."""
+        raise NotImplementedError
+
+    def error_size(self, predictions: Array, spread: float, score: float | None) -> float | None:
+        """A row's typical error. None if these predictions change as classes do, all or nothing."""
+        raise NotImplementedError
+
+    def sketch_codes(self, predictions: Array, random_words: Array) -> Array:
+        """Whether a value is above a secret quantile, which jitter and rescaling leave alone."""
+        if predictions.ndim == 2:
+            columns = (random_words >> 32) % predictions.shape[1]
+            predictions = predictions[np.arange(len(predictions)), columns]
+        above: Array = predictions > np.sort(predictions)[random_words % len(predictions)]
+        return above.astype(np.uint64)
+
+
+def as_array(values: Any) -> Array:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "US" and not isinstance(values, np.ndarray):
+            array = np.asarray(values, dtype=object)  # or NumPy would turn a NaN into "nan"
+    except (ValueError, TypeError):
+        raise BadInput("The values do not form an array: their rows differ in length.") from None
+    if array.ndim == 0 or array.size == 0:
+        raise BadInput("Give a list or an array, with one value for each row.")
+    return array[:, 0] if array.shape[1:] == (1,) else array
+
+
+def one_column(values: Any, role: str) -> Array:
+    if (array := as_array(values)).ndim != 1:
+        raise BadInput(f"The {role} need one value for each row, not the shape {array.shape}.")
+    return array
+
+
+def quantile(values: Array, share: float) -> float:
+    """The value at that place in sorted order, with no interpolation."""
+    index = int(share * len(values))
+    return float(np.partition(values, index)[index])

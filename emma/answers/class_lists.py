@@ -1,0 +1,128 @@
+"""Finding a task's classes in its labels, and reading cells as indexes into them."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from msgspec.structs import replace
+
+from emma.answers.cells import Cells
+from emma.answers.spelling import bare_value, class_finder, loose_key, strict_key, twins
+from emma.data import Array
+from emma.errors import BadInput
+from emma.formats.problems import Report, listing, quote, refusal
+from emma.metrics import metric_of
+from emma.spec import Task
+
+# A list of classes is public. With this many rows in each, it tells nothing of any one row.
+MOST_INFERRED_CLASSES = 100
+FEWEST_ROWS_PER_CLASS = 10
+OPPOSITES = [("0", "1"), ("-1", "1"), ("no", "yes"), ("n", "y"), ("f", "t")]
+OPPOSITES += [("negative", "positive"), ("neg", "pos")]
+_MISSING = {"nan", "na", "n/a", "#n/a", "null", "none", "<na>", "?"}
+_SAMPLE = 2000
+_SET_BRACKETS = re.compile(r"""[\[\]{}()'"]""")
+_SET_SEPARATORS = [re.compile(r"\s*[,;|+]\s*"), re.compile(r"\s+")]
+
+
+def read_indexes(cells: Cells, task: Task, report: Report) -> Array:
+    """An accepted answer that is none of the classes gets the index after the last."""
+    cells.flag_empty(report)
+    find, (distinct, rows) = class_finder(task.classes), cells.texts
+    places = np.array([find(text) if text else -1 for text in distinct], np.int32)
+    if task.accepts_unknown:
+        places[places < 0] = len(task.classes)
+    indexes: Array = places[rows]
+    if (places < 0).any():
+        remedy = f"The classes are {listing(task.classes, len(task.classes), shown=12)}."
+        unknown = (indexes < 0) & ~cells.texts.rows_with("")
+        report.flag(unknown, cells, "{value} {row} is not one of the classes.", remedy)
+    return indexes
+
+
+def count_classes(labels: Cells) -> Counter[str]:
+    """The rows of each class, under its shortest spelling."""
+    counts = labels.texts.counts()
+    spelling: dict[str, str] = {}
+    rows: Counter[str] = Counter()
+    for text in sorted(counts, key=lambda text: (len(text), text)):
+        rows[spelling.setdefault(strict_key(text), text)] += counts[text]
+    return rows
+
+
+def in_order(names: Collection[str], labels: Cells, task: Task) -> tuple[str, ...]:
+    """Classes that nobody declared, in scikit-learn's order: its columns come with no names."""
+    classes = tuple(sorted(names))
+    is_scale = len(names) > 2 and metric_of(replace(task, classes=classes)).needs_class_order
+    if all(is_number(loose_key(name)) for name in names):
+        by_value = tuple(sorted(names, key=lambda name: (float(loose_key(name)), name)))
+        if not labels.sorts_as_text or by_value == classes:
+            return by_value
+    if is_scale:
+        raise unknown_order(task)
+    return classes
+
+
+def unknown_order(task: Task) -> BadInput:
+    return refusal(
+        f"{task.metric} depends on the order of the classes, which the labels do not give.",
+        "Declare the classes, from the lowest to the highest.",
+    )
+
+
+def positive_last(classes: Sequence[str]) -> tuple[str, ...]:
+    backwards = tuple(map(loose_key, classes[::-1])) in OPPOSITES
+    return tuple(classes[::-1] if backwards else classes)
+
+
+def is_number(key: str) -> bool:
+    return key.isascii() and key.removeprefix("-").replace(".", "", 1).isdigit()
+
+
+def flag_slips(labels: Cells, report: Report) -> None:
+    """A missing value or a slip of the hand must not become a class of its own unnoticed."""
+    counts = labels.texts.counts()
+    missing = [text for text in counts if text.casefold() in _MISSING]
+    if missing and all(is_number(strict_key(text)) for text in counts.keys() - missing):
+        cause = "The label {value} {row} marks a missing value."
+        remedy = "Remove the row, or declare the classes."
+        report.flag(labels.texts.rows_with(*missing), labels, cause, remedy)
+    if len(counts) > MOST_INFERRED_CLASSES:
+        return
+    for group in twins(counts, lambda text: loose_key(text.removesuffix("."))):
+        spellings = sorted((n, text) for text, n in counts.items() if strict_key(text) in group)
+        (few, rare), (_, usual) = spellings[0], spellings[-1]
+        if few < FEWEST_ROWS_PER_CLASS and few < counts[usual]:
+            report.flag(
+                labels.texts.rows_with(rare),
+                labels,
+                f"The label {{value}} {{row}} is ambiguous: other rows have {quote(usual)}.",
+                "Declare the classes, with both if they differ, or leave answers open.",
+            )
+
+
+def refuse_label_sets(labels: Cells, remedy: str) -> None:
+    """Scored as one class, `3 7` would differ from `7 3`, and get nothing for a `3`."""
+    distinct = labels.texts.distinct
+    if len(distinct) > _SAMPLE:  # by row, so that the sample does not depend on a hash table
+        rows = labels.texts.codes[:: len(labels) // _SAMPLE]
+        distinct = [distinct[code] for code in np.unique(rows)]
+    texts = [_SET_BRACKETS.sub("", bare_value(text)).strip() for text in distinct]
+    for separator in _SET_SEPARATORS:
+        sets = [separator.split(text) for text in texts if text]
+        several = [members for members in sets if len(members) > 1]
+        alone = {members[0] for members in sets if len(members) == 1}
+        # Most members of a set are also labels by themselves, or are all numbers, or a few members
+        # make many labels. None of these holds for names such as `New York` or `very good`.
+        made_up = sum(
+            set(members) <= alone or all(map(str.isdigit, members)) for members in several
+        )
+        vocabulary = {member for members in several for member in members}
+        if 2 * made_up > len(several) >= len(sets) / 10 or len(several) > 1.5 * len(vocabulary):
+            raise refusal(
+                "The labels look like sets: some hold several classes, with a mark or a space "
+                "between them.",
+                "Give each class a column of 0 and 1 as a task of its own. If each label is one "
+                f"answer that must match as a whole, {remedy}.",
+            )

@@ -1,0 +1,81 @@
+"""One of a list of classes. Labels and predictions are both int32 indexes into the list."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from msgspec.structs import replace
+
+from emma.answers import class_lists
+from emma.answers.base import AnswerType, one_column
+from emma.answers.cells import ArrayCells, Cells
+from emma.answers.class_lists import FEWEST_ROWS_PER_CLASS, MOST_INFERRED_CLASSES
+from emma.answers.open_answers import MATCH, OpenAnswers
+from emma.data import Array
+from emma.errors import BadInput
+from emma.formats.limits import MAX_CLASSES
+from emma.formats.problems import Report, refusal
+from emma.spec import Task
+
+
+class Classes(AnswerType):
+    name, title = "class", "a class"
+    options = (MATCH,)
+    takes_classes = may_be_open = True
+
+    @classmethod
+    def for_task(cls, task: Task) -> AnswerType:
+        """Open answers are stored under this type's name too, with no list of classes."""
+        return cls(task) if task.classes else OpenAnswers(task)
+
+    def description(self) -> tuple[str, Sequence[str]]:
+        return "One of", self.task.classes
+
+    def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
+        task, metric = self.task, self.metric
+        if task.classes:
+            if task.option(MATCH.name):
+                raise BadInput(f"`{MATCH.name}` is for open answers, so give no classes with it.")
+            return task
+        if open_answers or task.option(MATCH.name):
+            if metric.needs_class_order:
+                raise class_lists.unknown_order(task)
+            return OpenAnswers(task).declare(labels, report, open_answers=True, public=public)
+        if public:
+            class_lists.flag_slips(labels, report)
+        class_lists.refuse_label_sets(labels, f"declare the classes, or set `{MATCH.name}` to text")
+        if (public or metric.needs_class_indexes) and (names := _listable(labels, public)):
+            classes = class_lists.in_order(names, labels, task)
+            # A notebook's Holdout promises that an unknown answer is just wrong.
+            return replace(task, classes=classes, accepts_unknown=not public)
+        if metric.needs_class_indexes or metric.needs_class_order:
+            raise refusal(
+                f"{task.metric} needs a list of the classes, and these are too many or too rare "
+                "to be taken from the labels.",
+                f"Declare the classes. If the metric only tests answers for equality, set "
+                f"`{MATCH.name}` to value instead.",
+            )
+        return OpenAnswers(task).declare(labels, report, open_answers=True, public=public)
+
+    def read_labels(self, cells: Cells, report: Report) -> Array:
+        return class_lists.read_indexes(cells, self.task, report)
+
+    def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
+        return [ArrayCells(one_column(values, role))]
+
+    def placeholders(self) -> Mapping[str | None, str]:
+        return {None: self.task.classes[0]}
+
+    def is_valid(self, predictions: Array, rows: int) -> bool:
+        if predictions.dtype != np.int32 or predictions.shape != (rows,):
+            return False
+        return bool(predictions.min() >= 0 and predictions.max() < len(self.task.classes))
+
+
+def _listable(labels: Cells, public: bool) -> list[str]:
+    """The classes in the labels, unless a list of them would be too long or give a row away."""
+    most, fewest_rows = (
+        (MOST_INFERRED_CLASSES, FEWEST_ROWS_PER_CLASS) if public else (MAX_CLASSES, 1)
+    )
+    rows = class_lists.count_classes(labels)
+    return list(rows) if 2 <= len(rows) <= most and min(rows.values()) >= fewest_rows else []
