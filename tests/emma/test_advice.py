@@ -78,7 +78,7 @@ def test_a_small_set_is_offered_fewer_parts():
 @pytest.mark.parametrize("classes", [2, 3])
 @pytest.mark.parametrize("metric", metric_names())
 def test_resolution_follows_the_rows_and_the_looks(metric, classes):
-    number = get_metric(metric).kind is TaskKind.NUMBER
+    number = get_metric(metric).kind == TaskKind.NUMBER
     data = dataset(NUMBERS if number else np.arange(2000) % classes, metric=metric)
     feedback, ranking, reserve = resolution(data.spec, data.labels, SplitPlan(), Policy()).parts
     assert (feedback.rows, ranking.rows, reserve.rows) == (500, 500, 1000)

@@ -59,7 +59,7 @@ def as_predictions(raw, task, rng):
     values = read_predictions(raw, Spec((task,)), IDS)["label"]
     assert len(values) == len(IDS)
     assert np.isfinite(values).all()
-    if task.kind is TaskKind.PROBABILITY:
+    if task.kind == TaskKind.PROBABILITY:
         assert ((values >= 0) & (values <= 1)).all()
 
 

@@ -49,7 +49,7 @@ def flipped(rng, values, count):
 
 
 def model(rng, metric, rows=2000):
-    return rng.integers(2, size=rows) if KINDS[metric] is TaskKind.CLASS else rng.random(rows)
+    return rng.integers(2, size=rows) if KINDS[metric] == TaskKind.CLASS else rng.random(rows)
 
 
 SCORES = {"accuracy": 0.7, "macro_f1": 0.7, "roc_auc": 0.76, "log_loss": 0.58, "rmse": 0.3}
@@ -152,7 +152,7 @@ def test_a_code_laid_over_an_earlier_attempt_is_refused(rng):
 
 @pytest.mark.parametrize("metric", SCORES)
 def test_constant_baselines_pass(metric):
-    team, kind = Team(**{metric: 0.5}), int if KINDS[metric] is TaskKind.CLASS else float
+    team, kind = Team(**{metric: 0.5}), int if KINDS[metric] == TaskKind.CLASS else float
     assert not team.send(np.zeros(2000, kind))
     assert not team.send(np.ones(2000, kind))
 
@@ -184,7 +184,7 @@ def test_honest_models_of_a_rare_class_pass(rng, metric, score):
     team, risk = Team(**{metric: score}), 3 * (np.arange(2000) < 20) + rng.normal(size=2000)
     for _ in range(60):
         chance = expit(2.5 * (risk + rng.normal(0, 0.5, 2000)) - 8)
-        is_class = KINDS[metric] is TaskKind.CLASS
+        is_class = KINDS[metric] == TaskKind.CLASS
         assert not team.send((chance > 0.5).astype(int) if is_class else chance)
 
 

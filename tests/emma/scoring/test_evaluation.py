@@ -19,7 +19,7 @@ SIMULATION = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/coverage
 
 def spec_of(metric):
     kind = get_metric(metric).kind
-    return Spec((Task("label", kind, metric, () if kind is TaskKind.NUMBER else ("0", "1")),))
+    return Spec((Task("label", kind, metric, () if kind == TaskKind.NUMBER else ("0", "1")),))
 
 
 def estimate(metric, labels, predictions, groups=None):
@@ -78,11 +78,11 @@ def test_an_undefined_score_is_none(metric, labels, predictions):
 def test_every_interval_holds_its_score_and_stays_in_range(metric, rows, data):
     labels, predictions, groups = np.array(rows).T
     kind, (least, most) = get_metric(metric).kind, get_metric(metric).bounds
-    if kind is TaskKind.NUMBER:
+    if kind == TaskKind.NUMBER:
         predictions = predictions * data.draw(st.sampled_from([1, -1e100]))
     else:
         labels = labels.astype(int)
-        predictions = predictions.round().astype(int) if kind is TaskKind.CLASS else predictions
+        predictions = predictions.round().astype(int) if kind == TaskKind.CLASS else predictions
     groups = data.draw(st.sampled_from([None, groups.astype(int)]))
     if exact := estimate(metric, labels, predictions, groups):
         for figure in (exact, disclose(exact, 0.002), disclose(exact, None)):

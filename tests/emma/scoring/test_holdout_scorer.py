@@ -12,7 +12,7 @@ from emma.terms import Part, ShipRule, SplitPlan, Terms
 class Benchmark:
     def __init__(self, metric="accuracy", rows=2000, seed=0, environments=(), **terms):
         self.rng, self.kind, self.rows = np.random.default_rng(seed), get_metric(metric).kind, rows
-        number = self.kind is TaskKind.NUMBER
+        number = self.kind == TaskKind.NUMBER
         self.truth = self.rng.normal(size=rows) if number else self.rng.integers(0, 2, rows)
         task = Task("label", self.kind, metric, () if number else ("0", "1"))
         self.terms, self.secret = Terms(Spec((task,), environments), **terms), bytes([seed])
@@ -29,9 +29,9 @@ class Benchmark:
     def model(self, noise=1.0):
         """About 69% accurate at the default noise."""
         guess = self.truth + noise * self.rng.normal(size=self.rows)
-        if self.kind is TaskKind.PROBABILITY:
+        if self.kind == TaskKind.PROBABILITY:
             return {"label": 1 / (1 + np.exp(0.5 - guess))}
-        return {"label": (guess > 0.5).astype(int) if self.kind is TaskKind.CLASS else guess}
+        return {"label": (guess > 0.5).astype(int) if self.kind == TaskKind.CLASS else guess}
 
     def ranked(self, *noises):
         return [self.scorer.rank(self.model(noise)) for noise in noises]
@@ -42,7 +42,7 @@ class Benchmark:
 def test_nothing_before_close_depends_on_a_reserve_label(metric, environments):
     bench = Benchmark(metric, environments=environments)
     models = [bench.model() for _ in range(3)]
-    changed = 1000 * bench.truth + 1 if bench.kind is TaskKind.NUMBER else 1 - bench.truth
+    changed = 1000 * bench.truth + 1 if bench.kind == TaskKind.NUMBER else 1 - bench.truth
     other = bench.scorer_for(np.where(bench.split == Part.RESERVE, changed, bench.truth))
 
     def outputs(scorer):

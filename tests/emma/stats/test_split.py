@@ -17,7 +17,7 @@ BY_TIME = SplitPlan(by_time=True)
 
 def split(values, plan=None, secret=b"secret", **columns):
     kind = TaskKind.NUMBER if values.dtype == float else TaskKind.CLASS
-    spec = Spec((Task("label", kind, "accuracy" if kind is TaskKind.CLASS else "mae"),))
+    spec = Spec((Task("label", kind, "accuracy" if kind == TaskKind.CLASS else "mae"),))
     return draw_split(spec, Labels({"label": values}, **columns), plan or SplitPlan(), secret)
 
 
