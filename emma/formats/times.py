@@ -21,7 +21,7 @@ _REMEDY = "Write dates as 2024-01-31, and any time zone as an offset such as +01
 def read_times(cells: pl.Series, report: Report) -> Array:
     flag_empty(cells, report)
     if not cells.str.contains(_COMPACT).all() and (numbers := numbers_or_none(cells)) is not None:
-        return read_numbers(numbers.fill_null(0).to_numpy(), None, report)
+        return read_numbers(numbers.fill_null(0), None, report)
     distinct = cells.drop_nulls().unique().to_list()
     day_first = _day_first(distinct, cells, report)
     days = {text: _days(text, day_first) for text in distinct}

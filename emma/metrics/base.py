@@ -159,7 +159,7 @@ class SumMetric(Metric):
         statistics, weights = self.row_statistics(labels, predictions), rows.weights
         count = len(predictions) if weights is None else float(weights.sum())
         totals = np.array([s.sum() if weights is None else s @ weights for s in statistics], float)
-        if math.isnan(score := self.score(totals, count)):
+        if math.isnan(score := float(self.score(totals, count))):
             return None
         slopes = self.gradient(totals, count) / count
         influence = statistics[0] * slopes[0]
@@ -196,7 +196,7 @@ class JackknifeMetric(Metric):
         """NaN where the metric is undefined."""
 
     def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
-        score = self.score(labels, predictions)
+        score = float(self.score(labels, predictions))
         if not math.isfinite(score):
             return None
         blocks = np.arange(len(labels)) if rows.blocks is None else rows.blocks

@@ -62,12 +62,16 @@ class Plugin(JackknifeMetric):
         """Whether the score changes when the classes change places."""
         count = max(len(self.classes), 3)
         labels, right = self._example(count)
-        wrong = np.concatenate([right[1:count], right[:1], right[count:]])
-        rows = np.flatnonzero(np.arange(len(labels)) != 1)  # so that no two classes fare alike
-        labels, wrong = labels[rows], wrong[rows]
-        order = np.roll(np.arange(count), 1)
-        moved = order[wrong] if wrong.ndim == 1 else wrong[:, np.argsort(order)]
-        return not math.isclose(self.score(labels, wrong), self.score(order[labels], moved))
+        # Many rows and uneven mistakes, so that no two classes fare alike by accident.
+        rows = np.random.default_rng(0).integers(len(labels), size=(2, 10 * len(labels)))
+        labels, guesses = labels[rows[0]], right[np.where(rows[1] % 3, rows[0], rows[1] // 2)]
+        score = self.score(labels, guesses)
+        # Every order can be reached by rotating the classes and swapping the first two.
+        for order in np.roll(np.arange(count), 1), np.array([1, 0, *range(2, count)]):
+            moved = order[guesses] if guesses.ndim == 1 else guesses[:, np.argsort(order)]
+            if not math.isclose(score, self.score(order[labels], moved)):
+                return True
+        return False
 
     def best_constant(self, labels: Array, perfect: Array) -> Array:
         if self.kind == TaskKind.PROBABILITY:
