@@ -14,12 +14,16 @@ from emma_site.celery import app
 
 logger = logging.getLogger(__name__)
 
-_ALONE: dict[str, Any] = {"without_gossip": True, "without_heartbeat": True, "without_mingle": True}
+_NO_PEERS: dict[str, Any] = {
+    "without_gossip": True,
+    "without_heartbeat": True,
+    "without_mingle": True,
+}
 
 
 @task_prerun.connect
 def _drop_broken_connections(task: Any, **_: Any) -> None:
-    """As before a request. Celery's own way is to connect anew for every task."""
+    """Do what Django does before a request. Celery would reconnect for every task."""
     if not task.request.is_eager:
         close_old_connections()
 
@@ -30,7 +34,7 @@ def start_beside_web() -> None:
     # After each query a request must win the interpreter back from a job, which takes this long.
     sys.setswitchinterval(0.001)
     # With a limit on prefetching, this loop would sleep 2 s before it saw a thread come free.
-    worker = app.WorkController(pool="threads", concurrency=2, prefetch_multiplier=0, **_ALONE)
+    worker = app.WorkController(pool="threads", concurrency=2, prefetch_multiplier=0, **_NO_PEERS)
 
     def work() -> None:
         try:
@@ -45,7 +49,7 @@ def start_beside_web() -> None:
 
 def run_worker(threads: int) -> int:
     """Take jobs from Redis until told to stop. Returns the exit code."""
-    worker = app.Worker(pool="threads", concurrency=threads, quiet=True, **_ALONE)
+    worker = app.Worker(pool="threads", concurrency=threads, quiet=True, **_NO_PEERS)
     _start_schedule()
     worker.start()
     return int(worker.exitcode or 0)

@@ -21,11 +21,11 @@ class AppendSlash(CommonMiddleware):
     response_redirect_class = _SameMethodRedirect
 
 
-def screen(handle: Handler) -> Handler:
-    """Runs before anything reads the request's body or address."""
+def check_request(handle: Handler) -> Handler:
+    """Refuse oversized or malformed requests unread, and find the client's address."""
     proxies, most_mb = settings.EMMA_PROXY_COUNT, settings.EMMA_MAX_REQUEST_MB
 
-    def screened(request: HttpRequest) -> HttpResponseBase:
+    def checked(request: HttpRequest) -> HttpResponseBase:
         meta = request.META
         length = str(meta.get("CONTENT_LENGTH", ""))
         if length.isdecimal() and int(length) > most_mb * 10**6:
@@ -36,10 +36,10 @@ def screen(handle: Handler) -> Handler:
         if "\0" in request.path or "%00" in meta.get("QUERY_STRING", ""):
             return not_found(request)
         if proxies:
-            # Each proxy appends the address it saw; anything before those is the client's word.
+            # Each proxy appends the address it saw; anything before those could be forged.
             hops = meta.get("HTTP_X_FORWARDED_FOR", "").split(",")
             with suppress(IndexError, ValueError):
                 meta["REMOTE_ADDR"] = str(ip_address(hops[-proxies].strip()))
         return handle(request)
 
-    return screened
+    return checked

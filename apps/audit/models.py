@@ -49,7 +49,7 @@ class Entry(models.Model):
 
 
 class Cosignature(models.Model):
-    """A co-steward's word that it has checked the log up to `size`."""
+    """A co-steward's signature saying that it has checked the log up to `size`."""
 
     log = models.ForeignKey(Log, models.PROTECT, related_name="cosignatures", db_index=False)
     size = models.PositiveBigIntegerField()
@@ -66,7 +66,7 @@ class Cosignature(models.Model):
 
 
 class Stamp(models.Model):
-    """An RFC 3161 authority's word that the first `size` entries existed at `time`."""
+    """An RFC 3161 time stamp, which shows that the first `size` entries existed at `time`."""
 
     log = models.ForeignKey(Log, models.PROTECT, related_name="stamps", db_index=False)
     size = models.PositiveBigIntegerField()

@@ -13,7 +13,7 @@ from emma.stats.figures import Cell
 
 
 class Record(msgspec.Struct, gc=False):
-    """As `api.RowSerializer` describes it."""
+    """A row in JSON. `api.RowSerializer` describes its fields."""
 
     rank: int | None
     team: str

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Any
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
@@ -19,6 +19,7 @@ from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board, Kind, read_figure, rows_of
 from apps.submissions.models import Status
 from emma.ledger.board import BoardRow
+from emma.ledger.board import Kind as ExportedKind
 from emma.ledger.entries import event_type
 from emma.ledger.events.governance import BenchmarkChanged, DeadlineSet, PolicyChanged
 from emma.ledger.events.releases import RowsReused
@@ -141,7 +142,7 @@ def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
         "ranking_looks",
         "entry__index",
     ):
-        called: Literal["board", "test", "validation"] = "board"
+        called: ExportedKind = "board"
         if kind == LeaderboardRow.Kind.TEST:
             called = "validation" if release in used else "test"
         figure = read_figure(disclosed)

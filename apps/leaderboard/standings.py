@@ -95,7 +95,7 @@ class Board:
 
     @property
     def looks(self) -> int:
-        """By all the teams that have a row."""
+        """The number of looks taken by all the teams that have a row."""
         return self._totals[1]
 
     def __getitem__(self, span: slice) -> list[Standing]:
@@ -117,7 +117,7 @@ class Board:
         return list(self.rows.values_list("entrant_id", *map(F, columns)))
 
     def standings_at(self, places: Mapping[int, int]) -> list[Standing]:
-        """For these entrants and in their order, given each one's place from the top."""
+        """Read the rows of these entrants, in this order, given each one's place from the top."""
         found = self.rows.filter(entrant__in=list(places)).order_by()
         rows = {row.entrant: row for row in self._read(found)}
         for entrant, row in rows.items():
@@ -134,7 +134,7 @@ class Board:
         return next(iter(self.standings_at({entrant.pk: place})), None)
 
     def standings_of(self, entrants: Sequence[int]) -> dict[int, Standing]:
-        """For teams scattered over the board, whose ranks come from one walk down it."""
+        """Read the rows of these entrants, finding all their ranks with one query."""
         order = enumerate(self.places("unranked"), 1)
         places = {entrant: place for place, (entrant, _) in order if entrant in entrants}
         return {row.entrant: row for row in self.standings_at(places)}

@@ -110,7 +110,7 @@ def use_same_digits(rows: Iterable[Standing]) -> None:
 
 
 def _column(scores: Sequence[float | None]) -> list[str]:
-    """A cell's step is not disclosed, so a column takes the digits that its cells need."""
+    """Format a breakdown column. Its rounding is not disclosed, so use the digits it needs."""
     places = [Decimal(repr(value)).normalize().as_tuple().exponent for value in scores if value]
     largest = max((abs(value) for value in scores if value), default=1)
     finest = min(10.0**-_MOST_CELL_DECIMALS, largest / 100)

@@ -15,7 +15,7 @@ from django.template import RequestContext, Template
 from emma.formats.limits import MAX_UPLOAD_BYTES
 from emma_site.celery import SCHEDULE, app
 from emma_site.logs import JsonFormatter
-from emma_site.middleware import screen
+from emma_site.middleware import check_request
 from emma_site.storage import PrivateFolder
 
 SECRET = "Zx9-_" + "k" * 38
@@ -57,7 +57,7 @@ def test_logs_hide_secrets(text):
 def test_only_trusted_proxies_name_the_client(rf, settings, proxies, forwarded, expected):
     settings.EMMA_PROXY_COUNT = proxies
     request = rf.get("/", headers={"X-Forwarded-For": forwarded})
-    assert screen(lambda request: request.META["REMOTE_ADDR"])(request) == expected
+    assert check_request(lambda request: request.META["REMOTE_ADDR"])(request) == expected
 
 
 @pytest.mark.parametrize("path", ["/accounts/login/", "/api/v1/schema/"])
@@ -69,7 +69,7 @@ def test_an_oversized_request_is_refused_unread(client, path):
 
 def test_the_largest_file_gets_through(rf):
     request = rf.post("/", CONTENT_LENGTH=str(MAX_UPLOAD_BYTES + 10**6))
-    assert screen(lambda request: "handled")(request) == "handled"
+    assert check_request(lambda request: "handled")(request) == "handled"
 
 
 @pytest.mark.parametrize("path", ["/admin/", "/files/x", "/teams/join/%00/", "/teams/?q=%00"])
