@@ -67,3 +67,16 @@ class Refusal(Value, frozen=True):
     retry_at: datetime | None = None
     problems: tuple[Problem, ...] = ()
     evidence: dict[str, float | int | str] = {}
+
+
+class Unverified(Exception):
+    """A log, checkpoint, receipt or stamp is not what it claims to be."""
+
+
+class Violation(Unverified):
+    """An entry of a log that the rules forbid."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        super().__init__(f"Entry {index}: {cause}")
+        self.index = index
+        self.cause = cause

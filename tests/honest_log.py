@@ -14,9 +14,9 @@ from itertools import count
 import pytest
 from msgspec.structs import replace
 
+from emma.errors import Violation
 from emma.ledger import checkpoints, entries, export, receipts, tree
 from emma.ledger.board import BoardRow
-from emma.ledger.errors import Violation
 from emma.ledger.events import Statement, attempts, governance, registrations, releases
 from emma.ledger.replay import LogState
 from emma.ledger.signing import SigningKey, canonical

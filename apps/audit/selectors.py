@@ -72,7 +72,7 @@ def export(log: Log, board_rows: Callable[[], Iterable[BoardRow]]) -> Iterator[b
     latest = log.cosignatures.filter(size__lte=log.size).values("key").annotate(last=Max("size"))
     cosigned = [checkpoint(log, size) for size in sorted({each["last"] for each in latest})]
     stamps = [
-        export_format.Stamp(stamp.size, bytes(stamp.response))
+        export_format.ExportedStamp(stamp.size, bytes(stamp.response))
         for stamp in log.stamps.filter(size__lte=log.size).order_by("size")
     ]
     return export_format.write(_key(), checkpoint(log), all_entries(log), rows, cosigned, stamps)

@@ -7,9 +7,8 @@ from django.utils import timezone
 
 from apps.audit import selectors
 from apps.audit.models import Entry, Log
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints, entries
-from emma.ledger.errors import Unverified
 from emma.ledger.events import Event
 from emma.ledger.tree import Frontier
 

@@ -8,8 +8,8 @@ from django.db.models import F
 
 from apps.audit import selectors, services
 from apps.audit.models import Log
+from emma.errors import Unverified
 from emma.ledger import stamps
-from emma.ledger.errors import Unverified
 
 logger = logging.getLogger(__name__)
 

@@ -1,8 +1,25 @@
-"""The subcommands of `emma` that act on a server's own database, one module for each."""
+"""The `emma` command, with the subcommands that act on a server's own database."""
 
 import os
 
+from emma.cli.commands import COMMANDS
 from emma.cli.group import LazyCommands
 
-main = LazyCommands("emma.cli.commands", __name__)
+# Each command's module and function.
+_SERVER_COMMANDS = {
+    "archive": "apps.commands.backups:archive",
+    "backup": "apps.commands.backups:backup",
+    "close": "apps.commands.releases:close",
+    "create": "apps.commands.create:command",
+    "manage": "apps.commands.serving:manage",
+    "open": "apps.commands.releases:open_command",
+    "restore": "apps.commands.backups:restore",
+    "role": "apps.commands.people:role",
+    "rotate": "apps.commands.releases:rotate",
+    "team": "apps.commands.people:team",
+    "up": "apps.commands.serving:up",
+    "worker": "apps.commands.serving:worker",
+}
+
+main = LazyCommands(COMMANDS | _SERVER_COMMANDS)
 main.callback = lambda: os.environ.setdefault("DJANGO_SETTINGS_MODULE", "emma_site.settings")

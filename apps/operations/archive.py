@@ -1,6 +1,6 @@
 """A benchmark's public record as plain files that open with no server.
 
-The site's own pages are rendered for a stranger, so an archive can hold nothing that is not public.
+The site's pages are rendered for a signed-out visitor, so an archive holds only what is public.
 """
 
 import base64
@@ -10,7 +10,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
+from tempfile import TemporaryFile
 from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
@@ -18,15 +20,20 @@ from django.contrib.staticfiles import finders
 from django.contrib.staticfiles.storage import staticfiles_storage
 from django.core.exceptions import PermissionDenied
 from django.core.handlers.wsgi import WSGIRequest
-from django.http import Http404, HttpResponse
+from django.http import FileResponse, Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import redirect
 from django.template.loader import render_to_string
 from django.templatetags.static import static
 from django.urls import Resolver404, resolve, reverse
 from django.utils import timezone
 from django.utils.text import slugify
+from django.views.decorators.http import require_POST
 
+from apps.accounts.access import allow
+from apps.accounts.forms import problems_to
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark
+from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import get_benchmark
 from apps.leaderboard.selectors import exported_rows
 from apps.operations.snapshot import snapshot
@@ -44,8 +51,23 @@ _MAIN = re.compile(r"<main\b[^>]*>")
 LOG = "log.jsonl"
 
 
-def archive(slug: str) -> Iterator[tuple[str, Iterable[bytes]]]:
-    """Each file's name and content, all as of one moment. Read a content before asking for more."""
+@allow(operates, on=get_benchmark)
+@require_POST
+def download_archive(request: HttpRequest, benchmark: Benchmark) -> HttpResponseBase:
+    """Built whole before it is sent, so that a slow reader holds no snapshot open."""
+    with problems_to(request):
+        file = TemporaryFile()  # noqa: SIM115 (the response closes it)
+        with ZipFile(file, "w", ZIP_DEFLATED) as zipped:
+            for name, content in archive_files(benchmark.slug):
+                with zipped.open(f"{benchmark.slug}/{name}", "w", force_zip64=True) as member:
+                    member.writelines(content)
+        file.seek(0)
+        return FileResponse(file, as_attachment=True, filename=f"{benchmark.slug}-archive.zip")
+    return redirect("manage", benchmark.slug)
+
+
+def archive_files(slug: str) -> Iterator[tuple[str, Iterable[bytes]]]:
+    """Yield each file's name and chunks, from one snapshot. Read each file before the next."""
     with snapshot():
         try:
             benchmark = get_benchmark(AnonymousUser(), slug)
@@ -55,7 +77,7 @@ def archive(slug: str) -> Iterator[tuple[str, Iterable[bytes]]]:
         yield from _Site(benchmark).files()
 
 
-class _Stranger(WSGIRequest):
+class _AnonymousRequest(WSGIRequest):
     def __init__(self, address: str) -> None:
         site, wanted = urlsplit(settings.EMMA_URL), urlsplit(address)
         super().__init__(
@@ -94,22 +116,28 @@ class _Site:
             "checkpoint": audit.checkpoint(log),
             "key": audit.log_key(log),
         }
-        page = render_to_string("operations/archive_verify.html", context, _Stranger(self._home))
-        yield "verify.html", [self._detached(page, self._home)]
+        page = render_to_string(
+            "operations/archive_verify.html", context, _AnonymousRequest(self._home)
+        )
+        yield "verify.html", [self._with_local_links(page, self._home)]
         while self._waiting:
             address = self._waiting.popleft()
-            if response := _Stranger(address).answer():
+            if response := _AnonymousRequest(address).answer():
                 name = self._names[address]
                 is_page = name.endswith(".html")
                 yield (
                     name,
-                    [self._detached(response.text, address) if is_page else response.content],
+                    [
+                        self._with_local_links(response.text, address)
+                        if is_page
+                        else response.content
+                    ],
                 )
         for name, file in self._assets.items():
             yield name, [file.read_bytes()]
 
-    def _detached(self, page: str, address: str) -> bytes:
-        """With its links pointing into the archive. One that cannot is left as plain text."""
+    def _with_local_links(self, page: str, address: str) -> bytes:
+        """Point the page's links into the archive. A link to anything else becomes plain text."""
 
         def relink(found: re.Match[str]) -> str:
             target = self._target(found[1], html.unescape(found[2]), address)
@@ -132,7 +160,7 @@ class _Site:
         query = sorted(pair for pair in parse_qsl(parts.query) if pair != ("page", "1"))
         address = f"{parts.path}?{urlencode(query)}".removesuffix("?")
         if attribute == "data-board":  # a page on disk may not fetch another file
-            chart = _Stranger(address).answer()
+            chart = _AnonymousRequest(address).answer()
             return f"data:;base64,{base64.b64encode(chart.content).decode()}" if chart else None
         if parts.path == reverse("api_audit_export", args=[self._benchmark.slug]):
             return LOG

@@ -1,6 +1,6 @@
 from django.urls import URLPattern, path
 
-from apps.operations.archive_download import download_archive
+from apps.operations.archive import download_archive
 from apps.operations.metrics import metrics
 from apps.operations.personal import views as personal
 from apps.operations.queue import queue

@@ -1,7 +1,6 @@
-"""The `emma` command. Each module of a commands package is a subcommand, named after its file."""
+"""The group that loads `emma`'s subcommands, and the options and output that they share."""
 
 import ast
-import importlib
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
@@ -43,31 +42,26 @@ class BadInputExit(click.ClickException):
 class LazyCommands(click.Group):
     """Imports only the command asked for, so that `emma score` never waits for Django."""
 
-    def __init__(self, *packages: str, distribution: str = "emma") -> None:
+    def __init__(self, commands: dict[str, str], distribution: str = "emma") -> None:
         super().__init__(
             "emma", help="EMMA keeps a leaderboard true, and lets an outsider prove it."
         )
         click.version_option(package_name=distribution)(self)
-        self._modules = {
-            module.name.replace("_", "-"): (package, module.name)
-            for package in packages
-            for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
-            if not module.name.startswith("_")
-        }
+        self._locations = commands
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(self._modules)
+        return sorted(self._locations)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Reads each summary from the source. Importing every command would take over a second."""
-        rows = [(name, _summary(*self._modules[name])) for name in self.list_commands(ctx)]
+        rows = [(name, _summary(self._locations[name])) for name in self.list_commands(ctx)]
         with formatter.section("Commands"):
             formatter.write_dl(rows)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self._modules:
+        if cmd_name not in self._locations:
             return None
-        command: click.Command = importlib.import_module(".".join(self._modules[cmd_name])).command
+        command: click.Command = pkgutil.resolve_name(self._locations[cmd_name])
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -77,8 +71,10 @@ class LazyCommands(click.Group):
             raise BadInputExit(str(error)) from error
 
 
-def _summary(package: str, module: str) -> str:
+def _summary(location: str) -> str:
+    path, _, function = location.partition(":")
+    package, _, module = path.rpartition(".")
     source = pkgutil.get_data(package, f"{module}.py") or b""
     functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
-    text = ast.get_docstring(next(each for each in functions if each.name == "command")) or ""
+    text = ast.get_docstring(next(each for each in functions if each.name == function)) or ""
     return text.partition("\n\n")[0]

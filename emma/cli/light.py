@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from emma.cli.commands import COMMANDS
 from emma.cli.group import BadInputExit, LazyCommands
 
 # These commands may read a labels or predictions file, and need nothing else.
@@ -39,4 +40,4 @@ def _what_to_install(name: str | None) -> BadInputExit:
     )
 
 
-main = _LightCommands("emma.cli.commands", distribution="emma-client")
+main = _LightCommands(COMMANDS, distribution="emma-client")

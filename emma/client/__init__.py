@@ -1,7 +1,7 @@
 """A small client for the REST API. docs/client.md shows it at work."""
 
-from emma.client.answers import Allowance, Refused, Submission, Verdict
 from emma.client.client import Client
 from emma.client.connection import Unreachable
+from emma.client.replies import Allowance, Refused, Submission, Verdict
 
 __all__ = ["Allowance", "Client", "Refused", "Submission", "Unreachable", "Verdict"]

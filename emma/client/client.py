@@ -9,11 +9,12 @@ from urllib.parse import quote
 import httpx
 import msgspec
 
-from emma.client.answers import Allowance, Benchmark, Refused, Submission, Verdict
 from emma.client.connection import Unreachable, connect
+from emma.client.replies import Allowance, BenchmarkInfo, Refused, Submission, Verdict
 from emma.errors import BadInput
 from emma.formats.limits import check_size
 from emma.models.packing import read_model
+from emma.terms import Track
 
 T = TypeVar("T")
 # A file's path or bytes, or predictions by id.
@@ -41,8 +42,8 @@ class Client:
         """Raises `Refused` if the server does not know the token."""
         self._call("GET", "benchmarks/", params={"page_size": 1})
 
-    def benchmark(self, slug: str) -> Benchmark:
-        return self._get(_under(slug), Benchmark)
+    def benchmark(self, slug: str) -> BenchmarkInfo:
+        return self._get(_under(slug), BenchmarkInfo)
 
     def download(self, slug: str, name: str) -> bytes:
         path = f"releases/{self.benchmark(slug).release}/files/{quote(name, safe='')}"
@@ -56,9 +57,7 @@ class Client:
 
         Returns the line that says how predictions were read.
         """
-        from emma.client.checking import check_locally  # loads polars, which nothing else needs
-
-        return check_locally(
+        return _check_locally(
             self.benchmark(slug),
             lambda name: self.download(slug, name),
             _read(entry),
@@ -147,6 +146,26 @@ class _Watched(io.BytesIO):
         if self._watch:
             self._watch(self.tell(), self._size)
         return block
+
+
+def _check_locally(
+    benchmark: BenchmarkInfo, download: Callable[[str], bytes], file: bytes, column: str
+) -> str:
+    """Run the server's own format check. In the light install, it needs the extra `files`."""
+    from emma import models
+    from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
+    from emma.formats.predictions import read_prediction_file
+    from emma.formats.sample import read_sample_ids
+
+    if not (benchmark.terms and benchmark.rows and benchmark.files):
+        raise BadInput(f"{benchmark.slug} has not opened, so there is nothing to check against.")
+    if benchmark.terms.track is Track.PREDICTIONS:
+        ids = read_sample_ids(download(SAMPLE_FILE))
+        return read_prediction_file(file, benchmark.terms.spec, ids, column).read_as
+    signature = msgspec.json.decode(download(SIGNATURE_FILE), type=models.Signature)
+    batch = models.practice_batch(signature)
+    models.check_model(file, signature, batch, held_out_rows=benchmark.rows)
+    return ""
 
 
 def _accepted(reply: httpx.Response) -> httpx.Response:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from emma.ledger.errors import Unverified
+from emma.errors import Unverified
 from emma.ledger.replay import LogState
 from emma.ledger.replay.records import LoggedRelease, LoggedTeam
 from emma.rules import Stage

@@ -7,8 +7,7 @@ import re
 from base64 import b64decode, b64encode
 from hashlib import sha256
 
-from emma.errors import BadInput
-from emma.ledger.errors import Unverified
+from emma.errors import BadInput, Unverified
 from emma.ledger.signing import SigningKey, signed_bytes
 from emma.values import Value
 

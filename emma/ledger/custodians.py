@@ -1,13 +1,13 @@
 """Who held each release, and how much of the log a co-steward has vouched for."""
 
+from emma.errors import Unverified
 from emma.ledger import checkpoints
 from emma.ledger.checkpoints import Checkpoint
-from emma.ledger.errors import Unverified
 from emma.ledger.replay import LogState
-from emma.ledger.report import Custodian, Pins, Report
+from emma.ledger.report import Pins, ReleaseCustody, Verification
 
 
-def check_custodians(state: LogState, pins: Pins, report: Report) -> None:
+def check_custodians(state: LogState, pins: Pins, report: Verification) -> None:
     pinned_before = False
     for release in state.releases.values():
         if release.seal is None:
@@ -18,7 +18,7 @@ def check_custodians(state: LogState, pins: Pins, report: Report) -> None:
         if pins.steward_keys and not pinned and (release.custody == "steward" or pinned_before):
             raise Unverified(f"{name} is sealed with {key}, which is not a pinned key.")
         pinned_before |= pinned
-        report.custodians.append(Custodian(release.number, release.custody, key, pinned))
+        report.custodians.append(ReleaseCustody(release.number, release.custody, key, pinned))
         if release.custody == "operator":
             report.notices.append(f"{name} is in operator custody: its scores are on trust.")
         elif not pinned:
@@ -36,7 +36,7 @@ def check_custodians(state: LogState, pins: Pins, report: Report) -> None:
         raise Unverified("No release in this log is sealed with the pinned steward key.")
 
 
-def check_cosignatures(notes: dict[str, Checkpoint], pins: Pins, report: Report) -> None:
+def check_cosignatures(notes: dict[str, Checkpoint], pins: Pins, report: Verification) -> None:
     """`notes` are already known to be checkpoints of this log."""
     for custodian in report.custodians:
         for note, checkpoint in notes.items():

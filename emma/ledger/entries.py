@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from emma.ledger.errors import Unverified
+from emma.errors import Unverified
 from emma.ledger.events import (
     Event,
     Statement,

@@ -28,7 +28,7 @@ class Header(Value, frozen=True):
     rows: _Count
 
 
-class Stamp(Value, frozen=True):
+class ExportedStamp(Value, frozen=True):
     size: _Count
     response: bytes
 
@@ -48,7 +48,7 @@ def write(
     entries: Iterable[bytes],
     rows: Sequence[BoardRow] = (),
     cosigned: Sequence[str] = (),
-    stamps: Sequence[Stamp] = (),
+    stamps: Sequence[ExportedStamp] = (),
 ) -> Iterator[bytes]:
     """The export, in chunks of whole lines. `entries` are those of the checkpoint `note`."""
     log_key = checkpoints.verifier_key(checkpoints.parse(note).origin, key.public)

@@ -9,10 +9,9 @@ from typing import IO
 
 import msgspec
 
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints, export, receipts
-from emma.ledger.errors import Unverified
-from emma.ledger.report import Pins, Report
+from emma.ledger.report import Pins, Verification
 from emma.ledger.verifier import verify_export
 from emma.values import Value
 
@@ -27,7 +26,7 @@ class _HasCheckpoint(Value, frozen=True):
     checkpoint: str
 
 
-def verify_file(file: IO[bytes], pins: Pins) -> Report:
+def verify_file(file: IO[bytes], pins: Pins) -> Verification:
     """Raises `Unverified` if a check says no, and `BadInput` if there is nothing to check."""
     lines = _lines(file)
     first = next(lines, b"")

@@ -5,11 +5,13 @@ from typing import Literal
 
 import msgspec
 
+from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints, entries, tree
-from emma.ledger.errors import Unverified
+from emma.ledger.digests import ids_digest, pack
 from emma.ledger.events import Statement
-from emma.ledger.openings import Opening
-from emma.ledger.report import Pins, Report, open_checkpoint
+from emma.ledger.events.attempts import AttemptAccepted
+from emma.ledger.openings import Opening, Parsing
+from emma.ledger.report import Pins, Verification, open_checkpoint
 from emma.ledger.signing import SigningKey, signed_by, signed_json
 from emma.secret import salted_digest
 from emma.values import Value
@@ -36,7 +38,7 @@ def issue(
     return msgspec.structs.replace(unsigned, signature=key.sign(unsigned))
 
 
-def verify_receipt(data: bytes, pins: Pins) -> Report:
+def verify_receipt(data: bytes, pins: Pins) -> Verification:
     try:
         receipt = msgspec.json.decode(data, type=Receipt)
     except (ValueError, RecursionError) as error:
@@ -72,3 +74,29 @@ def verify_receipt(data: bytes, pins: Pins) -> Report:
     elif pins.steward_keys and not report.cosigned:
         report.notices.append("Nothing in this receipt is signed by the pinned steward key.")
     return report
+
+
+def check_upload(report: Verification, file: bytes, sample: bytes | None, column: str = "") -> None:
+    """Check that `file` is the upload of a verified receipt. `sample` is its release's sample."""
+    event = report.entry.event if report.entry else None
+    opening = next((each for each in report.withheld if each.field == "digest"), None)
+    if not (isinstance(event, AttemptAccepted) and opening):
+        raise BadInput("Only a receipt for an upload can be checked against a file.")
+    content = _parsed(file, opening.parsing, sample, column) if opening.parsing else file
+    if salted_digest(opening.salt, content) != event.digest:
+        raise Unverified("The file is not the one that the receipt is for.")
+    report.file_matches = True
+
+
+def _parsed(file: bytes, parsing: Parsing, sample: bytes | None, column: str) -> bytes:
+    # The light install may lack the reader, and no other check needs it.
+    from emma.formats.predictions import read_predictions
+    from emma.formats.sample import read_sample_ids
+
+    if sample is None:
+        raise BadInput("Predictions are hashed in the sample file's order. Give it with --sample.")
+    ids = read_sample_ids(sample)
+    # In another order, the same values would stand for other predictions.
+    if ids.has_nulls() or ids_digest(ids) != parsing.ids_digest:
+        raise BadInput("This is not the sample file of the receipt's release. Download it again.")
+    return pack(read_predictions(file, parsing.spec, ids, column))

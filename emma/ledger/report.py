@@ -5,11 +5,10 @@ from datetime import datetime
 
 from cryptography.x509 import Certificate
 
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.entries import Entry
-from emma.ledger.errors import Unverified
 from emma.ledger.openings import Opening
 
 
@@ -24,7 +23,7 @@ class Pins:
 
 
 @dataclass(frozen=True)
-class Custodian:
+class ReleaseCustody:
     release: int
     custody: str
     key: str
@@ -32,7 +31,7 @@ class Custodian:
 
 
 @dataclass
-class Report:
+class Verification:
     kind: str  # "export" or "receipt"
     origin: str
     size: int
@@ -42,7 +41,7 @@ class Report:
     cosigned: int = 0  # how many entries a co-steward has vouched for
     notices: list[str] = field(default_factory=list)  # what was not proved
     # Of an export:
-    custodians: list[Custodian] = field(default_factory=list)
+    custodians: list[ReleaseCustody] = field(default_factory=list)
     counts: dict[str, int] = field(default_factory=dict)
     extends: list[int] = field(default_factory=list)  # the sizes of the older checkpoints
     stamped: int = 0
@@ -54,7 +53,9 @@ class Report:
     file_matches: bool = False
 
 
-def open_checkpoint(kind: str, note: str, named_key: str, pins: Pins) -> tuple[Checkpoint, Report]:
+def open_checkpoint(
+    kind: str, note: str, named_key: str, pins: Pins
+) -> tuple[Checkpoint, Verification]:
     """Check a file's checkpoint against the key that it names, and that against the pinned one."""
     try:
         key = checkpoints.public_key(named_key)
@@ -63,7 +64,9 @@ def open_checkpoint(kind: str, note: str, named_key: str, pins: Pins) -> tuple[C
     if pins.log_key not in (None, key):
         raise Unverified(f"The {kind} is signed with {named_key}, which is not the pinned key.")
     checkpoint = checkpoints.verified(note, key)
-    report = Report(kind, checkpoint.origin, checkpoint.size, note, named_key, bool(pins.log_key))
+    report = Verification(
+        kind, checkpoint.origin, checkpoint.size, note, named_key, bool(pins.log_key)
+    )
     if not report.pinned:
         report.notices.append(
             "The log's key was not pinned. It came from the file itself, and anyone can make a "

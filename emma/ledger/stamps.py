@@ -8,8 +8,8 @@ import httpx
 import rfc3161_client as tsp
 from cryptography.x509 import Certificate
 
+from emma.errors import Unverified
 from emma.ledger.checkpoints import Checkpoint
-from emma.ledger.errors import Unverified
 
 # How far an entry's time may contradict a stamp. A stamp is kept only if the two clocks agree
 # within a third of this, so a server's wrong clock cannot make its own log fail for ever.

@@ -8,14 +8,14 @@ from typing import TypeVar
 
 import msgspec
 
+from emma.errors import Unverified, Violation
 from emma.ledger import checkpoints, export, stamps
 from emma.ledger.board import BoardRow, check_board
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.custodians import check_cosignatures, check_custodians
-from emma.ledger.errors import Unverified, Violation
 from emma.ledger.replay import LogState
 from emma.ledger.replay.signatures import on_all_cores
-from emma.ledger.report import Pins, Report, open_checkpoint
+from emma.ledger.report import Pins, Verification, open_checkpoint
 from emma.ledger.signing import signed_by
 from emma.rules import Status
 
@@ -49,12 +49,12 @@ class _Lines:
             raise Unverified(f"The export has something else for {what}: {error}.") from error
 
 
-def verify_export(source: Iterable[bytes], pins: Pins) -> Report:
+def verify_export(source: Iterable[bytes], pins: Pins) -> Verification:
     """`source` gives the lines without their endings. Raises `Unverified` at the first fault."""
     lines = _Lines(source)
     header = lines.record(export.Header, "its header")
     checkpoint, report = open_checkpoint("export", header.checkpoint, header.key, pins)
-    stamped = [lines.record(export.Stamp, "a time stamp") for _ in range(header.stamps)]
+    stamped = [lines.record(export.ExportedStamp, "a time stamp") for _ in range(header.stamps)]
     older = [_older(note, header.key, checkpoint) for note in pins.since]
     cosigned = {note: checkpoints.verified(note, header.key) for note in header.cosigned}
 
@@ -122,7 +122,10 @@ def _require_prefix(prefixes: dict[int, _Prefix], checkpoint: Checkpoint, what: 
 
 
 def _check_stamps(
-    stamped: list[export.Stamp], prefixes: dict[int, _Prefix], pins: Pins, report: Report
+    stamped: list[export.ExportedStamp],
+    prefixes: dict[int, _Prefix],
+    pins: Pins,
+    report: Verification,
 ) -> None:
     for stamp in stamped:
         prefix = _prefix(prefixes, stamp.size, "a time stamp")

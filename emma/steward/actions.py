@@ -10,9 +10,8 @@ from emma.custody.custodian import check_source
 from emma.custody.regeneration import why_secret_is_withheld
 from emma.custody.vault import Generated
 from emma.data import Dataset
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints
-from emma.ledger.errors import Unverified
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.events.releases import ReleaseSealed, SecretPublished
 from emma.ledger.replay.records import LoggedRelease

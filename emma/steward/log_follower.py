@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from typing import NoReturn
 from uuid import UUID
 
+from emma.errors import Unverified
 from emma.ledger import checkpoints, entries
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.entries import Entry
-from emma.ledger.errors import Unverified
 from emma.ledger.events import Statement
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.tree import Frontier

@@ -8,8 +8,7 @@ from secrets import SystemRandom
 from emma import rules
 from emma.custody.rescoring import Claim, Shown, rescore
 from emma.custody.statements import Signed
-from emma.errors import BadInput
-from emma.ledger.errors import Unverified
+from emma.errors import BadInput, Unverified
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import Stage

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from emma.ledger.errors import Unverified
+from emma.errors import Unverified
 from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided

@@ -23,10 +23,9 @@ from django.db import DataError, IntegrityError, ProgrammingError, connection, t
 from apps.operations import boot
 from apps.operations.backup import container, tables
 from emma.disk import replacing
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.home import home
-from emma.ledger.errors import Unverified
-from emma.ledger.report import Pins, Report
+from emma.ledger.report import Pins, Verification
 from emma.ledger.verifier import verify_export
 
 _VARIABLES = {"secret": "SECRET_KEY", "log": "EMMA_LOG_KEY", "vault": "EMMA_VAULT_KEY"}
@@ -44,7 +43,7 @@ _BAD_ROWS = (DataError, IntegrityError, ProgrammingError, ValidationError)
 Advance = Callable[[str], object]
 
 
-def restore(path: Path, advance: Advance) -> tuple[container.Manifest, list[Report]]:
+def restore(path: Path, advance: Advance) -> tuple[container.Manifest, list[Verification]]:
     advance("Checking")
     manifest = container.check(path)
     new_keys = _adopt(manifest.keys)
@@ -111,7 +110,7 @@ def _cleared_on_failure() -> Iterator[ExitStack]:
         yield undo
 
 
-def _load(path: Path, manifest: container.Manifest, advance: Advance) -> list[Report]:
+def _load(path: Path, manifest: container.Manifest, advance: Advance) -> list[Verification]:
     try:
         schema = tables.models_at(manifest.migrations)
         tables.migrate(manifest.migrations)
@@ -128,7 +127,7 @@ def _load(path: Path, manifest: container.Manifest, advance: Advance) -> list[Re
         raise container.Damaged(f"its tables do not fit together ({error})") from error
 
 
-def _verified_logs(advance: Advance) -> Iterator[Report]:
+def _verified_logs(advance: Advance) -> Iterator[Verification]:
     """As `emma verify` would: every entry, signature and rule, and the boards against them."""
     # These need Django set up.
     from apps.audit.selectors import export

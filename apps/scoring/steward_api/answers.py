@@ -20,8 +20,7 @@ from apps.stewardship.models import Rotation
 from apps.stewardship.rescoring import record_rescore
 from apps.submissions.models import Attempt, Job, Status
 from emma.custody.statements import Opening, Signed, files_digest
-from emma.errors import BadInput
-from emma.ledger.errors import Violation
+from emma.errors import BadInput, Violation
 from emma.ledger.events.attempts import AttemptRanked
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed

@@ -11,9 +11,8 @@ from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_col
 from emma.custody.keys import Tampered
 from emma.custody.regeneration import regenerate
 from emma.data import Dataset, Predictions
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.formats.files import read_path, read_predictions_for
-from emma.ledger.errors import Unverified
 from emma.ledger.export import Header
 from emma.ledger.files import verify_file
 from emma.ledger.replay import LogState

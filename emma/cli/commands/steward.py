@@ -10,9 +10,8 @@ import click
 from emma.cli.credentials import ask_for_token
 from emma.cli.group import echo_json, json_option
 from emma.cli.sealing_options import Sealing, sealing_options
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.home import home as emma_home
-from emma.ledger.errors import Unverified
 from emma.models import RunnerUnavailable
 from emma.steward import actions
 from emma.steward.log_follower import Stopped

@@ -24,11 +24,11 @@ from emma.cli.group import (
     progress_bar,
 )
 from emma.client.connection import connect
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified, Violation
 from emma.ledger import checkpoints, entries
-from emma.ledger.errors import Unverified, Violation
 from emma.ledger.files import read_checkpoint, verify_file
-from emma.ledger.report import Pins, Report
+from emma.ledger.receipts import check_upload
+from emma.ledger.report import Pins, Verification
 
 _BENCHMARK_PATH = re.compile(
     r"(.*?)(?:/api/v1)?/benchmarks/([^/]+)(?:/leaderboard|/log|/releases/\d+)?/?"
@@ -83,7 +83,7 @@ def command(
             stamp_roots=_certificates(stamp_root) if stamp_root else (),
         )
         with _opened(source) as file, progress_bar("Verifying") as show:
-            report = verify_file(io.BufferedReader(_Progress(file, show), 2**20), pins)
+            report = verify_file(io.BufferedReader(_ProgressReader(file, show), 2**20), pins)
         if upload:
             _check_upload(report, upload, sample, prediction_column)
     except Unverified as error:
@@ -98,14 +98,11 @@ def command(
         click.echo("\n".join(_describe(report)))
 
 
-def _check_upload(report: Report, upload: Path, sample: Path | None, column: str) -> None:
-    # The reader is slow to import, and no other check needs it.
-    from emma.formats.files import read_path
-    from emma.ledger.uploads import check_upload
+def _check_upload(report: Verification, upload: Path, sample: Path | None, column: str) -> None:
+    from emma.formats.files import read_path  # the light install may lack the reader
 
-    check_upload(
-        report, read_path(upload, bytes), read_path(sample, bytes) if sample else None, column
-    )
+    sample_bytes = read_path(sample, bytes) if sample else None
+    check_upload(report, read_path(upload, bytes), sample_bytes, column)
 
 
 def _older_checkpoint(path: Path) -> str:
@@ -120,7 +117,7 @@ def _certificates(path: Path) -> tuple[x509.Certificate, ...]:
         raise BadInput(f"{path} holds no certificate in PEM form.") from error
 
 
-class _Progress(io.RawIOBase):
+class _ProgressReader(io.RawIOBase):
     """Reads a file, and reports how much of it has been read."""
 
     def __init__(self, file: IO[bytes], show: Callable[[int, int], None]) -> None:
@@ -180,7 +177,7 @@ def _fetch(client: httpx.Client, url: httpx.URL, file: IO[bytes]) -> httpx.Respo
     return reply
 
 
-def _describe(report: Report) -> Iterator[str]:
+def _describe(report: Verification) -> Iterator[str]:
     def pinned(is_pinned: bool) -> str:
         return "pinned" if is_pinned else "NOT PINNED"
 

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
+from emma.errors import Unverified, Violation
 from emma.ledger import entries
 from emma.ledger.entries import Entry
-from emma.ledger.errors import Unverified, Violation
 from emma.ledger.events import Statement
 from emma.ledger.events.governance import BenchmarkCreated
 from emma.ledger.events.releases import ReleaseSealed

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from emma.ledger.errors import Unverified, Violation
+from emma.errors import Unverified, Violation
 from emma.ledger.signing import signed_json
 
 _BATCH = 500

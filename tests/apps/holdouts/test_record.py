@@ -16,8 +16,8 @@ from apps.holdouts import urls
 from apps.holdouts.services import add_decision
 from apps.scoring.worker import work
 from apps.stewardship.rotation import NewRows, rotate
+from emma.errors import Unverified
 from emma.ledger.board import BoardRow, check_board
-from emma.ledger.errors import Unverified
 from emma.values import from_json
 from tests import world
 from tests.holdouts import SHEET, Holdout

@@ -15,7 +15,7 @@ from apps.stewardship.rotation import end_window, rotate
 from apps.stewardship.tasks import keep_schedule
 from apps.submissions.services import original_file
 from emma.custody import rescoring
-from emma.ledger.errors import Violation
+from emma.errors import Violation
 from emma.stats.figures import Figure
 from emma.terms import Track
 from tests import world

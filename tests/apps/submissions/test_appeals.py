@@ -13,8 +13,7 @@ from apps.submissions.appeals import decide_appeal, file_appeal
 from apps.submissions.services import choose_final
 from apps.submissions.states import allowance_of
 from emma.custody.predictions import AttemptPredictions
-from emma.errors import BadInput
-from emma.ledger.errors import Violation
+from emma.errors import BadInput, Violation
 from emma.ledger.events.oversight import AppealDecided
 from emma.models.limits import FailureKind, ModelFailed
 from tests import world

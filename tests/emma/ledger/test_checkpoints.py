@@ -1,8 +1,7 @@
 import pytest
 
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints
-from emma.ledger.errors import Unverified
 from tests.honest_log import LOG_KEY, ORIGIN, STEWARD_KEY
 
 HEAD = checkpoints.Checkpoint(ORIGIN, 7, bytes(range(32)))

@@ -6,7 +6,7 @@ from io import BytesIO
 import pytest
 from msgspec.structs import replace
 
-from emma.ledger.errors import Unverified, Violation
+from emma.errors import Unverified, Violation
 from emma.ledger.events import attempts, governance, registrations, releases
 from emma.ledger.files import verify_file
 from emma.ledger.report import Pins

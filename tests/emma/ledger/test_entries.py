@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from emma.errors import Unverified
 from emma.ledger import entries
-from emma.ledger.errors import Unverified
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.governance import TeamAdmitted

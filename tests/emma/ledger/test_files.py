@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.ledger import files, receipts
-from emma.ledger.errors import Unverified
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged
 from emma.ledger.openings import Opening
 from emma.ledger.report import Pins

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from emma.errors import Reason, Refusal
+from emma.errors import Reason, Refusal, Violation
 from emma.guard.cap import allowance
-from emma.ledger.errors import Violation
 from emma.ledger.events import attempts, governance, oversight, releases
 from emma.ledger.report import Pins
 from emma.ledger.verifier import verify_export

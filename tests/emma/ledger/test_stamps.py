@@ -4,9 +4,9 @@ from io import BytesIO
 import pytest
 from cryptography import x509
 
+from emma.errors import Unverified
 from emma.ledger import checkpoints, stamps
-from emma.ledger.errors import Unverified
-from emma.ledger.export import Stamp
+from emma.ledger.export import ExportedStamp
 from emma.ledger.files import verify_file
 from emma.ledger.report import Pins
 from tests.honest_log import HonestLog
@@ -21,7 +21,7 @@ def authority(tmp_path_factory):
 def stamp(log, answer, now=None):
     head = checkpoints.parse(log.checkpoint())
     with serving(answer) as url:
-        return Stamp(head.size, stamps.request(head, url, now or datetime.now(UTC)))
+        return ExportedStamp(head.size, stamps.request(head, url, now or datetime.now(UTC)))
 
 
 def verify(log, stamps, authority):

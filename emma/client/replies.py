@@ -59,7 +59,7 @@ class PublishedFile(Struct, frozen=True):
     name: str
 
 
-class Benchmark(Struct, frozen=True):
+class BenchmarkInfo(Struct, frozen=True):
     slug: str
     release: int
     stage: str

@@ -1,14 +1,17 @@
+"""`emma up`, `worker` and `manage`: the commands that start a process of the server."""
+
 import os
 import socket
+import sys
 
 import click
 from django.conf import settings
+from django.core.management import execute_from_command_line
 from django.db import connections
 
 from apps.operations import boot
 from emma.errors import BadInput
 from emma.home import remember_address
-from emma_site import server
 
 
 @click.command()
@@ -18,8 +21,10 @@ from emma_site import server
 @click.option(
     "--processes", type=click.IntRange(1), default=1, help="More than one needs REDIS_URL."
 )
-def command(demo: bool, port: int, host: str, processes: int) -> None:
+def up(demo: bool, port: int, host: str, processes: int) -> None:
     """Migrate, then serve the pages, the API and scoring."""
+    from emma_site import server  # loads granian, which the other commands do not need
+
     host = "127.0.0.1" if host == "localhost" else host
     server.check_free(host, port)
     if not os.environ.get("EMMA_URL"):
@@ -61,3 +66,26 @@ def _greet() -> None:
     if settings.REDIS_URL:
         click.echo("REDIS_URL is set, so scoring needs `emma worker` running too.")
     click.echo("Press Ctrl-C to stop.")
+
+
+@click.command()
+@click.option("--threads", type=click.IntRange(1), default=2, show_default=True)
+def worker(threads: int) -> None:
+    """Score submissions, send email and keep deadlines, for servers that use Redis."""
+    boot.ready()
+    if not settings.REDIS_URL:
+        raise BadInput("A worker needs REDIS_URL. Without it, `emma up` does this work itself.")
+    from emma_site.background import run_worker  # needs Django set up
+
+    click.echo("The worker is starting. Press Ctrl-C to stop.")
+    sys.exit(run_worker(threads))
+
+
+@click.command(context_settings={"ignore_unknown_options": True}, add_help_option=False)
+@click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
+def manage(arguments: tuple[str, ...]) -> None:
+    """Run one of Django's commands, such as changepassword."""
+    # These must see the database as it is.
+    if not {"check", "migrate", "showmigrations"} & set(arguments[:1]):
+        boot.ready()
+    execute_from_command_line(["emma manage", *arguments])

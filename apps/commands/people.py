@@ -1,3 +1,5 @@
+"""`emma team` and `emma role`: who may submit to a benchmark, and who runs it."""
+
 import click
 
 from apps.operations import boot
@@ -5,11 +7,47 @@ from emma.cli.group import echo_json, json_option
 
 
 @click.group()
-def command() -> None:
+def team() -> None:
+    """Make teams for scripts, with no sign-up."""
+
+
+@team.command("add")
+@click.argument("name")
+@json_option
+def add_team(name: str, as_json: bool) -> None:
+    """Create a team that may submit, and print its API token."""
+    boot.ready()
+    from apps.accounts.services import add_team_with_token  # needs Django set up
+
+    team, secret = add_team_with_token(name)
+    _show_token(team.name, secret, as_json)
+
+
+@team.command()
+@click.argument("name")
+@json_option
+def token(name: str, as_json: bool) -> None:
+    """Revoke such a team's token, and print a new one."""
+    boot.ready()
+    from apps.accounts.services import replace_team_token  # needs Django set up
+
+    team, secret = replace_team_token(name)
+    _show_token(team.name, secret, as_json)
+
+
+def _show_token(name: str, secret: str, as_json: bool) -> None:
+    if as_json:
+        echo_json({"team": name, "token": secret})
+    else:
+        click.echo(f"The token of “{name}” lasts a year and cannot be shown again:\n{secret}")
+
+
+@click.group()
+def role() -> None:
     """Give people roles in a benchmark, with no invitation, or end them."""
 
 
-@command.command()
+@role.command()
 @click.argument("slug")
 @click.argument("username", metavar="USER")
 @click.argument("role", type=click.Choice(["operator", "steward"]))
@@ -31,7 +69,7 @@ def add(slug: str, username: str, role: str, as_json: bool) -> None:
         click.echo(f"{user} is {kind.label.lower()} of {slug}.")
 
 
-@command.command()
+@role.command()
 @click.argument("slug")
 @click.argument("username", metavar="USER")
 @json_option

@@ -1,0 +1,115 @@
+"""`emma backup`, `restore` and `archive`: the commands that copy an installation's data."""
+
+import tarfile
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+from emma.ledger.errors import Unverified
+from rich.console import Console
+
+from apps.operations import boot
+from apps.operations.backup import restoring
+from apps.operations.backup.saving import save
+from apps.scoring.outages import is_outage
+from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.errors import BadInput
+from emma.home import home
+
+
+@click.command()
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--replace", is_flag=True, help="Replace FILE, once the new backup is whole.")
+@json_option
+def backup(file: Path, replace: bool, as_json: bool) -> None:
+    """Save the database, files and keys in one file, even while the server runs."""
+    if file.exists() and not (replace and file.is_file() and tarfile.is_tarfile(file)):
+        raise BadInput(f"{file} exists. Choose another name, or give --replace for an old backup.")
+    if file.resolve().is_relative_to(home() / "files"):
+        raise BadInput("A backup cannot lie among the files that it saves. Choose another folder.")
+    with _copying("No backup was made.") as advance:
+        saved = save(file, advance)
+    size = file.stat().st_size
+    if as_json:
+        echo_json({"file": str(file), "bytes": size, "missing": saved.missing})
+    else:
+        click.echo(f"Saved {file}, {size:,} bytes. It holds the keys and labels: keep it private.")
+    if saved.missing:
+        raise click.ClickException(
+            f"The backup was kept, but the storage has lost or changed {len(saved.missing)} of "
+            f"the releases' files, such as {saved.missing[0]}."
+        )
+
+
+@click.command()
+@click.argument("file", type=EXISTING_FILE)
+@json_option
+def restore(file: Path, as_json: bool) -> None:
+    """Restore a backup into an empty installation, and verify every log."""
+    try:
+        with _copying("The backup was not restored.") as advance:
+            manifest, reports = restoring.restore(file, advance)
+    except Unverified as error:
+        raise click.ClickException(f"{error} Nothing was restored.") from error
+    if as_json:
+        logs = [{"origin": r.origin, "size": r.size, "checkpoint": r.checkpoint} for r in reports]
+        echo_json({"made_at": manifest.made_at, "logs": logs})
+        return
+    click.echo(f"Restored {home()} as it was at {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
+    for report in reports:
+        click.echo(f"  {report.origin}: {report.size:,} entries verified")
+    click.echo("A receipt issued after that is not of these logs, and its holder can prove so.")
+
+
+@click.command()
+@click.argument("slug")
+@click.argument("folder", type=click.Path(file_okay=False, resolve_path=True, path_type=Path))
+@json_option
+def archive(slug: str, folder: Path, as_json: bool) -> None:
+    """Write a benchmark's public record as pages that open with no server."""
+    if folder.exists() and any(folder.iterdir()):
+        raise BadInput(f"{folder} is not empty. Choose a new folder.")
+    boot.ready()
+    # These need Django set up.
+    from apps.benchmarks.selectors import benchmark_named
+    from apps.operations.archive import archive_files
+    from emma_site.storage import collect_assets
+
+    benchmark = benchmark_named(slug)
+    with _copying("No archive was made.") as advance:
+        collect_assets()
+        folder.mkdir(parents=True, exist_ok=True)
+        with TemporaryDirectory(dir=folder) as scratch:
+            draft = Path(scratch)
+            for name, content in archive_files(benchmark.slug):
+                (draft / name).parent.mkdir(parents=True, exist_ok=True)
+                with (draft / name).open("wb") as file:
+                    file.writelines(content)
+                advance("Files")
+            for made in list(draft.iterdir()):
+                made.rename(folder / made.name)
+    if as_json:
+        echo_json({"slug": benchmark.slug, "index": str(folder / "index.html")})
+    else:
+        click.echo(f"Open {folder / 'index.html'} in a browser.")
+
+
+@contextmanager
+def _copying(failure: str) -> Iterator[Callable[[str], None]]:
+    """Yield `advance(stage)`, which shows progress. A storage error is reported in one line."""
+    done: Counter[str] = Counter()
+    with Console(stderr=True).status("Starting") as status:
+
+        def advance(stage: str) -> None:
+            done[stage] += 1
+            status.update(f"{stage}: {done[stage]:,}")
+
+        try:
+            yield advance
+        except Exception as error:
+            if isinstance(error, OSError) or is_outage(error):
+                raise BadInput(f"{failure} {error}") from error
+            raise
