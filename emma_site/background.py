@@ -23,13 +23,13 @@ _NO_PEERS: dict[str, Any] = {
 
 @task_prerun.connect
 def _drop_broken_connections(task: Any, **_: Any) -> None:
-    """Do what Django does before a request. Celery would reconnect for every task."""
+    """Close broken database connections before a task, as Django does before a request."""
     if not task.request.is_eager:
         close_old_connections()
 
 
 def start_beside_web() -> None:
-    """For an installation with no Redis: the queue is in this process's memory."""
+    """Run the worker in the web process, with its queue in memory, when there is no Redis."""
     app.conf.update(CELERY_TASK_ALWAYS_EAGER=False)
     # After each query a request must win the interpreter back from a job, which takes this long.
     sys.setswitchinterval(0.001)
@@ -56,6 +56,6 @@ def run_worker(threads: int) -> int:
 
 
 def _start_schedule() -> None:
-    """Every worker keeps the schedule, so none is special. The tasks are safe to repeat."""
+    """Run the timed tasks in this process. They are safe to repeat, so every worker does."""
     beat = Service(app, max_interval=1, scheduler_cls=Scheduler)
     Thread(target=beat.start, name="schedule", daemon=True).start()

@@ -1,4 +1,4 @@
-"""One JSON object a line, with no secrets."""
+"""Writes the server's logs as one JSON object a line, with no secrets."""
 
 import json
 import logging

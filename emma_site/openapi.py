@@ -29,7 +29,7 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
 
 
 def add_refusals(result: dict[str, Any], **_: Any) -> dict[str, Any]:
-    """Any operation can be refused, always in the same shape."""
+    """Add the error response, which all operations share, to the OpenAPI description."""
     text = {"type": "string"}
     result["components"].setdefault("schemas", {})["Error"] = {
         "type": "object",

@@ -18,7 +18,7 @@ THREADS = 16
 
 
 def check_free(host: str, port: int) -> None:
-    """granian binds with SO_REUSEPORT, and would share a port with another EMMA unnoticed."""
+    """Refuse a port that is in use. granian would silently share it with another EMMA."""
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         socket.create_server((host, port), family=family).close()

@@ -20,7 +20,7 @@ class FormRenderer(TemplatesSetting):
 
 @register.simple_tag
 def moment(when: datetime | None) -> str:
-    """In UTC, until the page's script puts it in the reader's zone."""
+    """Show a time in UTC. The page's script then converts it to the reader's time zone."""
     if not when:
         return ""
     utc = when.astimezone(UTC)
@@ -46,7 +46,7 @@ def tab(context: template.Context, url: str, label: str) -> str:
 
 @register.filter(is_safe=True)
 def sentence_case(text: str) -> str:
-    """For allauth's Title Case. What follows “Via” or “Connect” is a provider's name."""
+    """Turn allauth's Title Case into sentence case, leaving a provider's name as it is."""
     words, *name = re.split(r"(?<=Via)(?= )|(?<=Connect)(?= )", text.strip(), maxsplit=1)
     return re.sub(r"(?<=[ -])[A-Z](?=[a-z])", lambda first: first[0].lower(), words) + "".join(name)
 
@@ -66,7 +66,7 @@ def stat(label: str, value: object, note: str = "") -> str:
 
 @register.simple_block_tag
 def table(content: str, label: str) -> str:
-    """Focusable, so that a keyboard can scroll it."""
+    """Wrap a table in a region that scrolls, and that a keyboard can focus."""
     return format_html(
         '<div class="scroll" role="region" aria-label="{}" tabindex="0"><table>{}</table></div>',
         label,

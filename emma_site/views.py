@@ -23,13 +23,13 @@ _OUTAGE = (
 
 @allow(anyone)
 def healthz(request: HttpRequest) -> HttpResponse:
-    """The process has started and answers."""
+    """Report that the process is running."""
     return JsonResponse({"status": "ok"})
 
 
 @allow(anyone)
 def readyz(request: HttpRequest) -> HttpResponse:
-    """It can take uploads. That needs the database; without Redis, scoring only waits."""
+    """Report whether uploads can be taken. That needs the database, but not Redis."""
     parts = {"database": _database_answers()}
     if settings.REDIS_URL:
         parts["redis"] = _redis_answers()
@@ -67,7 +67,7 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Django calls this while it handles the exception, whether a view or middleware raised it."""
+    """Answer an unhandled exception with 503 if it is an outage, and otherwise with 500."""
     if is_outage(sys.exception()):
         response = error(request, 503, "unavailable", _OUTAGE)
         response["Retry-After"] = 5

@@ -41,7 +41,7 @@ def signed_in(user: Visitor, obj: object = None) -> bool:
 
 
 def is_operator(user: Visitor, obj: object = None) -> bool:
-    """May create benchmarks. It gives no say over anyone else's."""
+    """Return whether the user may create benchmarks. This gives no rights over other people's."""
     return isinstance(user, User) and user.is_operator
 
 
@@ -51,7 +51,7 @@ def require(rule: Callable[[Visitor, T], bool], user: Visitor, obj: T) -> None:
 
 
 def user_of(request: HttpRequest) -> User:
-    """The user of a view whose rule lets no anonymous visitor in."""
+    """Return the signed-in user, in a view that admits no anonymous visitor."""
     if not isinstance(request.user, User):
         raise PermissionDenied
     return request.user
@@ -108,7 +108,7 @@ def limit_email(request: HttpRequest) -> None:
 
 
 def _seconds_to_wait(request: HttpRequest) -> int:
-    """Seconds until this user or address may write again; 0 if they may now."""
+    """Return the seconds until this user or address may write again, or 0 if they may now."""
     if request.method in SAFE_METHODS:
         return 0
     rate = settings.EMMA_WRITE_RATE

@@ -23,7 +23,7 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         mail.send_text(email, subject, render_to_string(f"{template_prefix}_message.txt", context))
 
     def get_reauthentication_methods(self, user: Any) -> list[dict[str, Any]]:
-        """With a second factor set up, a password alone must not show its recovery codes."""
+        """Require the second factor, if any, so a password alone cannot show recovery codes."""
         methods: list[dict[str, Any]] = super().get_reauthentication_methods(user)
         return [method for method in methods if method["id"].startswith("mfa")] or methods
 
@@ -49,5 +49,5 @@ def _cipher() -> Fernet:
 
 
 def _on_public_address(link: str) -> str:
-    """Whoever asks for the email chooses the Host header, so a link must not be built on it."""
+    """Rebuild a link on `EMMA_URL`, since the request's Host header could be forged."""
     return settings.EMMA_URL + urlsplit(link).path

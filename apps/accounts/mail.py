@@ -13,9 +13,10 @@ from apps.accounts.tasks import deliver
 
 
 def send(recipients: Iterable[User | str], template: str, context: Mapping[str, Any]) -> None:
-    """The template's first line is the subject. Nothing is escaped, and `site_url` is set.
+    """Send an email from a template whose first line is the subject.
 
-    Each recipient gets a message of their own, so that none learns another's address.
+    Nothing is escaped, and `site_url` is set. Each recipient gets a message of their own, so that
+    none learns another's address.
     """
     values = Context({"site_url": settings.EMMA_URL, **context}, autoescape=False)
     text = Engine.get_default().get_template(template).render(values)

@@ -12,7 +12,7 @@ NAME_LENGTH = 100
 
 
 def fold(name: str) -> str:
-    """Names that differ only in case, width or invisible marks are the same name."""
+    """Normalise a name, so that case, character width and invisible marks make no difference."""
     if not name.isascii():
         visible = "".join(c for c in name if unicodedata.category(c) != "Cf")
         name = unicodedata.normalize("NFKC", visible)

@@ -80,13 +80,13 @@ PAGING = [
 
 
 def paged(item: type[serializers.Serializer[Any]]) -> serializers.Serializer[Any]:
-    """Describes a page of `item`."""
+    """Return the serializer that describes one page of `item` in the API's schema."""
     fields = {"results": item(many=True), "next": serializers.URLField(allow_null=True)}
     return inline_serializer(item.__name__.replace("Serializer", "Page"), fields)
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:
-    """Every error is `{"reason", "detail"}`."""
+    """Turn an exception into the API's error response, `{"reason", "detail"}`."""
     # rest_framework.views loads the authentication classes, and so this module.
     from rest_framework.views import exception_handler
 

@@ -8,5 +8,5 @@ def is_member(user: Visitor, team: Team) -> bool:
 
 
 def may_remove(user: Visitor, membership: Membership) -> bool:
-    """Only the longest-standing member, so that a newcomer cannot take a team over."""
+    """Only the longest-standing member removes others, so a newcomer cannot take over a team."""
     return memberships(membership.team)[0].user == user

@@ -13,7 +13,7 @@ from emma.errors import BadInput
 
 
 def digest(secret: str) -> str:
-    """The secrets are 256 random bits, so a quick hash with no salt is enough."""
+    """Hash a token or a link's secret. These are 256 random bits, so they need no salt."""
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
@@ -39,7 +39,7 @@ def operators() -> QuerySet[User]:
 
 
 def memberships(team: Team) -> QuerySet[Membership]:
-    """The longest-standing member comes first."""
+    """Return the team's memberships, oldest first."""
     return team.memberships.select_related("user").order_by("pk")
 
 

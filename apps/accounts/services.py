@@ -100,14 +100,14 @@ def issue_token(user: User, name: str, days: int = TOKEN_DAYS) -> str:
 
 @transaction.atomic
 def add_team_with_token(name: str) -> tuple[Team, str]:
-    """A team for scripts: its one member has a token and no password."""
+    """Create a team for scripts. Its one member has an API token and no password."""
     user = User.objects.create_user(f"service-{secrets.token_hex(6)}")
     return create_team(name, user), issue_token(user, "emma team add")
 
 
 @transaction.atomic
 def replace_team_token(name: str) -> tuple[Team, str]:
-    """A service user cannot sign in, so this is how its token is revoked or renewed."""
+    """Revoke the token of a team that `emma team add` made, and return a new one."""
     membership = Membership.objects.filter(
         team__folded_name=fold(name),
         user__username__startswith="service-",

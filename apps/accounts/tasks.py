@@ -11,5 +11,5 @@ def deliver(address: str, subject: str, body: str) -> None:
 
 @shared_task
 def clear_sessions() -> None:
-    """Django never removes an expired session by itself, and each holds a sign-in name."""
+    """Delete expired sessions. Django never does so itself, and each holds a sign-in name."""
     call_command("clearsessions")

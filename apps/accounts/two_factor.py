@@ -39,7 +39,7 @@ def ask_for_two_factor(request: HttpRequest) -> HttpResponse:
 
 
 def two_factor_required(view: View) -> View:
-    """Goes below `allow`, so that only those whom its rule lets in are asked."""
+    """Require two-factor login for a view. Put it below `allow`, which must run first."""
 
     @wraps(view)
     def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -52,7 +52,7 @@ def two_factor_required(view: View) -> View:
 
 @receiver(authenticator_added)
 def _count_the_first_code(request: HttpRequest, authenticator: Authenticator, **_: Any) -> None:
-    """Setting up takes a valid code, but allauth keeps no record of that one."""
+    """Count the code that set up an authenticator as this session's second factor."""
     if authenticator.type == Authenticator.Type.TOTP:
         request.session[_SET_UP_HERE] = authenticator.pk
 

@@ -7,7 +7,7 @@ from emma.ledger.events import Event
 
 
 class Log(models.Model):
-    """One benchmark's log. Its row is the benchmark's one lock."""
+    """One benchmark's log. Every write to the benchmark locks this row."""
 
     origin = models.CharField(max_length=255, unique=True)
     size = models.PositiveBigIntegerField(default=0)
@@ -21,7 +21,7 @@ class Log(models.Model):
 
 
 class Entry(models.Model):
-    """The database refuses to change or delete these rows: see `protection`."""
+    """One entry of a log. Database triggers (see `protection`) refuse to change or delete it."""
 
     id = models.BigAutoField(primary_key=True)
     log = models.ForeignKey(Log, models.PROTECT, related_name="entries", db_index=False)
@@ -49,7 +49,7 @@ class Entry(models.Model):
 
 
 class Cosignature(models.Model):
-    """A co-steward's signature saying that it has checked the log up to `size`."""
+    """A co-steward's signature, which says that they have checked the first `size` entries."""
 
     log = models.ForeignKey(Log, models.PROTECT, related_name="cosignatures", db_index=False)
     size = models.PositiveBigIntegerField()
@@ -66,7 +66,7 @@ class Cosignature(models.Model):
 
 
 class Stamp(models.Model):
-    """An RFC 3161 time stamp, which shows that the first `size` entries existed at `time`."""
+    """An RFC 3161 authority's proof that the first `size` entries existed at `time`."""
 
     log = models.ForeignKey(Log, models.PROTECT, related_name="stamps", db_index=False)
     size = models.PositiveBigIntegerField()

@@ -161,7 +161,7 @@ def _word(name: str, value: Any, names: dict[str, str]) -> Any:
 
 
 def _phrases(fields: dict[str, Any]) -> dict[str, str]:
-    """The parts of a sentence that rest on more than one field."""
+    """Return the parts of an entry's sentence that depend on several of its fields."""
     figure, refusal, ship = (fields.get(name) for name in ("figure", "refusal", "ship"))
     verdict = f"got the validation score {score(figure)}" if figure else "is held until close"
     standing = " as the operator's team" if fields.get("operator_team") else ""

@@ -53,7 +53,7 @@ def entries(log: Log, start: int = 0, limit: int = _PAGE) -> list[bytes]:
 
 
 def all_entries(log: Log) -> Iterator[bytes]:
-    """A query for each page, so that a slow reader holds no cursor or transaction open."""
+    """Yield every entry, with one query for each page so that no cursor stays open."""
     for start in range(0, log.size, _PAGE):
         yield from entries(log, start, _PAGE)
 
@@ -67,7 +67,7 @@ def receipt(entry: Entry, openings: Sequence[Opening] | None = None) -> Any:
 
 
 def export(log: Log, board_rows: Callable[[], Iterable[BoardRow]]) -> Iterator[bytes]:
-    """The log as it stands now. `board_rows` reads every release's board, and may run twice."""
+    """Yield the lines of the log's export. `board_rows` reads the boards, and may run twice."""
     log, rows = _with_board(log.pk, board_rows)
     latest = log.cosignatures.filter(size__lte=log.size).values("key").annotate(last=Max("size"))
     cosigned = [checkpoint(log, size) for size in sorted({each["last"] for each in latest})]
@@ -81,7 +81,10 @@ def export(log: Log, board_rows: Callable[[], Iterable[BoardRow]]) -> Iterator[b
 def _with_board(
     log_id: int, board_rows: Callable[[], Iterable[BoardRow]]
 ) -> tuple[Log, list[BoardRow]]:
-    """A board changes only with an entry. Writers are held up only if one came in between."""
+    """Read the log's head and the boards as of one moment.
+
+    A board changes only with a new entry, so the lock is taken only if one arrived during the read.
+    """
     log, rows = Log.objects.get(pk=log_id), list(board_rows())
     if Log.objects.filter(pk=log_id, size=log.size).exists():
         return log, rows

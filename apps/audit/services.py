@@ -14,7 +14,7 @@ from emma.ledger.tree import Frontier
 
 
 def create_log(origin: str) -> Log:
-    """`origin` names the log in its checkpoints, like `bench.example.org/digits`."""
+    """Create a log. `origin` is its name in checkpoints, such as `bench.example.org/digits`."""
     checkpoints.check_origin(origin)
     return Log.objects.create(origin=origin)
 

@@ -22,7 +22,7 @@ _LINES = "application/x-ndjson"
 
 @allow(anyone, on=get_benchmark)
 def audit_log(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    """Newest first, and paged by position, so that a page stays put while the log grows."""
+    """List entries, newest first. Pages go by position, so new entries do not shift them."""
     log, kind = benchmark.log, request.GET.get("type", "")
     try:
         before = min(int(request.GET.get("before", "")), log.size)

@@ -1,4 +1,4 @@
-"""The way to the custodian that lives in this installation."""
+"""Connects the server's own custodian to Django's storage and to the installation's key."""
 
 from functools import cache
 
@@ -32,7 +32,7 @@ def embedded() -> Custodian:
 
 
 def held(release: Release) -> HeldRelease:
-    """For a release under operator custody."""
+    """Load a release that is under operator custody, so that it can be scored."""
     return embedded().hold(release.seal)
 
 

@@ -55,7 +55,7 @@ class Download:
             return file.read()
 
     def response(self) -> FileResponse:
-        """Always an attachment of no known type, so that an uploaded page is never shown."""
+        """Send the file as an attachment, so that a browser never runs an uploaded page."""
         response = FileResponse(
             self._open(),
             as_attachment=True,
@@ -73,7 +73,7 @@ class Download:
 
 
 def own_files(release: Release) -> dict[str, str]:
-    """The names that EMMA keeps for itself, and what each file is for."""
+    """Return the file names that EMMA reserves, each with what the file is for."""
     return _PURPOSES | (_GENERATED if not release.sealed or release.seal.generator else {})
 
 

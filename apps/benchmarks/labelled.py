@@ -1,4 +1,4 @@
-"""From a labelled file to a Dataset, for the first release and for each later one."""
+"""Reads a labelled file into a `Dataset`, for the first release and for each later one."""
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from emma.values import from_json
 
 
 def read_new_rows(benchmark: Benchmark, raw: bytes) -> Dataset:
-    """Rows for the next release, with the columns and the classes of the last sealed one."""
+    """Read the next release's rows, using the columns and classes of the last sealed one."""
     sealed = benchmark.releases.filter(sealed__isnull=False).first()
     if sealed is None:
         raise BadInput("This benchmark has no sealed release to take its tasks from.")
@@ -32,7 +32,7 @@ def read_new_rows(benchmark: Benchmark, raw: bytes) -> Dataset:
 def with_inputs(
     dataset: Dataset, plan: LabelPlan, track: Track, name: str, raw: bytes
 ) -> tuple[Dataset, dict[str, bytes]]:
-    """A table of inputs joins the dataset. Any other file is returned as a download."""
+    """Join a table of inputs to the dataset, or return any other file as a download."""
     if track is Track.MODELS:
         raise BadInput("A benchmark that takes models publishes no inputs. Name feature columns.")
     merged = merge_inputs(dataset, plan, name, raw)

@@ -1,4 +1,4 @@
-"""What the charts draw. static/chart.js does the drawing."""
+"""Gathers the data for the board's charts, which static/chart.js draws."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class AttemptSummary:
 
 
 def board_chart(release: Release, rows: Sequence[Standing]) -> dict[str, Any]:
-    """Each team's validation score against attempt."""
+    """Return the chart of each team's validation scores, attempt by attempt."""
     sign, shown, teams = _sign(release), {}, []
     scored = release.attempts.filter(entrant__in=[row.entrant for row in rows], score__isnull=False)
     found = scored.order_by("entrant_id", "number").values_list("entrant_id", "pk", "score")
@@ -52,7 +52,7 @@ def board_chart(release: Release, rows: Sequence[Standing]) -> dict[str, Any]:
 def team_chart(
     release: Release, attempts: QuerySet[Attempt]
 ) -> tuple[dict[str, Any], AttemptSummary] | None:
-    """One team's attempts, the best so far, and the best that luck alone would have given."""
+    """Return the chart of a team's attempts, its best so far, and what luck alone would give."""
     scored = attempts.filter(score__isnull=False).order_by("number", "pk")
     if not (history := scored.values_list("pk", "score")):
         return None

@@ -13,7 +13,7 @@ from emma.stats.figures import Cell
 
 
 class Record(msgspec.Struct, gc=False):
-    """A row in JSON. `api.RowSerializer` describes its fields."""
+    """One row of the board in a download. `api.RowSerializer` describes its fields."""
 
     rank: int | None
     team: str

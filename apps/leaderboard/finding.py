@@ -1,4 +1,4 @@
-"""Searching and sorting a board. A row keeps its rank wherever it lands."""
+"""Searches and sorts a board. Each row keeps its rank, whatever the order."""
 
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
@@ -40,7 +40,7 @@ class SearchResult:
 
 
 def find(board: Board, query: Mapping[str, Any]) -> Board | SearchResult:
-    """`q` is part of a team's name. `sort` is a column, with a minus sign to reverse it."""
+    """Filter the board by the team name in `q`, and order it by `sort` (reversed by a minus)."""
     words, sort = _plain(query.get("q", "").strip()), query.get("sort") or "rank"
     if not words and sort == "rank":
         return board

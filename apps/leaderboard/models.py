@@ -63,5 +63,5 @@ class LeaderboardRow(models.Model):
 
 
 def score_kind(release: Release, kind: str) -> str:
-    """What the figure in a row of this kind is called."""
+    """Return what the score in a row of this kind is called: board, test or validation."""
     return release.reserve_kind if kind == LeaderboardRow.Kind.TEST else str(kind)

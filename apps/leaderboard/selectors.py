@@ -83,14 +83,14 @@ def wear_of(release: Release, shown: Board | None = None) -> Wear:
 
 
 def _busiest(release: Release) -> QuerySet[LeaderboardRow, Any]:
-    """The validation and board scores of the teams that looked most."""
+    """Return the validation and board scores of the teams with the most looks."""
     rows = rows_of(release, Kind.BOARD).order_by("-looks", "-pk")[:_BUSIEST_TEAMS]
     found = LeaderboardRow.objects.filter(pk__in=rows.values("pk")).order_by()
     return found.values_list("attempt__disclosed", "disclosed")
 
 
 def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
-    """The caps that last held for a release, and the latest changes made while it was open."""
+    """Return the release's latest cap and budget, and the latest changes while it was open."""
     entries = sorted(_rule_entries(release.benchmark.log_id), key=lambda entry: -entry.index)
     if release.closed_at:
         entries = [entry for entry in entries if entry.time <= release.closed_at]
@@ -107,7 +107,7 @@ def policy_of(release: Release) -> tuple[PolicyChanged, list[Entry]]:
 
 
 def _rule_entries(log: int) -> QuerySet[Entry]:
-    """Unsorted, or the database would walk the whole log in order to find these few."""
+    """Return the entries that changed a rule. Sorting them in SQL would scan the whole log."""
     types = [event_type(each) for each in (PolicyChanged, DeadlineSet, BenchmarkChanged)]
     return Entry.objects.filter(log=log, type__in=types)
 
@@ -118,7 +118,7 @@ def _changes_rules(entry: Entry) -> bool:
 
 
 def reused_rows(release: Release) -> int:
-    """How many rows of earlier releases the operator let into this one."""
+    """Count the rows of earlier releases that the operator allowed into this one."""
     if release.number == 1:
         return 0
     entries = Entry.objects.filter(log=release.benchmark.log_id, type=event_type(RowsReused))

@@ -67,7 +67,7 @@ def replace_row(row: LeaderboardRow) -> None:
 
 
 def unrank(entrant: Entrant) -> list[Release]:
-    """Take away ranks that the team may no longer hold. Returns the releases whose board moved."""
+    """Remove the ranks that a team may no longer hold, and return the releases affected."""
     rows = entrant.rows.filter(unranked=False).select_related("release")
     lost = [row for row in rows if is_unranked(entrant, row.release)]
     entrant.rows.filter(pk__in=[row.pk for row in lost]).update(unranked=True, band=None)

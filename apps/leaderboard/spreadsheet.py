@@ -1,4 +1,4 @@
-"""CSV downloads in which users' text stays text."""
+"""Writes CSV downloads in which a spreadsheet cannot run users' text as a formula."""
 
 import io
 from collections.abc import Iterable, Sequence
@@ -17,7 +17,7 @@ _INERT = (
 def csv_response(
     filename: str, header: Sequence[str], rows: Iterable[Sequence[object]]
 ) -> HttpResponse:
-    """Pass numbers as numbers: text that a spreadsheet would run gets a leading apostrophe."""
+    """Return a CSV download. Pass numbers as numbers, since text such as "-1" is escaped."""
     return csv_of_columns(filename, header, list(zip(*rows, strict=True)))
 
 

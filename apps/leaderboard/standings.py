@@ -24,7 +24,7 @@ def colour_of(entrant_pk: int) -> int:
 
 
 class Standing(msgspec.Struct, array_like=True, gc=False):
-    """A row of the board, in the order of `_COLUMNS`. A download makes ten thousand of these."""
+    """One row of the board. Its fields are in the order of `_COLUMNS`, for speed."""
 
     team_id: UUID
     entrant: int
@@ -95,7 +95,7 @@ class Board:
 
     @property
     def looks(self) -> int:
-        """The number of looks taken by all the teams that have a row."""
+        """The number of looks by all teams that have a row."""
         return self._totals[1]
 
     def __getitem__(self, span: slice) -> list[Standing]:
@@ -113,11 +113,11 @@ class Board:
         return iter(self[:])
 
     def places(self, *columns: str) -> list[tuple[Any, ...]]:
-        """Every row's entrant and these columns alone, top first."""
+        """Return each row's entrant and the given columns, from the top of the board down."""
         return list(self.rows.values_list("entrant_id", *map(F, columns)))
 
     def standings_at(self, places: Mapping[int, int]) -> list[Standing]:
-        """Read the rows of these entrants, in this order, given each one's place from the top."""
+        """Return the rows of the given entrants, in that order. `places` gives their ranks."""
         found = self.rows.filter(entrant__in=list(places)).order_by()
         rows = {row.entrant: row for row in self._read(found)}
         for entrant, row in rows.items():
@@ -134,7 +134,7 @@ class Board:
         return next(iter(self.standings_at({entrant.pk: place})), None)
 
     def standings_of(self, entrants: Sequence[int]) -> dict[int, Standing]:
-        """Read the rows of these entrants, finding all their ranks with one query."""
+        """Return the rows of some teams, finding their ranks in one pass over the board."""
         order = enumerate(self.places("unranked"), 1)
         places = {entrant: place for place, (entrant, _) in order if entrant in entrants}
         return {row.entrant: row for row in self.standings_at(places)}
@@ -149,7 +149,7 @@ class Board:
 
     @property
     def parts(self) -> str | None:
-        """The column that holds a row's breakdown. Before close it is the validation score's."""
+        """The database column with a row's scores by cell. Until close, it is the attempt's."""
         if not self.columns:
             return None
         return "attempt__disclosed" if self.kind == Kind.BOARD else "disclosed"

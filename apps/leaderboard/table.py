@@ -37,14 +37,14 @@ class TableRow:
 
 @dataclass(frozen=True)
 class Move:
-    """A team's row on the last board, and among the test scores."""
+    """A team's place on the board before close, and its place by test score."""
 
     before: Standing | None
     after: Standing
 
     @property
     def places(self) -> int | None:
-        """Gained, or lost if negative."""
+        """The number of places gained, which is negative if places were lost."""
         if self.before and self.before.rank and self.after.rank:
             return self.before.rank - self.after.rank
         return None
@@ -82,7 +82,7 @@ def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
 
 
 def _heading(query: QueryDict, name: str, sign: int, label: str) -> ColumnHeading:
-    """`sign` is -1 for a column whose first click puts the largest first."""
+    """Make a heading that sorts. `sign` is -1 if its first click puts the largest first."""
     sort, link = query.get("sort") or "rank", query.copy()
     link.pop("page", None)
     link["sort"] = f"-{name}" if sort == name else name
@@ -110,7 +110,7 @@ def use_same_digits(rows: Iterable[Standing]) -> None:
 
 
 def _column(scores: Sequence[float | None]) -> list[str]:
-    """Format a breakdown column. Its rounding is not disclosed, so use the digits it needs."""
+    """Format a column of cell scores with the digits that they need. Their step is secret."""
     places = [Decimal(repr(value)).normalize().as_tuple().exponent for value in scores if value]
     largest = max((abs(value) for value in scores if value), default=1)
     finest = min(10.0**-_MOST_CELL_DECIMALS, largest / 100)

@@ -1,4 +1,4 @@
-"""The operator's view of what waits, and of what the server gave up on."""
+"""The operator's page of jobs that are waiting, and of jobs that failed for good."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -47,6 +47,6 @@ def queue(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 
 def _unattended(now: datetime) -> bool:
-    """Work has long been ready, and no job anywhere is leased or waiting for its next try."""
+    """Return whether no worker seems to run: jobs have long been ready, and none is taken."""
     stale = Job.objects.filter(available_at__lt=now - _PATIENCE)
     return stale.exists() and not Job.objects.filter(available_at__gt=now).exists()

@@ -1,4 +1,4 @@
-"""Tells a database, disk or bucket that is away from a fault in EMMA itself."""
+"""Tells an outage of the database, disk or bucket from a bug in EMMA."""
 
 import errno
 import sqlite3

@@ -8,7 +8,7 @@ _TURN_SECONDS = 5
 
 @shared_task(name=SWEEP_TASK)
 def sweep() -> None:
-    """Woken by each new job, and on a schedule for lost messages and lapsed leases."""
+    """Run waiting jobs. Each new job triggers this, and so does a timer, in case one is missed."""
     if current_task.request.is_eager:
         work()
     elif not work(_TURN_SECONDS):

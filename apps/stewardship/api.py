@@ -1,4 +1,4 @@
-"""Re-scoring and carrying over, for programs. The desk is not here: a token is one factor."""
+"""The REST API for re-scoring and carrying over. The desk needs two-factor login, so has none."""
 
 from typing import Any
 

@@ -14,7 +14,10 @@ from emma.errors import Reason, Refusal
 
 
 def why_no_carry_over(earlier: Attempt, current: Release) -> Refusal | None:
-    """The model cannot be read here, so the free check is that nothing it met has changed."""
+    """Return why a model cannot be carried over, or None.
+
+    The server cannot read the model, so it checks that the model's inputs and tasks are unchanged.
+    """
     old = earlier.release
     if not (old.takes_models and current.takes_models):
         return Refusal(Reason.STATUS, "Only a model can be carried over. Predictions cannot.")
@@ -34,7 +37,7 @@ def why_no_carry_over(earlier: Attempt, current: Release) -> Refusal | None:
 
 
 def carry_over(earlier: Attempt, by: User, registration: str = "") -> Accepted | Refusal:
-    """It spends an attempt, under the caps and the rule on pre-registration that any upload is."""
+    """Submit an earlier model to the current release, under the same rules as an upload."""
     require(owns, by, earlier)
     current = current_release(earlier.release.benchmark)
     if refusal := why_no_carry_over(earlier, current):

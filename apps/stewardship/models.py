@@ -36,7 +36,7 @@ class FlagRuling(models.Model):
 
 
 class Nomination(models.Model):
-    """Someone's wish to have a row re-scored. It reaches the log with the next round."""
+    """A request to have a row re-scored. It is logged when the next round starts."""
 
     release = models.ForeignKey(Release, models.PROTECT, related_name="nominations")
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="nominations")
@@ -113,7 +113,7 @@ class Rotation(models.Model):
 
 
 class CarryOver(models.Model):
-    """One model's attempts on two releases."""
+    """Links a model's attempt on an earlier release to its attempt on a later one."""
 
     attempt = models.OneToOneField(Attempt, models.PROTECT, related_name="carried")
     earlier = models.ForeignKey(Attempt, models.PROTECT, related_name="carried_on")
@@ -123,6 +123,6 @@ class CarryOver(models.Model):
 
     @property
     def change(self) -> float | None:
-        """In the validation score."""
+        """The new validation score minus the old one."""
         old, new = self.earlier.score, self.attempt.score
         return None if old is None or new is None else new - old

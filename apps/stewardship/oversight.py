@@ -32,7 +32,7 @@ def touches_operator(flag: Flag) -> bool:
 
 
 def resolve_flag(flag: Flag, resolution: str, by: User) -> None:
-    """The log shows that a flag was resolved, and neither which one nor how."""
+    """Resolve a flag. The log shows that one was resolved, but not which one or how."""
     benchmark = flag.release.benchmark
     with writing(benchmark) as log:
         flag = Flag.objects.get(pk=flag.pk)

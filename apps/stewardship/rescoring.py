@@ -31,7 +31,7 @@ Cause, Kind = ReScoringLog.Cause, LeaderboardRow.Kind
 
 
 def nominate(release: Release, entrant: Entrant, by: User) -> Nomination:
-    """Put a row in the co-steward's next round. Naming one that is in it already is free."""
+    """Add a row to the next round of re-scoring. Doing so again changes nothing."""
     with writing_to(release) as (log, release):
         if not stewards_of(release.benchmark).exists():
             raise BadInput("This benchmark has no co-steward to re-score it. Ask its operator.")
@@ -44,7 +44,7 @@ def nominate(release: Release, entrant: Entrant, by: User) -> Nomination:
 
 
 def start_round(release: Release, steward: User) -> list[ReScoringLog]:
-    """Ask for the operator's teams, the nominated rows and a random sample of the rest."""
+    """Request re-scoring of the operator's teams, nominated rows and a random sample."""
     with writing_to(release) as (log, release):
         require(stewards, steward, release.benchmark)
         nominations = release.nominations.filter(waiting=True)
@@ -69,19 +69,19 @@ def start_round(release: Release, steward: User) -> list[ReScoringLog]:
 
 
 def _successors(records: QuerySet[Nomination] | QuerySet[ReScoringLog]) -> set[int]:
-    """Their teams, and those that these were merged into since."""
+    """Return the records' teams, and the teams that those have since been merged into."""
     pairs = records.values_list("entrant", "entrant__merged_into")
     return {team for pair in pairs for team in pair if team}
 
 
 def unanswered(release: Release, entrant: Entrant) -> QuerySet[ReScoringLog]:
-    """A team that was merged after close keeps its rows, and is answered for itself."""
+    """Return the team's waiting re-scorings, with those of merged teams that have no row."""
     absorbed = Q(entrant__merged_into=entrant) & ~Q(entrant__in=release.rows.values("entrant"))
     return release.rescorings.filter(Q(entrant=entrant) | absorbed, entry=None)
 
 
 def record_rescore(log: Log, release: Release, signed: Signed[Rescored]) -> None:
-    """Under the lock, for either custodian. A mismatch marks the row as disputed, for good."""
+    """Record a re-scoring, under the log's lock. A mismatch marks the row disputed for good."""
     result = signed.statement
     entrants = release.benchmark.entrants
     try:

@@ -70,7 +70,7 @@ def why_no_rotation(current: Release) -> str | None:
 
 
 def usual_window(benchmark: Benchmark) -> int:
-    """In days. Nobody pre-registers for a private hold-out."""
+    """Return the default days for pre-registration. A private hold-out needs none."""
     if schedule := Schedule.objects.filter(benchmark=benchmark).first():
         return schedule.window_days
     return USUAL_WINDOW_DAYS if benchmark.kind.takes_registrations else 0
@@ -149,7 +149,7 @@ def why_secret_is_withheld(release: Release) -> str | None:
 
 
 def publish_secret(release: Release) -> None:
-    """For good: anyone can then regenerate the release's labels and split."""
+    """Publish a closed release's secret, from which anyone can regenerate its labels."""
     if obstacle := why_secret_is_withheld(release):
         raise BadInput(obstacle)
     if release.custody != Custody.OPERATOR:

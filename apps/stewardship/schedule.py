@@ -39,7 +39,7 @@ def end_schedule(benchmark: Benchmark, by: User | None) -> None:
 
 
 def window_start(schedule: Schedule) -> datetime | None:
-    """When the next release is sealed. The schedule never cuts an announced deadline short."""
+    """Return when the next release is sealed. This never brings a deadline forward."""
     current = current_release(schedule.benchmark)
     if current.opened_at is None:
         return None
@@ -48,7 +48,7 @@ def window_start(schedule: Schedule) -> datetime | None:
 
 
 def due(among: QuerySet[Schedule]) -> list[Schedule]:
-    """Those whose next release should be on its way, and is not."""
+    """Return the schedules whose next release should have been started, and has not."""
     later = Release.objects.filter(
         benchmark=OuterRef("benchmark"), number__gt=OuterRef("benchmark__current__number")
     )

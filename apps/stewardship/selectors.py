@@ -17,7 +17,7 @@ from emma.ledger.events.releases import SecretPublished
 
 
 def flags_in(benchmark: Benchmark, reader: User) -> QuerySet[Flag]:
-    """Open ones first, and then the newest."""
+    """Return the flags that this reader may see: open ones first, then the newest."""
     flags = Flag.objects.filter(release__benchmark=benchmark).defer("attempt__sketch")
     if not stewards(reader, benchmark):  # a flag across teams never reaches the sender
         flags = flags.filter(Q(kind=Reason.CONTEXT) | Q(attempt__entrant__kind=Entrant.Kind.TEAM))
@@ -40,7 +40,7 @@ def open_appeals(benchmark: Benchmark) -> QuerySet[Appeal]:
 
 
 def waiting_registrations(benchmark: Benchmark) -> QuerySet[PreRegistration]:
-    """Those that a sign-off can still make count, as it can a version that was amended."""
+    """Return the undecided registrations, amended or not, of releases that have yet to open."""
     return registrations_in(benchmark).filter(
         sign_off=None, withdrawn_at=None, release__stage__in=BEFORE_UNSEAL
     )
@@ -70,7 +70,7 @@ def team_on_board(release: Release, name: str) -> Entrant:
 
 
 def published_secrets(benchmark: Benchmark) -> dict[str, str]:
-    """In hexadecimal, by the release's id. The log is their only home."""
+    """Read the published secrets from the log, in hexadecimal, keyed by release id."""
     events = (each.event for each in benchmark.log.entries.filter(type=event_type(SecretPublished)))
     return {event.release: event.secret for event in events if isinstance(event, SecretPublished)}
 

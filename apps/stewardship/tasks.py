@@ -43,7 +43,7 @@ def _adopt_rules(release: Release) -> None:
 
 
 def _each(step: Callable[[T], object], due: Iterable[T]) -> None:
-    """One benchmark's trouble must not hold up another's. The next tick tries again."""
+    """Run a step for each item. A failure is logged, spares the others, and is tried next time."""
     for item in due:
         try:
             step(item)

@@ -1,4 +1,4 @@
-"""What is said about an attempt. The page, the API and the demo are all checked by this form."""
+"""The form for an attempt's note and provenance, used by the page, the API and the demo."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any

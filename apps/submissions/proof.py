@@ -27,7 +27,7 @@ _LATEX = str.maketrans(
 
 
 def upload_receipt(attempt: Attempt) -> Any:
-    """It holds the provenance, and the file's salt but not the file: it can be passed on."""
+    """Return a receipt that is safe to pass on: it has the file's salt, but not the file."""
     details = {name: getattr(attempt, name) for name in DetailsForm.base_fields}
     release = attempt.release
     parsing = None if release.takes_models else Parsing(release.terms.spec, release.seal.ids_digest)

@@ -11,7 +11,7 @@ def owns(user: Visitor, attempt: Attempt) -> bool:
 
 
 def may_read_file(user: Visitor, attempt: Attempt) -> bool:
-    """The team as it was when the file was sent. The operator merges teams without asking them."""
+    """Allow only those whose team sent the file, not a team that was merged with it later."""
     if not owns(user, attempt):
         return False
     if not attempt.entrant.absorbed.exists():

@@ -1,4 +1,4 @@
-"""The one way in for an upload."""
+"""Accepts uploads. The page, the API and the demo all submit through `ScoringServer`."""
 
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -89,7 +89,7 @@ class ScoringServer:
                     default_storage.delete(name)
 
     def carry_over(self, earlier: Attempt, cited: str, sender: User) -> Accepted | Refusal:
-        """Admit a model of a past release as an upload is admitted, without reading it."""
+        """Accept a past release's model by the same rules as an upload, without reading it."""
         uploaded = earlier.accepted_entry.event
         assert isinstance(uploaded, AttemptAccepted)
         origin = uploaded.carried_from or Origin(uploaded.release, uploaded.attempt)

@@ -1,4 +1,4 @@
-"""The checks at the door. They see no label and no split, so their refusals are free."""
+"""Checks an upload before it is accepted. No label is read, so a refusal costs no attempt."""
 
 import hashlib
 import threading
@@ -82,7 +82,7 @@ class SubmissionValidator:
     def pre_registration(
         self, entrant: Entrant, cited: str, valid: Valid
     ) -> PreRegistration | Refusal | None:
-        """The operator's team must cite one. Any team that does is held to it."""
+        """Check the registration that an attempt cites. The operator's team must cite one."""
         if not cited:
             if entrant.kind != Entrant.Kind.OPERATOR:
                 return None

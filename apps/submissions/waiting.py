@@ -11,7 +11,7 @@ SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
 
 
 def silence(release: Release) -> str | None:
-    """What to say if the co-steward's machine is away."""
+    """Return a message if the co-steward's machine has not called lately, or else None."""
     if (seen := release.custodian_seen_at) is None:
         return "The co-steward's machine has not been heard from yet."
     if timezone.now() - seen > SILENCE:
@@ -23,7 +23,7 @@ def silence(release: Release) -> str | None:
 
 
 def why_pending(attempt: Attempt) -> str:
-    """Nothing under operator custody, where an attempt waits only for its turn."""
+    """Explain why an attempt waits for the co-steward. Under operator custody, return ""."""
     if attempt.release.custody != Custody.STEWARD:
         return ""
     reasons = filter(None, [attempt.detail, silence(attempt.release)])
@@ -31,7 +31,7 @@ def why_pending(attempt: Attempt) -> str:
 
 
 def waiting_reason(release: Release) -> str | None:
-    """Why the release cannot move on just now, if that is for its co-steward to mend."""
+    """Return what the release is waiting for from its co-steward, or None."""
     if release.custody != Custody.STEWARD or release.is_closed:
         return None
     if release.stage == Stage.DRAFT:

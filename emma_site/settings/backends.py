@@ -1,4 +1,4 @@
-"""Where state lives: in `EMMA_HOME` and this process, unless the environment names services."""
+"""The database, cache, queue and storage: local by default, or those the environment names."""
 
 import ssl
 from typing import Any

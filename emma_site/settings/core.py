@@ -1,4 +1,4 @@
-"""What the site is made of."""
+"""The site's apps, middleware and templates."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""From a labelled file or a generator to a benchmark."""
+"""Creates a benchmark and its first release, from a labelled file or a generator."""
 
 from collections.abc import Mapping
 from urllib.parse import urlsplit
@@ -35,7 +35,7 @@ def create_benchmark(
     downloads: Mapping[str, bytes] | None = None,
     allow_unchecked: bool = False,
 ) -> Release:
-    """Save a new benchmark with its first release sealed under operator custody, or nothing."""
+    """Create a benchmark and seal its first release on this server, all or nothing."""
     check_new(benchmark)
     check_source(source, terms.track)
     check_release(source, terms.track, downloads or {}).enforce(allow_unchecked=allow_unchecked)

@@ -84,7 +84,7 @@ def remove_file(release: Release, name: str, by: User | None = None) -> None:
 
 
 def _safe_name(release: Release, name: str) -> str:
-    """Safe in a path and an address, and never that of a file which the custodian signs for."""
+    """Return a name that is safe in a path and an address, and that EMMA does not reserve."""
     name = get_valid_filename(f"_{name[-60:]}").strip("._") or "download"
     return f"extra-{name}" if name.casefold() in own_files(release) else name
 

@@ -1,4 +1,4 @@
-"""A release's way from draft to open. Closing and rotation are in `stewardship`."""
+"""Drafts, seals and opens a release. Closing and rotation are in `apps.stewardship`."""
 
 import uuid
 
@@ -59,7 +59,7 @@ def record_seal(release: Release, signed: Signed[ReleaseSealed]) -> Release:
 def record_past(
     log: Log, release: Release, past: RowsReused | LooksImported, by: User | None
 ) -> Entry:
-    """From this entry on, the release's reserve gives no test score."""
+    """Log that the release's rows were used before, so its reserve gives no test score."""
     release.has_a_past = True
     release.save(update_fields=["has_a_past"])
     return record(log, past, by)

@@ -1,4 +1,4 @@
-"""Figures in pages, with the digits that their rounding warrants."""
+"""Template filters that show a score with as many digits as its rounding allows."""
 
 import math
 
@@ -33,7 +33,7 @@ def interval(figure: Figure | None) -> str:
 
 @register.filter
 def like(value: float | None, figure: Figure | None) -> str:
-    """A bare number, with the digits of a figure if there is one."""
+    """Format a number with the same digits as a figure, if there is one."""
     if value is None:
         return ABSENT
     return digits(value, figure.step) if figure else f"{value:z.6g}".replace("-", "\N{MINUS SIGN}")
@@ -41,7 +41,7 @@ def like(value: float | None, figure: Figure | None) -> str:
 
 @register.filter
 def signed(value: float | None, figure: Figure | None) -> str:
-    """A difference between scores."""
+    """Format a difference between scores, with a plus sign if it is above zero."""
     text = like(value, figure)
     return f"+{text}" if value and value > 0 and text.strip("0.") else text
 

@@ -1,4 +1,4 @@
-"""The second screen. Columns are sent by position, since a browser may respell a name."""
+"""The wizard's second screen. It names columns by position, since a browser may alter names."""
 
 import csv
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""What a file's columns look like, without a value from any, and a first guess at their uses."""
+"""Describes a file's columns without quoting any value, and suggests a use for each."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -35,7 +35,7 @@ class Column(Value, frozen=True):
 
 
 def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
-    """The number of rows, and the columns."""
+    """Return the file's number of rows, and a description of each column."""
     with cells_hidden():
         table = read_table(raw)
     if len(table.columns) < 2:
@@ -47,7 +47,7 @@ def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
 
 
 def guess_plan(rows: int, columns: Sequence[Column]) -> LabelPlan:
-    """No column is guessed to be an input: one that follows from the label would give it away."""
+    """Suggest which column is which. Never suggest an input, as it could reveal the label."""
     free = list(columns)
 
     def take(*tests: Callable[[Column], object], last: bool = False) -> Column | None:

@@ -1,4 +1,4 @@
-"""The first screen and the last."""
+"""The forms of the wizard's first and last screens."""
 
 import re
 import secrets
@@ -72,7 +72,7 @@ def _share(label: str, help_text: str) -> forms.IntegerField:
 
 
 class TermsForm(PolicyForm):
-    """All that the forecast depends on."""
+    """The settings that decide how small a difference between teams the board can show."""
 
     feedback = _share("Feedback, %", "Answers every attempt.")
     ranking = _share("Ranking, %", "Makes the board. The rest is the reserve.")
@@ -179,7 +179,7 @@ class LaunchForm(forms.Form):
     )
 
     def address(self, access: str) -> str:
-        """Nobody can choose a private address, so no clash of names tells that one exists."""
+        """Return the slug. A private one gets a random ending, so no name clash reveals it."""
         chosen: str = self.cleaned_data["slug"]
         if access == Access.PRIVATE:
             return f"{chosen[:38]}--{secrets.token_hex(5)}"

@@ -1,4 +1,4 @@
-"""What the wizard remembers between screens. Files are encrypted, and go after a few hours."""
+"""Stores the wizard's answers between screens. Files are encrypted, and deleted after hours."""
 
 from datetime import timedelta
 from enum import StrEnum

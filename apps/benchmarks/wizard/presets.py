@@ -1,4 +1,4 @@
-"""Where the wizard starts from. Each value can be changed before sealing."""
+"""The wizard's starting values for each kind of benchmark. All can be changed before sealing."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The last screen: what would be sealed, what it could tell apart, and making it."""
+"""The wizard's last screen: it shows what would be sealed, and then creates the benchmark."""
 
 from dataclasses import dataclass
 from itertools import count

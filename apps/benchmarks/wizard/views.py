@@ -24,7 +24,7 @@ from emma.errors import BadInput
 
 
 def _step(view: Callable[[HttpRequest, Setup], HttpResponse]) -> View:
-    """A later screen, which opens to its uploader alone."""
+    """Guard a later screen of the wizard, so that only the person who began it can open it."""
 
     @wraps(view)
     def found(request: HttpRequest, setup: Setup | None) -> HttpResponse:

@@ -1,4 +1,4 @@
-"""Words about a benchmark, and its tabs."""
+"""Template tags for a benchmark's summary and its tabs."""
 
 from itertools import pairwise
 from urllib.parse import urljoin
@@ -35,7 +35,7 @@ def in_words(reason: str) -> str:
 
 @register.filter
 def summary(markdown: str) -> str:
-    """The start of its first paragraph, as plain text."""
+    """Return the start of the Markdown's first paragraph, as plain text."""
     tokens = _markdown.parse(markdown[: 5 * _SUMMARY_LENGTH])
     first = next((b for a, b in pairwise(tokens) if a.type == "paragraph_open"), None)
     pieces = first.children or () if first else ()
@@ -45,7 +45,7 @@ def summary(markdown: str) -> str:
 
 @register.simple_tag(takes_context=True)
 def section_tab(context: template.Context, url: str, label: str, *folders: str) -> str:
-    """A tab that stays marked on the pages under its address, or under `folders` relative to it."""
+    """Render a tab, marked as current on pages under its address or under `folders`."""
     path = context["request"].path
     inside = path.startswith(tuple(urljoin(url, folder) for folder in folders or ["."]))
     if path == url or inside:

@@ -104,7 +104,7 @@ def check(path: Path) -> Manifest:
 
 
 def members(path: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
-    """Up to and including the digest, which vouches for nothing after it."""
+    """Yield the backup's members up to the digest, which does not cover anything after it."""
     with tarfile.open(path, "r:") as tar:
         while member := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]

@@ -128,7 +128,7 @@ def _load(path: Path, manifest: container.Manifest, advance: Advance) -> list[Ve
 
 
 def _verified_logs(advance: Advance) -> Iterator[Verification]:
-    """As `emma verify` would: every entry, signature and rule, and the boards against them."""
+    """Verify each restored log and its boards, as `emma verify` would."""
     # These need Django set up.
     from apps.audit.selectors import export
     from apps.benchmarks.models import Benchmark
@@ -144,7 +144,7 @@ def _verified_logs(advance: Advance) -> Iterator[Verification]:
 
 
 def _copy_files(path: Path, advance: Advance, undo: ExitStack) -> None:
-    """A file that is there already, as when only the database moves, must be the same file."""
+    """Copy the files into storage. One that is there already must have the same content."""
     written = undo.enter_context(TemporaryFile("w+", encoding="utf-8", newline="\n"))  # noqa: SIM115
 
     @undo.callback

@@ -31,7 +31,7 @@ class Saved:
 
 
 def save(path: Path, advance: Callable[[str], object]) -> Saved:
-    """It never migrates, so that a new release can back up the old data before it first starts."""
+    """Write a backup. This never migrates, so a new version can back up an old version's data."""
     nothing_here = BadInput(f"There is no installation in {home()}. Set EMMA_HOME.")
     if not (os.environ.get("DATABASE_URL") or (home() / "emma.sqlite3").exists()):
         raise nothing_here

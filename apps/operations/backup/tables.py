@@ -1,4 +1,4 @@
-"""Tables as batches of rows that belong to no one database.
+"""Saves and loads tables as batches of rows, in a form that suits either database.
 
 Rows are read and written through the models as they stood at the backup's migrations. So an old
 backup is loaded into its own schema, and then migrated like any database of its age.
@@ -46,7 +46,7 @@ def models_at(migrations: Iterable[Migration]) -> Apps:
 
 
 def migrate(targets: Iterable[Migration] | None = None) -> None:
-    """Forwards only, to the latest schema by default."""
+    """Apply migrations up to `targets`, or to the latest. None is ever reversed."""
     executor = MigrationExecutor(connection, _as_if_committed)
     graph, applied = executor.loader.graph, executor.loader.applied_migrations
     nodes = graph.leaf_nodes() if targets is None else sorted(targets)
@@ -56,13 +56,13 @@ def migrate(targets: Iterable[Migration] | None = None) -> None:
 
 
 def _as_if_committed(action: str, *_: Any) -> None:
-    """On PostgreSQL a migration leaves checks pending or immediate until its transaction ends."""
+    """After each migration, run PostgreSQL's deferred checks, as a commit would."""
     if action == "apply_success" and connection.vendor == "postgresql":
         connection.check_constraints()
 
 
 def batches(schema: Apps) -> Iterator[tuple[str, bytes]]:
-    """Each with a name of its own."""
+    """Yield every table's rows in compressed batches, each with a unique name."""
     for model in _models(schema):
         label, columns = model._meta.label_lower, [field.attname for field in _fields(model)]
         for number, rows in enumerate(_pages(model)):
@@ -71,7 +71,7 @@ def batches(schema: Apps) -> Iterator[tuple[str, bytes]]:
 
 
 def load(schema: Apps, content: IO[bytes]) -> None:
-    """Plain INSERTs, since saving a model would stamp its `auto_now` fields anew."""
+    """Insert a batch with plain SQL, since saving a model would reset its `auto_now` fields."""
     unpacked = zlib.decompressobj().decompress(content.read(_MOST_BYTES), _MOST_BYTES)
     batch = msgspec.msgpack.decode(unpacked, type=_Batch)
     model = {each._meta.label_lower: each for each in _models(schema)}[batch.model]
@@ -103,7 +103,7 @@ def _fields(model: Any) -> list[Any]:
 
 
 def _pages(model: Any) -> Iterator[list[list[Any]]]:
-    """By primary key, so that no cursor stays open and each query is a short walk."""
+    """Yield a table's rows in pages, by primary key, so that no cursor stays open."""
     fields = _fields(model)
     rows = rest = model._base_manager.order_by("pk").values_list("pk", *(f.attname for f in fields))
     while found := list(rest[:_BATCH_ROWS]):

@@ -1,4 +1,4 @@
-"""Logs name people by an opaque id, and caps are counted by team. So erasure rewrites neither."""
+"""Erases an account. The log knows people only by an opaque id, so it is never rewritten."""
 
 from allauth.account.models import EmailAddress
 from django.contrib.auth import SESSION_KEY
@@ -21,7 +21,7 @@ _NO_WORDS = dict.fromkeys(["note", "model_name", "training_data", "code_url", "c
 
 
 def obstacles(user: User) -> list[Problem]:
-    """What would be left with nobody to run it."""
+    """List what would be left with nobody to run it if this account were erased."""
     found = []
     if user.is_operator and not operators().exclude(pk=user.pk).exists():
         remedy = "Make someone else one first, under Operators."
@@ -35,7 +35,7 @@ def obstacles(user: User) -> list[Problem]:
 
 
 def own_teams(user: User) -> QuerySet[Team]:
-    """Those with no other member."""
+    """Return the teams in which the user is the only member."""
     shared = Membership.objects.exclude(user=user).values("team")
     return user.teams.exclude(pk__in=shared)
 
@@ -79,7 +79,7 @@ def _anonymise(team: Team) -> None:
 
 
 def _end_sessions(user: User) -> None:
-    """A session remembers the name that it signed in with."""
+    """Delete the user's sessions, since each holds the name that it signed in with."""
     own = [
         session.pk
         for session in Session.objects.iterator()

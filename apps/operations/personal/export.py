@@ -43,5 +43,5 @@ def export(user: User) -> dict[str, Any]:
 
 
 def _plain(column: str) -> str:
-    """`release__benchmark__slug` is `benchmark`."""
+    """Shorten a lookup to a field name: `release__benchmark__slug` becomes `benchmark`."""
     return column.split("__")[-2] if "__" in column else column

@@ -43,7 +43,7 @@ from emma.steward.messages import (
 
 
 def record_batch(benchmark: Benchmark, batch: Batch) -> Outcome:
-    """Each answer has a transaction of its own, so that uploads are never held up for long."""
+    """Record the co-steward's answers, each in its own transaction so uploads can go on."""
     try:
         with replayed(benchmark.log_id) as replay:
             refusals = [_try(benchmark, answer, batch.after, replay) for answer in batch.answers]
@@ -164,7 +164,7 @@ def _uuid(text: str) -> UUID:
 
 
 def record_heartbeat(benchmark: Benchmark, waits: Mapping[UUID, str]) -> None:
-    """Note the worker's call, and tell each attempt that it holds back why."""
+    """Note when the co-steward's worker called, and why each attempt is held back."""
     held = benchmark.releases.filter(custody=Custody.STEWARD)
     with writing(benchmark) as log:
         held.update(custodian_seen_at=log.now)
@@ -180,7 +180,7 @@ def record_heartbeat(benchmark: Benchmark, waits: Mapping[UUID, str]) -> None:
 
 
 def record_cosignature(benchmark: Benchmark, note: str, key: str) -> None:
-    """Only the word of a key that sealed a release here is worth keeping."""
+    """Store a co-signature, if its key has sealed one of this benchmark's releases."""
     if not benchmark.releases.filter(custody=Custody.STEWARD, sealed__signing_key=key).exists():
         raise BadInput("No release of this benchmark is sealed with that key.")
     audit.cosign(benchmark.log, note, key)

@@ -1,4 +1,4 @@
-"""Holds the worker's answers to the rules that an outsider checks, before they are committed."""
+"""Checks the co-steward's answers by the verifier's rules, before they are committed."""
 
 import threading
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from emma.ledger.replay import LogState
 
 
 class Replayed:
-    """A log's state, fed only with what is new. Its signatures were checked on their way in."""
+    """A replay of one log that reads only new entries. It does not check signatures again."""
 
     def __init__(self) -> None:
         self._start_again()
@@ -40,7 +40,7 @@ _lock = threading.Lock()
 
 @contextmanager
 def replayed(log_id: int) -> Iterator[Replayed]:
-    """For one thread at a time. It is brought up to date before the benchmark's lock is taken."""
+    """Lend a log's replay to one thread, up to date before the benchmark's lock is taken."""
     with _lock:
         replay = _idle.pop(log_id, None) or Replayed()
     replay.catch_up(Log.objects.get(pk=log_id))

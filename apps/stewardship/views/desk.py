@@ -132,7 +132,7 @@ def flags(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 
 def _posted(request: HttpRequest, cases: QuerySet[Any]) -> Any:
-    """The case that one of a page's many forms was sent for."""
+    """Return the flag or appeal whose form was sent, on a page that has a form for each."""
     if request.method != "POST":
         return None
     case = request.POST.get("case", "")
@@ -140,7 +140,7 @@ def _posted(request: HttpRequest, cases: QuerySet[Any]) -> Any:
 
 
 def _with_forms(page: "Page[Any]", posted: Any, form: Form) -> list[tuple[Any, Form]]:
-    """What was typed stays in its form if it was refused."""
+    """Pair each case with an empty form, except that a refused form keeps what was typed."""
     return [
         (case, form if case == posted else type(form)(auto_id=f"case_{case.pk}_%s"))
         for case in page

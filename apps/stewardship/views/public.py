@@ -1,4 +1,4 @@
-"""What anyone who may see a benchmark can read of its stewardship, and what a team can ask."""
+"""The public pages on re-scoring and rotation, and the page to carry a model over."""
 
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login

@@ -21,7 +21,7 @@ from emma.errors import Refusal
 
 @allow(anyone, on=get_attempt)
 def attempt(request: HttpRequest, attempt: Attempt) -> HttpResponse:
-    """Public where the benchmark is. A POST is its team's appeal."""
+    """Show an attempt to anyone who may see the benchmark. A POST files its team's appeal."""
     release, form = attempt.release, AppealForm(request.POST or None)
     if request.method == "POST":
         require(owns, request.user, attempt)

@@ -50,7 +50,7 @@ def shown(attempts: Sequence[Attempt]) -> list[Shown]:
 
 
 def awaited(rows: Sequence[Shown]) -> str:
-    """Not empty while an answer is owed. The page's script looks again until it changes."""
+    """Describe the attempts that await a result. The page polls until this text changes."""
     return " ".join(
         f"{row.attempt.number}:{row.attempt.status}:{row.waiting}"
         for row in rows
@@ -59,7 +59,7 @@ def awaited(rows: Sequence[Shown]) -> str:
 
 
 def choices_of(release: Release, entrant: Entrant | None) -> dict[str, Any]:
-    """What the buttons beside a team's attempts need."""
+    """Return the template context for the buttons beside a team's attempts."""
     barred = bool(entrant and entrant.disqualified_for)
     return {
         "may_act": not barred and rules.refuse_if_closed(release.state, timezone.now()) is None,

@@ -1,4 +1,4 @@
-"""The submit page. With scripts on it gets the same answers, and swaps parts of them in."""
+"""The submit page. It works without JavaScript; with it, only parts of the page are reloaded."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ _PAGE_SIZE = 20
 
 @dataclass(frozen=True)
 class Answer:
-    """To a check or a refused upload. A check that passes has no problems."""
+    """What the page says after a free check or a refused upload."""
 
     title: str
     problems: tuple[str, ...] = ()
