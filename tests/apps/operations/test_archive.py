@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 from apps.benchmarks.services.releases import open_release
 from apps.commands import main
-from apps.operations.archive import archive
+from apps.operations.archive import archive_files
 from emma.errors import BadInput
 from emma.ledger.files import verify_file
 from emma.ledger.report import Pins
@@ -48,7 +48,7 @@ def test_the_button_gives_a_whole_record_with_nothing_private_in_it(client):
 def test_a_private_benchmark_has_no_archive():
     world.opened(access="private")
     with pytest.raises(BadInput, match="no public record"):
-        list(archive("pets"))
+        list(archive_files("pets"))
 
 
 def test_the_command_keeps_out_of_a_folder_in_use(tmp_path):
