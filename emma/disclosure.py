@@ -1,4 +1,4 @@
-"""The one rule for what leaves custody. docs/scoring.md gives the reasons."""
+"""The disclosure rule: how a score is rounded before it leaves custody. See docs/scoring.md."""
 
 import math
 
@@ -14,10 +14,10 @@ WILD_STEP = 100
 
 
 def disclose(estimate: Estimate, floor: float | None, key: bytes = b"") -> Figure:
-    """Round an estimate so that it tells little more than its noise allows anyone to know.
+    """Round an estimate to about its noise, so that it reveals little about single labels.
 
-    `floor` is the least step, or None after close, when figures are rounded only for display.
-    `key` is secret, and hides where the rounding tips over.
+    `floor` is the smallest step, or None after close, when figures are rounded only for display.
+    `key` is secret, and hides the exact point at which a score rounds up.
     """
     breakdown = tuple(
         Cell(
@@ -44,7 +44,7 @@ def disclose(estimate: Estimate, floor: float | None, key: bytes = b"") -> Figur
 
 
 def rounding_floor(rows: int, scale: float = 1.0, *, has_own_unit: bool = False) -> float:
-    """The least step for a score over `rows` rows, each of which moves it by `scale / rows`."""
+    """Return the smallest step for a score that each of its rows moves by `scale / rows`."""
     if has_own_unit:
         # Low, since a good model's errors may be a hundredth of the labels' spread.
         return grid_step(0.005 * scale / math.sqrt(rows))
@@ -53,14 +53,14 @@ def rounding_floor(rows: int, scale: float = 1.0, *, has_own_unit: bool = False)
 
 
 def grid_step(size: float) -> float:
-    """The nearest of ..., 0.1, 0.2, 0.5, 1, 2, 5, ..."""
+    """Round to the nearest of ..., 0.1, 0.2, 0.5, 1, 2, 5, ..."""
     mantissa, exponent = f"{size:e}".split("e")
     digit = min((1, 2, 5, 10), key=lambda d: max(d / float(mantissa), float(mantissa) / d))
     return float(f"{digit}e{exponent}")
 
 
 def _coarsen(estimate: Estimate, floor: float, key: bytes) -> tuple[float, float, float]:
-    """The step, and the score and margin as whole numbers of steps."""
+    """Return the step, and the score and its margin as whole numbers of steps."""
     offset, wobble = 0.0, 1.0
     if estimate.standard_error / 3 > WILD_STEP * floor:
         # A huge prediction drowns every other row, so its sender could work out where the rounding

@@ -35,7 +35,7 @@ def _make_folder(folder: Path) -> None:
 
 
 def _sync(folder: Path) -> None:
-    """A new name survives a power cut only once its folder is on disk too."""
+    """Flush a folder to disk, so that a file's new name survives a power cut."""
     if sys.platform == "win32":  # it cannot open a folder
         return
     descriptor = os.open(folder, os.O_RDONLY)

@@ -1,4 +1,4 @@
-"""How the library says no."""
+"""The library's errors, and `Refusal`, which is returned when a rule forbids a request."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -31,7 +31,7 @@ class BadInput(ValueError):
 
 
 def _lines(problems: Sequence[Problem]) -> Iterator[str]:
-    """A remedy that holds for several rows in turn is given once."""
+    """Yield a line for each problem, giving a remedy that repeats only once."""
     for _, alike in groupby(problems, lambda problem: problem.remedy):
         first, *others = alike
         yield str(first)
@@ -60,7 +60,7 @@ class Reason(StrEnum):
 
 
 class Refusal(Value, frozen=True):
-    """Returned, never raised: an exception would roll back the log entry that records it."""
+    """A request's refusal. It is returned, since raising it would roll back its log entry."""
 
     reason: Reason
     detail: str

@@ -1,4 +1,4 @@
-"""Judging, after the fact, a history of looks at one set."""
+"""Estimates how much luck is in the best of several scores that were already seen on one set."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -45,7 +45,7 @@ class Review(Value, frozen=True):
 def review(
     spec: Spec, labels: Labels, looks: Iterable[tuple[str, Predictions]], alpha: float = 0.05
 ) -> Review:
-    """`looks` are named predictions, oldest first. Each counts, since each was really seen."""
+    """Review named predictions, oldest first. Each counts as a look, as its score was seen."""
     evaluator = Evaluator(spec, labels)
     history: list[PastAttempt] = []
     attempts, errors = [], []

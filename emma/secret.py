@@ -1,4 +1,4 @@
-"""Randomness and digests from a secret. Keyed hashes replay on any machine and NumPy version."""
+"""Derives keys, random numbers and digests from a secret, the same on every machine."""
 
 import hashlib
 import hmac
@@ -13,7 +13,7 @@ def new_secret() -> bytes:
 
 
 def derive(secret: bytes, purpose: str) -> bytes:
-    """A key that tells nothing of the secret, nor of its keys for other purposes."""
+    """Derive a key that reveals neither the secret nor its keys for other purposes."""
     return hmac.digest(secret, purpose.encode(), "sha256")
 
 
@@ -26,5 +26,5 @@ def secret_order(secret: bytes, purpose: str, count: int) -> NDArray[np.intp]:
 
 
 def salted_digest(salt: bytes, content: bytes) -> str:
-    """A commitment: it can be checked with the salt, and cannot be guessed without."""
+    """Hash content so that it can be checked with the salt, and not guessed without it."""
     return hmac.digest(salt, content, "sha256").hex()

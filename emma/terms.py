@@ -1,4 +1,4 @@
-"""The rules of a release: `Terms` are sealed with it, a `Policy` may change in the log's view."""
+"""A release's rules: `Terms` are fixed by the seal, and a `Policy` can change if that is logged."""
 
 import math
 from enum import IntEnum, StrEnum
@@ -29,7 +29,7 @@ class Part(IntEnum):
 
 
 class SplitPlan(Value, frozen=True):
-    """A share of zero drops that part. The reserve is always there."""
+    """The share of rows in each part. Zero drops a part, except that the reserve must stay."""
 
     feedback: float = 0.25
     ranking: float = 0.25

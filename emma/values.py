@@ -8,14 +8,14 @@ T = TypeVar("T")
 
 
 class Value(msgspec.Struct, frozen=True, omit_defaults=True):
-    """Defaults are left out of the JSON, so a new field keeps old hashes and signatures valid.
+    """A frozen record. Its JSON omits defaults, so a new field keeps old signatures valid.
 
-    For the same reason a released default must never change.
+    For the same reason, a released default must never change.
     """
 
 
 def to_json(value: object) -> Any:
-    """Plain dicts and lists, as a JSON column or request body takes them."""
+    """Convert a value to plain dicts and lists, for a JSON column or a request's body."""
     return msgspec.json.decode(msgspec.json.encode(value))
 
 

@@ -1,4 +1,4 @@
-"""What to tell the maker of a benchmark before it is sealed. All of it is derived from labels."""
+"""Warnings for a benchmark's maker before sealing. They come from the labels, so are secret."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ MIN_CLASS_ROWS = 5
 
 
 def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
-    """What would leak or mislead. Raises `BadInput` only if the split cannot be drawn."""
+    """List what could leak labels or mislead. Raise `BadInput` if the split cannot be drawn."""
     problems = [*leak_warnings(dataset, plan), *_constant_labels(dataset)]
     split = draw_split(dataset.spec, dataset.labels, plan, b"")
     parts = list(shares(plan))

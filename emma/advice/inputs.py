@@ -20,9 +20,9 @@ _AS_IT_IS = "To publish it as it is, shuffle its rows and add it as a download."
 
 
 def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Dataset | None:
-    """The dataset with a table's columns as its inputs, which then go out in the secret order.
+    """Return the dataset with a table's columns as its inputs, to be published shuffled.
 
-    None for any other file, such as an archive of images, which can go out as it is.
+    Return None for any other file, such as an archive of images, which is published as it is.
     """
     try:
         files = [replace(file, name=file.name or name) for file in unpack(raw)]
@@ -51,7 +51,7 @@ def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Da
 
 
 def _id_column(dataset: Dataset, table: Table) -> str | None:
-    """A row number can pass for ids that are numbers, so a column's name counts first."""
+    """Find the table's column of ids. Its name decides first, as row numbers can look like ids."""
     ids = dataset.ids.implode()
     found = {
         cells.name: count
@@ -81,7 +81,7 @@ def _aligned(dataset: Dataset, frame: pl.DataFrame, id_column: str) -> pl.DataFr
 
 
 def _refuse_label_names(dataset: Dataset, plan: LabelPlan, inputs: pl.DataFrame) -> None:
-    """Even a few labels are too many. A column of one placeholder tells none."""
+    """Refuse a column that is named like the labels, unless it holds only a placeholder."""
     for task, labels in zip(plan.tasks, dataset.labels.values.values(), strict=True):
         for column in names.matching(task.column or "label", inputs.columns):
             if inputs[column].n_unique() > 1 or is_constant(labels):

@@ -1,4 +1,4 @@
-"""How small a difference each part can show, before any model has been scored."""
+"""Forecasts the smallest difference between models that each part of the split can show."""
 
 import math
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class Resolution(Value, frozen=True):
 
 
 def resolution(spec: Spec, labels: Labels, plan: SplitPlan, policy: Policy) -> Resolution:
-    """A forecast from a trial split. Raises BadInput if the plan cannot be drawn."""
+    """Make the forecast from a trial split. Raise `BadInput` if the split cannot be drawn."""
     split = draw_split(spec, labels, plan, b"")
     looks = {Part.FEEDBACK: policy.budget, Part.RANKING: policy.ranking_looks, Part.RESERVE: 1}
     spread, _ = _middling_spread(spec, labels)
@@ -87,7 +87,7 @@ def _parts(labels: Labels, split: Array) -> dict[Part, Units]:
 
 
 def _middling_spread(spec: Spec, labels: Labels) -> tuple[float, float]:
-    """A stand-in model's standard error times √units, and the way from baseline to perfect.
+    """Return a stand-in model's standard error × √units, and its baseline's gap to perfect.
 
     The stand-in knows half of the labels and gives the best constant for the rest. Half of what it
     knows, it knows for a whole group.

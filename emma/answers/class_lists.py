@@ -81,7 +81,7 @@ def is_number(key: str) -> bool:
 
 
 def flag_slips(labels: Cells, report: Report) -> None:
-    """A missing value or a slip of the hand must not become a class of its own unnoticed."""
+    """Report labels that look like typing errors or missing values, not like real classes."""
     counts = labels.texts.counts()
     missing = [text for text in counts if text.casefold() in _MISSING]
     if missing and all(is_number(strict_key(text)) for text in counts.keys() - missing):

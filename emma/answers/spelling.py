@@ -1,4 +1,4 @@
-"""When two spellings are one answer, and the hash that stands for an open answer."""
+"""Decides when two spellings are the same answer, and hashes open answers."""
 
 import hashlib
 import re
@@ -30,7 +30,7 @@ LEADING_ZEROS = re.compile(r"([-+]?)0+([0-9]+(?:\.[0-9]*)?)")
 
 
 def strict_key(text: str) -> str:
-    """Sets aside what never tells answers apart: spaces, and 1 against 1.0, True or [1]."""
+    """Normalise what never tells answers apart: spaces, and 1 written as 1.0, True or [1]."""
     if text.isascii() and text.isalnum():  # a short cut for most answers
         return _TRUTH.get(text.lower(), text)
     text = " ".join(unicodedata.normalize("NFC", text).translate(_FULL_WIDTH).split())
@@ -42,7 +42,7 @@ def strict_key(text: str) -> str:
 
 
 def loose_key(text: str) -> str:
-    """Also sets aside letter case and a decimal's spelling. Leading zeros stay."""
+    """Like `strict_key`, but also ignore case and a decimal's spelling. Keep leading zeros."""
     key = strict_key(text).casefold()
     number = _DECIMAL.fullmatch(key)
     if not number or not (number[2] or number[3]):
@@ -55,7 +55,7 @@ def loose_key(text: str) -> str:
 
 
 def loosest_key(text: str) -> str:
-    """Also undoes lost zeros, `1,0`, a full stop, and yes for true. For a known list only."""
+    """Also ignore leading zeros, `,0`, a full stop, and yes for true. For listed classes only."""
     text = re.sub(r"^(\d+),0+$", r"\1", unescape_formula(strict_key(text))).removesuffix(".")
     key = loose_key(text.lstrip("0") or "0" if text.isdigit() else text)
     return {"yes": "1", "no": "0"}.get(key, key)
@@ -74,7 +74,7 @@ def bare_value(text: str, *, keep_zeros: bool = False) -> str:
 
 
 def answer_hash(text: str, *, verbatim: bool = False) -> int:
-    """A stored format: labels sealed years ago are compared with it, so it must never change."""
+    """Hash an open answer. Sealed labels are stored this way, so it must never change."""
     key = strict_key(text) if verbatim else loose_key(text)
     if len(key) <= 20 and (whole := _WHOLE.fullmatch(key)) and abs(int(whole[1])) < OWN_HASH:
         return int(whole[1])
@@ -92,7 +92,7 @@ def twins(answers: Iterable[str], key: Callable[[str], str] = loose_key) -> list
 
 @lru_cache(maxsize=64)
 def class_finder(classes: tuple[str, ...]) -> Callable[[str], int]:
-    """Gives a text's place in `classes`, or -1 if it fits none, or several equally well."""
+    """Return a function from a text to its index in `classes`, or -1 if none or several fit."""
     levels: list[tuple[Callable[[str], str], dict[str, int]]] = []
     for key in (str, strict_key, loose_key, loosest_key, lambda t: loosest_key(bare_value(t))):
         places: dict[str, int] = {}

@@ -26,7 +26,7 @@ _LONGEST_POLL = 2
 
 
 class Client:
-    """Every request may be repeated without spending anything twice, so a lost one is retried."""
+    """A client of the API. It retries a lost request, which can never spend an attempt twice."""
 
     def __init__(self, server: str, token: str, *, team: str = "") -> None:
         self._http = connect(server, token)
@@ -73,7 +73,10 @@ class Client:
         watch: Watcher | None = None,
         **details: str,
     ) -> Submission:
-        """Upload an attempt. `details` are the API's fields; `watch` hears bytes sent of all."""
+        """Upload an attempt.
+
+        `details` are API fields, and `watch(sent, total)` reports progress.
+        """
         reply = self._call(
             "POST",
             _under(slug, "submissions/"),
@@ -86,7 +89,7 @@ class Client:
         return self._get(_of(id), Submission)
 
     def wait(self, submission: Submission, timeout: float = 600) -> Submission:
-        """The submission once it has been judged, or as it stands when the time is up."""
+        """Wait until the submission is judged or the time is up, and return it as it is then."""
         latest = _poll(
             lambda: self.submission(submission.id), lambda s: s.status != "pending", timeout
         )
@@ -135,7 +138,7 @@ class _Error(msgspec.Struct):
 
 
 class _Watched(io.BytesIO):
-    """httpx rewinds it for each try, and reads it in blocks as it sends them."""
+    """A file that reports progress as httpx reads it. httpx rewinds it for each try."""
 
     def __init__(self, content: bytes, watch: Watcher | None) -> None:
         super().__init__(content)

@@ -67,7 +67,10 @@ def check_overlap(
 
 
 def _repeated(new: pl.DataFrame, used: pl.DataFrame) -> Array:
-    """Positions in `new`. A column that was added or dropped since does not make a row fresh."""
+    """Return the positions of new rows whose features were used before.
+
+    Adding or dropping a column does not make a row new.
+    """
     names = [name for name in new.columns if name in used.columns]
     if len(names) < min(new.width, used.width):
         return np.empty(0, np.intp)

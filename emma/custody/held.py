@@ -1,7 +1,8 @@
-"""A sealed release in a custodian's hands: all that can be asked of it, and its signed answers.
+"""A sealed release that its custodian has loaded: it scores attempts and signs the results.
 
-It keeps no count. Its caller says what came before: the server from its database, the co-steward's
-worker from its own journal. The same question always gets the same answer, so a job can run twice.
+It counts nothing. The caller passes in the team's history: the server from its database, the
+co-steward's worker from its journal. The same call always gives the same result, so a job can
+safely run twice.
 """
 
 import threading
@@ -80,7 +81,7 @@ class HeldRelease:
         *,
         appeal_upheld: bool = False,
     ) -> Judgement:
-        """Audit an attempt against the team's numbered earlier ones, and score it for feedback."""
+        """Run the query audit against the team's earlier attempts, then score for feedback."""
         attempt = accepted.attempt
         concerns, sketch, figure = self.monitor.no_concerns(attempt), b"", None
         try:
@@ -139,7 +140,7 @@ class HeldRelease:
     def compare(
         self, attempts: Sequence[str], *, looks: int, closed: bool, baseline: str | None = None
     ) -> Comparison:
-        """Bands for the attempts behind a board's rows, top row first."""
+        """Compute the bands of a board, given the attempt behind each row from the top."""
         kind = "final" if closed else "ranked"
         entries = [found for each in attempts if (found := self._vectors(f"{kind}/{each}"))]
         to_beat = self._vectors(f"{kind}/{baseline}") if baseline else None

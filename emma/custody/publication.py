@@ -1,4 +1,4 @@
-"""The files that unsealing publishes. None holds a held-out label."""
+"""Makes the files that are published when a release opens. None holds a held-out label."""
 
 import msgspec
 

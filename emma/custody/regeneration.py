@@ -1,4 +1,4 @@
-"""When a secret may be published, and how anyone then makes the release again to score on it."""
+"""Says when a release's secret may be published, and rebuilds the release from that secret."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Takes files out of zip and gzip archives, within one budget for all of them."""
+"""Unpacks zip and gzip archives, with one limit on the total size and number of files."""
 
 import gzip
 import io
@@ -39,7 +39,7 @@ class Unpacker:
     files_left: int = limits.MAX_ARCHIVE_FILES
 
     def files(self, raw: bytes, name: str = "", depth: int = 0) -> Iterator[File]:
-        """The data files in `raw`: itself, unless it is an archive."""
+        """Yield the files in an archive, or `raw` itself if it is not one."""
         if not raw.startswith((*ZIP, GZIP)):
             yield File(name, raw, self.budget)
             return
@@ -77,7 +77,7 @@ class Unpacker:
             return stream.read(size)
 
     def _unzip(self, raw: bytes) -> list[tuple[str, bytes]] | None:
-        """None for a workbook, which is a zip too."""
+        """Return the zip's files, or None if it is an xlsx workbook."""
         self.files_left -= raw.count(b"PK\x01\x02")  # before zipfile lists them all in memory
         if self.files_left < 0:
             raise TooLarge(f"The archive holds more than {limits.MAX_ARCHIVE_FILES:,} files.")

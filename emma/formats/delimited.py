@@ -1,4 +1,4 @@
-"""Delimited text as a grid of cells, one row for each line."""
+"""Reads CSV and other delimited text into a grid of cells."""
 
 import csv
 import io
@@ -104,7 +104,7 @@ def _split_at_spaces(grid: Table, width: int) -> Table:
 
 
 def _find_separator(sample: list[str]) -> str:
-    """The one that splits a header into names that we know, or else the one that fits best."""
+    """Return the separator that splits a header into known names, or else the best fit."""
     for line, separator in product(sample, SEPARATORS[:-1]):
         if separator in line and _is_header(line.split(separator, 3)[:3]):
             return separator
@@ -131,7 +131,7 @@ def _is_header(cells: list[str]) -> bool:
 
 
 def _quotes_are_regular(text: str, separator: str) -> bool:
-    """polars is fast, but takes a stray quote or a line break in a cell for something else."""
+    """Return whether polars can read this: it misreads stray quotes and breaks in cells."""
     if '"' not in text:
         return True
     cell = rf'(?:(?:"[^"\n]*")+|[^"{separator}\n]*)'

@@ -1,4 +1,4 @@
-"""Where a table starts among titles and comments, and whether it starts with a header."""
+"""Finds where a table starts among titles and comments, and whether it has a header."""
 
 import re
 from collections import Counter
@@ -47,7 +47,7 @@ def is_number(cell: str | None) -> bool:
 
 
 def first_row(top: Sequence[Row], hints: Hints) -> int | None:
-    """Where the table starts, be that with a header or with data."""
+    """Return the index of the table's first row, which may be a header or data."""
     content = [i for i, row in enumerate(top) if filled(row) and not _is_comment(row)]
     if not content:
         return None
@@ -82,7 +82,7 @@ def _heads(row: Row, below: Sequence[Row], hints: Hints) -> bool:
 
 
 def is_data(frame: pl.DataFrame, first: Row, below: Sequence[Row], hints: Hints) -> bool:
-    """Whether the first row is like the rest, so that the file has no header."""
+    """Return whether the first row is like the rest, so that the file has no header."""
     if hints.is_header(first) or (hints.is_name(first[0]) and not hints.is_wanted_id(first[0])):
         return False
     if not below:
@@ -106,7 +106,7 @@ def is_data(frame: pl.DataFrame, first: Row, below: Sequence[Row], hints: Hints)
 
 
 def _counts_up(cells: list[str], below: Sequence[Row]) -> bool:
-    """Columns named 0, 1, 2: by pandas, or after their classes."""
+    """Return whether a row is the header 0, 1, 2..., as pandas or class numbers give."""
     counter = [str(n) for n in range(len(cells))]
     if len(cells) > 2:
         return counter[:-1] == cells[1:] or counter == cells

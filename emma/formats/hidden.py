@@ -1,4 +1,4 @@
-"""Refusals of a file that is to be sealed, which may end up in a page or a CI log."""
+"""Keeps labels out of error messages about a labelled file, which may reach a page or log."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -24,7 +24,7 @@ def read_dataset(raw: bytes, plan: LabelPlan) -> Dataset:
 
 @contextmanager
 def cells_hidden(names: Collection[str] = ()) -> Iterator[None]:
-    """Take what the reader quotes out of its refusals, except these names and each row's id."""
+    """Remove quoted cells from the errors raised inside, except for these names and row ids."""
     try:
         yield
     except BadInput as error:

@@ -1,4 +1,4 @@
-"""Ids are text: `007` is not `7`, and `NA` is not missing. Rows align by them, in any order."""
+"""Matches rows by id, in any order. Ids are text: `007` is not `7`, and `NA` is not missing."""
 
 from collections.abc import Sequence
 
@@ -107,7 +107,7 @@ def no_ids() -> BadInput:
 
 
 def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
-    """Which row of the file holds each wanted id."""
+    """Return, for each wanted id, the row of the file that holds it."""
     if given.equals(wanted):
         return slice(None)
     if len(given) == len(wanted) and not given.has_nulls():
@@ -124,7 +124,7 @@ def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
 
 
 def _loose(ids: pl.Series) -> pl.Series:
-    """Undo what a tool does to an id without losing any of it: 7.0, or a date's midnight."""
+    """Undo harmless changes that tools make to ids, such as 7.0 for 7, or a date with 00:00."""
     if ids.str.contains(r"^\d\.\d{18}e\+(?:0\d|1[0-4])$").all():  # as numpy.savetxt writes 7
         ids = ids.cast(pl.Float64, strict=False).cast(pl.String)
     pattern = r"^(?:(-?\d{1,15})[.,]0+|(\d{4}-\d\d-\d\d)[ T]00:00:00(?:\.0+)?)$"
@@ -132,7 +132,7 @@ def _loose(ids: pl.Series) -> pl.Series:
 
 
 def _places(given: pl.Series, wanted: pl.Series) -> Array:
-    """Each given id's place among the wanted ones; -1 unless there is exactly one."""
+    """Return each given id's position among the wanted ones, or -1 unless exactly one matches."""
     known = wanted.to_frame("id").with_row_index("place").unique("id", keep="none")
     joined = given.to_frame("id").join(known, on="id", how="left", maintain_order="left")
     return joined["place"].cast(pl.Int64).fill_null(-1).to_numpy()

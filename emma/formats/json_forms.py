@@ -129,7 +129,7 @@ def _from_lists(columns: dict[str, list[Any]], hints: Hints) -> Table:
 
 
 def _split_records(document: Record) -> Iterator[Record]:
-    """pandas' orient="split"."""
+    """Yield the records of a document that pandas wrote with orient="split"."""
     index, header = document.get("index"), [str(name) for name in document["columns"]]
     keys = iter(index if isinstance(index, list) else ())
     for number, row in enumerate(document["data"], 1):
@@ -140,7 +140,7 @@ def _split_records(document: Record) -> Iterator[Record]:
 
 
 def _from_mappings(columns: dict[str, Record]) -> Table:
-    """pandas' default: a mapping from index to value for each column."""
+    """Read pandas' default form, which maps each column to a mapping from index to value."""
     keys = dict.fromkeys(chain.from_iterable(columns.values()))
     limits.check_shape(len(keys), len(columns))
     return _from_records(
@@ -159,7 +159,7 @@ def _from_rows(rows: Iterable[Any], first: Any, hints: Hints) -> Table:
 
 
 def _pair_record(row: Any) -> Any:
-    """`{"007": 0.9}`, one id to a record."""
+    """Turn a record such as `{"007": 0.9}` into one with an `id` and a `value`."""
     if isinstance(row, dict) and len(row) == 1:
         [(key, value)] = row.items()
         return {"id": key, "value": value}

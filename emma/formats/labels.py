@@ -121,9 +121,10 @@ def _refuse_unused_weights(table: Table, used: Collection[str]) -> None:
 
 
 def read_categories(cells: pl.Series, role: str, report: Report) -> tuple[Array, list[str]]:
-    """Codes that do not depend on the order of the rows, and the names that they stand for.
+    """Return a code for each row's group or environment, and the name of each code.
 
-    `North` and `north.` are one: a group that a slip had cut in two would leak across the split.
+    The codes do not depend on the order of the rows. `North` and `north.` get one code, since a
+    group that a typing error had cut in two would leak across the split.
     """
     report.flag(cells.is_null(), cells, f"The {role} {{row}} is empty.", "Fill it in.")
     counts = cells.drop_nulls().alias("name").value_counts()
@@ -207,7 +208,7 @@ def _check_roles(targets: list[str], published: list[str], environment: str | No
 
 
 def _check_header(table: Table, labels: pl.Series, hints: Hints) -> None:
-    """Over labels that are all different words, strange names could as well be the first row."""
+    """Refuse if the first row could be either a header or data, as with free-text labels."""
     if table.unnamed or any(map(hints.is_name, table.columns)):
         return
     if 2 * labels.n_unique() > len(labels) and numbers_or_none(labels) is None:
@@ -216,7 +217,7 @@ def _check_header(table: Table, labels: pl.Series, hints: Hints) -> None:
 
 
 def _feature(cells: pl.Series) -> pl.Series:
-    """Numbers where the whole column is numeric. A code such as 007 stays text."""
+    """Convert a feature to numbers if all of it is numeric. A code such as 007 stays text."""
     present = cells.set(cells.is_in(_NO_VALUE).fill_null(False), None)
     if present.null_count() == len(cells) or present.str.contains(r"^(?:0\d|\d{19,}$)").any():
         return cells

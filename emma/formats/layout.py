@@ -43,19 +43,19 @@ def find_table(grid: Table, hints: Hints) -> Table:
 
 
 def _has_units(rows: Sequence[Row]) -> bool:
-    """Under the header, a row with no id and with words where the next row has numbers."""
+    """Return whether a row of units follows the header: no id, and words above numbers."""
     if len(rows) < 2 or rows[0][0] or not rows[1][0] or any(map(is_number, rows[0])):
         return False
     return any(unit and is_number(cell) for unit, cell in zip(*rows, strict=True))
 
 
 def _has_rule(rows: Sequence[Row]) -> bool:
-    """Under the header, the dashes of a Markdown table or of a database's shell."""
+    """Return whether a row of dashes follows the header, as in a Markdown table."""
     return bool(rows) and all(_RULE.fullmatch(cell) for cell in rows[0] if cell)
 
 
 def _has_row_names(grid: Table, header: Row, below: Sequence[Row]) -> bool:
-    """R's write.table leaves them out of the header. With commas, `0,9` would look the same."""
+    """Detect R's row names, which have no header. Never with commas, where `0,9` looks alike."""
     if not below or grid.separator is None or any(width(r) != len(header) + 1 for r in below):
         return False
     return grid.separator != "," and all((row[0] or "").isdigit() for row in below)
@@ -84,14 +84,14 @@ def _data_rows(grid: Table, header: Row, hints: Hints) -> Table:
 
 
 def _comments(lead: pl.Series, hints: Hints) -> pl.Series:
-    """A comment may hold separators, and an id may start with #."""
+    """Mark the rows that are comments, bearing in mind that an id may start with #."""
     if hints.ids is not None:
         return lead.str.starts_with("#") & ~lead.is_in(hints.ids.implode())
     return lead.str.starts_with("# ") | lead.str.starts_with("##")
 
 
 def _without_total(body: Table, hints: Hints) -> Table:
-    """A last row that is called a total, and holds nothing but its columns' sums or means."""
+    """Drop a last row that is called a total and holds only its columns' sums or means."""
     if len(body) < 3:
         return body
     name, *cells = body.frame.row(-1)

@@ -1,4 +1,4 @@
-"""What people call their columns."""
+"""Recognises columns by the names that people commonly give them."""
 
 import re
 import unicodedata
@@ -14,7 +14,7 @@ _LABEL = re.compile(r"labels?|targets?|y|y true|(ground )?truth|gold|class|answe
 
 
 def name_key(name: str) -> str:
-    """`Image_ID`, `imageId` and `image id` are one name."""
+    """Normalise a column's name, so that `Image_ID`, `imageId` and `image id` are equal."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name[:200]))
     return re.sub(r"[\W_]+", " ", words).strip().casefold()
 
@@ -43,7 +43,7 @@ def is_value(name: str) -> bool:
 
 
 def matching(wanted: str, columns: Iterable[str]) -> list[str]:
-    """The columns of this name: spelled exactly so if there is one, else in any spelling."""
+    """Return the columns with exactly this name or, if there are none, any spelling of it."""
     columns = list(columns)
     key = name_key(wanted)
     exact = [name for name in columns if name.strip() == wanted.strip()]

@@ -22,7 +22,7 @@ SECONDS = 120
 
 
 def read_frames(kind: Kind, raw: bytes, budget: int) -> list[pl.DataFrame]:
-    """The file's columns, or each sheet's grid, as text."""
+    """Return a Parquet file's columns, or each sheet of a workbook, as text."""
     too_large = TooLarge(
         f"The {kind} file is damaged, or too large unpacked: it needs more time or memory than "
         "the limits allow. Delete unused rows and columns, or send CSV."

@@ -31,7 +31,7 @@ def parquet_frames(raw: bytes) -> Iterator[pl.DataFrame]:
 
 
 def _as_text(column: pl.Series) -> Iterator[pl.Series]:
-    """Nested columns are spread out under the names that nested JSON gets."""
+    """Convert a column to text. A nested one becomes several, named as for nested JSON."""
     if isinstance(column.dtype, pl.Array):
         column = column.arr.to_list()
     if isinstance(column.dtype, pl.Struct):
@@ -89,7 +89,7 @@ def _mark_sheet(xml: bytes) -> bytes:
 
 
 def _exact_text(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    """As text a number cell is rounded, and as a number the text `007` is 7: take each as it is."""
+    """Merge a sheet's text and number readings: text rounds numbers, and numbers lose `007`."""
     rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     exact = numbers.cast(pl.String).zip_with(rounded, text)
     return exact.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}")

@@ -68,7 +68,7 @@ def flag_empty(cells: pl.Series, report: Report) -> None:
 def _parse(
     cells: pl.Series, report: Report, *, probability: bool, semicolons: bool = False
 ) -> Array:
-    """Cells that are reported come back as 0, so that no later check reports them again."""
+    """Parse cells as numbers. A bad cell is reported and becomes 0, so it is reported once."""
     values = cells.cast(pl.Float64, strict=False)
     # Where semicolons separate, 1.234 may be a thousand; any other use of the point settles it.
     if not values.has_nulls() and not (semicolons and cells.str.contains(_COMMA).all()):

@@ -23,7 +23,7 @@ LONGEST_QUOTE = 60
 
 
 def quote(text: object) -> str:
-    """A user's text, short and safe to print in a terminal."""
+    """Quote a user's text, shortened and made safe to print in a terminal."""
     whole = str(text)
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:LONGEST_QUOTE])
     return f"`{shown}…`" if len(whole) > LONGEST_QUOTE else f"`{shown}`"
@@ -36,7 +36,7 @@ def listing(items: Iterable[object], count: int, shown: int = SHOWN) -> str:
 
 @dataclass
 class Report:
-    """Problems of the rows of one table, or of an array, which has positions and no lines."""
+    """Collects the problems in the rows of one table or array."""
 
     lines: Array | None = None
     ids: pl.Series | None = None
@@ -66,7 +66,7 @@ class Report:
 
     @contextmanager
     def collecting(self, prefix: str = "") -> Iterator[None]:
-        """Keep what the block raises, and go on to the next check."""
+        """Add any `BadInput` that the block raises to the report, and carry on."""
         start = len(self.problems)
         try:
             yield

@@ -1,4 +1,4 @@
-"""From bytes to a table. The form is told from the bytes, never from a file's name."""
+"""Reads a file's bytes as a table. The format is told from the bytes, never from the name."""
 
 import re
 from collections.abc import Sequence
@@ -44,7 +44,7 @@ _OTHER_FORMS = {
 
 
 def read_table(raw: bytes) -> Table:
-    """Any supported form, as text columns."""
+    """Read a file in any supported format as a table of text columns."""
     table = read_only_file(unpack(raw), Hints())
     Report(problems=list(table.problems)).raise_any()
     for column in table.columns:
@@ -93,7 +93,7 @@ def read_file(file: File, hints: Hints) -> Table:
 
 
 def extension_of(raw: bytes) -> str:
-    """For saving a file that has been read before, and whose name was not kept."""
+    """Return the file extension that suits these bytes, for a file whose name was not kept."""
     if raw.startswith(GZIP):
         return ".gz"
     if raw.startswith(ZIP):
@@ -108,7 +108,7 @@ def _is_parquet(raw: bytes) -> bool:
 
 
 def _with_plain_names(table: Table) -> Table:
-    """polars takes a column's name for a pattern if it is `*` or `^…$`; a space stops that."""
+    """Add a space to a column named `*` or `^…$`, which polars would take for a pattern."""
     columns = table.columns
     for place, name in enumerate(columns):
         if name == "*" or (name.startswith("^") and name.endswith("$")):
@@ -163,7 +163,7 @@ def _decode(raw: bytes) -> charset_normalizer.CharsetMatch:
 
 
 def _read_workbook(file: File, hints: Hints) -> Table:
-    """The one sheet that holds a table; the others may hold notes."""
+    """Read the one sheet that holds a table. The other sheets may hold notes."""
     tables, errors = [], []
     for frame in native.read_frames("xlsx", file.content, file.budget):
         try:

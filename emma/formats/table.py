@@ -101,7 +101,7 @@ def numbered(frame: pl.DataFrame, separator: str | None = None) -> Table:
 
 
 def frame_of(rows: Iterable[Sequence[str | None]]) -> pl.DataFrame:
-    """Rows of any length as columns named by position, never all held as Python objects."""
+    """Build a frame from rows of any length, in batches to save memory."""
     source, parts, height, width = iter(rows), [], 0, 1
     while batch := list(islice(source, max(100, min(height, BATCH_CELLS // width)))):
         height, width = height + len(batch), max(width, *map(len, batch))

@@ -1,4 +1,4 @@
-"""Dates as people type them, as days since 1970."""
+"""Reads dates in the forms that people type, as days since 1970."""
 
 import re
 from datetime import UTC, datetime
@@ -31,7 +31,7 @@ def read_times(cells: pl.Series, report: Report) -> Array:
 
 
 def _day_first(distinct: list[str], cells: pl.Series, report: Report) -> bool:
-    """Whether 01/02/2024 is in February. A 13th or later elsewhere in the column tells."""
+    """Return whether 01/02/2024 is in February, going by the column's other dates."""
     dates = {text: found for text in distinct if (found := _YEAR_LAST.search(text))}
     day_first = any(int(date[1]) > 12 or date[2] == "." for date in dates.values())
     month_first = any(int(date[3]) > 12 for date in dates.values())

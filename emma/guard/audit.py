@@ -1,4 +1,4 @@
-"""The query audit. It sees only what the sender knows, so its refusals teach nothing."""
+"""The query audit. It uses only what the sender knows, so its refusals reveal no label."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,7 @@ ADVICE = (
 
 
 def audit(spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]) -> Refusal | None:
-    """Judge each task on its own: a breakdown shows each task's score."""
+    """Return a refusal if any one task looks like a probe, since each task's score is shown."""
     thresholds = {t.name: step_threshold(spec, t, predictions[t.name], history) for t in spec.tasks}
     near = neighbours(predictions, history, thresholds)
     changed = [t for t in spec.tasks if not _was_scored(t.name, predictions[t.name], near[t.name])]

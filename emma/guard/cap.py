@@ -37,7 +37,7 @@ class Allowance(Value, frozen=True):
 def allowance(
     policy: Policy, spent: Sequence[datetime], now: datetime, granted: Sequence[datetime] = ()
 ) -> Allowance:
-    """Count attempts over a rolling window. A grant adds one for a day, and one to the budget."""
+    """Return what a team has left. A granted slot lifts the cap for a day, and the budget."""
     budget = None if policy.budget is None else max(policy.budget + len(granted) - len(spent), 0)
     if policy.per_day is None:
         return Allowance(None, None, budget)

@@ -39,7 +39,7 @@ class StepThreshold:
     may_have_rare_class: bool = False  # whether they have yet to rule one out
 
     def measure(self, values: Array, others: Array) -> tuple[Array, Array]:
-        """The changed rows and the distance from `values` to each of a stack of attempts."""
+        """Return the number of changed rows, and the distance, to each of `others`."""
         if not self.movement:
             differs = others != values
             changed = _count(differs.any(axis=2) if differs.ndim == 3 else differs)
@@ -90,12 +90,12 @@ def commonest(values: Array) -> tuple[Array, int]:
 
 
 def even_sample(values: Array) -> Array:
-    """The same rows of any attempt. The golden ratio keeps out of step with a repeating layout."""
+    """Sample the same rows of any attempt. Golden-ratio spacing avoids repeating patterns."""
     return values if len(values) <= len(_PLACES) else values[(_PLACES * len(values)).astype(int)]
 
 
 def _count(flags: Array) -> Array:
-    """Per row of a matrix. Packed into bits first, which is several times faster than a sum."""
+    """Count the true values in each row. Packing them into bits is faster than a sum."""
     counts: Array = np.bitwise_count(np.packbits(flags, axis=1)).sum(axis=1, dtype=np.int64)
     return counts
 

@@ -1,7 +1,7 @@
-"""A few rows with far more at stake than the rest, so that a score is mostly about them.
+"""Finds probes in which a few rows have so much at stake that the score is mostly about them.
 
-Honest models have such rows too, but the inputs set them apart, so they stand out in a team's
-other attempts as well. A probe has to move on to new rows.
+Honest models have such rows too, but their inputs cause that, so the same rows stand out in the
+team's other attempts. A probe has to move on to new rows.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Files whose values are arranged to read single rows, whatever came before them."""
+"""Finds probes that can be recognised from one file alone, without the team's history."""
 
 from dataclasses import dataclass
 
@@ -41,8 +41,8 @@ def odd_shape(task: Task, values: Array, threshold: StepThreshold) -> Finding | 
         return None
     sizes = _sizes(answers.deviations(values))
     if answers.is_unbounded:
-        return _spike(sizes, int(SHARE_OF_ROWS * len(values))) or _ladder(sizes)
-    if ladder := _ladder(sizes[np.isfinite(sizes)]):
+        return _spike(sizes, int(SHARE_OF_ROWS * len(values))) or _geometric_progression(sizes)
+    if ladder := _geometric_progression(sizes[np.isfinite(sizes)]):
         return ladder
     if not answers.metric.is_logarithmic:  # then no certain row can outweigh hundreds of others
         return None
@@ -53,7 +53,7 @@ def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
     """Find coded magnitudes that were added to an earlier attempt."""
     if not answer_type(task).graded or values.ndim > 1:
         return None
-    return _ladder(_sizes(values - earlier))
+    return _geometric_progression(_sizes(values - earlier))
 
 
 def _most_odd_rows(
@@ -74,7 +74,7 @@ def _sizes(deviations: Array) -> Array:
 
 
 def _spike(sizes: Array, most_rows: int) -> Finding | None:
-    """A gap above the bulk that is wider than the bulk's own tail would explain."""
+    """Find a few values that a wide gap separates from all the others."""
     top = min(most_rows, len(sizes) // 5)
     if not top:
         return None
@@ -89,8 +89,8 @@ def _spike(sizes: Array, most_rows: int) -> Finding | None:
     return Finding("spike", seen, {"odd_rows": count})
 
 
-def _ladder(sizes: Array) -> Finding | None:
-    """Magnitudes in geometric progression, one row each: digits of a number that a score spells."""
+def _geometric_progression(sizes: Array) -> Finding | None:
+    """Find values in geometric progression, which would encode labels in a score's digits."""
     ratios = sizes[1:] / sizes[:-1]
     wide = np.flatnonzero(ratios >= LEAST_RATIO)
     if len(wide) < RUNGS - 1:

@@ -85,7 +85,7 @@ class SimilarityIndex:
         return apart
 
     def _within(self, team: str, apart: Array, radius: float) -> Array:
-        """Each other team's nearest attempt in the radius, unless the sender was there before."""
+        """Return each other team's nearest attempt in the radius, or none if the sender has one."""
         near = np.flatnonzero(apart <= bits_apart(radius))
         if (self._senders[near] == self._teams.get(team, -1)).any():
             return near[:0]
@@ -105,7 +105,7 @@ class SimilarityIndex:
         return self._about(team, near, "near_copy", detail, {"share_differing": share})
 
     def _swarm(self, team: str, apart: Array, radius: float, ages: Array) -> Concern | None:
-        """Variations on one file, which lie up to twice the radius from each other."""
+        """Flag several new teams that send variations of one file."""
         is_new = ages <= NEW_FOR.total_seconds()
         if team in self._teams and not is_new[self._teams[team]]:
             return None

@@ -48,7 +48,7 @@ def sketch(spec: Spec, predictions: Predictions, secret: bytes) -> bytes:
 
 
 def bits_apart(cells: float) -> float:
-    """The bits in which two sketches are expected to differ, if this many answers do."""
+    """Return how many bits of two sketches should differ if this many answers differ."""
     return float(BITS / 2 * -np.expm1(-cells * _TOSSES / BITS))
 
 
@@ -58,7 +58,7 @@ def cells_apart(bits: int) -> float:
 
 @lru_cache(8)  # they are the same for all of a release's attempts, and most of a sketch's cost
 def _draws(secret: bytes, task: str, rows: int, most: int) -> tuple[Array, Array]:
-    """The rows that go in, and each one's random words."""
+    """Return the secretly chosen rows of a sketch, and the random words for each."""
     chosen: Array
     if rows <= 4 * most:
         chosen = secret_order(secret, "sketch rows", rows)[:most]

@@ -25,7 +25,7 @@ _SAMPLE_CELLS = 1 << 14
 
 
 class Neighbour(NamedTuple):
-    """An earlier attempt within the radius, for one task."""
+    """An earlier attempt that is only a small step from the new one, on one task."""
 
     attempt: PastAttempt
     changed: int
@@ -106,7 +106,7 @@ def too_many_steps(
 def _steps(
     name: str, values: Array, recent: Sequence[PastAttempt], threshold: StepThreshold
 ) -> Array:
-    """Each recent attempt's distance to the nearest before it, leaving out the unchanged."""
+    """Return each recent attempt's distance to the nearest earlier one, skipping repeats."""
     rows: Array | slice = slice(None)
     count = max(_SAMPLE_CELLS * len(values) // values.size, 1024)
     if count < len(values):

@@ -75,7 +75,7 @@ def _reserve_kind(release: LoggedRelease) -> Kind:
 
 
 def _owed(release: LoggedRelease, team: str, record: LoggedTeam) -> set[Kind]:
-    """The kinds of row of which the team must have one."""
+    """Return the kinds of row of which the board must show one for this team."""
     if release.stage is Stage.CLOSED:
         return {_reserve_kind(release)} if record.final and record.final.event.figure else set()
     # A row that came with a merge need not be shown until the custodian has restated it.

@@ -44,7 +44,7 @@ def verifier_key(name: str, public: str) -> str:
 
 
 def public_key(text: str) -> str:
-    """The bare base64 key, from that or from a verifier key."""
+    """Return the bare base64 key, given either that or the form `name+id+key`."""
     text = text.strip()
     if re.fullmatch(r"[A-Za-z0-9+/]{43}=", text):
         return text
@@ -66,7 +66,7 @@ def cosign(note: str, key: SigningKey) -> str:
 
 
 def parse(note: str) -> Checkpoint:
-    """What a note says, with no check of who says it."""
+    """Read the checkpoint in a note, without checking its signatures."""
     return _split(note)[0]
 
 

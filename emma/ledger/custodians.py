@@ -1,4 +1,4 @@
-"""Who held each release, and how much of the log a co-steward has vouched for."""
+"""Reports who had custody of each release, and how much of the log a co-steward has signed."""
 
 from emma.errors import Unverified
 from emma.ledger import checkpoints
@@ -37,7 +37,7 @@ def check_custodians(state: LogState, pins: Pins, report: Verification) -> None:
 
 
 def check_cosignatures(notes: dict[str, Checkpoint], pins: Pins, report: Verification) -> None:
-    """`notes` are already known to be checkpoints of this log."""
+    """Check the co-stewards' signatures on `notes`, which are checkpoints of this log."""
     for custodian in report.custodians:
         for note, checkpoint in notes.items():
             if not checkpoints.cosignature(note, custodian.key):

@@ -1,4 +1,4 @@
-"""One leaf of the log: an event with its place, its time and who caused it."""
+"""An entry of the log: an event with its position, its time and who caused it."""
 
 from datetime import datetime
 from functools import reduce
@@ -57,7 +57,7 @@ def event_type(event: Event | type[Event]) -> str:
 
 
 def encode(entry: Entry) -> bytes:
-    """The bytes to store and hash. An entry is for ever, so one that cannot be read is refused."""
+    """Return the bytes to store and hash, after checking that they can be read back."""
     if isinstance(entry.event, Statement) != (entry.signature is not None):
         raise ValueError(f"{event_type(entry.event)}: statements are signed, and nothing else is.")
     data = canonical(entry)

@@ -38,7 +38,7 @@ class Trailer(Value, frozen=True):
 
 
 def signed_part(lines: Iterable[bytes]) -> dict[str, str]:
-    """What the trailer signs: the header, stamps and rows. The checkpoint covers the entries."""
+    """Return the digest that the trailer signs. It leaves the entries to the checkpoint."""
     return {FORMAT: sha256(_joined(lines)).hexdigest()}
 
 

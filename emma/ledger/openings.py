@@ -5,14 +5,14 @@ from emma.values import Value
 
 
 class Parsing(Value, frozen=True):
-    """Predictions are hashed as parsed: by these tasks, and in the order of these ids."""
+    """The tasks and ids by which a predictions file was parsed before it was hashed."""
 
     spec: Spec
     ids_digest: str
 
 
 class Opening(Value, frozen=True):
-    """Ties content to a salted digest in the entry. Without `content`, its holder has that."""
+    """The salt and content behind a digest in an entry. The content may be left out."""
 
     field: str
     salt: bytes

@@ -44,7 +44,7 @@ def signed_by(public: str, value: object, signature: str) -> bool:
 
 
 def signed_json(public: str, stored: bytes, signature: str) -> bool:
-    """`signed_by` for a value that is canonical JSON already."""
+    """Check a signature like `signed_by`, for a value that is already canonical JSON."""
     try:
         raw = base64.b64decode(signature, validate=True)
     except ValueError:

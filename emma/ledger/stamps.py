@@ -34,7 +34,7 @@ def request(checkpoint: Checkpoint, url: str, now: datetime) -> bytes:
 def stamped_at(
     checkpoint: Checkpoint, response: bytes, roots: Sequence[Certificate] = ()
 ) -> datetime:
-    """When the stamp says that the checkpoint existed. Only with `roots` is that proved."""
+    """Return the stamp's time. Its signature is verified only if `roots` are given."""
     digest = hashlib.sha256(checkpoint.text.encode()).digest()
     subject = f"The time stamp on the first {checkpoint.size} entries"
     try:

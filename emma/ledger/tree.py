@@ -77,14 +77,14 @@ def includes(root: bytes, size: int, leaf: bytes, index: int, proof: Sequence[by
 
 
 def _descend(span: range, leaf: int) -> tuple[range, range]:
-    """The child of a node that holds the leaf, and the other child."""
+    """Split a node's leaves between its children. Return the half with `leaf`, then the other."""
     half = 1 << (len(span) - 1).bit_length() - 1
     left, right = span[:half], span[half:]
     return (left, right) if leaf in left else (right, left)
 
 
 def _complete_subtrees(span: range) -> list[tuple[int, int]]:
-    """The last leaf and the level of each, left to right."""
+    """Return the last leaf and the level of each complete subtree in the span, in order."""
     levels = [level for level in range(len(span).bit_length()) if len(span) >> level & 1]
     return [(span.start + (len(span) >> level << level) - 1, level) for level in reversed(levels)]
 

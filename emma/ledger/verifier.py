@@ -50,7 +50,7 @@ class _Lines:
 
 
 def verify_export(source: Iterable[bytes], pins: Pins) -> Verification:
-    """`source` gives the lines without their endings. Raises `Unverified` at the first fault."""
+    """Verify an export, given its lines without endings. Raise `Unverified` at any fault."""
     lines = _Lines(source)
     header = lines.record(export.Header, "its header")
     checkpoint, report = open_checkpoint("export", header.checkpoint, header.key, pins)
@@ -143,7 +143,7 @@ def _check_stamps(
 
 
 def _counts(state: LogState) -> dict[str, int]:
-    """Admissions, grants and refunds are within the rules, but a reader should see how many."""
+    """Count the admissions, grants and refunds. They are allowed, but readers should see them."""
     releases = state.releases.values()
     outcomes = Counter(each.status for release in releases for each in release.attempts.values())
     return {

@@ -212,5 +212,5 @@ class JackknifeMetric(Metric):
 
 
 def unseen_misses(rows: float) -> float:
-    """The share of misses that so many rows without one cannot rule out (Wilson, 95%)."""
+    """Return the highest error rate that fits this many rows with no error (Wilson, 95%)."""
     return 3.84 / (rows + 3.84)

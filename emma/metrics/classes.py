@@ -109,7 +109,7 @@ class MacroF1(ClassAverage):
 
 
 def unbiased_count(rows: Array) -> Array:
-    """Dividing deviations by this, not by the rows, makes a rare class's variance unbiased."""
+    """Return √(n(n - 1)), which in place of n makes a rare class's variance unbiased."""
     return np.sqrt(np.maximum(rows * (rows - 1.0), 1))
 
 
@@ -119,7 +119,7 @@ def _unseen(rows: Array, scores: Array) -> float:
 
 
 def _paired_codes(labels: Array, predictions: Array) -> tuple[Array, Array]:
-    """Classes count from one. Zero is an unknown answer."""
+    """Number the classes of labels and predictions from 1, with 0 for an unknown answer."""
     if are_indexes(labels):
         known = (predictions >= 0) & (predictions < LARGEST_INDEX)
         return labels.astype(np.intp) + 1, (predictions.astype(np.intp) + 1) * known

@@ -98,7 +98,10 @@ def prevalence(labels: Array, predictions: Array) -> Array:
 
 
 def _binary_auc(positive: Array, predictions: Array) -> Measurement:
-    """A row's influence comes from the share of the other class that it outranks (DeLong)."""
+    """Compute AUC, and each row's influence from the share of the other class it outranks.
+
+    This is DeLong's method.
+    """
     order, ascending = _sorted(predictions)
     positive = positive[order]
     # Of the rows under each row, with ties counting half: how many in all, how many positive.
@@ -124,7 +127,10 @@ def _binary_auc(positive: Array, predictions: Array) -> Measurement:
 
 
 def _unseen(score: float, influence: Array, rare_rows: int) -> float:
-    """A few rows of a class often hold no hard one, so lean on Hanley and McNeil's variance."""
+    """Return extra margin for a class so rare that it may hold no hard row by chance.
+
+    It is based on Hanley and McNeil's variance.
+    """
     if score in (0, 1):
         return unseen_misses(rare_rows) / 2
     far = max(score, 1 - score)
@@ -134,7 +140,7 @@ def _unseen(score: float, influence: Array, rare_rows: int) -> float:
 
 
 def _sorted(values: Array) -> tuple[Array, Array]:
-    """`argsort` in half the time: sort the values' leading bits with the position packed below."""
+    """Return `argsort` and the sorted values. Packing positions into the bits is twice as fast."""
     position_mask = (1 << len(values).bit_length()) - 1
     order = values.astype(np.float64).view(np.int64)
     order &= ~position_mask

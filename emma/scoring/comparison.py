@@ -1,7 +1,7 @@
-"""Paired comparisons of ranked attempts.
+"""Paired tests between ranked attempts, for the bands and for the baseline.
 
-A verdict is a leak too. So the lead that is tested is the disclosed one, and a lead of one step
-never counts: two near copies share a band whatever the labels of the rows where they differ.
+A test's result could leak labels too. So it tests the disclosed lead, and a lead of one step never
+counts: two near copies share a band whatever the labels of the rows where they differ.
 """
 
 import math

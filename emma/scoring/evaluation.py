@@ -76,7 +76,7 @@ class Target:
 
     @cached_property
     def headroom(self) -> float:
-        """A perfect score less the baseline's. Zero where no skill can be shown."""
+        """A perfect score minus the baseline's, or zero if no model could show skill here."""
         perfect = self.metric.task_bounds[self.metric.higher_is_better]
         if math.isinf(perfect) and (scored := self.score(self.right_answers())):
             perfect = scored.estimate.score

@@ -34,9 +34,10 @@ class _SecretPart:
 
 
 class HoldoutScorer:
-    """Each method takes predictions for all rows, and gives None where there is no score.
+    """Scores predictions on each part of the split, and discloses the result.
 
-    Only `test`, `final`, `verdict` and `compare(closed=True)` read a reserve label.
+    Each method takes predictions for all rows, and gives None where there is no score. Only `test`,
+    `final`, `verdict` and `compare(closed=True)` read a reserve label.
     """
 
     def __init__(
@@ -73,7 +74,7 @@ class HoldoutScorer:
         return ranked
 
     def board(self, ranked: Sequence[Ranked]) -> tuple[int, Figure]:
-        """Which of a team's ranked attempts is its best, and the team's board score."""
+        """Return the index of a team's best ranked attempt, and the team's board score."""
         pick = max if self._higher else min
         index = pick(range(len(ranked)), key=lambda i: ranked[i].figure.score)
         best, part = ranked[index], self._part(Part.RANKING)
@@ -108,7 +109,7 @@ class HoldoutScorer:
     def compare(
         self, entries: Sequence[Ranked], *, looks: int, closed: bool, baseline: Ranked | None = None
     ) -> Comparison:
-        """Bands for entries in board order, and the leader against the baseline."""
+        """Compute the bands of entries in board order, and test the leader against the baseline."""
         name = Part.RESERVE if closed else Part.RANKING
         part = self._part(name)
         baseline = baseline or self._ranked(name, part.evaluator.baseline)

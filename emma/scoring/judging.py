@@ -21,7 +21,7 @@ def audit_and_score(
     *,
     appeal_upheld: bool = False,
 ) -> tuple[Figure | None, Refusal | None]:
-    """The validation score, or why it is refused. Neither where there is no feedback part."""
+    """Return the validation score or the refusal. With no feedback rows, both may be None."""
     # With only a reserve nothing is answered before close, so nothing can be probed.
     audited = terms.split.reserve < 1 and not appeal_upheld
     if audited and (refusal := AntiOverfit.check_predictions(terms.spec, predictions, history)):

@@ -1,8 +1,8 @@
-"""Taking out of a ranking look the luck that it borrowed from earlier ones.
+"""Estimates the luck that a ranking look has borrowed from the team's earlier ones.
 
 A look that shares errors with a lucky earlier look shares its luck. Ranking scores alone cannot say
-which were lucky, since a team can handicap each by an amount that only it knows. But a handicap
-lowers the validation score too, so what a look scored beyond that is a measure of its luck.
+which were lucky, since a team can worsen each on purpose by an amount that only it knows. But that
+lowers the validation score too, so the ranking score's excess over it measures the luck.
 """
 
 import math
@@ -19,10 +19,11 @@ PRESUMED = 1.0  # where there is no validation score to go by
 
 
 def borrowed_luck(surpluses: Array, influences: Array, trust: float) -> Array:
-    """For each look, in order. `influences` is blocks by looks.
+    """Return the luck that each look has borrowed from those before it.
 
-    A surplus is a look's merit on the ranking rows less that on the feedback rows. `trust` falls
-    from 1 to 0 as the feedback rows become too few to say much.
+    `influences` has a row for each block and a column for each look. A surplus is a look's ranking
+    score minus its validation score, signed so that higher is better. `trust` falls from 1 to 0 as
+    the feedback rows become too few to say much.
     """
     errors = np.linalg.norm(influences, axis=0)
     sizes = np.where(errors > 0, errors, np.inf)
@@ -42,9 +43,9 @@ def borrowed_luck(surpluses: Array, influences: Array, trust: float) -> Array:
 
 
 def _weights(look: Array, earlier: Array) -> tuple[float, Array]:
-    """The weight that a look puts on all earlier ones alike, and what it puts on each besides.
+    """Regress a look on earlier ones. Return their common weight, and each one's extra weight.
 
-    The first is free: all real models stumble on the same hard rows, and none can choose not to.
+    The common weight is not charged for, since all real models fail on the same hard rows.
     """
     together = earlier.sum(axis=1, keepdims=True)
     even = max(float(np.linalg.lstsq(together, look)[0][0]), 0.0)

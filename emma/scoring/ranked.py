@@ -17,7 +17,7 @@ _decoder = msgspec.msgpack.Decoder(
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Ranked:
-    """Only `figure` may leave custody."""
+    """An attempt's exact result on the ranking rows or reserve. Only `figure` may leave custody."""
 
     figure: Figure
     estimate: Estimate

@@ -1,4 +1,4 @@
-"""Taking the luck of picking out of the best of several scores."""
+"""Corrects the best of several scores for the luck of having picked it."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -40,7 +40,7 @@ def corrected_best(spec: Spec, labels: Labels, predictions_list: Sequence[Predic
 
 
 def board_score(looks: Sequence[Ranked], blocks: Units, higher: bool, trust: float) -> float:
-    """The best of a team's ranking looks, less what it borrowed and the luck of picking it."""
+    """Return the best ranking score, minus its borrowed luck and the luck of picking it."""
     sign = 1 if higher else -1
     merits = sign * np.array([look.estimate.score for look in looks])
     pulls = sign * np.column_stack([look.influence for look in looks])
@@ -68,7 +68,7 @@ def _out_of_bag(merits: Array, pulls: Array, blocks: Units, draws: float) -> flo
 
 
 def _least(merits: Array, pulls: Array, blocks: Units) -> float:
-    """Without a limit, a huge error in a losing attempt would be magnified into a leak."""
+    """Return the lowest corrected score, so that a huge error in one look cannot leak labels."""
     best = int(merits.argmax())
     error = float(np.linalg.norm(blocks.pulls(pulls[:, best])))
     return float(merits[best]) - optimism_bound(error, len(merits)) - 2 * error

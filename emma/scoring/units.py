@@ -1,4 +1,4 @@
-"""The independent units of a set of rows, and the uncertainty that they leave in a score."""
+"""Computes a score's uncertainty from its independent units, which are rows or groups."""
 
 import math
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Units:
         return Units.of(len(rows), None if self.codes is None else self.codes[rows])
 
     def pooled(self, limit: int, secret: bytes) -> "Units":
-        """The units dealt at random into at most `limit` blocks, which are independent too."""
+        """Pool the units at random into at most `limit` blocks, which are independent too."""
         blocks = secret_order(secret, "blocks", len(self)) % limit
         return Units(self.rows, blocks if self.codes is None else blocks[self.codes])
 
@@ -46,7 +46,7 @@ class Units:
         return values if self.codes is None else np.bincount(self.codes, values)
 
     def pulls(self, totals: Array) -> Array:
-        """From units' influences to terms whose squares add up to the jackknife's variance."""
+        """Scale the units' influences so that their squares add up to the jackknife variance."""
         count = len(self)
         if count < 2:
             return np.zeros_like(totals)
@@ -57,7 +57,7 @@ class Units:
     def estimate(
         self, measurement: Measurement, bounds: Bounds, proportion: bool = False
     ) -> Estimate | None:
-        """None if a figure overflows."""
+        """Add a standard error and margin to a measurement. Return None if a number overflows."""
         low, high = bounds
         score, count = measurement.score, len(self)
         squares = self.pulls(self.totals(measurement.influence))
@@ -79,7 +79,7 @@ class Units:
         return Estimate(score, error, margin, bounds, count)
 
     def _freedom(self, shares: Array) -> float:
-        """After Satterthwaite: a variance is itself unsure if few units hold it, or the rows."""
+        """Return Satterthwaite's degrees of freedom, which fall when a few units dominate."""
         count = len(self)
         doubt = max((float(np.square(shares, out=shares).sum()) - 1 / count) / 2, 1 / (count - 1))
         if self.codes is not None:

@@ -16,7 +16,7 @@ MOST_ROWS = 10**9
 
 @dataclass(frozen=True)
 class Exposure:
-    """The best score of `looks` on `rows` rows, of a set whose `all_rows` had `earlier` looks."""
+    """The best of `looks` scores on `rows` rows, after `earlier` looks at all of the set."""
 
     score: float
     standard_error: float
@@ -28,12 +28,12 @@ class Exposure:
 
     @property
     def likely_optimism(self) -> float:
-        """If the looks were at equally good models whose errors are independent."""
+        """The expected luck, if the models were equally good and erred independently."""
         return self._optimism(expected_luck)
 
     @property
     def most_optimism(self) -> float:
-        """On average, however alike the models are, if none was fitted to the answers."""
+        """The most that the expected luck can be, if no model was fitted to the feedback."""
         return self._optimism(optimism_bound)
 
     @property
@@ -41,7 +41,7 @@ class Exposure:
         return self.score - self.likely_optimism * (1 if self.higher_is_better else -1)
 
     def fresh_rows(self, gap: float) -> int | None:
-        """Enough that a 95% interval is no wider than `gap`. None if no real set is that large."""
+        """Return the rows that a 95% interval of width `gap` needs, or None if far too many."""
         width = 2 * Z * self.standard_error
         if width * math.sqrt(self.rows / MOST_ROWS) >= abs(gap):
             return None
@@ -55,11 +55,11 @@ class Exposure:
 
 
 def error_on(rows: int, standard_error: float, measured_on: int) -> float:
-    """The standard error on another number of rows of the same kind."""
+    """Scale a standard error to another number of rows of the same kind."""
     return standard_error * math.sqrt(measured_on / rows)
 
 
 def accuracy_error(accuracy: float, rows: int) -> float:
-    """Of independent rows. Two hits and two misses are added, or a perfect score had no error."""
+    """Return accuracy's standard error, adding two hits and two misses so it is never zero."""
     share = (accuracy * rows + 2) / (rows + 4)
     return math.sqrt(share * (1 - share) / (rows + 4))

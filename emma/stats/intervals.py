@@ -43,7 +43,7 @@ def _exact_t_quantile(freedom: float, tail: float, start: float) -> float:
 
 
 def interval(score: float, margin: float, bounds: Bounds) -> Bounds:
-    """About `score ± margin`, leaning away from a near bound as the score's own spread does."""
+    """Return about `score ± margin`, shifted away from a nearby bound as Wilson's interval is."""
     low, high = bounds
     if margin == 0 or not low < score < high or (math.isinf(low) and math.isinf(high)):
         return max(score - margin, low), min(score + margin, high)
@@ -65,7 +65,7 @@ def interval(score: float, margin: float, bounds: Bounds) -> Bounds:
 
 
 def _stretch(distance: float, margin: float) -> Bounds:
-    """Wilson's interval as one bound recedes: the score interval for a Poisson mean."""
+    """Return the interval's distances from a metric's only bound, as for a Poisson mean."""
     ratio = margin / distance
     factor = (ratio / 2 + math.hypot(1, ratio / 2)) ** 2
     return distance / factor, distance * factor

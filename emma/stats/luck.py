@@ -25,7 +25,7 @@ def false_win_chance(alpha: float, looks: int) -> float:
 
 @lru_cache(maxsize=4096)
 def _expected_maximum(count: int) -> float:
-    """The largest of `count` standard normals has the distribution function Φ to that power."""
+    """Return the mean of the largest of `count` standard normals, by integrating its CDF."""
     return float(_GRID[-1] - np.trapezoid(np.exp(count * _LOG_NORMAL_CDF), _GRID))
 
 

@@ -1,4 +1,4 @@
-"""Dealing rows into the three parts. A split must replay bit for bit, so no step is inexact."""
+"""Splits rows into the three parts, with exact arithmetic so that every machine agrees."""
 
 from bisect import bisect_left
 
@@ -20,7 +20,7 @@ UNITS_PER_QUANTILE = 8
 
 
 def draw_split(spec: Spec, labels: Labels, plan: SplitPlan, secret: bytes) -> NDArray[np.int8]:
-    """Each row's `Part`."""
+    """Return the `Part` that each row belongs to."""
     if not len(labels):
         raise BadInput("There are no rows to split.")
     units = Units.of(len(labels), labels.groups)
@@ -43,7 +43,7 @@ def _quotas(plan: SplitPlan, total: int) -> dict[Part, int]:
 
 
 def _stratified(strata: Array, plan: SplitPlan, secret: bytes) -> NDArray[np.int8]:
-    """Shuffle within strata, then deal each part its quota at even intervals down the line."""
+    """Shuffle within each stratum, then give each part its share at even intervals."""
     count = len(strata)
     words = random_words(secret, "split", count + 2)
     # Stratum, random bits and position in one word: any sorting algorithm gives the same order.
@@ -93,7 +93,7 @@ def _strata(spec: Spec, labels: Labels, units: Units) -> Array:
 
 
 def _rarest(values: Array, units: Units) -> Array:
-    """A row's class, or the rarest class in a group: the one most at risk of missing a part."""
+    """Return each row's class or, for groups, each group's rarest class."""
     codes = class_codes(values)
     if units.codes is None:
         return codes
@@ -104,7 +104,7 @@ def _rarest(values: Array, units: Units) -> Array:
 
 
 def _by_time(labels: Labels, units: Units, plan: SplitPlan) -> NDArray[np.int8]:
-    """A part starts more than the gap after all of the part before it has ended."""
+    """Split in order of time, leaving the plan's gap between one part and the next."""
     if labels.times is None or not np.isfinite(labels.times).all():
         raise BadInput("A split by time needs a time for every row.")
     starts = ends = labels.times

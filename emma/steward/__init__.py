@@ -1,1 +1,1 @@
-"""The custodian on the co-steward's own machine. It takes nothing on the server's word."""
+"""The custodian on the co-steward's own machine. It checks all that the server tells it."""

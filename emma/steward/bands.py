@@ -27,7 +27,7 @@ class _BoardRow:
 
 
 def _rows_of(log: LogState, release: LoggedRelease, *, closed: bool) -> list[_BoardRow]:
-    """Best first, and the earlier attempt first among equals."""
+    """Return the board's rows, best first, with the earlier attempt first on a tie."""
     found = (_row(log.teams[team], state, closed) for team, state in release.teams.items())
     spec = release.sealed().terms.spec
     return sorted(

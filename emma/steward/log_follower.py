@@ -187,7 +187,7 @@ class LogFollower:
 
 
 def _check_ids(entry: Entry) -> None:
-    """Ids become names of files and parts of addresses."""
+    """Refuse an id that is not a UUID, since ids become file names and parts of addresses."""
     for name in _IDS:
         if (value := getattr(entry.event, name, None)) is not None and not _is_uuid(value):
             raise Unverified(f"Entry {entry.index}: its {name} is not an id that EMMA makes.")

@@ -20,7 +20,7 @@ Sentence: TypeAlias = Annotated[str, msgspec.Meta(max_length=200, pattern=r"^[^\
 
 
 class Compared(Statement, frozen=True, tag="steward.compared"):
-    """A board's bands. Signed, and not logged."""
+    """A board's bands. The co-steward signs them, but they are not logged."""
 
     release: str
     closed: bool

@@ -47,7 +47,7 @@ class Worker:
             pass
 
     def _step(self) -> bool:
-        """One batch. Returns whether there was one."""
+        """Answer one batch of pending work, and return whether there was any."""
         steward = self._steward
         with steward.locked():
             state, now = (steward.log.size, steward.records.size), steward.clock()

@@ -25,7 +25,7 @@ class Origin(Value, frozen=True):
 
 
 class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
-    """Holds a slot until the attempt is judged unspent, or fails."""
+    """An upload was accepted. It counts against the limits unless it is later refunded."""
 
     release: str
     team: str
@@ -56,7 +56,7 @@ def may_be_final(verdict: AttemptJudged) -> bool:
 
 
 class AttemptFailed(Event, frozen=True, tag="attempt.failed"):
-    """The server's own fault. The slot is refunded."""
+    """The server failed to score an attempt, so its slot is refunded."""
 
     release: str
     attempt: str
@@ -70,7 +70,7 @@ class PromotionRequested(Event, frozen=True, tag="attempt.promoted"):
 
 
 class PromotionFailed(Event, frozen=True, tag="promotion.failed"):
-    """The server's own fault. The ranking look is refunded."""
+    """The server failed to rank an attempt, so its ranking look is refunded."""
 
     release: str
     attempt: str

@@ -10,7 +10,7 @@ class BenchmarkCreated(Event, frozen=True, tag="benchmark.created"):
 
 
 class BenchmarkChanged(Event, frozen=True, tag="benchmark.changed"):
-    """Its text, access or required provenance."""
+    """The benchmark's text, access or required provenance was changed."""
 
     fields: tuple[str, ...]
     digest: str

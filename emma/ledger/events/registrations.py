@@ -19,7 +19,7 @@ class RegistrationDecided(Event, frozen=True, tag="preregistration.decided"):
 
 
 class SignOffConfirmed(Statement, frozen=True, tag="preregistration.confirmed"):
-    """Under steward custody an approval counts only with this, from the steward's own machine."""
+    """The co-steward confirmed an approval from their own machine, as their custody requires."""
 
     release: str
     registration: str
@@ -31,6 +31,6 @@ class RegistrationWithdrawn(Event, frozen=True, tag="preregistration.withdrawn")
 
 
 class RegistrationPublished(Event, frozen=True, tag="preregistration.published"):
-    """Its embargo was lifted."""
+    """A pre-registration's embargo was lifted."""
 
     registration: str

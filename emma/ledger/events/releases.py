@@ -1,4 +1,4 @@
-"""A release's way from draft to superseded."""
+"""The events in a release's life, from draft to superseded."""
 
 from emma.ledger.events import Event, Statement
 from emma.terms import Terms
@@ -12,7 +12,7 @@ class ReleaseDrafted(Event, frozen=True, tag="release.drafted"):
 
 
 class ReleaseSealed(Statement, frozen=True, tag="release.sealed"):
-    """Names the keys of the custodian, who signs this and each later statement on the release."""
+    """The seal. It names the custodian's keys, which sign all later statements on the release."""
 
     release: str
     signing_key: str
@@ -60,7 +60,7 @@ class RotationScheduled(Event, frozen=True, tag="rotation.scheduled"):
 
 
 class RowsReused(Event, frozen=True, tag="release.reused"):
-    """The operator let this many rows of earlier releases in, so it gives no test score."""
+    """The release reuses this many rows of earlier ones, so it gives no test score."""
 
     release: str
     rows: int

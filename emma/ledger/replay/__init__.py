@@ -24,7 +24,7 @@ from emma.ledger.tree import Frontier
 
 
 class LogState(LoggedBenchmark):
-    """A benchmark as its log proves it. An entry that raises `Violation` is not taken in."""
+    """A benchmark's state, built from its log. An entry that breaks a rule changes nothing."""
 
     def __init__(self, check: Callable[[SignedEvent], None] = check_signature) -> None:
         super().__init__()
@@ -37,7 +37,7 @@ class LogState(LoggedBenchmark):
         return self.tree.size
 
     def feed(self, data: bytes) -> Entry:
-        """Take the next entry, as its stored bytes."""
+        """Check and apply the next entry, given as its stored bytes. May raise `Violation`."""
         try:
             entry, stored_event = entries.decode_signed(data)
         except Unverified as error:
