@@ -8,7 +8,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import click
-from emma.ledger.errors import Unverified
 from rich.console import Console
 
 from apps.operations import boot
@@ -16,7 +15,7 @@ from apps.operations.backup import restoring
 from apps.operations.backup.saving import save
 from apps.scoring.outages import is_outage
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
-from emma.errors import BadInput
+from emma.errors import BadInput, Unverified
 from emma.home import home
 
 
