@@ -10,7 +10,8 @@ from emma.answers.cells import ArrayCells, Cells
 from emma.data import Array, as_bytes, ragged, row_keys
 from emma.errors import BadInput, Problem
 from emma.formats.problems import Report
-from emma.metrics import Metric, metric_of
+from emma.metrics import metric_of
+from emma.metrics.base import Metric
 from emma.spec import Option, Task
 
 

@@ -97,7 +97,8 @@ class Smape(MeanMetric):
     def row_scores(self, labels: Array, predictions: Array) -> Array:
         sizes = np.abs(labels) + np.abs(predictions)
         errors: Array = 2 * np.abs(predictions - labels)
-        return np.divide(errors, sizes, out=errors, where=sizes > 0)
+        np.divide(errors, sizes, out=errors, where=sizes > 0)
+        return errors
 
     def best_constant(self, labels: Array, perfect: Array) -> Array:
         """There is no closed form, so search the quantiles: coarsely, then near the best."""

@@ -49,7 +49,8 @@ class Brier(MeanMetric):
         errors: Array
         if predictions.ndim == 1:
             errors = predictions - labels
-            return np.square(errors, out=errors)
+            np.square(errors, out=errors)
+            return errors
         errors = predictions.copy()
         errors[np.arange(len(labels)), labels] -= 1
         errors = np.einsum("ij,ij->i", errors, errors)

@@ -12,8 +12,8 @@ from emma.answers import answer_type
 from emma.answers.base import AnswerType
 from emma.data import Array, Labels, Predictions, is_constant
 from emma.disclosure import rounding_floor
-from emma.metrics import Metric, check_sealed_metrics, metric_of
-from emma.metrics.base import UP_TO_ONE, Measurement, Rows
+from emma.metrics import check_sealed_metrics, metric_of
+from emma.metrics.base import UP_TO_ONE, Measurement, Metric, Rows
 from emma.scoring.units import Units
 from emma.spec import Spec, Task
 from emma.stats.estimates import CellEstimate, Estimate
