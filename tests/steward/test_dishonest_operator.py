@@ -177,6 +177,7 @@ def test_a_seal_lost_in_a_restore_is_sent_again_unchanged(pair):
 def test_the_reserve_is_not_opened_twice_by_restoring_the_server(pair, ada):
     pair.open()
     first, second = pair.score(ada, 1), pair.score(ada, 2)
+    world.api(ada).post(f"/api/v1/submissions/{first.uid}/final/")
     with transaction.atomic():
         close_release(pair.release)
         pair.work()
@@ -186,9 +187,11 @@ def test_the_reserve_is_not_opened_twice_by_restoring_the_server(pair, ada):
     world.api(ada).post(f"/api/v1/submissions/{second.uid}/final/")
     close_release(pair.release)
     seen = overhear(pair)
-    with pytest.raises(ServerUnavailable):
-        pair.work()
-    assert {each.attempt for each in seen if hasattr(each, "ship")} == {str(first.uid)}
+    pair.work()
+    finals = {(each.attempt, each.repeated) for each in seen if hasattr(each, "ship")}
+    assert finals == {(str(first.uid), True)}
+    assert pair.release.rows.get(kind="test").attempt == first
+    world.replay(pair.benchmark)
 
 
 def test_a_log_under_another_key_stops_the_steward(pair, settings):

@@ -25,8 +25,7 @@ from apps.stewardship.closing import close_release
 from apps.submissions import appeals, services
 from apps.submissions.models import Appeal, Attempt, Failure, Status
 from emma import Holdout, Policy
-from emma.errors import BadInput, Refusal
-from emma.ledger.errors import Violation
+from emma.errors import BadInput, Refusal, Violation
 from emma.ledger.events.attempts import AttemptAccepted, FinalChosen, PromotionRequested
 from emma.ledger.events.governance import TeamsMerged
 from emma.ledger.events.oversight import AppealDecided
