@@ -63,11 +63,13 @@ class HonestLog:
     def wait(self, **span):
         self.now += timedelta(**span)
 
-    def sealed(self, custody="steward", ranking_looks=5, part_rows=(250, 250, 500)):
+    def sealed(
+        self, custody="steward", ranking_looks=5, part_rows=(250, 250, 500), metric="accuracy"
+    ):
         number = 1 + len(self.find(releases.ReleaseDrafted))
         self.release, self._ranked = f"r{number}", {}
         self.custodian = STEWARD_KEY if custody == "steward" else OPERATOR_KEY
-        spec = Spec((Task("label", TaskKind.CLASS, "accuracy"),))
+        spec = Spec((Task("label", TaskKind.CLASS, metric),))
         self.add(releases.ReleaseDrafted(self.release, number, custody))
         self.add(
             releases.ReleaseSealed(

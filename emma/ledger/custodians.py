@@ -25,6 +25,17 @@ def check_custodians(state: LogState, pins: Pins, report: Verification) -> None:
             report.notices.append(f"{name}'s steward key was not pinned.")
         if disputed := sum(team.disputed for team in release.teams.values()):
             report.notices.append(f"{name} has rows that re-scoring disputes: {disputed}.")
+        if release.unchecked_finals:
+            report.notices.append(
+                f"{name}'s metric is not installed here, so the choice of final entry was not "
+                f"checked for teams that made no pick: {release.unchecked_finals}."
+            )
+        finals = (team.final.event for team in release.teams.values() if team.final)
+        if repeated := sum(final.repeated for final in finals):
+            report.notices.append(
+                f"{name} has test scores from before the server was restored, for attempts that "
+                f"are not the final entries by this log: {repeated}."
+            )
         if release.logged_late:
             report.notices.append(
                 f"{name} has uploads that were logged just after its deadline, and arrived in "

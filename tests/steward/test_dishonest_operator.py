@@ -187,9 +187,12 @@ def test_the_reserve_is_not_opened_twice_by_restoring_the_server(pair, ada):
     world.api(ada).post(f"/api/v1/submissions/{second.uid}/final/")
     close_release(pair.release)
     seen = overhear(pair)
-    pair.work()
+    with pytest.raises(ServerUnavailable):
+        pair.work()
     finals = {(each.attempt, each.repeated) for each in seen if hasattr(each, "ship")}
     assert finals == {(str(first.uid), True)}
+    pair.meddle = lambda request, forward: forward(request)
+    pair.work()
     assert pair.release.rows.get(kind="test").attempt == first
     world.replay(pair.benchmark)
 

@@ -68,6 +68,7 @@ class LoggedRelease:
     secret: str | None = None
     has_a_past: bool = False  # its rows were looked at outside the log, or in earlier releases
     logged_late: int = 0  # uploads logged after the deadline, which are said to have arrived by it
+    unchecked_finals: int = 0  # default final entries that need a metric which is not installed
     attempts: dict[str, LoggedAttempt] = field(default_factory=dict)
     teams: dict[str, LoggedTeam] = field(default_factory=dict)
     # The attempts that the custodian has yet to judge, and to rank, oldest first.

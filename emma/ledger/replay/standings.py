@@ -1,6 +1,7 @@
 """Replays ranking looks, the board's rows, final entries and re-scoring."""
 
 from emma import rules
+from emma.errors import BadInput
 from emma.ledger.entries import Entry
 from emma.ledger.events.attempts import (
     AttemptRanked,
@@ -81,15 +82,8 @@ def score_final(event: FinalScored, state: LoggedBenchmark, entry: Entry) -> Non
     attempt, team = _attempt_and_team(state, release, event)
     if not attempt.has_predictions:
         raise Forbidden(f"attempt {attempt.id!r} has no predictions to score")
-    if release.rules_version == 1:
-        # These rules left the default to the custodian, and held it only to a plain pick.
-        picked = release.attempts.get(team.pick or "")
-        due = picked.id if picked and not (team.merges or picked.appeal_upheld) else attempt.id
-    else:
-        final = rules.final_entry(state.release_state(release), team)
-        due = final.attempt if final else "none"
-    if due != attempt.id and not (event.repeated and release.custody == "steward"):
-        raise Forbidden(f"the team's final entry is {due!r}, and not {attempt.id!r}")
+    if not (event.repeated and release.custody == "steward"):
+        _check_final_entry(state, release, team, attempt)
     team.final = Logged(entry.index, event)
 
 
@@ -103,6 +97,24 @@ def request_rescore(event: RescoreRequested, state: LoggedBenchmark, entry: Entr
 def rescore(event: Rescored, state: LoggedBenchmark, entry: Entry) -> None:
     release = state.release(event.release)
     state.team_state(release, state.owner(release, event.team)).disputed |= not event.matches
+
+
+def _check_final_entry(
+    state: LoggedBenchmark, release: LoggedRelease, team: LoggedTeam, attempt: LoggedAttempt
+) -> None:
+    if release.rules_version == 1:
+        # These rules left the default to the custodian, and held it only to a plain pick.
+        picked = release.attempts.get(team.pick or "")
+        due = picked.id if picked and not (team.merges or picked.appeal_upheld) else attempt.id
+    else:
+        try:
+            final = rules.final_entry(state.release_state(release), team)
+        except BadInput:  # only the metric knows whether higher is better, and it is not installed
+            release.unchecked_finals += 1
+            return
+        due = final.attempt if final else "none"
+    if due != attempt.id:
+        raise Forbidden(f"the team's final entry is {due!r}, and not {attempt.id!r}")
 
 
 def _attempt_and_team(

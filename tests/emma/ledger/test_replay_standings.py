@@ -2,6 +2,8 @@ import pytest
 
 from emma.errors import Reason, Refusal
 from emma.ledger.events import attempts, governance, oversight, releases
+from emma.ledger.report import Pins
+from emma.ledger.verifier import verify_export
 from tests.honest_log import HonestLog, assert_last_entry_breaks
 
 
@@ -131,6 +133,20 @@ def test_the_default_final_entry_follows_the_rules_that_the_release_closed_under
     assert_last_entry_breaks(log, f"the team's final entry is '{strong}'")
     log.add(attempts.FinalScored("r1", "a", strong))
     assert log.replay().releases["r1"].teams["a"].final.event.attempt == strong
+
+
+def test_without_the_plug_in_a_pick_is_checked_and_a_default_is_reported_as_unchecked():
+    log = HonestLog().opened(metric="not_installed").admit("a", "b")
+    log.add(releases.RulesAdopted("r1", 2))
+    other, picked, default = log.score("a"), log.score("a"), log.score("b")
+    log.add(attempts.FinalChosen("r1", "a", picked))
+    log.add(releases.ClosingRequested("r1"))
+    log.add(attempts.FinalScored("r1", "a", other))
+    assert_last_entry_breaks(log, "the team's final entry is")
+    log.records.pop()
+    log.close(a=picked, b=default)
+    notices = verify_export(log.export().splitlines(), Pins()).notices
+    assert any(notice.endswith("teams that made no pick: 1.") for notice in notices)
 
 
 @pytest.mark.parametrize("custody", ["steward", "operator"])
