@@ -31,8 +31,9 @@ from emma.formats.table import numbered
 MOST_MEMBERS = 1_000_000
 MOST_TABLES = 500
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-# An archive may hold a text for each row. A file of so few lines is taken for one of those.
-_SHORT_TEXT_LINES = 10
+# An archive may hold a text for each row. Past its first few, files of so few lines are not read
+# as tables, but are checked together as a column of its listing.
+_SHORT_TEXT_LINES, _SHORT_TEXTS_READ = 10, 20
 _SIDECAR_BYTES = 2_000
 _COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
     GZIP: gzip.open,
@@ -135,7 +136,7 @@ class _Opener:
             yield from self._members(path, members, depth)
 
     def _members(self, path: str, members: Iterator[_Member], depth: int) -> Iterator[Part]:
-        paths, texts = [], []
+        paths, texts, short = [], [], 0
         for stored, open_member in members:
             self.members_left -= 1
             if self.members_left < 0:
@@ -149,7 +150,8 @@ class _Opener:
             is_short = not name.lower().endswith(TABLE_SUFFIXES) and _has_few_lines(text)
             paths.append(name)
             texts.append(text.strip() or None if is_short or len(raw) <= _SIDECAR_BYTES else None)
-            if raw and not is_short:
+            short += is_short
+            if raw and (not is_short or short <= _SHORT_TEXTS_READ):
                 yield from self.parts(f"{path}/{name}", raw, depth + 1)
         yield Listing(path, pl.Series(paths, dtype=pl.String), pl.Series(texts, dtype=pl.String))
 

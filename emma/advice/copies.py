@@ -123,6 +123,8 @@ class LabelColumn:
         """Judges the cells that are labels, so that labels among blanks or `?` are found too."""
         named = names.is_label(cells.name) or cells.name == self._task.name
         filled = read >= 0
+        if 2 * filled.sum() < len(read) and cells.filter(~filled).n_unique() > 3:
+            return Verdict.NO  # a measurement, of which some values happen to be labels
         if named and filled.any():  # a class may serve as the placeholder, as in a sample file
             usual = np.unique_counts(read)
             others = filled & (read != usual.values[usual.counts.argmax()])
@@ -132,12 +134,20 @@ class LabelColumn:
         read, codes = read[filled], codes[filled]
         if len(np.unique(read)) > 1 and (verdict := self._agreement(read, codes, chance)):
             return verdict
+        if named and len(read) and self._follows(read, codes):
+            return Verdict.PERHAPS
         if certain and len(read) and filled.all() and (read == codes).all():
             if named:
                 return Verdict.COPY if len(read) >= 5 else Verdict.PERHAPS
             if np.isnan(_numbers(cells)).all():
                 return Verdict.PERHAPS
         return Verdict.NO
+
+    def _follows(self, guess: Array, codes: Array) -> bool:
+        """Whether the guesses are right far more often than chance, as old labels would be."""
+        expected = self._shares[guess].sum()
+        excess, room = np.count_nonzero(guess == codes) - expected, len(codes) - expected
+        return bool(excess > max(0.3 * room, 5 * math.sqrt(min(expected, room) + 1)))
 
     def _agreement(self, guess: Array, codes: Array, chance: float, free: float = 0) -> Verdict:
         """`free` is the log of the number of guesses that this is the best of."""
@@ -214,7 +224,7 @@ def _clustered(numbers: Array, codes: Array) -> Verdict:
     order = np.argsort(numbers, kind="stable")
     gaps = np.diff(numbers[order])
     widest = np.sort(np.argsort(gaps)[1 - classes :])
-    if gaps[widest].sum() <= 0.4 * gaps.sum():
+    if gaps[widest].min() * len(widest) <= 0.4 * gaps.sum():
         return Verdict.NO
     clusters = [np.unique_counts(part).counts for part in np.split(codes[order], widest + 1)]
     wrong = len(codes) - sum(counts.max() for counts in clusters)

@@ -11,7 +11,7 @@ import polars as pl
 from emma.data import Array, Dataset
 from emma.formats import names
 
-_MOST_KEYS = 6
+_MOST_KEYS = 12
 _EXTENSION = r"(?:\.[A-Za-z][A-Za-z0-9]{1,4}){1,2}$"
 # The pieces of a file's name that could be an id or a label, as in `cat_0412` or `row-7.3`.
 _PIECES = [
@@ -92,6 +92,9 @@ class RowFinder:
             if len(rows):
                 certain = may_repeat and not _counts_rows(cells)
                 yield from _each_row_once(rows, held_out, cells.name, certain)
+                if len(np.unique(held_out)) < 0.9 * len(held_out) and names.is_id(cells.name):
+                    for part in _splits(table[rows]):
+                        yield from _each_row_once(rows[part], held_out[part], cells.name, False)
             for lookup in self._by_text:
                 yield from _each_row_once(*lookup.find(hashes), cells.name, False)
 
@@ -111,7 +114,8 @@ class RowFinder:
         for pairing in filter(None, pairings):
             lookup, chance = self._inputs_lookup(tuple(pairing))
             rows, held_out = lookup.find(_row_hashes(table[list(pairing.values())]))
-            if len(rows) > 10 * chance * len(table) * len(self._ids):
+            # Real data has the odd duplicate, and coarse columns make many more by chance.
+            if len(rows) > max(2, 10 * chance * len(table) * len(self._ids)):
                 yield from _each_row_once(rows, held_out, None, True)
 
     def _inputs_lookup(self, columns: tuple[str, ...]) -> tuple[_Lookup, float]:
@@ -167,6 +171,14 @@ def _each_row_once(rows: Array, held_out: Array, key: str | None, certain: bool)
         last = len(rows) - 1 - np.unique(held_out[::-1], return_index=True)[1]
         last = last[last != first]
         yield Match(rows[last], held_out[last], key, certain)
+
+
+def _splits(table: pl.DataFrame) -> Iterator[Array]:
+    """Masks for the values of a column such as `split`, whose parts may each count from 0."""
+    coarse = [c for c in table.iter_columns() if not names.is_label(c.name) and c.n_unique() <= 3]
+    for cells in coarse[-2:]:
+        for value in cells.drop_nulls().unique():
+            yield (cells == value).fill_null(False).to_numpy()
 
 
 def _counts_rows(cells: pl.Series) -> bool:

@@ -4,6 +4,7 @@ It finds mistakes, such as the wrong file or a forgotten column. It cannot stop 
 the labels and sets out to hide them in a file. Its messages name files and columns, never a label.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -117,7 +118,8 @@ class _Columns:
             is_text = cells.dtype == pl.String
             # Where a header is missing, the first row's label stands in for the column's name.
             is_cell = is_text and (cells == cells.name).any()
-            called = f"column {place}" if is_cell else f"the column {quote(cells.name)}"
+            unnamed = is_cell or cells.name == f"column {place}"
+            called = f"column {place}" if unnamed else f"the column {quote(cells.name)}"
             columns.add(called, cells)
             if is_text and holds_paths(cells):
                 paths.append((called, cells))
@@ -148,6 +150,10 @@ class _Search:
 
     def content(self, content: Content) -> Iterator[_Finding]:
         table, matches = content.table, []
+        if len(table) < 10 and len(content.text) < 100 * self._size:
+            words = re.findall(r"[^\s,;\[\]\"']+", content.text)
+            if len(words) == self._size:  # the labels, perhaps, all on one line
+                table = pl.DataFrame({"column 1": words})
         if len(table):
             columns = _Columns.of(table)
             matches = self._finder.matches(pl.DataFrame(columns.cells))

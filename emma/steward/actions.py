@@ -1,11 +1,12 @@
 """What the `emma steward` commands do, apart from running the worker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from emma.custody.checks import check_overlap
+from emma.advice.publishing import Findings, check_files
+from emma.custody.checks import check_overlap, check_release, secret_rows
 from emma.custody.custodian import check_source
 from emma.custody.regeneration import why_secret_is_withheld
 from emma.custody.vault import Generated
@@ -63,7 +64,12 @@ def init(
 
 
 def seal(
-    steward: Steward, source: Dataset | Generated, terms: Terms, *, allow_overlap: bool = False
+    steward: Steward,
+    source: Dataset | Generated,
+    terms: Terms,
+    *,
+    allow_overlap: bool = False,
+    allow_unchecked: bool = False,
 ) -> ReleaseSealed:
     """Seal the draft release under a new secret, which stays on this machine."""
     check_source(source, terms.track)
@@ -82,10 +88,33 @@ def seal(
         if isinstance(source, Dataset):
             used = [each.sealed() for each in steward.own_releases() if each.stage >= Stage.OPEN]
             reused = check_overlap(steward.custodian, used, source, allow=allow_overlap)
+            published, secret = steward.remote.published(), _secret_rows(steward)
+            findings = check_release(source, terms.track, {}, secret, published)
+            findings.enforce(allow_unchecked=allow_unchecked)
         signed = steward.custodian.seal(draft.id, source, terms)
         steward.records.add(sealed := Sealed(signed, reused))
         steward.deliver_all([sealed])
     return signed.statement
+
+
+def check_downloads(steward: Steward, files: Iterable[tuple[str, bytes]] | None) -> Findings:
+    """Check these files, or else the server's, for the labels of every release not yet closed.
+
+    The answer tells something of the labels, so the worker never does this at the server's request,
+    and the answer stays on this machine.
+    """
+    with steward.locked():
+        secret = _secret_rows(steward)
+    if not secret:
+        raise BadInput("You hold no labelled file that is still secret, so none can leak.")
+    if files is None:
+        return check_files(secret, steward.remote.published(), "Have the operator withdraw it.")
+    return check_files(secret, files)
+
+
+def _secret_rows(steward: Steward) -> list[Dataset]:
+    seals = [each.sealed() for each in steward.own_releases() if each.stage < Stage.CLOSED]
+    return secret_rows(steward.custodian, seals)
 
 
 def awaits_seal(release: LoggedRelease) -> bool:

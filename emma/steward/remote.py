@@ -1,5 +1,6 @@
 """The co-steward's requests to the benchmark's API. It makes no other connection."""
 
+from collections.abc import Iterator
 from typing import Any, TypeVar
 from urllib.parse import quote
 
@@ -37,6 +38,13 @@ class Remote:
     def upload(self, attempt: str) -> bytes:
         """Empty if the server has lost it."""
         return self._call("GET", f"steward/parcels/{attempt}/")
+
+    def published(self) -> Iterator[tuple[str, bytes]]:
+        """The name and content of each release's inputs and downloads, fetched one at a time."""
+        listed = self._decode(self._call("GET", "steward/published/"), list[tuple[int, str]])
+        for number, name in listed:
+            content = self._call("GET", f"steward/published/{number}/{quote(name, safe='')}")
+            yield f"release {number}/{name}", content
 
     def subject(self, uid: str) -> Subject:
         return self._decode(self._call("GET", f"steward/subjects/{uid}/"), Subject)

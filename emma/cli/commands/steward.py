@@ -8,9 +8,10 @@ from typing import Any
 import click
 
 from emma.cli.credentials import ask_for_token
-from emma.cli.group import echo_json, json_option
-from emma.cli.sealing_options import Sealing, sealing_options
+from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
 from emma.errors import BadInput, Unverified
+from emma.formats.files import read_path
 from emma.home import home as emma_home
 from emma.models import RunnerUnavailable
 from emma.steward import actions
@@ -100,16 +101,35 @@ def init(
 @click.option(
     "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
 )
+@allow_unchecked_option
 @json_option
-def seal(sealing: Sealing, allow_overlap: bool, as_json: bool) -> None:
+def seal(sealing: Sealing, allow_overlap: bool, allow_unchecked: bool, as_json: bool) -> None:
     """Seal the draft release, from a generator or a labelled file."""
     steward = _steward()
-    sealed = actions.seal(steward, *sealing.load(), allow_overlap=allow_overlap)
+    sealed = actions.seal(
+        steward, *sealing.load(), allow_overlap=allow_overlap, allow_unchecked=allow_unchecked
+    )
     if as_json:
         echo_json({"rows": sealed.rows, "commitment": sealed.commitment})
     else:
         _say(f"Sealed {sealed.rows:,} rows, with the commitment {sealed.commitment}.")
         _say(f"Back up {steward.journal.home} now, and keep `emma steward run` going.")
+
+
+@command.command()
+@click.argument("files", nargs=-1, type=EXISTING_FILE)
+@json_option
+def check(files: tuple[Path, ...], as_json: bool) -> None:
+    """Check FILES, or else the server's downloads, for your labels. Exits 1 on any finding."""
+    given = ((path.name, read_path(path, bytes)) for path in files)
+    findings = actions.check_downloads(_steward(), given if files else None)
+    problems = [*findings.leaks, *findings.unchecked]
+    if as_json:
+        echo_json(findings)
+    else:
+        _say("\n".join(map(str, problems)) or "No labels were found.")
+    if problems:
+        raise SystemExit(1)
 
 
 @command.command()

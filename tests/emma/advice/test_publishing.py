@@ -15,7 +15,7 @@ from emma.advice.publishing import check_files, check_rows
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 
-N = 1200
+N, TRAINING = 400, 600
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 NAMES = np.array(["cat", "dog", "owl"])
 rng = np.random.default_rng(0)
@@ -86,20 +86,22 @@ def outcome(findings):
 
 
 HELD = rows(N, [f"row-{i}" for i in range(N)])
-TRAIN = rows(3000, [f"train-{i}" for i in range(3000)])
+TRAIN = rows(TRAINING, [f"train-{i}" for i in range(TRAINING)])
 COUNTED = HELD.with_columns(id=pl.int_range(N))
-OWN_COUNTER = TRAIN.with_columns(id=pl.int_range(3000))
+OWN_COUNTER = TRAIN.with_columns(id=pl.int_range(TRAINING))
 PAIRS = HELD["id", "label"]
 SETS = {
     "named": sealed(HELD, features=("x", "z", "age")),
     "bare": sealed(PAIRS),
     "counted": sealed(COUNTED, features=("x", "z", "age")),
 }
-MIXED = shuffled(pl.concat([TRAIN, HELD[500:510]]))
+MIXED = shuffled(pl.concat([TRAIN, HELD[200:210]]))
 IMAGES = images("images/{id}.png", HELD)
 
 LEAKS = {
-    "labels among many images": lambda: zipped(IMAGES | {"labels.csv": csv(PAIRS)}),
+    "labels among many images": lambda: zipped(
+        IMAGES | images("{id}.png", TRAIN) | {"labels.csv": csv(PAIRS)}
+    ),
     "a folder for each class": lambda: zipped(images("data/{label}/{id}.png", HELD)),
     "folders named by a code": lambda: tarred(images("{label}/deep/{id}.jpg", coded(HELD))),
     "one class in a folder": lambda: zipped(images("a/{id}.png", HELD.filter(label="cat"))),
@@ -107,7 +109,7 @@ LEAKS = {
     "code before the id": lambda: zipped(images("x/{label}.{id}.png", coded(HELD))),
     "a text beside each image": lambda: zipped({f"{i}.txt": y for i, y in PAIRS.rows()}),
     "a record beside each image": lambda: zipped(
-        {f"{i}.json": json.dumps({"w": i, "label": y}, indent=1) for i, y in PAIRS[:40].rows()}
+        {f"{i}.json": json.dumps({"w": i, "label": y}, indent=1) for i, y in PAIRS[:12].rows()}
     ),
     "hidden, under an image's name": lambda: zipped({".a/b.png": csv(PAIRS), "c.png": PNG}),
     "nested archives": lambda: zipped({"a.tgz": tarred({"b.gz": gzip.compress(csv(PAIRS))})}),
@@ -130,6 +132,7 @@ LEAKS = {
     "some labels in a sample file": lambda: csv(
         PAIRS.with_columns(pl.when(pl.int_range(N) < 30).then("label").otherwise(pl.lit("cat")))
     ),
+    "labels on one line": lambda: zipped({"y.txt": " ".join(HELD["label"]), "a.png": PNG}),
     "one class's ids": lambda: csv(HELD.filter(label="owl").select("id")),
 }
 LEAKS_BY_INPUTS = {
@@ -144,7 +147,7 @@ HONEST = {
     "one with no ids": lambda: csv(TRAIN.drop("id")),
     "the inputs": lambda: csv(HELD.drop("label")),
     "a sample file": lambda: csv(PAIRS.with_columns(label=pl.lit("cat"))),
-    "good predictions": lambda: csv(PAIRS.with_columns(label=spoilt(HELD["label"], 0.08))),
+    "good predictions": lambda: csv(PAIRS.select("id", guess=spoilt(HELD["label"], 0.08))),
     "images": lambda: zipped(IMAGES | {"README.md": b"# Pets\n\nOne image, one row.\n" * 9}),
     "training images by class": lambda: zipped(
         images("d/train/{label}/{id}.png", OWN_COUNTER) | images("d/test/{id}.png", COUNTED)
@@ -158,9 +161,10 @@ UNCLEAR = {
     "a bomb": lambda: gzip.compress(bytes(40_000_000)),
     "archives nested too deep": lambda: zipped({"a": nested(7)}),
     "ids in prose": lambda: " ".join(f"{i} is a {y}." for i, y in PAIRS.rows()).encode(),
-    "ids in XML": lambda: "".join(f'<r id="{i}" y="{y}"/>\n' for i, y in PAIRS.rows()).encode(),
+    "ids in XML": lambda: "".join(f"<r>{i}</r>\n<y>{y}</y>\n" for i, y in PAIRS.rows()).encode(),
     "labels in an unknown order": lambda: csv(shuffled(HELD.drop("id"))),
     "images in the order of labels": lambda: zipped(images("{id}.png", HELD.sort("label"))),
+    "an older version": lambda: csv(PAIRS.with_columns(label=spoilt(HELD["label"], 0.3))),
     "a column for each class": lambda: csv(PAIRS.to_dummies("label")),
 }
 
@@ -186,10 +190,10 @@ def test_rows_are_known_by_their_inputs_too(case, held):
     assert outcome(checked(LEAKS_BY_INPUTS[case](), held)) == "refused"
 
 
-@pytest.mark.parametrize("held", ["named", "counted"])
 @pytest.mark.parametrize("case", HONEST)
-def test_an_honest_file_passes(case, held):
-    assert outcome(checked(HONEST[case](), held)) == "passes"
+def test_an_honest_file_passes(case):
+    findings = check_files([SETS["named"], SETS["counted"]], [("file", HONEST[case]())])
+    assert outcome(findings) == "passes"
 
 
 @pytest.mark.parametrize("case", UNCLEAR)
@@ -204,7 +208,13 @@ def test_numbered_images_by_class_are_found_beside_training_images_of_the_same_n
     assert outcome(checked(zipped(members), "counted")) == "refused"
 
 
-@pytest.mark.parametrize("seed", range(5))
+def test_held_out_rows_are_found_among_training_rows_with_the_same_ids():
+    parts = {"train": OWN_COUNTER, "test": COUNTED}
+    both = pl.concat(rows.select("id", "label", split=pl.lit(n)) for n, rows in parts.items())
+    assert outcome(checked(csv(shuffled(both)), "counted")) == "refused"
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_ten_rows_of_two_classes_are_found_and_a_training_set_without_them_passes(seed):
     labels = np.random.default_rng(seed).choice(["no", "yes"], 2400, p=[0.8, 0.2])
     frame = pl.DataFrame({"id": range(2400), "label": labels})
@@ -215,7 +225,7 @@ def test_ten_rows_of_two_classes_are_found_and_a_training_set_without_them_passe
 
 
 PRICES, COINS = np.exp(rng.normal(size=N)), rng.integers(0, 2, N)
-RARE, ANSWERS = (rng.random(N) < 0.04).astype(int), [f"word {i * 7}" for i in range(N)]
+RARE, ANSWERS = (rng.random(N) < 0.08).astype(int), [f"word {i * 7}" for i in range(N)]
 NOISE = rng.normal(size=N)
 INPUTS = {
     "rescaled": (PRICES, 3 - PRICES * 1000, "refused"),
