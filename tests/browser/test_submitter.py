@@ -22,6 +22,7 @@ from emma.ledger.receipts import verify_receipt
 from emma.ledger.report import Pins
 from emma.terms import Terms, Track
 from tests import world
+from tests.misreads import with_two_columns
 from tests.two_factor import code
 from tests.world import opened, person, predictions, probe, sealed
 
@@ -222,3 +223,23 @@ def test_a_registered_onnx_model_scores_as_its_own_predictions_do(page, log_in, 
     ids = in_secret_order(dataset, custodian.secret, features=False).ids
     expected = custodian.scorer.score(read_predictions(own, dataset.spec, ids))
     assert release.attempts.get().figure == expected
+
+
+def test_a_column_is_picked_without_choosing_the_file_again(page, log_in):
+    opened()
+    log_in(page, person(team="Owls"))
+    page.goto("/benchmarks/pets/submit/")
+    picker = page.get_by_label("Column of predictions")
+    choose(page, with_two_columns())
+    press(page, "Submit attempt")
+    picker.select_option("mine")
+    press(page, "Check for free")
+    expect(page.locator("#result")).to_contain_text("predictions from mine")
+    press(page, "Submit attempt")
+    expect(page.locator("#result")).to_contain_text("Validation score at look 1")
+    expect(page.locator("#result")).to_contain_text("predictions from mine")
+    choose(page, with_two_columns())
+    press(page, "Check for free")
+    picker.select_option("mine")
+    choose(page, predictions(0))
+    expect(picker).to_have_count(0)

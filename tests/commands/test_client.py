@@ -20,6 +20,7 @@ from emma.formats.plan import LabelPlan, TaskPlan
 from emma.terms import Terms, Track
 from tests import world
 from tests.holdouts import Holdout
+from tests.misreads import with_two_columns
 from tests.world import opened, person, predictions
 
 pytestmark = pytest.mark.django_db(transaction=True)
@@ -64,6 +65,15 @@ def test_log_in_submit_and_promote(emma, user, live_server, tmp_path):
     assert release.rows.get().ranking_looks == 2
     elsewhere = emma(None, "submit", "pets", predictions(2), "--server", f"{live_server.url}/other")
     assert "emma login" in elsewhere.stderr  # the saved token stays with its own server
+
+
+def test_check_and_submit_take_the_column_and_say_how_they_read(emma, user):
+    opened()
+    for command in ("check", "submit"):
+        assert "--prediction-column" in emma(user, command, "pets", with_two_columns()).stderr
+        result = emma(user, command, "pets", with_two_columns(), "--prediction-column", "mine")
+        assert "predictions from `mine`" in result.stdout
+    assert "validation score 1 " in result.stdout
 
 
 def test_a_gate_that_says_no_exits_1_and_bad_input_exits_2(emma, user):

@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from apps.commands import main
+from tests.misreads import MISREADS
 
 LABELS = "id,label,site,age\na,1,x,10\nb,0,x,20\nc,1,y,30\nd,0,y,50\n"
 PREDICTIONS = "id,prediction\nd,0\nc,0\nb,0\na,1\n"
@@ -94,6 +95,26 @@ def test_it_starts_without_the_heavy_imports():
     heavy = {"django", "pandas", "scipy.stats", "clevercsv", "fastexcel"}
     code = "import sys, emma.cli.commands.score; print(*sys.modules)"
     assert not heavy & set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+
+
+def test_the_column_can_be_named_and_the_reading_is_told(files):
+    paths = *files("id,gold,mine\nd,0,0\nc,1,0\nb,0,0\na,1,1\n"), "--metric", "accuracy"
+    refused = run(*paths)
+    assert (refused.exit_code, "`gold`, `mine`" in refused.stderr) == (2, True)
+    assert result(*paths, "--prediction-column", "mine")["score"] == 0.75
+    assert run(*paths, "--prediction-column", "mine").stdout.splitlines()[1:] == [
+        "Labels: Read 4 rows: ids from `id`, labels from `label`.",
+        "Predictions: Read 4 rows: ids from `id`, predictions from `mine`.",
+    ]
+
+
+@pytest.mark.parametrize(("name", "metric", "right"), MISREADS)
+def test_files_that_other_tools_misread_are_right_or_refused(shared, name, metric, right):
+    arguments = *sorted((shared / "misreads" / name).iterdir()), "--metric", metric
+    if right is None:
+        assert run(*arguments).exit_code == 2
+    else:
+        assert result(*arguments)["score"] == pytest.approx(right, abs=1e-6)
 
 
 def test_real_forms_score_alike_or_name_their_fault(shared):

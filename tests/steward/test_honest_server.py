@@ -23,6 +23,7 @@ from emma.steward import actions, bands
 from emma.steward.remote import ServerUnavailable
 from emma.terms import SplitPlan
 from tests import world
+from tests.misreads import with_two_columns
 
 
 def test_an_attempt_is_scored_ranked_banded_and_cosigned(pair, ada, bob):
@@ -38,6 +39,16 @@ def test_an_attempt_is_scored_ranked_banded_and_cosigned(pair, ada, bob):
     ]
     state = world.replay(pair.benchmark)
     assert pair.benchmark.log.cosignatures.latest("size").size == state.size
+
+
+def test_the_steward_scores_the_column_that_the_sender_chose(pair, ada):
+    pair.open()
+    sent = world.submit(
+        ada, pair.release, with_two_columns(), score=False, prediction_column="mine"
+    )
+    pair.work()
+    sent.refresh_from_db()
+    assert sent.score == 1
 
 
 def test_the_stewards_view_of_the_board_is_the_servers(pair, ada, bob):

@@ -3,18 +3,20 @@
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from apps.benchmarks.custody import embedded, files, public_name
+from emma.custody.statements import SAMPLE_FILE
+from emma.data import take
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.sample import read_sample_ids
+from emma.ledger.digests import unpack
+from emma.scoring import evaluate
 from tests import world
+from tests.misreads import MISREADS, with_two_columns
 
 pytestmark = pytest.mark.django_db
 
 READ_AS = "ids from `id`, predictions from `mine`."
-
-
-def with_two_columns(accuracy=1):
-    """The column `mine` is this accurate, and `<b>other</b>` is no better than chance."""
-    mine, other = (world.predictions(0, each).decode().split()[1:] for each in (accuracy, 0.3))
-    rows = (f"{first},{second.split(',')[1]}" for first, second in zip(other, mine, strict=True))
-    return "\n".join(["id,<b>other</b>,mine", *rows]).encode()
 
 
 @pytest.fixture
@@ -49,3 +51,31 @@ def test_the_page_offers_the_columns_and_says_which_it_read(user):
     for page in checked, send(prediction_column="mine"):
         assert "predictions from <code>mine</code>" in page
     assert release.attempts.count() == 1
+
+
+def uploaded_score(user, slug, labels, file, metric):
+    """The score on all rows of what the server stored of an upload, or None if it refused."""
+    release = world.opened(slug, labels=labels, metric=metric, per_day=100)
+    answer = world.upload(world.api(user), slug, file)
+    if answer.status_code == 422:
+        return None
+    upload = embedded().release_store(str(release.uid)).upload(answer.json()["id"])
+    ids = read_sample_ids(files.read(public_name(release, SAMPLE_FILE))).to_list()
+    dataset = read_labels(labels, LabelPlan((TaskPlan(None, metric),)))
+    stored = take(unpack(upload.content), [ids.index(each) for each in dataset.ids])
+    return evaluate(dataset.spec, dataset.labels, stored).score
+
+
+@pytest.mark.parametrize(("name", "metric", "right"), MISREADS)
+def test_files_that_other_tools_misread_are_right_or_refused(shared, user, name, metric, right):
+    labels, file = (path.read_bytes() for path in sorted((shared / "misreads" / name).iterdir()))
+    assert uploaded_score(user, "case", labels, file, metric) == pytest.approx(right, abs=1e-6)
+
+
+def test_real_forms_are_one_attempt_or_are_refused(shared, user):
+    forms, client = shared / "forms", world.api(user)
+    labels, clean = ((forms / name).read_bytes() for name in ("labels.csv", "same/clean.csv"))
+    assert uploaded_score(user, "forms", labels, clean, "brier") == pytest.approx(0.091875)
+    for folder, status in ("same", 200), ("refused", 422):  # 200: the same values as before
+        for path in (forms / folder).iterdir():
+            assert world.upload(client, "forms", path.read_bytes()).status_code == status, path
