@@ -6,7 +6,7 @@ from apps.benchmarks.models import Benchmark
 from emma.advice.inputs import merge_inputs
 from emma.data import Dataset
 from emma.errors import BadInput
-from emma.formats.hidden import read_dataset
+from emma.formats.files import read_dataset
 from emma.formats.plan import LabelPlan, plan_for
 from emma.spec import SOLE_TASK
 from emma.terms import Track

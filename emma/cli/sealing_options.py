@@ -17,8 +17,7 @@ from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import Problem
-from emma.formats.files import read_path
-from emma.formats.hidden import read_dataset
+from emma.formats.files import read_dataset, read_path
 from emma.formats.plan import LabelPlan
 from emma.metrics import with_identity
 from emma.scenes import get_generator

@@ -56,7 +56,7 @@ def choose_columns(
         taken = taken or (_only_option(options, columns, needs_set) if alone else [])
     if len(taken) == 1:
         return _checked(taken[0], task)
-    if needs_set and not (named and options) and not taken and not (alone and options):
+    if needs_set and not (taken or (alone and options)):
         raise _missing_classes(sets, task, alone)
     if not alone:
         fault = "is there twice" if taken else "is missing"
@@ -68,9 +68,8 @@ def choose_columns(
 def class_columns(columns: Sequence[str], task: Task) -> list[str]:
     """The columns in the classes' order, if each is named after one class. Otherwise none."""
     places = {place: column for column in columns for _, place in islice(_splits(column, task), 1)}
-    is_whole = sorted(places) == list(range(len(answer_type(task).columns))) and len(places) == len(
-        columns
-    )
+    count = len(answer_type(task).columns)
+    is_whole = len(columns) == count and sorted(places) == list(range(count))
     return [places[place] for place in sorted(places)] if is_whole else []
 
 

@@ -16,6 +16,7 @@ from emma.formats.problems import refusal
 from emma.formats.table import Table, frame_of, numbered, tidy
 
 SEPARATORS = ",;\t| "
+SELDOM_QUOTED = "\t|"  # such files often have no quoting, so a text may start with a lone quote
 SAMPLE_LINES = 60
 SAMPLE_CHARACTERS = 200_000
 DETECTION_CHARACTERS = 3_000
@@ -38,9 +39,10 @@ def read_grid(text: str) -> Table:
         text = re.sub(r"(?m)^# (.*)", lambda m: m[1] if _is_header(m[1].split()[:3]) else "", text)
         return _read_by_line(text.replace("\t", " "), separator)
     width = max(re.sub('"[^"]*"', "", line).count(separator) for line in sample) + 1
-    is_plain = separator == "\t" and _quotes_are_text(text, width)
+    may_be_plain = _quotes_may_be_text(text, separator, width)
+    is_plain = may_be_plain and separator in SELDOM_QUOTED
     if not (is_plain or _quotes_are_regular(text, separator)):
-        grid = _read_by_line(text, separator)
+        grid = _read_by_line(text, separator, may_be_plain or separator in SELDOM_QUOTED)
     else:
         limits.check_shape(height, width, spare=limits.SPARE_LINES)
         frame = pl.read_csv(
@@ -61,16 +63,13 @@ def read_grid(text: str) -> Table:
     return _split_at_spaces(grid, width) if separator == "\t" and " " in text else grid
 
 
-def _quotes_are_text(text: str, width: int) -> bool:
-    """Tab-separated files often have no quoting, so that a text may start with a lone quote.
-
-    No quote hides a tab or a line break if every line that has one is a whole row.
-    """
+def _quotes_may_be_text(text: str, separator: str, width: int) -> bool:
+    """Whether each line that has a quote is a whole row, so that no quote need hide anything."""
     if '"' not in text:
         return False
     lines = pl.Series([text]).str.split("\n").explode()
     quoted = lines.filter(lines.str.contains('"', literal=True))
-    return bool((quoted.str.count_matches("\t", literal=True) == width - 1).all())
+    return bool((quoted.str.count_matches(separator, literal=True) == width - 1).all())
 
 
 def _unquoted(cells: pl.Expr) -> pl.Expr:
@@ -138,7 +137,8 @@ def _quotes_are_regular(text: str, separator: str) -> bool:
     return bool(pl.Series([text]).str.contains(rf"\A{cell}(?:[{separator}\n]{cell})*\z").item())
 
 
-def _read_by_line(text: str, separator: str) -> Table:
+def _read_by_line(text: str, separator: str, wary: bool = False) -> Table:
+    """If `wary`, quotes may not join lines that are whole rows by themselves."""
     lines, record = array("i"), []
 
     def source() -> Iterator[str]:
@@ -156,8 +156,8 @@ def _read_by_line(text: str, separator: str) -> Table:
                     next(
                         csv.reader(record, delimiter=separator, skipinitialspace=True, strict=True)
                     )
-                    whole = [each for each in record if each.count("\t") == len(row) - 1 > 0]
-                    if separator == "\t" and len(whole) > 1:
+                    whole = [each for each in record if each.count(separator) == len(row) - 1 > 0]
+                    if wary and len(whole) > 1:
                         raise csv.Error
                 lines.append(line)
                 line += len(record)
@@ -165,7 +165,7 @@ def _read_by_line(text: str, separator: str) -> Table:
                 yield row
         except csv.Error:
             raise refusal(
-                "A quote opens here and is never closed, or a cell is far too long.",
+                "A quote opens here and is not closed in its row, or a cell is far too long.",
                 'Close it, and write a quote inside a cell as "".',
                 line,
             ) from None

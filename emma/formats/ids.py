@@ -31,11 +31,11 @@ def check_ids(ids: pl.Series, report: Report) -> None:
 
 def find_id_column(table: Table, wanted: pl.Series, value_column: str) -> str:
     """The column of predictions that is named `id`, or else the one that holds the wanted ids."""
-    if len(table.columns) < 2:
-        raise no_ids()
     named = [name for name in table.columns if names.name_key(name) == "id"]
     if len(named) == 1:
         return named[0]
+    if len(table.columns) < 2:
+        raise no_ids()
     is_pair, values = len(table.columns) == 2, names.matching(value_column, table.columns)
     candidates = named or [
         name

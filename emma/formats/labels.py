@@ -53,7 +53,6 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     report = Report(table.lines, ids, list(table.problems))
     check_ids(ids, report)
     tasks, values, sources = [], {}, []
-    matched = set() if to_publish else {id_column}
     for task_plan, column in zip(plan.tasks, targets, strict=True):
         name = column if len(targets) > 1 else SOLE_TASK
         cells = FileCells(used[column], table.separator)
@@ -63,18 +62,17 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
             sources.append(f"labels from {quote(column)}")
             if gives_probabilities(task) and len(task.classes) == 2:
                 sources[-1] += f" with {quote(task.classes[1])} as the positive class"
-            # With probabilities, the classes' spelling decides their order.
-            if task_plan.classes or (
-                task.classes and not (to_publish or gives_probabilities(task))
-            ):
-                matched.add(column)
+            # Garbled text would fail to match the declared classes, or else the predictions.
+            # With probabilities that is too late, since the spelling decides the classes' order.
+            is_checked_later = task.classes and not (to_publish or gives_probabilities(task))
+            if not (task_plan.classes or is_checked_later):
+                table.flag_garbled(column, "label", report)
     for column in used:
-        if column not in matched:
+        if column not in targets and (to_publish or column != id_column):
             table.flag_garbled(column, "text", report)
-    if to_publish and not table.is_unicode:
-        for column in [*features, *(task.name for task in tasks)]:
-            if not column.isascii():
-                report.add(f"The name {quote(column)} would be published, and cannot be checked.")
+    for name in [*features, *values] if to_publish and not table.is_unicode else ():
+        if not name.isascii():
+            report.add(f"The name {quote(name)} would be published, and may be garbled.")
     groups = environments = times = None
     environment_names: tuple[str, ...] = ()
     if plan.group:

@@ -8,7 +8,7 @@ import polars as pl
 
 from emma.answers.class_lists import FEWEST_ROWS_PER_CLASS
 from emma.formats import names
-from emma.formats.hidden import cells_hidden
+from emma.formats.files import cells_hidden
 from emma.formats.numbers import numbers_or_none
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.problems import refusal

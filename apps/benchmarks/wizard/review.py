@@ -24,7 +24,7 @@ from emma.custody.custodian import check_source
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput, Problem
-from emma.formats.hidden import read_dataset
+from emma.formats.files import read_dataset
 from emma.metrics import score_title
 from emma.scenes import get_generator
 from emma.terms import ShipRule

@@ -117,6 +117,18 @@ def test_a_name_that_may_be_garbled_is_never_published(client, operator):
     assert "Tells apart" in answer(client, columns).text
 
 
+def test_a_repeated_id_is_reported_and_never_makes_names_the_ids(client, operator):
+    labels = table("case_id,name,label", lambda i: f"c{max(i, 1)},Person {i},{i % 2}")
+    assert "is a duplicate" in answer(client, start(client, labels)).text
+
+
+@pytest.mark.parametrize("header", ["code,name,label", ",name,label", "index,name,label"])
+def test_where_two_columns_could_be_the_ids_the_organiser_chooses(client, operator, header):
+    columns = start(client, table(header, lambda i: f"{i},Person {i},{i % 2}"))
+    assert "This field is required" in answer(client, columns).text
+    assert "ids from <code>name</code>" in answer(client, columns, id_column="1").text
+
+
 def test_a_malformed_row_is_named_by_its_line_alone(client, operator):
     page = start(client, b"id,label\n1,cat\n2,dog,secret\n3,cat\n")
     assert "Line 3" in page.text

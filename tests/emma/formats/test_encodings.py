@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from emma.cli.commands.score import command as score
-from emma.formats.hidden import read_dataset
+from emma.formats.files import read_dataset
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.predictions import read_predictions
 from emma.spec import Spec, Task, TaskKind

@@ -145,3 +145,10 @@ def test_formulas_that_were_never_calculated_are_not_read_as_zeros(refusal, zipp
 def test_calculated_formulas_and_those_in_unused_columns_do_no_harm():
     assert pairs(with_formulas(["id", "x", "label"], [0, 1])) == {"r1": 0, "r2": 1}
     assert pairs(with_formulas(["id", "label", "x"], [0, 0])) == {"r1": 1, "r2": 2}
+
+
+def test_lone_quotes_are_text_between_pipes_and_are_refused_between_commas(refusal):
+    content = 'id|text|label\na|"opens|1\nb|plain|2\nc|closes"|3'
+    assert pairs(content) == {"a": 1, "b": 2, "c": 3}
+    for separator in ",;":
+        assert "Line 2: A quote opens" in refusal(read, content.replace("|", separator))
