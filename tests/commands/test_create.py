@@ -98,7 +98,7 @@ def test_real_sets_are_sealed_and_opened(emma, shared, name, options, rows):
     result = emma(
         f"create real {options} --open --labels", str(shared / "data" / name / "labels.csv")
     )
-    assert result.stdout == f"real is open, with {rows:,} rows.\n", result.stderr
+    assert result.stdout.startswith(f"real is open, with {rows:,} rows.\nRead {rows:,} rows: ids")
 
 
 @pytest.mark.parametrize("options", ["--metric rmse", "--metric accuracy --classes a,b"])

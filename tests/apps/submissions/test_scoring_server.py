@@ -149,7 +149,7 @@ def test_uploads_stop_at_the_deadline_and_before_the_opening(user):
 
 def test_format_check_lists_problems_and_spends_nothing(user):
     release, client = opened(), api(user)
-    assert upload(client, "pets", predictions(0), to="check").json() == {"rows": world.ROWS}
+    assert upload(client, "pets", predictions(0), to="check").json()["rows"] == world.ROWS
     bad = predictions(0).replace(b"row-7,", b"row-x,")
     problems = upload(client, "pets", bad, to="check").json()["problems"]
     assert {"row-7", "row-x"} <= {word for p in problems for word in p["cause"].split("`")}
