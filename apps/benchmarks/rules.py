@@ -2,20 +2,22 @@
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
-from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role
+from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Invite, Release, Role
 from apps.benchmarks.people import entrants_in, is_member
 
 
 def role_of(user: Visitor, benchmark: Benchmark) -> str | None:
     if not isinstance(user, User):
         return None
-    return benchmark.roles.filter(user=user).values_list("kind", flat=True).first()
+    held = Role.objects.filter(benchmark=benchmark.pk, user=user.pk)
+    return next(iter(held.values_list("kind", flat=True)), None)
 
 
 def role_ever_held(user: Visitor, benchmark: Benchmark) -> str | None:
     if not isinstance(user, User):
         return None
-    return benchmark.insiders.filter(user=user).values_list("kind", flat=True).first()
+    held = Insider.objects.filter(benchmark=benchmark.pk, user=user.pk)
+    return next(iter(held.values_list("kind", flat=True)), None)
 
 
 def may_remove(user: Visitor, role: Role) -> bool:

@@ -57,15 +57,10 @@ def claim() -> Job | None:
 def _ready_jobs() -> QuerySet[Job]:
     """A team's jobs run in order, as do a release's comparisons. Closing waits for all scoring."""
     same_release = Job.objects.filter(release=OuterRef("release"))
-    earlier = same_release.filter(pk__lt=OuterRef("pk"))
-    same_team = Exists(earlier.filter(entrant=OuterRef("entrant")))
-    same_kind = Exists(earlier.filter(kind=OuterRef("kind")))
+    same_line = Q(entrant=OuterRef("entrant")) | Q(entrant=None, kind=OuterRef("kind"))
+    ahead = Exists(same_release.filter(same_line, pk__lt=OuterRef("pk")))
     scoring = Exists(same_release.filter(kind__in=[Job.Kind.JUDGE, Job.Kind.RANK]))
-    ready = Job.objects.filter(
-        (Q(entrant__isnull=False) & ~same_team)
-        | (Q(kind=Job.Kind.COMPARE) & ~same_kind)
-        | (Q(kind=Job.Kind.CLOSE) & ~same_kind & ~scoring)
-    )
+    ready = Job.objects.filter(~ahead, ~Q(kind=Job.Kind.CLOSE) | ~scoring)
     newest = same_release.filter(kind=OuterRef("kind")).order_by("-pk").values("pk")[:1]
     related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
     return ready.annotate(newest_of_kind=Subquery(newest)).select_related(*related).order_by("pk")

@@ -39,7 +39,7 @@ def attempt_rows(release: Release, entrant: Entrant | None, *more: str) -> list[
     """Read a team's attempts, oldest first, with the columns that the rules need and any `more`."""
     if entrant is None:
         return []
-    own = Attempt.objects.filter(release=release, entrant=entrant)
+    own = Attempt.objects.filter(release=release.pk, entrant=entrant.pk)
     # Sorted here: asked to do it, SQLite would walk every team's attempts.
     return sorted(own.values_list("id", *_COLUMNS, *more, named=True))
 

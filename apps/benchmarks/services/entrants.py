@@ -1,14 +1,15 @@
 """Teams entering a benchmark, and the rule that one person competes in one team."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import FilteredRelation, OuterRef, Q, Subquery
+from django.db.models import FilteredRelation, Q, QuerySet
 
 from apps.accounts.models import Membership, Team, User, fold
 from apps.audit.models import Log
-from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Role, Seat
+from apps.benchmarks.models import Access, Benchmark, Entrant, Role, Seat
 from apps.benchmarks.rules import role_ever_held
 from apps.benchmarks.selectors import acting_among
 from apps.benchmarks.writing import record, record_all, writing
@@ -72,11 +73,8 @@ def enter_and_bind(
 
 def _own_team(user: User, benchmark: Benchmark, team_name: str) -> Entrant | Team:
     """Find the user's entrant or, if they have none here, the team that may become it."""
-    here = FilteredRelation("entrants", condition=Q(entrants__benchmark=benchmark))
-    found = Team.objects.filter(memberships__user=user).annotate(entrant=here)
-    if team_name:
-        found = found.filter(folded_name=fold(team_name))
-    teams = list(found.select_related("entrant__merged_into"))
+    found = _all_teams(benchmark.pk).filter(memberships__user=user.pk)
+    teams = list(found.filter(folded_name=fold(team_name)) if team_name else found)
     entered = [entrant for team in teams if (entrant := getattr(team, "entrant", None))]
     if entrant := acting_among(user, benchmark, entered):
         return entrant
@@ -110,19 +108,29 @@ def _add_entrant(
 
 
 def _members(benchmark: int, of: Entrant | Team) -> list[_Member]:
-    if isinstance(of, Team):
-        members = Membership.objects.filter(team=of)
-    else:
-        merged = Entrant.objects.filter(Q(pk=of.pk) | Q(merged_into=of))
-        members = Membership.objects.filter(team__in=merged.values("team"))
-    here = Q(benchmark=benchmark, user=OuterRef("user"))
-    rows = members.values_list(
-        "user",
-        "user__username",
-        Subquery(Insider.objects.filter(here).values("kind")),
-        Subquery(Seat.objects.filter(here).values("entrant")),
+    """Read a team's members or an entrant's, with those of every team that was merged into it."""
+    own = Q(team=of.pk)
+    if isinstance(of, Entrant):
+        own = Q(team__entrants=of.pk) | Q(team__entrants__merged_into=of.pk)
+    return [_Member(*row) for row in set(_all_members(benchmark).filter(own))]
+
+
+# Every upload filters these two querysets, and building one takes longer than running it.
+@lru_cache
+def _all_members(benchmark: int) -> QuerySet[Membership, Any]:
+    role, seat = "user__roles_ever_held", "user__seats"
+    here = Membership.objects.annotate(
+        role=FilteredRelation(role, condition=Q(user__roles_ever_held__benchmark=benchmark)),
+        seat=FilteredRelation(seat, condition=Q(user__seats__benchmark=benchmark)),
     )
-    return [_Member(*row) for row in set(rows)]
+    return here.values_list("user", "user__username", "role__kind", "seat__entrant")
+
+
+@lru_cache
+def _all_teams(benchmark: int) -> QuerySet[Team]:
+    """Each team has the attribute `entrant` if it has entered this benchmark."""
+    here = FilteredRelation("entrants", condition=Q(entrants__benchmark=benchmark))
+    return Team.objects.annotate(entrant=here).select_related("entrant")
 
 
 def _bind(log: Log, entrant: Entrant, members: Sequence[_Member]) -> None:
