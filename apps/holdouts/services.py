@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 from msgspec.structs import asdict
 
@@ -74,4 +75,5 @@ def decide_after_only_look(attempt: Attempt) -> None:
     standing = release.attempts.filter(status__in=[Status.PENDING, Status.SCORED])
     is_only = attempt.status == Status.SCORED and standing.count() == 1
     if is_only and allowance_of(release, attempt.entrant).budget_left == 0:
-        close_release(release)
+        with suppress(BadInput):  # the score must be recorded even if closing has to wait
+            close_release(release)

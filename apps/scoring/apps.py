@@ -7,5 +7,5 @@ class ScoringConfig(AppConfig):
     name = "apps.scoring"
 
     def ready(self) -> None:
-        # Celery discovers tasks only in a worker, and the web process sends this one by name.
-        import_module("apps.scoring.tasks")
+        # This registers the task that `apps.submissions.queue` sends by name.
+        import_module("apps.scoring.worker")

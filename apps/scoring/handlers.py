@@ -101,7 +101,7 @@ def _rank(attempt: Attempt, state: rules.TeamState) -> Signed[AttemptRanked]:
 
 
 def _catch_up(custodian: HeldRelease, release: Release) -> None:
-    """Show this process's monitor what has been judged since it last looked, by any worker."""
+    """Add to this process's collusion check every attempt that any worker has judged since."""
     monitor = custodian.monitor
     new = release.attempts.filter(judged_entry__gt=monitor.seen_until).exclude(sketch=b"")
     columns = "judged_entry", "entrant__uid", "uid", "sketch", "created_at"

@@ -1,4 +1,4 @@
-"""Runs jobs. Whatever dies and when, each job's result is recorded exactly once."""
+"""Runs the queued jobs. Each job's result is recorded exactly once, even if a worker crashes."""
 
 import logging
 import math
@@ -7,6 +7,7 @@ import time
 import traceback
 from datetime import timedelta
 
+from celery import current_task, shared_task
 from django.utils import timezone
 
 from apps.benchmarks.writing import writing_to
@@ -21,9 +22,20 @@ from emma.metrics import MetricChanged
 MOST_TRIES = 5
 # A refund is no use to a team once the deadline has passed, so an outage is waited out.
 LONGEST_OUTAGE = timedelta(days=1)
+_TURN_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 _thread = threading.local()
+
+
+@shared_task(name=queue.SWEEP_TASK)
+def sweep() -> None:
+    """Run waiting jobs. Each new job triggers this, and so does a timer, in case one is missed."""
+    if current_task.request.is_eager:
+        work()
+    elif not work(_TURN_SECONDS):
+        # Go to the back of the line, so that a backlog holds up no email or deadline.
+        queue.wake()
 
 
 def work(seconds: float = math.inf) -> bool:
@@ -44,7 +56,7 @@ def work(seconds: float = math.inf) -> bool:
 
 
 def _run(job: Job) -> Exception | None:
-    # The other jobs, and restating a merged row, have nothing to refund and are tried for ever.
+    # Only a job that spent a slot or a ranking look is given up on. The rest are tried for ever.
     unranked = job.attempt is not None and job.attempt.ranked_entry_id is None
     refundable = job.kind in (Job.Kind.JUDGE, Job.Kind.RANK) and unranked
     try:

@@ -11,7 +11,7 @@ from apps.accounts.access import allow_api, anyone, signed_in, user_of
 from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.selectors import get_benchmark, release_numbered
-from apps.stewardship import carrying, selectors
+from apps.stewardship import carried_models, selectors
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import nominate
 from apps.submissions.api import refused
@@ -81,7 +81,7 @@ def nominations(request: Request, benchmark: Benchmark) -> Response:
 def carry_over(request: Request, earlier: Attempt) -> Response:
     """Score this model of a past release on the current one. It spends an attempt, once."""
     cited = _valid(CarryOverSerializer(data=request.data)).get("pre_registration_id", "")
-    outcome = carrying.carry_over(earlier, user_of(request), cited)
+    outcome = carried_models.carry_over(earlier, user_of(request), cited)
     if isinstance(outcome, Refusal):
         return refused(outcome)
     return Response(described([outcome.attempt])[0], 200 if outcome.is_repeat else 202)

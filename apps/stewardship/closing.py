@@ -44,7 +44,7 @@ def close_release(release: Release, by: User | None = None) -> Release:
 
 
 def final_entries(release: Release) -> dict[str, str]:
-    """Return each team's final entry, both by their ids."""
+    """Map each team's id to the id of its final entry."""
     state = release.state
     finals = ((team, rules.final_entry(state, own)) for team, own in team_states(release))
     return {str(team.uid): final.attempt for team, final in finals if final}

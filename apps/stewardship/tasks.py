@@ -37,9 +37,9 @@ def keep_schedule() -> None:
 
 
 def _adopt_rules(release: Release) -> None:
-    """Any write does this. Doing it unasked lets pages show the new rules soon after an upgrade."""
+    """Move a release on to today's rules after an upgrade, without waiting for a team to act."""
     with writing_to(release):
-        pass
+        pass  # `writing_to` does it
 
 
 def _each(step: Callable[[T], object], due: Iterable[T]) -> None:

@@ -31,8 +31,8 @@ from apps.submissions.rules import may_follow, may_read_file, owns
 from apps.submissions.selectors import get_attempt, history
 from apps.submissions.serializers import (
     AllowanceSerializer,
+    AttemptFileSerializer,
     CheckedSerializer,
-    FileSerializer,
     SubmissionSerializer,
     UploadedSerializer,
     UploadSerializer,
@@ -100,7 +100,7 @@ def allowance(request: Request, benchmark: Benchmark) -> Response:
     return Response(AllowanceSerializer(left).data)
 
 
-@extend_schema(request={"multipart/form-data": FileSerializer}, responses=CheckedSerializer)
+@extend_schema(request={"multipart/form-data": AttemptFileSerializer}, responses=CheckedSerializer)
 @allow_api(["POST"], signed_in, on=get_benchmark)
 def check(request: Request, benchmark: Benchmark) -> Response:
     """The free format check. It reads no labels and spends no attempt."""

@@ -14,7 +14,7 @@ from emma.errors import BadInput
 from emma.formats import limits
 
 
-class DetailsForm(forms.Form):
+class AttemptDetailsForm(forms.Form):
     note = forms.CharField(
         label="What changed",
         max_length=1000,
@@ -41,7 +41,7 @@ class DetailsForm(forms.Form):
             self.fields[name].error_messages["required"] = "This benchmark requires it."
 
 
-class UploadForm(DetailsForm):
+class UploadForm(AttemptDetailsForm):
     """The page's wording of those details, with a choice of pre-registration."""
 
     pre_registration_id = forms.ChoiceField(

@@ -7,7 +7,7 @@ from typing import Any
 from django.conf import settings
 
 from apps.audit import selectors as audit
-from apps.submissions.forms import DetailsForm
+from apps.submissions.forms import AttemptDetailsForm
 from apps.submissions.models import Attempt
 from apps.submissions.server import provenance_salt
 from emma.ledger.openings import Opening, Parsing
@@ -28,7 +28,7 @@ _LATEX = str.maketrans(
 
 def upload_receipt(attempt: Attempt) -> Any:
     """Return a receipt that is safe to pass on: it has the file's salt, but not the file."""
-    details = {name: getattr(attempt, name) for name in DetailsForm.base_fields}
+    details = {name: getattr(attempt, name) for name in AttemptDetailsForm.base_fields}
     release = attempt.release
     parsing = None if release.takes_models else Parsing(release.terms.spec, release.seal.ids_digest)
     openings = [

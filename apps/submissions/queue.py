@@ -22,7 +22,8 @@ LONGEST_WAIT = timedelta(minutes=5)
 # Celery's time limits do nothing on threads, so a job that hangs is left to another worker.
 LONGEST_RUN = timedelta(hours=1)
 OUTAGE_WAIT = timedelta(seconds=5)
-SWEEP_TASK = "apps.submissions.tasks.sweep"  # brokers hold this name; see apps.scoring.tasks
+# The task is `apps.scoring.worker.sweep`. It keeps this name, which brokers may have stored.
+SWEEP_TASK = "apps.submissions.tasks.sweep"
 
 logger = logging.getLogger(__name__)
 
@@ -105,7 +106,7 @@ def retry_later(job: Job) -> None:
 
 
 def wait_out(job: Job) -> None:
-    """Put the job back with this try uncounted."""
+    """Put the job back after an outage. This try does not count against it."""
     _make_available(job, OUTAGE_WAIT, error=job.error, tries=job.tries - 1)
 
 

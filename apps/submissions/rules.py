@@ -1,3 +1,5 @@
+"""Who may see an attempt, read its file or act on it. The contest's rules are in `emma.rules`."""
+
 from apps.accounts.access import Visitor
 from apps.benchmarks.rules import oversees, speaks_for
 from apps.submissions.models import Attempt

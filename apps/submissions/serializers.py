@@ -1,4 +1,4 @@
-"""The shapes of the submissions API. `DetailsForm` and the reader do the checking."""
+"""The shapes of the submissions API. `AttemptDetailsForm` and the reader do the checking."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,14 +13,14 @@ from apps.submissions.waiting import why_pending
 _READ_AS = "How the file was read: its rows, its columns, and whose probability they give."
 
 
-class FileSerializer(serializers.Serializer[Any]):
+class AttemptFileSerializer(serializers.Serializer[Any]):
     file = serializers.FileField(help_text="Predictions, or an ONNX model where one is asked for.")
     prediction_column = serializers.CharField(
         required=False, help_text="The column of predictions, if it is not named `prediction`."
     )
 
 
-class UploadSerializer(FileSerializer):
+class UploadSerializer(AttemptFileSerializer):
     note = serializers.CharField(required=False, help_text="What changed. It is public.")
     model_name = serializers.CharField(required=False)
     training_data = serializers.CharField(required=False)

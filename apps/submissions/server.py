@@ -18,12 +18,12 @@ from apps.benchmarks.models import Custody, Entrant, Release
 from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
 from apps.benchmarks.writing import record, record_all, writing, writing_to
 from apps.submissions import queue, states
-from apps.submissions.forms import DetailsForm
+from apps.submissions.forms import AttemptDetailsForm
 from apps.submissions.models import Arrival, Attempt, Job
 from apps.submissions.validation import Checked, SubmissionValidator, Valid
 from emma import rules
 from emma.custody.storage import Upload, encrypt_upload, upload_path
-from emma.errors import Reason, Refusal
+from emma.errors import Refusal
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, Origin, UploadRefused
 from emma.ledger.signing import canonical
@@ -93,7 +93,7 @@ class ScoringServer:
         uploaded = earlier.accepted_entry.event
         assert isinstance(uploaded, AttemptAccepted)
         origin = uploaded.carried_from or Origin(uploaded.release, uploaded.attempt)
-        details = {name: getattr(earlier, name) for name in DetailsForm.base_fields}
+        details = {name: getattr(earlier, name) for name in AttemptDetailsForm.base_fields}
         attempt = Attempt(
             uid=uuid.uuid4(),
             sender=sender,
@@ -127,24 +127,21 @@ class ScoringServer:
                 assert sender is not None
                 team_name = fields.get("team", "")
                 entrant, admission = enter_and_bind(log, sender, release.benchmark, team_name)
-            is_new = bool(admission) and entrant.admitted_at == log.now
+            is_new = bool(admission) and entrant.admitted_at == log.now  # so it has no attempts
             earlier = [] if is_new else states.attempt_rows(release, entrant, "fingerprint")
-            for row in earlier:
-                if row.fingerprint == valid.fingerprint and row.spent_at:
-                    record_all(log, admission, sender)
-                    return Accepted(
-                        release.attempts.get(pk=row.id), is_repeat=True, read_as=valid.read_as
-                    )
+
+            same = (row for row in earlier if row.spent_at and row.fingerprint == valid.fingerprint)
+            if repeated := next(same, None):
+                record_all(log, admission, sender)
+                counted = release.attempts.get(pk=repeated.id)
+                return Accepted(counted, is_repeat=True, read_as=valid.read_as)
 
             cited = str(fields.get("pre_registration_id") or "")
-            registration = self._validator.pre_registration(entrant, cited, valid)
             refusal = _refuse_by_rules(release, entrant, earlier, log.now, received_at)
+            registration = refusal or self._validator.pre_registration(entrant, cited, valid)
             if isinstance(registration, Refusal):
-                is_closed = refusal and refusal.reason is Reason.CLOSED
-                refusal, registration = refusal if is_closed else registration, None
-            if refusal:
                 record_all(log, admission, sender)
-                return self._refuse(log, entrant, refusal, sender)
+                return self._refuse(log, entrant, registration, sender)
 
             is_late = release.deadline is not None and log.now > release.deadline
             event = AttemptAccepted(

@@ -15,7 +15,7 @@ from apps.benchmarks.downloads import published_signature
 from apps.benchmarks.models import Entrant, Release
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import registrations, why_it_does_not_count
-from apps.submissions.forms import DetailsForm
+from apps.submissions.forms import AttemptDetailsForm
 from emma import models
 from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal, TooLarge
@@ -49,7 +49,7 @@ class SubmissionValidator:
         checked = self.schema(file, fields)
         if isinstance(checked, Refusal):
             return checked
-        form = DetailsForm(fields, required=self._release.benchmark.required_provenance)
+        form = AttemptDetailsForm(fields, required=self._release.benchmark.required_provenance)
         if not form.is_valid():
             faults = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
             return Refusal(Reason.PROVENANCE, " ".join(faults))

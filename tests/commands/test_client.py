@@ -167,3 +167,15 @@ def test_a_mistyped_benchmark_is_named(emma, user):
 def test_a_list_of_predictions_is_refused_for_having_no_ids(live_server):
     with Client(live_server.url, "token") as client, pytest.raises(BadInput, match="dict from id"):
         client.submit("pets", [0, 1])
+
+
+def test_submit_picks_and_promotes_without_waiting_for_the_score(emma, user, monkeypatch):
+    release = opened()
+    world.submit(user, release, predictions(0, 0.9))
+    monkeypatch.setattr("apps.submissions.queue.wake", lambda: None)  # the worker is busy
+    flags = "--promote", "--final", "--timeout", 0
+    result = emma(user, "submit", "pets", predictions(1, 0.6), *map(str, flags))
+    assert result.exit_code == 1
+    assert "It will be ranked once it is scored. It is your final entry." in result.output
+    tested = world.close(release).rows.get(kind="test")
+    assert (tested.attempt.number, tested.ranking_looks) == (2, 2)

@@ -9,7 +9,7 @@ from apps.benchmarks.services.releases import draft_release, open_release
 from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import disqualify
 from apps.leaderboard.services import lineup_of
-from apps.stewardship.carrying import carry_over
+from apps.stewardship.carried_models import carry_over
 from apps.stewardship.closing import close_release, final_entries
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import rotate

@@ -4,7 +4,7 @@ import pytest
 
 from apps.benchmarks.selectors import benchmark_named
 from apps.benchmarks.services.releases import open_release
-from apps.stewardship.carrying import carry_over
+from apps.stewardship.carried_models import carry_over
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import NewRows, rotate

@@ -77,3 +77,9 @@ def _fit_page(tokens: Sequence[Token]) -> None:
         elif token.attrs.pop("style", "") == "text-align:right":  # pages allow no inline style
             token.attrSet("class", "num")
         _fit_page(token.children or ())
+
+
+@register.filter
+def spaced(name: str) -> str:
+    """Write a name from the log, such as `near_copy`, as words."""
+    return name.replace("_", " ")

@@ -14,7 +14,7 @@ from apps.benchmarks.services.releases import open_release
 from apps.dashboards.demo.cast import HOUSE, IMPROVERS, Cast, free_address
 from apps.preregistration.models import PreRegistration
 from apps.scoring.worker import work
-from apps.stewardship.carrying import carry_over
+from apps.stewardship.carried_models import carry_over
 from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import rotate
 from apps.stewardship.tasks import keep_schedule

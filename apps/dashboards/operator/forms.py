@@ -10,7 +10,7 @@ from apps.benchmarks.forms import RecipientField
 from apps.benchmarks.models import Entrant, Role
 from apps.benchmarks.uploads import confirmation_field
 from apps.dashboards.operator.selectors import teams_of
-from apps.submissions.forms import DetailsForm
+from apps.submissions.forms import AttemptDetailsForm
 
 _WHO = "Username or email address"
 _OR_A_LINK = "Leave it empty to get a link that you pass on yourself."
@@ -31,7 +31,7 @@ class DownloadForm(forms.Form):
     allow_unchecked = confirmation_field()
 
 
-class BaselineForm(DetailsForm):
+class BaselineForm(AttemptDetailsForm):
     name = forms.CharField(max_length=NAME_LENGTH, help_text="Such as “Majority class”.")
     file = forms.FileField(help_text="In the form that teams send.")
 

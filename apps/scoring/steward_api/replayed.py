@@ -18,7 +18,7 @@ class Replayed:
         self._start_again()
 
     def catch_up(self, log: Log) -> None:
-        """Raises `Violation`."""
+        """Replay the entries that are new. Raises `Violation` if one breaks a rule."""
         state = self._state
         # A rollback or a restore may have taken back entries that were fed.
         if state.size > log.size or state.tree.root() != audit.tree_head(log, state.size).root:

@@ -12,7 +12,7 @@ from apps.benchmarks.selectors import current_release, get_benchmark, own_entran
 from apps.leaderboard.selectors import get_ranked
 from apps.leaderboard.standings import Board
 from apps.preregistration.selectors import citable, stewards_of
-from apps.stewardship import carrying, selectors
+from apps.stewardship import carried_models, selectors
 from apps.stewardship.forms import CarryOverForm, NominationForm
 from apps.stewardship.models import Nomination, Schedule
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate
@@ -98,13 +98,13 @@ def carry_over(request: HttpRequest, earlier: Attempt) -> HttpResponse:
     form = CarryOverForm(citable(current, team), request.POST if request.method == "POST" else None)
     if form.is_valid():
         cited = form.cleaned_data.get("pre_registration_id", "")
-        outcome = carrying.carry_over(earlier, user_of(request), cited)
+        outcome = carried_models.carry_over(earlier, user_of(request), cited)
         if not isinstance(outcome, Refusal):
             if outcome.is_repeat:
                 messages.info(request, "This model is on the release already. Nothing was spent.")
             return redirect(outcome.attempt)
         form.add_error(None, outcome.detail)
-    obstacle = carrying.why_no_carry_over(earlier, current)
+    obstacle = carried_models.why_no_carry_over(earlier, current)
     context = {
         "benchmark": benchmark,
         "earlier": earlier,

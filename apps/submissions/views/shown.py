@@ -15,7 +15,7 @@ from emma import rules
 
 
 @dataclass(frozen=True)
-class Shown:
+class AttemptRow:
     attempt: Attempt
     look: int | None
 
@@ -44,12 +44,12 @@ class Shown:
         return attempt.status != Status.FAILED
 
 
-def shown(attempts: Sequence[Attempt]) -> list[Shown]:
+def shown(attempts: Sequence[Attempt]) -> list[AttemptRow]:
     looks = look_numbers(attempts)
-    return [Shown(attempt, looks.get(attempt.pk)) for attempt in attempts]
+    return [AttemptRow(attempt, looks.get(attempt.pk)) for attempt in attempts]
 
 
-def awaited(rows: Sequence[Shown]) -> str:
+def awaited(rows: Sequence[AttemptRow]) -> str:
     """Describe the attempts that await a result. The page polls until this text changes."""
     return " ".join(
         f"{row.attempt.number}:{row.attempt.status}:{row.waiting}"

@@ -3,6 +3,7 @@
 import functools
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,10 @@ def client_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def describe(submission: Submission) -> str:
     name = f"Attempt {submission.attempt}"
     if submission.status != "scored":
-        return f"{name} is {submission.status}. {submission.detail}".strip()
+        parts = [f"{name} is {submission.status}.", submission.detail]
+        parts += ["It will be ranked once it is scored."] * submission.promoted
+        parts += ["It is your final entry."] * submission.final
+        return " ".join(filter(None, parts))
     lines = [f"{name} is recorded. This release gives no score before it closes."]
     if submission.score is not None and submission.interval:
         low, high = submission.interval
@@ -131,13 +135,21 @@ def submit(
         sent = client.submit(slug, file, prediction_column=prediction_column, watch=show, **details)
     if sent.read_as and not as_json:
         click.echo(sent.read_as)
+    pick = (final or gate) and before.stage == "open" and not before.follows_the_look
+    if sent.status == "pending":
+        # Ask now, since the deadline may pass during the wait. Asking again afterwards is free,
+        # and reports any refusal.
+        for wanted, ask in (pick, client.choose_final), (promote, client.promote):
+            if wanted:
+                with suppress(Refused):
+                    ask(sent.id)
     if sent.status == "pending" and sys.stderr.isatty():
         click.echo("Waiting for the score.", err=True)
     submission = client.wait(sent, timeout)
     scored = submission.status == "scored"
     if scored and promote:
         submission = client.promote(submission.id)
-    if scored and (final or gate) and before.stage == "open" and not before.follows_the_look:
+    if scored and pick:
         submission = client.choose_final(submission.id)
     gated = scored and before.rule and (gate or before.follows_the_look)
     verdict = client.verdict(slug, timeout) if gated else None
@@ -169,7 +181,7 @@ def _exit_by_verdict(verdict: Verdict, submission: Submission) -> None:
 @json_option
 @client_options
 def promote(client: Client, submission: object, as_json: bool) -> None:
-    """Spend a ranking look, to put a scored attempt on the board."""
+    """Spend a ranking look, to put an attempt on the board. It may still be pending."""
     promoted = client.promote(str(submission))
     if as_json:
         echo_json(promoted)

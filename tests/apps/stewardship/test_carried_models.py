@@ -8,7 +8,7 @@ from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import record, writing
 from apps.scoring.worker import work
-from apps.stewardship.carrying import carry_over
+from apps.stewardship.carried_models import carry_over
 from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import end_window, rotate
