@@ -14,7 +14,7 @@ from emma.data import checksum
 from emma.errors import BadInput, Reason, Refusal
 from emma.formats.arrays import from_arrays, pandas_index, predictions_from_array
 from emma.guard import PastAttempt
-from emma.rules import AttemptState, ReleaseState, Stage, Status, Team, TeamState
+from emma.rules import AttemptState, ReleaseState, Stage, Status, TeamProfile, TeamState
 from emma.scoring import HoldoutScorer, Ranked
 from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.secret import derive, new_secret
@@ -119,7 +119,7 @@ class Holdout:
     def submit(self, predictions: Any, team: str = "team") -> Result:
         """Spend an attempt for a validation score. A team's first is also ranked."""
         values = predictions_from_array(predictions, self._terms.spec, self._rows, self._index)
-        own = self._teams.get(team) or _TeamHistory(TeamState(Team(team)))
+        own = self._teams.get(team) or _TeamHistory(TeamState(TeamProfile(team)))
         now = self._clock()
         if refusal := rules.refuse_if_closed(self._release, now):
             return own.result("validation", None, None, refusal)

@@ -217,11 +217,11 @@ class Entrant(models.Model):
         return self.name
 
     @property
-    def state(self) -> rules.Team:
+    def state(self) -> rules.TeamProfile:
         """The team as the rulebook sees it."""
         merged_into = str(self.merged_into_id) if self.merged_into_id else None
         kind = rules.TeamKind(self.kind)
-        return rules.Team(self.name, kind, bool(self.disqualified_for), merged_into)
+        return rules.TeamProfile(self.name, kind, bool(self.disqualified_for), merged_into)
 
 
 class Seat(models.Model):

@@ -62,7 +62,7 @@ def state_from(entrant: Entrant | None, rows: Sequence[Any]) -> rules.TeamState:
     """Convert `attempt_rows`. The team's extra slots are left out: `granted` reads them."""
     attempts = {attempt.id: attempt for attempt in map(attempt_state, rows)}
     pick = next((str(row.uid) for row in rows if row.is_final), None)
-    return rules.TeamState(entrant.state if entrant else rules.Team(""), attempts, pick=pick)
+    return rules.TeamState(entrant.state if entrant else rules.TeamProfile(""), attempts, pick=pick)
 
 
 def team_state(release: Release, entrant: Entrant | None) -> rules.TeamState:

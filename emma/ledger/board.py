@@ -71,7 +71,7 @@ def _fault(row: BoardRow, state: LogState) -> str | None:
 
 
 def _reserve_kind(release: LoggedRelease) -> Kind:
-    return "validation" if release.has_a_past else "test"
+    return "validation" if release.rows_seen_before else "test"
 
 
 def _owed(release: LoggedRelease, team: str, record: LoggedTeam) -> set[Kind]:

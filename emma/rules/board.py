@@ -7,7 +7,7 @@ from random import Random
 from typing import TypeVar
 
 from emma.metrics import higher_is_better
-from emma.rules.state import Team, TeamKind
+from emma.rules.state import TeamKind, TeamProfile
 from emma.spec import Spec
 
 Key = TypeVar("Key")
@@ -27,7 +27,7 @@ def operator_knows_labels(custody: str, generator: str | None) -> bool:
     return custody == "operator" or generator is None
 
 
-def has_rank(team: Team, *, operator_knows_labels: bool) -> bool:
+def has_rank(team: TeamProfile, *, operator_knows_labels: bool) -> bool:
     """Whether the team's row gets a rank. The other rows are shown below the ranked ones."""
     if team.disqualified or team.kind is TeamKind.BASELINE:
         return False

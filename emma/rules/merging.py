@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from emma.errors import Reason, Refusal
 from emma.rules.finals import standing_pick
-from emma.rules.state import Stage, Status, Team, TeamKind, TeamState
+from emma.rules.state import Stage, Status, TeamKind, TeamProfile, TeamState
 
 
 def refuse_merge(
-    team: Team, into: Team, releases: Sequence[tuple[Stage, TeamState, TeamState]]
+    team: TeamProfile, into: TeamProfile, releases: Sequence[tuple[Stage, TeamState, TeamState]]
 ) -> Refusal | None:
     """Whether `team` may be merged into `into`. `releases` has each release's stage and states."""
     if team is into:

@@ -52,7 +52,7 @@ def should_adopt_rules(stage: Stage, version: int) -> bool:
 
 
 @dataclass(slots=True)
-class Team:
+class TeamProfile:
     """What holds for a team on every release of a benchmark."""
 
     name: str  # for messages; the log knows a team only by its id
@@ -85,7 +85,7 @@ class TeamState:
     replay does, changes attempts through the methods, so that no step reads the whole history.
     """
 
-    team: Team
+    team: TeamProfile
     attempts: dict[str, AttemptState] = field(default_factory=dict)  # by id, oldest first
     grants: list[datetime] = field(default_factory=list)  # when each extra slot was given
     pick: str | None = None  # the attempt that the team last picked as its final entry

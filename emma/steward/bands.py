@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from emma import rules
 from emma.ledger.replay import LogState
 from emma.ledger.replay.records import LoggedRelease, LoggedTeam
-from emma.rules import Team, TeamKind
+from emma.rules import TeamKind, TeamProfile
 from emma.stats.figures import Figure
 from emma.values import Value
 
@@ -19,7 +19,7 @@ class BoardToCompare(Value, frozen=True):
 
 @dataclass(frozen=True)
 class _BoardRow:
-    team: Team
+    team: TeamProfile
     attempt: str
     figure: Figure
     looks: int
@@ -50,7 +50,7 @@ def board_to_compare(log: LogState, release: LoggedRelease, *, closed: bool) -> 
     )
 
 
-def _row(team: Team, state: LoggedTeam, closed: bool) -> _BoardRow | None:
+def _row(team: TeamProfile, state: LoggedTeam, closed: bool) -> _BoardRow | None:
     if closed:
         if (final := state.final) and final.event.figure:
             return _BoardRow(team, final.event.attempt, final.event.figure, 1, final.index)

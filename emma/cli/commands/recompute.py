@@ -46,7 +46,7 @@ def command(log: Path, file: Path, number: int, prediction_column: str, as_json:
     figures = {
         "validation": scorer.score(predictions),
         "ranking": ranked.figure if ranked else None,
-        "reserve_validation" if release.has_a_past else "test": scorer.test(predictions),
+        "reserve_validation" if release.rows_seen_before else "test": scorer.test(predictions),
     }
     if as_json:
         echo_json({"commitment": seal.commitment, **figures})

@@ -21,7 +21,7 @@ from emma.ledger.replay.records import (
     apply,
     forbid,
 )
-from emma.rules import Stage, Team, TeamKind
+from emma.rules import Stage, TeamKind, TeamProfile
 from emma.terms import Policy
 
 
@@ -52,7 +52,7 @@ def admit(event: TeamAdmitted, state: LoggedBenchmark, entry: Entry) -> None:
     if event.team in state.teams:
         raise Forbidden(f"team {event.team!r} was already admitted")
     kind = TeamKind.OPERATOR if event.operator_team else TeamKind.TEAM
-    state.teams[event.team] = Team(event.team, TeamKind.BASELINE if event.baseline else kind)
+    state.teams[event.team] = TeamProfile(event.team, TeamKind.BASELINE if event.baseline else kind)
 
 
 @apply.register

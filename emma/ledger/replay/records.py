@@ -11,7 +11,7 @@ from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
 from emma.ledger.events.registrations import Registered
 from emma.ledger.events.releases import ReleaseSealed
-from emma.rules import AttemptState, ReleaseState, Stage, Team, TeamState
+from emma.rules import AttemptState, ReleaseState, Stage, TeamProfile, TeamState
 from emma.terms import Policy
 
 T = TypeVar("T")
@@ -66,7 +66,7 @@ class LoggedRelease:
     deadline: datetime | None = None
     superseded_by: str | None = None
     secret: str | None = None
-    has_a_past: bool = False  # its rows were looked at outside the log, or in earlier releases
+    rows_seen_before: bool = False  # outside the log, or in earlier releases
     logged_late: int = 0  # uploads logged after the deadline, which are said to have arrived by it
     unchecked_finals: int = 0  # default final entries that need a metric which is not installed
     attempts: dict[str, LoggedAttempt] = field(default_factory=dict)
@@ -107,7 +107,7 @@ class LoggedBenchmark:
         self.benchmark: str | None = None
         self.policy = Policy()
         self.releases: dict[str, LoggedRelease] = {}
-        self.teams: dict[str, Team] = {}
+        self.teams: dict[str, TeamProfile] = {}
         self.registrations: dict[str, LoggedRegistration] = {}
         self.roles: dict[str, str] = {}  # by holder, the longest held first
         self.former_roles: dict[str, str] = {}
@@ -133,7 +133,7 @@ class LoggedBenchmark:
             raise Forbidden(f"release {release_id!r} was never drafted")
         return release
 
-    def team(self, team_id: str) -> Team:
+    def team(self, team_id: str) -> TeamProfile:
         if (team := self.teams.get(team_id)) is None:
             raise Forbidden(f"team {team_id!r} was never admitted")
         return team

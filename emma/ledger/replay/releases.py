@@ -88,7 +88,7 @@ def close(event: ReleaseClosed, state: LoggedBenchmark, entry: Entry) -> None:
 def note_earlier_looks(
     event: RowsReused | LooksImported, state: LoggedBenchmark, entry: Entry
 ) -> None:
-    state.release(event.release).has_a_past = True
+    state.release(event.release).rows_seen_before = True
 
 
 @apply.register

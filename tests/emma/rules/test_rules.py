@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from emma import rules
-from emma.rules import AttemptState, ReleaseState, Stage, Status, Team, TeamKind, TeamState
+from emma.rules import AttemptState, ReleaseState, Stage, Status, TeamKind, TeamProfile, TeamState
 from emma.spec import Spec, Task, TaskKind
 from emma.terms import Policy, Terms
 
@@ -29,7 +29,7 @@ def team(*shown, pick=None):
         attempts.append(
             AttemptState(name, Status.SCORED, NOW, score, True, promoted, ranked_at, ranking)
         )
-    return TeamState(Team("Owls"), {each.id: each for each in attempts}, pick=pick)
+    return TeamState(TeamProfile("Owls"), {each.id: each for each in attempts}, pick=pick)
 
 
 def pending(state, name):
@@ -95,14 +95,14 @@ def test_promoting_pending_attempts_buys_no_extra_ranking_look():
 def test_the_operators_team_has_a_rank_only_on_a_co_stewards_generated_set():
     ranked = [
         rules.has_rank(
-            Team("House", TeamKind.OPERATOR),
+            TeamProfile("House", TeamKind.OPERATOR),
             operator_knows_labels=rules.operator_knows_labels(custody, generator),
         )
         for custody in ("operator", "steward")
         for generator in (None, "radio")
     ]
     assert ranked == [False, False, False, True]
-    for other in (Team("Plain", TeamKind.BASELINE), Team("Owls", disqualified=True)):
+    for other in (TeamProfile("Plain", TeamKind.BASELINE), TeamProfile("Owls", disqualified=True)):
         assert not rules.has_rank(other, operator_knows_labels=False)
 
 
