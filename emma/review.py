@@ -29,7 +29,7 @@ class ReviewedAttempt(Value, frozen=True):
     detail: str | None = None
 
 
-class Review(Value, frozen=True):
+class HistoryReview(Value, frozen=True):
     looks: int
     best: float
     best_attempt: int  # counted from 1
@@ -44,8 +44,8 @@ class Review(Value, frozen=True):
 
 def review(
     spec: Spec, labels: Labels, looks: Iterable[tuple[str, Predictions]], alpha: float = 0.05
-) -> Review:
-    """Review named predictions, oldest first. Each counts as a look, as its score was seen."""
+) -> HistoryReview:
+    """HistoryReview named predictions, oldest first. Each counts as a look, as its score was seen."""
     evaluator = Evaluator(spec, labels)
     history: list[PastAttempt] = []
     attempts, errors = [], []
@@ -64,7 +64,7 @@ def review(
         raise BadInput("There are no predictions to review.")
     pick = max if higher_is_better(spec) else min
     best = pick(range(len(attempts)), key=lambda index: attempts[index].score)
-    return Review(
+    return HistoryReview(
         looks=len(attempts),
         best=attempts[best].score,
         best_attempt=best + 1,

@@ -10,6 +10,9 @@ from emma.values import Value
 
 # The name of the only task of a benchmark that has one.
 SOLE_TASK = "label"
+MAX_CLASSES = 1_000
+# A standard error squares a squared error; summed over every row, that stays far below 1e308.
+MAX_MAGNITUDE = 1e30
 
 
 class TaskKind(StrEnum):

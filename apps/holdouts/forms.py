@@ -12,8 +12,7 @@ from apps.benchmarks.models import Release
 from apps.holdouts.sheets.cells import EveryCellReport, read_scores
 from apps.holdouts.sheets.reading import LONGEST_TEXT, MOST_BYTES, ReportedLook
 from emma.errors import BadInput
-from emma.formats.limits import MAX_MAGNITUDE
-from emma.spec import Spec
+from emma.spec import MAX_MAGNITUDE, Spec
 from emma.values import from_json, to_json
 
 

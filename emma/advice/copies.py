@@ -14,7 +14,7 @@ from emma.answers import answer_type
 from emma.data import Array, row_keys
 from emma.formats import names
 from emma.formats.numbers import FileCells
-from emma.formats.problems import Report
+from emma.problems import Report
 from emma.spec import Task
 
 COPY_MISTAKES, NEAR_COPY_MISTAKES = 0.04, 0.055

@@ -12,9 +12,9 @@ from emma.errors import BadInput, Problem
 from emma.formats import names
 from emma.formats.header import Hints
 from emma.formats.plan import LabelPlan
-from emma.formats.problems import listing, quote, refusal
 from emma.formats.reader import read_file, unpack
 from emma.formats.table import Table
+from emma.problems import listing, quote, refusal
 
 _AS_IT_IS = "To publish it as it is, shuffle its rows and add it as a download."
 

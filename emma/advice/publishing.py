@@ -17,7 +17,7 @@ from emma.advice.matching import Match, RowFinder, holds_paths, name_pieces, tex
 from emma.data import Array, Dataset
 from emma.errors import BadInput, Problem
 from emma.formats import names
-from emma.formats.problems import SHOWN, quote
+from emma.problems import SHOWN, quote
 
 TAKE_OUT = "Take it out of what is published."
 _CONFIRM = Problem(

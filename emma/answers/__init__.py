@@ -20,16 +20,15 @@ from collections.abc import Iterable
 
 from emma.answers.base import AnswerType
 from emma.answers.cells import Cells
-from emma.answers.classes import Classes
-from emma.answers.numbers import Numbers
-from emma.answers.probabilities import Probabilities
+from emma.answers.classes import ClassAnswers
+from emma.answers.numbers import NumberAnswers
+from emma.answers.probabilities import ProbabilityAnswers
 from emma.errors import BadInput
-from emma.formats.limits import MAX_CLASSES
-from emma.formats.problems import Report
 from emma.metrics import METRICS, get_metric, with_identity
-from emma.spec import Option, Task
+from emma.problems import Report
+from emma.spec import MAX_CLASSES, Option, Task
 
-TYPES: list[type[AnswerType]] = [Classes, Probabilities, Numbers]
+TYPES: list[type[AnswerType]] = [ClassAnswers, ProbabilityAnswers, NumberAnswers]
 
 
 def type_named(name: str) -> type[AnswerType]:

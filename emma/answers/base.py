@@ -9,9 +9,9 @@ import numpy as np
 from emma.answers.cells import ArrayCells, Cells
 from emma.data import Array, as_bytes, ragged, row_keys
 from emma.errors import BadInput, Problem
-from emma.formats.problems import Report
 from emma.metrics import metric_of
 from emma.metrics.base import Metric
+from emma.problems import Report
 from emma.spec import Option, Task
 
 

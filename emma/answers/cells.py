@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emma.data import Array, ragged
-from emma.formats.limits import MAX_MAGNITUDE
-from emma.formats.problems import Report
+from emma.problems import Report
+from emma.spec import MAX_MAGNITUDE
 
 _SPACES = " \t\n\r\u00a0\u202f\u3000\u200b\ufeff"
 _EXACT = 2**53  # a float holds every whole number below this

@@ -11,8 +11,8 @@ from emma.answers.cells import Cells
 from emma.answers.spelling import bare_value, class_finder, loose_key, strict_key, twins
 from emma.data import Array
 from emma.errors import BadInput
-from emma.formats.problems import Report, listing, quote, refusal
 from emma.metrics import metric_of
+from emma.problems import Report, listing, quote, refusal
 from emma.spec import Task
 
 # A list of classes is public. With this many rows in each, it tells nothing of any one row.

@@ -13,12 +13,11 @@ from emma.answers.class_lists import FEWEST_ROWS_PER_CLASS, MOST_INFERRED_CLASSE
 from emma.answers.open_answers import MATCH, OpenAnswers
 from emma.data import Array
 from emma.errors import BadInput
-from emma.formats.limits import MAX_CLASSES
-from emma.formats.problems import Report, refusal
-from emma.spec import Task
+from emma.problems import Report, refusal
+from emma.spec import MAX_CLASSES, Task
 
 
-class Classes(AnswerType):
+class ClassAnswers(AnswerType):
     name, title = "class", "a class"
     options = (MATCH,)
     takes_classes = may_be_open = True

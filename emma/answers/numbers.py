@@ -7,11 +7,11 @@ import numpy as np
 from emma.answers.base import GradedType, quantile
 from emma.answers.cells import Cells
 from emma.data import Array
-from emma.formats.limits import MAX_MAGNITUDE
-from emma.formats.problems import Report
+from emma.problems import Report
+from emma.spec import MAX_MAGNITUDE
 
 
-class Numbers(GradedType):
+class NumberAnswers(GradedType):
     name, title = "number", "a number"
     has_own_unit = True
 

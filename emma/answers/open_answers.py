@@ -26,7 +26,7 @@ from emma.answers.spelling import (
 )
 from emma.data import Array
 from emma.errors import Problem
-from emma.formats.problems import Report, quote
+from emma.problems import Report, quote
 from emma.spec import Numerals, Option, Task
 
 MATCH = Option(

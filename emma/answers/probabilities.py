@@ -16,10 +16,9 @@ from emma.answers.cells import ArrayCells, Cells
 from emma.answers.spelling import loose_key
 from emma.data import Array
 from emma.errors import BadInput
-from emma.formats.limits import MAX_CLASSES, MAX_MAGNITUDE
-from emma.formats.problems import Report, refusal
 from emma.metrics.probabilities import CLIP
-from emma.spec import Task
+from emma.problems import Report, refusal
+from emma.spec import MAX_CLASSES, MAX_MAGNITUDE, Task
 
 FEW_CLASSES = 20  # more, and mostly of one row each, are measurements that the list would publish
 # Rows of probabilities may miss one by this, plus what rounding each to 3 places can add.
@@ -29,7 +28,7 @@ OVERSHOOT = 1e-6  # arithmetic in single precision can leave 0 to 1 by this much
 UNDECIDED = 0.9  # the most that an answer of "don't know" gives any class
 
 
-class Probabilities(GradedType):
+class ProbabilityAnswers(GradedType):
     name, title = "probability", "probabilities"
     takes_classes = True
     is_unbounded = False

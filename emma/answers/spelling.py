@@ -7,8 +7,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from emma.formats.spreadsheets import unescape_formula
-
 # A whole number below this is its own hash, so arrays of class numbers need no hashing.
 # Every other answer hashes to this or above.
 OWN_HASH = 2**62
@@ -56,7 +54,8 @@ def loose_key(text: str) -> str:
 
 def loosest_key(text: str) -> str:
     """Also ignore leading zeros, `,0`, a full stop, and yes for true. For listed classes only."""
-    text = re.sub(r"^(\d+),0+$", r"\1", unescape_formula(strict_key(text))).removesuffix(".")
+    text = strict_key(text).removeprefix("'")  # which keeps a spreadsheet from running a formula
+    text = re.sub(r"^(\d+),0+$", r"\1", text).removesuffix(".")
     key = loose_key(text.lstrip("0") or "0" if text.isdigit() else text)
     return {"yes": "1", "no": "0"}.get(key, key)
 

@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from emma.errors import TooLarge
 from emma.formats import limits
-from emma.formats.problems import quote, refusal
+from emma.problems import quote, refusal
 
 ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
 CHUNK = 1 << 20

@@ -17,7 +17,7 @@ from emma.data import Array, Labels, Predictions
 from emma.errors import BadInput
 from emma.formats import limits
 from emma.formats.columns import class_columns
-from emma.formats.problems import Report
+from emma.problems import Report
 from emma.spec import SOLE_TASK, Spec, Task
 
 

@@ -13,8 +13,8 @@ from emma.answers import answer_type
 from emma.answers.spelling import class_finder
 from emma.errors import BadInput, Problem
 from emma.formats import names
-from emma.formats.problems import listing, quote, refusal
 from emma.formats.spreadsheets import unescape_formula
+from emma.problems import listing, quote, refusal
 from emma.spec import Task
 
 MOST_CHOICES = 200

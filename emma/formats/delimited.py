@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from emma.formats import limits, names
-from emma.formats.problems import refusal
 from emma.formats.table import Table, frame_of, numbered, tidy
+from emma.problems import refusal
 
 SEPARATORS = ",;\t| "
 SELDOM_QUOTED = "\t|"  # such files often have no quoting, so a text may start with a lone quote

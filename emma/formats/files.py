@@ -18,7 +18,7 @@ from emma.formats import limits
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan
 from emma.formats.predictions import PredictionFile, read_prediction_file
-from emma.formats.problems import quote
+from emma.problems import quote
 
 T = TypeVar("T")
 _QUOTED = re.compile(r"(?<!\S)`.*?`(?=[.,:;)]?(?:\s|$))")

@@ -8,9 +8,9 @@ import polars as pl
 from emma.data import Array
 from emma.errors import BadInput
 from emma.formats import names
-from emma.formats.problems import Report, listing, refusal
 from emma.formats.spreadsheets import ESCAPED
 from emma.formats.table import Table
+from emma.problems import Report, listing, refusal
 
 SAMPLE = 200
 _FRACTION = r"^-?\d*[.,]\d*[1-9]\d*$"

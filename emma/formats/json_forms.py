@@ -16,8 +16,8 @@ from emma.errors import TooLarge
 from emma.formats import limits, names
 from emma.formats.header import Hints
 from emma.formats.layout import find_table
-from emma.formats.problems import empty_file, quote, refusal
 from emma.formats.table import Table, frame_of, numbered, tidy
+from emma.problems import empty_file, quote, refusal
 
 Record = dict[str, Any]
 _START = re.compile(r'(?:\s*+(?:#|//)[^\n]*+)*+\s*+(?=\{\s*["\'}]|\[\s*[-"\'\d\[\]{])')

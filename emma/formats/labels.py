@@ -15,9 +15,9 @@ from emma.formats.header import Hints
 from emma.formats.ids import check_ids, label_id_column, no_ids
 from emma.formats.numbers import FileCells, numbers_or_none
 from emma.formats.plan import LabelPlan, make_task
-from emma.formats.problems import Report, listing, quote, refusal
 from emma.formats.reader import read_only_file, read_own_format, unpack
 from emma.formats.table import Table, noting_encoding
+from emma.problems import Report, listing, quote, refusal
 from emma.spec import SOLE_TASK, Spec
 
 MOST_ENVIRONMENTS = 1_000

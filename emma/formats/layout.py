@@ -10,8 +10,8 @@ import polars as pl
 from emma.formats import names
 from emma.formats.header import Hints, Row, filled, first_row, is_data, is_number, width
 from emma.formats.numbers import numbers_or_none
-from emma.formats.problems import Report, empty_file, quote, refusal
 from emma.formats.table import Table
+from emma.problems import Report, empty_file, quote, refusal
 
 TOP_ROWS = 50
 _CONFLICT = ("<<<<<<<", "=======", ">>>>>>>")

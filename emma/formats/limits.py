@@ -14,9 +14,6 @@ MAX_ARCHIVE_DEPTH = 3
 MAX_ARCHIVE_FILES = 1_000
 MAX_JSON_DEPTH = 16
 MAX_JSON_VALUES = 25_000_000
-MAX_CLASSES = 1_000
-# A standard error squares a squared error; summed over MAX_ROWS, that stays far below 1e308.
-MAX_MAGNITUDE = 1e30
 # Room for a header, titles and comments.
 SPARE_LINES = 1_000
 

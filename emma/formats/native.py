@@ -13,7 +13,7 @@ from typing import Literal
 import polars as pl
 
 from emma.errors import TooLarge
-from emma.formats.problems import refusal
+from emma.problems import refusal
 
 Kind = Literal["Parquet", "xlsx"]
 TOO_LARGE, DAMAGED = 10, 11  # the worker's exit codes

@@ -7,7 +7,7 @@ import polars as pl
 
 from emma.answers.cells import Cells, Texts
 from emma.data import Array
-from emma.formats.problems import Report
+from emma.problems import Report
 
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
 _POINT = rf"^[-+]?(?:[1-9]\d{{0,2}}(?:,\d{{2,3}})*,\d{{3}}|\d*)(?:\.\d*)?{_EXPONENT}$"
@@ -36,8 +36,7 @@ class FileCells(Cells):
     def texts(self) -> Texts:
         cells = self._cells.fill_null("")
         distinct = cells.unique()
-        places = pl.int_range(len(distinct), eager=True)
-        codes = cells.replace_strict(distinct, places, return_dtype=pl.Int64)
+        codes = cells.cast(pl.Enum(distinct)).to_physical()
         return Texts(distinct.to_list(), codes.to_numpy())
 
     def numbers(self, report: Report, *, probability: bool = False) -> Array:

@@ -2,7 +2,7 @@
 
 from emma.answers import answer_type, declare_task, draft_task
 from emma.answers.cells import Cells
-from emma.formats.problems import Report
+from emma.problems import Report
 from emma.spec import Task
 from emma.values import Value
 

@@ -15,9 +15,9 @@ from emma.formats.columns import choose_columns, gives_probabilities, is_first_c
 from emma.formats.header import Hints
 from emma.formats.ids import align, find_id_column
 from emma.formats.numbers import FileCells, numbers_or_none
-from emma.formats.problems import Report, listing, quote, refusal
 from emma.formats.reader import read_file, read_only_file, read_own_format, unpack
 from emma.formats.table import Table, noting_encoding
+from emma.problems import Report, listing, quote, refusal
 from emma.spec import Spec, Task
 
 

@@ -15,8 +15,8 @@ from emma.formats.delimited import read_grid
 from emma.formats.header import Hints
 from emma.formats.json_forms import is_json, read_json
 from emma.formats.layout import find_table
-from emma.formats.problems import Report, empty_file, listing, refusal
 from emma.formats.table import SAVE_AS_UTF_8, Table, noting_encoding, numbered, tidy
+from emma.problems import Report, empty_file, listing, refusal
 
 _REMEDY = "Send CSV, JSON, JSON Lines, Parquet or xlsx, plain or in a zip or gzip file."
 _CODE_PAGE = "cp1252"

@@ -3,8 +3,8 @@
 import polars as pl
 
 from emma.answers import answer_type
-from emma.formats.problems import refusal
 from emma.formats.spreadsheets import ESCAPED, FORMULA, escape_formula
+from emma.problems import refusal
 from emma.spec import Spec, Task
 
 

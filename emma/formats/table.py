@@ -11,7 +11,7 @@ import polars as pl
 from emma.data import Array
 from emma.errors import BadInput, Problem
 from emma.formats import limits, names
-from emma.formats.problems import Report, quote
+from emma.problems import Report, quote
 
 BATCH_CELLS = 200_000
 UNCALCULATED = "(a formula that was never calculated)"  # stands in a workbook's cell

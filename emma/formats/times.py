@@ -9,7 +9,7 @@ from dateutil import parser
 
 from emma.data import Array
 from emma.formats.numbers import flag_empty, numbers_or_none, read_numbers
-from emma.formats.problems import Report
+from emma.problems import Report
 
 _COMPACT = r"^(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])$"
 _YEAR_LAST = re.compile(r"(?<![\d:])(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")

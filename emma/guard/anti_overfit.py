@@ -7,7 +7,7 @@ from emma.data import Predictions
 from emma.errors import Refusal
 from emma.guard.audit import audit
 from emma.guard.cap import WINDOW, allowance
-from emma.guard.history import PastAttempt
+from emma.guard.distance import PastAttempt
 from emma.spec import Spec
 from emma.terms import Policy
 

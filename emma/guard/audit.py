@@ -6,8 +6,7 @@ import numpy as np
 
 from emma.data import Array, Predictions, is_constant
 from emma.errors import Reason, Refusal
-from emma.guard.distance import StepThreshold, step_threshold
-from emma.guard.history import PastAttempt
+from emma.guard.distance import PastAttempt, StepThreshold, step_threshold
 from emma.guard.outliers import odd_rows
 from emma.guard.shapes import Finding, odd_change, odd_shape
 from emma.guard.steps import Neighbour, neighbours, one_row_change, too_many_steps

@@ -5,15 +5,14 @@ measured in units of a radius that follows the team's best disclosed score. Up t
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from emma.answers import answer_type
 from emma.answers.base import GradedType
-from emma.data import Array, row_keys
-from emma.guard.history import PastAttempt
+from emma.data import Array, Predictions, row_keys
 from emma.metrics.base import RARE_CLASS, Metric
 from emma.spec import Spec, Task
 from emma.stats.figures import Figure
@@ -26,6 +25,16 @@ ROUNDING = 1e-4  # of an error: a value that moves less has only been rounded
 UNSCORED_ERROR = 0.02  # with no score disclosed there is little to probe, so assume a good model
 
 _PLACES = np.sort(np.arange(2048) * (math.sqrt(5) - 1) / 2 % 1)
+
+
+@dataclass(frozen=True, slots=True)
+class PastAttempt:
+    """What the query audit may know of one of a team's earlier attempts."""
+
+    number: int
+    load: Callable[[], Predictions]  # may be called more than once; the caller does the caching
+    figure: Figure | None = None  # the validation score, as disclosed
+    refused: bool = False  # by the query audit
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,7 @@ import numpy as np
 from emma.answers import answer_type
 from emma.answers.base import GradedType, quantile
 from emma.data import Array
-from emma.guard.distance import SHARE_OF_ROWS, even_sample
-from emma.guard.history import PastAttempt
+from emma.guard.distance import SHARE_OF_ROWS, PastAttempt, even_sample
 from emma.guard.shapes import FEWEST_ROWS, Finding, some_rows
 from emma.guard.steps import WINDOW
 from emma.spec import Task

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emma.data import Array, Predictions, checksum
-from emma.guard.distance import ROUNDING, StepThreshold
-from emma.guard.history import PastAttempt
+from emma.guard.distance import ROUNDING, PastAttempt, StepThreshold
 from emma.guard.shapes import Finding
 
 WINDOW = 25  # scored attempts

@@ -9,8 +9,8 @@ from emma.answers import answer_type
 from emma.data import Array, Dataset, Labels, Predictions
 from emma.errors import BadInput
 from emma.formats.numbers import FileCells, read_numbers
-from emma.formats.problems import Report, listing
 from emma.formats.reader import read_table
+from emma.problems import Report, listing
 from emma.spec import Spec, Task
 
 

@@ -11,8 +11,8 @@ from emma.formats import names
 from emma.formats.files import cells_hidden
 from emma.formats.numbers import numbers_or_none
 from emma.formats.plan import LabelPlan, TaskPlan
-from emma.formats.problems import refusal
 from emma.formats.reader import read_table
+from emma.problems import refusal
 from emma.values import Value
 
 _FEW = 20

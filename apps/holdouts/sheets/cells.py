@@ -8,9 +8,9 @@ import polars as pl
 from emma.data import Array
 from emma.errors import Problem
 from emma.formats.numbers import read_numbers
-from emma.formats.problems import Report, quote
 from emma.formats.times import read_times
 from emma.metrics import score_bounds, score_title
+from emma.problems import Report, quote
 from emma.spec import Spec
 
 _UNIX_EPOCH, _SPREADSHEET_EPOCH = date(1970, 1, 1), date(1899, 12, 30)

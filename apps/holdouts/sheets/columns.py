@@ -3,7 +3,7 @@
 import re
 
 from emma.formats.names import name_key
-from emma.formats.problems import Report, listing
+from emma.problems import Report, listing
 from emma.spec import Spec
 
 _METRICS = {

@@ -7,9 +7,9 @@ import polars as pl
 from apps.holdouts.sheets.cells import EveryCellReport, read_dates, read_scores
 from apps.holdouts.sheets.columns import find_columns
 from emma.errors import BadInput, TooLarge
-from emma.formats.problems import Report
 from emma.formats.reader import read_table
 from emma.formats.table import Table
+from emma.problems import Report
 from emma.terms import Terms
 from emma.values import Value
 

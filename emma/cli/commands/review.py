@@ -13,7 +13,7 @@ from emma.data import Dataset, Predictions
 from emma.formats.files import read_path, read_predictions_for
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan
-from emma.review import Review, review
+from emma.review import HistoryReview, review
 
 
 @click.command()
@@ -56,7 +56,7 @@ def _read(
         yield click.format_filename(path), read_predictions_for(dataset, path, column).predictions
 
 
-def _show(result: Review) -> None:
+def _show(result: HistoryReview) -> None:
     look, score = Column("Look", justify="right"), Column("Score", justify="right")
     attempts = Table(look, score, Column("File", overflow="fold"), box=None)
     for number, attempt in enumerate(result.attempts, 1):

@@ -249,3 +249,21 @@ def test_the_ids_labels_and_metric_are_guessed(header, row, guess):
     plan = guess_plan(*describe(table(header, row)))
     assert [plan.id_column, plan.tasks[0].column, plan.tasks[0].metric] == guess.split()
     assert not plan.features
+
+
+def test_how_open_answers_match_is_chosen_sealed_and_kept_for_the_next_release(client, operator):
+    codes = table("id,label", lambda i: f"r{i},{i * 37 % 400:04}")
+    review = answer(
+        client, start(client, codes), **{"task0-metric": "accuracy", "task0-match": "text"}
+    )
+    assert "Leading zeros and thousands marks count" in review.text
+    answer(client, review, action="open")
+    benchmark = Benchmark.objects.get()
+    assert (
+        "Leading zeros and thousands marks count"
+        in client.get(benchmark.get_absolute_url() + "about/").text
+    )
+    assert read_new_rows(benchmark, codes).spec.tasks[0].option("match") == "text"
+    lost = table("id,prediction", lambda i: f"r{i},{i * 37 % 400}")
+    refusal = world.submit(world.person(team="Owls"), benchmark.current, lost)
+    assert "leading zeros" in refusal.detail

@@ -9,7 +9,7 @@ import pytest
 from emma import Holdout
 from emma.formats.arrays import from_arrays, predictions_from_array
 from emma.formats.labels import read_categories
-from emma.formats.problems import Report
+from emma.problems import Report
 
 
 def predict(values, labels, metric, classes=None):
