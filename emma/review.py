@@ -45,7 +45,7 @@ class HistoryReview(Value, frozen=True):
 def review(
     spec: Spec, labels: Labels, looks: Iterable[tuple[str, Predictions]], alpha: float = 0.05
 ) -> HistoryReview:
-    """HistoryReview named predictions, oldest first. Each counts as a look, as its score was seen."""
+    """Review named predictions, oldest first. Each counts as a look, as its score was seen."""
     evaluator = Evaluator(spec, labels)
     history: list[PastAttempt] = []
     attempts, errors = [], []

@@ -31,7 +31,7 @@ from emma.spec import Numerals, Option, Task
 
 MATCH = Option(
     "match",
-    "How open answers are compared",
+    "How open answers match",
     {
         "value": "Numbers match by value: 0135 is 135, 1,000 is 1000, and tensor(5) is 5",
         "text": "Leading zeros and thousands marks count",

@@ -76,7 +76,8 @@ class TaskForm(forms.Form):
         column.required = place == 0
         column.offer(names, task.column if task else None)
         for option in all_options():
-            choices = [("", "The default for these labels"), *option.choices.items()]
+            listed = [(value, f"{value}: {meaning}") for value, meaning in option.choices.items()]
+            choices = [("", "The default for these labels"), *listed]
             self.fields[option.name] = forms.ChoiceField(
                 label=option.label, choices=choices, required=False
             )
