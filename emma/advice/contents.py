@@ -79,10 +79,10 @@ class Unread:
     why: str
 
 
-Part = Content | Listing | Unread
+FilePart = Content | Listing | Unread
 
 
-def contents(raw: bytes) -> Iterator[Part]:
+def contents(raw: bytes) -> Iterator[FilePart]:
     """Each part's `path` is its place in an archive, and is empty for the file itself."""
     return _Opener(limits.unpacking_budget(len(raw))).parts("", raw, 0)
 
@@ -97,7 +97,7 @@ class _Opener:
     members_left: int = MOST_MEMBERS
     tables_left: int = MOST_TABLES
 
-    def parts(self, path: str, raw: bytes, depth: int) -> Iterator[Part]:
+    def parts(self, path: str, raw: bytes, depth: int) -> Iterator[FilePart]:
         try:
             yield from self._open(path, raw, depth)
         except _PastLimit as error:
@@ -105,7 +105,7 @@ class _Opener:
         except (*_DAMAGE, *_DAMAGED_HEADER):
             yield Unread(path, "it is damaged, too large, or protected by a password")
 
-    def _open(self, path: str, raw: bytes, depth: int) -> Iterator[Part]:
+    def _open(self, path: str, raw: bytes, depth: int) -> Iterator[FilePart]:
         if depth > 2 * limits.MAX_ARCHIVE_DEPTH:  # a .tar.gz counts twice
             raise _PastLimit("its archives are nested too deep")
         if unpack := next((f for mark, f in _COMPRESSED.items() if raw.startswith(mark)), None):
@@ -119,7 +119,7 @@ class _Opener:
         elif raw.strip() and not _MEDIA.match(raw):
             yield self._document(path, raw)
 
-    def _open_zip(self, path: str, raw: bytes, depth: int) -> Iterator[Part]:
+    def _open_zip(self, path: str, raw: bytes, depth: int) -> Iterator[FilePart]:
         if raw.count(b"PK\1\2") > self.members_left:  # before zipfile lists them all in memory
             raise _PastLimit(f"it holds more than {MOST_MEMBERS:,} files")
         with zipfile.ZipFile(io.BytesIO(raw)) as archive:
@@ -135,7 +135,7 @@ class _Opener:
             members = ((each.filename, partial(archive.open, each)) for each in files)
             yield from self._members(path, members, depth)
 
-    def _members(self, path: str, members: Iterator[_Member], depth: int) -> Iterator[Part]:
+    def _members(self, path: str, members: Iterator[_Member], depth: int) -> Iterator[FilePart]:
         paths, texts, short = [], [], 0
         for stored, open_member in members:
             self.members_left -= 1
@@ -176,7 +176,7 @@ class _Opener:
                 table = find_table(numbered(grid), Hints()).frame
             yield Content(path, table)
 
-    def _document(self, path: str, raw: bytes) -> Part:
+    def _document(self, path: str, raw: bytes) -> FilePart:
         text = _text(raw)
         if not text and b"\0" in raw and not raw.startswith((b"PAR1", b"\xff\xfe", b"\xfe\xff")):
             return Unread(path, "it is no table, text, image or archive that EMMA reads")

@@ -24,7 +24,7 @@ _SAMPLE = 10_000
 _FEWEST_ROWS = 12
 
 
-class Verdict(IntEnum):
+class Likeness(IntEnum):
     NO = 0
     PERHAPS = 1
     COPY = 2
@@ -41,13 +41,13 @@ class LabelColumn:
         self._shares = counts / len(values)
         self._is_quantity = values.dtype.kind == "f" and values.ndim == 1
 
-    def find_in(self, columns: list[pl.Series], rows: Array, *, certain: bool) -> list[Verdict]:
-        """A verdict on each column, whose cells belong to these held-out rows.
+    def find_in(self, columns: list[pl.Series], rows: Array, *, certain: bool) -> list[Likeness]:
+        """Say how like the labels each column is. Its cells belong to these held-out rows.
 
         `certain` says that the rows are surely held-out ones, so that a few are enough.
         """
         if len(self._distinct) < 2:
-            return [Verdict.NO] * len(columns)
+            return [Likeness.NO] * len(columns)
         samples = [self._sample(cells, rows) for cells in columns]
         readings = [self._read(cells) for cells, _ in samples]
         # The more columns look like labels, the likelier it is that one agrees by chance.
@@ -119,29 +119,31 @@ class LabelColumn:
 
     def _as_written(
         self, cells: pl.Series, codes: Array, read: Array, chance: float, certain: bool
-    ) -> Verdict:
+    ) -> Likeness:
         """Judges the cells that are labels, so that labels among blanks or `?` are found too."""
         named = names.is_label(cells.name) or cells.name == self._task.name
         filled = read >= 0
         if 2 * filled.sum() < len(read) and cells.filter(~filled).n_unique() > 3:
-            return Verdict.NO  # a measurement, of which some values happen to be labels
+            return Likeness.NO  # a measurement, of which some values happen to be labels
         if named and filled.any():  # a class may serve as the placeholder, as in a sample file
             usual = np.unique_counts(read)
             others = filled & (read != usual.values[usual.counts.argmax()])
             is_sparse = 5 <= others.sum() < 0.2 * len(read)
-            if is_sparse and (verdict := self._agreement(read[others], codes[others], chance / 10)):
-                return verdict
+            if is_sparse and (
+                likeness := self._agreement(read[others], codes[others], chance / 10)
+            ):
+                return likeness
         read, codes = read[filled], codes[filled]
-        if len(np.unique(read)) > 1 and (verdict := self._agreement(read, codes, chance)):
-            return verdict
+        if len(np.unique(read)) > 1 and (likeness := self._agreement(read, codes, chance)):
+            return likeness
         if named and len(read) and self._follows(read, codes):
-            return Verdict.PERHAPS
+            return Likeness.PERHAPS
         if certain and len(read) and filled.all() and (read == codes).all():
             if named:
-                return Verdict.COPY if len(read) >= 5 else Verdict.PERHAPS
+                return Likeness.COPY if len(read) >= 5 else Likeness.PERHAPS
             if np.isnan(_numbers(cells)).all():
-                return Verdict.PERHAPS
-        return Verdict.NO
+                return Likeness.PERHAPS
+        return Likeness.NO
 
     def _follows(self, guess: Array, codes: Array) -> bool:
         """Whether the guesses are right far more often than chance, as old labels would be."""
@@ -149,37 +151,37 @@ class LabelColumn:
         excess, room = np.count_nonzero(guess == codes) - expected, len(codes) - expected
         return bool(excess > max(0.3 * room, 5 * math.sqrt(min(expected, room) + 1)))
 
-    def _agreement(self, guess: Array, codes: Array, chance: float, free: float = 0) -> Verdict:
+    def _agreement(self, guess: Array, codes: Array, chance: float, free: float = 0) -> Likeness:
         """`free` is the log of the number of guesses that this is the best of."""
         right, shares = guess == codes, self._shares[guess]
         wrong = len(right) - int(right.sum())
         luck = np.log(shares[right]).sum() + wrong * math.log(len(right)) + free
         if wrong < 10 and luck > math.log(chance):
-            return Verdict.NO
+            return Likeness.NO
         # With a rare class a constant is mostly right too, so the classes then weigh the same.
         if wrong > 0.25 * (1 - shares).sum():
             weights = 1 / self._shares[codes]
             enough = len(codes) - np.unique_counts(codes).counts.max() >= _FEWEST_ROWS
-            return _verdict(1 - np.average(right, weights=weights)) if enough else Verdict.NO
-        return _verdict(wrong / len(right))
+            return _likeness(1 - np.average(right, weights=weights)) if enough else Likeness.NO
+        return _likeness(wrong / len(right))
 
-    def _recoded(self, cells: pl.Series, codes: Array, certain: bool) -> Verdict:
+    def _recoded(self, cells: pl.Series, codes: Array, certain: bool) -> Likeness:
         """Reads each of the column's commonest values as the label that it mostly goes with."""
         if len(cells) < 8:
-            return Verdict.NO
+            return Likeness.NO
         _, values, counts = np.unique(
             cells.hash().to_numpy(), return_inverse=True, return_counts=True
         )
         common = np.argsort(-counts)[: min(len(self._distinct) + 2, len(cells) // 3)]
         if len(counts) < 2 or counts[common].sum() < 0.9 * len(cells):
-            return Verdict.NO
+            return Likeness.NO
         size = len(self._distinct)
         pairs, together = np.unique(values * size + codes, return_counts=True)
         value, label = np.divmod(pairs, size)
         class_rows = np.bincount(codes, minlength=size)[label]
         # Each value's own label was chosen to fit, so one row of each proves nothing.
         chance = _BY_CHANCE * (5 if certain else 1e-3)
-        verdict = Verdict.NO
+        likeness = Likeness.NO
         for fit in (together, together / class_rows):
             meaning = np.zeros(len(counts), np.intp)
             meaning[value[np.argsort(fit)]] = label[np.argsort(fit)]
@@ -187,56 +189,56 @@ class LabelColumn:
                 known = np.isin(values, common)
                 guess = np.where(known, meaning[values], (codes + 1) % size)
                 free = -np.log(self._shares[meaning[common]]).sum()
-                verdict = max(verdict, self._agreement(guess, codes, chance, free))
+                likeness = max(likeness, self._agreement(guess, codes, chance, free))
         # A value that marks one class and no other, as a column of a one-hot code does.
         overlap = together / (class_rows + counts[value] - together)
         marks = (overlap > 0.97) & (np.minimum(together, len(cells) - together) >= 2 * _FEWEST_ROWS)
-        return max(verdict, Verdict.PERHAPS if marks.any() else Verdict.NO)
+        return max(likeness, Likeness.PERHAPS if marks.any() else Likeness.NO)
 
-    def _transformed(self, cells: pl.Series, codes: Array) -> Verdict:
+    def _transformed(self, cells: pl.Series, codes: Array) -> Likeness:
         numbers = _numbers(cells)
         finite = np.isfinite(numbers)
         numbers, codes = numbers[finite], codes[finite]
         if len(numbers) < 9:
-            return Verdict.NO
-        if self._is_quantity and (verdict := _in_same_order(numbers, codes)):
-            return verdict
+            return Likeness.NO
+        if self._is_quantity and (likeness := _in_same_order(numbers, codes)):
+            return likeness
         return _clustered(numbers, codes)
 
 
-def _in_same_order(numbers: Array, codes: Array) -> Verdict:
+def _in_same_order(numbers: Array, codes: Array) -> Likeness:
     """Any rescaling keeps the order of labels that are close together, and noise does not."""
     order, step = np.argsort(codes, kind="stable"), max(1, len(codes) // 100)
     low, high = order[:-step], order[step:]
     rises = np.sign(numbers[high] - numbers[low])[codes[high] != codes[low]]
     up, down = int((rises > 0).sum()), int((rises < 0).sum())
     if up + down < max(8, len(codes) / 12):
-        return Verdict.NO
+        return Likeness.NO
     # A step function of the label passes too, so it must have enough steps to be a copy.
-    return _verdict(min(up, down) / (up + down)) if len(np.unique(numbers)) >= 8 else Verdict.NO
+    return _likeness(min(up, down) / (up + down)) if len(np.unique(numbers)) >= 8 else Likeness.NO
 
 
-def _clustered(numbers: Array, codes: Array) -> Verdict:
+def _clustered(numbers: Array, codes: Array) -> Likeness:
     """Finds a code for the class with a little noise added, by the wide gaps between codes."""
     classes = len(np.unique(codes))
     if not 2 <= classes <= len(codes) / _FEWEST_ROWS:
-        return Verdict.NO
+        return Likeness.NO
     order = np.argsort(numbers, kind="stable")
     gaps = np.diff(numbers[order])
     widest = np.sort(np.argsort(gaps)[1 - classes :])
     if gaps[widest].min() * len(widest) <= 0.4 * gaps.sum():
-        return Verdict.NO
+        return Likeness.NO
     clusters = [np.unique_counts(part).counts for part in np.split(codes[order], widest + 1)]
     wrong = len(codes) - sum(counts.max() for counts in clusters)
     constant = len(codes) - np.unique_counts(codes).counts.max()
     enough = constant >= 2 * _FEWEST_ROWS and wrong <= 0.25 * constant
-    return _verdict(wrong / len(codes)) if enough else Verdict.NO
+    return _likeness(wrong / len(codes)) if enough else Likeness.NO
 
 
-def _verdict(mistakes: float) -> Verdict:
+def _likeness(mistakes: float) -> Likeness:
     if mistakes <= COPY_MISTAKES:
-        return Verdict.COPY
-    return Verdict.PERHAPS if mistakes <= NEAR_COPY_MISTAKES else Verdict.NO
+        return Likeness.COPY
+    return Likeness.PERHAPS if mistakes <= NEAR_COPY_MISTAKES else Likeness.NO
 
 
 def _numbers(cells: pl.Series) -> Array:

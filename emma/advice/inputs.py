@@ -1,5 +1,8 @@
 """Joins a table of inputs to the labelled rows, so that it goes out in the secret order."""
 
+import io
+import mimetypes
+import zipfile
 from dataclasses import replace
 from pathlib import PurePosixPath
 
@@ -10,6 +13,7 @@ from emma.advice.publishing import TAKE_OUT
 from emma.data import Dataset, is_constant
 from emma.errors import BadInput, Problem
 from emma.formats import names
+from emma.formats.archives import ZIP
 from emma.formats.header import Hints
 from emma.formats.plan import LabelPlan
 from emma.formats.reader import read_file, unpack
@@ -28,7 +32,7 @@ def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Da
         files = [replace(file, name=file.name or name) for file in unpack(raw)]
     except BadInput:
         return None  # such as a zip of many images; the check of downloads opens those
-    if len(files) != 1:
+    if len(files) != 1 or _holds_images(raw):
         return None
     try:
         table = read_file(files[0], Hints(frozenset({names.name_key(plan.id_column or "id")})))
@@ -48,6 +52,16 @@ def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Da
     if dataset.features is not None:
         raise refusal("There are both feature columns and a table of inputs.", "Choose one.")
     return replace(dataset, features=inputs if inputs.width else None)
+
+
+def _holds_images(raw: bytes) -> bool:
+    """The reader skips images, so taking an archive for its one table would lose them."""
+    if not raw.startswith(ZIP):
+        return False
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        paths = archive.namelist()
+    kinds = {(mimetypes.guess_type(path)[0] or "").partition("/")[0] for path in paths}
+    return "xl/workbook.xml" not in paths and "image" in kinds
 
 
 def _id_column(dataset: Dataset, table: Table) -> str | None:

@@ -31,7 +31,7 @@ _PIECES = [
 
 
 @dataclass(frozen=True, repr=False)
-class Match:
+class RowMatch:
     """Row `rows[i]` of a table stands for row `held_out[i]` of the held-out set."""
 
     rows: Array
@@ -69,7 +69,7 @@ class RowFinder:
         self.ids_are_numbers = bool(plain.str.contains(r"^\d+$").all())
         self._by_inputs: dict[tuple[str, ...], tuple[_Lookup, float]] = {}
 
-    def matches(self, table: pl.DataFrame) -> list[Match]:
+    def matches(self, table: pl.DataFrame) -> list[RowMatch]:
         keyed = sorted(self._by_key(table), key=lambda m: (m.certain, len(m.rows)), reverse=True)
         return [*keyed[:_MOST_KEYS], *self._by_all_inputs(table), *self._by_order(table)]
 
@@ -81,7 +81,7 @@ class RowFinder:
         """The held-out rows whose ids are among these words."""
         return np.unique(self._by_id.find(_hashes(self._spelling(words)))[1])
 
-    def _by_key(self, table: pl.DataFrame) -> Iterator[Match]:
+    def _by_key(self, table: pl.DataFrame) -> Iterator[RowMatch]:
         """Any column may hold the ids, or a text input such as a sentence or a file's name."""
         for cells in table.iter_columns():
             may_repeat = names.is_id(cells.name) or not self.ids_are_numbers
@@ -104,7 +104,7 @@ class RowFinder:
         lookups = (_Lookup(_hashes(self._spelling(c.cast(pl.String)))) for c in texts)
         return [lookup for lookup in lookups if lookup.unique_share > 0.9][:_MOST_KEYS]
 
-    def _by_all_inputs(self, table: pl.DataFrame) -> Iterator[Match]:
+    def _by_all_inputs(self, table: pl.DataFrame) -> Iterator[RowMatch]:
         """Pairs the columns by name or, if they were renamed, as a block in the same order."""
         inputs, keys = self._features.columns, {names.name_key(c): c for c in table.columns}
         pairings = [{name: keys[key] for name in inputs if (key := names.name_key(name)) in keys}]
@@ -129,12 +129,12 @@ class RowFinder:
             self._by_inputs[columns] = lookup, chance
         return self._by_inputs[columns]
 
-    def _by_order(self, table: pl.DataFrame) -> Iterator[Match]:
+    def _by_order(self, table: pl.DataFrame) -> Iterator[RowMatch]:
         if len(table) == len(self._ids):
             orders = (self._ids.str.pad_start(40).arg_sort(), self._ids.arg_sort())
             rows = np.arange(len(table))
             for order in (rows, *(each.to_numpy() for each in orders)):
-                yield Match(rows, order, by_order=True)
+                yield RowMatch(rows, order, by_order=True)
 
 
 def name_pieces(paths: pl.Series) -> list[pl.Series]:
@@ -162,15 +162,17 @@ def holds_paths(cells: pl.Series) -> bool:
     return bool(len(top) and top.str.contains(rf"^\S*\pL\S*[/\\]\S+$|^\S+{_EXTENSION}").all())
 
 
-def _each_row_once(rows: Array, held_out: Array, key: str | None, certain: bool) -> Iterator[Match]:
+def _each_row_once(
+    rows: Array, held_out: Array, key: str | None, certain: bool
+) -> Iterator[RowMatch]:
     """Where ids repeat, the first ones may be a training set's and the last the held-out set's."""
     first = np.unique(held_out, return_index=True)[1]
     if len(first):
-        yield Match(rows[first], held_out[first], key, certain)
+        yield RowMatch(rows[first], held_out[first], key, certain)
     if len(first) < len(rows):
         last = len(rows) - 1 - np.unique(held_out[::-1], return_index=True)[1]
         last = last[last != first]
-        yield Match(rows[last], held_out[last], key, certain)
+        yield RowMatch(rows[last], held_out[last], key, certain)
 
 
 def _splits(table: pl.DataFrame) -> Iterator[Array]:

@@ -12,8 +12,8 @@ import numpy as np
 import polars as pl
 
 from emma.advice.contents import Content, Listing, Unread, contents
-from emma.advice.copies import LabelColumn, Verdict
-from emma.advice.matching import Match, RowFinder, holds_paths, name_pieces, text_pieces
+from emma.advice.copies import LabelColumn, Likeness
+from emma.advice.matching import RowFinder, RowMatch, holds_paths, name_pieces, text_pieces
 from emma.data import Array, Dataset
 from emma.errors import BadInput, Problem
 from emma.formats import names
@@ -31,7 +31,7 @@ _TEXT_CHUNK = 1 << 22
 # How much the class counts of a corrected copy may differ from the labels', as a share of rows.
 _CORRECTIONS = 0.06
 
-_Finding = tuple[Verdict, str]
+_Finding = tuple[Likeness, str]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,9 @@ def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
     inputs = _Columns() if dataset.features is None else _Columns.of(dataset.features)
     findings = Findings()
     for columns, remedy in (ids, "Teams get the ids, so use random ones."), (inputs, TAKE_OUT):
-        found = [f for each in _labels(dataset) for f in columns.holding(each, Match(rows, rows))]
+        found = [
+            f for each in _labels(dataset) for f in columns.holding(each, RowMatch(rows, rows))
+        ]
         findings += _findings(((v, f"{says[0].upper()}{says[1:]}.") for v, says in found), remedy)
     if dataset.features is not None:
         table = dataset.features.cast(pl.String).with_columns(id=dataset.ids)
@@ -83,21 +85,21 @@ def _in_file(searches: list["_Search"], name: str, raw: bytes) -> Iterator[_Find
         member = part.path.rpartition("/")[2]
         place = f"{quote(member)} in {quote(name)}" if member else quote(name)
         if isinstance(part, Unread):
-            yield Verdict.PERHAPS, f"{place} was not checked for labels: {part.why}."
+            yield Likeness.PERHAPS, f"{place} was not checked for labels: {part.why}."
             continue
         for search in searches:
             found = search.listing(part) if isinstance(part, Listing) else search.content(part)
-            yield from ((verdict, f"In {place}, {says}.") for verdict, says in found)
+            yield from ((likeness, f"In {place}, {says}.") for likeness, says in found)
 
 
 def _findings(found: Iterable[_Finding], remedy: str) -> Findings:
-    def listed(wanted: Verdict, remedy: str) -> tuple[Problem, ...]:
-        problems = [Problem(cause, remedy) for verdict, cause in distinct if verdict is wanted]
+    def listed(wanted: Likeness, remedy: str) -> tuple[Problem, ...]:
+        problems = [Problem(cause, remedy) for likeness, cause in distinct if likeness is wanted]
         more = len(problems) - SHOWN
         return (*problems[:SHOWN], *[Problem(f"{more:,} more are not listed.")] * (more > 0))
 
     distinct = dict.fromkeys(found)
-    return Findings(listed(Verdict.COPY, remedy), listed(Verdict.PERHAPS, ""))
+    return Findings(listed(Likeness.COPY, remedy), listed(Likeness.PERHAPS, ""))
 
 
 def _labels(dataset: Dataset) -> list[LabelColumn]:
@@ -132,13 +134,13 @@ class _Columns:
             name = f" {len(self.cells)} " if cells.name in self.cells else cells.name
             self.cells[name], self._called[name] = cells.alias(name), called
 
-    def holding(self, labels: LabelColumn, match: Match) -> Iterator[_Finding]:
+    def holding(self, labels: LabelColumn, match: RowMatch) -> Iterator[_Finding]:
         values = [cells.gather(match.rows) for n, cells in self.cells.items() if n != match.key]
-        verdicts = labels.find_in(values, match.held_out, certain=match.certain)
-        for cells, verdict in zip(values, verdicts, strict=True):
-            if verdict:
-                verb = "holds" if verdict is Verdict.COPY else "may hold"
-                yield verdict, f"{self._called[cells.name]} {verb} the labels of held-out rows"
+        likenesses = labels.find_in(values, match.held_out, certain=match.certain)
+        for cells, likeness in zip(values, likenesses, strict=True):
+            if likeness:
+                verb = "holds" if likeness is Likeness.COPY else "may hold"
+                yield likeness, f"{self._called[cells.name]} {verb} the labels of held-out rows"
 
 
 class _Search:
@@ -176,26 +178,26 @@ class _Search:
             texts = listing.texts.filter(~self._finder.is_id(listing.paths))
             yield from self._in_text(texts.str.join("\n").item(), [])
 
-    def _in_rows(self, columns: _Columns, matches: list[Match]) -> Iterator[_Finding]:
+    def _in_rows(self, columns: _Columns, matches: list[RowMatch]) -> Iterator[_Finding]:
         for labels in self._labels:
             for match in matches:
                 yield from columns.holding(labels, match)
                 if match.by_order:
                     continue
                 if labels.selects(match.held_out):
-                    yield Verdict.COPY, "held-out rows are grouped by their labels"
+                    yield Likeness.COPY, "held-out rows are grouped by their labels"
                 elif labels.is_sorted_by(match.held_out[np.argsort(match.rows)]):
-                    yield Verdict.PERHAPS, "held-out rows come in the order of their labels"
+                    yield Likeness.PERHAPS, "held-out rows come in the order of their labels"
 
-    def _in_unknown_order(self, table: pl.DataFrame, matches: list[Match]) -> Iterator[_Finding]:
+    def _in_unknown_order(self, table: pl.DataFrame, matches: list[RowMatch]) -> Iterator[_Finding]:
         """With no ids or inputs to go by, the labelled file shows only by its size and counts."""
         placed = max((len(match.rows) for match in matches if not match.by_order), default=0)
         if abs(len(table) - self._size) <= 1 and 2 * placed <= self._size:
             slack = 0 if any(map(names.is_id, table.columns)) else _CORRECTIONS
             if any(each.has_same_counts(c, slack) for each in self._labels for c in table):
-                yield Verdict.PERHAPS, "a column may be the held-out labels without their ids"
+                yield Likeness.PERHAPS, "a column may be the held-out labels without their ids"
 
-    def _in_text(self, text: str, matches: list[Match]) -> Iterator[_Finding]:
+    def _in_text(self, text: str, matches: list[RowMatch]) -> Iterator[_Finding]:
         """Ids that are in no column of a table may have their labels beside them all the same."""
         named: list[Array] = [np.empty(0, np.intp)]
         for start in range(0, len(text), _TEXT_CHUNK):
@@ -205,7 +207,7 @@ class _Search:
         placed = [match.held_out for match in matches if not match.by_order]
         loose = np.setdiff1d(np.concatenate(named), np.concatenate([named[0], *placed]))
         if len(loose) >= (20 if self._finder.ids_are_numbers else 5):
-            yield Verdict.PERHAPS, "held-out ids appear outside any table that could be checked"
+            yield Likeness.PERHAPS, "held-out ids appear outside any table that could be checked"
 
 
 def _top_folders(paths: pl.Series) -> Iterator[pl.Series]:

@@ -52,7 +52,7 @@ def test_a_table_of_inputs_goes_out_in_the_secret_order(emma, client):
 
 def test_other_inputs_go_out_as_they_are(emma, client, tmp_path):
     (tmp_path / "scans.bin").write_bytes(bytes(range(256)))
-    emma(f"{CREATE} --inputs scans.bin --open")
+    emma(f"{CREATE} --inputs scans.bin --allow-unchecked --open")
     assert fetched(client, "scans.bin") == bytes(range(256))
 
 

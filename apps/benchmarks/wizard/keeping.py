@@ -26,7 +26,7 @@ class Source(StrEnum):
     STEWARD = "steward"
 
 
-class Kept(StrEnum):
+class SetupFile(StrEnum):
     LABELS = "labels"
     INPUTS = "inputs"
 
@@ -52,7 +52,7 @@ def own_setup(user: Visitor, uid: UUID) -> Setup | None:
         return None
     setup = user.setups.filter(uid=uid, created_at__gt=timezone.now() - LIFE).first()
     if setup and answers_of(setup).source is Source.FILE:
-        return setup if default_storage.exists(_name(setup, Kept.LABELS)) else None
+        return setup if default_storage.exists(_name(setup, SetupFile.LABELS)) else None
     return setup
 
 
@@ -65,18 +65,18 @@ def remember(setup: Setup, answers: Answers) -> None:
     setup.save()
 
 
-def keep(setup: Setup, which: Kept, content: bytes) -> None:
+def keep(setup: Setup, which: SetupFile, content: bytes) -> None:
     name = _name(setup, which)
     files.write(name, embedded().keys.encrypt(name, content))
 
 
-def kept(setup: Setup, which: Kept) -> bytes:
+def kept(setup: Setup, which: SetupFile) -> bytes:
     name = _name(setup, which)
     return embedded().keys.decrypt(name, files.read(name))
 
 
 def discard(setup: Setup) -> None:
-    for which in Kept:
+    for which in SetupFile:
         default_storage.delete(_name(setup, which))
     setup.delete()
 
@@ -86,5 +86,5 @@ def discard_stale() -> None:
         discard(setup)
 
 
-def _name(setup: Setup, which: Kept) -> str:
+def _name(setup: Setup, which: SetupFile) -> str:
     return f"setups/{setup.uid}-{which}"

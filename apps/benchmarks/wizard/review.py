@@ -16,7 +16,7 @@ from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
 from apps.benchmarks.uploads import confirmation_field
 from apps.benchmarks.wizard.forms import LaunchForm, ShipRuleForm, TermsForm
-from apps.benchmarks.wizard.keeping import Answers, Kept, Source, answers_of, kept
+from apps.benchmarks.wizard.keeping import Answers, SetupFile, Source, answers_of, kept
 from apps.benchmarks.wizard.presets import PRESETS
 from emma.advice import Resolution, advise, resolution
 from emma.custody.checks import check_release
@@ -43,10 +43,10 @@ def load(
 ) -> tuple[Dataset, dict[str, bytes]]:
     """Read the labelled rows and the downloads. `inputs`, if given, replace the stored ones."""
     assert answers.plan is not None
-    dataset = read_dataset(kept(setup, Kept.LABELS), answers.plan)
+    dataset = read_dataset(kept(setup, SetupFile.LABELS), answers.plan)
     if not answers.inputs_name:
         return dataset, {}
-    raw = inputs or kept(setup, Kept.INPUTS)
+    raw = inputs or kept(setup, SetupFile.INPUTS)
     return with_inputs(dataset, answers.plan, answers.track, answers.inputs_name, raw)
 
 
@@ -63,7 +63,7 @@ class ConfirmationForm(forms.Form):
     allow_unchecked = confirmation_field(required=True)
 
 
-class Review:
+class ReviewScreen:
     def __init__(self, setup: Setup, data: QueryDict | None) -> None:
         self.answers = answers = answers_of(setup)
         self.preset = preset = PRESETS[answers.preset]

@@ -18,8 +18,8 @@ from apps.benchmarks.wizard import keeping
 from apps.benchmarks.wizard.column_forms import ColumnsForm
 from apps.benchmarks.wizard.columns import describe
 from apps.benchmarks.wizard.forms import StartForm
-from apps.benchmarks.wizard.keeping import Answers, Kept, Source
-from apps.benchmarks.wizard.review import Review, checked
+from apps.benchmarks.wizard.keeping import Answers, SetupFile, Source
+from apps.benchmarks.wizard.review import ReviewScreen, checked
 from emma.errors import BadInput
 
 
@@ -45,7 +45,7 @@ def start(request: HttpRequest) -> HttpResponse:
                 raw = given["labels"].read()
                 rows, found = describe(raw)
                 keeping.remember(setup, replace(answers, rows=rows, columns=found))
-                keeping.keep(setup, Kept.LABELS, raw)
+                keeping.keep(setup, SetupFile.LABELS, raw)
                 return redirect("setup_columns", setup.uid)
             if answers.source is Source.GENERATOR:
                 answers = replace(answers, **{n: given[n] for n in ("generator", "rows", "track")})
@@ -68,7 +68,7 @@ def columns(request: HttpRequest, setup: Setup) -> HttpResponse:
             chosen = replace(answers, plan=form.plan(), track=given["track"], inputs_name=name)
             chosen = checked(setup, chosen, inputs)
             if inputs:
-                keeping.keep(setup, Kept.INPUTS, inputs)
+                keeping.keep(setup, SetupFile.INPUTS, inputs)
             keeping.remember(setup, chosen)
             return redirect("setup_review", setup.uid)
     context = {"form": form, "setup": setup, "answers": answers}
@@ -84,7 +84,7 @@ def review(request: HttpRequest, setup: Setup) -> HttpResponse:
             keeping.remember(setup, answers)
     if answers.source is Source.FILE and answers.unchecked is None:
         return redirect("setup_columns", setup.uid)
-    screen = Review(setup, request.POST or None)
+    screen = ReviewScreen(setup, request.POST or None)
     if action in ("open", "create") and screen.is_valid():
         with problems_to(request):
             return _finish(request, setup, screen, unseal=action == "open")
@@ -95,7 +95,9 @@ def review(request: HttpRequest, setup: Setup) -> HttpResponse:
     return render(request, template, context)
 
 
-def _finish(request: HttpRequest, setup: Setup, screen: Review, *, unseal: bool) -> HttpResponse:
+def _finish(
+    request: HttpRequest, setup: Setup, screen: ReviewScreen, *, unseal: bool
+) -> HttpResponse:
     operator, steward = user_of(request), screen.launch.cleaned_data["steward"]
     if steward == operator:
         raise BadInput("The operator and the co-steward must be different people.")

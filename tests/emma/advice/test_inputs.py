@@ -80,4 +80,5 @@ def test_inputs_that_cannot_be_published_safely_are_refused(raw, cause):
 
 def test_other_files_are_left_as_they_are():
     assert merged(zipped(**{f"{i}.png": b"\x89PNG\0" for i in range(3)}), name="x.zip") is None
+    assert merged(zipped(**{"1.png": b"\x89PNG\0", "a.csv": csv(id=IDS, x=NUMBERS)})) is None
     assert merged(b"\x93NUMPY\0", name="x.npy") is None
