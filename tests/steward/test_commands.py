@@ -9,10 +9,10 @@ import pytest
 from apps.accounts.services import issue_token
 from apps.benchmarks.services.releases import open_release
 from apps.stewardship.closing import close_release
+from emma.answers import answer_type
 from emma.ledger.signing import SigningKey
 from emma.scenes import get_generator
 from emma.spec import Task, TaskKind
-from emma.steward.uploads import _fits
 from tests import world
 
 URL = "https://localhost"
@@ -145,5 +145,5 @@ def test_a_labelled_files_secret_is_never_published(pair):
 )
 def test_predictions_are_held_to_their_tasks_form(kind, classes, good, bad):
     task = Task("label", TaskKind(kind), "metric", tuple(classes))
-    assert _fits(task, good, 2)
-    assert not any(_fits(task, values, 2) for values in bad)
+    assert answer_type(task).is_valid(good, 2)
+    assert not any(answer_type(task).is_valid(values, 2) for values in bad)
