@@ -90,7 +90,7 @@ def _ranked(ranking: AttemptRanked, entry: Entry) -> dict[str, Any]:
 
 def _replace_row(attempt: Attempt, ranking: AttemptRanked, entry: Entry, *, looks: int) -> None:
     release, best = attempt.release, attempt
-    if ranking.best != str(attempt.uid):
+    if ranking.best and ranking.best != str(attempt.uid):
         own = attempts_of(release, attempt.entrant).select_related("entrant")
         best = own.get(uid=ranking.best)
     row = board.new_row(

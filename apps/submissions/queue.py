@@ -64,7 +64,8 @@ def _ready_jobs() -> QuerySet[Job]:
     ready = Job.objects.filter(~ahead, ~Q(kind=Job.Kind.CLOSE) | ~scoring)
     newest = same_release.filter(kind=OuterRef("kind")).order_by("-pk").values("pk")[:1]
     related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
-    return ready.annotate(newest_of_kind=Subquery(newest)).select_related(*related).order_by("pk")
+    ready = ready.annotate(newest_of_kind=Subquery(newest))  # type: ignore[no-redef]
+    return ready.select_related(*related).order_by("pk")
 
 
 def complete(job: Job) -> bool:

@@ -130,7 +130,7 @@ def _all_members(benchmark: int) -> QuerySet[Membership, Any]:
 def _all_teams(benchmark: int) -> QuerySet[Team]:
     """Each team has the attribute `entrant` if it has entered this benchmark."""
     here = FilteredRelation("entrants", condition=Q(entrants__benchmark=benchmark))
-    return Team.objects.annotate(entrant=here).select_related("entrant")
+    return Team.objects.annotate(entrant=here).select_related("entrant")  # type: ignore[misc]
 
 
 def _bind(log: Log, entrant: Entrant, members: Sequence[_Member]) -> None:

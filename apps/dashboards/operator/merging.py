@@ -76,7 +76,8 @@ def _join_attempts(release: Release, team: Entrant, into: Entrant) -> None:
     ours = team_state(release, into)
     pick = rules.merged_pick(team_state(release, team), ours)
     attempts_of(release, team).update(entrant=into, number=F("number") + len(ours.attempts))
-    attempts_of(release, into).filter(is_final=True).exclude(uid=pick).update(is_final=False)
+    picked = attempts_of(release, into).filter(is_final=True)
+    (picked.exclude(uid=pick) if pick else picked).update(is_final=False)
 
 
 def _join_rows(release: Release, team: Entrant, into: Entrant) -> None:
