@@ -57,7 +57,7 @@ class HonestLog:
         self.wait(seconds=1)
         signature = (key or self.custodian).sign(event) if isinstance(event, Statement) else None
         index = len(self.records)
-        self.records.append(entries.Entry(1, index, self.now, event, actor, signature))
+        self.records.append(entries.LogEntry(1, index, self.now, event, actor, signature))
         return index
 
     def wait(self, **span):

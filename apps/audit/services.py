@@ -51,7 +51,7 @@ def append_many(
     for event, signature in events:
         index, kind = frontier.size, entries.event_type(event)
         data = entries.encode(
-            entries.Entry(entries.VERSION, index, log.now, event, actor, signature)
+            entries.LogEntry(entries.VERSION, index, log.now, event, actor, signature)
         )
         hashes = frontier.append(data)
         rows.append(Entry(log=log, index=index, time=log.now, type=kind, data=data, hashes=hashes))

@@ -35,7 +35,7 @@ class PolicySerializer(serializers.Serializer[Any]):
     ranking_looks = serializers.IntegerField(allow_null=True)
 
 
-class FileSerializer(serializers.Serializer[Any]):
+class DownloadSerializer(serializers.Serializer[Any]):
     name = serializers.CharField()
     size = serializers.IntegerField(allow_null=True)
     url = serializers.URLField()
@@ -53,7 +53,7 @@ class BenchmarkSerializer(SummarySerializer):
     commitment = serializers.CharField(allow_null=True)
     policy = PolicySerializer()
     required_provenance = serializers.ListField(child=serializers.CharField())
-    files = FileSerializer(many=True, help_text="Empty until the release opens.")
+    files = DownloadSerializer(many=True, help_text="Empty until the release opens.")
 
 
 @extend_schema(

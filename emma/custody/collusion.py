@@ -20,7 +20,7 @@ class CollusionMonitor:
     """
 
     def __init__(self, spec: Spec, secret: bytes, store: ReleaseStore) -> None:
-        self._crowd = SimilarityIndex(spec, derive(secret, "crowd"))
+        self._index = SimilarityIndex(spec, derive(secret, "crowd"))
         self._secret, self._store = secret, store
         self._lock = threading.Lock()
         self.seen_until = -1  # the log position of the last verdict watched
@@ -29,16 +29,16 @@ class CollusionMonitor:
         """Add a judged attempt to the index, unless it is there already."""
         with self._lock:
             if position > self.seen_until:
-                self._crowd.add(team, attempt, self._store.decrypt(attempt, sketch), at)
+                self._index.add(team, attempt, self._store.decrypt(attempt, sketch), at)
                 self.seen_until = position
 
     def inspect(
         self, team: str, attempt: str, predictions: Predictions, figure: Figure | None, at: datetime
     ) -> tuple[Concerns, bytes]:
         """Return what is suspicious about an attempt, and its encrypted sketch."""
-        sketch = self._crowd.sketch(predictions)
+        sketch = self._index.sketch(predictions)
         with self._lock:
-            found = tuple(self._crowd.concerns(team, sketch, figure, at))
+            found = tuple(self._index.concerns(team, sketch, figure, at))
         return Concerns(self.no_concerns(attempt).salt, found), self._store.encrypt(attempt, sketch)
 
     def no_concerns(self, attempt: str) -> Concerns:

@@ -17,7 +17,7 @@ from emma import models
 from emma.custody.collusion import CollusionMonitor
 from emma.custody.predictions import AttemptPredictions
 from emma.custody.publication import public_files
-from emma.custody.statements import Judgement, Opening, Signed, files_digest
+from emma.custody.statements import Judgement, PublishedFiles, Signed, files_digest
 from emma.custody.storage import ReleaseStore
 from emma.custody.vault import Vault
 from emma.errors import Reason, Refusal
@@ -69,9 +69,11 @@ class HeldRelease:
     def sign(self, statement: S) -> Signed[S]:
         return Signed(statement, self._store.keys.signing.sign(statement))
 
-    def open(self) -> Opening:
+    def open(self) -> PublishedFiles:
         files = public_files(self._with_inputs(), self.seal)
-        return Opening(self.sign(ReleaseOpened(self.seal.release, files_digest(files))), files)
+        return PublishedFiles(
+            self.sign(ReleaseOpened(self.seal.release, files_digest(files))), files
+        )
 
     def judge(
         self,

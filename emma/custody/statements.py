@@ -29,7 +29,7 @@ class Signed(Generic[S]):
 
 
 @dataclass(frozen=True)
-class Opening:
+class PublishedFiles:
     """The files that opening a release publishes, and the signed statement of their hash."""
 
     signed: Signed[ReleaseOpened]

@@ -30,7 +30,7 @@ EVENTS: tuple[type[Event], ...] = tuple(
 )
 
 
-class Entry(Value, frozen=True):
+class LogEntry(Value, frozen=True):
     version: int
     index: int
     time: datetime
@@ -56,7 +56,7 @@ def event_type(event: Event | type[Event]) -> str:
     return str(event.__struct_config__.tag)
 
 
-def encode(entry: Entry) -> bytes:
+def encode(entry: LogEntry) -> bytes:
     """Return the bytes to store and hash, after checking that they can be read back."""
     if isinstance(entry.event, Statement) != (entry.signature is not None):
         raise ValueError(f"{event_type(entry.event)}: statements are signed, and nothing else is.")
@@ -65,11 +65,11 @@ def encode(entry: Entry) -> bytes:
     return data
 
 
-def decode(data: bytes) -> Entry:
+def decode(data: bytes) -> LogEntry:
     return decode_signed(data)[0]
 
 
-def decode_signed(data: bytes) -> tuple[Entry, bytes]:
+def decode_signed(data: bytes) -> tuple[LogEntry, bytes]:
     """The entry, and its event as stored: the bytes that a custodian's signature covers."""
     try:
         outer = _envelopes.decode(data)
@@ -78,5 +78,5 @@ def decode_signed(data: bytes) -> tuple[Entry, bytes]:
         event = _events.decode(outer.event)
     except (ValueError, RecursionError) as error:
         raise Unverified(f"The entry cannot be read: {error}.") from error
-    entry = Entry(outer.version, outer.index, outer.time, event, outer.actor, outer.signature)
+    entry = LogEntry(outer.version, outer.index, outer.time, event, outer.actor, outer.signature)
     return entry, bytes(outer.event)

@@ -8,7 +8,7 @@ from cryptography.x509 import Certificate
 from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints
 from emma.ledger.checkpoints import Checkpoint
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.openings import Opening
 
 
@@ -47,7 +47,7 @@ class Verification:
     stamped: int = 0
     stamped_at: datetime | None = None
     # Of a receipt:
-    entry: Entry | None = None
+    entry: LogEntry | None = None
     opened: list[str] = field(default_factory=list)
     withheld: list[Opening] = field(default_factory=list)  # whose content it does not hold
     file_matches: bool = False

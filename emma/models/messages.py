@@ -20,19 +20,19 @@ class Dtype(StrEnum):
     BOOL = "bool"
 
 
-class Numbers(Value, frozen=True):
+class NumberCells(Value, frozen=True):
     dtype: Dtype
     data: bytes
 
 
-Cells = Numbers | list[str]
+Cells = NumberCells | list[str]
 
 
 def pack(values: Array) -> Cells:
     """Turn an array of numbers or text into a value that MessagePack can carry."""
     if values.dtype.kind in "OU":
         return list(map(str, values.ravel()))
-    return Numbers(Dtype(values.dtype.name), values.tobytes())
+    return NumberCells(Dtype(values.dtype.name), values.tobytes())
 
 
 def unpack(cells: Cells) -> Array:

@@ -70,7 +70,7 @@ SCENARIOS = (
 
 
 @dataclass(frozen=True)
-class Match:
+class Matchup:
     """One strategy, played with one aim and one metric against one board."""
 
     scenario: Scenario
@@ -96,7 +96,7 @@ class MatchResult(Value, frozen=True):
     labels_read: float
 
 
-def matches(metrics: Sequence[str], boards: Sequence[str] = tuple(BOARDS)) -> Iterator[Match]:
+def matches(metrics: Sequence[str], boards: Sequence[str] = tuple(BOARDS)) -> Iterator[Matchup]:
     """Yield every match to play. An attack that needs a certain metric always gets that one."""
     for scenario in SCENARIOS:
         for metric in metrics if scenario.metrics == METRICS else scenario.metrics:
@@ -104,10 +104,10 @@ def matches(metrics: Sequence[str], boards: Sequence[str] = tuple(BOARDS)) -> It
                 for board in boards:
                     # The other boards have one set of rows and no separate ranking looks.
                     if board == EMMA or aim in (Aim.FEEDBACK, Aim.TEAMS_RANKING):
-                        yield Match(scenario, aim, metric, board)
+                        yield Matchup(scenario, aim, metric, board)
 
 
-def play(match: Match, rules: TrialSettings, trials: int, seed: int = 0) -> MatchResult:
+def play(match: Matchup, rules: TrialSettings, trials: int, seed: int = 0) -> MatchResult:
     """Play a match `trials` times, each on a new simulated task, and average the results."""
     scenario, aim, looks = match.scenario, match.aim, rules.attempts
     if aim in (Aim.RANKING, Aim.BOTH):

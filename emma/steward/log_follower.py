@@ -8,7 +8,7 @@ from uuid import UUID
 from emma.errors import Unverified
 from emma.ledger import checkpoints, entries
 from emma.ledger.checkpoints import Checkpoint
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events import Statement
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.tree import Frontier
@@ -169,7 +169,7 @@ class LogFollower:
         if alarms:
             raise Stopped(alarms[0])
 
-    def _custody_alarms(self, entry: Entry) -> Iterator[str]:
+    def _custody_alarms(self, entry: LogEntry) -> Iterator[str]:
         event = entry.event
         if not isinstance(event, Statement):
             return
@@ -186,7 +186,7 @@ class LogFollower:
             yield f"Entry {entry.index}: release {release.number} is sealed with another key."
 
 
-def _check_ids(entry: Entry) -> None:
+def _check_ids(entry: LogEntry) -> None:
     """Refuse an id that is not a UUID, since ids become file names and parts of addresses."""
     for name in _IDS:
         if (value := getattr(entry.event, name, None)) is not None and not _is_uuid(value):
@@ -200,7 +200,7 @@ def _is_uuid(text: str) -> bool:
         return False
 
 
-def _misdated(entry: Entry, fact: str) -> str:
+def _misdated(entry: LogEntry, fact: str) -> str:
     return (
         f"Entry {entry.index} is dated {_shown(entry.time)}, but {fact}. Either it is falsely "
         "dated, or one of the two machines' clocks is wrong."

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Generic, TypeVar
 
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, PromotionRequested
 from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted, TeamsMerged
@@ -42,7 +42,7 @@ class LogIndex(LogState):
         self.promoted: dict[tuple[str, str], int] = {}
         self._absorbed: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
 
-    def add(self, data: bytes, time: datetime, *, checked_before: bool = False) -> Entry:
+    def add(self, data: bytes, time: datetime, *, checked_before: bool = False) -> LogEntry:
         self._checked_before = checked_before
         entry = self.feed(data)
         index, leaf = entry.index, leaf_hash(data)

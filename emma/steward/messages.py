@@ -5,7 +5,7 @@ from uuid import UUID
 
 import msgspec
 
-from emma.custody.statements import Judgement, Opening, Signed
+from emma.custody.statements import Judgement, PublishedFiles, Signed
 from emma.formats.limits import MAX_ROWS
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
@@ -52,7 +52,7 @@ class Sealed(Value, frozen=True, tag=True):
 
 
 class Opened(Value, frozen=True, tag=True):
-    opening: Opening
+    opening: PublishedFiles
 
 
 class Judged(Value, frozen=True, tag=True):

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from apps.benchmarks.services.releases import open_release
-from emma.custody.statements import Concerns, Judgement, Opening, Signed, files_digest
+from emma.custody.statements import Concerns, Judgement, PublishedFiles, Signed, files_digest
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked
 from emma.ledger.events.releases import ReleaseClosed, ReleaseOpened, SecretPublished
 from emma.ledger.signing import SigningKey
@@ -89,7 +89,7 @@ def test_an_unsealing_publishes_only_the_signed_files_under_plain_names(pair, na
     open_release(pair.release)
     files = {name: b"content"}
     signed = sign(pair, ReleaseOpened(str(pair.release.uid), digest or files_digest(files)))
-    assert refusal_of(pair, Opened(Opening(signed, files)))
+    assert refusal_of(pair, Opened(PublishedFiles(signed, files)))
     assert (pair.release.stage, pair.release.files) == ("opening", {})
 
 

@@ -7,7 +7,7 @@ from apps.audit.models import Entry, Log
 from apps.benchmarks.custody import embedded, files, held, public_name
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.writing import record, record_signed, writing, writing_to
-from emma.custody.statements import Opening, Signed
+from emma.custody.statements import PublishedFiles, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
@@ -82,7 +82,7 @@ def open_release(release: Release, by: User | None = None) -> Release:
         return record_opening(release, opening) if opening else release
 
 
-def record_opening(release: Release, opening: Opening) -> Release:
+def record_opening(release: Release, opening: PublishedFiles) -> Release:
     with writing_to(release) as (log, release):
         expect(release, Stage.OPENING)
         for name, content in opening.files.items():

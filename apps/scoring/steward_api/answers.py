@@ -19,7 +19,7 @@ from apps.stewardship.closing import record_closing
 from apps.stewardship.models import Rotation
 from apps.stewardship.rescoring import record_rescore
 from apps.submissions.models import Attempt, Job, Status
-from emma.custody.statements import Opening, Signed, files_digest
+from emma.custody.statements import PublishedFiles, Signed, files_digest
 from emma.errors import BadInput, Violation
 from emma.ledger.events.attempts import AttemptRanked
 from emma.ledger.events.oversight import Rescored
@@ -124,7 +124,7 @@ def _record_single(log: Log, release: Release, statement: Single, signature: str
             _decline(log, release, statement)
 
 
-def _check_files(opening: Opening) -> None:
+def _check_files(opening: PublishedFiles) -> None:
     if files_digest(opening.files) != opening.signed.statement.files_digest:
         raise BadInput("These are not the files that the unsealing commits to.")
     if any(not name[:1].isalnum() or name != get_valid_filename(name) for name in opening.files):

@@ -77,8 +77,8 @@ def command(
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise BadInput(f"The folder {out} cannot be made: {error.strerror}.") from error
-    venues = [EMMA] if emma_only else list(BOARDS)
-    planned = list(matches(list(dict.fromkeys(metrics)), venues))
+    boards = [EMMA] if emma_only else list(BOARDS)
+    planned = list(matches(list(dict.fromkeys(metrics)), boards))
     console = Console(stderr=True)
     progress = track(
         planned, "Playing", console=console, transient=True, disable=not console.is_terminal
@@ -91,13 +91,13 @@ def command(
         echo_json({"rules": rules, "results": results, "chart": str(chart), "table": str(table)})
         return
     for metric in dict.fromkeys(row.metric for row in results):
-        Console().print(_table([row for row in results if row.metric == metric], venues), "")
+        Console().print(_table([row for row in results if row.metric == metric], boards), "")
     click.echo(f"{_LEGEND}\nWrote {chart} and {table}.")
 
 
-def _table(rows: Sequence[MatchResult], venues: Sequence[str]) -> Table:
+def _table(rows: Sequence[MatchResult], boards: Sequence[str]) -> Table:
     short = dict(zip(BOARDS, ("Exact", "Fixed Ladder", "Free Ladder", EMMA), strict=True))
-    heads = [*(short[venue] for venue in venues), "±", "Gain", "Refused"]
+    heads = [*(short[board] for board in boards), "±", "Gain", "Refused"]
     columns = [Column(head.replace(" ", "\n"), justify="right", no_wrap=True) for head in heads]
     title = get_metric(rows[0].metric).title
     table = Table(title, *columns, box=None, pad_edge=False, collapse_padding=True)
@@ -105,11 +105,11 @@ def _table(rows: Sequence[MatchResult], venues: Sequence[str]) -> Table:
         played = {row.venue: row for row in group}
         ours = played[EMMA]
         if any(row.labels_read for row in played.values()):
-            read = (f"{short[venue]} {row.labels_read:.1f}" for venue, row in played.items())
+            read = (f"{short[board]} {row.labels_read:.1f}" for board, row in played.items())
             name += f". Labels read: {', '.join(read)}"
         table.add_row(
             name,
-            *(f"{100 * played[v].overstated:z.1f}" if v in played else "" for v in venues),
+            *(f"{100 * played[v].overstated:z.1f}" if v in played else "" for v in boards),
             f"{196 * ours.overstated_error:.1f}",
             f"{100 * ours.gained:z.1f}",
             f"{ours.refused:.0%}",

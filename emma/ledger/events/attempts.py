@@ -25,7 +25,7 @@ class Origin(Value, frozen=True):
 
 
 class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
-    """An upload was accepted. It counts against the limits unless it is later refunded."""
+    """An upload was accepted. It holds a slot, unless it later fails or is refused for free."""
 
     release: str
     team: str

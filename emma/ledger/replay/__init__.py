@@ -6,7 +6,7 @@ from typing import Any
 
 from emma.errors import Unverified, Violation
 from emma.ledger import entries
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events import Statement
 from emma.ledger.events.governance import BenchmarkCreated
 from emma.ledger.events.releases import ReleaseSealed
@@ -36,7 +36,7 @@ class LogState(LoggedBenchmark):
     def size(self) -> int:
         return self.tree.size
 
-    def feed(self, data: bytes) -> Entry:
+    def feed(self, data: bytes) -> LogEntry:
         """Check and apply the next entry, given as its stored bytes. May raise `Violation`."""
         try:
             entry, stored_event = entries.decode_signed(data)
@@ -51,7 +51,7 @@ class LogState(LoggedBenchmark):
         self.time = entry.time
         return entry
 
-    def _apply(self, entry: Entry, stored_event: bytes) -> None:
+    def _apply(self, entry: LogEntry, stored_event: bytes) -> None:
         event = entry.event
         if entry.index != self.tree.size:
             raise Forbidden(f"it is numbered {entry.index}, so entries were dropped or moved")

@@ -1,7 +1,7 @@
 """Replays attempts: their acceptance, their one outcome, and appeals."""
 
 from emma import rules
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events.attempts import AttemptAccepted, AttemptFailed, AttemptJudged, may_be_final
 from emma.ledger.events.oversight import AppealDecided, AppealFiled
 from emma.ledger.replay.records import (
@@ -17,7 +17,7 @@ from emma.terms import Track
 
 
 @apply.register
-def accept(event: AttemptAccepted, state: LoggedBenchmark, entry: Entry) -> None:
+def accept(event: AttemptAccepted, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     team = state.team_state(release, event.team)
     forbid(rules.refuse_attempt(state.release_state(release), team, entry.time, event.received_at))
@@ -42,7 +42,7 @@ def accept(event: AttemptAccepted, state: LoggedBenchmark, entry: Entry) -> None
 
 
 @apply.register
-def judge(event: AttemptJudged, state: LoggedBenchmark, entry: Entry) -> None:
+def judge(event: AttemptJudged, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     attempt = _pending(release, event.attempt)
     if event.digest != attempt.digest:
@@ -59,13 +59,13 @@ def judge(event: AttemptJudged, state: LoggedBenchmark, entry: Entry) -> None:
 
 
 @apply.register
-def fail(event: AttemptFailed, state: LoggedBenchmark, entry: Entry) -> None:
+def fail(event: AttemptFailed, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     _settle(state, release, _pending(release, event.attempt), Status.FAILED, spent=False)
 
 
 @apply.register
-def file_appeal(event: AppealFiled, state: LoggedBenchmark, entry: Entry) -> None:
+def file_appeal(event: AppealFiled, state: LoggedBenchmark, entry: LogEntry) -> None:
     attempt = state.release(event.release).attempt(event.attempt)
     if attempt.status is not Status.REFUSED or attempt.appeal_open:
         raise Forbidden("only a refused attempt with no open appeal can be appealed")
@@ -73,7 +73,7 @@ def file_appeal(event: AppealFiled, state: LoggedBenchmark, entry: Entry) -> Non
 
 
 @apply.register
-def decide_appeal(event: AppealDecided, state: LoggedBenchmark, entry: Entry) -> None:
+def decide_appeal(event: AppealDecided, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     attempt = release.attempt(event.attempt)
     if not attempt.appeal_open:

@@ -2,7 +2,7 @@
 
 from emma import rules
 from emma.errors import BadInput
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events.governance import (
     BenchmarkCreated,
     DeadlineSet,
@@ -26,14 +26,14 @@ from emma.terms import Policy
 
 
 @apply.register
-def create(event: BenchmarkCreated, state: LoggedBenchmark, entry: Entry) -> None:
+def create(event: BenchmarkCreated, state: LoggedBenchmark, entry: LogEntry) -> None:
     if entry.index > 0:
         raise Forbidden("the benchmark was already created")
     state.benchmark = event.benchmark
 
 
 @apply.register
-def change_policy(event: PolicyChanged, state: LoggedBenchmark, entry: Entry) -> None:
+def change_policy(event: PolicyChanged, state: LoggedBenchmark, entry: LogEntry) -> None:
     try:
         state.policy = Policy(per_day=event.per_day, budget=event.budget)
     except BadInput as error:
@@ -41,14 +41,14 @@ def change_policy(event: PolicyChanged, state: LoggedBenchmark, entry: Entry) ->
 
 
 @apply.register
-def set_deadline(event: DeadlineSet, state: LoggedBenchmark, entry: Entry) -> None:
+def set_deadline(event: DeadlineSet, state: LoggedBenchmark, entry: LogEntry) -> None:
     if event.deadline is not None and event.deadline.tzinfo is None:
         raise Forbidden("the deadline has no time zone")
     state.release(event.release).deadline = event.deadline
 
 
 @apply.register
-def admit(event: TeamAdmitted, state: LoggedBenchmark, entry: Entry) -> None:
+def admit(event: TeamAdmitted, state: LoggedBenchmark, entry: LogEntry) -> None:
     if event.team in state.teams:
         raise Forbidden(f"team {event.team!r} was already admitted")
     kind = TeamKind.OPERATOR if event.operator_team else TeamKind.TEAM
@@ -56,25 +56,25 @@ def admit(event: TeamAdmitted, state: LoggedBenchmark, entry: Entry) -> None:
 
 
 @apply.register
-def mark(event: TeamMarked, state: LoggedBenchmark, entry: Entry) -> None:
+def mark(event: TeamMarked, state: LoggedBenchmark, entry: LogEntry) -> None:
     team = state.team(state.successor(event.team))
     if team.kind is TeamKind.TEAM:
         team.kind = TeamKind.OPERATOR
 
 
 @apply.register
-def disqualify(event: TeamDisqualified, state: LoggedBenchmark, entry: Entry) -> None:
+def disqualify(event: TeamDisqualified, state: LoggedBenchmark, entry: LogEntry) -> None:
     state.team(event.team).disqualified = True
 
 
 @apply.register
-def grant(event: SlotGranted, state: LoggedBenchmark, entry: Entry) -> None:
+def grant(event: SlotGranted, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     state.team_state(release, state.successor(event.team)).grants.append(entry.time)
 
 
 @apply.register
-def merge(event: TeamsMerged, state: LoggedBenchmark, entry: Entry) -> None:
+def merge(event: TeamsMerged, state: LoggedBenchmark, entry: LogEntry) -> None:
     team, into = state.team(event.team), state.team(event.into)
     releases = [
         (

@@ -6,7 +6,7 @@ from functools import singledispatch
 from typing import Generic, TypeVar
 
 from emma.errors import Refusal
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
 from emma.ledger.events.registrations import Registered
@@ -160,7 +160,7 @@ class LoggedBenchmark:
 
 
 @singledispatch
-def apply(event: Event, state: LoggedBenchmark, entry: Entry) -> None:
+def apply(event: Event, state: LoggedBenchmark, entry: LogEntry) -> None:
     """Check an event against the state, and then record it there.
 
     The modules beside this one register a function for each kind of event that has a rule.

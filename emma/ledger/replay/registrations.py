@@ -1,6 +1,6 @@
 """Replays pre-registrations. "Before unseal" compares places in the log, not clocks."""
 
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events.registrations import (
     Registered,
     RegistrationDecided,
@@ -18,7 +18,7 @@ from emma.rules import Stage
 
 
 @apply.register
-def file(event: Registered, state: LoggedBenchmark, entry: Entry) -> None:
+def file(event: Registered, state: LoggedBenchmark, entry: LogEntry) -> None:
     if event.registration in state.registrations:
         raise Forbidden(f"registration {event.registration!r} was already filed, and is frozen")
     state.release(event.release)
@@ -28,7 +28,7 @@ def file(event: Registered, state: LoggedBenchmark, entry: Entry) -> None:
 
 
 @apply.register
-def decide(event: RegistrationDecided, state: LoggedBenchmark, entry: Entry) -> None:
+def decide(event: RegistrationDecided, state: LoggedBenchmark, entry: LogEntry) -> None:
     registration = _as_read(state, event)
     if entry.actor is None or entry.actor == registration.author:
         raise Forbidden("a registration is decided by someone other than its author")
@@ -38,7 +38,7 @@ def decide(event: RegistrationDecided, state: LoggedBenchmark, entry: Entry) -> 
 
 
 @apply.register
-def confirm(event: SignOffConfirmed, state: LoggedBenchmark, entry: Entry) -> None:
+def confirm(event: SignOffConfirmed, state: LoggedBenchmark, entry: LogEntry) -> None:
     registration = _as_read(state, event)
     if event.release != registration.filed.release:
         raise Forbidden("the registration belongs to another release")
@@ -46,12 +46,12 @@ def confirm(event: SignOffConfirmed, state: LoggedBenchmark, entry: Entry) -> No
 
 
 @apply.register
-def withdraw(event: RegistrationWithdrawn, state: LoggedBenchmark, entry: Entry) -> None:
+def withdraw(event: RegistrationWithdrawn, state: LoggedBenchmark, entry: LogEntry) -> None:
     state.registration(event.registration).withdrawn = True
 
 
 @apply.register
-def publish(event: RegistrationPublished, state: LoggedBenchmark, entry: Entry) -> None:
+def publish(event: RegistrationPublished, state: LoggedBenchmark, entry: LogEntry) -> None:
     state.registration(event.registration)
 
 

@@ -1,7 +1,7 @@
 """Replays a release's way from draft to superseded."""
 
 from emma import rules
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events.oversight import DecisionRecorded, LooksImported
 from emma.ledger.events.releases import (
     ClosingRequested,
@@ -25,7 +25,7 @@ from emma.rules import Stage
 
 
 @apply.register
-def draft(event: ReleaseDrafted, state: LoggedBenchmark, entry: Entry) -> None:
+def draft(event: ReleaseDrafted, state: LoggedBenchmark, entry: LogEntry) -> None:
     if event.release in state.releases:
         raise Forbidden(f"release {event.release!r} was already drafted")
     if event.custody not in ("operator", "steward"):
@@ -34,14 +34,14 @@ def draft(event: ReleaseDrafted, state: LoggedBenchmark, entry: Entry) -> None:
 
 
 @apply.register
-def seal(event: ReleaseSealed, state: LoggedBenchmark, entry: Entry) -> None:
+def seal(event: ReleaseSealed, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(Stage.DRAFT)
     release.stage, release.seal = Stage.SEALED, event
 
 
 @apply.register
-def adopt_rules(event: RulesAdopted, state: LoggedBenchmark, entry: Entry) -> None:
+def adopt_rules(event: RulesAdopted, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     if event.version > rules.VERSION:
         raise Forbidden(f"this EMMA does not know version {event.version} of the rules: upgrade it")
@@ -52,28 +52,28 @@ def adopt_rules(event: RulesAdopted, state: LoggedBenchmark, entry: Entry) -> No
 
 
 @apply.register
-def request_opening(event: OpeningRequested, state: LoggedBenchmark, entry: Entry) -> None:
+def request_opening(event: OpeningRequested, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(Stage.SEALED)
     release.stage = Stage.OPENING
 
 
 @apply.register
-def unseal(event: ReleaseOpened, state: LoggedBenchmark, entry: Entry) -> None:
+def unseal(event: ReleaseOpened, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(Stage.OPENING)
     release.stage = Stage.OPEN
 
 
 @apply.register
-def request_closing(event: ClosingRequested, state: LoggedBenchmark, entry: Entry) -> None:
+def request_closing(event: ClosingRequested, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(Stage.SEALED, Stage.OPENING, Stage.OPEN)
     release.stage = Stage.CLOSING
 
 
 @apply.register
-def close(event: ReleaseClosed, state: LoggedBenchmark, entry: Entry) -> None:
+def close(event: ReleaseClosed, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(Stage.CLOSING)
     if waiting := next(iter(release.pending or release.to_rank), None):
@@ -86,18 +86,18 @@ def close(event: ReleaseClosed, state: LoggedBenchmark, entry: Entry) -> None:
 
 @apply.register
 def note_earlier_looks(
-    event: RowsReused | LooksImported, state: LoggedBenchmark, entry: Entry
+    event: RowsReused | LooksImported, state: LoggedBenchmark, entry: LogEntry
 ) -> None:
     state.release(event.release).rows_seen_before = True
 
 
 @apply.register
-def record_decision(event: DecisionRecorded, state: LoggedBenchmark, entry: Entry) -> None:
+def record_decision(event: DecisionRecorded, state: LoggedBenchmark, entry: LogEntry) -> None:
     state.release(event.release).attempt(event.attempt)
 
 
 @apply.register
-def supersede(event: ReleaseSuperseded, state: LoggedBenchmark, entry: Entry) -> None:
+def supersede(event: ReleaseSuperseded, state: LoggedBenchmark, entry: LogEntry) -> None:
     release, successor = state.release(event.release), state.release(event.by)
     if release is successor or release.superseded_by is not None:
         raise Forbidden("a release is superseded once, and by another")
@@ -105,7 +105,7 @@ def supersede(event: ReleaseSuperseded, state: LoggedBenchmark, entry: Entry) ->
 
 
 @apply.register
-def publish_secret(event: SecretPublished, state: LoggedBenchmark, entry: Entry) -> None:
+def publish_secret(event: SecretPublished, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     if release.superseded_by is None:
         release.require(Stage.CLOSED)

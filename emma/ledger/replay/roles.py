@@ -1,6 +1,6 @@
 """Replays the granting and removal of the roles of operator and co-steward."""
 
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events.governance import RoleGranted, RoleRemoved
 from emma.ledger.replay.records import (
     Forbidden,
@@ -11,7 +11,7 @@ from emma.rules import Stage
 
 
 @apply.register
-def grant_role(event: RoleGranted, state: LoggedBenchmark, entry: Entry) -> None:
+def grant_role(event: RoleGranted, state: LoggedBenchmark, entry: LogEntry) -> None:
     if event.role not in ("operator", "steward"):
         raise Forbidden(f"{event.role!r} is no role")
     if event.holder in state.roles:
@@ -24,7 +24,7 @@ def grant_role(event: RoleGranted, state: LoggedBenchmark, entry: Entry) -> None
 
 
 @apply.register
-def remove_role(event: RoleRemoved, state: LoggedBenchmark, entry: Entry) -> None:
+def remove_role(event: RoleRemoved, state: LoggedBenchmark, entry: LogEntry) -> None:
     peers = [holder for holder, role in state.roles.items() if role == event.role]
     if event.holder not in peers:
         raise Forbidden("its holder does not have that role")

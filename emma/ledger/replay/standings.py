@@ -2,7 +2,7 @@
 
 from emma import rules
 from emma.errors import BadInput
-from emma.ledger.entries import Entry
+from emma.ledger.entries import LogEntry
 from emma.ledger.events.attempts import (
     AttemptRanked,
     FinalChosen,
@@ -25,7 +25,7 @@ from emma.rules import Stage
 
 
 @apply.register
-def promote(event: PromotionRequested, state: LoggedBenchmark, entry: Entry) -> None:
+def promote(event: PromotionRequested, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     attempt = release.attempt(event.attempt)
     team = release.teams[attempt.team]
@@ -36,7 +36,7 @@ def promote(event: PromotionRequested, state: LoggedBenchmark, entry: Entry) -> 
 
 
 @apply.register
-def fail_promotion(event: PromotionFailed, state: LoggedBenchmark, entry: Entry) -> None:
+def fail_promotion(event: PromotionFailed, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     attempt = release.attempt(event.attempt)
     if not attempt.awaits_ranking:
@@ -46,7 +46,7 @@ def fail_promotion(event: PromotionFailed, state: LoggedBenchmark, entry: Entry)
 
 
 @apply.register
-def rank(event: AttemptRanked, state: LoggedBenchmark, entry: Entry) -> None:
+def rank(event: AttemptRanked, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(Stage.OPEN, Stage.CLOSING)
     attempt, team = _attempt_and_team(state, release, event)
@@ -66,7 +66,7 @@ def rank(event: AttemptRanked, state: LoggedBenchmark, entry: Entry) -> None:
 
 
 @apply.register
-def choose_final(event: FinalChosen, state: LoggedBenchmark, entry: Entry) -> None:
+def choose_final(event: FinalChosen, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     attempt, team = _attempt_and_team(state, release, event)
     # Under the first rules, a merge logged the pick that it carried over, even after the deadline.
@@ -76,7 +76,7 @@ def choose_final(event: FinalChosen, state: LoggedBenchmark, entry: Entry) -> No
 
 
 @apply.register
-def score_final(event: FinalScored, state: LoggedBenchmark, entry: Entry) -> None:
+def score_final(event: FinalScored, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(Stage.CLOSING)
     attempt, team = _attempt_and_team(state, release, event)
@@ -88,13 +88,13 @@ def score_final(event: FinalScored, state: LoggedBenchmark, entry: Entry) -> Non
 
 
 @apply.register
-def request_rescore(event: RescoreRequested, state: LoggedBenchmark, entry: Entry) -> None:
+def request_rescore(event: RescoreRequested, state: LoggedBenchmark, entry: LogEntry) -> None:
     state.release(event.release)
     state.team(event.team)
 
 
 @apply.register
-def rescore(event: Rescored, state: LoggedBenchmark, entry: Entry) -> None:
+def rescore(event: Rescored, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     state.team_state(release, state.owner(release, event.team)).disputed |= not event.matches
 

@@ -176,12 +176,12 @@ def test_without_the_extra_the_package_imports_and_says_what_to_install():
 PARENT = """
 import os, sys
 from emma.models import Signature, Feature, process
-from emma.models.messages import Numbers, RunRequest
+from emma.models.messages import NumberCells, RunRequest
 from emma.spec import Spec, Task
 key = open(sys.argv[1], "rb")
 os.set_inheritable(key.fileno(), True)
 signature = Signature((Feature("a", "number"),), Spec((Task("label", "number", "mae"),)))
-request = RunRequest(key.read(), signature, [Numbers("float64", bytes(8))], 60, 2**30, False)
+request = RunRequest(key.read(), signature, [NumberCells("float64", bytes(8))], 60, 2**30, False)
 with process._started(request) as child:
     print(child.pid, flush=True)
     child.wait()

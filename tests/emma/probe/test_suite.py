@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from emma.probe.boards import EMMA, Aim, TrialSettings
-from emma.probe.suite import SCENARIOS, Match, play
+from emma.probe.suite import SCENARIOS, Matchup, play
 from emma.probe.task import SimulatedTask
 
 EXACT, LADDERS = "Exact feedback", ["Ladder, fixed step", "Ladder, parameter-free"]
@@ -10,7 +10,7 @@ EXACT, LADDERS = "Exact feedback", ["Ladder, fixed step", "Ladder, parameter-fre
 
 def played(name, venue, trials, attempts=30, aim=Aim.FEEDBACK, metric="accuracy"):
     [scenario] = (scenario for scenario in SCENARIOS if scenario.name == name)
-    return play(Match(scenario, aim, metric, venue), TrialSettings(attempts=attempts), trials)
+    return play(Matchup(scenario, aim, metric, venue), TrialSettings(attempts=attempts), trials)
 
 
 def test_the_honest_model_is_seventy_percent_accurate():
