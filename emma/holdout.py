@@ -14,7 +14,14 @@ from emma.data import checksum
 from emma.errors import BadInput, Reason, Refusal
 from emma.formats.arrays import from_arrays, pandas_index, predictions_from_array
 from emma.guard import PastAttempt
-from emma.rules import AttemptState, ReleaseState, Stage, Status, TeamProfile, TeamState
+from emma.rules import (
+    AttemptState,
+    AttemptStatus,
+    ReleaseStage,
+    ReleaseState,
+    TeamProfile,
+    TeamState,
+)
 from emma.scoring import HoldoutScorer, Ranked
 from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.secret import derive, new_secret
@@ -111,7 +118,7 @@ class Holdout:
         parts = draw_split(spec, held, split, secret)
         self._terms = Terms(spec, split, policy.ranking_looks)
         self._scorer = HoldoutScorer(self._terms, held, parts, secret)
-        self._release = ReleaseState(Stage.OPEN, self._terms, policy)
+        self._release = ReleaseState(ReleaseStage.OPEN, self._terms, policy)
         self._rows, self._index, self._clock = len(held), pandas_index(labels), clock
         self._teams: dict[str, _TeamHistory] = {}
         self._tested: dict[str, Result] = {}
@@ -140,7 +147,7 @@ class Holdout:
         score = figure.score if figure else None
         attempt = AttemptState(str(past.number), score=score, has_predictions=True)
         own.state.accept(attempt, now)
-        outcome = Status.REFUSED if refusal else Status.SCORED
+        outcome = AttemptStatus.REFUSED if refusal else AttemptStatus.SCORED
         promoted = rules.holds_ranking_look(self._release, own.state, attempt, outcome)
         own.state.settle(attempt, outcome, spent=spent, promoted=promoted)
         if promoted:
@@ -187,13 +194,13 @@ class Holdout:
 
     def close(self) -> dict[str, Result]:
         """Score each team's final entry on the reserve. Asking again gives the same answer."""
-        if self._release.stage is Stage.OPEN:
+        if self._release.stage is ReleaseStage.OPEN:
             self._tested = {
                 team: self._test(own, int(final.attempt))
                 for team, own in self._teams.items()
                 if (final := rules.final_entry(self._release, own.state))
             }
-            self._release = ReleaseState(Stage.CLOSED, self._terms, self._release.policy)
+            self._release = ReleaseState(ReleaseStage.CLOSED, self._terms, self._release.policy)
         return dict(self._tested)
 
     def _rank(self, own: _TeamHistory, past: PastAttempt) -> None:

@@ -55,7 +55,7 @@ class RecipientField(forms.CharField):
             raise ValidationError(str(error)) from None
 
 
-class DetailsForm(forms.Form):
+class BenchmarkDetailsForm(forms.Form):
     title = forms.CharField(max_length=120)
     description = MarkdownField("In Markdown: what the task is, and where the data is from.")
     rules = MarkdownField("In Markdown: what teams may and may not do.")

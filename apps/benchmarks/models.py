@@ -132,7 +132,7 @@ class Release(models.Model):
     def state(self) -> rules.ReleaseState:
         """The release as the rulebook sees it."""
         return rules.ReleaseState(
-            rules.Stage.CLOSED if self.is_closed else rules.Stage[self.stage.upper()],
+            rules.ReleaseStage.CLOSED if self.is_closed else rules.ReleaseStage[self.stage.upper()],
             self.terms if self.sealed else None,
             Policy(self.benchmark.per_day, self.benchmark.budget),
             self.deadline,

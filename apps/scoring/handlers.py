@@ -19,7 +19,7 @@ from apps.submissions.models import Attempt, Job
 from apps.submissions.selectors import attempts_of
 from emma import rules
 from emma.custody.held import HeldRelease
-from emma.custody.rescoring import Claim, Shown, rescore
+from emma.custody.rescoring import Claim, ShownRow, rescore
 from emma.custody.statements import Signed
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
@@ -147,7 +147,7 @@ def _claim(release: Release, entrant: Entrant) -> Claim | None:
     due, figure = signed.score if signed else None, row.figure
     copies = (figure.score if figure else None, row.score)
     score = next((each for each in copies if each != due), due)
-    shown = Shown(score, figure.interval if figure else None, row.ship)
+    shown = ShownRow(score, figure.interval if figure else None, row.ship)
     return Claim(str(entrant.uid), shown, row.entry.index, statement, uploads)
 
 

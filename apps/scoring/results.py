@@ -23,8 +23,12 @@ from emma.ledger.events.attempts import AttemptFailed, AttemptRanked, PromotionF
 from emma.values import to_json
 
 
-def outcome_of(judgement: Judgement) -> rules.Status:
-    return rules.Status.REFUSED if judgement.signed.statement.refusal else rules.Status.SCORED
+def outcome_of(judgement: Judgement) -> rules.AttemptStatus:
+    return (
+        rules.AttemptStatus.REFUSED
+        if judgement.signed.statement.refusal
+        else rules.AttemptStatus.SCORED
+    )
 
 
 def record_judgement(

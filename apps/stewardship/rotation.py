@@ -30,7 +30,7 @@ from apps.stewardship.selectors import published_secrets
 from emma.advice import advise
 from emma.advice.leaks import leak_warnings
 from emma.advice.publishing import Findings
-from emma.custody import regeneration
+from emma.custody import publication
 from emma.custody.checks import check_overlap
 from emma.custody.custodian import check_source
 from emma.custody.statements import INPUTS_FILE, Signed
@@ -145,7 +145,7 @@ def open_due(among: QuerySet[Release]) -> None:
 def why_secret_is_withheld(release: Release) -> str | None:
     if not release.sealed:
         return f"{release} has no secret yet."
-    return regeneration.why_secret_is_withheld(release.seal, closed=release.is_closed)
+    return publication.why_secret_is_withheld(release.seal, closed=release.is_closed)
 
 
 def publish_secret(release: Release) -> None:

@@ -82,7 +82,7 @@ def complete(job: Job) -> bool:
 
 @contextmanager
 def lease_kept(job: Job) -> Iterator[None]:
-    """Renew the lease while the job runs, so that it can be short and a death is noticed soon."""
+    """Keep renewing a running job's lease. Leases are short, so a dead worker is soon noticed."""
     done, until = threading.Event(), time.monotonic() + LONGEST_RUN.total_seconds()
 
     def renew() -> None:
@@ -107,7 +107,7 @@ def retry_later(job: Job) -> None:
 
 
 def wait_out(job: Job) -> None:
-    """Put the job back after an outage. This try does not count against it."""
+    """Put a job back to wait for an outage to end, without counting this try."""
     _make_available(job, OUTAGE_WAIT, error=job.error, tries=job.tries - 1)
 
 

@@ -13,7 +13,7 @@ from apps.benchmarks.models import Entrant, Release, SlotGrant
 from apps.submissions.models import Attempt
 from emma import rules
 from emma.errors import Reason
-from emma.guard.cap import Allowance, allowance
+from emma.guard.cap import AttemptsLeft, allowance
 
 _COLUMNS = (
     "uid",
@@ -48,7 +48,7 @@ def attempt_state(row: Any) -> rules.AttemptState:
     """Convert an `Attempt`, or a row of `attempt_rows`."""
     return rules.AttemptState(
         id=str(row.uid),
-        status=rules.Status(row.status),
+        status=rules.AttemptStatus(row.status),
         spent_at=row.spent_at,
         score=row.score,
         has_predictions=row.judged_entry_id is not None and row.reason != Reason.MODEL,
@@ -84,7 +84,7 @@ def granted(release: Release, entrant: Entrant | None) -> list[datetime]:
     return list(grants.values_list("at", flat=True))
 
 
-def allowance_of(release: Release, entrant: Entrant | None) -> Allowance:
+def allowance_of(release: Release, entrant: Entrant | None) -> AttemptsLeft:
     spent = team_state(release, entrant).spent
     return allowance(release.state.policy, spent, timezone.now(), granted(release, entrant))
 

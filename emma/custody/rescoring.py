@@ -26,7 +26,7 @@ from emma.values import Value
 MODEL_TOLERANCE = 1 / 3
 
 
-class Shown(Value, frozen=True):
+class ShownRow(Value, frozen=True):
     """What the board shows for a team. The fields are named as in the board's API."""
 
     score: float | None = None
@@ -39,7 +39,7 @@ class Claim:
     """A row of the board, with the signed statement and the uploads that it rests on."""
 
     team: str
-    shown: Shown
+    shown: ShownRow
     entry: int  # the place of `statement` in the log
     statement: AttemptRanked | FinalScored  # the one behind the team's row
     uploads: Sequence[AttemptAccepted]  # its ranked attempts in order, or its final entry
@@ -50,11 +50,11 @@ class Claim:
         return statement.figure if isinstance(statement, FinalScored) else statement.board
 
     @property
-    def due(self) -> Shown:
+    def due(self) -> ShownRow:
         """What the board should show, according to the signed statement."""
         ship = self.statement.ship if isinstance(self.statement, FinalScored) else None
         figure = self.figure
-        return Shown(figure.score, figure.interval, ship) if figure else Shown(ship=ship)
+        return ShownRow(figure.score, figure.interval, ship) if figure else ShownRow(ship=ship)
 
 
 def rescore(

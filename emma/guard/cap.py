@@ -10,7 +10,7 @@ from emma.values import Value
 WINDOW = timedelta(days=1)
 
 
-class Allowance(Value, frozen=True):
+class AttemptsLeft(Value, frozen=True):
     """What a team has left. `None` means no limit."""
 
     slots_left: int | None
@@ -36,11 +36,11 @@ class Allowance(Value, frozen=True):
 
 def allowance(
     policy: Policy, spent: Sequence[datetime], now: datetime, granted: Sequence[datetime] = ()
-) -> Allowance:
+) -> AttemptsLeft:
     """Return what a team has left. A granted slot lifts the cap for a day, and the budget."""
     budget = None if policy.budget is None else max(policy.budget + len(granted) - len(spent), 0)
     if policy.per_day is None:
-        return Allowance(None, None, budget)
+        return AttemptsLeft(None, None, budget)
     per_day = policy.per_day
     attempts_end = sorted(time + WINDOW for time in spent if time + WINDOW > now)
     grants_end = [time + WINDOW for time in granted if time + WINDOW > now]
@@ -52,4 +52,4 @@ def allowance(
     left = slots(now, 0)
     # After a cap was lowered, several attempts must leave the window before a slot opens.
     next_slot = next((end for i, end in enumerate(attempts_end, 1) if slots(end, i) > left), None)
-    return Allowance(left, next_slot, budget)
+    return AttemptsLeft(left, next_slot, budget)

@@ -6,7 +6,7 @@ from typing import Literal
 from emma.errors import Unverified
 from emma.ledger.replay import LogState
 from emma.ledger.replay.records import LoggedRelease, LoggedTeam
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 from emma.stats.figures import Figure
 from emma.values import Value
 
@@ -76,7 +76,7 @@ def _reserve_kind(release: LoggedRelease) -> Kind:
 
 def _owed(release: LoggedRelease, team: str, record: LoggedTeam) -> set[Kind]:
     """Return the kinds of row of which the board must show one for this team."""
-    if release.stage is Stage.CLOSED:
+    if release.stage is ReleaseStage.CLOSED:
         return {_reserve_kind(release)} if record.final and record.final.event.figure else set()
     # A row that came with a merge need not be shown until the custodian has restated it.
     if record.row and record.row.event.board and record.row.event.team == team:

@@ -17,7 +17,7 @@ from emma.ledger.replay import LogState
 from emma.ledger.replay.signatures import on_all_cores
 from emma.ledger.report import Pins, Verification, open_checkpoint
 from emma.ledger.signing import signed_by
-from emma.rules import Status
+from emma.rules import AttemptStatus
 
 T = TypeVar("T")
 
@@ -151,5 +151,5 @@ def _counts(state: LogState) -> dict[str, int]:
         "teams": len(state.teams),
         "registrations": len(state.registrations),
         "grants": sum(len(each.grants) for release in releases for each in release.teams.values()),
-        **{status.value: outcomes[status] for status in Status},
+        **{status.value: outcomes[status] for status in AttemptStatus},
     }

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from emma.errors import Reason, Refusal
 from emma.guard import AntiOverfit
-from emma.rules.state import AttemptState, ReleaseState, Stage, Status, TeamState
+from emma.rules.state import AttemptState, AttemptStatus, ReleaseStage, ReleaseState, TeamState
 from emma.terms import Policy
 
 # How long after its last byte arrived an upload may be logged, if the deadline falls in between.
@@ -19,11 +19,11 @@ def refuse_if_closed(
 
     An upload passes `received_at`, the time of its last byte, and is judged by that time.
     """
-    if release.stage < Stage.OPEN:
+    if release.stage < ReleaseStage.OPEN:
         return Refusal(Reason.CLOSED, "This release has not opened yet.")
     if release.version >= 2 and received_at and now - GRACE <= received_at <= now:
         now = received_at
-    if release.stage > Stage.OPEN:
+    if release.stage > ReleaseStage.OPEN:
         return Refusal(Reason.CLOSED, "This release has closed.")
     if release.deadline and now > release.deadline:
         return Refusal(Reason.CLOSED, "This release has closed. Its deadline has passed.")
@@ -57,7 +57,7 @@ def refuse_upheld_appeal(
     The daily cap and the deadline do not apply, since the team cannot choose the day of the ruling.
     """
     name, budget_only = state.team.name, Policy(per_day=None, budget=release.policy.budget)
-    if release.stage is not Stage.OPEN:
+    if release.stage is not ReleaseStage.OPEN:
         detail = "The release has closed, so this appeal can no longer be upheld."
         return Refusal(Reason.CLOSED, detail)
     if state.team.disqualified:
@@ -88,8 +88,8 @@ def refuse_promotion(
         return refusal
     if attempt.promoted:
         return Refusal(Reason.STATUS, "This attempt was already promoted.")
-    pending = attempt.status is Status.PENDING and release.version >= 2
-    if attempt.status is not Status.SCORED and not pending:
+    pending = attempt.status is AttemptStatus.PENDING and release.version >= 2
+    if attempt.status is not AttemptStatus.SCORED and not pending:
         detail = f"This attempt is {attempt.status}, so it cannot be put on the board."
         return Refusal(Reason.STATUS, detail)
     if not ranking_looks_left(release, state.ranking_looks):
@@ -102,14 +102,14 @@ def refuse_promotion(
 
 
 def holds_ranking_look(
-    release: ReleaseState, state: TeamState, attempt: AttemptState, outcome: Status
+    release: ReleaseState, state: TeamState, attempt: AttemptState, outcome: AttemptStatus
 ) -> bool:
     """Whether a pending attempt is to be ranked, given its outcome. Ask before recording that.
 
     A promotion made while it was pending stands, even if the deadline has passed since. A team's
     first scored attempt needs none. An attempt that is refused or fails gives its look back.
     """
-    if outcome is not Status.SCORED:
+    if outcome is not AttemptStatus.SCORED:
         return False
     is_first = state.looks == 0 and ranking_looks_left(release, state.ranking_looks) > 0
     return attempt.promoted or is_first

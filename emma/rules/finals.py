@@ -7,7 +7,7 @@ from typing import NamedTuple
 from emma.errors import Reason, Refusal
 from emma.rules.attempts import refuse_if_barred, refuse_if_closed
 from emma.rules.board import sort_key
-from emma.rules.state import AttemptState, ReleaseState, Status, TeamState
+from emma.rules.state import AttemptState, AttemptStatus, ReleaseState, TeamState
 
 
 class Basis(StrEnum):
@@ -30,10 +30,10 @@ def refuse_pick(
     """A team may pick an attempt that is scored, pending, or refused by the query audit."""
     if refusal := refuse_if_closed(release, now) or refuse_if_barred(state):
         return refusal
-    if attempt.status is Status.PENDING:
+    if attempt.status is AttemptStatus.PENDING:
         allowed = release.version >= 2
     else:
-        allowed = attempt.has_predictions and attempt.status is not Status.FAILED
+        allowed = attempt.has_predictions and attempt.status is not AttemptStatus.FAILED
     if not allowed:
         detail = f"This attempt is {attempt.status}, so it cannot be the final entry."
         return Refusal(Reason.STATUS, detail)
@@ -43,7 +43,7 @@ def refuse_pick(
 def standing_pick(state: TeamState) -> str | None:
     """The team's pick, unless that attempt turned out to have no predictions to score."""
     attempt = state.attempts.get(state.pick or "")
-    usable = attempt and (attempt.has_predictions or attempt.status is Status.PENDING)
+    usable = attempt and (attempt.has_predictions or attempt.status is AttemptStatus.PENDING)
     return state.pick if usable else None
 
 

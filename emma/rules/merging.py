@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 from emma.errors import Reason, Refusal
 from emma.rules.finals import standing_pick
-from emma.rules.state import Stage, Status, TeamKind, TeamProfile, TeamState
+from emma.rules.state import AttemptStatus, ReleaseStage, TeamKind, TeamProfile, TeamState
 
 
 def refuse_merge(
-    team: TeamProfile, into: TeamProfile, releases: Sequence[tuple[Stage, TeamState, TeamState]]
+    team: TeamProfile,
+    into: TeamProfile,
+    releases: Sequence[tuple[ReleaseStage, TeamState, TeamState]],
 ) -> Refusal | None:
     """Whether `team` may be merged into `into`. `releases` has each release's stage and states."""
     if team is into:
@@ -21,7 +23,7 @@ def refuse_merge(
     states = [state for _, *both in releases for state in both]
     # A newcomer brings nothing with it, so it can join at any time, as on a private hold-out.
     brings_attempts = any(state.attempts for _, state, _ in releases)
-    if brings_attempts and any(stage is Stage.CLOSING for stage, _, _ in releases):
+    if brings_attempts and any(stage is ReleaseStage.CLOSING for stage, _, _ in releases):
         return _refusal("The release is closing. Merge the teams once it has closed.")
     for state in states:
         name = state.team.name
@@ -43,7 +45,7 @@ def merged_pick(team: TeamState, into: TeamState) -> str | None:
 
 def _awaits_custodian(state: TeamState) -> bool:
     attempts = state.attempts.values()
-    return any(each.status is Status.PENDING or each.awaits_ranking for each in attempts)
+    return any(each.status is AttemptStatus.PENDING or each.awaits_ranking for each in attempts)
 
 
 def _refusal(detail: str) -> Refusal:

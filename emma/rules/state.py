@@ -15,7 +15,7 @@ from emma.terms import Policy, Terms
 VERSION = 2
 
 
-class Stage(IntEnum):
+class ReleaseStage(IntEnum):
     DRAFT = 0
     SEALED = 1
     OPENING = 2
@@ -24,7 +24,7 @@ class Stage(IntEnum):
     CLOSED = 5
 
 
-class Status(StrEnum):
+class AttemptStatus(StrEnum):
     PENDING = "pending"
     SCORED = "scored"
     REFUSED = "refused"
@@ -39,16 +39,16 @@ class TeamKind(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class ReleaseState:
-    stage: Stage
+    stage: ReleaseStage
     terms: Terms | None  # None until the release is sealed
     policy: Policy  # the cap and the budget; the number of ranking looks is in the terms
     deadline: datetime | None = None
     version: int = VERSION
 
 
-def should_adopt_rules(stage: Stage, version: int) -> bool:
+def should_adopt_rules(stage: ReleaseStage, version: int) -> bool:
     """Whether a release may move on to today's rules. It closes under those that it had then."""
-    return version < VERSION and stage < Stage.CLOSING
+    return version < VERSION and stage < ReleaseStage.CLOSING
 
 
 @dataclass(slots=True)
@@ -64,7 +64,7 @@ class TeamProfile:
 @dataclass(slots=True)
 class AttemptState:
     id: str
-    status: Status = Status.PENDING
+    status: AttemptStatus = AttemptStatus.PENDING
     spent_at: datetime | None = None  # set while it counts against the cap and the budget
     score: float | None = None  # the validation score, as it was disclosed
     has_predictions: bool = False  # it was judged, and is not a model that failed to run
@@ -74,7 +74,7 @@ class AttemptState:
 
     @property
     def awaits_ranking(self) -> bool:
-        return self.promoted and self.status is Status.SCORED and self.ranked_at is None
+        return self.promoted and self.status is AttemptStatus.SCORED and self.ranked_at is None
 
 
 @dataclass(slots=True)
@@ -100,7 +100,7 @@ class TeamState:
         self.attempts = {attempt.id: attempt for attempt in attempts}
         own = self.attempts.values()
         self.spent = sorted(attempt.spent_at for attempt in own if attempt.spent_at)
-        self.looks = sum(attempt.status is Status.SCORED for attempt in own)
+        self.looks = sum(attempt.status is AttemptStatus.SCORED for attempt in own)
         self.ranking_looks = sum(attempt.promoted for attempt in own)
 
     def ranked(self) -> list[AttemptState]:
@@ -112,13 +112,15 @@ class TeamState:
         """Record that an attempt is pending and holds a slot: a new one, or one on appeal."""
         self._refund(attempt)
         self.attempts[attempt.id] = attempt
-        attempt.status, attempt.spent_at = Status.PENDING, now
+        attempt.status, attempt.spent_at = AttemptStatus.PENDING, now
         insort(self.spent, now)
 
-    def settle(self, attempt: AttemptState, status: Status, *, spent: bool, promoted: bool) -> None:
+    def settle(
+        self, attempt: AttemptState, status: AttemptStatus, *, spent: bool, promoted: bool
+    ) -> None:
         """Record a pending attempt's outcome. `promoted` comes from `holds_ranking_look`."""
         attempt.status = status
-        self.looks += status is Status.SCORED
+        self.looks += status is AttemptStatus.SCORED
         self.set_promoted(attempt, promoted)
         if not spent:
             self._refund(attempt)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from emma.advice.publishing import Findings, check_files
 from emma.custody.checks import check_overlap, check_release, secret_rows
 from emma.custody.custodian import check_source
-from emma.custody.regeneration import why_secret_is_withheld
+from emma.custody.publication import why_secret_is_withheld
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput, Unverified
@@ -16,7 +16,7 @@ from emma.ledger import checkpoints
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.events.releases import ReleaseSealed, SecretPublished
 from emma.ledger.replay.records import LoggedRelease
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 from emma.secret import new_secret
 from emma.steward.journal import Journal
 from emma.steward.messages import Sealed, Stated
@@ -86,7 +86,9 @@ def seal(
             )
         reused = 0
         if isinstance(source, Dataset):
-            used = [each.sealed() for each in steward.own_releases() if each.stage >= Stage.OPEN]
+            used = [
+                each.sealed() for each in steward.own_releases() if each.stage >= ReleaseStage.OPEN
+            ]
             reused = check_overlap(steward.custodian, used, source, allow=allow_overlap)
             published, secret = steward.remote.published(), _secret_rows(steward)
             findings = check_release(source, terms.track, {}, secret, published)
@@ -113,12 +115,12 @@ def check_downloads(steward: Steward, files: Iterable[tuple[str, bytes]] | None)
 
 
 def _secret_rows(steward: Steward) -> list[Dataset]:
-    seals = [each.sealed() for each in steward.own_releases() if each.stage < Stage.CLOSED]
+    seals = [each.sealed() for each in steward.own_releases() if each.stage < ReleaseStage.CLOSED]
     return secret_rows(steward.custodian, seals)
 
 
 def awaits_seal(release: LoggedRelease) -> bool:
-    return release.stage is Stage.DRAFT and release.custody == "steward"
+    return release.stage is ReleaseStage.DRAFT and release.custody == "steward"
 
 
 def decide(
@@ -144,7 +146,7 @@ def reveal(steward: Steward, number: int) -> str:
     with steward.locked():
         release = own_release(steward, number)
         if obstacle := why_secret_is_withheld(
-            release.sealed(), closed=release.stage is Stage.CLOSED
+            release.sealed(), closed=release.stage is ReleaseStage.CLOSED
         ):
             raise BadInput(obstacle)
         secret = steward.held(release).secret.hex()

@@ -15,7 +15,7 @@ from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitt
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.replay.records import LoggedAttempt, LoggedRelease
-from emma.rules import Stage, Status
+from emma.rules import AttemptStatus, ReleaseStage
 from emma.steward.log_index import LogIndex, SeenEntry
 from emma.steward.own_records import OwnRecords
 from emma.terms import Policy
@@ -74,7 +74,7 @@ class Confirmations:
             seen
             for (release, attempt), seen in log.appeals.items()
             if self._is_live(release)
-            and log.releases[release].attempts[attempt].status is Status.PENDING
+            and log.releases[release].attempts[attempt].status is AttemptStatus.PENDING
         ]
         asked += [seen for release in log.releases.values() for seen in self.sign_offs(release)]
         return sorted(
@@ -83,7 +83,7 @@ class Confirmations:
 
     def sign_offs(self, release: LoggedRelease) -> Iterator[SeenEntry[RegistrationDecided]]:
         """The approved registrations that can still be confirmed, as the release is not open."""
-        if release.stage >= Stage.OPEN or self._records.releases[release.id].opened:
+        if release.stage >= ReleaseStage.OPEN or self._records.releases[release.id].opened:
             return
         for registration, seen in self._log.sign_offs.items():
             found = self._log.registrations[registration]
@@ -135,8 +135,8 @@ class Confirmations:
 
     def _is_live(self, release: str) -> bool:
         found = self._log.releases[release]
-        mine = self._records.releases[release].seal or found.stage is Stage.DRAFT
-        return bool(mine) and found.custody == "steward" and found.stage is not Stage.CLOSED
+        mine = self._records.releases[release].seal or found.stage is ReleaseStage.DRAFT
+        return bool(mine) and found.custody == "steward" and found.stage is not ReleaseStage.CLOSED
 
 
 def _stricter(one: Policy, other: Policy) -> Policy:

@@ -6,7 +6,7 @@ from emma.custody.vault import Generated
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay.records import LoggedRelease
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 from emma.steward.bands import BoardToCompare, board_to_compare
 from emma.steward.confirmations import Wait
 from emma.steward.messages import Answer, Compared, Opened, Sealed, Stated
@@ -25,7 +25,7 @@ class PendingWork:
 
     def answers(self) -> Iterator[Answer]:
         for release in self._log.releases.values():
-            if release.stage is Stage.DRAFT:
+            if release.stage is ReleaseStage.DRAFT:
                 yield from self._seal(release)
             elif self._steward.holds(release):
                 yield from self._unseal(release)
@@ -46,7 +46,7 @@ class PendingWork:
             yield record.seal
 
     def _unseal(self, release: LoggedRelease) -> Iterator[Answer]:
-        steward, ready = self._steward, release.stage is Stage.OPENING
+        steward, ready = self._steward, release.stage is ReleaseStage.OPENING
         for seen in self._confirmations.sign_offs(release):
             confirmed, event = self._confirmations.answer_to(seen), seen.event
             if confirmed is False or self._log.registrations[event.registration].confirmed_in_time:
@@ -62,7 +62,7 @@ class PendingWork:
             yield Opened(opening)
 
     def _score(self, release: LoggedRelease) -> Iterator[Answer]:
-        if release.stage not in (Stage.OPEN, Stage.CLOSING):
+        if release.stage not in (ReleaseStage.OPEN, ReleaseStage.CLOSING):
             return
         scoring = Scoring(self._steward, release)
         restated = list(scoring.restatements())
@@ -75,7 +75,9 @@ class PendingWork:
             else:
                 self.waits.pop(attempt.id, None)
                 yield answer
-        if release.stage is Stage.CLOSING and not (restated or release.pending or release.to_rank):
+        if release.stage is ReleaseStage.CLOSING and not (
+            restated or release.pending or release.to_rank
+        ):
             yield scoring.close()
 
     def _compare(self, release: LoggedRelease, *, closed: bool) -> Iterator[Answer]:

@@ -36,7 +36,7 @@ class Remote:
         return self._decode(self._call("GET", f"steward/log/?start={start}"), LogPage)
 
     def upload(self, attempt: str) -> bytes:
-        """Empty if the server has lost it."""
+        """Fetch an attempt's encrypted upload. It is empty if the server has lost it."""
         return self._call("GET", f"steward/parcels/{attempt}/")
 
     def published(self) -> Iterator[tuple[str, bytes]]:

@@ -6,12 +6,12 @@ from itertools import count
 from secrets import SystemRandom
 
 from emma import rules
-from emma.custody.rescoring import Claim, Shown, rescore
+from emma.custody.rescoring import Claim, ShownRow, rescore
 from emma.custody.statements import Signed
 from emma.errors import BadInput, Unverified
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.replay.records import LoggedRelease
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 from emma.steward.actions import own_release
 from emma.steward.messages import Answer, Stated
 from emma.steward.steward import Steward
@@ -21,7 +21,7 @@ from emma.values import Value
 _PAGE = 1000
 
 
-class _Row(Shown, frozen=True):
+class _Row(ShownRow, frozen=True):
     team_id: str = ""
 
 
@@ -61,12 +61,12 @@ def check_board(steward: Steward, number: int | None = None) -> list[Rescored]:
 
 
 def _latest_opened(steward: Steward) -> LoggedRelease:
-    if opened := [each for each in steward.own_releases() if each.stage >= Stage.OPEN]:
+    if opened := [each for each in steward.own_releases() if each.stage >= ReleaseStage.OPEN]:
         return opened[-1]
     raise BadInput("No release of yours has opened, so there is no board to check.")
 
 
-def _public_board(steward: Steward, release: LoggedRelease) -> dict[str, Shown]:
+def _public_board(steward: Steward, release: LoggedRelease) -> dict[str, ShownRow]:
     """Read the board, again if a team changed meanwhile: its row could slip between pages."""
     while True:
         before = [astuple(team) for team in steward.log.teams.values()]
@@ -76,31 +76,31 @@ def _public_board(steward: Steward, release: LoggedRelease) -> dict[str, Shown]:
             return board
 
 
-def _read_board(steward: Steward, release: LoggedRelease) -> dict[str, Shown]:
-    board: dict[str, Shown] = {}
+def _read_board(steward: Steward, release: LoggedRelease) -> dict[str, ShownRow]:
+    board: dict[str, ShownRow] = {}
     for number in count(1):
         query = f"release={release.number}&page={number}&page_size={_PAGE}"
         page = steward.remote.public_page(f"leaderboard/?{query}", _Page)
-        board |= {row.team_id: Shown(row.score, row.interval, row.ship) for row in page.results}
+        board |= {row.team_id: ShownRow(row.score, row.interval, row.ship) for row in page.results}
         if not page.next or number * _PAGE > len(steward.log.teams):
             break
     return board
 
 
-def _asked(steward: Steward, release: LoggedRelease, board: dict[str, Shown]) -> list[Claim]:
+def _asked(steward: Steward, release: LoggedRelease, board: dict[str, ShownRow]) -> list[Claim]:
     asked = [team for each, team in steward.log.rescores if each == release.id]
     teams = dict.fromkeys(steward.log.owner(release, team) for team in asked)
     return [claim for team in teams if (claim := _claim(steward, release, team, board))]
 
 
 def _claim(
-    steward: Steward, release: LoggedRelease, team: str, board: dict[str, Shown]
+    steward: Steward, release: LoggedRelease, team: str, board: dict[str, ShownRow]
 ) -> Claim | None:
-    log, state, shown = steward.log, release.teams.get(team), board.get(team, Shown())
-    if state and release.stage is Stage.CLOSED and (final := state.final):
+    log, state, shown = steward.log, release.teams.get(team), board.get(team, ShownRow())
+    if state and release.stage is ReleaseStage.CLOSED and (final := state.final):
         upload = log.accepted[release.id, final.event.attempt].event
         return Claim(team, shown, final.index, final.event, [upload])
-    if state and release.stage is not Stage.CLOSED and (row := state.row):
+    if state and release.stage is not ReleaseStage.CLOSED and (row := state.row):
         ranked = steward.ranked(release, team)
         uploads = [log.accepted[release.id, each].event for each in ranked]
         looks = row.event.ranking_looks

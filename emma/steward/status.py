@@ -1,7 +1,7 @@
 """The overview that `emma steward status` prints. It also works without the server."""
 
 from emma.ledger.replay.records import LoggedRelease
-from emma.rules import Stage, Status, TeamKind
+from emma.rules import AttemptStatus, ReleaseStage, TeamKind
 from emma.steward.actions import awaits_seal
 from emma.steward.log_follower import Stopped
 from emma.steward.pending_work import predecessor
@@ -66,7 +66,7 @@ def overview(steward: Steward) -> Overview:
 def _release(steward: Steward, release: LoggedRelease) -> ReleaseStatus:
     record = steward.records.releases[release.id]
     withheld = sum(
-        (attempt.status is Status.FAILED and attempt.id in record.latest)
+        (attempt.status is AttemptStatus.FAILED and attempt.id in record.latest)
         + (not attempt.promoted and attempt.id in record.ranked)
         for attempt in release.attempts.values()
     )
@@ -92,10 +92,10 @@ def _next_step(steward: Steward, release: LoggedRelease) -> str | None:
         return "Seal it with `emma steward seal`."
     if not steward.holds(release):
         return None
-    if release.stage is Stage.SEALED:
+    if release.stage is ReleaseStage.SEALED:
         return "Teams may pre-register until the operator asks to open it."
-    if release.stage is Stage.OPENING:
+    if release.stage is ReleaseStage.OPENING:
         return "`emma steward run` opens it once you have answered each sign-off."
-    if release.stage is Stage.CLOSED and release.sealed().generator and not release.secret:
+    if release.stage is ReleaseStage.CLOSED and release.sealed().generator and not release.secret:
         return f"You may publish its secret with `emma steward reveal {release.number}`."
     return None

@@ -9,7 +9,7 @@ from django.utils.text import slugify
 from msgspec.structs import replace
 
 from apps.accounts.models import User
-from apps.benchmarks.forms import DeadlineForm, DetailsForm
+from apps.benchmarks.forms import BenchmarkDetailsForm, DeadlineForm
 from apps.benchmarks.kinds import HOLDOUT
 from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
@@ -82,7 +82,7 @@ class ReviewScreen:
             "required_provenance": preset.required_provenance,
         }
         self.terms = TermsForm(data, answers)
-        self.details = DetailsForm(data, initial=details, kind=preset.kind)
+        self.details = BenchmarkDetailsForm(data, initial=details, kind=preset.kind)
         self.deadline = DeadlineForm(data)
         self.launch = LaunchForm(data, initial={"slug": self._free_slug})
         self.confirmation = ConfirmationForm(data) if answers.unchecked else None

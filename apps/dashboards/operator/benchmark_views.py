@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 from apps.accounts.access import allow, user_of
 from apps.accounts.forms import problems_to
 from apps.benchmarks.downloads import Download
-from apps.benchmarks.forms import DeadlineForm, DetailsForm, PolicyForm
+from apps.benchmarks.forms import BenchmarkDetailsForm, DeadlineForm, PolicyForm
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role
 from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import (
@@ -81,7 +81,7 @@ def close(request: HttpRequest, release: Release) -> HttpResponse:
 @allow(operates, on=get_benchmark)
 def details(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     initial, data = model_to_dict(benchmark), request.POST or None
-    form = DetailsForm(data, initial=initial, kind=benchmark.kind)
+    form = BenchmarkDetailsForm(data, initial=initial, kind=benchmark.kind)
     if form.is_valid():
         change_details(benchmark, form.cleaned_data, user_of(request))
         return done(request, "Saved.")

@@ -9,7 +9,7 @@ import msgspec
 from emma import models
 from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_column_option
 from emma.custody.keys import Tampered
-from emma.custody.regeneration import regenerate
+from emma.custody.publication import regenerate
 from emma.data import Dataset, Predictions
 from emma.errors import BadInput, Unverified
 from emma.formats.files import read_path, read_predictions_for

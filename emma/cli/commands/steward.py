@@ -28,7 +28,7 @@ _RESUME = "Nothing more is signed until you run `emma steward resume`."
 
 
 def _plain(text: str) -> str:
-    """The server's words must not drive the terminal, or hide part of what is being signed."""
+    """Escape control characters, so the server's text cannot hide part of what is signed."""
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 

@@ -12,7 +12,7 @@ from emma.ledger.replay.records import (
     apply,
     forbid,
 )
-from emma.rules import Stage, Status, TeamKind
+from emma.rules import AttemptStatus, ReleaseStage, TeamKind
 from emma.terms import Track
 
 
@@ -54,20 +54,20 @@ def judge(event: AttemptJudged, state: LoggedBenchmark, entry: LogEntry) -> None
 
     attempt.has_predictions = may_be_final(event)
     attempt.score = event.figure.score if event.figure else None
-    outcome = Status.REFUSED if event.refusal else Status.SCORED
+    outcome = AttemptStatus.REFUSED if event.refusal else AttemptStatus.SCORED
     _settle(state, release, attempt, outcome, spent=event.spent)
 
 
 @apply.register
 def fail(event: AttemptFailed, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    _settle(state, release, _pending(release, event.attempt), Status.FAILED, spent=False)
+    _settle(state, release, _pending(release, event.attempt), AttemptStatus.FAILED, spent=False)
 
 
 @apply.register
 def file_appeal(event: AppealFiled, state: LoggedBenchmark, entry: LogEntry) -> None:
     attempt = state.release(event.release).attempt(event.attempt)
-    if attempt.status is not Status.REFUSED or attempt.appeal_open:
+    if attempt.status is not AttemptStatus.REFUSED or attempt.appeal_open:
         raise Forbidden("only a refused attempt with no open appeal can be appealed")
     attempt.appeal_open = True
 
@@ -90,7 +90,7 @@ def decide_appeal(event: AppealDecided, state: LoggedBenchmark, entry: LogEntry)
 
 def _pending(release: LoggedRelease, attempt_id: str) -> LoggedAttempt:
     attempt = release.attempt(attempt_id)
-    if attempt.status is not Status.PENDING:
+    if attempt.status is not AttemptStatus.PENDING:
         raise Forbidden(f"attempt {attempt.id!r} already has an outcome")
     return attempt
 
@@ -99,7 +99,7 @@ def _settle(
     state: LoggedBenchmark,
     release: LoggedRelease,
     attempt: LoggedAttempt,
-    outcome: Status,
+    outcome: AttemptStatus,
     *,
     spent: bool,
 ) -> None:
@@ -130,7 +130,7 @@ def _check_origin(state: LoggedBenchmark, release: LoggedRelease, event: Attempt
         return
     earlier = state.release(event.carried_from.release)
     origin = earlier.attempt(event.carried_from.attempt)
-    earlier.require(Stage.CLOSED)
+    earlier.require(ReleaseStage.CLOSED)
     if any(each.sealed().terms.track is not Track.MODELS for each in (earlier, release)):
         raise Forbidden("only a model can be carried over")
     if (state.successor(origin.team), origin.digest) != (event.team, event.digest):

@@ -21,7 +21,7 @@ from emma.ledger.replay.records import (
     apply,
     forbid,
 )
-from emma.rules import Stage, TeamKind, TeamProfile
+from emma.rules import ReleaseStage, TeamKind, TeamProfile
 from emma.terms import Policy
 
 
@@ -89,7 +89,9 @@ def merge(event: TeamsMerged, state: LoggedBenchmark, entry: LogEntry) -> None:
     if team.kind is TeamKind.OPERATOR:  # or a merge would be a way round pre-registration
         into.kind = team.kind
     for release in state.releases.values():
-        if release.stage is not Stage.CLOSED:  # test scores stay with the teams that earned them
+        if (
+            release.stage is not ReleaseStage.CLOSED
+        ):  # test scores stay with the teams that earned them
             theirs = release.teams.pop(event.team, None) or LoggedTeam(team)
             _absorb(release, theirs, state.team_state(release, event.into), event.into)
 

@@ -11,7 +11,7 @@ from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
 from emma.ledger.events.registrations import Registered
 from emma.ledger.events.releases import ReleaseSealed
-from emma.rules import AttemptState, ReleaseState, Stage, TeamProfile, TeamState
+from emma.rules import AttemptState, ReleaseStage, ReleaseState, TeamProfile, TeamState
 from emma.terms import Policy
 
 T = TypeVar("T")
@@ -60,7 +60,7 @@ class LoggedRelease:
     id: str
     number: int
     custody: str
-    stage: Stage = Stage.DRAFT
+    stage: ReleaseStage = ReleaseStage.DRAFT
     rules_version: int = 1
     seal: ReleaseSealed | None = None
     deadline: datetime | None = None
@@ -85,7 +85,7 @@ class LoggedRelease:
             raise Forbidden(f"release {self.id!r} is not sealed")
         return self.seal
 
-    def require(self, *stages: Stage) -> None:
+    def require(self, *stages: ReleaseStage) -> None:
         if self.stage not in stages:
             wanted = " or ".join(stage.name.lower() for stage in stages)
             raise Forbidden(f"release {self.id!r} is {self.stage.name.lower()}, not {wanted}")

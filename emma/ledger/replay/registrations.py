@@ -14,7 +14,7 @@ from emma.ledger.replay.records import (
     LoggedRegistration,
     apply,
 )
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 
 
 @apply.register
@@ -33,7 +33,7 @@ def decide(event: RegistrationDecided, state: LoggedBenchmark, entry: LogEntry) 
     if entry.actor is None or entry.actor == registration.author:
         raise Forbidden("a registration is decided by someone other than its author")
     state.require_not_removed(entry.actor)
-    in_time = state.release(registration.filed.release).stage < Stage.OPENING
+    in_time = state.release(registration.filed.release).stage < ReleaseStage.OPENING
     registration.approved_in_time = event.approved and (in_time or registration.approved_in_time)
 
 
@@ -42,7 +42,7 @@ def confirm(event: SignOffConfirmed, state: LoggedBenchmark, entry: LogEntry) ->
     registration = _as_read(state, event)
     if event.release != registration.filed.release:
         raise Forbidden("the registration belongs to another release")
-    registration.confirmed_in_time |= state.release(event.release).stage < Stage.OPEN
+    registration.confirmed_in_time |= state.release(event.release).stage < ReleaseStage.OPEN
 
 
 @apply.register

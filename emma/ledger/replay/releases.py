@@ -21,7 +21,7 @@ from emma.ledger.replay.records import (
     LoggedRelease,
     apply,
 )
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 
 
 @apply.register
@@ -36,8 +36,8 @@ def draft(event: ReleaseDrafted, state: LoggedBenchmark, entry: LogEntry) -> Non
 @apply.register
 def seal(event: ReleaseSealed, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(Stage.DRAFT)
-    release.stage, release.seal = Stage.SEALED, event
+    release.require(ReleaseStage.DRAFT)
+    release.stage, release.seal = ReleaseStage.SEALED, event
 
 
 @apply.register
@@ -54,34 +54,34 @@ def adopt_rules(event: RulesAdopted, state: LoggedBenchmark, entry: LogEntry) ->
 @apply.register
 def request_opening(event: OpeningRequested, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(Stage.SEALED)
-    release.stage = Stage.OPENING
+    release.require(ReleaseStage.SEALED)
+    release.stage = ReleaseStage.OPENING
 
 
 @apply.register
 def unseal(event: ReleaseOpened, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(Stage.OPENING)
-    release.stage = Stage.OPEN
+    release.require(ReleaseStage.OPENING)
+    release.stage = ReleaseStage.OPEN
 
 
 @apply.register
 def request_closing(event: ClosingRequested, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(Stage.SEALED, Stage.OPENING, Stage.OPEN)
-    release.stage = Stage.CLOSING
+    release.require(ReleaseStage.SEALED, ReleaseStage.OPENING, ReleaseStage.OPEN)
+    release.stage = ReleaseStage.CLOSING
 
 
 @apply.register
 def close(event: ReleaseClosed, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(Stage.CLOSING)
+    release.require(ReleaseStage.CLOSING)
     if waiting := next(iter(release.pending or release.to_rank), None):
         raise Forbidden(f"attempt {waiting!r} still awaits its result")
     finals = sum(team.final is not None for team in release.teams.values())
     if finals != event.entries:
         raise Forbidden(f"{event.entries} final entries were scored, but the log has {finals}")
-    release.stage = Stage.CLOSED
+    release.stage = ReleaseStage.CLOSED
 
 
 @apply.register
@@ -108,5 +108,5 @@ def supersede(event: ReleaseSuperseded, state: LoggedBenchmark, entry: LogEntry)
 def publish_secret(event: SecretPublished, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     if release.superseded_by is None:
-        release.require(Stage.CLOSED)
+        release.require(ReleaseStage.CLOSED)
     release.secret = event.secret

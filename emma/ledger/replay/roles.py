@@ -7,7 +7,7 @@ from emma.ledger.replay.records import (
     LoggedBenchmark,
     apply,
 )
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 
 
 @apply.register
@@ -32,7 +32,7 @@ def remove_role(event: RoleRemoved, state: LoggedBenchmark, entry: LogEntry) -> 
         if entry.actor not in (None, *peers):
             raise Forbidden("only an operator removes an operator")
         # After that, the last operator must be free to erase their account.
-        unfinished = any(each.stage is not Stage.CLOSED for each in state.releases.values())
+        unfinished = any(each.stage is not ReleaseStage.CLOSED for each in state.releases.values())
         if peers == [event.holder] and unfinished:
             raise Forbidden("a benchmark that has not closed keeps an operator")
     elif entry.actor is None:

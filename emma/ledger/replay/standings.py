@@ -21,7 +21,7 @@ from emma.ledger.replay.records import (
     apply,
     forbid,
 )
-from emma.rules import Stage
+from emma.rules import ReleaseStage
 
 
 @apply.register
@@ -48,7 +48,7 @@ def fail_promotion(event: PromotionFailed, state: LoggedBenchmark, entry: LogEnt
 @apply.register
 def rank(event: AttemptRanked, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(Stage.OPEN, Stage.CLOSING)
+    release.require(ReleaseStage.OPEN, ReleaseStage.CLOSING)
     attempt, team = _attempt_and_team(state, release, event)
     if attempt.awaits_ranking:
         attempt.ranked_at = entry.index
@@ -78,7 +78,7 @@ def choose_final(event: FinalChosen, state: LoggedBenchmark, entry: LogEntry) ->
 @apply.register
 def score_final(event: FinalScored, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(Stage.CLOSING)
+    release.require(ReleaseStage.CLOSING)
     attempt, team = _attempt_and_team(state, release, event)
     if not attempt.has_predictions:
         raise Forbidden(f"attempt {attempt.id!r} has no predictions to score")

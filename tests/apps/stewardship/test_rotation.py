@@ -22,7 +22,7 @@ from apps.stewardship.schedule import awaiting_rows, end_schedule, set_schedule
 from apps.stewardship.selectors import published_secrets
 from apps.stewardship.tasks import keep_schedule
 from emma.custody.keys import Tampered
-from emma.custody.regeneration import regenerate
+from emma.custody.publication import regenerate
 from emma.errors import BadInput
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan

@@ -9,7 +9,7 @@ from emma.guard.cap import allowance
 from emma.ledger.events import attempts, governance, oversight, releases
 from emma.ledger.report import Pins
 from emma.ledger.verifier import verify_export
-from emma.rules import VERSION, Status
+from emma.rules import VERSION, AttemptStatus
 from emma.terms import Policy
 from tests.honest_log import HonestLog, assert_last_entry_breaks
 
@@ -77,7 +77,7 @@ def test_an_upheld_appeal_is_exempt_from_the_cap_but_holds_a_slot(log):
     log.accept("a")
     assert_last_entry_breaks(log, "last 24 hours")
     attempt = log.replay().releases["r1"].attempts[refused]
-    assert (attempt.status, attempt.appeal_upheld) == (Status.SCORED, True)
+    assert (attempt.status, attempt.appeal_upheld) == (AttemptStatus.SCORED, True)
 
 
 def test_only_an_upheld_appeal_of_a_refusal_reopens_an_attempt(log):

@@ -6,7 +6,15 @@ from random import Random
 import pytest
 
 from emma import rules
-from emma.rules import AttemptState, ReleaseState, Stage, Status, TeamKind, TeamProfile, TeamState
+from emma.rules import (
+    AttemptState,
+    AttemptStatus,
+    ReleaseStage,
+    ReleaseState,
+    TeamKind,
+    TeamProfile,
+    TeamState,
+)
 from emma.spec import Spec, Task, TaskKind
 from emma.terms import Policy, Terms
 
@@ -16,7 +24,7 @@ NOW = datetime(2030, 1, 10, tzinfo=UTC)
 def release(metric="accuracy", version=rules.VERSION):
     kind = TaskKind.CLASS if metric == "accuracy" else TaskKind.NUMBER
     terms = Terms(Spec((Task("label", kind, metric),)), ranking_looks=2)
-    return ReleaseState(Stage.OPEN, terms, Policy(), version=version)
+    return ReleaseState(ReleaseStage.OPEN, terms, Policy(), version=version)
 
 
 def team(*shown, pick=None):
@@ -27,7 +35,7 @@ def team(*shown, pick=None):
         ranked_at = None if ranking is None else place
         name, promoted = "abcdef"[place], ranking is not None
         attempts.append(
-            AttemptState(name, Status.SCORED, NOW, score, True, promoted, ranked_at, ranking)
+            AttemptState(name, AttemptStatus.SCORED, NOW, score, True, promoted, ranked_at, ranking)
         )
     return TeamState(TeamProfile("Owls"), {each.id: each for each in attempts}, pick=pick)
 
@@ -64,10 +72,10 @@ def test_the_best_error_is_the_lowest_even_if_it_is_zero():
 @pytest.mark.parametrize(
     ("outcome", "has_predictions", "final"),
     [
-        (Status.SCORED, True, "late"),
-        (Status.REFUSED, True, "late"),
-        (Status.REFUSED, False, "b"),
-        (Status.FAILED, False, "b"),
+        (AttemptStatus.SCORED, True, "late"),
+        (AttemptStatus.REFUSED, True, "late"),
+        (AttemptStatus.REFUSED, False, "b"),
+        (AttemptStatus.FAILED, False, "b"),
     ],
 )
 def test_a_pick_of_a_pending_attempt_stands_if_it_has_predictions(outcome, has_predictions, final):
@@ -75,7 +83,7 @@ def test_a_pick_of_a_pending_attempt_stands_if_it_has_predictions(outcome, has_p
     attempt = pending(state, "late")
     assert rules.final_entry(release(), state).attempt == "late"
     attempt.has_predictions = has_predictions
-    state.settle(attempt, outcome, spent=outcome is Status.SCORED, promoted=False)
+    state.settle(attempt, outcome, spent=outcome is AttemptStatus.SCORED, promoted=False)
     assert rules.final_entry(release(), state).attempt == final
 
 
@@ -86,9 +94,9 @@ def test_promoting_pending_attempts_buys_no_extra_ranking_look():
         assert rules.refuse_promotion(release(), state, attempt, NOW) is None
         state.set_promoted(attempt, True)
     assert rules.refuse_promotion(release(), state, first, NOW).reason == "budget"
-    assert not rules.holds_ranking_look(release(), state, first, Status.SCORED)
-    assert rules.holds_ranking_look(release(), state, second, Status.SCORED)
-    for outcome in (Status.REFUSED, Status.FAILED):
+    assert not rules.holds_ranking_look(release(), state, first, AttemptStatus.SCORED)
+    assert rules.holds_ranking_look(release(), state, second, AttemptStatus.SCORED)
+    for outcome in (AttemptStatus.REFUSED, AttemptStatus.FAILED):
         assert not rules.holds_ranking_look(release(), state, second, outcome)
 
 
