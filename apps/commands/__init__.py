@@ -15,7 +15,7 @@ _SERVER_COMMANDS = {
     "open": "apps.commands.releases:open_command",
     "restore": "apps.commands.backups:restore",
     "role": "apps.commands.people:role",
-    "rotate": "apps.commands.releases:rotate",
+    "rotate": "apps.commands.rotate:command",
     "team": "apps.commands.people:team",
     "up": "apps.commands.serving:up",
     "worker": "apps.commands.serving:worker",

@@ -11,7 +11,6 @@ import click
 from rich.console import Console
 
 from apps.operations import boot
-from apps.operations.backup import restoring
 from apps.operations.backup.saving import save
 from apps.scoring.outages import is_outage
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
@@ -48,6 +47,8 @@ def backup(file: Path, replace: bool, as_json: bool) -> None:
 @json_option
 def restore(file: Path, as_json: bool) -> None:
     """Restore a backup into an empty installation, and verify every log."""
+    from apps.operations.backup import restoring  # loads the verifier, which is slow to import
+
     try:
         with _copying("The backup was not restored.") as advance:
             manifest, reports = restoring.restore(file, advance)

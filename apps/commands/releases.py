@@ -1,16 +1,12 @@
-"""`emma open`, `close` and `rotate`: the commands that move a release to its next stage."""
+"""`emma open` and `close`: the commands that move a release to its next stage."""
 
 import time
-from pathlib import Path
 
 import click
 from rich.console import Console
 
 from apps.operations import boot
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
-from emma.cli.sealing_options import allow_unchecked_option, show_warning
-from emma.errors import BadInput
-from emma.formats.files import read_path
+from emma.cli.group import echo_json, json_option
 
 
 @click.command("open")
@@ -62,62 +58,3 @@ def close(slug: str, as_json: bool) -> None:
         click.echo(f"{slug} is closed. The board now shows {release.reserve_title.lower()}s.")
     else:
         click.echo(f"{slug} takes no more uploads. It closes when the co-steward has answered.")
-
-
-@click.command()
-@click.argument("slug")
-@click.option(
-    "--labels", type=EXISTING_FILE, help="The new rows, in the columns of the first file."
-)
-@click.option(
-    "--inputs", type=EXISTING_FILE, help="Their inputs, published when the release opens."
-)
-@click.option("--allow-overlap", is_flag=True, help="Take rows used before. The count is logged.")
-@allow_unchecked_option
-@click.option("--cause", type=click.Choice(["new_rows", "bug"]), default="new_rows")
-@click.option(
-    "--window",
-    metavar="DAYS",
-    type=int,
-    help="For pre-registration; 0 rotates at once.  [default: the schedule's, or 7]",
-)
-@json_option
-def rotate(
-    slug: str,
-    labels: Path | None,
-    inputs: Path | None,
-    allow_overlap: bool,
-    allow_unchecked: bool,
-    cause: str,
-    window: int | None,
-    as_json: bool,
-) -> None:
-    """Seal a new release under a new secret. It supersedes the current one after the window."""
-    if inputs and not labels:
-        raise BadInput("--inputs goes with --labels.")
-    boot.ready()
-    # These need Django set up.
-    from apps.benchmarks.selectors import benchmark_named
-    from apps.stewardship.models import Rotation
-    from apps.stewardship.rotation import NewRows
-    from apps.stewardship.rotation import rotate as rotate_release
-
-    beside = (inputs.name, read_path(inputs, bytes)) if inputs else None
-    rows = None
-    if labels:
-        content = read_path(labels, bytes)
-        rows = NewRows(content, beside, allow_overlap, allow_unchecked, show_warning)
-    new = rotate_release(
-        benchmark_named(slug), rows, cause=Rotation.Cause(cause), window_days=window
-    )
-    opens_at = new.rotation.opens_at
-    if as_json:
-        echo_json({"slug": slug, "release": new.number, "stage": new.stage, "opens_at": opens_at})
-    elif new.opened_at:
-        click.echo(f"Release {new.number} of {slug} is open, and supersedes the last.")
-    else:
-        state = "sealed" if new.sealed else "drafted for the co-steward's seal"
-        click.echo(
-            f"Release {new.number} of {slug} is {state}. It opens from "
-            f"{opens_at:%Y-%m-%d %H:%M} UTC, once release {new.number - 1} has closed."
-        )

@@ -5,6 +5,7 @@ import pkgutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -72,9 +73,13 @@ class LazyCommands(click.Group):
 
 
 def _summary(location: str) -> str:
-    path, _, function = location.partition(":")
-    package, _, module = path.rpartition(".")
-    source = pkgutil.get_data(package, f"{module}.py") or b""
+    module, _, function = location.partition(":")
+    return _docstrings(module)[function].partition("\n\n")[0]
+
+
+@cache
+def _docstrings(module: str) -> dict[str, str]:
+    package, _, name = module.rpartition(".")
+    source = pkgutil.get_data(package, f"{name}.py") or b""
     functions = (node for node in ast.parse(source).body if isinstance(node, ast.FunctionDef))
-    text = ast.get_docstring(next(each for each in functions if each.name == function)) or ""
-    return text.partition("\n\n")[0]
+    return {each.name: ast.get_docstring(each) or "" for each in functions}
