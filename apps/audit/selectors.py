@@ -13,7 +13,7 @@ from emma.ledger import checkpoints, receipts, tree
 from emma.ledger import export as export_format
 from emma.ledger.board import BoardRow
 from emma.ledger.checkpoints import Checkpoint
-from emma.ledger.openings import Opening
+from emma.ledger.digests import Opening
 from emma.ledger.signing import SigningKey
 from emma.values import to_json
 

@@ -15,7 +15,7 @@ from apps.audit import selectors as audit
 from apps.benchmarks.models import Access, Benchmark, Custody, Entrant, Release, Role, Stage
 from apps.benchmarks.selectors import ensure_visible, own_entrant
 from apps.preregistration.models import CONTENT_FIELDS, PreRegistration, SignOff
-from emma.ledger.openings import Opening
+from emma.ledger.digests import Opening
 
 BEFORE_UNSEAL = (Stage.DRAFT, Stage.SEALED)
 

@@ -10,7 +10,7 @@ from apps.audit import selectors as audit
 from apps.submissions.forms import AttemptDetailsForm
 from apps.submissions.models import Attempt
 from apps.submissions.server import provenance_salt
-from emma.ledger.openings import Opening, Parsing
+from emma.ledger.digests import Opening, Parsing
 from emma.ledger.signing import canonical
 
 # BibTeX counts braces even after a backslash, so those are spelt out.

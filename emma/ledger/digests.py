@@ -7,9 +7,27 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from emma.data import Array, as_bytes, from_bytes
+from emma.spec import Spec
+from emma.values import Value
 
 if TYPE_CHECKING:
     import polars as pl
+
+
+class Parsing(Value, frozen=True):
+    """The tasks and ids by which a predictions file was parsed before it was hashed."""
+
+    spec: Spec
+    ids_digest: str
+
+
+class Opening(Value, frozen=True):
+    """The salt and content behind a digest in an entry. The content may be left out."""
+
+    field: str
+    salt: bytes
+    content: bytes | None = None
+    parsing: Parsing | None = None
 
 
 def ids_digest(ids: "pl.Series") -> str:

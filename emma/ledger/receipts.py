@@ -7,10 +7,9 @@ import msgspec
 
 from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints, entries, tree
-from emma.ledger.digests import ids_digest, pack
+from emma.ledger.digests import Opening, Parsing, ids_digest, pack
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptAccepted
-from emma.ledger.openings import Opening, Parsing
 from emma.ledger.report import Pins, Verification, open_checkpoint
 from emma.ledger.signing import SigningKey, signed_by, signed_json
 from emma.secret import salted_digest

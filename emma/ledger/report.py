@@ -8,8 +8,8 @@ from cryptography.x509 import Certificate
 from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints
 from emma.ledger.checkpoints import Checkpoint
+from emma.ledger.digests import Opening
 from emma.ledger.entries import LogEntry
-from emma.ledger.openings import Opening
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from apps.commands import main
 from apps.leaderboard.models import LeaderboardRow
+from emma.ledger.digests import Opening
 from emma.ledger.events.attempts import AttemptJudged
-from emma.ledger.openings import Opening
 from tests import world
 from tests.honest_log import LOG_KEY, SALT, STEWARD_KEY, contest, figure
 from tests.local_servers import serving

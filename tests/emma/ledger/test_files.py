@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from emma.errors import BadInput, Unverified
 from emma.ledger import files, receipts
+from emma.ledger.digests import Opening
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged
-from emma.ledger.openings import Opening
 from emma.ledger.report import Pins
 from tests.honest_log import LOG_KEY, OPERATOR_KEY, SALT, STEWARD_KEY, contest
 
