@@ -260,7 +260,7 @@ class Invite(models.Model):
     invited_by = models.ForeignKey(User, models.CASCADE, related_name="benchmark_invites_sent")
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="benchmark_invites")
     email = models.EmailField(blank=True)
-    # The end of the link if it is for one user, to whom alone it opens. Otherwise its digest.
+    # The link's secret if only one user can open it, and otherwise a hash of that secret.
     key = models.CharField(max_length=64, unique=True)
     reusable = models.BooleanField(default=False)
     expires_at = models.DateTimeField()
@@ -276,7 +276,7 @@ class Setup(models.Model):
     """A benchmark that is being set up in the wizard. Its files are stored apart, encrypted."""
 
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
-    # The row outlives its user until the sweep, which finds the files by it.
+    # The row stays when its user is erased, so that the timed clean-up can still find the files.
     user = models.ForeignKey(User, models.SET_NULL, null=True, related_name="setups")
     answers = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now)

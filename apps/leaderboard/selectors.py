@@ -26,7 +26,7 @@ from emma.ledger.events.releases import RowsReused
 from emma.metrics import higher_is_better
 from emma.stats.wear import Wear, wear
 
-# Drift shows in the teams that looked most. Picking by score would pick the board's own luck.
+# Drift is measured on the teams with most looks. Choosing by score would favour lucky teams.
 _BUSIEST_TEAMS = 50
 _CHANGES_SHOWN = 5
 _NOT_RULES = {"title", "description", "downloads"}

@@ -28,7 +28,7 @@ from emma.ledger.events.releases import ReleaseClosed
 # A handler asks the custodian, holding no lock, and returns the step that records the answer.
 Recorder: TypeAlias = Callable[[Log, Release], None]
 
-# Told how many final entries are scored, and of how many, if the job runs in this thread.
+# A callback for (final entries scored, total), used if the job runs in this thread.
 progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress", default=None)
 
 
@@ -143,7 +143,7 @@ def _claim(release: Release, entrant: Entrant) -> Claim | None:
     events = (each.accepted_entry.event for each in attempts.select_related("accepted_entry"))
     uploads = [event for event in events if isinstance(event, AttemptAccepted)]
     signed = statement.figure if isinstance(statement, FinalScored) else statement.board
-    # A row holds its score twice. Whichever copy has moved is the one to report.
+    # A row stores its score twice. Report the copy that differs from the signed one, if any.
     due, figure = signed.score if signed else None, row.figure
     copies = (figure.score if figure else None, row.score)
     score = next((each for each in copies if each != due), due)

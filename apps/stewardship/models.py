@@ -88,7 +88,7 @@ class Schedule(models.Model):
     every_days = models.PositiveIntegerField()
     window_days = models.PositiveIntegerField()
     started_at = models.DateTimeField()
-    # The release that the operator was last asked to bring new rows for the end of.
+    # The release that was current when the operator was last emailed to bring new rows.
     reminded_of = models.ForeignKey(Release, models.PROTECT, null=True, related_name="+")
 
     def __str__(self) -> str:

@@ -40,7 +40,7 @@ def resolve_flag(flag: Flag, resolution: str, by: User) -> None:
             raise PermissionDenied
         if flag.resolved_at:
             raise BadInput("This flag has been resolved already.")
-        # Once there has been a co-steward, their leaving hands nothing back to the operator.
+        # This limit on the operator stays even after the co-steward has left.
         is_overseen = benchmark.insiders.filter(kind=Role.Kind.STEWARD).exists()
         if role == Role.Kind.OPERATOR and touches_operator(flag) and is_overseen:
             raise BadInput("This flag names the operator's team, so it is for the co-steward.")

@@ -41,7 +41,7 @@ S = TypeVar("S", bound=Statement)
 
 _VECTORS_IN_MEMORY = 50_000
 
-# Outcomes that depend on what is hidden are a leak, so each is spent and has one fixed text.
+# These outcomes depend on the hidden inputs, so each spends an attempt and has a fixed text.
 _MODEL_FAILED = Refusal(
     Reason.MODEL,
     "The model passed the free check, but gave no valid predictions on the held-out inputs within "

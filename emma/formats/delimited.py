@@ -50,7 +50,7 @@ def read_grid(text: str) -> Table:
             has_header=False,
             separator=separator,
             quote_char=None if is_plain else '"',
-            # One column more than any line of the sample has shows up a line with a cell too many.
+            # Read one extra column, so that a line with too many cells can be noticed.
             schema={str(column): pl.String for column in range(width + 1)},
             missing_columns="insert",
             extra_columns="ignore",

@@ -58,7 +58,7 @@ def first_row(top: Sequence[Row], hints: Hints) -> int | None:
             return i
     usual = Counter(width(top[i]) for i in reversed(content)).most_common(1)[0][0]
     wide = [i for i in content if width(top[i]) >= min(usual, max(2, usual - 1))]
-    # A title may be as wide as the table, but then a gap parts them.
+    # A title may be as wide as the table, but then an empty row separates the two.
     starts = [i for i in wide if i == wide[0] or not filled(top[i - 1])]
     for i in starts if len(starts) > 1 else ():
         if any(hints.is_wanted_id(row[0]) for row in top[i : i + 2]):

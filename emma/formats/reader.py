@@ -152,7 +152,7 @@ def _read_delimited(text: str, hints: Hints) -> Table:
 
 
 def _decode(raw: bytes) -> charset_normalizer.CharsetMatch:
-    # With no sample to judge, the first encoding that fits wins. Judged, UTF-8 can lose to cp1252.
+    # Take the first encoding that fits. If a sample were scored, cp1252 could beat valid UTF-8.
     match = charset_normalizer.from_bytes(
         raw, steps=1, chunk_size=0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()

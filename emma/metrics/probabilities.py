@@ -48,7 +48,7 @@ class Brier(MeanMetric):
     def row_scores(self, labels: Array, predictions: Array) -> Array:
         errors: Array
         if predictions.ndim == 1:
-            errors = predictions - labels
+            errors: Array = predictions - labels
             np.square(errors, out=errors)
             return errors
         errors = predictions.copy()

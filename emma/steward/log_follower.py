@@ -145,7 +145,7 @@ class LogFollower:
     def _take(self, page: LogPage) -> None:
         if not page.entries and self.checkpoint:
             return
-        # Each new entry was written after the last look at the log, and before this one.
+        # A new entry must be dated between our previous fetch of the log and this one.
         looked_at = self._journal.get("looked_at", datetime)
         latest = self._clock() + TOLERANCE
         start, taken, alarms = self.log.size, [], []

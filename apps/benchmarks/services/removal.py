@@ -38,7 +38,7 @@ def remove_engineer(benchmark: Benchmark, engineer: User, by: User) -> list[Team
             else:
                 leave_team(team, engineer)
                 team.invitations.all().delete()
-        # They may hold any link that is not tied to somebody else's account.
+        # Withdraw every invitation link that the engineer could use to come back.
         benchmark.invites.filter(Q(user=None) | Q(user=engineer), kind=Invite.Kind.TEAM).delete()
         record_change(log, {"engineers": ["removed", str(engineer.uid)]}, by)
     return dropped

@@ -72,7 +72,7 @@ class ReviewScreen:
         if answers.source is Source.FILE:
             self.dataset, self.downloads = load(setup, answers)
         elif answers.source is Source.GENERATOR:
-            # Scenes like those that will be sealed, under a secret that is not theirs.
+            # Generate similar scenes for the preview, without the secret that will be sealed.
             generator = get_generator(answers.generator)
             self.dataset = generator.held_out(bytes(32), answers.rows, features=False)
 

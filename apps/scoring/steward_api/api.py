@@ -98,7 +98,7 @@ def upload(request: Request, named: _Named) -> HttpResponse:
 def subject(request: Request, named: _Named) -> HttpResponse:
     """A team's name, or a registration's content and salt. Empty if there is neither."""
     benchmark, uid = named
-    # A token is one factor, so it opens only what the worker must confirm.
+    # A token has not passed two-factor login, so it may read only what the worker must confirm.
     signed_off = PreRegistration.objects.filter(
         release__benchmark=benchmark, release__custody=Custody.STEWARD, sign_off__approved=True
     )
