@@ -48,13 +48,13 @@ class Brier(MeanMetric):
     def row_scores(self, labels: Array, predictions: Array) -> Array:
         errors: Array
         if predictions.ndim == 1:
-            errors: Array = predictions - labels
+            errors = predictions - labels
             np.square(errors, out=errors)
             return errors
         errors = predictions.copy()
         errors[np.arange(len(labels)), labels] -= 1
-        errors = np.einsum("ij,ij->i", errors, errors)
-        return errors
+        summed: Array = np.einsum("ij,ij->i", errors, errors)
+        return summed
 
     def best_constant(self, labels: Array, perfect: Array) -> Array:
         return prevalence(labels, perfect)
