@@ -46,9 +46,8 @@ class Brier(MeanMetric):
         return UNIT if len(self.classes) <= 2 else self.bounds
 
     def row_scores(self, labels: Array, predictions: Array) -> Array:
-        errors: Array
         if predictions.ndim == 1:
-            errors = predictions - labels
+            errors: Array = predictions - labels
             np.square(errors, out=errors)
             return errors
         errors = predictions.copy()

@@ -87,8 +87,13 @@ def test_an_undefined_score_is_not_printed(files):
 
 
 def test_it_warns_when_no_open_answer_is_spelled_like_a_label(files):
+    outcome = run(*files("id,prediction\na,7\nb,8\nc,7\nd,8"), "--metric", "accuracy")
+    assert (outcome.exit_code, "No prediction" in outcome.stderr) == (0, True)
+
+
+def test_it_refuses_words_where_the_labels_are_numbers(files):
     outcome = run(*files("id,prediction\na,cat\nb,dog\nc,cat\nd,dog"), "--metric", "accuracy")
-    assert "No prediction" in outcome.stderr
+    assert (outcome.exit_code, "labels are plain numbers" in outcome.stderr) == (2, True)
 
 
 def test_it_starts_without_the_heavy_imports():
