@@ -3,17 +3,20 @@
 import logging
 import os
 import sys
+import time
 from threading import Thread
 from typing import Any
 
 from celery.beat import Scheduler, Service
-from celery.signals import task_prerun
-from django.db import close_old_connections
+from celery.signals import task_postrun, task_prerun
+from django.db import close_old_connections, connection
 
+from apps.accounts import outbox
 from emma_site.celery import app
 
 logger = logging.getLogger(__name__)
 
+THREADS_BESIDE_WEB = 2
 _NO_PEERS: dict[str, Any] = {
     "without_gossip": True,
     "without_heartbeat": True,
@@ -22,10 +25,37 @@ _NO_PEERS: dict[str, Any] = {
 
 
 @task_prerun.connect
-def _drop_broken_connections(task: Any, **_: Any) -> None:
-    """Close broken database connections before a task, as Django does before a request."""
+@task_postrun.connect
+def _release_connections(task: Any, **_: Any) -> None:
+    """Do what Django does around a request. Celery would reconnect to SQLite for every task."""
     if not task.request.is_eager:
         close_old_connections()
+
+
+def pool_connections(most: int) -> None:
+    """On PostgreSQL, have this process's threads share at most this many connections.
+
+    Commands have no pool: they need one connection, and a pool hides why it cannot connect.
+    """
+    if connection.vendor == "postgresql":
+        connection.close()
+        # While the database is away, a request soon gets its 503, and the pool keeps no long pause.
+        pool = {"min_size": 1, "max_size": most, "timeout": 5, "reconnect_timeout": 5}
+        connection.settings_dict["OPTIONS"]["pool"] = pool | {"max_idle": 60}
+        connection.settings_dict["CONN_MAX_AGE"] = 0
+        Thread(target=_keep_checking_pool, name="pool", daemon=True).start()
+
+
+def _keep_checking_pool() -> None:
+    """After PostgreSQL restarts, a request would try each dead connection, with growing pauses."""
+    while True:
+        time.sleep(2)
+        connection.pool.check()  # type: ignore[attr-defined]
+
+
+def connections_for(threads: int) -> int:
+    """Each job has a second thread that renews its lease. One more sends email."""
+    return 2 * threads + 1
 
 
 def start_beside_web() -> None:
@@ -34,7 +64,9 @@ def start_beside_web() -> None:
     # After each query a request must win the interpreter back from a job, which takes this long.
     sys.setswitchinterval(0.001)
     # With a limit on prefetching, this loop would sleep 2 s before it saw a thread come free.
-    worker = app.WorkController(pool="threads", concurrency=2, prefetch_multiplier=0, **_NO_PEERS)
+    worker = app.WorkController(
+        pool="threads", concurrency=THREADS_BESIDE_WEB, prefetch_multiplier=0, **_NO_PEERS
+    )
 
     def work() -> None:
         try:
@@ -49,6 +81,7 @@ def start_beside_web() -> None:
 
 def run_worker(threads: int) -> int:
     """Take jobs from Redis until told to stop. Returns the exit code."""
+    pool_connections(connections_for(threads))
     worker = app.Worker(pool="threads", concurrency=threads, quiet=True, **_NO_PEERS)
     _start_schedule()
     worker.start()
@@ -59,3 +92,15 @@ def _start_schedule() -> None:
     """Run the timed tasks in this process. They are safe to repeat, so every worker does."""
     beat = Service(app, max_interval=1, scheduler_cls=Scheduler)
     Thread(target=beat.start, name="schedule", daemon=True).start()
+    Thread(target=_keep_sending_email, name="email", daemon=True).start()
+
+
+def _keep_sending_email() -> None:
+    """On a thread of its own, so that a silent mail server holds up no job. It needs no broker."""
+    while True:
+        try:
+            outbox.send_due()
+        except Exception:
+            logger.exception("The outbox cannot be read")
+        close_old_connections()
+        time.sleep(1)

@@ -11,6 +11,7 @@ SCHEDULE = {
     "apps.stewardship.tasks.keep_schedule": 15,
     "apps.benchmarks.tasks.discard_stale_setups": 600,
     "apps.accounts.tasks.clear_sessions": 3600,
+    "apps.accounts.tasks.forget_old_email": 3600,
     "apps.audit.tasks.stamp_checkpoints": 3600,
 }
 

@@ -47,6 +47,7 @@ WHO_GETS_IN = {
     **under("", "metrics setup/<key>/", NOBODY),  # each needs a secret of its own
     **under("account/", ". tokens/ data/ data/export/ data/erase/", SIGNED_IN),
     **under("account/", "tokens/<token>/revoke/", MEMBER),
+    **under("account/", "outbox/", OPERATOR),
     **under("account/operators/", ". <user>/remove/", OPERATOR),
     **under("teams/", ". join/<secret>/", SIGNED_IN),
     **under("teams/", "<team>/ <team>/leave/ members/<membership>/remove/", MEMBER),

@@ -11,7 +11,7 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
-from apps.accounts import mail
+from apps.accounts import outbox
 from emma.secret import derive
 
 
@@ -20,7 +20,7 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         site = {"name": "EMMA", "domain": urlsplit(settings.EMMA_URL).netloc}
         context = {"email": email, **context, "current_site": site}
         subject = render_to_string(f"{template_prefix}_subject.txt", context)
-        mail.send_text(email, subject, render_to_string(f"{template_prefix}_message.txt", context))
+        outbox.add(email, subject, render_to_string(f"{template_prefix}_message.txt", context))
 
     def get_reauthentication_methods(self, user: Any) -> list[dict[str, Any]]:
         """Require the second factor, if any, so a password alone cannot show recovery codes."""

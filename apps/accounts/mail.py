@@ -1,15 +1,13 @@
-"""Plain-text email, sent after the current transaction commits."""
+"""Plain-text email. It is sent only if the current transaction commits."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 from django.template import Context, Engine
-from kombu.exceptions import OperationalError
 
+from apps.accounts import outbox
 from apps.accounts.models import User
-from apps.accounts.tasks import deliver
 
 
 def send(recipients: Iterable[User | str], template: str, context: Mapping[str, Any]) -> None:
@@ -23,16 +21,4 @@ def send(recipients: Iterable[User | str], template: str, context: Mapping[str, 
     subject, _, body = text.strip().partition("\n")
     addresses = {each if isinstance(each, str) else each.email for each in recipients}
     for address in sorted(addresses - {""}):
-        send_text(address, subject, body)
-
-
-def send_text(address: str, subject: str, body: str) -> None:
-    message = (address, " ".join(subject.split()), body.strip() + "\n")
-
-    def enqueue() -> None:
-        try:
-            deliver.delay(*message)
-        except OperationalError:  # the broker is away, and no sweep would find this message
-            deliver(*message)
-
-    transaction.on_commit(enqueue, robust=True)
+        outbox.add(address, subject, body)

@@ -88,3 +88,17 @@ class ApiToken(models.Model):
     @property
     def expired(self) -> bool:
         return self.expires_at <= timezone.now()
+
+
+class OutgoingEmail(models.Model):
+    """An email that the mail server has not taken yet. It is deleted once it has."""
+
+    address = models.TextField()
+    encrypted = models.TextField()  # the subject and body; emptied when EMMA gives up
+    created_at = models.DateTimeField(default=timezone.now)
+    next_try_at = models.DateTimeField(default=timezone.now, null=True, db_index=True)
+    tries = models.PositiveIntegerField(default=0)
+    error = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return f"Email {self.pk}"

@@ -1,15 +1,21 @@
 from celery import shared_task
-from django.conf import settings
-from django.core.mail import send_mail
 from django.core.management import call_command
 
+from apps.accounts import outbox
 
-@shared_task(autoretry_for=(OSError,), retry_backoff=30, max_retries=6)
+
+@shared_task
 def deliver(address: str, subject: str, body: str) -> None:
-    send_mail(settings.EMAIL_SUBJECT_PREFIX + subject, body, None, [address])
+    """Version 0.1.0 queued email under this name, and Redis may still hold some at an upgrade."""
+    outbox.add(address, subject, body)
 
 
 @shared_task
 def clear_sessions() -> None:
     """Delete expired sessions. Django never does so itself, and each holds a sign-in name."""
     call_command("clearsessions")
+
+
+@shared_task
+def forget_old_email() -> None:
+    outbox.forget_old()

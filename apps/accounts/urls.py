@@ -8,6 +8,7 @@ urlpatterns = [
     path("account/tokens/<int:pk>/revoke/", views.revoke_token, name="revoke_token"),
     path("account/operators/", views.operators, name="operators"),
     path("account/operators/<uuid:uid>/remove/", views.dismiss_operator, name="dismiss_operator"),
+    path("account/outbox/", views.unsent_email, name="outbox"),
     path("setup/<key>/", views.first_operator, name="first_operator"),
     path("teams/", views.teams, name="teams"),
     path("teams/<uuid:uid>/", views.team_members, name="team_members"),

@@ -2,16 +2,18 @@ from uuid import UUID
 
 from allauth.account.forms import SignupForm
 from allauth.account.utils import perform_login
+from django.conf import settings
 from django.contrib import messages
+from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
-from apps.accounts import selectors, services
+from apps.accounts import outbox, selectors, services
 from apps.accounts.access import allow, anyone, is_operator, limit_email, signed_in, user_of
 from apps.accounts.forms import InvitationForm, OperatorForm, TeamForm, TokenForm, problems_to
-from apps.accounts.models import ApiToken, Invitation, Membership, Team
+from apps.accounts.models import ApiToken, Invitation, Membership, OutgoingEmail, Team
 from apps.accounts.rules import is_member, may_remove
 
 
@@ -121,6 +123,22 @@ def dismiss_operator(request: HttpRequest, uid: UUID) -> HttpResponse:
         user = get_object_or_404(selectors.operators(), uid=uid)
         services.set_operator(user, to=False, by=user_of(request))
     return redirect("operators")
+
+
+@allow(is_operator)
+def unsent_email(request: HttpRequest) -> HttpResponse:
+    if request.method == "POST":
+        outbox.try_again_now()
+        messages.success(request, "The email is being tried again. Reload to see the result.")
+        return redirect("outbox")
+    unsent = OutgoingEmail.objects.defer("encrypted").order_by("-pk")
+    context = {
+        "page": Paginator(unsent, 50).get_page(request.GET.get("page")),
+        "waiting": outbox.waiting().count(),
+        "sends_email": settings.EMMA_SENDS_EMAIL,
+        "days": outbox.RETRY_FOR.days,
+    }
+    return render(request, "accounts/outbox.html", context)
 
 
 @allow(anyone)

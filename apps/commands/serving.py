@@ -63,6 +63,8 @@ def _greet() -> None:
     click.echo(f"EMMA is starting at {settings.EMMA_URL} with its data in {settings.EMMA_HOME}")
     if link := setup_link():
         click.echo(f"Become the first operator with this link, which works once:\n\n  {link}\n")
+    if not settings.EMMA_SENDS_EMAIL:
+        click.echo("EMAIL_URL is not set, so no email goes out, and nobody can reset a password.")
     if settings.REDIS_URL:
         click.echo("REDIS_URL is set, so scoring needs `emma worker` running too.")
     click.echo("Press Ctrl-C to stop.")

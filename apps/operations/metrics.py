@@ -15,6 +15,7 @@ from django.views.decorators.http import require_safe
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
+from apps.accounts import outbox
 from apps.accounts.access import allow, anyone
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Stage
 from apps.submissions.models import Attempt, Failure, Job, Status
@@ -41,6 +42,7 @@ class _Database:
         yield from _attempts(now)
         yield from _jobs(now)
         yield from _custody(now)
+        yield from _email(now)
 
 
 def _label(path: str) -> Case:
@@ -101,6 +103,14 @@ def _custody(now: datetime) -> Iterator[Metric]:
     for label, seen in live.order_by().values_list(_label("benchmark__")).annotate(seen=heard):
         silences.add_metric([label], _age(seen, now))
     yield silences
+
+
+def _email(now: datetime) -> Iterator[Metric]:
+    found = outbox.waiting().aggregate(count=Count("pk"), oldest=Min("created_at"))
+    yield GaugeMetricFamily("emma_emails_waiting", "Emails not yet sent.", found["count"])
+    yield GaugeMetricFamily(
+        "emma_oldest_email_seconds", "The age of the oldest of them.", _age(found["oldest"], now)
+    )
 
 
 def _age(since: datetime | None, now: datetime) -> float:

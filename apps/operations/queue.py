@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from apps.accounts import outbox
 from apps.accounts.access import allow
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import operates
@@ -37,6 +38,7 @@ def queue(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "waiting": pending.aggregate(count=Count("pk"), since=Min("created_at")),
         "job_count": jobs.count(),
         "steward_reason": waiting_reason(active_release(benchmark)),
+        "email_is_late": outbox.is_held_up(),
         "unattended": _unattended(now),
         "page": Paginator(rows, _PAGE_SIZE).get_page(request.GET.get("page")),
         "jobs": others[:_PAGE_SIZE],

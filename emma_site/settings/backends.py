@@ -1,13 +1,15 @@
 """The database, cache, queue and storage: local by default, or those the environment names."""
 
 import ssl
+from os import getenv
 from typing import Any
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.crypto import salted_hmac
+from environ import Env
 
-from emma_site.settings.core import EMMA_HOME, EMMA_URL, env
+from emma_site.settings.core import EMMA_HOME, EMMA_URL
 
 _SQLITE_PRAGMAS = [
     "journal_mode=WAL",
@@ -29,11 +31,11 @@ _POSTGRESQL_OPTIONS = {
 
 
 def _database() -> dict[str, Any]:
-    url = env.str("DATABASE_URL", "")
+    url = getenv("DATABASE_URL", "")
     sqlite = "django.db.backends.sqlite3"
     database: dict[str, Any] = {"ENGINE": sqlite, "NAME": str(EMMA_HOME / "emma.sqlite3")}
     if url:
-        database = env.db_url_config(url)
+        database = Env.db_url_config(url)
     if database["ENGINE"] == sqlite:
         # A deferred transaction that reads and then writes fails at once when it loses a race.
         database["OPTIONS"] = {
@@ -48,7 +50,7 @@ def _database() -> dict[str, Any]:
 
 DATABASES = {"default": _database()}
 
-REDIS_URL = env.str("REDIS_URL", "")
+REDIS_URL = getenv("REDIS_URL", "")
 if REDIS_URL and not REDIS_URL.startswith(("redis://", "rediss://")):
     raise ImproperlyConfigured("REDIS_URL must start with redis:// or rediss://.")
 REDIS_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 2}
@@ -80,8 +82,7 @@ CACHES = {
 RATELIMIT_USE_CACHE = "rates"
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-# Email that a killed worker had fetched comes back after this. It must exceed a retry's 600 s wait.
-_to_redis = REDIS_TIMEOUTS | {"max_retries": 0, "visibility_timeout": 900}
+_to_redis = REDIS_TIMEOUTS | {"max_retries": 0}
 CELERY_BROKER_TRANSPORT_OPTIONS = _to_redis if REDIS_URL else {"polling_interval": 0.005}
 if REDIS_URL.startswith("rediss://"):  # left to itself, kombu accepts any certificate
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
@@ -99,12 +100,12 @@ _in_folder = {
     "BACKEND": "emma_site.storage.PrivateFolder",
     "OPTIONS": {"location": EMMA_HOME / "files"},
 }
-_bucket = env.str("EMMA_S3_BUCKET", "")
+_bucket = getenv("EMMA_S3_BUCKET", "")
 _in_bucket = {
     "BACKEND": "emma_site.bucket.Bucket",
     "OPTIONS": {
         "bucket_name": _bucket,
-        "endpoint_url": env.str("EMMA_S3_ENDPOINT_URL", "") or None,
+        "endpoint_url": getenv("EMMA_S3_ENDPOINT_URL", "") or None,
     },
 }
 STORAGES = {
@@ -112,8 +113,14 @@ STORAGES = {
     "staticfiles": {"BACKEND": "emma_site.storage.HashedAssets"},
 }
 
-EMAIL_URL = env.str("EMAIL_URL", "")
-globals().update(env.email_url_config(EMAIL_URL or "consolemail://"))
+EMAIL_URL = getenv("EMAIL_URL", "")
+globals().update(Env.email_url_config(EMAIL_URL or "consolemail://"))
+# Email holds links that reset passwords, so it is printed only for a site on this machine alone.
+EMMA_SENDS_EMAIL = bool(EMAIL_URL) or urlsplit(EMMA_URL).hostname in {
+    "127.0.0.1",
+    "localhost",
+    "::1",
+}
 EMAIL_TIMEOUT = 20
 EMAIL_SUBJECT_PREFIX = "[EMMA] "
-DEFAULT_FROM_EMAIL = env.str("EMAIL_FROM", "") or f"emma@{urlsplit(EMMA_URL).hostname}"
+DEFAULT_FROM_EMAIL = getenv("EMAIL_FROM", "") or f"emma@{urlsplit(EMMA_URL).hostname}"

@@ -51,7 +51,7 @@ def test_the_site_and_its_worker_outlast_redis(installation, eventually):
     redis.kill()
     redis.wait()
     assert installation.sign_up("during").status_code == 302
-    assert "To: during@example.org" in server.output()
+    eventually(lambda: "To: during@example.org" in worker.output())
     assert installation.web.get("/readyz").json() == {"database": True, "redis": False}
     with closing(sqlite3.connect(installation.home / "emma.sqlite3")) as database:
         assert database.execute("SELECT * FROM emma_cache").fetchall()  # the sign-ups, counted

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Lower
 
-from apps.accounts.models import Invitation, Membership, Team, User
+from apps.accounts.models import Invitation, Membership, OutgoingEmail, Team, User
 from apps.accounts.selectors import operators
 from apps.audit import services as audit
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Stage
@@ -63,6 +63,9 @@ def erase(user: User, *, anonymise_teams: bool = False) -> None:
     proven = EmailAddress.objects.filter(user=user, verified=True).values(lowered=Lower("email"))
     for invitations in (Invitation.objects, Invite.objects):
         invitations.alias(to=Lower("email")).filter(to__in=proven).delete()
+    own = EmailAddress.objects.filter(user=user).values(lowered=Lower("email"))
+    unsent = OutgoingEmail.objects.alias(to=Lower("address"))
+    unsent.filter(Q(to__in=own) | Q(to=user.email.lower())).delete()
     _end_sessions(user)
     for log in logs:
         revise(log)

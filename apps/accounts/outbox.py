@@ -1,0 +1,125 @@
+"""Email waits in the database until the mail server takes it, so that an outage loses none."""
+
+import logging
+from base64 import urlsafe_b64encode
+from datetime import timedelta
+from smtplib import (
+    SMTPDataError,
+    SMTPNotSupportedError,
+    SMTPRecipientsRefused,
+    SMTPResponseException,
+)
+
+from celery import current_app
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.core.mail import send_mail
+from django.db import transaction
+from django.db.models import F, QuerySet
+from django.utils import timezone
+
+from apps.accounts.models import OutgoingEmail
+from emma.secret import derive
+
+RETRY_FOR = timedelta(days=3)  # as long as a link to reset a password works
+LISTED_FOR = timedelta(days=30)
+LONGEST_WAIT = timedelta(minutes=30)
+# After this, an email that a killed process was sending is sent again.
+LEASE = timedelta(minutes=3)
+_ABOUT_ONE_EMAIL = (SMTPRecipientsRefused, SMTPDataError, SMTPNotSupportedError)
+
+logger = logging.getLogger(__name__)
+
+
+def add(address: str, subject: str, body: str) -> None:
+    """Store an email, in the caller's transaction. It is encrypted, since its links are secrets."""
+    text = f"{' '.join(subject.split())}\n{body.strip()}\n"
+    OutgoingEmail.objects.create(
+        address=address, encrypted=cipher().encrypt(text.encode()).decode()
+    )
+    if current_app.conf.task_always_eager:
+        transaction.on_commit(_send_from_command, robust=True)
+
+
+def _send_from_command() -> None:
+    """A command has no thread for email. It leaves a failing mail server to the site's."""
+    if not is_held_up():
+        send_due()
+
+
+def cipher() -> Fernet:
+    return Fernet(urlsafe_b64encode(derive(settings.EMMA_VAULT_KEY, "outbox")))
+
+
+def waiting() -> QuerySet[OutgoingEmail]:
+    return OutgoingEmail.objects.filter(next_try_at__isnull=False)
+
+
+def is_held_up() -> bool:
+    return waiting().exclude(error="").exists()
+
+
+def try_again_now() -> None:
+    waiting().exclude(error="").update(next_try_at=timezone.now())
+
+
+def forget_old() -> None:
+    OutgoingEmail.objects.filter(created_at__lt=timezone.now() - LISTED_FOR).delete()
+
+
+def send_due() -> None:
+    """Send each email whose time has come. Several processes may do this at once."""
+    while email := _claim():
+        if not settings.EMMA_SENDS_EMAIL:
+            _put_off(email, "No mail server is set.")
+            continue
+        try:
+            subject, _, body = cipher().decrypt(email.encrypted).decode().partition("\n")
+            send_mail(settings.EMAIL_SUBJECT_PREFIX + subject, body, None, [email.address])
+        except Exception as error:
+            _put_off(email, _describe(error))
+            # When the server is at fault, each of the others would wait as long for nothing.
+            if isinstance(error, OSError) and not isinstance(error, _ABOUT_ONE_EMAIL):
+                while other := _claim():
+                    _put_off(other, _describe(error))
+        else:
+            email.delete()
+
+
+def _claim() -> OutgoingEmail | None:
+    """New email goes first. A conditional UPDATE keeps other processes from what is taken."""
+    now = timezone.now()
+    due = OutgoingEmail.objects.filter(next_try_at__lte=now)
+    while email := due.order_by("tries", "pk").first():
+        if due.filter(pk=email.pk).update(next_try_at=now + LEASE, tries=F("tries") + 1):
+            email.tries += 1
+            return email
+    return None
+
+
+def _put_off(email: OutgoingEmail, error: str) -> None:
+    """Even a refusal is tried again: it often comes from a setting that the host then corrects."""
+    now, row = timezone.now(), OutgoingEmail.objects.filter(pk=email.pk)
+    if now - email.created_at > RETRY_FOR:
+        logger.error("%s was given up on. %s", email, error)
+        row.update(error=error, next_try_at=None, encrypted="")
+        return
+    if error != email.error:
+        logger.warning("%s waits in the outbox. %s", email, error)
+    wait = min(timedelta(seconds=5 * 2 ** min(email.tries, 10)), LONGEST_WAIT)
+    row.update(error=error, next_try_at=now + wait)
+
+
+def _describe(error: Exception) -> str:
+    """Leave out the mail server's own words, which may quote a link from the email."""
+    match error:
+        case SMTPRecipientsRefused():
+            code, _ = next(iter(error.recipients.values()))
+            return f"The mail server refused the address, with code {code}."
+        case SMTPResponseException():
+            return f"The mail server refused, with code {error.smtp_code} ({type(error).__name__})."
+        case OSError():
+            return f"The mail server could not be used: {error}."
+        case InvalidToken():
+            return "It was encrypted with another vault key."
+    return f"It could not be sent ({type(error).__name__})."
