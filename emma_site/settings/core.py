@@ -1,19 +1,19 @@
 """The site's apps, middleware and templates."""
 
+from os import getenv
 from pathlib import Path
 
 import django_stubs_ext
-import environ
 
 from emma.home import home, last_address
 
 django_stubs_ext.monkeypatch()  # lets annotations such as ModelForm[Team] run
-env = environ.Env()
 
+# django-environ only parses URLs here: it reads a value that starts with $ as another variable.
 EMMA_HOME = home()
 EMMA_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
-EMMA_URL = (env.str("EMMA_URL", "") or last_address() or "http://127.0.0.1:8000").rstrip("/")
-EMMA_TIMESTAMP_URL = env.str("EMMA_TIMESTAMP_URL", "")
+EMMA_URL = (getenv("EMMA_URL", "") or last_address() or "http://127.0.0.1:8000").rstrip("/")
+EMMA_TIMESTAMP_URL = getenv("EMMA_TIMESTAMP_URL", "")
 
 # Holds templates/, static/ and fixtures/: the package in a wheel, the root in a checkout.
 _package = Path(__file__).resolve().parents[1]
@@ -95,7 +95,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {"json": {"()": "emma_site.logs.JsonFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": env.str("EMMA_LOG_LEVEL", "WARNING").upper()},
+    "root": {"handlers": ["stderr"], "level": getenv("EMMA_LOG_LEVEL", "WARNING").upper()},
     "loggers": {
         "django": {"handlers": [], "level": "NOTSET"},  # drops Django's mail to admins
         # Below these levels they print each task's arguments and each request's content.

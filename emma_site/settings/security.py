@@ -1,17 +1,18 @@
 """Keys, transport and signing in."""
 
 import re
+from os import getenv
 from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
 from emma.home import stored_key
 from emma_site.settings.backends import EMAIL_URL
-from emma_site.settings.core import EMMA_URL, INSTALLED_APPS, env
+from emma_site.settings.core import EMMA_URL, INSTALLED_APPS
 
 
 def _key(variable: str, file: str) -> bytes:
-    text = env.str(variable, "") or stored_key(file)
+    text = getenv(variable, "") or stored_key(file)
     if not re.fullmatch("[0-9a-fA-F]{64}", text):
         raise ImproperlyConfigured(
             f"{variable} must be 32 bytes in hex, as `openssl rand -hex 32` prints."
@@ -19,7 +20,27 @@ def _key(variable: str, file: str) -> bytes:
     return bytes.fromhex(text)
 
 
-SECRET_KEY = env.str("SECRET_KEY", "") or stored_key("secret")
+def _required(variable: str) -> str:
+    if not (text := getenv(variable)):
+        raise ImproperlyConfigured(f"Set {variable}.")
+    return text
+
+
+def _number(variable: str, default: int) -> int:
+    text = getenv(variable, "").strip() or str(default)
+    if not text.isdecimal():
+        raise ImproperlyConfigured(f"{variable} must be a whole number.")
+    return int(text)
+
+
+def _switch(variable: str) -> bool:
+    text = getenv(variable, "").strip().lower() or "false"
+    if text not in {"true", "false", "1", "0"}:
+        raise ImproperlyConfigured(f"{variable} must be true or false.")
+    return text in {"true", "1"}
+
+
+SECRET_KEY = getenv("SECRET_KEY", "") or stored_key("secret")
 EMMA_LOG_KEY = _key("EMMA_LOG_KEY", "log")
 EMMA_VAULT_KEY = _key("EMMA_VAULT_KEY", "vault")
 
@@ -33,19 +54,33 @@ ALLOWED_HOSTS = [_host, "127.0.0.1", "localhost", "[::1]"]
 CSRF_TRUSTED_ORIGINS = [EMMA_URL]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = _https
 SECURE_REDIRECT_EXEMPT = ["^healthz$", "^readyz$"]
-SECURE_HSTS_SECONDS = env.int("EMMA_HSTS_SECONDS", 365 * 86400) if _https else 0
-SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = _https
+SECURE_HSTS_SECONDS = _number("EMMA_HSTS_SECONDS", 365 * 86400) if _https else 0
+# These bind other sites under the same name, and are slow to undo. So the host chooses.
+SECURE_HSTS_INCLUDE_SUBDOMAINS = _switch("EMMA_HSTS_SUBDOMAINS")
+SECURE_HSTS_PRELOAD = _switch("EMMA_HSTS_PRELOAD")
+SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+if SECURE_HSTS_PRELOAD and not SECURE_HSTS_INCLUDE_SUBDOMAINS:
+    raise ImproperlyConfigured("Browsers take EMMA_HSTS_PRELOAD only with EMMA_HSTS_SUBDOMAINS.")
 
 # EMMA does not speak TLS itself, so an https address means at least one proxy.
-EMMA_PROXY_COUNT = env.int("EMMA_PROXY_COUNT", int(_https))
+EMMA_PROXY_COUNT = _number("EMMA_PROXY_COUNT", int(_https))
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if EMMA_PROXY_COUNT else None
 
-EMMA_MAX_REQUEST_MB = env.int("EMMA_MAX_REQUEST_MB", 502)  # the largest file, and its form
-EMMA_WRITE_RATE = env.str("EMMA_WRITE_RATE", "1200/m")
+EMMA_MAX_REQUEST_MB = _number("EMMA_MAX_REQUEST_MB", 502)  # the largest file, and its form
+EMMA_TRANSFER_LIMITS = {
+    "request_bytes": 10**6 * EMMA_MAX_REQUEST_MB,
+    "disk_bytes": 10**6 * _number("EMMA_TRANSFER_DISK_MB", 4 * EMMA_MAX_REQUEST_MB),
+    "silence": _number("EMMA_TRANSFER_TIMEOUT", 60),
+}
+if not all(EMMA_TRANSFER_LIMITS.values()):
+    raise ImproperlyConfigured(
+        "EMMA_MAX_REQUEST_MB, EMMA_TRANSFER_DISK_MB and EMMA_TRANSFER_TIMEOUT cannot be 0."
+    )
+EMMA_WRITE_RATE = getenv("EMMA_WRITE_RATE", "1200/m")
 if not re.fullmatch(r"\d+/([1-9]\d*)?[smhd]", EMMA_WRITE_RATE):  # "9/week" would mean 9 a second
     raise ImproperlyConfigured("EMMA_WRITE_RATE must look like 1200/m, with s, m, h or d.")
 RATELIMIT_FAIL_OPEN = True  # a counter that the cache has dropped must not refuse an upload
-EMMA_METRICS_TOKEN = env.str("EMMA_METRICS_TOKEN", "")  # without it there is no /metrics
+EMMA_METRICS_TOKEN = getenv("EMMA_METRICS_TOKEN", "")  # without it there is no /metrics
 
 _policy = {
     "default-src": ["'none'"],
@@ -80,13 +115,13 @@ MFA_TOTP_ISSUER = "EMMA"
 MFA_TOTP_TOLERANCE = 1
 MFA_ALLOW_UNVERIFIED_EMAIL = not EMAIL_URL  # with no mail server, nobody can verify an address
 
-if _issuer := env.str("EMMA_OIDC_URL", ""):
+if _issuer := getenv("EMMA_OIDC_URL", ""):
     INSTALLED_APPS.append("allauth.socialaccount.providers.openid_connect")
     _provider = {
         "provider_id": "sso",
-        "name": env.str("EMMA_OIDC_NAME", "Single sign-on"),
-        "client_id": env.str("EMMA_OIDC_CLIENT_ID"),
-        "secret": env.str("EMMA_OIDC_CLIENT_SECRET"),
+        "name": getenv("EMMA_OIDC_NAME", "Single sign-on"),
+        "client_id": _required("EMMA_OIDC_CLIENT_ID"),
+        "secret": _required("EMMA_OIDC_CLIENT_SECRET"),
         "settings": {"server_url": _issuer},
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"OAUTH_PKCE_ENABLED": True, "APPS": [_provider]}}
