@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 from redis import Redis, RedisError
+from requests import RequestException
 
 from apps.accounts.access import allow, anyone
 from apps.scoring.outages import is_outage
@@ -18,6 +19,10 @@ logger = logging.getLogger(__name__)
 _OUTAGE = (
     "The server cannot use its database or its storage just now. Try again in a moment. "
     "Sending the same predictions again never spends a second attempt."
+)
+_NO_PROVIDER = (
+    "The single sign-on provider does not answer as it should. Try again in a moment, or sign in "
+    "with a password. If this lasts, ask whoever runs this site to check EMMA_OIDC_URL."
 )
 
 
@@ -69,10 +74,17 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 def server_error(request: HttpRequest) -> HttpResponse:
     """Answer an unhandled exception with 503 if it is an outage, and otherwise with 500."""
     if is_outage(sys.exception()):
-        response = error(request, 503, "unavailable", _OUTAGE)
-        response["Retry-After"] = 5
-        return response
+        return unavailable(request, _OUTAGE)
+    # allauth lets these through when it cannot read the provider's configuration.
+    if isinstance(sys.exception(), RequestException) and request.path.startswith("/accounts/oidc/"):
+        return unavailable(request, _NO_PROVIDER)
     return error(request, 500, "server", "The server failed. Try again in a moment.")
+
+
+def unavailable(request: HttpRequest, detail: str) -> HttpResponse:
+    response = error(request, 503, "unavailable", detail)
+    response["Retry-After"] = 5
+    return response
 
 
 def error(request: HttpRequest, status: int, reason: str, detail: str) -> HttpResponse:
