@@ -6,7 +6,8 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, HttpResponsePermanentRedirect
 from django.middleware.common import CommonMiddleware
 
-from emma_site.views import error, not_found
+from emma_site.transfers import CUT_SHORT, NO_ROOM
+from emma_site.views import error, not_found, unavailable
 
 Handler = Callable[[HttpRequest], HttpResponseBase]
 
@@ -22,11 +23,15 @@ class AppendSlash(CommonMiddleware):
 
 
 def check_request(handle: Handler) -> Handler:
-    """Refuse oversized or malformed requests unread, and find the client's address."""
+    """Refuse incomplete, oversized or malformed requests unread, and find the client's address."""
     proxies, most_mb = settings.EMMA_PROXY_COUNT, settings.EMMA_MAX_REQUEST_MB
 
     def checked(request: HttpRequest) -> HttpResponseBase:
         meta = request.META
+        if meta.get(CUT_SHORT) == 408:
+            return error(request, 408, "too_slow", "The upload stalled. Send it again.")
+        if CUT_SHORT in meta:
+            return unavailable(request, NO_ROOM)
         length = str(meta.get("CONTENT_LENGTH", ""))
         if length.isdecimal() and int(length) > most_mb * 10**6:
             return error(request, 413, "too_large", f"An upload may be at most {most_mb} MB.")

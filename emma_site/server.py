@@ -2,19 +2,29 @@
 
 import multiprocessing
 import os
+import pkgutil
+import resource
 import socket
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack, suppress
+from functools import cache, partial
+from pathlib import Path
 from threading import Thread
 from typing import Any
 
 from django.conf import settings
 from granian import Granian
 from granian.constants import HTTPModes, Interfaces
+from granian.http import HTTP1Settings
 from granian.log import LogLevels
 
 from emma.errors import BadInput
+from emma_site.transfers import BLOCK_BYTES, Buffered, Limits, Message, Receive, Send
 
-# A thread waits out a slow upload or the database's lock, so there are more threads than cores.
-THREADS = 16
+# Requests that a process has in hand at once. Nearly all of them only wait for their client.
+MOST_REQUESTS = 2000
+HEADER_SECONDS = 30
 
 
 def check_free(host: str, port: int) -> None:
@@ -30,22 +40,62 @@ def check_free(host: str, port: int) -> None:
 
 
 def serve(host: str, port: int, processes: int, loader: str = "emma_site.server:load") -> None:
+    """`loader` names a function that each process calls to get the WSGI application."""
+    _allow_open_files(4 * MOST_REQUESTS)
+    limits = getattr(settings, "EMMA_TRANSFER_LIMITS", {})
     Granian(
         loader,
-        factory=True,
         address=host,
         port=port,
-        interface=Interfaces.WSGI,
+        interface=Interfaces.ASGINL,
         http=HTTPModes.http1,
+        http1_settings=HTTP1Settings(
+            header_read_timeout=1000 * HEADER_SECONDS, max_buffer_size=BLOCK_BYTES
+        ),
         websockets=False,
         workers=processes,
-        blocking_threads=THREADS,
-        blocking_threads_idle_timeout=600,  # each thread keeps a connection to the database
+        backpressure=MOST_REQUESTS,
         respawn_failed_workers=True,
         workers_kill_timeout=10,
         log_level=LogLevels.error,
         log_dictconfig=settings.LOGGING | {"loggers": {}},
-    ).serve()
+    ).serve(target_loader=partial(_application, Limits(**limits), port))
+
+
+def _application(limits: Limits, port: int, loader: str) -> Callable[..., Awaitable[None]]:
+    site = Buffered(pkgutil.resolve_name(loader)(), limits)
+    set_up_sockets = cache(partial(_time_out_unread_sockets, port, limits.silence))
+
+    async def application(scope: Message, receive: Receive, send: Send) -> None:
+        set_up_sockets()  # not sooner, since granian listens only once the site has loaded
+        await site(scope, receive, send)
+
+    return application
+
+
+def _time_out_unread_sockets(port: int, seconds: float) -> None:
+    """Have Linux close a connection that is not read, and queue little for one that is slow.
+
+    granian has no such setting and does not hand out its listening socket, whose options each new
+    connection inherits. So the socket is found among this process's open files.
+    """
+    if sys.platform != "linux":
+        return
+    for entry in Path("/proc/self/fd").iterdir():
+        with suppress(OSError), ExitStack() as borrowed:  # most are not sockets
+            each = socket.socket(fileno=int(entry.name))
+            borrowed.callback(each.detach)
+            if each.family in (socket.AF_INET, socket.AF_INET6) and each.getsockname()[1] == port:
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(1000 * seconds))
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NOTSENT_LOWAT, BLOCK_BYTES)
+
+
+def _allow_open_files(wanted: int) -> None:
+    """Each transfer has a socket and may have a file. The usual limit is 1,024, or 256 on macOS."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < wanted:
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
 def load() -> Any:

@@ -6,6 +6,7 @@ getter the rule gets None, and the view is called as `view(request, **url_kwargs
 """
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import wraps
 from typing import Any, TypeAlias, TypeVar
 
@@ -48,6 +49,11 @@ def is_operator(user: Visitor, obj: object = None) -> bool:
 def require(rule: Callable[[Visitor, T], bool], user: Visitor, obj: T) -> None:
     if not rule(user, obj):
         raise PermissionDenied
+
+
+def received_at(request: HttpRequest) -> datetime | None:
+    """Return when the request's last byte came, if the web server noted it, as `emma up` does."""
+    return request.META.get("emma.received_at")
 
 
 def user_of(request: HttpRequest) -> User:

@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from apps.accounts.access import allow_api, signed_in, user_of
+from apps.accounts.access import allow_api, received_at, signed_in, user_of
 from apps.accounts.models import fold
 from apps.accounts.rest import PAGING, Pages, paged
 from apps.audit import selectors as audit
@@ -78,7 +78,8 @@ def submissions(request: Request, benchmark: Benchmark) -> Response:
         (release, side), pages = _whose(request, benchmark), Pages()
         page = pages.paginate_queryset(history(release, side.entrant), request)
         return pages.get_paginated_response(described(page or []))
-    outcome = services.send(user_of(request), benchmark, _file(request), request.POST)
+    user, file = user_of(request), _file(request)
+    outcome = services.send(user, benchmark, file, request.POST, received_at(request))
     if isinstance(outcome, Refusal):
         return refused(outcome)
     body = described([outcome.attempt])[0] | {"read_as": outcome.read_as}

@@ -53,13 +53,19 @@ class ScoringServer:
         return closed or self._validator.schema(file, fields)
 
     def submit(
-        self, entrant: Entrant | None, file: bytes, fields: Mapping[str, Any], sender: User | None
+        self,
+        entrant: Entrant | None,
+        file: bytes,
+        fields: Mapping[str, Any],
+        sender: User | None,
+        received_at: datetime | None = None,
     ) -> Accepted | Refusal:
-        """Take an upload whose last byte has just arrived. With no `entrant`, it is the sender's.
+        """Take an upload. With no `entrant`, it is the sender's.
 
-        It is in time if this moment is, however long the file then takes to read.
+        It is in time if its last byte was, however long the file then takes to read. That byte
+        came at `received_at`, which by default is now.
         """
-        release, received_at = self._release, timezone.now()
+        release, received_at = self._release, received_at or timezone.now()
         closed = rules.refuse_if_closed(release.state, received_at)
         if closed and not release.opened_at:
             return self._refuse_unread(entrant, fields, closed, sender)

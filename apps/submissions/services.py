@@ -1,6 +1,7 @@
 """What a team does: send an attempt, and put it on the board or pick it as the final entry."""
 
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any
 
 from django.core.exceptions import PermissionDenied
@@ -22,10 +23,14 @@ from emma.ledger.events.attempts import FinalChosen, PromotionRequested
 
 
 def send(
-    user: User, benchmark: Benchmark, file: bytes, fields: Mapping[str, Any]
+    user: User,
+    benchmark: Benchmark,
+    file: bytes,
+    fields: Mapping[str, Any],
+    received_at: datetime | None = None,
 ) -> Accepted | Refusal:
     """Upload a file for the user's team, to the benchmark's current release."""
-    return ScoringServer(current_release(benchmark)).submit(None, file, fields, user)
+    return ScoringServer(current_release(benchmark)).submit(None, file, fields, user, received_at)
 
 
 def promote(attempt: Attempt, by: User | None) -> Refusal | None:

@@ -12,7 +12,7 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 
-from apps.accounts.access import allow, user_of
+from apps.accounts.access import allow, received_at, user_of
 from apps.accounts.models import User
 from apps.benchmarks.models import Benchmark, Entrant, Provenance, Release, Role
 from apps.benchmarks.rules import may_compete, role_ever_held
@@ -89,7 +89,7 @@ def _act(request: HttpRequest, user: User, release: Release) -> Accepted | Answe
         outcome = (
             ScoringServer(release).check(file, request.POST)
             if checking
-            else services.send(user, release.benchmark, file, request.POST)
+            else services.send(user, release.benchmark, file, request.POST, received_at(request))
         )
     except (BadInput, PermissionDenied) as error:
         return Answer(title, (str(error),))
