@@ -101,6 +101,7 @@ class Holdout:
         metric: str = "accuracy",
         policy: Policy = _SERVERS_POLICY,
         *,
+        answer: str | None = None,
         groups: Any = None,
         classes: Sequence[object] | None = None,
         split: SplitPlan | tuple[float, float, float] = _THREE_PARTS,
@@ -113,7 +114,7 @@ class Holdout:
         split = split if isinstance(split, SplitPlan) else SplitPlan(*split)
         if split.by_time:
             raise BadInput("A Holdout has no time column, so it cannot be split by time.")
-        spec, held = from_arrays(labels, metric, classes, groups, options)
+        spec, held = from_arrays(labels, metric, classes, groups, options, answer)
         secret = new_secret() if seed is None else derive(str(seed).encode(), "holdout")
         parts = draw_split(spec, held, split, secret)
         self._terms = Terms(spec, split, policy.ranking_looks)

@@ -58,6 +58,9 @@ class Task(Value, frozen=True):
     options: tuple[tuple[str, str], ...] = ()
     # Tells a plug-in metric's code from any other. Empty for a built-in metric.
     metric_identity: str = ""
+    # The libraries that define the metric, as `name==version`, and their score for its example.
+    libraries: tuple[str, ...] = ()
+    example_score: str = ""
 
     def option(self, name: str) -> str | None:
         return dict(self.options).get(name)

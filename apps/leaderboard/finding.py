@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from apps.accounts.models import fold
 from apps.leaderboard.standings import Board, Standing, cell_of, read_figure
-from emma.metrics import get_metric
+from emma.metrics import metric_of
 
 
 class _Order(NamedTuple):
@@ -67,7 +67,7 @@ def _plain(name: str) -> str:
 def cell_signs(board: Board) -> dict[str, int]:
     """For each breakdown column's `sort` name: -1 where higher is better, else 1."""
     tasks = board.release.terms.spec.tasks if board.columns else ()
-    higher = {task.name: get_metric(task.metric).higher_is_better for task in tasks}
+    higher = {task.name: metric_of(task).higher_is_better for task in tasks}
     return {f"part{i}": -1 if higher[task] else 1 for i, (task, _) in enumerate(board.columns, 1)}
 
 

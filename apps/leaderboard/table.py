@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from apps.benchmarks.templatetags.figures import ABSENT, MOST_DECIMALS, digits, signed
 from apps.leaderboard.finding import cell_signs, find
 from apps.leaderboard.standings import Board, Standing, cell_of
-from emma.metrics import get_metric
+from emma.metrics import metric_of
 from emma.stats.figures import Figure
 
 PAGE_SIZE = 25
@@ -93,7 +93,7 @@ def _heading(query: QueryDict, name: str, sign: int, label: str) -> ColumnHeadin
 def _cell_headings(board: Board, query: QueryDict) -> dict[str, list[ColumnHeading]]:
     """Each task's environments, under the task's name and metric."""
     tasks = board.release.terms.spec.tasks
-    titles = {task.name: get_metric(task.metric).title for task in tasks}
+    titles = {task.name: metric_of(task).title for task in tasks}
     headings: dict[str, list[ColumnHeading]] = {}
     for (name, sign), (task, place) in zip(cell_signs(board).items(), board.columns, strict=True):
         group = f"{task}: {titles[task]}" if len(tasks) > 1 else titles[task]

@@ -24,7 +24,8 @@ from emma.answers.classes import ClassAnswers
 from emma.answers.numbers import NumberAnswers
 from emma.answers.probabilities import ProbabilityAnswers
 from emma.errors import BadInput
-from emma.metrics import METRICS, get_metric, with_identity
+from emma.metrics import METRICS, get_metric, metric_names, with_identity
+from emma.metrics.base import Metric
 from emma.problems import Report
 from emma.spec import MAX_CLASSES, Option, Task
 
@@ -49,9 +50,20 @@ def all_options() -> list[Option]:
     return list({option.name: option for option in options}.values())
 
 
-def options_of(metric: str) -> dict[str, Option]:
+def metric_for(name: str, answer: str | None = None) -> Metric:
+    """The metric of this name for that type of answer, or for its usual type if none is given."""
+    found = get_metric(name, answer)
+    if answer is not None and found.kind != answer:
+        fitting = [each for each in metric_names() if get_metric(each, answer).kind == answer]
+        raise BadInput(
+            f"`{name}` does not score {type_named(answer).title}. "
+            f"Choose from: {', '.join(fitting)}."
+        )
+    return found
+
+
+def options_of(found: Metric) -> dict[str, Option]:
     """The options of a task that has this metric, by name."""
-    found = get_metric(metric)
     return {option.name: option for option in (*type_named(found.kind).options, *found.options)}
 
 
@@ -61,9 +73,10 @@ def draft_task(
     classes: Iterable[str] = (),
     weight: float = 1.0,
     options: Iterable[tuple[str, str]] = (),
+    answer: str | None = None,
 ) -> Task:
     """A task as it was asked for, before any label is read. `declare_task` completes it."""
-    found, classes = get_metric(metric), tuple(each.strip() for each in classes)
+    found, classes = metric_for(metric, answer), tuple(each.strip() for each in classes)
     kind = type_named(found.kind)
     if not (math.isfinite(weight) and weight > 0):
         raise BadInput(f"A task's weight must be above zero, not {weight}.")
@@ -75,7 +88,7 @@ def draft_task(
     task = Task(name, found.kind, found.name, classes, weight)
     defaults = {option.name: next(iter(option.choices)) for option in found.options}
     for key, value in (defaults | dict(options)).items():
-        if not (option := options_of(metric).get(key)):
+        if not (option := options_of(found).get(key)):
             raise BadInput(f"`{key}` does not apply to {metric}.")
         if value not in option.choices:
             raise BadInput(f"`{key}` must be one of {', '.join(option.choices)}, not {value!r}.")

@@ -7,12 +7,16 @@ from typing import Any
 
 import click
 
-from emma.answers import all_options, options_of, type_named
+from emma.answers import TYPES, all_options, metric_for, options_of, type_named
 from emma.formats.plan import LabelPlan, TaskPlan
-from emma.metrics import get_metric
 
 _OPTIONS = [
     click.option("--metric", metavar="NAME", help="Such as accuracy, roc_auc, log_loss or rmse."),
+    click.option(
+        "--answer",
+        type=click.Choice([kind.name for kind in TYPES]),
+        help="What an answer looks like, where the metric leaves it open.",
+    ),
     click.option("--classes", metavar="A,B", help="The accepted classes; the positive one last."),
     click.option(
         "--open-answers", is_flag=True, help="Accept any answer; an unknown one is wrong."
@@ -52,6 +56,7 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
     def with_plan(
         *arguments: Any,
         metric: str | None,
+        answer: str | None,
         classes: str | None,
         open_answers: bool,
         group: str | None,
@@ -63,14 +68,14 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
     ) -> Any:
         given = (metric, classes, open_answers, group, environment, id_column, label_column, tasks)
         options = tuple((o.name, value) for o in all_options() if (value := others.pop(o.name)))
-        if optional and not any(given) and not options:
+        if optional and not any((*given, answer, options)):
             return command(*arguments, plan=None, **others)
         declared = tuple(next(csv.reader([" ".join(classes.splitlines())]))) if classes else ()
         if tasks and not (metric or label_column):
-            plans = tuple(_task(text, declared, open_answers, options) for text in tasks)
+            plans = tuple(_task(text, declared, open_answers, options, answer) for text in tasks)
         elif metric and not tasks:
-            name = get_metric(metric).name
-            plans = (TaskPlan(label_column, name, declared, open_answers, options=options),)
+            name = metric_for(metric, answer).name
+            plans = (TaskPlan(label_column, name, declared, open_answers, 1.0, options, answer),)
         else:
             raise click.UsageError("Give --metric, or else one --task for each task.")
         return command(*arguments, plan=LabelPlan(plans, id_column, group, environment), **others)
@@ -82,7 +87,11 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
 
 
 def _task(
-    text: str, classes: tuple[str, ...], open_answers: bool, options: tuple[tuple[str, str], ...]
+    text: str,
+    classes: tuple[str, ...],
+    open_answers: bool,
+    options: tuple[tuple[str, str], ...],
+    answer: str | None,
 ) -> TaskPlan:
     """--classes, --open-answers and the other options apply to each task that can take them."""
     rest, _, last = text.rpartition(":")
@@ -93,8 +102,10 @@ def _task(
     column, _, name = rest.rpartition(":")
     if not column:
         raise click.BadParameter(f"{text!r} is not COLUMN:METRIC[:WEIGHT].", param_hint="--task")
-    metric = get_metric(name)
+    metric = metric_for(name, answer)
     kind = type_named(metric.kind)
     declared = classes if kind.takes_classes else ()
-    own = tuple(pair for pair in options if pair[0] in options_of(name))
-    return TaskPlan(column, metric.name, declared, open_answers and kind.may_be_open, weight, own)
+    own = tuple(pair for pair in options if pair[0] in options_of(metric))
+    return TaskPlan(
+        column, metric.name, declared, open_answers and kind.may_be_open, weight, own, answer
+    )

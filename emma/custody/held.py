@@ -32,7 +32,7 @@ from emma.ledger.events.attempts import (
 )
 from emma.ledger.events.releases import ReleaseOpened, ReleaseSealed
 from emma.metrics import check_sealed_metrics
-from emma.scoring import SCORER_VERSION, HoldoutScorer, Ranked
+from emma.scoring import HoldoutScorer, Ranked, scorer_version
 from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.stats.figures import Comparison, Figure
 from emma.terms import Track
@@ -105,7 +105,7 @@ class HeldRelease:
             release=self.seal.release,
             attempt=attempt,
             digest=accepted.digest,
-            scorer_version=SCORER_VERSION,
+            scorer_version=scorer_version(self.seal.terms.spec),
             spent=refusal in (None, UNDEFINED, _MODEL_FAILED, _MODEL_TOO_CLOSE),
             figure=figure,
             refusal=refusal,

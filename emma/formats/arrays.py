@@ -27,10 +27,11 @@ def from_arrays(
     classes: Sequence[object] | None = None,
     groups: Any = None,
     options: Mapping[str, str] | None = None,
+    answer: str | None = None,
 ) -> tuple[Spec, Labels]:
     """Unless classes are declared, an unknown answer to a class task is just wrong."""
     declared = () if classes is None else map(str, classes)
-    draft = draft_task(SOLE_TASK, metric, declared, options=(options or {}).items())
+    draft = draft_task(SOLE_TASK, metric, declared, options=(options or {}).items(), answer=answer)
     [cells] = answer_type(draft).cells_of(labels, "labels")
     limits.check_shape(len(cells))
     report, codes = Report(), None

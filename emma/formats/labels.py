@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from emma.answers import answer_type, draft_task
+from emma.answers import answer_type
 from emma.data import Array, Dataset, Labels
 from emma.errors import BadInput
 from emma.formats import names
@@ -29,7 +29,7 @@ def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dat
     """`to_publish` refuses ids and classes that may be garbled, which predictions would show up."""
     hints = Hints(frozenset(map(names.name_key, _asked_columns(plan))))
     files, first = unpack(raw), plan.tasks[0]
-    answers = answer_type(draft_task(SOLE_TASK, first.metric, options=first.options))
+    answers = answer_type(first.draft())
     table = read_own_format(files, answers, "label") or read_only_file(files, hints)
     with noting_encoding(table.is_unicode):
         return _dataset(table, plan, hints, to_publish)

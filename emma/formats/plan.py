@@ -3,7 +3,7 @@
 from emma.answers import answer_type, declare_task, draft_task
 from emma.answers.cells import Cells
 from emma.problems import Report
-from emma.spec import Task
+from emma.spec import SOLE_TASK, Task
 from emma.values import Value
 
 
@@ -14,6 +14,10 @@ class TaskPlan(Value, frozen=True):
     open_answers: bool = False
     weight: float = 1.0
     options: tuple[tuple[str, str], ...] = ()  # as in Task
+    answer: str | None = None  # the name of its answer type, where the metric leaves that open
+
+    def draft(self, name: str = SOLE_TASK) -> Task:
+        return draft_task(name, self.metric, self.classes, self.weight, self.options, self.answer)
 
 
 class LabelPlan(Value, frozen=True):
@@ -26,12 +30,13 @@ class LabelPlan(Value, frozen=True):
 
 
 def make_task(name: str, plan: TaskPlan, labels: Cells, report: Report) -> Task:
-    draft = draft_task(name, plan.metric, plan.classes, plan.weight, plan.options)
-    return declare_task(draft, labels, report, open_answers=plan.open_answers)
+    return declare_task(plan.draft(name), labels, report, open_answers=plan.open_answers)
 
 
 def plan_for(task: Task, column: str | None) -> TaskPlan:
     """The plan by which new rows are scored as those of a sealed task are."""
     answers = answer_type(task)
     options = answers.sealed_options()
-    return TaskPlan(column, task.metric, task.classes, answers.is_open, task.weight, options)
+    return TaskPlan(
+        column, task.metric, task.classes, answers.is_open, task.weight, options, task.kind
+    )

@@ -17,6 +17,7 @@ differ from the default. Intervals, bands, the board's correction and the query 
 - A choice that changes the score goes in `options`. The commands and the wizard then offer it, and
   it is sealed. Read it with `self.task.option(name)`; the first choice is the default.
 - Two classes may share a name if they score different answer types. The first is the usual one.
+- If a field's library defines the metric, name it in `libraries`, set `extra` and write `example`.
 - Import a heavy library inside the method that needs it: `Holdout` must work with NumPy alone.
 """
 
@@ -25,7 +26,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from emma.errors import BadInput
-from emma.metrics import classes, numbers, probabilities
+from emma.metrics import classes, libraries, numbers, probabilities
 from emma.metrics.base import UP_TO_ONE, Metric
 from emma.metrics.plugins import Plugin, plugin_names
 from emma.spec import Spec, Task
@@ -45,7 +46,7 @@ METRICS: list[type[Metric]] = [
 
 
 class MetricChanged(BadInput):
-    """A sealed plug-in metric is missing or has other code, so nothing may be scored with it."""
+    """The code of a sealed metric is missing or has changed, so nothing may be scored with it."""
 
 
 def metric_names() -> list[str]:
@@ -73,12 +74,15 @@ def metric_of(task: Task) -> Metric:
 
 def with_identity(task: Task) -> Task:
     """The task, bound to the code of its metric as that is installed now."""
-    return replace(task, metric_identity=metric_of(task).identity)
+    metric = metric_of(task)
+    return libraries.with_libraries(replace(task, metric_identity=metric.identity), metric)
 
 
 def check_sealed_metrics(spec: Spec) -> None:
-    """Raise `MetricChanged` unless each plug-in that is installed is the one that was sealed."""
+    """Raise `MetricChanged` unless the installed plug-ins and libraries score as those sealed."""
     for task in spec.tasks:
+        if task.libraries and (cause := libraries.incompatibility(task, metric_of(task))):
+            raise MetricChanged(f"Nothing is scored, and no attempt is spent. {cause}")
         if not task.metric_identity:
             continue
         try:
@@ -91,6 +95,18 @@ def check_sealed_metrics(spec: Spec) -> None:
                 f"scored and no attempt is spent. Install the sealed code again, and restart. "
                 f"Sealed: {task.metric_identity}. Installed: {found or 'a built-in metric'}."
             )
+
+
+def upgraded_libraries(spec: Spec) -> list[str]:
+    """The libraries that are installed in another version than the sealed one."""
+    found = {
+        library
+        for task in spec.tasks
+        if task.libraries
+        for library in libraries.installed(metric_of(task))
+        if library not in task.libraries
+    }
+    return sorted(found)
 
 
 def higher_is_better(spec: Spec) -> bool:

@@ -54,6 +54,8 @@ class Metric(ABC):
     unit = 1.0  # 100 for a score in percent
     options: Sequence[Option] = ()
     identity = ""  # of code from outside EMMA; it is sealed, and scoring stops if it changes
+    libraries: Sequence[str] = ()  # the distributions that define it; their versions are sealed
+    extra = ""  # the extra of `emma` that installs them, if they are not always installed
 
     takes_weights = False
     needs_blocks = False
@@ -89,6 +91,13 @@ class Metric(ABC):
     def task_bounds(self) -> Bounds:
         """The range of the score, where the task narrows it."""
         return self.bounds
+
+    def example(self) -> tuple[Array, Array] | None:
+        """Some awkward labels and predictions, which an upgraded library must score alike.
+
+        Their score is sealed, so they may never change. With none, no other version is accepted.
+        """
+        return None
 
     def prepare(self, labels: Array) -> Any:
         """Work that depends on the labels alone. It is done once, and `measure` gets the result."""

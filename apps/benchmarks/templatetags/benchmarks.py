@@ -15,10 +15,10 @@ from apps.accounts.access import Visitor
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import role_of
 from emma.answers import answer_type
-from emma.metrics import get_metric
+from emma.metrics import metric_of
 
 register = template.Library()
-register.filter("metric", get_metric)
+register.filter("metric", metric_of)
 register.filter("answer_type", answer_type)
 
 
