@@ -23,7 +23,7 @@ from apps.scoring import results
 from apps.stewardship.closing import close_release
 from apps.submissions.models import Attempt, Job
 from apps.submissions.services import promote
-from apps.submissions.validation import SubmissionValidator
+from apps.submissions.validation import Checked, SubmissionValidator
 from emma.custody.statements import Signed
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.formats.labels import read_labels
@@ -247,7 +247,7 @@ def test_an_attempt_past_the_logged_cap_stops_the_steward(pair, ada):
 def test_an_attempt_that_is_not_in_the_log_is_never_scored(pair, ada, monkeypatch):
     pair.open()
     entry = pair.score(ada, 1).accepted_entry
-    monkeypatch.setattr("apps.submissions.server.record", lambda *_: entry)
+    monkeypatch.setattr("apps.submissions.server.record_all", lambda *_: [entry])
     assert pair.score(ada, 2).status == "pending"
     assert pair.status().releases[0].looks == 1
 
@@ -353,7 +353,7 @@ def test_a_swapped_upload_is_not_scored(pair, ada):
 def test_values_that_skipped_the_format_check_never_meet_the_labels(pair, ada, monkeypatch):
     pair.open()
     short = pack({"label": np.zeros(world.ROWS - 1, np.int32)})
-    monkeypatch.setattr(SubmissionValidator, "schema", lambda *_: short)
+    monkeypatch.setattr(SubmissionValidator, "schema", lambda *_: Checked(short))
     attempt = pair.score(ada, 1)
     assert (attempt.status, "format check" in attempt.detail) == ("failed", True)
     assert pair.status().releases[0].looks == 0

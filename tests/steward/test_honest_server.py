@@ -15,7 +15,7 @@ from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import rotate
 from apps.submissions.models import Attempt
 from apps.submissions.services import choose_final, promote
-from apps.submissions.validation import SubmissionValidator
+from apps.submissions.validation import Checked, SubmissionValidator
 from apps.submissions.waiting import waiting_reason
 from emma.custody.held import HeldRelease
 from emma.models import RunnerUnavailable
@@ -203,7 +203,7 @@ def test_a_model_is_carried_over_and_run_again_only_once_for_each_row(
         )
 
     monkeypatch.setattr("emma.models.run_model", run_model)
-    monkeypatch.setattr(SubmissionValidator, "schema", lambda _, file: file)
+    monkeypatch.setattr(SubmissionValidator, "schema", lambda _, file, fields: Checked(file))
     pair.draft()
     pair.emma("init", "http://localhost", "pets")
     seal(0)
