@@ -74,6 +74,8 @@ class Spec(Value, frozen=True):
     environments: tuple[str, ...] = ()
     # Rows that the labelled file marks as ignored. Predictions may hold that many unknown ids.
     ignored_rows: int = 0
+    # The labelled file had no ids, so its rows are published in its own order.
+    keeps_order: bool = False
 
     @property
     def is_aggregate(self) -> bool:

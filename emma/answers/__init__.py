@@ -7,7 +7,7 @@ read from files and lists, split, sealed, audited and scored. Override more only
 - `read_labels`, `read_predictions` and `perfect`, if a label is not of the same form as a
   prediction, as with several references. `is_valid` too, if `parse` is not what reads predictions.
 - `columns` and `placeholders`, if a prediction spans several columns.
-- `read_file`, for a file format of the type's own.
+- `read_file`, for a file format of the type's own, and `input_files` to publish the inputs in it.
 - `options` and `declare`, for what is sealed with the task.
 - `strata`, for what the split should balance. The default is the size of the answer.
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,18 @@ from emma.problems import Report
 from emma.spec import Option, Task
 
 
+class Items(NamedTuple):
+    """What a file in a field's own format holds, one item for each row."""
+
+    ids: Sequence[str] | None  # None if the items follow the order of the published inputs
+    answers: Sequence[str]  # as a cell of a table would hold them
+    # By column. Those of a labelled file are published. Those of predictions without ids are
+    # compared with the published ones.
+    inputs: Mapping[str, Sequence[str]] = {}
+    unit: str = "line"  # what a message calls an item
+    note: str = ""  # a sentence for the sender on how the file was read
+
+
 class AnswerType:
     """What the answers to one task look like, and how they are read, stored and compared."""
 
@@ -23,6 +35,7 @@ class AnswerType:
     options: ClassVar[Sequence[Option]] = ()
     takes_classes = False
     may_be_open = False  # whether `--open-answers` applies
+    takes_lists = False  # whether a list in JSON or Parquet reaches `parse` whole, as a list
     graded = False  # whether it is a `GradedType`
     has_own_unit = False  # whether scores follow the labels' scale, as errors in metres do
 
@@ -97,14 +110,16 @@ class AnswerType:
         """The names of the columns, where a prediction can span several."""
         return ()
 
-    def read_file(
-        self, raw: bytes, ids: Iterable[str] | None
-    ) -> tuple[Sequence[str], Sequence[str]] | None:
-        """The ids and the answers' texts, if the file is in this type's own format.
+    def read_file(self, raw: bytes, ids: Iterable[str] | None) -> Items | None:
+        """The items, if the file is in this type's own format.
 
         `ids` are the published ones for a file of predictions, and None for a file of labels.
         """
         return None
+
+    def input_files(self, inputs: Mapping[str, Sequence[Any]]) -> Mapping[str, bytes]:
+        """The inputs in this type's own format, by file name, to publish beside `inputs.csv`."""
+        return {}
 
     def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
         """The columns of a list, an array or a data frame that `Holdout` was given."""

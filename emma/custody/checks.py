@@ -53,7 +53,8 @@ def check_overlap(
     """
     same_id, same_features = np.zeros((2, len(new.ids)), bool)
     for used in secret_rows(custodian, earlier):
-        same_id |= new.ids.is_in(used.ids.implode()).to_numpy()
+        if not new.spec.keeps_order:  # every file without ids has a line 1
+            same_id |= new.ids.is_in(used.ids.implode()).to_numpy()
         if new.features is not None and used.features is not None:
             same_features[_repeated(new.features, used.features)] = True
     reused = int((same_id | same_features).sum())

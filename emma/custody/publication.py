@@ -5,6 +5,7 @@ import re
 import msgspec
 
 from emma import models
+from emma.answers import answer_type
 from emma.custody.keys import Tampered
 from emma.custody.statements import INPUTS_FILE, SAMPLE_FILE, SIGNATURE_FILE
 from emma.custody.vault import Generated, freeze
@@ -28,6 +29,9 @@ def public_files(dataset: Dataset, seal: ReleaseSealed) -> dict[str, bytes]:
         if dataset.features is not None:
             inputs = dataset.ids.alias("id").to_frame().hstack(dataset.features)
             files[INPUTS_FILE] = inputs.write_csv().encode()
+            if dataset.spec.keeps_order:
+                columns = dataset.features.to_dict(as_series=False)
+                files |= answer_type(dataset.spec.tasks[0]).input_files(columns)
     if seal.generator:
         generator = get_generator(seal.generator)
         files["train.csv"] = labelled_csv(generator.public("train", TRAINING_ROWS))

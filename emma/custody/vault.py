@@ -104,6 +104,8 @@ def in_secret_order(source: Dataset | Generated, secret: bytes, *, features: boo
     """Shuffle the rows, so that their order tells nothing of labels, parts or the file."""
     if isinstance(source, Generated):
         source = get_generator(source.generator).held_out(secret, source.rows, features=features)
+    if source.spec.keeps_order:  # files without ids must follow the organiser's own inputs
+        return source
     return source.take(secret_order(secret, "row order", len(source.ids)))
 
 

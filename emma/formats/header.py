@@ -19,6 +19,7 @@ class Hints:
 
     columns: frozenset[str] = frozenset()  # as `names.name_key` gives them
     ids: pl.Series | None = None
+    keeps_lists: bool = False  # a list stays in one cell, and is not spread over columns
 
     def is_value(self, cell: str) -> bool:
         return names.is_value(cell) or (names.name_key(cell) or cell) in self.columns

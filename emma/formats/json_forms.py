@@ -6,7 +6,8 @@ from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain, islice, repeat
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -16,13 +17,14 @@ from emma.errors import TooLarge
 from emma.formats import limits, names
 from emma.formats.header import Hints
 from emma.formats.layout import find_table
-from emma.formats.table import Table, frame_of, numbered, tidy
+from emma.formats.table import Table, frame_of, list_cell, numbered, tidy
 from emma.problems import empty_file, quote, refusal
 
 Record = dict[str, Any]
 _START = re.compile(r'(?:\s*+(?:#|//)[^\n]*+)*+\s*+(?=\{\s*["\'}]|\[\s*[-"\'\d\[\]{])')
 _GAP = re.compile(r"(?:[\s,\ufeff]++|(?:#|//)[^\n]*+)*+")
 _OPENS_TOO_DEEP = re.compile(r'(?:\s*+(?:\[|\{\s*+"[^"]*+"\s*+:)){50}')
+_BATCH = 250
 _TOO_DEEP = f"The JSON is nested more than {limits.MAX_JSON_DEPTH} deep. Send flat records."
 
 
@@ -89,34 +91,35 @@ def _from_document(document: Any, hints: Hints) -> Table:
     if isinstance(document, list):
         return _from_rows(document, document[0], hints)
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
-        return _from_records(_split_records(document))
+        return _from_records(_split_records(document), hints)
     keys = list(islice(document, 50))
     known = [key for key in keys if hints.is_name(key)]
     if not known and len(keys) == 1 and isinstance(document[keys[0]], dict | list):
         known = keys  # a wrapper, by any name
     if known and all(map(hints.is_wanted_id, known)):
-        return _from_mapping(document)
+        return _from_mapping(document, hints)
     lists = {key: document[key] for key in keys if isinstance(document[key], list)}
     tables = [rows for rows in lists.values() if rows and isinstance(rows[0], dict)]
     if len(tables) == 1 and not any(map(names.is_id, lists)):
-        return _from_records(tables[0])
+        return _from_records(tables[0], hints)
     if any(key in lists for key in known):
         return _from_lists(lists, hints)
     if any(isinstance(document[key], dict) for key in known):
-        return _from_mappings({k: v for k, v in document.items() if isinstance(v, dict)})
+        return _from_mappings({k: v for k, v in document.items() if isinstance(v, dict)}, hints)
     if len(keys) == len(document) and hints.is_header(known):
-        return _from_records([document])
-    return _from_mapping(document)
+        return _from_records([document], hints)
+    return _from_mapping(document, hints)
 
 
-def _from_mapping(mapping: Record) -> Table:
+def _from_mapping(mapping: Record, hints: Hints) -> Table:
     limits.check_shape(len(mapping))
     if set(map(type, mapping.values())) == {str}:
         return numbered(tidy(pl.DataFrame({"id": list(mapping), "value": list(mapping.values())})))
-    return _from_records(
+    records = (
         {"id": key, "value": value} if not isinstance(value, dict) else {"id": key, **value}
         for key, value in mapping.items()
     )
+    return _from_records(records, hints)
 
 
 def _from_lists(columns: dict[str, list[Any]], hints: Hints) -> Table:
@@ -125,7 +128,7 @@ def _from_lists(columns: dict[str, list[Any]], hints: Hints) -> Table:
     if len(set(map(len, columns.values()))) > 1:
         raise refusal("The lists differ in length.", "Give each id one value in every list.")
     rows = zip(*columns.values(), strict=True)
-    return _from_records(dict(zip(columns, row, strict=True)) for row in rows)
+    return _from_records((dict(zip(columns, row, strict=True)) for row in rows), hints)
 
 
 def _split_records(document: Record) -> Iterator[Record]:
@@ -139,22 +142,25 @@ def _split_records(document: Record) -> Iterator[Record]:
         yield lead | dict(zip(header, row, strict=True))
 
 
-def _from_mappings(columns: dict[str, Record]) -> Table:
+def _from_mappings(columns: dict[str, Record], hints: Hints) -> Table:
     """Read pandas' default form, which maps each column to a mapping from index to value."""
     keys = dict.fromkeys(chain.from_iterable(columns.values()))
     limits.check_shape(len(keys), len(columns))
-    return _from_records(
+    records = (
         {"index": key, **{name: column.get(key) for name, column in columns.items()}}
         for key in keys
     )
+    return _from_records(records, hints)
 
 
 def _from_rows(rows: Iterable[Any], first: Any, hints: Hints) -> Table:
     if isinstance(first, dict):
         if len(first) == 1 and not any(map(hints.is_name, first)):
             rows = map(_pair_record, rows)
-        return _from_records(rows)
-    cells = (list(_flatten({"": row}).values()) for row in rows)
+        return _from_records(rows, hints)
+    if hints.keeps_lists:  # the outer list is the row, and any inner one is an answer
+        rows = ({str(i): v for i, v in enumerate(r)} if isinstance(r, list) else r for r in rows)
+    cells = (list(_flatten({"": row}, hints.keeps_lists).values()) for row in rows)
     return find_table(numbered(frame_of(cells)), hints)
 
 
@@ -166,32 +172,38 @@ def _pair_record(row: Any) -> Any:
     return row
 
 
-def _from_records(records: Iterable[Any]) -> Table:
-    header: dict[str, None] = {}
-
-    def rows() -> Iterator[list[str | None]]:
-        for number, record in enumerate(records, 1):
-            if not isinstance(record, dict):
-                raise refusal(f"Record {number} is not an object, as the first one is.")
-            cells = _flatten(record)
-            if not cells.keys() <= header.keys():
-                header.update(dict.fromkeys(cells))
-                limits.check_shape(number, len(header))
-            yield list(map(cells.get, header))
-
-    frame = frame_of(rows())
-    if not header:
+def _from_records(records: Iterable[Any], hints: Hints) -> Table:
+    """Work on a batch at a time, column by column. Small batches spare the garbage collector."""
+    source, rows = iter(records), 0
+    columns: dict[str, list[str | None]] = {}
+    while batch := list(islice(source, _BATCH)):
+        if set(map(type, batch)) != {dict}:
+            number = rows + [type(record) is dict for record in batch].index(False) + 1
+            raise refusal(f"Record {number} is not an object, as the first one is.")
+        if not set(map(type, chain.from_iterable(map(dict.values, batch)))) <= {str, NoneType}:
+            batch = [_flatten(record, hints.keeps_lists) for record in batch]
+        keys = dict.fromkeys(chain(columns, *batch))
+        limits.check_shape(rows + len(batch), len(keys))
+        for key in keys:
+            if key not in columns:
+                columns[key] = [None] * rows
+            columns[key] += map(dict.get, batch, repeat(key))
+        rows += len(batch)
+    if not columns:
         raise empty_file()
-    frame.columns = list(header)
+    frame = tidy(
+        pl.DataFrame([pl.Series(str(i), c, pl.String) for i, c in enumerate(columns.values())])
+    )
+    frame.columns = list(columns)
     return numbered(frame)
 
 
-def _flatten(record: Record, prefix: str = "", depth: int = 1) -> dict[str, str | None]:
+def _flatten(
+    record: Record, keeps_lists: bool, prefix: str = "", depth: int = 1
+) -> dict[str, str | None]:
     """`{"p": {"cat": 1}}` gives the column `p:cat`, and `{"p": [0, 1]}` gives `p[0]`, `p[1]`."""
     if depth > limits.MAX_JSON_DEPTH:
         raise TooLarge(_TOO_DEEP)
-    if not prefix and set(map(type, record.values())) == {str}:
-        return record  # most records are flat already
     cells: dict[str, str | None] = {}
     for key, value in record.items():
         name = prefix + key
@@ -200,10 +212,14 @@ def _flatten(record: Record, prefix: str = "", depth: int = 1) -> dict[str, str 
         elif isinstance(value, bool):
             cells[name] = str(value).lower()
         elif isinstance(value, dict):
-            cells |= _flatten(value, f"{name[:200]}:", depth + 1)
+            cells |= _flatten(value, keeps_lists, f"{name[:200]}:", depth + 1)
+        elif keeps_lists:
+            cells[name] = list_cell(value)
         elif len(value) == 1:
-            cells |= _flatten({"": value[0]}, name, depth + 1)
+            cells |= _flatten({"": value[0]}, keeps_lists, name, depth + 1)
         else:
             limits.check_shape(1, len(value))
-            cells |= _flatten({f"[{i}]": v for i, v in enumerate(value)}, name[:200], depth + 1)
+            cells |= _flatten(
+                {f"[{i}]": v for i, v in enumerate(value)}, keeps_lists, name[:200], depth + 1
+            )
     return cells

@@ -16,7 +16,7 @@ from emma.formats.ids import check_ids, label_id_column, no_ids
 from emma.formats.numbers import FileCells, numbers_or_none
 from emma.formats.plan import LabelPlan, make_task
 from emma.formats.reader import read_only_file, read_own_format, unpack
-from emma.formats.table import Table, noting_encoding
+from emma.formats.table import LIST, Table, noting_encoding
 from emma.problems import Report, listing, quote, refusal
 from emma.spec import SOLE_TASK, Spec
 
@@ -28,9 +28,9 @@ _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dataset:
     """`to_publish` refuses ids and classes that may be garbled, which predictions would show up."""
     hints = Hints(frozenset(map(names.name_key, _asked_columns(plan))))
-    files, first = unpack(raw), plan.tasks[0]
-    answers = answer_type(first.draft())
-    table = read_own_format(files, answers, "label") or read_only_file(files, hints)
+    files, answers = unpack(raw), answer_type(plan.tasks[0].draft())
+    hints = replace(hints, keeps_lists=answers.takes_lists)
+    table = read_own_format(files, answers) or read_only_file(files, hints)
     with noting_encoding(table.is_unicode):
         return _dataset(table, plan, hints, to_publish)
 
@@ -43,7 +43,7 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
         found[task.column] if task.column else _label_column(table, {id_column, *found.values()})
         for task in plan.tasks
     ]
-    features = list(dict.fromkeys(found[name] for name in plan.features))
+    features = list(dict.fromkeys(found[name] for name in plan.features)) or [*table.inputs]
     used = {name: table.cells(name) for name in (id_column, *targets, *found.values())}
     _check_roles(targets, [id_column, *features], found.get(plan.environment or ""))
     _check_header(table, used[targets[0]], hints)
@@ -89,10 +89,10 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     ignored = len(whole) - len(table)
     left_out = f" {ignored:,} more are marked `Ignored`, and are left out." if ignored else ""
     return Dataset(
-        Spec(tuple(tasks), environment_names, ignored_rows=ignored),
+        Spec(tuple(tasks), environment_names, ignored_rows=ignored, keeps_order=table.in_order),
         ids.rechunk(),
         Labels(values, groups, environments, times),
-        pl.DataFrame([_feature(table.frame[name]) for name in features]) if features else None,
+        _features(table, features) if features else None,
         table.describe(id_column, sources) + left_out,
     )
 
@@ -212,6 +212,11 @@ def _check_header(table: Table, labels: pl.Series, hints: Hints) -> None:
     if 2 * labels.n_unique() > len(labels) and numbers_or_none(labels) is None:
         cause = f"It is unclear whether {listing(table.columns, len(table.columns))} is a header."
         raise refusal(cause, "Start the file with the line `id,label`, or name the columns.")
+
+
+def _features(table: Table, columns: list[str]) -> pl.DataFrame:
+    cells = table.frame.select(pl.col(columns).str.strip_prefix(LIST))
+    return pl.DataFrame([each if each.name in table.inputs else _feature(each) for each in cells])
 
 
 def _feature(cells: pl.Series) -> pl.Series:

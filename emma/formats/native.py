@@ -21,15 +21,18 @@ LENGTH = struct.Struct("<Q")
 SECONDS = 120
 
 
-def read_frames(kind: Kind, raw: bytes, budget: int) -> list[pl.DataFrame]:
+def read_frames(
+    kind: Kind, raw: bytes, budget: int, keeps_lists: bool = False
+) -> list[pl.DataFrame]:
     """Return a Parquet file's columns, or each sheet of a workbook, as text."""
     too_large = TooLarge(
         f"The {kind} file is damaged, or too large unpacked: it needs more time or memory than "
         "the limits allow. Delete unused rows and columns, or send CSV."
     )
+    arguments = [kind, str(budget), str(int(keeps_lists))]
     try:
         worker = subprocess.run(
-            [sys.executable, "-P", "-m", "emma.formats.native_worker", kind, str(budget)],
+            [sys.executable, "-P", "-m", "emma.formats.native_worker", *arguments],
             input=raw,
             capture_output=True,
             timeout=SECONDS,

@@ -11,7 +11,7 @@ import polars as pl
 
 from emma.errors import TooLarge
 from emma.formats import limits, native
-from emma.formats.table import UNCALCULATED, tidy
+from emma.formats.table import LIST, UNCALCULATED, tidy
 
 BASE_MEMORY = 900_000_000
 MEMORY_PER_BYTE = 3
@@ -21,22 +21,27 @@ _FORMULA = re.compile(
 )
 
 
-def parquet_frames(raw: bytes) -> Iterator[pl.DataFrame]:
+def parquet_frames(raw: bytes, keeps_lists: bool) -> Iterator[pl.DataFrame]:
     scan = pl.scan_parquet(raw)
     rows = scan.select(pl.len()).collect().item()
     limits.check_shape(rows, len(scan.collect_schema()))
-    columns = [text for column in scan.collect() for text in _as_text(column)]
+    columns = [text for column in scan.collect() for text in _as_text(column, keeps_lists)]
     limits.check_shape(rows, len(columns))
     yield pl.DataFrame(columns)
 
 
-def _as_text(column: pl.Series) -> Iterator[pl.Series]:
+def _as_text(column: pl.Series, keeps_lists: bool = False) -> Iterator[pl.Series]:
     """Convert a column to text. A nested one becomes several, named as for nested JSON."""
     if isinstance(column.dtype, pl.Array):
         column = column.arr.to_list()
     if isinstance(column.dtype, pl.Struct):
         for field in column.struct.unnest():
-            yield from _as_text(field.alias(f"{column.name}:{field.name}"))
+            yield from _as_text(field.alias(f"{column.name}:{field.name}"), keeps_lists)
+    elif isinstance(column.dtype, pl.List) and keeps_lists:
+        with suppress(pl.exceptions.PolarsError):
+            records = column.cast(pl.List(pl.String)).to_frame("v").to_struct().struct.json_encode()
+            lists = records.str.strip_prefix('{"v":').str.strip_suffix("}")
+            yield (LIST + lists).set(column.is_null(), None).alias(column.name)
     elif isinstance(column.dtype, pl.List):
         width = column.list.len().to_frame().max().item() or 1
         limits.check_shape(len(column), width)
@@ -105,11 +110,11 @@ def _cap_memory(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (size, size))
 
 
-def main(kind: str, budget: int) -> int:
+def main(kind: str, budget: int, keeps_lists: bool) -> int:
     _cap_memory(BASE_MEMORY + MEMORY_PER_BYTE * budget)
-    read = parquet_frames if kind == "Parquet" else sheet_grids
     try:
-        frames = list(read(sys.stdin.buffer.read()))
+        raw = sys.stdin.buffer.read()
+        frames = list(parquet_frames(raw, keeps_lists) if kind == "Parquet" else sheet_grids(raw))
         # Cells may share one long string, and so hold far more text than the file does.
         lengths = [column.str.len_bytes().cast(pl.Int64) for frame in frames for column in frame]
         text = sum(length.sum() for length in lengths)
@@ -131,4 +136,4 @@ def main(kind: str, budget: int) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], int(sys.argv[2])))
+    sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "1"))

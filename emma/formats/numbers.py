@@ -7,6 +7,7 @@ import polars as pl
 
 from emma.answers.cells import Cells, Texts
 from emma.data import Array
+from emma.formats.table import LIST, cell_value
 from emma.problems import Report
 
 _EXPONENT = r"(?:[eE][-+]?\d+)?"
@@ -24,13 +25,15 @@ class FileCells(Cells):
         return len(self._cells)
 
     def __getitem__(self, row: int) -> object:
-        return self._cells[row]
+        return cell_value(self.text(row)) or self._cells[row]
 
     def text(self, row: int) -> str:
         return self._cells[row] or ""
 
     def values(self) -> Sequence[object]:
-        return self._cells.fill_null("").to_list()
+        cells = self._cells.fill_null("")
+        has_lists = cells.str.starts_with(LIST).any()
+        return list(map(cell_value, cells.to_list())) if has_lists else cells.to_list()
 
     @cached_property
     def texts(self) -> Texts:

@@ -37,10 +37,11 @@ def read_prediction_file(
     """`column` is the sender's word on which column holds the predictions."""
     if column and len(spec.tasks) > 1:
         raise refusal("With several tasks, no one column can be chosen.", "Name each as its task.")
-    hints = Hints(frozenset(map(names.name_key, [column, *(t.name for t in spec.tasks)])), ids)
+    asked = frozenset(map(names.name_key, [column, *(task.name for task in spec.tasks)]))
+    hints = Hints(asked, ids, all(answer_type(task).takes_lists for task in spec.tasks))
     files = unpack(raw)
     if len(files) < 2 or len(spec.tasks) == 1:
-        table = read_own_format(files, answer_type(spec.tasks[0]), "prediction", ids)
+        table = read_own_format(files, answer_type(spec.tasks[0]), ids)
         return _from_table(table or read_only_file(files, hints), spec, spec.tasks, ids, column)
     report, parts = Report(), []
     for task in spec.tasks:

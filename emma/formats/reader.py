@@ -15,7 +15,8 @@ from emma.formats.delimited import read_grid
 from emma.formats.header import Hints
 from emma.formats.json_forms import is_json, read_json
 from emma.formats.layout import find_table
-from emma.formats.table import SAVE_AS_UTF_8, Table, noting_encoding, numbered, tidy
+from emma.formats.order import labels_table, predictions_table
+from emma.formats.table import SAVE_AS_UTF_8, Table, noting_encoding, numbered
 from emma.problems import Report, empty_file, listing, refusal
 
 _REMEDY = "Send CSV, JSON, JSON Lines, Parquet or xlsx, plain or in a zip or gzip file."
@@ -57,15 +58,13 @@ def unpack(raw: bytes) -> list[File]:
 
 
 def read_own_format(
-    files: Sequence[File], answers: AnswerType, column: str, ids: pl.Series | None = None
+    files: Sequence[File], answers: AnswerType, ids: pl.Series | None = None
 ) -> Table | None:
-    """The columns `id` and `column`, if the one file is in the answer type's own format."""
+    """The one file's table, if it is in the answer type's own format. Labels come with no `ids`."""
     found = answers.read_file(files[0].content, ids) if len(files) == 1 else None
     if found is None:
         return None
-    limits.check_shape(len(found[0]))
-    schema = {"id": pl.String, column: pl.String}
-    return numbered(tidy(pl.DataFrame(found, schema=schema, orient="col")))
+    return labels_table(found) if ids is None else predictions_table(found, ids)
 
 
 def read_only_file(files: Sequence[File], hints: Hints) -> Table:
@@ -83,7 +82,7 @@ def read_file(file: File, hints: Hints) -> Table:
     if file.is_workbook:
         table = _read_workbook(file, hints)
     elif _is_parquet(raw):
-        table = numbered(native.read_frames("Parquet", raw, file.budget)[0])
+        table = numbered(native.read_frames("Parquet", raw, file.budget, hints.keeps_lists)[0])
     else:
         table = _read_text(raw, hints)
     if not len(table):

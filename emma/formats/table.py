@@ -1,10 +1,11 @@
 """A file's cells as text, whatever form it came in."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -15,6 +16,7 @@ from emma.problems import Report, quote
 
 BATCH_CELLS = 200_000
 UNCALCULATED = "(a formula that was never calculated)"  # stands in a workbook's cell
+LIST = "\0"  # starts a cell that holds a whole list, as JSON. No file of text may hold it.
 SAVE_AS_UTF_8 = "Save it as UTF-8: in Excel, as “CSV UTF-8” or as a workbook."
 
 
@@ -26,6 +28,9 @@ class Table:
     unnamed: frozenset[str] = frozenset()  # columns whose names the file does not give
     problems: tuple[Problem, ...] = ()  # of rows that were left out as malformed
     is_unicode: bool = True  # if not, it was read as Windows-1252, and text may be garbled
+    in_order: bool = False  # the file has no ids, so the column `id` follows the order of the rows
+    inputs: tuple[str, ...] = ()  # columns that the file's format marks as inputs
+    note: str = ""  # more on how the file was read
 
     @property
     def columns(self) -> list[str]:
@@ -65,7 +70,10 @@ class Table:
         """The line that tells a sender how the file was read."""
         rows = "1 row" if len(self) == 1 else f"{len(self):,} rows"
         encoding = "" if self.is_unicode else " as Windows-1252, since the file is not in UTF-8"
-        return f"Read {rows}{encoding}: ids from {quote(id_column)}, {', '.join(sources)}."
+        line = f"Read {rows}{encoding}: ids from {quote(id_column)}, {', '.join(sources)}."
+        if self.in_order:
+            line = f"Read {rows}{encoding}, with no ids, in the order of the inputs."
+        return f"{line} {self.note}".strip()
 
     def rows(self, start: int, stop: int | None = None) -> "Table":
         lines = self.lines[start:stop]
@@ -94,6 +102,18 @@ def tidy(frame: pl.DataFrame) -> pl.DataFrame:
     """Strip spaces and stray byte-order marks, and make empty cells null."""
     text = pl.all().str.strip_chars(" \t\n\r\u00a0\u202f\u3000\u200b\ufeff")
     return frame.select(pl.when(text != "").then(text))
+
+
+def list_cell(values: Sequence[object]) -> str:
+    return LIST + msgspec.json.encode(values).decode()
+
+
+def cell_value(cell: str) -> object:
+    """The cell's text, or the list that it holds."""
+    if cell.startswith(LIST):
+        with suppress(msgspec.DecodeError, RecursionError):
+            return msgspec.json.decode(cell[1:])
+    return cell
 
 
 def numbered(frame: pl.DataFrame, separator: str | None = None) -> Table:

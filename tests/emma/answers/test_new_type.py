@@ -9,7 +9,7 @@ import pytest
 
 from emma import Holdout, Policy, answers, metrics
 from emma.advice import advise
-from emma.answers.base import AnswerType
+from emma.answers.base import AnswerType, Items
 from emma.data import ragged
 from emma.errors import BadInput
 from emma.formats.labels import read_labels
@@ -39,7 +39,7 @@ class Tags(AnswerType):
             return None
         rows = dict(line.split("=") for line in raw.decode().splitlines()[1:])
         ids = list(rows if ids is None else ids)
-        return ids, [rows.get(name, "") for name in ids]
+        return Items(ids, [rows.get(name, "") for name in ids])
 
 
 class TagF(SumMetric):
