@@ -8,6 +8,8 @@ COPY . .
 RUN uv sync --frozen --no-dev --all-extras --no-editable
 
 FROM python:3.11-slim
+# For the sandbox. Untested in Docker, whose defaults forbid it: see docs/sandbox.md.
+RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap && rm -rf /var/lib/apt/lists/*
 RUN useradd --system --uid 999 emma && install -d -o emma -m 700 /data
 COPY --from=build /opt/emma /opt/emma
 ENV PATH=/opt/emma/bin:$PATH EMMA_HOME=/data EMMA_URL=http://127.0.0.1:8000 PYTHONUNBUFFERED=1

@@ -1,6 +1,5 @@
 """An installation's folder, and the locks, keys and address that its processes share there."""
 
-import fcntl
 import os
 import secrets
 from collections.abc import Iterator
@@ -19,6 +18,8 @@ def home() -> Path:
 @contextmanager
 def locked(name: str) -> Iterator[None]:
     """Wait until no other process holds the lock. The system frees it if its holder dies."""
+    import fcntl  # here, since Windows has none, and the light install asks where the home is
+
     with (home() / f"{name}.lock").open("a") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield

@@ -2,6 +2,7 @@ import gc
 import itertools
 import os
 import re
+import shutil
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -118,3 +119,10 @@ def install_metrics(tmp_path, monkeypatch):
 
     yield install
     restart()
+
+
+@pytest.fixture
+def needs_sandbox():
+    """Skips only where bubblewrap is absent. One that is there and does not work fails the test."""
+    if not shutil.which("bwrap"):
+        pytest.skip("needs bubblewrap")

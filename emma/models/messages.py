@@ -6,8 +6,8 @@ import numpy as np
 
 from emma.data import Array
 from emma.errors import Problem
-from emma.models.limits import FailureKind
 from emma.models.signature import Signature
+from emma.sandbox import FailureKind
 from emma.values import Value
 
 READY = b"R"  # the child is confined, and has not yet looked at the model

@@ -12,11 +12,15 @@ from pathlib import Path
 
 import msgspec
 
-from emma.models.limits import WALL_FACTOR, FailureKind, RunnerUnavailable
+import emma
+from emma import sandbox
 from emma.models.messages import READY, ModelOutputs, RunRequest, RunStopped
+from emma.sandbox import WALL_FACTOR, FailureKind, RunnerUnavailable
 
 START_SECONDS = 120
-_OUT_OF_TIME = {-signal.SIGPROF, -signal.SIGXCPU}
+_ANY_MEMORY = 2**50
+# The sandbox reports a signal as a shell does.
+_OUT_OF_TIME = {code for each in (signal.SIGPROF, signal.SIGXCPU) for code in (-each, 128 + each)}
 
 
 def ask_child(request: RunRequest, max_reply_bytes: int) -> ModelOutputs | RunStopped:
@@ -44,8 +48,7 @@ def _started(request: RunRequest) -> Iterator[subprocess.Popen[bytes]]:
     """Start the child, send the request, and wait until the child has confined itself."""
     with ExitStack() as stack:
         try:
-            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="emma-model-"))
-            child = stack.enter_context(_spawn(folder))
+            child = stack.enter_context(_spawn(request))
             stack.callback(child.kill)
             assert child.stdin
             assert child.stdout
@@ -65,20 +68,40 @@ def _started(request: RunRequest) -> Iterator[subprocess.Popen[bytes]]:
         yield child
 
 
-def _spawn(folder: str) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(
-        [sys.executable, "-BPs", "-m", "emma.models.child", str(os.getpid())],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,  # the runtime's messages can quote inputs
-        cwd=folder,
-        env={
-            "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
-            "OPENBLAS_NUM_THREADS": "1",
-            "ORT_DISABLE_TELEMETRY": "1",  # onnxruntime reports to its maker unless told not to
-        },
-        start_new_session=True,
-    )
+@contextmanager
+def _spawn(request: RunRequest) -> Iterator[subprocess.Popen[bytes]]:
+    """Start the child in the sandbox, if there is one. Either way, it confines itself too."""
+    arguments = ["-BPs", "-m", "emma.models.child"]
+    variables = {
+        "PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path),
+        "OPENBLAS_NUM_THREADS": "1",
+        "ORT_DISABLE_TELEMETRY": "1",  # onnxruntime reports to its maker unless told not to
+    }
+    if not sandbox.why_unavailable():
+        # The child sets tighter limits on itself, once the runtime and the inputs are loaded.
+        loose = sandbox.Limits(START_SECONDS + request.seconds, _ANY_MEMORY)
+        with sandbox.started(
+            [*arguments, "1"],  # its parent there is the sandbox's first process
+            loose,
+            sandbox.own_environment(),
+            folders={"/library/emma": Path(emma.__file__).parent},
+            variables=variables | {"PYTHONPATH": f"/library{os.pathsep}{variables['PYTHONPATH']}"},
+        ) as started:
+            yield started.process
+        return
+    with (
+        tempfile.TemporaryDirectory(prefix="emma-model-") as folder,
+        subprocess.Popen(
+            [sys.executable, *arguments, str(os.getpid())],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,  # the runtime's messages can quote inputs
+            cwd=folder,
+            env=variables,
+            start_new_session=True,
+        ) as child,
+    ):
+        yield child
 
 
 @contextmanager

@@ -11,16 +11,14 @@ from emma.data import Predictions
 from emma.errors import BadInput, Problem, TooLarge
 from emma.models.limits import (
     MAX_ANSWER_BYTES,
-    MIB,
-    FailureKind,
     Limits,
     ModelFailed,
-    RunnerUnavailable,
 )
 from emma.models.messages import Cells, ModelOutputs, RunRequest, RunStopped, pack
 from emma.models.process import ask_child
 from emma.models.reading import read_outputs
 from emma.models.signature import Feature, FeatureType, Signature
+from emma.sandbox import MIB, FailureKind, RunnerUnavailable
 
 if TYPE_CHECKING:
     import polars as pl

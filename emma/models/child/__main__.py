@@ -8,8 +8,8 @@ import msgspec
 from emma.errors import BadInput, Problem
 from emma.models.child.confinement import confine
 from emma.models.child.execution import answer, warm_up
-from emma.models.limits import FailureKind
 from emma.models.messages import READY, ModelOutputs, RunRequest, RunStopped
+from emma.sandbox import FailureKind
 
 _OUT_OF_MEMORY = ("bad_alloc", "failed to allocate", "arena alloc failed")
 

@@ -25,7 +25,7 @@ from emma.models import (
     run_model,
     runner,
 )
-from emma.models.limits import MIB
+from emma.sandbox import MIB, why_unavailable
 
 QUICK = Limits(seconds=0.2, check_seconds=0.2)
 FIRST = "float[N,1] a"
@@ -56,7 +56,7 @@ def impostor(monkeypatch):
     def install(script):
         command = [sys.executable, "-Ic", f"import os, sys; sys.stdin.buffer.read(); {script}"]
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        monkeypatch.setattr(process, "_spawn", lambda _: subprocess.Popen(command, **pipes))
+        monkeypatch.setattr(process, "_spawn", lambda *_: subprocess.Popen(command, **pipes))
 
     return install
 
@@ -183,7 +183,10 @@ os.set_inheritable(key.fileno(), True)
 signature = Signature((Feature("a", "number"),), Spec((Task("label", "number", "mae"),)))
 request = RunRequest(key.read(), signature, [NumberCells("float64", bytes(8))], 60, 2**30, False)
 with process._started(request) as child:
-    print(child.pid, flush=True)
+    pid = child.pid
+    while inner := open(f"/proc/{pid}/task/{pid}/children").read():  # through the sandbox's own
+        pid = int(inner)
+    print(pid, flush=True)
     child.wait()
 """
 
@@ -208,7 +211,7 @@ def test_the_child_holds_nothing_of_its_parents_and_dies_with_it(model, tmp_path
             assert b"EMMA" not in (child / "environ").read_bytes()
             opened = {str(each.readlink()).partition(":")[0] for each in (child / "fd").iterdir()}
             assert opened == {"pipe", os.devnull}
-            assert not list((child / "cwd").iterdir())
+            assert (child / "root" / str(tmp_path)[1:] / "key").exists() == bool(why_unavailable())
             limits = " ".join((child / "limits").read_text().split())
             for name in ("open files", "processes", "file size", "core file size"):
                 assert f"Max {name} 0 0" in limits
