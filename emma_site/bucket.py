@@ -1,6 +1,6 @@
 """Uploaded files, kept in an S3-compatible bucket."""
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from boto3.s3.transfer import TransferConfig
 from botocore.config import Config
@@ -24,3 +24,11 @@ class Bucket(S3Storage):  # type: ignore[misc]
     max_memory_size = 16 * 2**20  # a larger download waits on disk
     # Otherwise "inputs.csv.gz" is marked as encoded, and a store may unpack it.
     object_parameters: ClassVar = {"ContentType": "application/octet-stream"}
+
+    def _open(self, name: str, mode: str = "rb") -> Any:
+        try:
+            return super()._open(name, mode)
+        except FileNotFoundError:
+            # S3 answers 404 for a missing bucket too. Then this raises, and counts as an outage.
+            self.connection.meta.client.head_bucket(Bucket=self.bucket_name)
+            raise

@@ -1,10 +1,11 @@
 import errno
 
 import pytest
-from botocore.exceptions import EndpointConnectionError
+from botocore.exceptions import ClientError, EndpointConnectionError
 from django.db import Error, OperationalError, connection, transaction
 from django.db.backends.utils import CursorWrapper
 from django.utils import timezone
+from moto import mock_aws
 
 from apps.benchmarks.custody import Files
 from apps.scoring import worker
@@ -12,6 +13,7 @@ from apps.scoring.outages import is_outage
 from apps.submissions import queue
 from apps.submissions.models import Job
 from emma.custody.held import HeldRelease
+from emma_site.bucket import Bucket
 from tests import world
 from tests.world import opened, person, predictions, submit
 
@@ -76,6 +78,18 @@ def test_jobs_wait_out_an_outage_for_a_day(monkeypatch):
     statuses = dict(release.attempts.values_list("pk", "status"))
     assert statuses == {old.pk: "failed", recent.pk: "scored"}
     world.replay(release.benchmark)
+
+
+def test_a_missing_bucket_is_an_outage_and_a_missing_file_is_not():
+    keys = {"access_key": "test", "secret_key": "test", "region_name": "us-east-1"}
+    with mock_aws():
+        bucket = Bucket(bucket_name="emma", **keys)
+        with pytest.raises(ClientError) as no_bucket:
+            bucket.open("file")
+        bucket.bucket.create()
+        with pytest.raises(FileNotFoundError) as no_file:
+            bucket.open("file")
+    assert [is_outage(no_bucket.value), is_outage(no_file.value)] == [True, False]
 
 
 def _only_public(read, name):
