@@ -12,6 +12,7 @@ from celery.signals import task_postrun, task_prerun
 from django.db import close_old_connections, connection
 
 from apps.accounts import outbox
+from apps.scoring.worker import running
 from emma_site.celery import app
 
 logger = logging.getLogger(__name__)
@@ -55,7 +56,13 @@ def _keep_checking_pool() -> None:
 
 def connections_for(threads: int) -> int:
     """Each job has a second thread that renews its lease. One more sends email."""
-    return 2 * threads + 1
+    return 2 * (threads + 1) + 1
+
+
+def _pool_for(threads: int) -> dict[str, Any]:
+    """Celery's options, with one spare thread that slow jobs leave free."""
+    running.most = threads
+    return {"pool": "threads", "concurrency": threads + 1, **_NO_PEERS}
 
 
 def start_beside_web() -> None:
@@ -64,9 +71,7 @@ def start_beside_web() -> None:
     # After each query a request must win the interpreter back from a job, which takes this long.
     sys.setswitchinterval(0.001)
     # With a limit on prefetching, this loop would sleep 2 s before it saw a thread come free.
-    worker = app.WorkController(
-        pool="threads", concurrency=THREADS_BESIDE_WEB, prefetch_multiplier=0, **_NO_PEERS
-    )
+    worker = app.WorkController(prefetch_multiplier=0, **_pool_for(THREADS_BESIDE_WEB))
 
     def work() -> None:
         try:
@@ -82,7 +87,7 @@ def start_beside_web() -> None:
 def run_worker(threads: int) -> int:
     """Take jobs from Redis until told to stop. Returns the exit code."""
     pool_connections(connections_for(threads))
-    worker = app.Worker(pool="threads", concurrency=threads, quiet=True, **_NO_PEERS)
+    worker = app.Worker(quiet=True, **_pool_for(threads))
     _start_schedule()
     worker.start()
     return int(worker.exitcode or 0)

@@ -71,7 +71,13 @@ def _greet() -> None:
 
 
 @click.command()
-@click.option("--threads", type=click.IntRange(1), default=2, show_default=True)
+@click.option(
+    "--threads",
+    type=click.IntRange(1),
+    default=2,
+    show_default=True,
+    help="How many models, or jobs of one release, to run at once.",
+)
 def worker(threads: int) -> None:
     """Score submissions, send email and keep deadlines, for servers that use Redis."""
     boot.ready()

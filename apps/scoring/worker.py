@@ -28,13 +28,48 @@ logger = logging.getLogger(__name__)
 _thread = threading.local()
 
 
+class RunningJobs:
+    """The jobs that this process is running.
+
+    A worker has one thread more than `most`, and neither models nor one release may take that one.
+    So slow jobs hold up no other benchmark's predictions, and no deadline.
+    """
+
+    def __init__(self) -> None:
+        self.most = math.inf
+        self._jobs: list[Job] = []
+        self._lock = threading.Lock()
+
+    def claim(self) -> Job | None:
+        with self._lock:
+            if job := queue.claim(self._has_room_for):
+                self._jobs.append(job)
+            return job
+
+    def remove(self, job: Job) -> None:
+        with self._lock:
+            self._jobs.remove(job)
+
+    def _has_room_for(self, job: Job) -> bool:
+        same_release = sum(each.release_id == job.release_id for each in self._jobs)
+        models = sum(map(_runs_model, self._jobs)) if _runs_model(job) else 0
+        return max(same_release, models) < self.most
+
+
+def _runs_model(job: Job) -> bool:
+    return job.kind in (Job.Kind.JUDGE, Job.Kind.RESCORE) and job.release.takes_models
+
+
+running = RunningJobs()
+
+
 @shared_task(name=queue.SWEEP_TASK)
 def sweep() -> None:
     """Run waiting jobs. Each new job triggers this, and so does a timer, in case one is missed."""
     if current_task.request.is_eager:
         work()
     elif not work(_TURN_SECONDS):
-        # Go to the back of the line, so that a backlog holds up no email or deadline.
+        # Go to the back of the line, so that a backlog holds up no deadline.
         queue.wake()
 
 
@@ -44,10 +79,13 @@ def work(seconds: float = math.inf) -> bool:
         return True  # with no broker, a job that queues another wakes this very thread
     _thread.working, until = True, time.monotonic() + seconds
     try:
-        while job := queue.claim():
-            # Not inside an `except`: were this to fail too, its traceback would quote the first.
-            if error := _run(job):
-                _put_back(job, error)
+        while job := running.claim():
+            try:
+                # Not inside an `except`: were this to fail too, it would quote the first error.
+                if error := _run(job):
+                    _put_back(job, error)
+            finally:
+                running.remove(job)
             if time.monotonic() > until:
                 return False
     finally:

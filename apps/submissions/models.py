@@ -120,6 +120,7 @@ class Job(models.Model):
     error = models.CharField(max_length=200, blank=True)
 
     newest_of_kind: int  # the release's newest job of this kind; set only by `queue.claim`
+    team_has_more: bool  # whether the team had later jobs then
 
     def __str__(self) -> str:
         return f"{self.kind} job {self.pk}"

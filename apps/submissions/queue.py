@@ -3,14 +3,15 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
+from itertools import groupby
 
 from celery import current_app
 from django.db import Error, connection, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -24,8 +25,10 @@ LONGEST_RUN = timedelta(hours=1)
 OUTAGE_WAIT = timedelta(seconds=5)
 # The task is `apps.scoring.worker.sweep`. It keeps this name, which brokers may have stored.
 SWEEP_TASK = "apps.submissions.tasks.sweep"
+_TURNS_REMEMBERED = 8
 
 logger = logging.getLogger(__name__)
+_recently_served: list[int] = []  # the releases whose jobs this process took last, in order
 
 
 def enqueue(kind: Job.Kind, release: Release, attempt: Attempt | None = None) -> None:
@@ -44,14 +47,46 @@ def wake() -> None:
         logger.warning("The broker is away. The job waits in the database for the next sweep.")
 
 
-def claim() -> Job | None:
-    """Take the oldest job that is ready. A conditional UPDATE keeps other workers from it."""
-    while job := _ready_jobs().filter(available_at__lte=(now := timezone.now())).first():
+def claim(may_run: Callable[[Job], bool] = lambda job: True) -> Job | None:
+    """Take the next job. A conditional UPDATE keeps other workers from it.
+
+    Releases take turns, and so do the teams of a release. A release whose next job this worker
+    may not run just now keeps its turn.
+    """
+    recent = list(_recently_served)
+    turns = [When(release=pk, then=place) for place, pk in enumerate(recent, 1)]
+    served_last = [Case(*turns, default=0)] if turns else []
+    line = _ready_jobs().order_by(*served_last, "available_at", "pk")
+    while job := line.filter(available_at__lte=(now := timezone.now())).first():
+        if not may_run(job):
+            line = line.exclude(release=job.release_id)
+            continue
         unclaimed = Job.objects.filter(pk=job.pk, tries=job.tries, available_at__lte=now)
         job.tries, job.available_at = job.tries + 1, now + LEASE
         if unclaimed.update(tries=job.tries, available_at=job.available_at):
+            others = [pk for pk in recent if pk != job.release_id]
+            _recently_served[:] = [*others, job.release_id][-_TURNS_REMEMBERED:]
             return job
     return None
+
+
+def places(release: Release) -> dict[int, int]:
+    """Map each attempt that waits to be judged, by its pk, to its place in the release's line.
+
+    The next to start has place 1, and one that is being judged has 0. A team that comes later may
+    still go before another's second attempt.
+    """
+    now, found, waiting = timezone.now(), {}, []
+    jobs = release.jobs.filter(kind=Job.Kind.JUDGE).order_by("entrant", "pk")
+    rows = jobs.values_list("entrant", "attempt", "available_at", "tries", "error", named=True)
+    for _, group in groupby(rows, key=lambda row: row.entrant):
+        first, *rest = group
+        if first.tries and not first.error and first.available_at > now:
+            found[first.attempt] = 0
+        else:
+            rest.insert(0, first)
+        waiting += [(turn, first.available_at, row.attempt) for turn, row in enumerate(rest)]
+    return found | {row[-1]: place for place, row in enumerate(sorted(waiting), 1)}
 
 
 @cache  # building this query takes longer than running it
@@ -64,8 +99,9 @@ def _ready_jobs() -> QuerySet[Job]:
     ready = Job.objects.filter(~ahead, ~Q(kind=Job.Kind.CLOSE) | ~scoring)
     newest = same_release.filter(kind=OuterRef("kind")).order_by("-pk").values("pk")[:1]
     related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
-    ready = ready.annotate(newest_of_kind=Subquery(newest))  # type: ignore[no-redef]
-    return ready.select_related(*related).order_by("pk")
+    behind = Exists(same_release.filter(entrant=OuterRef("entrant"), pk__gt=OuterRef("pk")))
+    extras = {"newest_of_kind": Subquery(newest), "team_has_more": behind}
+    return ready.annotate(**extras).select_related(*related)
 
 
 def complete(job: Job) -> bool:
@@ -77,6 +113,9 @@ def complete(job: Job) -> bool:
     if job.kind == Job.Kind.COMPARE:
         waiting = job.release.jobs.filter(kind=job.kind, pk__lte=job.newest_of_kind)
         done = waiting.filter(Exists(done))
+    elif job.team_has_more:  # those go to the back of the line
+        following = job.release.jobs.filter(entrant=job.entrant_id, tries=0)
+        following.update(available_at=timezone.now())
     return done.delete()[0] > 0
 
 

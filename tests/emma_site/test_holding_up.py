@@ -77,7 +77,7 @@ def test_threads_share_a_pool_of_connections(installation):
         with ThreadPoolExecutor(40) as pool:
             answers = pool.map(installation.web.get, ["/readyz"] * 200)
             assert {answer.status_code for answer in answers} == {200}
-        assert 1 <= admin.execute(f"SELECT {others}", mine).rowcount <= 21
+        assert 1 <= admin.execute(f"SELECT {others}", mine).rowcount <= 23
 
         admin.execute(f"SELECT pg_terminate_backend(pid) {others}", mine)
         assert installation.web.get("/readyz").status_code == 200

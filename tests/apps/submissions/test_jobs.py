@@ -1,6 +1,10 @@
+from itertools import product
+
 import pytest
 from django.utils import timezone
 
+from apps.benchmarks.models import Release
+from apps.benchmarks.services.entrants import enter
 from apps.scoring import handlers, worker
 from apps.submissions import queue
 from apps.submissions.models import Failure, Job
@@ -22,6 +26,36 @@ def test_a_teams_attempts_are_claimed_in_order_while_other_teams_go_on():
         for seed, user in enumerate([owl, owl, fox])
     )
     assert [queue.claim().attempt, queue.claim().attempt, queue.claim()] == [first, other, None]
+
+
+def test_benchmarks_take_turns_and_so_do_their_teams():
+    pets, birds = opened(), opened("birds")
+    owl, fox, cat = (person(team=name) for name in ("Owls", "Foxes", "Cats"))
+    sent = [(owl, pets), (owl, pets), (owl, pets), (fox, pets), (cat, birds), (cat, birds)]
+    attempts = [submit(*each, predictions(n), score=False) for n, each in enumerate(sent)]
+    assert [queue.places(pets)[each.pk] for each in attempts[:4]] == [1, 3, 4, 2]
+
+    order = []
+    queue._recently_served[:] = [birds.pk]
+    while job := queue.claim():
+        assert queue.places(job.release)[job.attempt_id] == 0
+        order.append(attempts.index(job.attempt))
+        queue.complete(job)
+    assert order == [0, 4, 3, 5, 1, 2]
+
+
+def test_models_and_a_busy_benchmark_leave_a_thread_for_the_others(monkeypatch):
+    releases = [opened(slug) for slug in ("slow", "slower", "busy")]
+    monkeypatch.setattr(
+        Release, "takes_models", property(lambda self: self.benchmark.slug != "busy")
+    )
+    for release, team in product(releases, "ABC"):
+        entrant = enter(person(team=f"{team} {release.pk}"), release.benchmark)
+        Job.objects.create(kind=Job.Kind.JUDGE, release=release, entrant=entrant)
+    running = worker.RunningJobs()
+    running.most = 2
+    started = [job.release.benchmark.slug for job in iter(running.claim, None)]
+    assert sorted(started) == ["busy", "busy", "slow", "slower"]
 
 
 def test_a_dead_workers_job_is_taken_over_and_recorded_once():
