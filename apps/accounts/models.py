@@ -57,6 +57,16 @@ class Membership(models.Model):
         return f"{self.user} in {self.team}"
 
 
+class Removal(models.Model):
+    """Someone who was removed from a team. Only its longest-standing member can ask them back."""
+
+    team = models.ForeignKey(Team, models.CASCADE, related_name="removals")
+    user = models.ForeignKey(User, models.CASCADE, related_name="removals")
+
+    def __str__(self) -> str:
+        return f"{self.user}, removed from {self.team}"
+
+
 class Invitation(models.Model):
     """Lets one person into a team. Only the digest of its link's secret is kept."""
 

@@ -7,6 +7,11 @@ def is_member(user: Visitor, team: Team) -> bool:
     return user.is_authenticated and team.members.filter(pk=user.pk).exists()
 
 
+def leads(user: Visitor, team: Team) -> bool:
+    """The longest-standing member has the last word, so a newcomer cannot take over a team."""
+    first = memberships(team).first()
+    return first is not None and first.user == user
+
+
 def may_remove(user: Visitor, membership: Membership) -> bool:
-    """Only the longest-standing member removes others, so a newcomer cannot take over a team."""
-    return memberships(membership.team)[0].user == user
+    return leads(user, membership.team)

@@ -3,18 +3,20 @@
 import re
 import secrets
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import timedelta
 
 from django.conf import settings
 from django.core import signing
 from django.db import IntegrityError, transaction
+from django.db.models import ProtectedError
 from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts import mail
 from apps.accounts.access import is_operator, require
 from apps.accounts.models import NAME_LENGTH, ApiToken, Invitation, Membership, Team, User, fold
-from apps.accounts.rules import is_member, may_remove
+from apps.accounts.rules import is_member, leads, may_remove
 from apps.accounts.selectors import digest, open_invitations, operators
 from emma.errors import BadInput
 
@@ -25,43 +27,76 @@ SETUP_LINK_LIFE = timedelta(days=1)
 # Control characters, bytes that were not text, and marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
-# Apps above this one add their conditions on joining a team. Each raises BadInput to say no.
-join_checks: list[Callable[[Team, User], None]] = []
+# An app above this one checks and logs each change to a team, just before it is made. A hook gets
+# the team, the member or the new name, and who brought the change about. BadInput says no.
+before_joining: list[Callable[[Team, User, User], None]] = []
+before_leaving: list[Callable[[Team, User, User], None]] = []
+before_renaming: list[Callable[[Team, str, User], None]] = []
 
 
 @transaction.atomic
 def create_team(name: str, founder: User | None = None) -> Team:
-    name = " ".join(name.split())
-    if not fold(name) or len(name) > NAME_LENGTH or _UNPRINTABLE.search(name):
-        raise BadInput(f"A team's name must be 1 to {NAME_LENGTH} printable characters.")
-    try:
-        team = Team.objects.create(name=name)
-    except IntegrityError:
-        raise BadInput(f"A team called “{name}” exists already. Choose another name.") from None
+    team = Team(name=_checked_name(name))
+    _save_named(team)
     if founder:
         join_team(team, founder)
     return team
 
 
 @transaction.atomic
-def join_team(team: Team, user: User) -> None:
-    User.objects.select_for_update(no_key=True).get(pk=user.pk)  # one's joins are checked in turn
-    if not is_member(user, team):
-        for check in join_checks:
-            check(team, user)
-        Membership.objects.create(team=team, user=user)
+def rename_team(team: Team, name: str, *, by: User) -> None:
+    require(leads, by, team)
+    name = _checked_name(name)
+    for hook in before_renaming:
+        hook(team, name, by)
+    team.name = name
+    _save_named(team)
+
+
+def _checked_name(name: str) -> str:
+    name = " ".join(name.split())
+    if not fold(name) or len(name) > NAME_LENGTH or _UNPRINTABLE.search(name):
+        raise BadInput(f"A team's name must be 1 to {NAME_LENGTH} printable characters.")
+    return name
+
+
+def _save_named(team: Team) -> None:
+    try:
+        team.save()
+    except IntegrityError:
+        raise BadInput(f"A team called “{team}” exists already. Choose another name.") from None
 
 
 @transaction.atomic
-def leave_team(team: Team, user: User) -> None:
-    """The team and its attempts stay. The leaver's invitations go, or they could rejoin."""
+def join_team(team: Team, user: User, invited_by: User | None = None) -> None:
+    if not is_member(user, team):
+        for hook in before_joining:
+            hook(team, user, invited_by or user)
+        Membership.objects.get_or_create(team=team, user=user)
+
+
+@transaction.atomic
+def leave_team(team: Team, user: User, by: User | None = None) -> None:
+    """The team's attempts stay. The leaver's invitations go, or they could rejoin."""
+    for hook in before_leaving:
+        hook(team, user, by or user)
     team.memberships.filter(user=user).delete()
     team.invitations.filter(invited_by=user).delete()
+    if not team.memberships.exists():
+        with suppress(ProtectedError):  # it is on a benchmark's record
+            team.delete()
 
 
+@transaction.atomic
 def remove_member(membership: Membership, *, by: User) -> None:
+    """Remove a member, and withdraw every open invitation, since they may have its link."""
     require(may_remove, by, membership)
-    leave_team(membership.team, membership.user)
+    if membership.user == by:
+        raise BadInput("To go yourself, press Leave team.")
+    team = membership.team
+    leave_team(team, membership.user, by)
+    team.removals.get_or_create(user=membership.user)
+    team.invitations.all().delete()
 
 
 @transaction.atomic
@@ -87,7 +122,12 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
     deleted, _ = open_invitations().filter(pk=invitation.pk).delete()
     if not deleted:
         raise BadInput("This invitation is no longer open. Ask the team for a new one.")
-    join_team(invitation.team, user)
+    was_removed, _ = invitation.team.removals.filter(user=user).delete()
+    if was_removed and not leads(invitation.invited_by, invitation.team):
+        raise BadInput(
+            "You were removed from this team. Only its longest-standing member can invite you back."
+        )
+    join_team(invitation.team, user, invitation.invited_by)
 
 
 def issue_token(user: User, name: str, days: int = TOKEN_DAYS) -> str:

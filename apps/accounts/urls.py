@@ -13,6 +13,7 @@ urlpatterns = [
     path("teams/", views.teams, name="teams"),
     path("teams/<uuid:uid>/", views.team_members, name="team_members"),
     path("teams/<uuid:uid>/leave/", views.leave_team, name="leave_team"),
+    path("teams/<uuid:uid>/rename/", views.rename_team, name="rename_team"),
     path("teams/members/<int:pk>/remove/", views.remove_member, name="remove_member"),
     path("teams/invitations/<int:pk>/", views.withdraw_invitation, name="withdraw_invitation"),
     path("teams/join/<secret>/", views.team_invitation, name="team_invitation"),

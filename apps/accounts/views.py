@@ -14,7 +14,7 @@ from apps.accounts import outbox, selectors, services
 from apps.accounts.access import allow, anyone, is_operator, limit_email, signed_in, user_of
 from apps.accounts.forms import InvitationForm, OperatorForm, TeamForm, TokenForm, problems_to
 from apps.accounts.models import ApiToken, Invitation, Membership, OutgoingEmail, Team
-from apps.accounts.rules import is_member, may_remove
+from apps.accounts.rules import is_member, leads, may_remove
 
 
 @allow(signed_in)
@@ -56,15 +56,27 @@ def team_members(request: HttpRequest, team: Team) -> HttpResponse:
 @allow(is_member, on=selectors.own_team)
 @require_POST
 def leave_team(request: HttpRequest, team: Team) -> HttpResponse:
-    services.leave_team(team, user_of(request))
-    messages.success(request, f"You have left {team.name}.")
-    return redirect("teams")
+    with problems_to(request):
+        services.leave_team(team, user_of(request))
+        messages.success(request, f"You have left {team.name}.")
+        return redirect("teams")
+    return redirect("team_members", team.uid)
+
+
+@allow(leads, on=selectors.own_team)
+@require_POST
+def rename_team(request: HttpRequest, team: Team) -> HttpResponse:
+    with problems_to(request):
+        services.rename_team(team, request.POST.get("name", ""), by=user_of(request))
+        messages.success(request, f"The team is now called “{team}”.")
+    return redirect("team_members", team.uid)
 
 
 @allow(may_remove, on=selectors.own_teams_membership)
 @require_POST
 def remove_member(request: HttpRequest, membership: Membership) -> HttpResponse:
-    services.remove_member(membership, by=user_of(request))
+    with problems_to(request):
+        services.remove_member(membership, by=user_of(request))
     return redirect("team_members", membership.team.uid)
 
 

@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime, timedelta
 from typing import Any
-from uuid import UUID
 
 import msgspec
+from django.db.models import QuerySet
 
+from apps.accounts.models import User
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant
 from apps.benchmarks.templatetags.figures import score
 from apps.preregistration.models import PreRegistration
 from apps.submissions.models import Attempt
 from emma.ledger.events import Event
+from emma.ledger.events.attempts import AttemptRanked
+from emma.ledger.events.governance import TeamRenamed
 
 REASONS = {
     "rate_limit": "the daily cap was reached",
@@ -39,6 +42,10 @@ WORDS = {
     "steward.declared": ("Interests declared", "A co-steward declared their interests."),
     "team.admitted": ("Team admitted", "{team} was admitted{standing}."),
     "team.marked": ("Team marked", "{team} became the operator's team."),
+    "team.renamed": ("Team renamed", "{former} was renamed {team}."),
+    "member.joined": ("Member joined", "{member} joined {team}."),
+    "member.left": ("Member left", "{member} left {team}."),
+    "member.removed": ("Member removed", "{member} of {team} was removed from the benchmark."),
     "team.merged": ("Teams merged", "{team} was merged into {into}. Their looks add up."),
     "team.disqualified": ("Team disqualified", "{team} was disqualified."),
     "slot.granted": ("Extra slot granted", "{team} was granted an extra slot."),
@@ -60,7 +67,10 @@ WORDS = {
     "attempt.failed": ("Attempt failed", "{attempt} failed on the server, and was refunded."),
     "attempt.promoted": ("Attempt promoted", "{attempt} was promoted, spending a ranking look."),
     "promotion.failed": ("Promotion failed", "{attempt} could not be ranked, and was refunded."),
-    "attempt.ranked": ("Attempt ranked", "{attempt} was ranked. The board score is {board}."),
+    "attempt.ranked": (
+        "Attempt ranked",
+        "{attempt} was ranked. The board score is {board}{source}.",
+    ),
     "final.chosen": ("Final entry chosen", "{attempt} was picked as the team's final entry."),
     "final.scored": ("Final entry scored", "{attempt} was scored on the reserve{outcome}."),
     "preregistration.filed": ("Pre-registration filed", "{team} filed a pre-registration."),
@@ -104,40 +114,63 @@ class NarratedEntry:
 
 
 def narrate(benchmark: Benchmark, entries: Sequence[Entry]) -> list[NarratedEntry]:
-    """Give each entry a sentence. The log holds only ids, so their names are looked up here."""
+    """Give each entry a sentence, with the names and numbers that held when it was written."""
     events = [entry.event for entry in entries]
-    names = _names(benchmark, events)
+    subjects = _Subjects(benchmark, events)
     return [
-        NarratedEntry(entry, _sentence(entry.type, event, names))
+        NarratedEntry(entry, _sentence(entry, event, subjects))
         for entry, event in zip(entries, events, strict=True)
     ]
 
 
-def _names(benchmark: Benchmark, events: Sequence[Event]) -> dict[str, str]:
-    def ids(*fields: str) -> set[str]:
-        return {getattr(event, f) for event in events for f in fields if getattr(event, f, None)}
+class _Subjects:
+    """What the ids in some events stand for. The log itself holds no names."""
 
-    found: list[tuple[UUID, str]] = []
-    if releases := ids("release", "by"):
-        numbers = benchmark.releases.filter(uid__in=releases).values_list("uid", "number")
-        found += [(uid, f"Release {number}") for uid, number in numbers]
-    teams = Entrant.objects.filter(uid__in=ids("team", "into")).values_list("uid", "name")
-    records = PreRegistration.objects.filter(uid__in=ids("registration"))
-    for uid, name in (*teams, *records.values_list("uid", "entrant__name")):
-        found.append((uid, f"“{name}”"))
-    attempts = Attempt.objects.filter(uid__in=ids("attempt"))
-    for uid, number, name in attempts.values_list("uid", "number", "entrant__name"):
-        found.append((uid, f"Attempt {number} by “{name}”"))
-    return {str(uid): name for uid, name in found}
+    def __init__(self, benchmark: Benchmark, events: Sequence[Event]) -> None:
+        def find(rows: QuerySet[Any], *fields: str) -> dict[str, Any]:
+            ids = {getattr(event, field, None) for event in events for field in fields} - {None}
+            return {str(each.uid): each for each in rows.filter(uid__in=ids)}
+
+        attempts = Attempt.objects.select_related("entrant", "sent_as").defer("sketch")
+        registrations = PreRegistration.objects.select_related("entrant", "filed_as")
+        self.found = (
+            find(benchmark.releases.defer("sealed"), "release", "by")
+            | find(benchmark.entrants.all(), "team", "into")
+            | find(registrations, "registration")
+            | find(attempts, "attempt", "best")
+        )
+        if benchmark.kind.has_one_team:  # a board does not publish who is in a team
+            self.found |= find(User.objects.all(), "member")
+
+    def name(self, uid: str, time: datetime) -> str:
+        match self.found.get(uid):
+            case None:
+                return uid
+            case Entrant() as team:
+                return f"“{team.name_at(time)}”"
+            case PreRegistration() as record:
+                return f"“{record.team_name}”"
+            case Attempt() as attempt:
+                return f"Attempt {attempt.first_number} by “{attempt.team_name}”"
+            case other:
+                return str(other)
 
 
-def _sentence(kind: str, event: Event, names: dict[str, str]) -> str:
-    if kind not in WORDS:
-        return f"{kind.replace('.', ' ').replace('_', ' ').capitalize()}."
+def _sentence(entry: Entry, event: Event, subjects: _Subjects) -> str:
+    if entry.type not in WORDS:
+        return f"{entry.type.replace('.', ' ').replace('_', ' ').capitalize()}."
     fields = msgspec.structs.asdict(event)
+    ids = (value for value in fields.values() if isinstance(value, str) and value in subjects.found)
+    names = {uid: subjects.name(uid, entry.time) for uid in ids}
     words = {name: _word(name, value, names) for name, value in fields.items()}
     words.setdefault("team", words.get("registration"))
-    return WORDS[kind][1].format_map(words | _phrases(fields))
+    if isinstance(event, TeamRenamed):
+        words["former"] = subjects.name(event.team, entry.time - timedelta.resolution)
+    if isinstance(event, AttemptRanked):
+        # The row rests on the team's best attempt, which need not be the one just ranked.
+        is_other = event.best not in (None, event.attempt)
+        words["source"] = f", from the team's best: {words['best']}" if is_other else ""
+    return WORDS[entry.type][1].format_map(words | _phrases(fields))
 
 
 def _word(name: str, value: Any, names: dict[str, str]) -> Any:
@@ -149,6 +182,8 @@ def _word(name: str, value: Any, names: dict[str, str]) -> Any:
             return f"the deadline {when}" if when else "no deadline"
         case "fields":
             return ", ".join(value).replace("_", " ")
+        case "member":
+            return names.get(value, "A member")
         case "reason":
             return REASONS.get(value, value)
         case "role" | "custody":

@@ -6,7 +6,9 @@ class BenchmarksConfig(AppConfig):
 
     def ready(self) -> None:
         # Models cannot be imported before this point.
-        from apps.accounts.services import join_checks
-        from apps.benchmarks.services.entrants import check_joining
+        from apps.accounts import services as accounts
+        from apps.benchmarks.services import team_changes
 
-        join_checks.append(check_joining)
+        accounts.before_joining.append(team_changes.join)
+        accounts.before_leaving.append(team_changes.leave)
+        accounts.before_renaming.append(team_changes.rename)

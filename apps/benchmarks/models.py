@@ -1,6 +1,7 @@
 """Benchmarks, their releases, and who takes part in them."""
 
 import uuid
+from datetime import datetime
 from functools import cached_property
 
 from django.db import models
@@ -205,6 +206,7 @@ class Entrant(models.Model):
     benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="entrants")
     team = models.ForeignKey(Team, models.PROTECT, null=True, related_name="entrants")
     name = models.CharField(max_length=100)
+    former_names = models.JSONField(null=True)  # oldest first, each as [name, when it ended]
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.TEAM)
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="absorbed")
     disqualified_for = models.TextField(blank=True)
@@ -215,6 +217,10 @@ class Entrant(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def name_at(self, time: datetime) -> str:
+        former = from_json(self.former_names or [], list[tuple[str, datetime]])
+        return next((name for name, until in former if time < until), self.name)
 
     @property
     def state(self) -> rules.TeamProfile:
@@ -230,6 +236,7 @@ class Seat(models.Model):
     benchmark = models.ForeignKey(Benchmark, models.PROTECT, related_name="seats", db_index=False)
     user = models.ForeignKey(User, models.CASCADE, related_name="seats")
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="seats")
+    removed = models.BooleanField(default=False)  # the operator has ended their access
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["benchmark", "user"], name="one_seat_each")]

@@ -8,7 +8,8 @@ from apps.benchmarks.models import Benchmark, Entrant, Seat
 
 def entrants_of(user: User) -> QuerySet[Entrant]:
     """Return the user's teams in every benchmark. A merged one points to its successor."""
-    return Entrant.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
+    own = Entrant.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
+    return own.exclude(benchmark__in=user.seats.filter(removed=True).values("benchmark"))
 
 
 def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
@@ -16,16 +17,20 @@ def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
 
 
 def members_of(entrant: Entrant) -> QuerySet[User]:
-    """Return the team's members, without those who compete here in another team."""
+    """Return the team's members, without those who were removed or compete here in another team."""
     teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
     members = Membership.objects.filter(team__in=teams).values("user")
     seats = Seat.objects.filter(benchmark=entrant.benchmark_id, user=OuterRef("pk"))
-    elsewhere = seats.exclude(entrant=entrant.merged_into_id or entrant.pk)
+    elsewhere = seats.exclude(entrant=entrant.merged_into_id or entrant.pk, removed=False)
     return User.objects.filter(pk__in=members).exclude(Exists(elsewhere))
 
 
 def is_member(user: User, entrant: Entrant) -> bool:
     return members_of(entrant).filter(pk=user.pk).exists()
+
+
+def is_removed(user: User, benchmark: Benchmark) -> bool:
+    return user.seats.filter(benchmark=benchmark, removed=True).exists()
 
 
 def overseers_of(benchmark: Benchmark) -> QuerySet[User]:
@@ -34,5 +39,7 @@ def overseers_of(benchmark: Benchmark) -> QuerySet[User]:
 
 def people_of(benchmark: Benchmark) -> QuerySet[User]:
     """Return all who hold a role or are in a team now. People who have left are not included."""
-    members = Membership.objects.filter(team__entrants__benchmark=benchmark).values("user")
+    teams = Membership.objects.filter(team__entrants__benchmark=benchmark)
+    removed = benchmark.seats.filter(removed=True).values("user")
+    members = teams.exclude(user__in=removed).values("user")
     return User.objects.filter(Q(pk__in=members) | Q(pk__in=benchmark.roles.values("user")))

@@ -52,7 +52,11 @@ def may_see(user: Visitor, benchmark: Benchmark) -> bool:
 
 
 def may_fetch_data(user: Visitor, benchmark: Benchmark) -> bool:
-    return benchmark.access == Access.PUBLIC or takes_part(user, benchmark)
+    if benchmark.access == Access.PUBLIC or oversees(user, benchmark):
+        return True
+    teams = entrants_in(user, benchmark) if isinstance(user, User) else ()
+    barred = [bool((team.merged_into or team).disqualified_for) for team in teams]
+    return bool(barred) and not any(barred)
 
 
 def takes_part(user: Visitor, benchmark: Benchmark) -> bool:

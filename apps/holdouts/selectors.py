@@ -8,7 +8,6 @@ from django.db.models import Prefetch, QuerySet
 from django.http import Http404
 
 from apps.accounts.access import Visitor
-from apps.accounts.models import Membership
 from apps.benchmarks import rules
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import get_release
@@ -48,32 +47,22 @@ COLUMNS = (
 class NumberedLook:
     attempt: Attempt
     number: int | None  # None until it is scored
-    team: str
 
 
 def spent_attempts(release: Release) -> QuerySet[Attempt]:
     """Return the attempts that count against the budget, newest first."""
     decisions = Prefetch("decisions", Decision.objects.select_related("by", "entry"))
     spent = release.attempts.filter(spent_at__isnull=False).defer("sketch").order_by("-pk")
-    return spent.select_related("sender", "entrant").prefetch_related(decisions)
+    return spent.select_related("sender", "entrant", "sent_as").prefetch_related(decisions)
 
 
 def earlier_looks(release: Release) -> QuerySet[EarlierLook]:
     return release.earlier_looks.order_by("-date", "-pk")
 
 
-def as_looks(release: Release, attempts: Sequence[Attempt]) -> list[NumberedLook]:
-    """Give each attempt its look number, and the name of its sender's own team.
-
-    The attempts themselves all belong to the one team that a hold-out's engineers share.
-    """
-    members = Membership.objects.filter(team__entrants__benchmark=release.benchmark)
-    teams: dict[int | None, str] = dict(members.order_by("-pk").values_list("user", "team__name"))
+def as_looks(attempts: Sequence[Attempt]) -> list[NumberedLook]:
     numbers = look_numbers(attempts)
-    return [
-        NumberedLook(each, numbers.get(each.pk), teams.get(each.sender_id, each.entrant.name))
-        for each in attempts
-    ]
+    return [NumberedLook(each, numbers.get(each.pk)) for each in attempts]
 
 
 def exported(verdict: HoldoutVerdict) -> list[list[object]]:
@@ -82,7 +71,7 @@ def exported(verdict: HoldoutVerdict) -> list[list[object]]:
     for past in earlier_looks(release).reverse():
         told = {"model": past.model, "score": past.score, "decision": past.decision}
         rows.append({"date": past.date, "source": "self-reported", "kind": "validation", **told})
-    for look in as_looks(release, list(spent_attempts(release).reverse())):
+    for look in as_looks(list(spent_attempts(release).reverse())):
         rows.append(_scored(look))
     if release.closed_at and verdict.final:
         rows.append(
@@ -105,7 +94,7 @@ def _scored(look: NumberedLook) -> dict[str, object]:
         "date": attempt.created_at.date(),
         "source": "EMMA" if attempt.status == Status.SCORED else f"EMMA, {attempt.status}",
         "look": look.number,
-        "team": look.team,
+        "team": attempt.team_name,
         "sent_by": attempt.sender.username if attempt.sender else "",
         "model": attempt.model_name,
         "kind": "validation" if attempt.figure else "",

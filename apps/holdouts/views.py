@@ -42,7 +42,7 @@ def holdout(request: HttpRequest, release: Release) -> HttpResponse:
         "budget_left": allowance_of(release, verdict.team).budget_left,
         "granted": release.grants.count(),
         "page": page,
-        "looks": selectors.as_looks(release, list(page)),
+        "looks": selectors.as_looks(list(page)),
         "earlier": earlier,
         "leads": operates_its_benchmark(request.user, release),
         "submits": own_entrant(request.user, benchmark) is not None,

@@ -22,6 +22,10 @@ class PreRegistration(models.Model):
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
     release = models.ForeignKey(Release, models.PROTECT, related_name="registrations")
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="registrations")
+    # Set after a merge, when the team that filed it is no longer `entrant`.
+    filed_as = models.ForeignKey(
+        Entrant, models.PROTECT, null=True, related_name="+", db_index=False
+    )
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="registrations")
     previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="next")
     version = models.PositiveIntegerField(default=1)
@@ -46,6 +50,15 @@ class PreRegistration(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("registration", args=[self.uid])
+
+    @property
+    def first_team(self) -> Entrant:
+        return self.filed_as or self.entrant
+
+    @property
+    def team_name(self) -> str:
+        """The name of the team that filed it, as it was then."""
+        return self.first_team.name_at(self.created_at)
 
     @property
     def content(self) -> bytes:

@@ -22,7 +22,7 @@ BEFORE_UNSEAL = (Stage.DRAFT, Stage.SEALED)
 
 def registrations() -> QuerySet[PreRegistration]:
     return PreRegistration.objects.select_related(
-        "release__benchmark", "entrant", "sign_off__entry", "entry", "previous", "next"
+        "release__benchmark", "entrant", "filed_as", "sign_off__entry", "entry", "previous", "next"
     )
 
 

@@ -30,7 +30,7 @@ class RegistrationSerializer(serializers.Serializer[PreRegistration]):
     """One version of a pre-registration."""
 
     id = serializers.UUIDField(source="uid", help_text="Cite it as `pre_registration_id`.")
-    team = serializers.CharField(source="entrant.name")
+    team = serializers.CharField(source="team_name")
     release = serializers.IntegerField(source="release.number")
     version = serializers.IntegerField()
     previous = serializers.UUIDField(source="previous.uid", allow_null=True)

@@ -23,7 +23,7 @@ from emma.errors import Refusal
 
 
 class RescoringSerializer(serializers.Serializer[ReScoringLog]):
-    team = serializers.CharField(source="entrant.name")
+    team = serializers.CharField(source="team_name")
     team_id = serializers.UUIDField(source="entrant.uid")
     release = serializers.IntegerField(source="release.number")
     cause = serializers.CharField(help_text="`operator_team`, `nominated`, `sample` or `steward`.")

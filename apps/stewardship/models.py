@@ -77,6 +77,10 @@ class ReScoringLog(models.Model):
         return from_json(self.disclosed, Figure) if self.disclosed else None
 
     @property
+    def team_name(self) -> str:
+        return self.entrant.name_at(self.requested_at)
+
+    @property
     def score_kind(self) -> str:
         return score_kind(self.release, self.kind)
 

@@ -3,12 +3,12 @@
 from django.db.models import Count, Exists, F, OrderBy, OuterRef, Prefetch, Q, QuerySet
 
 from apps.accounts.models import User
-from apps.benchmarks.models import Benchmark, Entrant, Release
+from apps.benchmarks.models import Benchmark, Entrant, Release, Role
 from apps.benchmarks.rules import stewards
 from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board
 from apps.preregistration.models import PreRegistration
-from apps.preregistration.selectors import BEFORE_UNSEAL, registrations_in
+from apps.preregistration.selectors import BEFORE_UNSEAL, registrations_in, stewards_of
 from apps.stewardship.models import CarryOver, Declaration, ReScoringLog
 from apps.submissions.models import Appeal, Flag
 from emma.errors import BadInput, Reason
@@ -21,7 +21,7 @@ def flags_in(benchmark: Benchmark, reader: User) -> QuerySet[Flag]:
     flags = Flag.objects.filter(release__benchmark=benchmark).defer("attempt__sketch")
     if not stewards(reader, benchmark):  # a flag across teams never reaches the sender
         flags = flags.filter(Q(kind=Reason.CONTEXT) | Q(attempt__entrant__kind=Entrant.Kind.TEAM))
-    flags = flags.select_related("release", "attempt__entrant", "ruling__entry")
+    flags = flags.select_related("release", "attempt__entrant", "attempt__sent_as", "ruling__entry")
     return flags.prefetch_related("others").order_by(_last_if_set("resolved_at"), "-pk")
 
 
@@ -31,8 +31,16 @@ def open_flags(benchmark: Benchmark, reader: User) -> QuerySet[Flag]:
 
 def appeals_in(benchmark: Benchmark) -> QuerySet[Appeal]:
     appeals = Appeal.objects.filter(attempt__release__benchmark=benchmark)
-    appeals = appeals.select_related("attempt__entrant", "attempt__release")
+    appeals = appeals.select_related("attempt__entrant", "attempt__sent_as", "attempt__release")
     return appeals.order_by(_last_if_set("decided_at"), "-pk")
+
+
+def appeals_for_operator(benchmark: Benchmark) -> QuerySet[Appeal]:
+    """Return those that an operator ruled on and, with no co-steward, other teams' open ones."""
+    theirs = Q(ruled_as=Role.Kind.OPERATOR)
+    if not stewards_of(benchmark).exists():
+        theirs |= Q(decision=Appeal.Decision.OPEN, attempt__entrant__kind=Entrant.Kind.TEAM)
+    return appeals_in(benchmark).filter(theirs)
 
 
 def open_appeals(benchmark: Benchmark) -> QuerySet[Appeal]:
@@ -77,7 +85,7 @@ def published_secrets(benchmark: Benchmark) -> dict[str, str]:
 
 def carried_to(release: Release) -> QuerySet[CarryOver]:
     carried = CarryOver.objects.filter(attempt__release=release)
-    carried = carried.select_related("attempt__entrant", "earlier__release")
+    carried = carried.select_related("attempt__entrant", "attempt__sent_as", "earlier__release")
     finals = LeaderboardRow.objects.filter(kind=LeaderboardRow.Kind.TEST)
     tests = [Prefetch(f"{side}__rows", finals, "tests") for side in ("earlier", "attempt")]
     return carried.prefetch_related(*tests).order_by("attempt__entrant__name", "pk")

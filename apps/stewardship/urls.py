@@ -11,6 +11,7 @@ urlpatterns = [
     path(_BENCHMARK + "desk/registrations/", desk.registrations, name="desk_registrations"),
     path(_BENCHMARK + "desk/appeals/", desk.appeals, name="desk_appeals"),
     path(_BENCHMARK + "desk/rescore/", desk.rescore, name="rescore"),
+    path(_BENCHMARK + "manage/appeals/", desk.operators_appeals, name="manage_appeals"),
     path(_BENCHMARK + "flags/", desk.flags, name="flags"),
     path(_BENCHMARK + "rescoring/", public.rescoring, name="rescoring"),
     path(_BENCHMARK + "releases/", public.releases, name="releases"),

@@ -1,4 +1,4 @@
-"""A team appeals a refusal by the query audit, and the co-steward rules."""
+"""A team appeals a refusal by the query audit, and the co-steward or an operator rules."""
 
 from datetime import datetime
 
@@ -9,13 +9,13 @@ from apps.accounts.access import require
 from apps.accounts.models import User
 from apps.benchmarks.models import Release
 from apps.benchmarks.people import members_of
-from apps.benchmarks.rules import stewards
+from apps.benchmarks.rules import role_of
 from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing_to
 from apps.preregistration.selectors import stewards_of
 from apps.submissions import queue
 from apps.submissions.models import Appeal, Attempt, Job, Status
-from apps.submissions.rules import owns
+from apps.submissions.rules import judges_of, may_rule_on, owns
 from apps.submissions.states import granted, team_state
 from emma import rules
 from emma.errors import BadInput, Reason, Refusal
@@ -30,13 +30,13 @@ def why_no_appeal(attempt: Attempt) -> str | None:
         return "Only a refusal by the query audit can be appealed."
     if rules.refuse_if_closed(attempt.release.state, timezone.now()):
         return "This release has closed, so it is too late to appeal."
-    if not stewards_of(attempt.release.benchmark).exists():
-        return "This benchmark has no co-steward to hear an appeal. Ask its operator to invite one."
+    if not judges_of(attempt).exists():
+        return "An operator cannot rule on their own side. Invite a co-steward to hear the appeal."
     return None
 
 
 def file_appeal(attempt: Attempt, *, by: User, text: str) -> Appeal:
-    """Send the co-steward an appeal. The log holds only a salted digest of its text."""
+    """File an appeal. The log holds only a salted digest of its text."""
     with writing_to(attempt.release) as (log, release):
         attempt = release.attempts.get(pk=attempt.pk)
         require(owns, by, attempt)
@@ -46,17 +46,20 @@ def file_appeal(attempt: Attempt, *, by: User, text: str) -> Appeal:
         salt = new_secret()
         digest = salted_digest(salt, text.encode())
         record(log, AppealFiled(str(release.uid), str(attempt.uid), digest), by)
-        appeal = Appeal.objects.create(attempt=attempt, text=text, salt=salt, filed_at=log.now)
-        mail.send(stewards_of(release.benchmark), "submissions/appeal.txt", {"appeal": appeal})
+        appeal = Appeal.objects.create(
+            attempt=attempt, by=by, text=text, salt=salt, filed_at=log.now
+        )
+        page = "desk_appeals" if stewards_of(release.benchmark).exists() else "manage_appeals"
+        mail.send(judges_of(attempt), "submissions/appeal.txt", {"appeal": appeal, "page": page})
     return appeal
 
 
 def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = "") -> Appeal:
     """Rule on an appeal. An upheld attempt takes a slot, and is scored with no query audit."""
     with writing_to(appeal.attempt.release) as (log, release):
-        require(stewards, steward, release.benchmark)
         appeal = Appeal.objects.select_related("attempt__entrant").get(pk=appeal.pk)
         attempt = appeal.attempt
+        require(may_rule_on, steward, attempt)
         if appeal.decision != Appeal.Decision.OPEN:
             raise BadInput(f"This appeal has been {appeal.decision} already.")
         if upheld and (refusal := _refuse_upholding(release, attempt, log.now)):
@@ -64,6 +67,7 @@ def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = 
         record(log, AppealDecided(str(release.uid), str(attempt.uid), upheld), steward)
         appeal.decision = Appeal.Decision.UPHELD if upheld else Appeal.Decision.REJECTED
         appeal.ruling, appeal.steward, appeal.decided_at = ruling, steward, log.now
+        appeal.ruled_as = role_of(steward, release.benchmark) or ""
         appeal.save()
         if upheld:
             attempt.status, attempt.reason, attempt.detail = Status.PENDING, "", ""

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from apps.accounts.models import User
 from apps.audit.models import Entry
-from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.models import Entrant, Release, Role
 from apps.preregistration.models import PreRegistration
 from emma.stats.figures import Figure
 from emma.values import from_json
@@ -29,6 +29,11 @@ class Attempt(models.Model):
     release = models.ForeignKey(Release, models.PROTECT, related_name="attempts", db_index=False)
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="attempts")
     number = models.PositiveIntegerField()
+    # Set where the team that sent it is not `entrant`: in a hold-out, and after a merge.
+    sent_as = models.ForeignKey(
+        Entrant, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    number_before_merge = models.PositiveIntegerField(null=True)
     sender = models.ForeignKey(User, models.SET_NULL, null=True, related_name="attempts")
     created_at = models.DateTimeField()
     spent_at = models.DateTimeField(null=True)  # set while it holds a slot
@@ -80,6 +85,19 @@ class Attempt(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("attempt", args=[self.uid])
+
+    @property
+    def first_team(self) -> Entrant:
+        return self.sent_as or self.entrant
+
+    @property
+    def first_number(self) -> int:
+        return self.number_before_merge or self.number
+
+    @property
+    def team_name(self) -> str:
+        """The name of the team that sent it, as it was then."""
+        return self.first_team.name_at(self.created_at)
 
     @cached_property
     def figure(self) -> Figure | None:
@@ -159,7 +177,7 @@ class Flag(models.Model):
 
 
 class Appeal(models.Model):
-    """A team's case against a refusal by the query audit. The co-steward rules on it, once."""
+    """A team's case against a refusal by the query audit. It gets one ruling."""
 
     class Decision(models.TextChoices):
         OPEN = "open"
@@ -167,12 +185,15 @@ class Appeal(models.Model):
         REJECTED = "rejected"
 
     attempt = models.OneToOneField(Attempt, models.PROTECT, related_name="appeal")
-    text = models.TextField()
+    by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="appeals")
+    text = models.TextField()  # emptied when its author is erased
     salt = models.BinaryField()  # of the digest of the text in the log
     filed_at = models.DateTimeField()
     decision = models.CharField(max_length=16, choices=Decision, default=Decision.OPEN)
     ruling = models.TextField(blank=True)
     steward = models.ForeignKey(User, models.SET_NULL, null=True, related_name="rulings")
+    # With no co-steward, `steward` is the operator who ruled.
+    ruled_as = models.CharField(max_length=16, choices=Role.Kind, default=Role.Kind.STEWARD)
     decided_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:

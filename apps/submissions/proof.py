@@ -46,8 +46,8 @@ class Citation:
 
 def citation(attempt: Attempt) -> Citation:
     release, year = attempt.release, attempt.created_at.astimezone(UTC).year
-    team, url = attempt.entrant.name, f"{settings.EMMA_URL}{attempt.get_absolute_url()}"
-    title = f"{attempt} on {release.benchmark.title}, release {release.number}"
+    team, url = attempt.team_name, f"{settings.EMMA_URL}{attempt.get_absolute_url()}"
+    title = f"Attempt {attempt.first_number} on {release.benchmark.title}, release {release.number}"
     if attempt.model_name:
         title = f"{attempt.model_name}: {title}"
     note = f"EMMA log entry {attempt.accepted_entry.index}"

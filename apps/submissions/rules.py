@@ -1,7 +1,13 @@
 """Who may see an attempt, read its file or act on it. The contest's rules are in `emma.rules`."""
 
+from django.db.models import QuerySet
+
 from apps.accounts.access import Visitor
+from apps.accounts.models import User
+from apps.benchmarks.models import Entrant
+from apps.benchmarks.people import overseers_of
 from apps.benchmarks.rules import oversees, speaks_for
+from apps.preregistration.selectors import stewards_of
 from apps.submissions.models import Attempt
 from emma.ledger.entries import event_type
 from emma.ledger.events.attempts import AttemptAccepted
@@ -27,6 +33,18 @@ def may_read_file(user: Visitor, attempt: Attempt) -> bool:
             family.add(merge.team)
     entrants = attempt.release.benchmark.entrants
     return entrants.filter(uid__in=family, team__members=user.pk).exists()
+
+
+def may_rule_on(user: Visitor, attempt: Attempt) -> bool:
+    """The co-steward hears appeals. With none, an operator does, but never on their own side."""
+    return judges_of(attempt).filter(pk=user.pk or 0).exists()
+
+
+def judges_of(attempt: Attempt) -> QuerySet[User]:
+    benchmark = attempt.release.benchmark
+    if (stewards := stewards_of(benchmark)) or attempt.entrant.kind != Entrant.Kind.TEAM:
+        return stewards
+    return overseers_of(benchmark).exclude(pk=attempt.sender_id or 0)
 
 
 def may_follow(user: Visitor, attempt: Attempt) -> bool:

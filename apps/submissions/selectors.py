@@ -13,7 +13,7 @@ from apps.submissions.models import Attempt, Status
 
 
 def get_attempt(user: Visitor, uid: UUID) -> Attempt:
-    attempts = Attempt.objects.select_related("release__benchmark", "entrant")
+    attempts = Attempt.objects.select_related("release__benchmark", "entrant", "sent_as")
     attempt = get_object_or_404(attempts, uid=uid)
     ensure_visible(user, attempt.release.benchmark)
     return attempt

@@ -15,6 +15,7 @@ from apps.accounts.models import User
 from apps.audit.models import Log
 from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Custody, Entrant, Release
+from apps.benchmarks.people import entrants_in
 from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
 from apps.benchmarks.writing import record, record_all, writing, writing_to
 from apps.submissions import queue, states
@@ -162,6 +163,8 @@ class ScoringServer:
             )
             attempt.accepted_entry = record_all(log, [*admission, event], sender)[-1]
             attempt.release, attempt.entrant = release, entrant
+            if sender and release.benchmark.kind.has_one_team:
+                attempt.sent_as = entrants_in(sender, release.benchmark).order_by("pk").first()
             attempt.number, attempt.registration = len(earlier) + 1, registration
             attempt.created_at = attempt.spent_at = log.now
             attempt.save()

@@ -19,6 +19,7 @@ from emma.rules.board import (
     has_rank,
     operator_knows_labels,
     rescoring_round,
+    shared_ranks,
     sort_key,
 )
 from emma.rules.finals import Basis, FinalEntry, final_entry, refuse_pick
@@ -61,6 +62,7 @@ __all__ = [
     "refuse_promotion",
     "refuse_upheld_appeal",
     "rescoring_round",
+    "shared_ranks",
     "should_adopt_rules",
     "sort_key",
 ]

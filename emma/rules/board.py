@@ -1,7 +1,7 @@
 """Who has a rank on the board, the order of its rows, and which rows are scored again."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from enum import StrEnum
 from random import Random
 from typing import TypeVar
@@ -27,9 +27,9 @@ def operator_knows_labels(custody: str, generator: str | None) -> bool:
     return custody == "operator" or generator is None
 
 
-def has_rank(team: TeamProfile, *, operator_knows_labels: bool) -> bool:
+def has_rank(team: TeamProfile, *, operator_knows_labels: bool, disputed: bool = False) -> bool:
     """Whether the team's row gets a rank. The other rows are shown below the ranked ones."""
-    if team.disqualified or team.kind is TeamKind.BASELINE:
+    if disputed or team.disqualified or team.kind is TeamKind.BASELINE:
         return False
     return not (team.kind is TeamKind.OPERATOR and operator_knows_labels)
 
@@ -39,6 +39,15 @@ def sort_key(spec: Spec, score: float | None) -> float:
     if score is None:
         return math.inf
     return -score if higher_is_better(spec) else score
+
+
+def shared_ranks(keys: Iterable[float], start: int = 1) -> Iterator[int]:
+    """Rank sort keys that are in order. Equal ones share a rank, as in 1, 2, 2, 4."""
+    rank, previous = start, None
+    for place, key in enumerate(keys, start):
+        if key != previous:
+            rank, previous = place, key
+        yield rank
 
 
 def rescoring_round(

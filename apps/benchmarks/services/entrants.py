@@ -10,10 +10,8 @@ from django.db.models import FilteredRelation, Q, QuerySet
 from apps.accounts.models import Membership, Team, User, fold
 from apps.audit.models import Log
 from apps.benchmarks.models import Access, Benchmark, Entrant, Role, Seat
-from apps.benchmarks.rules import role_ever_held
 from apps.benchmarks.selectors import acting_among
 from apps.benchmarks.writing import record, record_all, writing
-from emma.errors import BadInput
 from emma.ledger.events import Event
 from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
 
@@ -25,11 +23,13 @@ class _Member(NamedTuple):
     name: str
     role: str | None  # any that they have ever held in this benchmark
     seat: int | None  # the entrant that they have competed in here
+    removed: bool | None
 
 
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
     """Return the team that the user acts for. A public benchmark admits it if it is new here."""
     own = _own_team(user, benchmark, team_name)
+    _check_seat(user, own, _members(benchmark.pk, own))
     return own if isinstance(own, Entrant) else admit(benchmark, own, by=user)
 
 
@@ -46,8 +46,8 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
 def bind_members(log: Log, entrant: Entrant) -> Entrant:
     """Record that each member competes in this team, and return the team as it is now.
 
-    Call it under the log's lock before each action of the team. It refuses a member who has
-    competed in another team here, since a person may have joined two before either entered.
+    Call it under the log's lock before each action of the team. A person may have joined two teams
+    before either entered. They then count for the first that acts, and the other goes on without.
     """
     entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
     entrant = entrant.merged_into or entrant
@@ -64,6 +64,7 @@ def enter_and_bind(
     """
     own = _own_team(user, benchmark, team_name)
     members = _members(benchmark.pk, own)
+    _check_seat(user, own, members)
     entrant, events = (
         (own, []) if isinstance(own, Entrant) else _add_entrant(log, benchmark, own, members)
     )
@@ -123,7 +124,9 @@ def _all_members(benchmark: int) -> QuerySet[Membership, Any]:
         role=FilteredRelation(role, condition=Q(user__roles_ever_held__benchmark=benchmark)),
         seat=FilteredRelation(seat, condition=Q(user__seats__benchmark=benchmark)),
     )
-    return here.values_list("user", "user__username", "role__kind", "seat__entrant")
+    return here.values_list(
+        "user", "user__username", "role__kind", "seat__entrant", "seat__removed"
+    )
 
 
 @lru_cache
@@ -133,17 +136,26 @@ def _all_teams(benchmark: int) -> QuerySet[Team]:
     return Team.objects.annotate(entrant=here).select_related("entrant")  # type: ignore[misc]
 
 
+def _check_seat(user: User, own: Entrant | Team, members: Sequence[_Member]) -> None:
+    """Refuse a person who was removed from the benchmark, or has competed in another team."""
+    for member in members:
+        if member.user != user.pk or member.seat is None:
+            continue
+        if member.removed:
+            raise PermissionDenied("The operator has removed you from this benchmark.")
+        if isinstance(own, Team) or member.seat != own.pk:
+            raise PermissionDenied(
+                f"{member.name} has competed here in another team, and one person is in one team "
+                f"for each benchmark. Another member can act for “{own}”."
+            )
+
+
 def _bind(log: Log, entrant: Entrant, members: Sequence[_Member]) -> None:
     if entrant.disqualified_for:
         raise PermissionDenied(f"“{entrant}” was disqualified: {entrant.disqualified_for}")
-    for _, name, role, seat in members:
+    for _, name, role, *_ in members:
         if role == Role.Kind.STEWARD:
             raise PermissionDenied(f"{name} is or was co-steward, and must leave “{entrant}”.")
-        if seat not in (None, entrant.pk):
-            raise PermissionDenied(
-                f"{name} has competed here in another team, and one person is in one team for "
-                f"each benchmark. They can leave “{entrant}”, or the operator can merge the teams."
-            )
         if role == Role.Kind.OPERATOR:
             mark_operator_team(log, entrant)
     Seat.objects.bulk_create(
@@ -151,21 +163,6 @@ def _bind(log: Log, entrant: Entrant, members: Sequence[_Member]) -> None:
         for member in members
         if member.seat is None
     )
-
-
-def check_joining(team: Team, user: User) -> None:
-    """Refuse a new member who would block the team, or could read its work for a rival."""
-    for entered in team.entrants.select_related("benchmark", "merged_into"):
-        entrant, benchmark = entered.merged_into or entered, entered.benchmark
-        role = role_ever_held(user, benchmark)
-        if user.seats.filter(benchmark=benchmark).exclude(entrant=entrant).exists():
-            raise BadInput(f"You have competed in {benchmark} with another team than “{team}”.")
-        if role == Role.Kind.STEWARD:
-            raise BadInput(f"You are or were co-steward of {benchmark}, where “{team}” competes.")
-        if role and competes_as_outsider(entrant):
-            raise BadInput(
-                f"You have operated {benchmark}, where “{team}” competes as an outsider."
-            )
 
 
 def competes_as_outsider(entrant: Entrant) -> bool:

@@ -11,9 +11,11 @@ from apps.accounts.models import Team, User
 from apps.accounts.selectors import digest
 from apps.accounts.services import INVITATION_LIFE, create_team
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Role
+from apps.benchmarks.people import is_removed
 from apps.benchmarks.rules import may_compete, operates, role_of
 from apps.benchmarks.selectors import open_invites, own_entrant
 from apps.benchmarks.services.entrants import admit
+from apps.benchmarks.services.removal import let_back_in
 from apps.benchmarks.services.roles import grant_role
 from apps.benchmarks.writing import writing
 from emma.errors import BadInput
@@ -65,7 +67,14 @@ def accept_place(offer: Invite, user: User, team: Team | str) -> Entrant:
     with writing(benchmark):
         if not may_compete(user, benchmark):
             raise BadInput("You are or were co-steward of this benchmark, so you cannot compete.")
+        # An invitation by name is the operator's own word. A link may have been passed on.
+        is_back = offer.user == user and let_back_in(benchmark, user, offer.invited_by)
+        if is_removed(user, benchmark):
+            raise BadInput("You were removed from this benchmark. Ask its operator to let you in.")
         if entered := own_entrant(user, benchmark):
+            if is_back:
+                _use(offer)
+                return entered
             raise BadInput(f"You take part already, with “{entered}”.")
         if user.seats.filter(benchmark=benchmark).exists():
             raise BadInput("You have competed here in another team. Ask it to invite you back.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from datetime import datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,7 +13,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from apps.accounts.access import Visitor
-from apps.benchmarks.models import Benchmark
+from apps.benchmarks.models import Benchmark, Entrant
 from apps.benchmarks.rules import role_of
 from emma.answers import answer_type
 from emma.metrics import metric_of
@@ -83,3 +84,8 @@ def _fit_page(tokens: Sequence[Token]) -> None:
 def spaced(name: str) -> str:
     """Write a name from the log, such as `near_copy`, as words."""
     return name.replace("_", " ")
+
+
+@register.filter
+def name_at(team: Entrant, time: datetime) -> str:
+    return team.name_at(time)

@@ -1,6 +1,7 @@
 """Two teams become one. What each has spent counts for both, so a merge buys no look."""
 
 from django.db.models import F, Q
+from django.db.models.functions import Coalesce
 
 from apps.accounts import mail
 from apps.accounts.models import User
@@ -34,7 +35,9 @@ def merge(team: Entrant, into: Entrant, by: User | None) -> None:
             into.save(update_fields=["kind"])
         for release in releases:
             release.grants.filter(entrant=team).update(entrant=into)
-            release.registrations.filter(entrant=team).update(entrant=into)
+            release.registrations.filter(entrant=team).update(
+                entrant=into, filed_as=Coalesce("filed_as", "entrant")
+            )
             if attempts_of(release, team).exists():
                 _join_attempts(release, team, into)
                 _join_rows(release, team, into)
@@ -75,7 +78,12 @@ def _join_attempts(release: Release, team: Entrant, into: Entrant) -> None:
     """Move the attempts over, and number them after those of the remaining team."""
     ours = team_state(release, into)
     pick = rules.merged_pick(team_state(release, team), ours)
-    attempts_of(release, team).update(entrant=into, number=F("number") + len(ours.attempts))
+    attempts_of(release, team).update(
+        entrant=into,
+        number=F("number") + len(ours.attempts),
+        sent_as=Coalesce("sent_as", "entrant"),
+        number_before_merge=Coalesce("number_before_merge", "number"),
+    )
     picked = attempts_of(release, into).filter(is_final=True)
     (picked.exclude(uid=pick) if pick else picked).update(is_final=False)
 

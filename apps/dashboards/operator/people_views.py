@@ -16,7 +16,7 @@ from apps.benchmarks.people import members_of
 from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import current_release, get_benchmark, open_invites
 from apps.benchmarks.services.invites import invite
-from apps.benchmarks.services.removal import remove_engineer
+from apps.benchmarks.services.removal import let_back_in, remove_engineer, remove_team
 from apps.benchmarks.services.roles import roles_for
 from apps.dashboards.operator import forms, selectors, services
 from apps.dashboards.operator.benchmark_views import done
@@ -54,6 +54,11 @@ def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     if removal.is_valid():
         with problems_to(request):
             return _remove(request, benchmark, removal.cleaned_data["engineer"])
+    return_form = forms.RemovalForm(**forms.sent(request, "let_in"))
+    if return_form.is_valid():
+        person = return_form.cleaned_data["engineer"]
+        let_back_in(benchmark, person, user_of(request))
+        return done(request, f"{person} is no longer kept out. Invite them if they have no team.")
     form = forms.TeamInviteForm(**forms.sent(request, "invite"))
     link = _invite(request, benchmark, form)
     query = request.GET.get("q", "").strip()
@@ -63,6 +68,7 @@ def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "form": forms.TeamInviteForm() if link else form,
         "secret": link,
         "query": query,
+        "removed": User.objects.filter(seats__benchmark=benchmark, seats__removed=True),
         "invites": open_invites().filter(benchmark=benchmark, kind=Invite.Kind.TEAM),
     }
     number = request.GET.get("page")
@@ -89,6 +95,10 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
         with problems_to(request):
             services.grant_slot(release, entrant, user)
             return done(request, f"“{entrant}” has an extra slot.")
+    if forms.sent(request, "remove"):
+        with problems_to(request):
+            remove_team(entrant, user)
+            return done(request, f"“{entrant}” no longer has access. Open links are withdrawn.")
     if merging.is_valid():
         with problems_to(merging):
             into = merging.cleaned_data["into"]
@@ -122,12 +132,7 @@ def withdraw(request: HttpRequest, offer: Invite) -> HttpResponse:
 
 
 def _remove(request: HttpRequest, benchmark: Benchmark, engineer: User) -> HttpResponse:
-    for team in remove_engineer(benchmark, engineer, user_of(request)):
-        messages.warning(
-            request,
-            f"“{team}” also takes part in another operator’s benchmark, so the whole team has left "
-            "this hold-out. Invite its other members again, in a new team.",
-        )
+    remove_engineer(benchmark, engineer, user_of(request))
     return done(request, f"{engineer} no longer has access. Open invitation links are withdrawn.")
 
 

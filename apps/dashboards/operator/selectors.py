@@ -31,6 +31,7 @@ def find_teams(benchmark: Benchmark, text: str) -> QuerySet[Entrant]:
 def find_engineers(holdout: Benchmark, text: str) -> QuerySet[Membership]:
     named = Q(team__folded_name__contains=fold(text)) | Q(user__username__icontains=text)
     found = Membership.objects.filter(named, team__entrants__benchmark=holdout)
+    found = found.exclude(user__in=holdout.seats.filter(removed=True).values("user"))
     return found.select_related("user", "team").order_by("user__username", "pk")
 
 

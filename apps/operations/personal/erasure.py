@@ -60,10 +60,14 @@ def erase(user: User, *, anonymise_teams: bool = False) -> None:
             team.delete()
         elif anonymise_teams:
             _anonymise(team)
-    proven = EmailAddress.objects.filter(user=user, verified=True).values(lowered=Lower("email"))
-    for invitations in (Invitation.objects, Invite.objects):
-        invitations.alias(to=Lower("email")).filter(to__in=proven).delete()
     own = EmailAddress.objects.filter(user=user).values(lowered=Lower("email"))
+    proven = own.filter(verified=True)
+    for invitations in (Invitation.objects, Invite.objects):
+        sent = invitations.alias(to=Lower("email"))
+        sent.filter(to__in=proven).delete()
+        # An unproven address may be someone else's, so the link goes on working without it.
+        sent.filter(Q(to__in=own) | Q(to=user.email.lower())).update(email="")
+    user.appeals.update(text="", salt=b"")
     unsent = OutgoingEmail.objects.alias(to=Lower("address"))
     unsent.filter(Q(to__in=own) | Q(to=user.email.lower())).delete()
     _end_sessions(user)
@@ -75,7 +79,7 @@ def erase(user: User, *, anonymise_teams: bool = False) -> None:
 def _anonymise(team: Team) -> None:
     team.name = f"Former team {team.uid.hex[:12]}"
     team.save()
-    team.entrants.update(name=team.name)
+    team.entrants.update(name=team.name, former_names=None)
     # After a merge, the attempts are other people's too.
     alone = team.entrants.filter(merged_into=None, absorbed=None)
     Attempt.objects.filter(entrant__in=alone).update(**_NO_WORDS)

@@ -1,4 +1,4 @@
-"""What a co-steward reads and decides. All of it is behind two-factor login."""
+"""What a co-steward reads and decides, behind two-factor login. The operator shares some of it."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from apps.accounts.access import allow, user_of
 from apps.accounts.forms import problems_to
 from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor, two_factor_required
 from apps.benchmarks.models import Benchmark, Custody
-from apps.benchmarks.rules import oversees, stewards
+from apps.benchmarks.rules import operates, oversees, stewards
 from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
 from apps.benchmarks.services.roles import roles_for
 from apps.preregistration.selectors import registrations_in, why_it_does_not_count
@@ -25,6 +25,7 @@ from apps.stewardship import oversight, selectors
 from apps.stewardship.forms import DeclarationForm, ResolutionForm, RulingForm
 from apps.stewardship.rescoring import start_round
 from apps.submissions.appeals import decide_appeal
+from apps.submissions.models import Appeal
 from apps.submissions.waiting import silence, waiting_reason
 
 _PAGE_SIZE = 25
@@ -92,7 +93,19 @@ def registrations(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @two_factor_required
 @never_cache
 def appeals(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    found = selectors.appeals_in(benchmark)
+    return _appeals(request, benchmark, selectors.appeals_in(benchmark), "stewardship/base.html")
+
+
+@allow(operates, on=get_benchmark)
+@never_cache
+def operators_appeals(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
+    found = selectors.appeals_for_operator(benchmark)
+    return _appeals(request, benchmark, found, "operator/base.html")
+
+
+def _appeals(
+    request: HttpRequest, benchmark: Benchmark, found: QuerySet[Appeal], frame: str
+) -> HttpResponse:
     posted = _posted(request, found)
     form = RulingForm(request.POST, auto_id="posted_%s")
     if posted and form.is_valid():
@@ -100,10 +113,10 @@ def appeals(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
             upheld, ruling = form.cleaned_data["decision"] == "uphold", form.cleaned_data["ruling"]
             ruled = decide_appeal(posted, steward=user_of(request), upheld=upheld, ruling=ruling)
             messages.success(request, f"You {ruled.decision} the appeal. The team has been told.")
-            return redirect("desk_appeals", benchmark.slug)
+            return redirect(request.path)
     page = page_of(request, found)
     context = {"benchmark": benchmark, "page": page, "cases": _with_forms(page, posted, form)}
-    return render(request, "stewardship/appeals.html", context)
+    return render(request, "stewardship/appeals.html", context | {"frame": frame})
 
 
 @allow(oversees, on=get_benchmark)

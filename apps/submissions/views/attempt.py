@@ -8,15 +8,16 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, anyone, require, user_of
 from apps.accounts.forms import problems_to
+from apps.preregistration.selectors import stewards_of
 from apps.submissions import services
 from apps.submissions.appeals import file_appeal, why_no_appeal
 from apps.submissions.forms import AppealForm
 from apps.submissions.models import Attempt
 from apps.submissions.proof import citation
-from apps.submissions.rules import may_read_file, owns
+from apps.submissions.rules import judges_of, may_read_file, owns
 from apps.submissions.selectors import get_attempt
 from apps.submissions.views.shown import awaited, choices_of, shown
-from emma.errors import Refusal
+from emma.errors import Reason, Refusal
 
 
 @allow(anyone, on=get_attempt)
@@ -42,6 +43,8 @@ def attempt(request: HttpRequest, attempt: Attempt) -> HttpResponse:
     if owns(request.user, attempt):
         context |= {"mine": True, "form": form, "no_appeal": why_no_appeal(attempt)}
         context |= choices_of(release, attempt.entrant)
+        if attempt.reason == Reason.CONTEXT and not stewards_of(release.benchmark).exists():
+            context["operators"] = judges_of(attempt)
         context["may_read_file"] = may_read_file(request.user, attempt)
     return render(request, "submissions/attempt.html", context)
 

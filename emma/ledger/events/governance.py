@@ -54,6 +54,30 @@ class TeamMarked(Event, frozen=True, tag="team.marked"):
     team: str
 
 
+class TeamRenamed(Event, frozen=True, tag="team.renamed"):
+    team: str
+    name_digest: str
+
+
+class MemberJoined(Event, frozen=True, tag="member.joined"):
+    """Someone joined a team that takes part, or the operator let them back in."""
+
+    team: str
+    member: str
+
+
+class MemberLeft(Event, frozen=True, tag="member.left"):
+    team: str
+    member: str
+
+
+class MemberRemoved(Event, frozen=True, tag="member.removed"):
+    """The operator ended someone's access to the benchmark."""
+
+    team: str
+    member: str
+
+
 class TeamsMerged(Event, frozen=True, tag="team.merged"):
     """The attempts, looks and grants of `team` now count for `into`."""
 

@@ -70,20 +70,20 @@ def test_a_newcomer_cannot_remove_the_founder(client, team, founder, guest):
 def test_a_refused_join_says_why_and_keeps_the_invitation(
     client, team, founder, guest, monkeypatch
 ):
-    def refuse(team, user):
+    def refuse(team, user, invited_by):
         raise BadInput("You are in a rival team.")
 
-    monkeypatch.setattr(services, "join_checks", [refuse])
+    monkeypatch.setattr(services, "before_joining", [refuse])
     client.force_login(guest)
     assert "rival team" in client.post(services.invite(team, by=founder)).text
     assert Invitation.objects.exists()
     assert not guest.teams.exists()
 
 
-def test_a_team_outlives_its_last_member(client, team, founder):
+def test_a_team_that_entered_nothing_goes_with_its_last_member(client, team, founder):
     client.force_login(founder)
     client.post(reverse("leave_team", args=[team.uid]))
-    assert not Team.objects.get().members.exists()
+    assert not Team.objects.exists()
 
 
 def test_outsiders_and_superusers_cannot_touch_a_team(client, team, founder, guest):

@@ -11,7 +11,7 @@ from django.test import Client
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from apps.accounts.services import leave_team
+from apps.accounts.services import join_team, leave_team
 from apps.holdouts import urls
 from apps.holdouts.services import add_decision
 from apps.scoring.worker import work
@@ -159,6 +159,7 @@ def test_pass_or_fail_releases_no_figure_anywhere(decide):
 
 def test_someone_who_left_gets_no_verdict_by_email(holdout, decide):
     holdout.look(1)
+    join_team(holdout.engineer.teams.get(), holdout.lead)
     leave_team(holdout.engineer.teams.get(), holdout.engineer)
     assert [message.to for message in decide(holdout)] == [[holdout.lead.email]]
 

@@ -8,7 +8,7 @@ from django.core.files.storage import default_storage
 from django.db import connection
 from django.utils import timezone
 
-from apps.accounts.services import create_team, leave_team
+from apps.accounts.services import create_team, join_team, leave_team
 from apps.benchmarks.models import Benchmark, Release
 from apps.dashboards.operator.services import disqualify
 from apps.scoring.worker import work
@@ -133,6 +133,7 @@ def test_lowering_the_cap_or_changing_teams_frees_no_slot(user):
         submit(user, release, predictions(seed))
     Benchmark.objects.update(per_day=1)
     assert submit(user, release, predictions(2)).reason == "rate_limit"
+    join_team(user.teams.get(), world.person())
     leave_team(user.teams.get(), user)
     create_team("Fresh start", user)
     response = upload(api(user), "pets", predictions(2))
