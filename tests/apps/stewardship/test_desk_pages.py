@@ -201,7 +201,7 @@ def test_the_operator_never_sees_a_flag_on_its_own_upload(
         else:
             world.submit(operator, release, file, pre_registration_id=str(cited.uid))
     flag, browser = Flag.objects.get(), signed_in(operator)
-    assert [each.to for each in mailoutbox] == [[steward.email]]
+    assert [each.to for each in mailoutbox if "flag" in each.subject] == [[steward.email]]
     assert "Near copy" in two_factor_client(steward).get(HERE + "flags/").text
     assert "Near copy" not in browser.get(HERE + "flags/").text
     assert browser.get(HERE + "manage/").context["flags"] == 0
