@@ -20,7 +20,7 @@ ATTEMPTS = 100
 
 
 def team_events(team):
-    yield governance.TeamAdmitted(team), None
+    yield governance.TeamEntered(team), None
     shown = figure(0.7)
     for number in range(ATTEMPTS):
         name = digest(f"{team}-{number}")[:36]

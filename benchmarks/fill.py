@@ -19,7 +19,7 @@ from emma.formats.plan import LabelPlan, TaskPlan
 from emma.guard.sketches import sketch
 from emma.ledger.digests import pack
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, Origin
-from emma.ledger.events.governance import TeamAdmitted
+from emma.ledger.events.governance import TeamEntered
 from emma.scoring import SCORER_VERSION
 from emma.secret import derive
 from emma.stats.figures import Figure
@@ -115,7 +115,7 @@ def _add_teams(log, release, histories):
 
     entrants = [Entrant(benchmark=release.benchmark, name=name) for name in histories]
     Entrant.objects.bulk_create(entrants)
-    append_many(log, [(TeamAdmitted(str(entrant.uid)), None) for entrant in entrants])
+    append_many(log, [(TeamEntered(str(entrant.uid)), None) for entrant in entrants])
     store = embedded().release_store(str(release.uid))
     attempts = [
         Attempt(

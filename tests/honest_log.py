@@ -97,7 +97,7 @@ class HonestLog:
 
     def admit(self, *teams, **marks):
         for team in teams:
-            self.add(governance.TeamAdmitted(team, **marks), "operator")
+            self.add(governance.TeamEntered(team, **marks), "operator")
         return self
 
     def register(self, team):

@@ -49,11 +49,12 @@ def predictions(seed, accuracy=0.75):
     return as_csv("prediction", guesses(seed, accuracy))
 
 
-def person(name=None, team=None, **fields):
+def person(name=None, team=None, *, admitted=True, **fields):
+    """Their team is admitted wherever it enters, as one from `emma team add` is, unless told."""
     name = name or f"user-{next(_numbers)}"
     user = User.objects.create_user(name, f"{name}@example.org", "a long password", **fields)
     if team:
-        create_team(team, user)
+        create_team(team, user, made_by_host=admitted)
     return user
 
 

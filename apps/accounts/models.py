@@ -32,6 +32,7 @@ class Team(models.Model):
     members: "models.ManyToManyField[User, Membership]" = models.ManyToManyField(
         User, through="Membership", related_name="teams"
     )
+    made_by_host = models.BooleanField(default=False)  # so it is admitted wherever it enters
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

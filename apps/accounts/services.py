@@ -35,8 +35,8 @@ before_renaming: list[Callable[[Team, str, User], None]] = []
 
 
 @transaction.atomic
-def create_team(name: str, founder: User | None = None) -> Team:
-    team = Team(name=_checked_name(name))
+def create_team(name: str, founder: User | None = None, *, made_by_host: bool = False) -> Team:
+    team = Team(name=_checked_name(name), made_by_host=made_by_host)
     _save_named(team)
     if founder:
         join_team(team, founder)
@@ -140,9 +140,9 @@ def issue_token(user: User, name: str, days: int = TOKEN_DAYS) -> str:
 
 @transaction.atomic
 def add_team_with_token(name: str) -> tuple[Team, str]:
-    """Create a team for scripts. Its one member has an API token and no password."""
+    """Create an admitted team for scripts. Its one member has an API token and no password."""
     user = User.objects.create_user(f"service-{secrets.token_hex(6)}")
-    return create_team(name, user), issue_token(user, "emma team add")
+    return create_team(name, user, made_by_host=True), issue_token(user, "emma team add")
 
 
 @transaction.atomic

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from apps.accounts.models import User
 from apps.audit.models import Entry
-from apps.benchmarks.models import Benchmark, Entrant
+from apps.benchmarks.models import Admission, Benchmark, Entrant
 from apps.benchmarks.templatetags.figures import score
 from apps.preregistration.models import PreRegistration
 from apps.submissions.models import Attempt
@@ -40,7 +40,8 @@ WORDS = {
     "role.granted": ("Role granted", "Someone was made {role}."),
     "role.removed": ("Role ended", "Someone is no longer {role}."),
     "steward.declared": ("Interests declared", "A co-steward declared their interests."),
-    "team.admitted": ("Team admitted", "{team} was admitted{standing}."),
+    "team.admitted": ("Team entered", "{team} entered{standing}."),
+    "admission.granted": ("Team admitted", "{team} was admitted {ground}."),
     "team.marked": ("Team marked", "{team} became the operator's team."),
     "team.renamed": ("Team renamed", "{former} was renamed {team}."),
     "member.joined": ("Member joined", "{member} joined {team}."),
@@ -184,6 +185,8 @@ def _word(name: str, value: Any, names: dict[str, str]) -> Any:
             return ", ".join(value).replace("_", " ")
         case "member":
             return names.get(value, "A member")
+        case "ground":
+            return Admission(value).label
         case "reason":
             return REASONS.get(value, value)
         case "role" | "custody":

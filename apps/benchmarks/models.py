@@ -13,6 +13,7 @@ from apps.audit.models import Log
 from apps.benchmarks.kinds import COMPETITION, HOLDOUT, BenchmarkKind
 from emma import rules
 from emma.ledger.events.releases import ReleaseSealed
+from emma.rules import ReleaseStage
 from emma.stats.figures import Comparison
 from emma.terms import Policy, Terms, Track
 from emma.values import from_json
@@ -20,8 +21,28 @@ from emma.values import from_json
 
 class Access(models.TextChoices):
     PUBLIC = "public", "Public: anyone reads the board, and any team may enter"
-    INVITE = "invite", "Invite-only: anyone reads the board, and the operator admits teams"
-    PRIVATE = "private", "Private: only admitted teams know that it exists"
+    INVITE = "invite", "Invite-only: anyone reads the board, and the operator invites teams"
+    PRIVATE = "private", "Private: only invited teams know that it exists"
+
+
+class Admission(models.TextChoices):
+    """Whether a team is admitted and, if it is, on what ground."""
+
+    WAITING = "waiting", "waiting"
+    DECLINED = "declined", "declined"
+    NOT_NEEDED = "not_needed", "on entry"  # a baseline, a hold-out, or a team older than the rule
+    EVERYONE = "everyone", "since everyone is"
+    HOST = "host", "by the server's host"
+    OPERATOR = "operator", "by the operator"
+    INVITATION = "invitation", "by invitation"
+    LIST = "list", "from the class list"
+    DOMAIN = "domain", "by its email domain"
+    SINGLE_SIGN_ON = "single_sign_on", "by single sign-on"
+
+    @classmethod
+    def checked(cls) -> tuple["Admission", ...]:
+        """The grounds that rest on knowing who the team's members are."""
+        return cls.OPERATOR, cls.INVITATION, cls.LIST, cls.DOMAIN, cls.SINGLE_SIGN_ON
 
 
 class Provenance(models.TextChoices):
@@ -58,6 +79,11 @@ class Benchmark(models.Model):
     per_day = models.PositiveIntegerField(null=True, blank=True)
     budget = models.PositiveIntegerField(null=True, blank=True)
     required_provenance = models.JSONField(default=list, blank=True)
+    # The rules that admit a team with no word from the operator. See `admission.py`.
+    admits_everyone = models.BooleanField(default=False)
+    admits_by_link = models.BooleanField(default=False)  # an invitation that many teams may use
+    admits_single_sign_on = models.BooleanField(default=False)
+    admitted_domains = models.JSONField(default=list, blank=True)
     label_plan = models.JSONField(null=True, blank=True)  # how its labelled files are read
     log = models.OneToOneField(Log, models.PROTECT, related_name="benchmark")
     # The release that takes uploads and fills the board. Its successor may already be sealed.
@@ -76,6 +102,19 @@ class Benchmark(models.Model):
     def kind(self) -> BenchmarkKind:
         return HOLDOUT if self.is_holdout else COMPETITION
 
+    @property
+    def has_open_admission(self) -> bool:
+        """Whether everyone is admitted, or some team was admitted while everyone was."""
+        return self.admits_everyone or self.entrants.filter(admission=Admission.EVERYONE).exists()
+
+    def stages(self) -> list[ReleaseStage]:
+        """The stage of each release, as the rulebook sees it."""
+        return [_rulebook_stage(each) for each in self.releases.values_list("stage", flat=True)]
+
+
+def _rulebook_stage(stage: str) -> ReleaseStage:
+    return ReleaseStage["CLOSED" if stage == Stage.SUPERSEDED else stage.upper()]
+
 
 class Release(models.Model):
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
@@ -88,6 +127,7 @@ class Release(models.Model):
     opened_at = models.DateTimeField(null=True)
     deadline = models.DateTimeField(null=True, blank=True)
     deadline_zone = models.CharField(max_length=64, default="UTC")
+    reminded_at = models.DateTimeField(null=True)  # of teams that wait for admission
     closed_at = models.DateTimeField(null=True)
     custodian_seen_at = models.DateTimeField(null=True)  # when a co-steward's worker last called
     has_a_past = models.BooleanField(default=False)  # reused rows, or self-reported looks
@@ -133,7 +173,7 @@ class Release(models.Model):
     def state(self) -> rules.ReleaseState:
         """The release as the rulebook sees it."""
         return rules.ReleaseState(
-            rules.ReleaseStage.CLOSED if self.is_closed else rules.ReleaseStage[self.stage.upper()],
+            _rulebook_stage(self.stage),
             self.terms if self.sealed else None,
             Policy(self.benchmark.per_day, self.benchmark.budget),
             self.deadline,
@@ -210,7 +250,8 @@ class Entrant(models.Model):
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.TEAM)
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="absorbed")
     disqualified_for = models.TextField(blank=True)
-    admitted_at = models.DateTimeField(default=timezone.now)
+    admission = models.CharField(max_length=16, choices=Admission, default=Admission.NOT_NEEDED)
+    entered_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["benchmark", "team"], name="enter_once")]
@@ -223,11 +264,37 @@ class Entrant(models.Model):
         return next((name for name, until in former if time < until), self.name)
 
     @property
+    def is_admitted(self) -> bool:
+        return self.admission not in (Admission.WAITING, Admission.DECLINED)
+
+    @property
     def state(self) -> rules.TeamProfile:
         """The team as the rulebook sees it."""
         merged_into = str(self.merged_into_id) if self.merged_into_id else None
-        kind = rules.TeamKind(self.kind)
-        return rules.TeamProfile(self.name, kind, bool(self.disqualified_for), merged_into)
+        kind, disqualified = rules.TeamKind(self.kind), bool(self.disqualified_for)
+        return rules.TeamProfile(self.name, kind, disqualified, merged_into, self.is_admitted)
+
+
+class Identity(models.Model):
+    """An address, account or team that is on the class list, or has had its one admission.
+
+    Only a keyed hash is kept. It outlasts the account, so that signing up again gains nothing.
+    """
+
+    benchmark = models.ForeignKey(
+        Benchmark, models.CASCADE, related_name="identities", db_index=False
+    )
+    digest = models.CharField(max_length=64)
+    listed = models.BooleanField(default=False)
+    used = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["benchmark", "digest"], name="one_identity_each")
+        ]
+
+    def __str__(self) -> str:
+        return f"Identity {self.digest[:8]}"
 
 
 class Seat(models.Model):

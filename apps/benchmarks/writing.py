@@ -15,7 +15,7 @@ from emma import rules
 from emma.custody.statements import Signed
 from emma.ledger.events import Event, Statement
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, FinalChosen, UploadRefused
-from emma.ledger.events.governance import BenchmarkChanged, TeamAdmitted
+from emma.ledger.events.governance import AdmissionGranted, BenchmarkChanged, TeamEntered
 from emma.ledger.events.releases import RulesAdopted
 from emma.ledger.signing import canonical
 from emma.secret import derive, salted_digest
@@ -85,7 +85,8 @@ def _may_change_board(event: Event) -> bool:
     """Assume that any event does, except these frequent ones."""
     if isinstance(event, AttemptJudged):
         return event.refusal is None
-    return not isinstance(event, TeamAdmitted | UploadRefused | AttemptAccepted | FinalChosen)
+    entering = TeamEntered | AdmissionGranted
+    return not isinstance(event, entering | UploadRefused | AttemptAccepted | FinalChosen)
 
 
 def next_digest(log: Log, content: object) -> str:

@@ -79,11 +79,11 @@ def record_ranking(log: Log, attempt: Attempt, signed: Signed[AttemptRanked]) ->
 
 
 def _state_now(attempt: Attempt) -> rules.TeamState:
-    """Read the team again: while the custodian worked, it may have acted or been disqualified."""
+    """Read the team again: while the custodian worked, it or the operator may have acted."""
     entrant = attempt.entrant
-    columns = "entrant__kind", "entrant__disqualified_for"
+    columns = "entrant__kind", "entrant__disqualified_for", "entrant__admission"
     rows = states.attempt_rows(attempt.release, entrant, *columns)
-    entrant.kind, entrant.disqualified_for = rows[0][-2:]
+    entrant.kind, entrant.disqualified_for, entrant.admission = rows[0][-3:]
     return states.state_from(entrant, rows)
 
 

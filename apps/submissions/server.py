@@ -127,19 +127,19 @@ class ScoringServer:
     ) -> Accepted | Refusal:
         """Under the lock: apply the rules, log the outcome, and queue the attempt for scoring."""
         with writing_to(self._release) as (log, release):
-            sender, admission = attempt.sender, list[Event]()
+            sender, entering = attempt.sender, list[Event]()
             if entrant:
                 entrant = bind_members(log, entrant)
             else:
                 assert sender is not None
                 team_name = fields.get("team", "")
-                entrant, admission = enter_and_bind(log, sender, release.benchmark, team_name)
-            is_new = bool(admission) and entrant.admitted_at == log.now  # so it has no attempts
+                entrant, entering = enter_and_bind(log, sender, release.benchmark, team_name)
+            is_new = bool(entering) and entrant.entered_at == log.now  # so it has no attempts
             earlier = [] if is_new else states.attempt_rows(release, entrant, "fingerprint")
 
             same = (row for row in earlier if row.spent_at and row.fingerprint == valid.fingerprint)
             if repeated := next(same, None):
-                record_all(log, admission, sender)
+                record_all(log, entering, sender)
                 counted = release.attempts.get(pk=repeated.id)
                 return Accepted(counted, is_repeat=True, read_as=valid.read_as)
 
@@ -147,7 +147,7 @@ class ScoringServer:
             refusal = _refuse_by_rules(release, entrant, earlier, log.now, received_at)
             registration = refusal or self._validator.pre_registration(entrant, cited, valid)
             if isinstance(registration, Refusal):
-                record_all(log, admission, sender)
+                record_all(log, entering, sender)
                 return self._refuse(log, entrant, registration, sender)
 
             is_late = release.deadline is not None and log.now > release.deadline
@@ -161,7 +161,7 @@ class ScoringServer:
                 carried_from=origin,
                 received_at=received_at if is_late else None,
             )
-            attempt.accepted_entry = record_all(log, [*admission, event], sender)[-1]
+            attempt.accepted_entry = record_all(log, [*entering, event], sender)[-1]
             attempt.release, attempt.entrant = release, entrant
             if sender and release.benchmark.kind.has_one_team:
                 attempt.sent_as = entrants_in(sender, release.benchmark).order_by("pk").first()

@@ -1,6 +1,6 @@
 """Reads from the tables the state that the rulebook, `emma.rules`, decides on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import groupby
@@ -69,10 +69,14 @@ def team_state(release: Release, entrant: Entrant | None) -> rules.TeamState:
     return state_from(entrant, attempt_rows(release, entrant))
 
 
-def team_states(release: Release) -> Iterator[tuple[Entrant, rules.TeamState]]:
-    """Read the state of every team that has made an attempt, in two queries."""
-    entrants = release.benchmark.entrants.in_bulk()
+def team_states(
+    release: Release, among: Collection[Entrant] | None = None
+) -> Iterator[tuple[Entrant, rules.TeamState]]:
+    """Read the state of every team that has made an attempt, or of those `among` these."""
+    entrants = {each.pk: each for each in among or release.benchmark.entrants.all()}
     attempts: QuerySet[Attempt] = release.attempts.order_by("entrant", "pk")
+    if among:
+        attempts = attempts.filter(entrant__in=entrants)
     rows = attempts.values_list("entrant_id", *_COLUMNS, named=True)
     for pk, own in groupby(rows, key=lambda row: row.entrant_id):
         yield entrants[pk], state_from(entrants[pk], list(own))
@@ -90,6 +94,8 @@ def allowance_of(release: Release, entrant: Entrant | None) -> AttemptsLeft:
 
 
 def ranking_looks_left(release: Release, entrant: Entrant | None) -> int:
+    if entrant and not entrant.is_admitted:
+        return 0
     promoted = Attempt.objects.filter(release=release, entrant=entrant, promoted=True)
     return rules.ranking_looks_left(release.state, promoted.count())
 
@@ -106,5 +112,5 @@ def final_of(release: Release, entrant: Entrant | None) -> Final | None:
     if release.is_closed:
         tested = attempts.filter(entrant=entrant, rows__kind="test").first()
         return Final(tested, "scored on the reserve") if tested else None
-    entry = rules.final_entry(release.state, team_state(release, entrant))
+    entry = rules.chosen_entry(release.state, team_state(release, entrant))
     return Final(attempts.get(uid=entry.attempt), _WHY_FINAL[entry.basis]) if entry else None

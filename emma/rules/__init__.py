@@ -5,6 +5,7 @@ these come from: the server reads its tables, the verifier and the co-steward re
 the log, and `Holdout` keeps them in memory. Each `refuse_...` returns None for what it allows.
 """
 
+from emma.rules.admission import ranked_on_admission, refuse_admission
 from emma.rules.attempts import (
     GRACE,
     holds_ranking_look,
@@ -22,7 +23,7 @@ from emma.rules.board import (
     shared_ranks,
     sort_key,
 )
-from emma.rules.finals import Basis, FinalEntry, final_entry, refuse_pick
+from emma.rules.finals import Basis, FinalEntry, chosen_entry, final_entry, refuse_pick
 from emma.rules.merging import merged_pick, refuse_merge
 from emma.rules.state import (
     VERSION,
@@ -49,12 +50,15 @@ __all__ = [
     "TeamKind",
     "TeamProfile",
     "TeamState",
+    "chosen_entry",
     "final_entry",
     "has_rank",
     "holds_ranking_look",
     "merged_pick",
     "operator_knows_labels",
+    "ranked_on_admission",
     "ranking_looks_left",
+    "refuse_admission",
     "refuse_attempt",
     "refuse_if_closed",
     "refuse_merge",

@@ -86,6 +86,12 @@ def refuse_promotion(
     """A promotion spends a ranking look on an attempt that is scored, or is still pending."""
     if refusal := refuse_if_closed(release, now) or refuse_if_barred(state):
         return refusal
+    if not state.team.admitted:
+        return Refusal(
+            Reason.STATUS,
+            "Your team has not been admitted yet, so it has no ranking looks. Its best attempt is "
+            "ranked as soon as the operator admits it.",
+        )
     if attempt.promoted:
         return Refusal(Reason.STATUS, "This attempt was already promoted.")
     pending = attempt.status is AttemptStatus.PENDING and release.version >= 2
@@ -106,10 +112,10 @@ def holds_ranking_look(
 ) -> bool:
     """Whether a pending attempt is to be ranked, given its outcome. Ask before recording that.
 
-    A promotion made while it was pending stands, even if the deadline has passed since. A team's
-    first scored attempt needs none. An attempt that is refused or fails gives its look back.
+    A promotion made while it was pending stands, even if the deadline has passed since. An admitted
+    team's first scored attempt needs none. One that is refused or fails gives its look back.
     """
-    if outcome is not AttemptStatus.SCORED:
+    if outcome is not AttemptStatus.SCORED or not state.team.admitted:
         return False
     is_first = state.looks == 0 and ranking_looks_left(release, state.ranking_looks) > 0
     return attempt.promoted or is_first

@@ -48,6 +48,11 @@ def standing_pick(state: TeamState) -> str | None:
 
 
 def final_entry(release: ReleaseState, state: TeamState) -> FinalEntry | None:
+    """The attempt that is scored on the reserve. A team that is not admitted has none."""
+    return chosen_entry(release, state) if state.team.admitted else None
+
+
+def chosen_entry(release: ReleaseState, state: TeamState) -> FinalEntry | None:
     """The team's pick, or else its best attempt by the scores that it was shown.
 
     Scores from different rows cannot be compared. So ranking scores decide among the ranked

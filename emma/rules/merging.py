@@ -20,6 +20,8 @@ def refuse_merge(
             return _refusal(f"“{each.name}” has been merged into another team already.")
         if each.disqualified or each.kind is TeamKind.BASELINE:
             return _refusal(f"“{each.name}” is a baseline or disqualified, so it cannot be merged.")
+    if team.admitted and not into.admitted:  # the remaining team keeps its own standing
+        return _refusal(f"“{into.name}” is not admitted. Admit it, or merge the other way round.")
     states = [state for _, *both in releases for state in both]
     # A newcomer brings nothing with it, so it can join at any time, as on a private hold-out.
     brings_attempts = any(state.attempts for _, state, _ in releases)

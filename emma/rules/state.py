@@ -59,6 +59,7 @@ class TeamProfile:
     kind: TeamKind = TeamKind.TEAM
     disqualified: bool = False
     merged_into: str | None = None
+    admitted: bool = True  # to ranking looks, a rank and a test score
 
 
 @dataclass(slots=True)

@@ -20,7 +20,7 @@ from emma.rules import ReleaseStage
 from emma.secret import new_secret
 from emma.steward.journal import Journal
 from emma.steward.messages import Sealed, Stated
-from emma.steward.own_records import ConfirmedOrDeclined, TeamLimit
+from emma.steward.own_records import ConfirmedOrDeclined, TeamLimit, UnadmittedLimit
 from emma.steward.recovery import recover
 from emma.steward.remote import Remote
 from emma.steward.review import registration_content
@@ -124,7 +124,12 @@ def awaits_seal(release: LoggedRelease) -> bool:
 
 
 def decide(
-    steward: Steward, numbers: Sequence[int], *, confirm: bool, teams: int | None = None
+    steward: Steward,
+    numbers: Sequence[int],
+    *,
+    confirm: bool,
+    teams: int | None = None,
+    unadmitted_attempts: int | None = None,
 ) -> None:
     """Confirm or decline these log entries for good. If one is not waiting, none is decided."""
     with steward.locked():
@@ -139,6 +144,8 @@ def decide(
                 steward.records.add(ConfirmedOrDeclined(questions[number].leaf, confirm))
             if teams is not None:
                 steward.records.add(TeamLimit(teams))
+            if unadmitted_attempts is not None:
+                steward.records.add(UnadmittedLimit(unadmitted_attempts))
 
 
 def reveal(steward: Steward, number: int) -> str:

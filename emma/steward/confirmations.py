@@ -1,27 +1,32 @@
 """Log entries that hand out looks, and so count only once the co-steward has confirmed them.
 
-They are sign-offs, looser limits, extra slots, upheld appeals, baselines and extra teams.
+They are sign-offs, looser limits, extra slots, upheld appeals, baselines, and admissions past
+the co-steward's cap.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
 from typing import TypeAlias
 
 from emma.guard import AntiOverfit
 from emma.ledger.events.attempts import AttemptAccepted
-from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
+from emma.ledger.events.governance import AdmissionGranted, PolicyChanged, SlotGranted, TeamEntered
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.replay.records import LoggedAttempt, LoggedRelease
-from emma.rules import AttemptStatus, ReleaseStage
+from emma.rules import AttemptStatus, ReleaseStage, TeamKind
 from emma.steward.log_index import LogIndex, SeenEntry
 from emma.steward.own_records import OwnRecords
 from emma.terms import Policy
 
 Question: TypeAlias = SeenEntry[
-    RegistrationDecided | PolicyChanged | SlotGranted | AppealDecided | TeamAdmitted
+    RegistrationDecided
+    | PolicyChanged
+    | SlotGranted
+    | AppealDecided
+    | TeamEntered
+    | AdmissionGranted
 ]
 
 
@@ -44,12 +49,12 @@ class Confirmations:
 
     def __init__(self, log: LogIndex, records: OwnRecords, accepted_size: int) -> None:
         self._log, self._records = log, records
+        self.teams = self._active_teams()
+        undecided = [team for team in self.teams if self.answer_to(log.admissions[team]) is None]
+        self._within_cap = set(undecided[: records.team_limit])
         # A baseline is a look for the operator outside its team's cap and pre-registration.
-        teams = (team for team, seen in log.admissions.items() if not seen.event.baseline)
-        allowed = set(islice(teams, records.team_limit))
-        self._extra_teams = {
-            team: seen for team, seen in log.admissions.items() if team not in allowed
-        }
+        baselines = [team for team in log.admissions if log.teams[team].kind is TeamKind.BASELINE]
+        self._extra_teams = [*baselines, *undecided[records.team_limit :]]
         self._limits: list[tuple[int, Policy]] = []
         self._looser: list[SeenEntry[PolicyChanged]] = []
         self.agreed_limits = Policy()  # the loosest limits that the steward has agreed to
@@ -68,7 +73,7 @@ class Confirmations:
     def questions(self) -> list[Question]:
         """The entries that the steward has yet to confirm or decline, in the log's order."""
         log = self._log
-        asked: list[Question] = [*self._looser, *self._extra_teams.values()]
+        asked: list[Question] = [*self._looser, *(log.admissions[t] for t in self._extra_teams)]
         asked += [seen for seen in log.grants if self._is_live(seen.event.release)]
         asked += [
             seen
@@ -95,11 +100,9 @@ class Confirmations:
         self, release: LoggedRelease, attempt: LoggedAttempt, now: datetime
     ) -> datetime | Wait | Decline:
         """The time from which the steward counts the attempt, or why it must wait or fail."""
-        admitted = self.answer_to(self._log.admissions[attempt.sender])
-        if admitted is False:
-            return Decline("The co-steward declined to admit this team.")
-        if admitted is None and attempt.sender in self._extra_teams:
-            return Wait("It waits for the co-steward to confirm your team, as it is a new one.")
+        is_admitted = self._log.admitted_as(attempt.sender)
+        if held_up := self.admission(attempt) if is_admitted else self._unadmitted_cap(release):
+            return held_up
         if attempt.appeal_upheld:
             appeal = self._log.appeals[release.id, attempt.id]
             if self.answer_to(appeal) is None:
@@ -110,6 +113,51 @@ class Confirmations:
                 else Decline("The co-steward declined the appeal.")
             )
         return self._within_limits(self._log.accepted[release.id, attempt.id], now)
+
+    def admission(self, attempt: LoggedAttempt) -> Wait | Decline | None:
+        """Why the steward does not count the attempt's team as admitted, or None if they do."""
+        if (found := self._log.admitted_as(attempt.sender)) is None:
+            return Decline("This team is not admitted.")
+        answer = self.answer_to(self._log.admissions[found[0]])
+        if answer is False:
+            return Decline("The co-steward declined to admit this team.")
+        if answer or found[0] in self._within_cap:
+            return None
+        return Wait("It waits for the co-steward to confirm your team, as it is a new one.")
+
+    def unadmitted_attempts(self, release: LoggedRelease) -> int:
+        """How many attempts the steward has scored for teams that are still not admitted."""
+        return sum(
+            look.spent
+            for team, looks in self._records.releases[release.id].sent_by.items()
+            if not self._log.admitted_as(team)
+            for look in looks.values()
+        )
+
+    def _unadmitted_cap(self, release: LoggedRelease) -> Wait | Decline | None:
+        if self.unadmitted_attempts(release) < self._records.unadmitted_limit:
+            return None
+        cause = "The co-steward's cap on attempts by teams that are not admitted has been reached."
+        if release.stage is ReleaseStage.CLOSING:  # or such a team could hold up the close
+            return Decline(cause)
+        return Wait(f"{cause} It waits until your team is admitted, or the cap is raised.")
+
+    def _active_teams(self) -> list[str]:
+        """The admitted teams that have sent more than junk, in the order in which both came true.
+
+        A later entry cannot put a team ahead of another, so none is ever pushed past the cap.
+        """
+        log, sent = self._log, []
+        for release in log.releases.values():
+            sent += [(each.sender, each.index) for each in release.pending.values()]
+            for team, looks in self._records.releases[release.id].sent_by.items():
+                if first := next((look for look in looks.values() if not look.is_junk), None):
+                    logged = release.attempts.get(first.attempt)
+                    sent.append((team, logged.index if logged else 0))
+        found = ((log.admitted_as(sender), index) for sender, index in sent)
+        starts = sorted((max(index, own[1]), own[0]) for own, index in found if own)
+        teams = dict.fromkeys(team for _, team in starts)
+        return [team for team in teams if log.teams[team].kind is not TeamKind.BASELINE]
 
     def _within_limits(
         self, sent: SeenEntry[AttemptAccepted], now: datetime

@@ -8,7 +8,13 @@ from typing import Generic, TypeVar
 from emma.ledger.entries import LogEntry
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, PromotionRequested
-from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted, TeamsMerged
+from emma.ledger.events.governance import (
+    AdmissionGranted,
+    PolicyChanged,
+    SlotGranted,
+    TeamEntered,
+    TeamsMerged,
+)
 from emma.ledger.events.oversight import AppealDecided, Rescored, RescoreRequested
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.replay import LogState
@@ -33,7 +39,7 @@ class LogIndex(LogState):
         self.signed_at: dict[str, int] = {}  # by signature, the last entry that bears it
         self.policies: list[SeenEntry[PolicyChanged]] = []
         self.grants: list[SeenEntry[SlotGranted]] = []
-        self.admissions: dict[str, SeenEntry[TeamAdmitted]] = {}  # by team
+        self.admissions: dict[str, SeenEntry[TeamEntered | AdmissionGranted]] = {}  # by team
         self.sign_offs: dict[str, SeenEntry[RegistrationDecided]] = {}  # by registration
         self.rescores: dict[tuple[str, str], int] = {}  # unanswered, by release and team
         # These three by release and attempt.
@@ -53,8 +59,12 @@ class LogIndex(LogState):
                 self.policies.append(SeenEntry(index, leaf, time, event))
             case SlotGranted():
                 self.grants.append(SeenEntry(index, leaf, time, event))
-            case TeamAdmitted():
+            case TeamEntered(waiting=False):
                 self.admissions[event.team] = SeenEntry(index, leaf, time, event)
+            case AdmissionGranted():
+                self.admissions[event.team] = SeenEntry(index, leaf, time, event)
+                if event.release and event.attempt:
+                    self.promoted[event.release, event.attempt] = index
             case RegistrationDecided(approved=True):
                 self.sign_offs.setdefault(event.registration, SeenEntry(index, leaf, time, event))
             case AttemptAccepted():
@@ -81,6 +91,15 @@ class LogIndex(LogState):
         for member in merged:
             merged += [each for index, each in self._absorbed[member] if index < until]
         return set(merged)
+
+    def admitted_as(self, team: str) -> tuple[str, int] | None:
+        """The team whose admission covers this one, itself or by a merge, and from which entry."""
+        since = 0
+        while team not in self.admissions:
+            if team not in self.teams or (into := self.teams[team].merged_into) is None:
+                return None
+            team, since = into, max(since, self._merged(team, into))
+        return team, max(since, self.admissions[team].index)
 
     def _merged(self, team: str, into: str) -> int:
         return next(index for index, each in self._absorbed[into] if each == team)

@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from emma.custody.statements import Judgement, Signed
 from emma.ledger.events import Statement
-from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored, may_be_final
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import (
@@ -21,6 +21,8 @@ from emma.ledger.events.releases import (
 from emma.steward.journal import Journal
 from emma.steward.messages import Sealed
 from emma.values import Value
+
+DEFAULT_UNADMITTED_ATTEMPTS = 500  # on each release, for all such teams together
 
 
 class Look(Value, frozen=True, tag=True):
@@ -41,6 +43,11 @@ class Look(Value, frozen=True, tag=True):
     @property
     def spent(self) -> bool:
         return self.verdict is None or self.verdict.spent
+
+    @property
+    def is_junk(self) -> bool:
+        """Whether it taught its team nothing, and left nothing to score on the reserve."""
+        return self.verdict is not None and not (self.spent or may_be_final(self.verdict))
 
 
 KeptStatement: TypeAlias = (
@@ -67,7 +74,13 @@ class TeamLimit(Value, frozen=True, tag=True):
     teams: int
 
 
-Note: TypeAlias = Sealed | Look | SignedStatements | ConfirmedOrDeclined | TeamLimit
+class UnadmittedLimit(Value, frozen=True, tag=True):
+    attempts: int
+
+
+Note: TypeAlias = (
+    Sealed | Look | SignedStatements | ConfirmedOrDeclined | TeamLimit | UnadmittedLimit
+)
 
 
 @dataclass
@@ -100,6 +113,7 @@ class OwnRecords:
         self.releases: defaultdict[str, ReleaseRecord] = defaultdict(ReleaseRecord)
         self.decisions: dict[bytes, bool] = {}
         self.team_limit = 0
+        self.unadmitted_limit = DEFAULT_UNADMITTED_ATTEMPTS
         self.signatures: set[str] = set()
 
     def refresh(self) -> None:
@@ -136,6 +150,8 @@ class OwnRecords:
                 self.decisions[note.entry] = note.confirmed
             case TeamLimit():
                 self.team_limit = note.teams
+            case UnadmittedLimit():
+                self.unadmitted_limit = note.attempts
 
 
 def _enter(record: ReleaseRecord, signed: Signed[Statement]) -> None:

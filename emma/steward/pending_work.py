@@ -67,9 +67,9 @@ class PendingWork:
         scoring = Scoring(self._steward, release)
         restated = list(scoring.restatements())
         yield from restated
-        yield from map(scoring.rank, release.to_rank.values())
-        for attempt in release.pending.values():
-            answer = scoring.judge(attempt, self._confirmations)
+        for attempt in (*release.to_rank.values(), *release.pending.values()):
+            step = scoring.rank if attempt.awaits_ranking else scoring.judge
+            answer = step(attempt, self._confirmations)
             if isinstance(answer, Wait):
                 self.waits[attempt.id] = answer.reason
             else:
@@ -78,7 +78,9 @@ class PendingWork:
         if release.stage is ReleaseStage.CLOSING and not (
             restated or release.pending or release.to_rank
         ):
-            yield scoring.close()
+            closed = scoring.close(self._confirmations)
+            if not isinstance(closed, Wait):
+                yield closed
 
     def _compare(self, release: LoggedRelease, *, closed: bool) -> Iterator[Answer]:
         name, field = f"{release.id} {closed}", board_to_compare(self._log, release, closed=closed)

@@ -3,12 +3,12 @@
 import msgspec
 
 from emma.errors import Unverified
-from emma.ledger.events.governance import PolicyChanged, SlotGranted, TeamAdmitted
+from emma.ledger.events.governance import AdmissionGranted, PolicyChanged, SlotGranted, TeamEntered
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.rules import TeamKind
 from emma.secret import salted_digest
-from emma.steward.confirmations import Question
+from emma.steward.confirmations import Confirmations, Question
 from emma.steward.steward import Steward
 from emma.terms import Policy
 from emma.values import Value
@@ -25,10 +25,7 @@ class ReviewItem(Value, frozen=True):
 def review(steward: Steward) -> list[ReviewItem]:
     with steward.locked():
         confirmations = steward.confirmations()
-        return [
-            _describe(steward, seen, confirmations.agreed_limits)
-            for seen in confirmations.questions()
-        ]
+        return [_describe(steward, seen, confirmations) for seen in confirmations.questions()]
 
 
 def registration_content(steward: Steward, registration: str) -> dict[str, str]:
@@ -51,7 +48,7 @@ def limits(policy: Policy | PolicyChanged) -> str:
     return f"{per_day} and " + (f"{policy.budget:,} in all" if policy.budget else "no budget")
 
 
-def _describe(steward: Steward, seen: Question, agreed: Policy) -> ReviewItem:
+def _describe(steward: Steward, seen: Question, confirmations: Confirmations) -> ReviewItem:
     log = steward.log
     match event := seen.event:
         case RegistrationDecided():
@@ -65,18 +62,19 @@ def _describe(steward: Steward, seen: Question, agreed: Policy) -> ReviewItem:
             return ReviewItem(seen.index, "sign_off", summary, details)
         case PolicyChanged():
             summary = f"Loosen the limits to {limits(event)}."
-            return ReviewItem(seen.index, "policy", summary, {"agreed so far": limits(agreed)})
+            agreed = limits(confirmations.agreed_limits)
+            return ReviewItem(seen.index, "policy", summary, {"agreed so far": agreed})
         case SlotGranted():
             return ReviewItem(
                 seen.index, "slot", f"Give {_team(steward, event.team)} an extra slot.", {}
             )
-        case TeamAdmitted(baseline=True):
+        case TeamEntered(baseline=True):
             summary = f"Admit {_team(steward, event.team)}."
             gives = "the operator a validation score and a board score, with no pre-registration"
             return ReviewItem(seen.index, "team", summary, {"it gives": gives})
-        case TeamAdmitted():
+        case TeamEntered() | AdmissionGranted():
             summary = f"Admit {_team(steward, event.team)}."
-            teams = sum(team.kind is not TeamKind.BASELINE for team in log.teams.values())
+            teams = len(confirmations.teams)
             allowed = f"{steward.records.team_limit:,} teams; the log has {teams:,}"
             return ReviewItem(seen.index, "team", summary, {"you allowed": allowed})
         case AppealDecided():

@@ -13,7 +13,7 @@ from emma.custody.statements import Judgement, Signed
 from emma.custody.storage import upload_path
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ReleaseClosed
-from emma.ledger.replay.records import LoggedAttempt, LoggedRelease, LoggedTeam
+from emma.ledger.replay.records import LoggedAttempt, LoggedRelease
 from emma.models import RunnerUnavailable
 from emma.steward.confirmations import Confirmations, Decline, Wait
 from emma.steward.messages import Answer, Closed, Declined, Judged, Stated
@@ -52,9 +52,11 @@ class Scoring:
             )
         return Judged(Judgement(look.judgement.signed, look.judgement.concerns))
 
-    def rank(self, attempt: LoggedAttempt) -> Answer:
+    def rank(self, attempt: LoggedAttempt, confirmations: Confirmations) -> Answer | Wait:
         release, record = self._release, self._record
         if attempt.id not in record.ranked:
+            if no := confirmations.admission(attempt):
+                return no if isinstance(no, Wait) else self._decline(attempt, no, ranking=True)
             asked = self._log.promoted.get((release.id, attempt.id), attempt.index)
             spent = record.ranked_by(self._log.merged_teams(attempt.sender, asked))
             counted = attempt.id in record.sent_by[attempt.sender]
@@ -72,13 +74,17 @@ class Scoring:
                 if row.team != team or row.ranking_looks < len(ranked):
                     yield self._ranking(self._release.attempts[row.attempt])
 
-    def close(self) -> Answer:
+    def close(self, confirmations: Confirmations) -> Answer | Wait:
         """Score the final entries. If that was done before, send the same scores again."""
-        finals = [
-            final
-            for team, state in self._release.teams.items()
-            if state.final is None and (final := self._final(team, state))
-        ]
+        release, due = self._log.release_state(self._release), {}
+        for team, state in self._release.teams.items():
+            if state.final is None and (entry := rules.final_entry(release, state)):
+                no = confirmations.admission(self._release.attempts[entry.attempt])
+                if isinstance(no, Wait):
+                    return no
+                if not no:
+                    due[team] = entry.attempt
+        finals = [final for each in due.items() if (final := self._final(*each))]
         logged = sum(state.final is not None for state in self._release.teams.values())
         closed = self._held.sign(ReleaseClosed(self._release.id, logged + len(finals)))
         self._records.keep_signed(*finals, closed)
@@ -158,14 +164,13 @@ class Scoring:
         self._records.keep_signed(signed)
         return Stated(signed)
 
-    def _final(self, team: str, state: LoggedTeam) -> Signed[FinalScored] | None:
-        entry = rules.final_entry(self._log.release_state(self._release), state)
+    def _final(self, team: str, entry: str) -> Signed[FinalScored] | None:
         if not self._record.closed:
-            return self._held.score_final(team, entry.attempt) if entry else None
+            return self._held.score_final(team, entry)
         # The server was restored to before the close, and the reserve is not opened twice.
-        for attempt in state.attempts.values():
+        for attempt in self._release.teams[team].attempts.values():
             if attempt.has_predictions and (earlier := self._record.finals.get(attempt.id)):
-                if entry and entry.attempt == attempt.id:
+                if entry == attempt.id:
                     return earlier
                 return self._held.sign(replace(earlier.statement, repeated=True))
         return None

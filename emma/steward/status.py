@@ -1,7 +1,7 @@
 """The overview that `emma steward status` prints. It also works without the server."""
 
 from emma.ledger.replay.records import LoggedRelease
-from emma.rules import AttemptStatus, ReleaseStage, TeamKind
+from emma.rules import AttemptStatus, ReleaseStage
 from emma.steward.actions import awaits_seal
 from emma.steward.log_follower import Stopped
 from emma.steward.pending_work import predecessor
@@ -31,6 +31,8 @@ class Overview(Value, frozen=True):
     limits: str
     teams: int
     teams_allowed: int
+    unadmitted_attempts: int  # on the release that is open
+    unadmitted_attempts_allowed: int
     questions: int
     stopped: str | None
     unreachable: str | None
@@ -54,8 +56,14 @@ def overview(steward: Steward) -> Overview:
             log_key=settings.log_key,
             entries=log.size,
             limits=limits(confirmations.agreed_limits),
-            teams=sum(team.kind is not TeamKind.BASELINE for team in log.teams.values()),
+            teams=len(confirmations.teams),
             teams_allowed=steward.records.team_limit,
+            unadmitted_attempts=sum(
+                confirmations.unadmitted_attempts(release)
+                for release in log.releases.values()
+                if release.stage is ReleaseStage.OPEN
+            ),
+            unadmitted_attempts_allowed=steward.records.unadmitted_limit,
             questions=len(confirmations.questions()),
             stopped=steward.follower.stopped,
             unreachable=unreachable,

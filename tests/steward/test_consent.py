@@ -10,7 +10,6 @@ from apps.preregistration.models import PreRegistration
 from apps.stewardship.closing import close_release
 from apps.submissions.appeals import decide_appeal, file_appeal
 from apps.submissions.waiting import waiting_reason
-from emma.ledger.events.governance import TeamAdmitted
 from tests import world
 
 
@@ -84,9 +83,9 @@ def test_a_baseline_is_a_look_for_the_operator_only_on_the_stewards_word(pair, a
     assert baseline.status == ("scored" if confirm else "failed")
 
 
-def test_the_number_of_teams_can_be_raised(pair, ada):
+def test_the_number_of_teams_can_be_raised(pair, ada, bob):
     pair.open(teams=1)
-    pair.log(TeamAdmitted("00000000-0000-4000-8000-000000000000"))
+    pair.score(bob, 2)
     attempt = pair.score(ada, 1)
     assert attempt.status == "pending"
     assert pair.emma("confirm", "--teams", 2).exit_code == 0

@@ -9,11 +9,13 @@ from django.db.models import FilteredRelation, Q, QuerySet
 
 from apps.accounts.models import Membership, Team, User, fold
 from apps.audit.models import Log
-from apps.benchmarks.models import Access, Benchmark, Entrant, Role, Seat
+from apps.benchmarks.admission import grounds_by_rule, use_identities
+from apps.benchmarks.models import Access, Admission, Benchmark, Entrant, Invite, Role, Seat
 from apps.benchmarks.selectors import acting_among
 from apps.benchmarks.writing import record, record_all, writing
+from emma import rules
 from emma.ledger.events import Event
-from emma.ledger.events.governance import TeamAdmitted, TeamMarked, TeamsMerged
+from emma.ledger.events.governance import AdmissionGranted, TeamEntered, TeamMarked, TeamsMerged
 
 SHARED_TEAM = "Engineers"
 
@@ -27,18 +29,36 @@ class _Member(NamedTuple):
 
 
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
-    """Return the team that the user acts for. A public benchmark admits it if it is new here."""
+    """Return the team that the user acts for. It enters a public benchmark if it is new here."""
     own = _own_team(user, benchmark, team_name)
     _check_seat(user, own, _members(benchmark.pk, own))
-    return own if isinstance(own, Entrant) else admit(benchmark, own, by=user)
+    return own if isinstance(own, Entrant) else _let_in(benchmark, own, user)
 
 
 def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
-    """Let a team take part. A team that includes an operator is marked as the operator's."""
+    """Enter a team that the operator has named, which admits it too."""
+    return _let_in(benchmark, team, by, Admission.OPERATOR)
+
+
+def enter_invited(offer: Invite, team: Team, by: User) -> Entrant:
+    """An invitation for one team admits it. One that many may use does so only under a rule."""
+    ground = None if offer.reusable else Admission.INVITATION
+    return _let_in(offer.benchmark, team, by, ground, has_link=offer.reusable)
+
+
+def _let_in(
+    benchmark: Benchmark,
+    team: Team,
+    by: User | None,
+    ground: Admission | None = None,
+    *,
+    has_link: bool = False,
+) -> Entrant:
     with writing(benchmark) as log:
         if entrant := benchmark.entrants.filter(team=team).first():
             return entrant.merged_into or entrant
-        entrant, events = _add_entrant(log, benchmark, team, _members(benchmark.pk, team))
+        benchmark, members = Benchmark.objects.get(pk=benchmark.pk), _members(benchmark.pk, team)
+        entrant, events = _add_entrant(log, benchmark, team, members, ground, has_link=has_link)
         record_all(log, events, by)
     return entrant
 
@@ -60,7 +80,7 @@ def enter_and_bind(
 ) -> tuple[Entrant, list[Event]]:
     """Do `enter` and `bind_members` in the caller's transaction, with fewer queries.
 
-    Returns the team and, if it is new here, the events that admit it. The caller must log them.
+    Returns the team and, if it is new here, the events of its entry. The caller must log them.
     """
     own = _own_team(user, benchmark, team_name)
     members = _members(benchmark.pk, own)
@@ -86,26 +106,53 @@ def _own_team(user: User, benchmark: Benchmark, team_name: str) -> Entrant | Tea
         names = ", ".join(f"“{team}”" for team in teams)
         raise PermissionDenied(f"Say with `team` which of your teams this is for: {names}.")
     if benchmark.access != Access.PUBLIC:
-        raise PermissionDenied("This benchmark is by invitation. Ask its operator to admit you.")
+        raise PermissionDenied("This benchmark is by invitation. Ask its operator to invite you.")
     return teams[0]
 
 
 def _add_entrant(
-    log: Log, benchmark: Benchmark, team: Team, members: Sequence[_Member]
+    log: Log,
+    benchmark: Benchmark,
+    team: Team,
+    members: Sequence[_Member],
+    ground: Admission | None = None,
+    *,
+    has_link: bool = False,
 ) -> tuple[Entrant, list[Event]]:
-    """Return the entrant that the team acts as from now on, and the events that admit it."""
-    entrant = Entrant(benchmark=benchmark, team=team, name=team.name, admitted_at=log.now)
+    """Return the entrant that the team acts as from now on, and the events of its entry.
+
+    A team that includes an operator is marked as the operator's.
+    """
+    entrant = Entrant(benchmark=benchmark, team=team, name=team.name, entered_at=log.now)
     if not benchmark.kind.has_one_team:
         has_operator = any(member.role == Role.Kind.OPERATOR for member in members)
         entrant.kind = Entrant.Kind.OPERATOR if has_operator else Entrant.Kind.TEAM
+        entrant.admission = Admission.WAITING
+        events: list[Event] = [TeamEntered(str(entrant.uid), has_operator, waiting=True)]
+        ground = ground or _own_ground(benchmark, team, has_operator, has_link)
+        if ground and not rules.refuse_admission(entrant.state, benchmark.stages()):
+            entrant.admission = ground
+            events.append(AdmissionGranted(str(entrant.uid), ground.value))
         entrant.save()
-        return entrant, [TeamAdmitted(str(entrant.uid), has_operator)]
+        use_identities(benchmark, [entrant])
+        return entrant, events
     # On a hold-out every team is merged into one, so that a new team brings no extra looks.
     shared, is_new = benchmark.entrants.get_or_create(team=None, merged_into=None, name=SHARED_TEAM)
     entrant.merged_into = shared
     entrant.save()
-    admitted = [TeamAdmitted(str(each.uid)) for each in [shared] * is_new + [entrant]]
-    return shared, [*admitted, TeamsMerged(str(entrant.uid), str(shared.uid))]
+    entered = [TeamEntered(str(each.uid)) for each in [shared] * is_new + [entrant]]
+    return shared, [*entered, TeamsMerged(str(entrant.uid), str(shared.uid))]
+
+
+def _own_ground(
+    benchmark: Benchmark, team: Team, has_operator: bool, has_link: bool
+) -> Admission | None:
+    """Return the ground on which a team that enters by itself is admitted at once, if any."""
+    if team.made_by_host:
+        return Admission.HOST
+    if has_operator:
+        return Admission.OPERATOR
+    return grounds_by_rule(benchmark, [team], has_link=has_link).get(team.pk)
 
 
 def _members(benchmark: int, of: Entrant | Team) -> list[_Member]:

@@ -14,7 +14,7 @@ from apps.benchmarks.models import Benchmark, Entrant, Invite, Role
 from apps.benchmarks.people import is_removed
 from apps.benchmarks.rules import may_compete, operates, role_of
 from apps.benchmarks.selectors import open_invites, own_entrant
-from apps.benchmarks.services.entrants import admit
+from apps.benchmarks.services.entrants import enter_invited
 from apps.benchmarks.services.removal import let_back_in
 from apps.benchmarks.services.roles import grant_role
 from apps.benchmarks.writing import writing
@@ -79,7 +79,8 @@ def accept_place(offer: Invite, user: User, team: Team | str) -> Entrant:
         if user.seats.filter(benchmark=benchmark).exists():
             raise BadInput("You have competed here in another team. Ask it to invite you back.")
         _use(offer)
-        return admit(benchmark, create_team(team, user) if isinstance(team, str) else team, user)
+        team = create_team(team, user) if isinstance(team, str) else team
+        return enter_invited(offer, team, user)
 
 
 def _use(offer: Invite) -> None:

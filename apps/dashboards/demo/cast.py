@@ -36,12 +36,12 @@ class Cast:
             IMPROVERS: self._account("Submitter", "demo-submitter"),
         }
         for team, user in self._members.items():
-            create_team(team, user)
+            create_team(team, user, made_by_host=True)
 
     def member_of(self, team: str) -> User:
         if team not in self._members:
             self._members[team] = User.objects.create_user(f"demo-{slugify(team)}")
-            create_team(team, self._members[team])
+            create_team(team, self._members[team], made_by_host=True)
         return self._members[team]
 
     def register(self, team: str, release: Release, **content: str) -> PreRegistration:

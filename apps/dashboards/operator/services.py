@@ -16,7 +16,7 @@ from apps.submissions.models import Attempt, Job, Status
 from apps.submissions.server import ScoringServer
 from apps.submissions.validation import SubmissionValidator
 from emma.errors import BadInput, Refusal
-from emma.ledger.events.governance import SlotGranted, TeamAdmitted, TeamDisqualified
+from emma.ledger.events.governance import SlotGranted, TeamDisqualified, TeamEntered
 
 
 def admit_named(benchmark: Benchmark, name: str, by: User) -> Entrant:
@@ -69,7 +69,7 @@ def add_baseline(
         entrants = release.benchmark.entrants
         entrant, is_new = entrants.get_or_create(kind=Entrant.Kind.BASELINE, name=name)
         if is_new:
-            record(log, TeamAdmitted(str(entrant.uid), baseline=True), by)
+            record(log, TeamEntered(str(entrant.uid), baseline=True), by)
         if release.attempts.filter(entrant=entrant, status__in=[Status.PENDING, Status.SCORED]):
             raise BadInput(f"This release has a baseline called “{name}”. Choose another name.")
     outcome = ScoringServer(release).submit(entrant, file, fields, by)

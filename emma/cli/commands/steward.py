@@ -23,7 +23,7 @@ from emma.steward.status import Overview, overview
 from emma.steward.steward import Steward
 from emma.steward.worker import Worker
 
-_TEAMS_HELP = "How many teams count without your confirming each."
+_TEAMS_HELP = "How many admitted teams count without your confirming each."
 _RESUME = "Nothing more is signed until you run `emma steward resume`."
 
 
@@ -180,11 +180,18 @@ def review(as_json: bool) -> None:
 @command.command()
 @click.argument("numbers", nargs=-1, type=int)
 @click.option("--teams", type=click.IntRange(0), help=_TEAMS_HELP)
-def confirm(numbers: tuple[int, ...], teams: int | None) -> None:
+@click.option(
+    "--unadmitted-attempts",
+    type=click.IntRange(0),
+    help="How many attempts you score on a release, in all, for teams that are not admitted.",
+)
+def confirm(numbers: tuple[int, ...], teams: int | None, unadmitted_attempts: int | None) -> None:
     """Let the entries with these numbers count. `review` lists them."""
-    if not numbers and teams is None:
+    if not numbers and teams is None and unadmitted_attempts is None:
         raise click.UsageError("Give the numbers that `emma steward review` shows, or --teams.")
-    actions.decide(_steward(), numbers, confirm=True, teams=teams)
+    actions.decide(
+        _steward(), numbers, confirm=True, teams=teams, unadmitted_attempts=unadmitted_attempts
+    )
     _say("Confirmed. `emma steward run` acts on it.")
 
 
@@ -249,6 +256,10 @@ def _describe(found: Overview) -> Iterator[str]:
     yield f"  Your key: {found.steward_key}"
     yield f"  Log key:  {found.log_key}"
     yield f"  You allow {found.teams_allowed:,} teams ({found.teams:,} so far), {found.limits}."
+    yield (
+        f"  You score {found.unadmitted_attempts_allowed:,} attempts for teams that are not "
+        f"admitted ({found.unadmitted_attempts:,} so far)."
+    )
     if found.questions:
         yield f"  Waiting for your decision: {found.questions:,}. See `emma steward review`."
     for each in found.releases:

@@ -42,10 +42,23 @@ class InterestsDeclared(Event, frozen=True, tag="steward.declared"):
     digest: str
 
 
-class TeamAdmitted(Event, frozen=True, tag="team.admitted"):
+class TeamEntered(Event, frozen=True, tag="team.admitted"):
+    """The team may submit. Unless it is `waiting`, it also counts as admitted."""
+
     team: str
     operator_team: bool = False
     baseline: bool = False  # uploaded by the operator, and shown without a rank
+    waiting: bool = False
+
+
+class AdmissionGranted(Event, frozen=True, tag="admission.granted"):
+    """The team gets ranking looks, a rank and a test score from here on."""
+
+    team: str
+    ground: str  # the operator's own word, or the rule that admitted it
+    # Its best attempt so far on the open release, which spends its first ranking look.
+    release: str | None = None
+    attempt: str | None = None
 
 
 class TeamMarked(Event, frozen=True, tag="team.marked"):

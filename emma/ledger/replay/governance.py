@@ -4,12 +4,13 @@ from emma import rules
 from emma.errors import BadInput
 from emma.ledger.entries import LogEntry
 from emma.ledger.events.governance import (
+    AdmissionGranted,
     BenchmarkCreated,
     DeadlineSet,
     PolicyChanged,
     SlotGranted,
-    TeamAdmitted,
     TeamDisqualified,
+    TeamEntered,
     TeamMarked,
     TeamsMerged,
 )
@@ -21,7 +22,7 @@ from emma.ledger.replay.records import (
     apply,
     forbid,
 )
-from emma.rules import ReleaseStage, TeamKind, TeamProfile
+from emma.rules import AttemptStatus, ReleaseStage, TeamKind, TeamProfile
 from emma.terms import Policy
 
 
@@ -48,11 +49,39 @@ def set_deadline(event: DeadlineSet, state: LoggedBenchmark, entry: LogEntry) ->
 
 
 @apply.register
-def admit(event: TeamAdmitted, state: LoggedBenchmark, entry: LogEntry) -> None:
+def enter(event: TeamEntered, state: LoggedBenchmark, entry: LogEntry) -> None:
     if event.team in state.teams:
-        raise Forbidden(f"team {event.team!r} was already admitted")
+        raise Forbidden(f"team {event.team!r} has entered already")
     kind = TeamKind.OPERATOR if event.operator_team else TeamKind.TEAM
-    state.teams[event.team] = TeamProfile(event.team, TeamKind.BASELINE if event.baseline else kind)
+    kind = TeamKind.BASELINE if event.baseline else kind
+    state.teams[event.team] = TeamProfile(event.team, kind, admitted=not event.waiting)
+
+
+@apply.register
+def admit(event: AdmissionGranted, state: LoggedBenchmark, entry: LogEntry) -> None:
+    team = state.team(event.team)
+    forbid(rules.refuse_admission(team, [each.stage for each in state.releases.values()]))
+    ranked = _ranked_on_admission(event, state)
+    if ranked != ([(event.release, event.attempt)] if event.release or event.attempt else []):
+        raise Forbidden("admission ranks the team's best attempt so far, and no other")
+    team.admitted = True
+    for release_id, attempt_id in ranked:
+        release = state.releases[release_id]
+        attempt = release.to_rank[attempt_id] = release.attempts[attempt_id]
+        release.teams[event.team].set_promoted(attempt, True)
+
+
+def _ranked_on_admission(event: AdmissionGranted, state: LoggedBenchmark) -> list[tuple[str, str]]:
+    ranked = []
+    for release in state.releases.values():
+        if own := release.teams.get(event.team):
+            try:
+                best = rules.ranked_on_admission(state.release_state(release), own)
+            except BadInput:  # only the metric knows which score is best, and it is not installed
+                named = own.attempts.get(event.attempt or "")
+                best = named.id if named and named.status is AttemptStatus.SCORED else None
+            ranked += [(release.id, best)] if best else []
+    return ranked
 
 
 @apply.register

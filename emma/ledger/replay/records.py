@@ -135,7 +135,7 @@ class LoggedBenchmark:
 
     def team(self, team_id: str) -> TeamProfile:
         if (team := self.teams.get(team_id)) is None:
-            raise Forbidden(f"team {team_id!r} was never admitted")
+            raise Forbidden(f"team {team_id!r} never entered")
         return team
 
     def registration(self, registration_id: str) -> LoggedRegistration:

@@ -80,6 +80,8 @@ def score_final(event: FinalScored, state: LoggedBenchmark, entry: LogEntry) -> 
     release = state.release(event.release)
     release.require(ReleaseStage.CLOSING)
     attempt, team = _attempt_and_team(state, release, event)
+    if not team.team.admitted:
+        raise Forbidden("only a team that was admitted before the reserve opened is tested")
     if not attempt.has_predictions:
         raise Forbidden(f"attempt {attempt.id!r} has no predictions to score")
     if not (event.repeated and release.custody == "steward"):

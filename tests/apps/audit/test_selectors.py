@@ -5,7 +5,7 @@ import pytest
 
 from apps.audit import selectors, services
 from emma.errors import BadInput
-from emma.ledger.events.governance import TeamAdmitted
+from emma.ledger.events.governance import TeamEntered
 from emma.ledger.files import verify_file
 from emma.ledger.report import Pins
 from tests.honest_log import LOG_KEY, STEWARD_KEY
@@ -17,7 +17,7 @@ def test_an_export_is_the_log_as_it_stood_though_appends_go_on(log, honest, monk
     monkeypatch.setattr(selectors, "_PAGE", 7)
     services.cosign(log, honest.cosigned[0], STEWARD_KEY.public)
     chunks = selectors.export(log, honest.board)
-    services.append(log, TeamAdmitted("late"))
+    services.append(log, TeamEntered("late"))
     assert b"".join(chunks).splitlines()[1:-1] == honest.export().splitlines()[1:-1]
     report = verify_file(BytesIO(b"".join(selectors.export(log, honest.board))), PINS)
     assert (report.size, report.cosigned, report.log_key) == (26, 25, selectors.log_key(log))

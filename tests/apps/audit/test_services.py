@@ -10,7 +10,7 @@ from apps.audit import selectors, services
 from apps.audit.models import Entry, Log
 from emma.errors import BadInput
 from emma.ledger import checkpoints, tree
-from emma.ledger.events.governance import BenchmarkCreated, TeamAdmitted
+from emma.ledger.events.governance import BenchmarkCreated, TeamEntered
 from emma.ledger.replay import LogState
 from tests.honest_log import OPERATOR_KEY, STEWARD_KEY, HonestLog
 
@@ -25,31 +25,31 @@ def replayed(log):
 
 def test_an_append_takes_two_queries(log, django_assert_num_queries):
     with django_assert_num_queries(2):
-        entry = services.append(log, TeamAdmitted("c"), actor="u")
+        entry = services.append(log, TeamEntered("c"), actor="u")
     entry = Entry.objects.get(pk=entry.pk)
     assert (entry.index, entry.time, entry.type) == (25, log.now, "team.admitted")
-    assert (entry.event, entry.leaf_hash) == (TeamAdmitted("c"), tree.leaf_hash(entry.data).hex())
+    assert (entry.event, entry.leaf_hash) == (TeamEntered("c"), tree.leaf_hash(entry.data).hex())
 
 
 def test_many_entries_are_written_in_bulk(log, django_assert_max_num_queries):
     with django_assert_max_num_queries(10):
-        services.append_many(log, [(TeamAdmitted(str(number)), None) for number in range(1000)])
+        services.append_many(log, [(TeamEntered(str(number)), None) for number in range(1000)])
     assert len(replayed(log).teams) == 1003
 
 
 def test_time_stands_still_while_the_clock_is_behind(log, monkeypatch):
-    last = services.append(log, TeamAdmitted("c")).time
+    last = services.append(log, TeamEntered("c")).time
     monkeypatch.setattr(timezone, "now", lambda: last - timedelta(hours=1))
     assert services.lock(log.pk).now == last
 
 
 def test_a_nested_lock_or_a_rolled_back_savepoint_leaves_the_tree_whole(log):
-    services.append(services.lock(log.pk), TeamAdmitted("inner"))
-    services.append(log, TeamAdmitted("outer"))
+    services.append(services.lock(log.pk), TeamEntered("inner"))
+    services.append(log, TeamEntered("outer"))
     with transaction.atomic():
-        services.append(log, TeamAdmitted("undone"))
+        services.append(log, TeamEntered("undone"))
         transaction.set_rollback(True)
-    services.append(log, TeamAdmitted("last"))
+    services.append(log, TeamEntered("last"))
     assert list(replayed(log).teams)[3:] == ["inner", "outer", "last"]
 
 
@@ -63,7 +63,7 @@ def test_racing_writers_each_get_their_own_place(transactional_db):
 
     write(BenchmarkCreated("race"))
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(write, [TeamAdmitted(str(number)) for number in range(24)]))
+        list(pool.map(write, [TeamEntered(str(number)) for number in range(24)]))
     assert len(replayed(log).teams) == 24
     with pytest.raises(transaction.TransactionManagementError):
         services.lock(log.pk)

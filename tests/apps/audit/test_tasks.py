@@ -2,7 +2,7 @@ from io import BytesIO
 
 from apps.audit import selectors, services
 from apps.audit.tasks import stamp_checkpoints
-from emma.ledger.events.governance import TeamAdmitted
+from emma.ledger.events.governance import TeamEntered
 from emma.ledger.files import verify_file
 from emma.ledger.report import Pins
 from tests.local_servers import Authority, serving
@@ -13,7 +13,7 @@ def test_a_log_is_stamped_whenever_it_has_grown(log, honest, settings, tmp_path)
     with serving(lambda *sent: asked.append(sent) or authority.answer(*sent)) as url:
         settings.EMMA_TIMESTAMP_URL = url
         stamp_checkpoints(), stamp_checkpoints()
-        services.append(log, TeamAdmitted("c"))
+        services.append(log, TeamEntered("c"))
         stamp_checkpoints(), stamp_checkpoints()
     report = verify_file(BytesIO(b"".join(selectors.export(log, honest.board))), Pins())
     assert (len(asked), report.counts["stamps"], report.stamped) == (2, 2, 26)

@@ -8,7 +8,7 @@ from emma.errors import Unverified
 from emma.ledger import entries
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import FinalScored
-from emma.ledger.events.governance import TeamAdmitted
+from emma.ledger.events.governance import TeamEntered
 from emma.ledger.signing import signed_json
 from emma.stats.figures import Figure
 from tests.honest_log import STEWARD_KEY
@@ -17,7 +17,7 @@ NOW = datetime(2026, 3, 1, tzinfo=UTC)
 
 
 def test_an_entry_is_stored_as_canonical_json():
-    assert entries.encode(entries.LogEntry(1, 4, NOW, TeamAdmitted("é"), "u")).decode() == (
+    assert entries.encode(entries.LogEntry(1, 4, NOW, TeamEntered("é"), "u")).decode() == (
         '{"actor":"u","event":{"team":"é","type":"team.admitted"},'
         '"index":4,"time":"2026-03-01T00:00:00Z","version":1}'
     )
@@ -42,9 +42,9 @@ def test_what_could_never_be_verified_is_not_stored():
     with pytest.raises(ValueError, match="statements are signed"):
         entries.encode(entries.LogEntry(1, 0, NOW, FinalScored("r", "t", "a")))
     with pytest.raises(Unverified, match="Expected `str`"):
-        entries.encode(entries.LogEntry(1, 0, NOW, TeamAdmitted(7)))
+        entries.encode(entries.LogEntry(1, 0, NOW, TeamEntered(7)))
 
 
 def test_an_entry_of_a_later_format_says_so():
     with pytest.raises(Unverified, match="has format 2"):
-        entries.encode(entries.LogEntry(2, 0, NOW, TeamAdmitted("t")))
+        entries.encode(entries.LogEntry(2, 0, NOW, TeamEntered("t")))

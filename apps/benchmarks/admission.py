@@ -1,0 +1,114 @@
+"""Which teams a benchmark's own rules admit, with no word from the operator.
+
+A rule trusts only what has been proved: a verified address, or a sign-in at the host's provider.
+It admits one team for each person, however many accounts or spellings of an address they use.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from allauth.account.models import EmailAddress
+from allauth.socialaccount.models import SocialAccount
+from django.conf import settings
+
+from apps.accounts.models import Membership, Team, User
+from apps.benchmarks.models import Admission, Benchmark, Entrant, Identity
+from emma.secret import derive
+
+_IGNORE_DOTS = ("gmail.com", "googlemail.com")
+
+
+def mailbox(address: str) -> str:
+    """Spell an address in one way: `Ada+2@uni.edu` reaches the same person as `ada@uni.edu`."""
+    name, _, domain = address.casefold().rpartition("@")
+    name = name.strip('"').partition("+")[0]
+    return f"{name.replace('.', '')}@gmail.com" if domain in _IGNORE_DOTS else f"{name}@{domain}"
+
+
+def identity_of(benchmark: Benchmark, who: User | Team | SocialAccount | str) -> str:
+    """Return a keyed hash of an account, a team, a single sign-on or an email address."""
+    name = mailbox(who) if isinstance(who, str) else f"{type(who).__name__} {who.uid}"
+    return derive(settings.EMMA_VAULT_KEY, f"identity {benchmark.log_id} {name}").hex()
+
+
+@dataclass
+class Credentials:
+    """What a team's members have proved about themselves."""
+
+    identities: set[str] = field(default_factory=set)
+    addresses: set[str] = field(default_factory=set)  # verified ones only
+    has_single_sign_on: bool = False
+
+
+def credentials_of(benchmark: Benchmark, teams: Collection[Team]) -> dict[int, Credentials]:
+    """Read the credentials of each team, by its primary key, in three queries."""
+    found = {team.pk: Credentials({identity_of(benchmark, team)}) for team in teams}
+    members = Membership.objects.filter(team__in=teams)
+    teams_of = defaultdict(list)
+    for member in members.select_related("user"):
+        teams_of[member.user_id].append(found[member.team_id])
+        found[member.team_id].identities.add(identity_of(benchmark, member.user))
+    users = members.values("user")
+    for address in EmailAddress.objects.filter(user__in=users, verified=True):
+        for own in teams_of[address.user_id]:
+            own.identities.add(identity_of(benchmark, address.email))
+            own.addresses.add(address.email.casefold())
+    for account in SocialAccount.objects.filter(user__in=users):
+        for own in teams_of[account.user_id]:
+            own.identities.add(identity_of(benchmark, account))
+            own.has_single_sign_on = True
+    return found
+
+
+def used_identities(benchmark: Benchmark) -> set[str]:
+    return set(benchmark.identities.filter(used=True).values_list("digest", flat=True))
+
+
+def listed_identities(benchmark: Benchmark) -> set[str]:
+    return set(benchmark.identities.filter(listed=True).values_list("digest", flat=True))
+
+
+def grounds_by_rule(
+    benchmark: Benchmark, teams: Sequence[Team], *, has_link: bool = False
+) -> dict[int, Admission]:
+    """Return the ground for each team that a rule admits, by its primary key. Earlier teams win.
+
+    `has_link` says that they came by an invitation link that many teams may use.
+    """
+    if benchmark.admits_everyone:
+        return {team.pk: Admission.EVERYONE for team in teams}
+    by_link, listed = has_link and benchmark.admits_by_link, listed_identities(benchmark)
+    if not (by_link or listed or benchmark.admitted_domains or benchmark.admits_single_sign_on):
+        return {}
+    grounds, used = {}, used_identities(benchmark)
+    for team, own in credentials_of(benchmark, teams).items():
+        domains = {address.rpartition("@")[2] for address in own.addresses}
+        met = {
+            Admission.LIST: own.identities & listed,
+            Admission.DOMAIN: domains.intersection(benchmark.admitted_domains),
+            Admission.SINGLE_SIGN_ON: benchmark.admits_single_sign_on and own.has_single_sign_on,
+            Admission.INVITATION: by_link,
+        }
+        ground = next((ground for ground, is_met in met.items() if is_met), None)
+        if ground and used.isdisjoint(own.identities):
+            grounds[team] = ground
+            used |= own.identities
+    return grounds
+
+
+def use_identities(benchmark: Benchmark, admitted: Iterable[Entrant]) -> None:
+    """Note that these teams' members have had their admission, so no rule gives them another."""
+    teams = [each.team for each in admitted if each.team and each.admission in Admission.checked()]
+    if teams:
+        found = credentials_of(benchmark, teams).values()
+        mark_identities(benchmark, {each for own in found for each in own.identities}, "used")
+
+
+def mark_identities(benchmark: Benchmark, digests: Collection[str], mark: str) -> None:
+    Identity.objects.bulk_create(
+        [Identity(benchmark=benchmark, digest=digest, **{mark: True}) for digest in digests],
+        update_conflicts=True,
+        unique_fields=["benchmark", "digest"],
+        update_fields=[mark],
+    )
