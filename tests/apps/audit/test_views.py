@@ -32,7 +32,7 @@ def test_the_log_is_told_in_words_with_names(client, release, teams):
     assert "An upload by “Weak” was refused: the file was not in the right form." in text
     assert "Release 1 closed. Final entries: 3." in text
     filtered = client.get(PAGE + "log/?type=team.admitted")
-    assert words(filtered).count("was admitted") == filtered.text.count('<tr id="entry-') == 3
+    assert words(filtered).count("” entered.") == filtered.text.count('<tr id="entry-') == 3
 
 
 @pytest.mark.parametrize("event", EVENTS, ids=event_type)

@@ -43,7 +43,8 @@ def board(release, kind="board"):
 
 def test_a_team_that_waits_gets_validation_scores_and_nothing_else(release, owl):
     [attempt] = send(owl, release, 0.8)
-    assert attempt.score and not attempt.promoted
+    assert attempt.score
+    assert not attempt.promoted
     assert "not been admitted" in promote(attempt, owl).detail
     assert choose_final(attempt, owl) is None
     send(world.person(team="Larks"), release, 0.7)

@@ -142,7 +142,7 @@ def test_taking_a_later_release_out_of_the_stewards_hands(log):
 
 def test_minting_teams_or_slots_off_the_record(log):
     log.score("minted")
-    caught(log, "never admitted")
+    caught(log, "never entered")
     log = contest()
     for _ in range(4):
         log.score("a")

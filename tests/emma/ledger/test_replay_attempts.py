@@ -155,7 +155,7 @@ def test_rules_only_move_forward_and_not_once_closing_has_begun(log):
 def test_only_a_team_in_good_standing_may_attempt(log):
     log.admit("c").add(governance.TeamDisqualified("a", "digest"))
     log.add(governance.TeamsMerged("b", "c"))
-    for team, cause in (("a", "disqualified"), ("b", "merged"), ("nobody", "never admitted")):
+    for team, cause in (("a", "disqualified"), ("b", "merged"), ("nobody", "never entered")):
         log.accept(team)
         assert_last_entry_breaks(log, cause)
     log.admit("a")
