@@ -54,6 +54,10 @@ class Task(Value, frozen=True):
     notations: tuple[str, ...] = ()
     # An answer that is none of the classes counts as wrong, and is not refused.
     accepts_unknown: bool = False
+    # The names that answers are made of, such as the types of span, where there are few enough.
+    vocabulary: tuple[str, ...] = ()
+    # The characters that part the members of a list.
+    separators: str = ""
     # The name and the chosen value of each `Option`.
     options: tuple[tuple[str, str], ...] = ()
     # Tells a plug-in metric's code from any other. Empty for a built-in metric.

@@ -4,8 +4,8 @@ To add a type, write a subclass of `AnswerType` in a file of its own, and list i
 `name` and `title`, write `parse`, and give it a metric whose `kind` is that name. It can then be
 read from files and lists, split, sealed, audited and scored. Override more only where needed:
 
-- `read_labels`, `read_predictions` and `perfect`, if a label is not of the same form as a
-  prediction, as with several references. `is_valid` too, if `parse` is not what reads predictions.
+- `parse_label` and `perfect`, if a label is not of the same form as a prediction, as with several
+  references. `read_labels`, `read_predictions` and `is_valid`, to read a whole column at once.
 - `columns` and `placeholders`, if a prediction spans several columns.
 - `read_file`, for a file format of the type's own, and `input_files` to publish the inputs in it.
 - `options` and `declare`, for what is sealed with the task.

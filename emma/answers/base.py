@@ -1,6 +1,6 @@
 """What an answer type is. Its defaults suit any answers that are either equal or different."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
@@ -25,6 +25,7 @@ class Items(NamedTuple):
     inputs: Mapping[str, Sequence[str]] = {}
     unit: str = "line"  # what a message calls an item
     note: str = ""  # a sentence for the sender on how the file was read
+    sizes: Sequence[int] = ()  # of labelled items without ids, if an answer must be of that size
 
 
 class AnswerType:
@@ -87,12 +88,19 @@ class AnswerType:
         """
         raise NotImplementedError
 
+    def parse_label(self, value: Any) -> object:
+        """As `parse`, for a label that is not of the same form as a prediction."""
+        return self.parse(value)
+
     def read_labels(self, cells: Cells, report: Report) -> Array:
+        return self._read(cells, self.parse_label, report)
+
+    def _read(self, cells: Cells, parse: Callable[[Any], object], report: Report) -> Array:
         answers: list[object] = []
         faults: dict[str, list[int]] = {}
         for row, value in enumerate(cells.values()):
             try:
-                answers.append(self.parse(value))
+                answers.append(parse(value))
             except (ValueError, TypeError) as error:
                 answers.append("")
                 faults.setdefault(str(error), []).append(row)
@@ -103,7 +111,7 @@ class AnswerType:
 
     def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
         """From one column, or from one for each name in `self.columns`."""
-        return self.read_labels(columns[0], report)
+        return self._read(columns[0], self.parse, report)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -152,7 +160,7 @@ class AnswerType:
 
     def sketch_codes(self, predictions: Array, random_words: Array) -> Array:
         """A uint64 for each row, which a near copy of these predictions would mostly share."""
-        return row_keys(predictions).astype(np.uint64)
+        return row_keys(self.metric.views(predictions)[0]).astype(np.uint64)
 
 
 class GradedType(AnswerType):

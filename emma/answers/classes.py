@@ -62,6 +62,9 @@ class ClassAnswers(AnswerType):
     def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
         return [ArrayCells(one_column(values, role))]
 
+    def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
+        return self.read_labels(columns[0], report)
+
     def placeholders(self) -> Mapping[str | None, str]:
         return {None: self.task.classes[0]}
 

@@ -1,6 +1,6 @@
 """A number for each row. Labels and predictions are both float64."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -20,6 +20,9 @@ class NumberAnswers(GradedType):
 
     def read_labels(self, cells: Cells, report: Report) -> Array:
         return cells.finite_numbers(report)
+
+    def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
+        return self.read_labels(columns[0], report)
 
     def placeholders(self) -> Mapping[str | None, str]:
         return {None: "0"}

@@ -1,8 +1,9 @@
 """Files without ids, whose items follow the order of the published inputs.
 
 A labelled file without ids gives each item its number as the id, and is published in its own order.
-Where such a file carries its inputs, as CoNLL carries tokens, the id also holds their checksum.
-The free check knows only the ids, and can then tell whether the items are in the right order.
+Where such a file carries its inputs, as CoNLL carries tokens, the id also holds their number and
+checksum, as in `17-25-0a1b2c3d`. The free check knows only the ids, and can then tell whether the
+items are whole and in the right order.
 """
 
 import zlib
@@ -22,6 +23,8 @@ def labels_table(items: Items) -> Table:
     ids = items.ids
     if ids is None:
         ids = [str(number) for number in range(1, len(items.answers) + 1)]
+        if items.sizes:
+            ids = [f"{n}-{size}" for n, size in zip(ids, items.sizes, strict=True)]
         if items.inputs:
             ids = [f"{n}-{mark}" for n, mark in zip(ids, _checksums(items.inputs), strict=True)]
     return _table(items, {"id": ids, "label": items.answers, **items.inputs}, items.note)
@@ -64,7 +67,7 @@ def _checksums(inputs: Mapping[str, Sequence[str]]) -> list[str]:
 
 def _compare_inputs(items: Items, wanted: pl.Series) -> str:
     """Report inputs that differ from the published ones. Refuse those that belong elsewhere."""
-    if not (items.inputs and wanted.str.contains(r"^\d+-[0-9a-f]{8}$").all()):
+    if not (items.inputs and wanted.str.contains(r"^[\d-]+-[0-9a-f]{8}$").all()):
         return ""
     given, published = pl.Series(_checksums(items.inputs)), wanted.str.tail(8)
     differs = given != published

@@ -15,7 +15,8 @@ differ from the default. Intervals, bands, the board's correction and the query 
 - For a name such as `ndcg@10`, write `__init__`, which gets `"10"` and sets `name` and `title`, and
   `listed_names`.
 - A choice that changes the score goes in `options`. The commands and the wizard then offer it, and
-  it is sealed. Read it with `self.task.option(name)`; the first choice is the default.
+  it is sealed. Read it with `self.option(OPTION)`; the first choice is the default.
+- What the metric ignores in an answer, such as letter case, is taken out by `views`.
 - Two classes may share a name if they score different answer types. The first is the usual one.
 - If a field's library defines the metric, name it in `libraries`, set `extra` and write `example`.
 - Import a heavy library inside the method that needs it: `Holdout` must work with NumPy alone.

@@ -87,6 +87,10 @@ class Metric(ABC):
     def classes(self) -> tuple[str, ...]:
         return self.task.classes if self.task else ()
 
+    def option(self, option: Option) -> str:
+        """The sealed choice, or else the first."""
+        return (self.task and self.task.option(option.name)) or next(iter(option.choices))
+
     @property
     def task_bounds(self) -> Bounds:
         """The range of the score, where the task narrows it."""
@@ -112,6 +116,14 @@ class Metric(ABC):
         codes = class_codes(labels)
         row = int(np.argmax(codes == np.bincount(codes).argmax()))
         return np.broadcast_to(perfect[row : row + 1], perfect.shape)
+
+    def views(self, predictions: Array) -> list[Array]:
+        """Ragged predictions without what the metric ignores, such as results past its cut-off.
+
+        The query audit and the cross-team flags measure distance in the first view. A change to a
+        single row is refused in any of them.
+        """
+        return [predictions]
 
     # The query audit and the cross-team flags see no labels. The methods below tell them roughly
     # how good a model is from its disclosed score. The defaults suit most metrics.
