@@ -19,17 +19,31 @@ import math
 from collections.abc import Iterable
 
 from emma.answers.base import AnswerType
+from emma.answers.boxes import BoxAnswers
 from emma.answers.cells import Cells
 from emma.answers.classes import ClassAnswers
+from emma.answers.masks import MaskAnswers
 from emma.answers.numbers import NumberAnswers
 from emma.answers.probabilities import ProbabilityAnswers
+from emma.answers.rankings import RankingAnswers
+from emma.answers.sets import SetAnswers
+from emma.answers.spans import SpanAnswers
 from emma.errors import BadInput
 from emma.metrics import METRICS, get_metric, metric_names, with_identity
 from emma.metrics.base import Metric
 from emma.problems import Report
 from emma.spec import MAX_CLASSES, Option, Task
 
-TYPES: list[type[AnswerType]] = [ClassAnswers, ProbabilityAnswers, NumberAnswers]
+TYPES: list[type[AnswerType]] = [
+    ClassAnswers,
+    ProbabilityAnswers,
+    NumberAnswers,
+    SetAnswers,
+    SpanAnswers,
+    RankingAnswers,
+    MaskAnswers,
+    BoxAnswers,
+]
 
 
 def type_named(name: str) -> type[AnswerType]:

@@ -27,7 +27,16 @@ from functools import cache
 from msgspec.structs import replace
 
 from emma.errors import BadInput
-from emma.metrics import classes, libraries, numbers, probabilities
+from emma.metrics import (
+    classes,
+    detection,
+    libraries,
+    masks,
+    numbers,
+    probabilities,
+    rankings,
+    sets,
+)
 from emma.metrics.base import UP_TO_ONE, Metric
 from emma.metrics.plugins import Plugin, plugin_names
 from emma.spec import Spec, Task
@@ -43,6 +52,19 @@ METRICS: list[type[Metric]] = [
     numbers.Mae,
     numbers.R2,
     numbers.Smape,
+    sets.SampleF1,
+    sets.Jaccard,
+    sets.MacroF1,
+    sets.MicroF1,
+    sets.SpanF1,
+    rankings.Ndcg,
+    rankings.MeanAveragePrecision,
+    rankings.ReciprocalRank,
+    rankings.Recall,
+    masks.Dice,
+    masks.Iou,
+    detection.CocoAp,
+    detection.CocoMaskAp,
 ]
 
 

@@ -55,6 +55,7 @@ class Metric(ABC):
     options: Sequence[Option] = ()
     identity = ""  # of code from outside EMMA; it is sealed, and scoring stops if it changes
     libraries: Sequence[str] = ()  # the distributions that define it; their versions are sealed
+    tested_against: Sequence[str] = ()  # as `name==version`, if EMMA computes the score itself
     extra = ""  # the extra of `emma` that installs them, if they are not always installed
 
     takes_weights = False

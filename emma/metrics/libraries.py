@@ -26,7 +26,8 @@ def installed(metric: Metric) -> tuple[str, ...]:
 
 
 def with_libraries(task: Task, metric: Metric) -> Task:
-    return replace(task, libraries=installed(metric), example_score=_example_score(metric))
+    libraries = installed(metric) or tuple(metric.tested_against)
+    return replace(task, libraries=libraries, example_score=_example_score(metric))
 
 
 def incompatibility(task: Task, metric: Metric) -> str | None:
@@ -36,7 +37,7 @@ def incompatibility(task: Task, metric: Metric) -> str | None:
     except BadInput as missing:
         return str(missing)
     try:
-        if found == task.libraries or "" != _example_score(metric) == task.example_score:
+        if found in (task.libraries, ()) or "" != _example_score(metric) == task.example_score:
             return None
     except Exception:  # another version may raise anything
         pass

@@ -1,0 +1,121 @@
+"""What answers that are lists have in common: how a list is written, and the names in it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+
+from emma.answers.base import AnswerType
+from emma.answers.cells import ArrayCells, Cells
+from emma.data import ragged
+from emma.problems import Report, listing
+from emma.spec import MAX_CLASSES, Option, Task
+
+# In the order in which they are looked for: a name seldom holds a bar, and often a space.
+_MARKS = {"bar": "|", "semicolon": ";", "comma": ",", "space": " "}
+SEPARATOR = Option(
+    "separator",
+    "What parts the members of a list in one cell",
+    {"auto": "the mark that the labels use", **{name: f"a {name}" for name in _MARKS}},
+)
+_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*,.*)\)|set\(()\)", re.DOTALL)
+_MEMBER = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"]+)""")
+_NO_VALUE = ("None", "nan", "<NA>")
+_FEWEST_ROWS = 5
+
+
+def decoded(value: Any) -> Any:
+    """The value as plain Python: "" for a missing one, and a list or a dict for JSON in a cell."""
+    if isinstance(value, str):
+        if value[:1] in ("[", "{"):
+            with suppress(msgspec.DecodeError, RecursionError):
+                return msgspec.json.decode(value)
+        return value
+    if hasattr(value, "tolist"):  # NumPy, pandas or PyTorch
+        value = value.tolist()
+    if isinstance(value, list | tuple | set | frozenset | Mapping | bytes):
+        return value
+    return "" if str(value) in _NO_VALUE else value
+
+
+def name_of(member: Any) -> str:
+    if not isinstance(member, str):
+        member = member.tolist() if hasattr(member, "tolist") else member
+        if not isinstance(member, int | float | str):
+            raise ValueError("Give a flat list of names or numbers.")
+        member = str(member).removesuffix(".0") if isinstance(member, float) else str(member)
+    return " ".join(member.split())
+
+
+def members(value: Any, separators: str = " ") -> list[str]:
+    """Read `a b`, `["a", "b"]`, `['a' 'b']` as NumPy prints it, or a Python object."""
+    value = decoded(value)
+    if isinstance(value, Mapping | bytes):
+        raise ValueError("Give a list.")
+    if not isinstance(value, str):
+        value = value if isinstance(value, Iterable) else [value]
+    elif (inner := _BRACKETED.fullmatch(value)) and not re.search(r"\][^'\"]*\[", value):
+        value = map("".join, _MEMBER.findall(inner[inner.lastindex or 0]))
+    else:
+        for mark in separators[1:]:
+            value = value.replace(mark, separators[0])
+        if separators[:1] == " ":
+            return list(value.split())
+        value = value.split(separators[0]) if separators else [value]
+    return [name for name in map(name_of, value) if name]
+
+
+class ListType(AnswerType):
+    """An answer that is a list of names."""
+
+    options: Sequence[Option] = (SEPARATOR,)  # type: ignore[misc]
+    takes_lists = True
+
+    @cached_property
+    def how_written(self) -> str:
+        marks = [f"{name}s" for name, mark in _MARKS.items() if mark in self.task.separators]
+        return f"with {marks[-1]} between them" if marks else "as a JSON list"
+
+    def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
+        """Seal the labels' own separator, and any other that none of their members holds."""
+        values = list(map(decoded, labels.values()))
+        own = _MARKS.get(self.task.option(SEPARATOR.name) or "auto")
+        if own is None:
+            plain = (v for v in values if isinstance(v, str) and not _BRACKETED.fullmatch(v))
+            text = "".join(plain)
+            own = next((mark for mark in _MARKS.values() if mark in text), " ")
+        names: set[str] = set()
+        for value in values:
+            with suppress(ValueError):  # `read_labels` reports it
+                names.update(value if isinstance(value, Mapping) else members(value, own))
+        text = "".join(map(str, names))
+        return replace(self.task, separators="".join(m for m in " ,;|" if m not in text))
+
+    def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
+        if getattr(values, "ndim", 1) == 2:
+            return [ArrayCells(ragged(np.asarray(values).tolist()))]
+        return super().cells_of(values, role)
+
+
+def with_vocabulary(task: Task, names: Iterable[str], least_rows: int = 5) -> Task:
+    """Seal the names, unless they are so many or so rare that the list would give labels away."""
+    counts = Counter(names)
+    are_classes = len(counts) <= MAX_CLASSES and counts.total() >= least_rows * len(counts)
+    return replace(task, vocabulary=tuple(sorted(counts)) if are_classes else ())
+
+
+def flag_other_names(task: Task, rows: Iterable[Collection[str]], report: Report) -> None:
+    """Predictions that use none of the labels' names have given codes for them, or the reverse."""
+    known, filled = set(task.vocabulary), [row for row in rows if row]
+    if known and len(filled) >= _FEWEST_ROWS and all(map(known.isdisjoint, filled)):
+        example = listing(filled[0], 1, 1)
+        report.add(
+            f"The predictions use only names that no label has, such as {example}.",
+            f"Use these: {listing(task.vocabulary, len(known), 10)}.",
+        )

@@ -1,0 +1,156 @@
+"""Reads a mask from Kaggle's runs, COCO's runs or COCO's polygons, into its stored form.
+
+Everything is checked here, and no mask is ever drawn. Only a label's polygons reach native code.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from emma.data import Array
+
+MOST_PIXELS = 2**31 - 1
+MOST_RUNS = 1_000_000
+LONGEST_OUTLINE = 1_000_000  # in pixels; drawing a polygon takes memory in proportion
+_TOO_MANY = f"Give a mask at most {MOST_RUNS:,} runs, within {MOST_PIXELS:,} pixels."
+_DAMAGED = "Give `counts` as pycocotools writes them: they must add up to the `size`."
+
+Size = tuple[int, int]
+UNKNOWN = (0, 0)
+
+
+def stored(edges: Array, size: Size = UNKNOWN) -> bytes:
+    """Join runs that touch or overlap, and drop empty ones, so that a mask has just one form."""
+    if len(edges) > 2 * MOST_RUNS or edges.max(initial=0) > MOST_PIXELS:
+        raise ValueError(_TOO_MANY)
+    if not (edges[1:] > edges[:-1]).all():
+        runs = edges.reshape(-1, 2)[edges[1::2] > edges[::2]]
+        starts, ends = np.sort(runs, axis=0).T
+        gaps = np.flatnonzero(starts[1:] > ends[:-1])
+        edges = np.sort(np.concatenate([starts[:1], starts[gaps + 1], ends[gaps], ends[-1:]]))
+    return np.concatenate([size, edges]).astype("<i4").tobytes() if len(edges) else b""
+
+
+def checked(mask: bytes) -> bytes:
+    """A mask that claims to be in stored form."""
+    numbers = np.frombuffer(mask, "<i4")
+    if len(mask) % 8 or numbers.min(initial=0) < 0:
+        raise ValueError(_DAMAGED)
+    return stored(numbers[2:], (numbers[0], numbers[1])) if mask else b""
+
+
+def union(masks: Sequence[bytes]) -> bytes:
+    if len(masks := [mask for mask in masks if mask]) < 2:
+        return b"".join(masks)
+    if len({mask[:8] for mask in masks}) > 1:
+        raise ValueError("Give the masks of one image the same `size`.")
+    return checked(masks[0][:8] + b"".join(mask[8:] for mask in masks))
+
+
+def from_kaggle(numbers: Sequence[str]) -> bytes:
+    """Pairs of a first pixel, counted from 1, and a length."""
+    if len(numbers) > 2 * MOST_RUNS:
+        raise ValueError(_TOO_MANY)
+    remedy = "Give pairs of whole numbers: a run's first pixel, counted from 1, and its length."
+    try:
+        runs = np.array(numbers, np.int64).reshape(-1, 2).clip(-1, 2 * MOST_PIXELS)
+    except (ValueError, OverflowError):
+        raise ValueError(remedy) from None
+    runs[:, 0] -= 1
+    if runs.min(initial=0) < 0:
+        raise ValueError(remedy)
+    return stored(runs.cumsum(axis=1).ravel())
+
+
+def from_pixels(pixels: Array) -> bytes:
+    """From a matrix of 0 and 1, column by column as both Kaggle and COCO count."""
+    if not np.isin(pixels, (0, 1)).all():
+        raise ValueError("Give each pixel 0 or 1, not a probability or a class.")
+    changes = np.diff(pixels.ravel("F").astype(np.int8), prepend=0, append=0)
+    return stored(np.flatnonzero(changes), size_of(pixels.shape))
+
+
+def size_of(size: Any) -> Size:
+    try:
+        height, width = map(int, size)
+    except (ValueError, TypeError, OverflowError):
+        height = width = 0
+    if not (height > 0 and 0 < height * width <= MOST_PIXELS):
+        raise ValueError(
+            f"Give the height and the width, of at most {MOST_PIXELS:,} pixels in all."
+        )
+    return height, width
+
+
+def from_coco(segmentation: Any, size: Any = None) -> bytes:
+    """From `{"size", "counts"}`, or from a list of polygons if the image's `size` is given."""
+    if isinstance(segmentation, list) and size is not None:
+        return _from_polygons(segmentation, size_of(size))
+    if not isinstance(segmentation, Mapping):
+        raise ValueError("Give each `segmentation` its `size` and `counts`, as pycocotools does.")
+    size, counts = size_of(segmentation.get("size")), segmentation.get("counts")
+    try:
+        if isinstance(counts, str | bytes):
+            lengths = _decompress(counts.encode() if isinstance(counts, str) else counts)
+        else:
+            lengths = np.array(counts, np.int64)
+    except (ValueError, TypeError, OverflowError):
+        raise ValueError(_DAMAGED) from None
+    if lengths.ndim != 1 or not len(lengths) or lengths.view(np.uint64).max() > MOST_PIXELS:
+        raise ValueError(_DAMAGED)
+    edges = lengths.cumsum()
+    if edges[-1] != size[0] * size[1]:
+        raise ValueError(_DAMAGED)
+    return stored(edges[: len(edges) // 2 * 2], size)
+
+
+def _decompress(text: bytes) -> Array:
+    """As `rleFrString` in COCO's maskApi.c: five bits a character, and a sixth if more follow."""
+    codes = np.frombuffer(text[: 14 * MOST_RUNS], np.uint8) - np.uint8(48)
+    if codes.max() > 63 or codes[-1] > 31:
+        raise ValueError(_DAMAGED)
+    ends = (codes < 32).nonzero()[0]
+    starts = np.concatenate([[0], ends[:-1] + 1])
+    widths = ends - starts + 1
+    if widths.max() > 7:
+        raise ValueError(_DAMAGED)
+    shifts = 5 * (np.arange(len(codes)) - starts.repeat(widths))
+    counts: Array = np.add.reduceat((codes & 31) << shifts, starts)
+    counts -= (codes[ends] >> 4) << 5 * widths  # the top bit is the sign
+    for parity in counts[1::2], counts[2::2]:  # from the fourth on, each adds to the one two before
+        parity.cumsum(out=parity)
+    return counts
+
+
+def _from_polygons(polygons: list[Any], size: Size) -> bytes:
+    from pycocotools import mask as coco_mask
+
+    remedy = (
+        "Give a polygon as x and y for each corner, near the image, and with an outline of at "
+        f"most {LONGEST_OUTLINE:,} pixels."
+    )
+    try:
+        shapes = [np.array(polygon, np.float64).reshape(-1, 2) for polygon in polygons]
+    except (ValueError, TypeError, OverflowError):
+        raise ValueError(remedy) from None
+    shapes = [corners for corners in shapes if len(corners) > 2]
+    if not all((np.abs(corners) <= LONGEST_OUTLINE).all() for corners in shapes):
+        raise ValueError(remedy)
+    if sum(np.abs(each - np.roll(each, 1, axis=0)).sum() for each in shapes) > LONGEST_OUTLINE:
+        raise ValueError(remedy)
+    drawn = coco_mask.frPyObjects([s.ravel().tolist() for s in shapes], *size) if shapes else []
+    return union([from_coco(each) for each in drawn])
+
+
+def bounding_box(mask: bytes) -> tuple[float, float, float, float]:
+    """As `toBbox` in pycocotools: x, y, width and height."""
+    if not mask:
+        return 0, 0, 0, 0
+    numbers = np.frombuffer(mask, "<i4")
+    (left, top), (right, bottom) = (
+        divmod(numbers[2::2], numbers[0]),
+        divmod(numbers[3::2] - 1, numbers[0]),
+    )
+    y, last = (0, numbers[0] - 1) if (left != right).any() else (top.min(), bottom.max())
+    return left[0], y, right[-1] - left[0] + 1, last - y + 1

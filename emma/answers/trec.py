@@ -1,0 +1,131 @@
+"""TREC's files: qrels (`query 0 document grade`) and runs (`query Q0 document rank score name`).
+
+They are read as trec_eval reads them. A run's order comes from its scores in single precision, and
+among equal scores from the documents' ids, last first. Its ranks are not used.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
+
+import msgspec
+import numpy as np
+
+from emma.answers.base import Items
+from emma.errors import TooLarge
+from emma.problems import listing, refusal
+
+if TYPE_CHECKING:
+    import polars as pl
+
+MOST_LINES = 10_000_000
+_START = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\n]*+)*+"
+# A line of a table, such as `q7<tab>0 5 9 2 4`, has a tab and spaces where these have one kind.
+_QRELS = re.compile(
+    _START + rb"([^\s,]+)([ \t])\2*(?:Q?\d[\d.]*)\2+\S+\2+-?\d+(?:\.\d*)?[ \t\r]*$", re.M
+)
+_RUN = re.compile(
+    _START + rb"([^\s,]+)(?:[ \t]+[Qq]0(?:[ \t]+\S+){3}|([ \t])\2*\d(?:\2+\S+){4}[ \t\r]*$)", re.M
+)
+_BEIR = re.compile(_START + rb"(query-id)\tcorpus-id\tscore\r?\n")
+
+
+def read_qrels(raw: bytes) -> Items | None:
+    """BEIR's qrels have a header, and no second column."""
+    if start := _BEIR.match(raw):
+        lines = _lines(raw, start.end(), {0: "query", 1: "document", 2: "grade"}, 3)
+    elif start := _QRELS.match(raw):
+        lines = _lines(raw, start.start(1), {0: "query", 2: "document", 3: "grade"}, 4)
+    elif _RUN.match(raw):
+        raise refusal("This is a TREC run.", "The labels are the qrels, with four columns.")
+    else:
+        return None
+    lines = lines.filter(lines.select("query", "document", "grade").to_struct().is_first_distinct())
+    _refuse_repeats(lines)
+    queries: dict[str, dict[str, float]] = {
+        q: {} for q in lines["query"].unique(maintain_order=True)
+    }
+    for query, document, grade, _ in lines.filter(lines["grade"] > 0).iter_rows():
+        queries[query][document] = grade
+    cells = [msgspec.json.encode(grades).decode() for grades in queries.values()]
+    return Items(list(queries), cells, note=f"They are TREC qrels with {len(lines):,} judgements.")
+
+
+def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
+    """A query that is left out has an empty list, and one that was not judged is passed over."""
+    import polars as pl
+
+    if not (start := _RUN.match(raw)):
+        if _QRELS.match(raw):
+            raise refusal(
+                "These are TREC qrels.", "Send a run: `query Q0 document rank score name`."
+            )
+        return None
+    lines = _lines(raw, start.start(1), {0: "query", 2: "document", 4: "score"}, 6)
+    _refuse_repeats(lines)
+    best_first = pl.col("document").sort_by(
+        pl.col("score").cast(pl.Float32) + 0.0, "document", descending=True
+    )
+    lists = lines.group_by("query").agg(best_first)
+    found = dict(zip(lists["query"], "\n" + lists["document"].list.join("\n"), strict=True))
+    wanted = list(ids)
+    cells = [found.pop(query, "") for query in wanted]
+    if not any(cells):
+        cause = (
+            f"None of the run's queries is in the benchmark: {listing(sorted(found), len(found))}."
+        )
+        raise refusal(cause, f"Its queries are {listing(wanted, len(wanted))}.")
+    note = f"It is a TREC run with {len(lines):,} results."
+    if missing := [query for query, cell in zip(wanted, cells, strict=True) if not cell]:
+        note += f" These queries have none, and score zero: {listing(missing, len(missing))}."
+    if found:
+        note += f" These are not judged, and not scored: {listing(sorted(found), len(found))}."
+    return Items(wanted, cells, note=note)
+
+
+def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.DataFrame:
+    """The named fields and the number of each line. The last of them is a number."""
+    import polars as pl
+
+    if raw.count(b"\n") > MOST_LINES:
+        raise TooLarge(f"The file has more than {MOST_LINES:,} lines. Send fewer for each query.")
+    text, first = raw[start:].replace(b"\t", b" "), raw.count(b"\n", 0, start) + 1
+    if b"  " in text or b"\n " in text:
+        text = re.sub(rb"(?<=[ \n]) +", b"", text)
+    # Only as many fields as a line should have are kept, however many it has.
+    schema = {names.get(place, str(place)): pl.String for place in range(width)}
+    *_, number = names.values()
+    try:
+        lines = pl.scan_csv(
+            f"{' '.join(schema)}\n".encode() + text,
+            schema=schema,
+            separator=" ",
+            quote_char=None,
+            truncate_ragged_lines=True,
+        )
+        is_blank = pl.col("query").is_null() | pl.col("query").str.starts_with("#")
+        frame = (
+            lines.with_row_index("line", first)
+            .filter(~is_blank)
+            .select("query", "document", pl.col(number).cast(pl.Float64, strict=False), "line")
+            .collect()
+        )
+    except pl.exceptions.PolarsError:
+        raise refusal("The file is not text in UTF-8.", "Save it as UTF-8.") from None
+    if (bad := frame[number].is_nan().fill_null(True)).any():
+        form = " ".join(names.get(place, "…") for place in range(width))
+        cause = f"The line has no number as its {number}."
+        raise refusal(cause, f"Give its {width} fields: `{form}`.", frame["line"].filter(bad)[0])
+    return frame
+
+
+def _refuse_repeats(lines: pl.DataFrame) -> None:
+    pairs = lines.select("query", "document")
+    hashes = np.sort(pairs.hash_rows().to_numpy())
+    if (hashes[1:] == hashes[:-1]).any() and not (
+        new := pairs.to_struct().is_first_distinct()
+    ).all():
+        cause = "The line repeats an earlier line's query and document."
+        raise refusal(cause, "Keep one of them.", lines["line"].filter(~new)[0])

@@ -1,0 +1,196 @@
+"""COCO's average precision, as `COCOeval` in pycocotools defines it: all areas, 100 detections.
+
+A prediction is an image's `Objects`, from the highest score down. A label is the image's place in
+the order of ids, by which COCO breaks ties between scores, and then its `Objects`.
+"""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from emma.data import Array, ragged
+from emma.errors import BadInput
+from emma.metrics.base import ALIKE, Measurement, Metric, Rows
+from emma.metrics.masks import Mask
+
+MOST_DETECTIONS = 100  # of one category in one image
+_THRESHOLDS = np.linspace(0.5, 0.95, 10)
+_RECALLS = np.linspace(0, 1, 101)
+
+
+class Objects(NamedTuple):
+    categories: tuple[str, ...] = ()
+    # Five float64 for each: x, y, width, height, and then the score, or in a label 1 for a crowd.
+    numbers: bytes = b""
+    masks: tuple[bytes, ...] = ()  # empty unless a metric uses them
+
+    @property
+    def table(self) -> Array:
+        return np.frombuffer(self.numbers, "<f8").reshape(-1, 5)
+
+
+class _Flat:
+    """The objects of all images, end to end."""
+
+    def __init__(self, images: Sequence[Objects], codes: dict[str, int]) -> None:
+        names = [each[0] for each in images]
+        self.image = np.repeat(np.arange(len(images)), list(map(len, names)))
+        self.category = np.array([codes.get(name, -1) for name in chain(*names)], np.intp)
+        table = Objects(numbers=b"".join(each[1] for each in images)).table
+        self.boxes, self.value = table[:, :4], table[:, 4]
+        self.masks = list(chain(*(each[2] for each in images)))
+        self.group = self.image * (len(codes) + 1) + self.category + 1
+
+
+class _Truth(_Flat):
+    def __init__(self, labels: Array) -> None:
+        images = [objects for _, objects in labels]
+        names = sorted(set(chain(*(each[0] for each in images))))
+        self.codes = {name: code for code, name in enumerate(names)}
+        super().__init__(images, self.codes)
+        self.place = np.array([place for place, _ in labels])
+        self.is_crowd = self.value > 0
+        self.by_group = np.argsort(self.group, kind="stable")
+        self.shapes = list(map(Mask, self.masks))
+        # For each category: the images that hold it, and how many times. Crowds do not count.
+        counted = [self.image[(self.category == c) & ~self.is_crowd] for c in range(len(names))]
+        self.holders = list(map(np.unique_counts, counted))
+
+
+class CocoAp(Metric):
+    """The precision at 101 recalls, averaged over the categories and the overlaps required."""
+
+    name, title, kind = "coco_ap", "COCO box AP", "boxes"
+    tested_against = ("pycocotools==2.0.11",)
+
+    def __init__(self, parameter: str | None = None) -> None:
+        self.thresholds = _THRESHOLDS
+        if parameter is not None:
+            known = [f"{each:.2f}".rstrip("0") for each in _THRESHOLDS]
+            if (value := "0" + parameter.strip("0")) not in known:
+                raise BadInput(f"After `{self.name}@`, give one of {', '.join(known)}.")
+            self.thresholds = _THRESHOLDS[[known.index(value)]]
+            self.name, self.title = f"{self.name}@{value}", f"{self.title} at IoU {value}"
+
+    @classmethod
+    def listed_names(cls) -> Sequence[str]:
+        return [cls.name, f"{cls.name}@0.5"]
+
+    def prepare(self, labels: Array) -> _Truth:
+        return _Truth(labels)
+
+    def measure(self, labels: _Truth, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
+        found = _Flat(predictions.tolist(), labels.codes)
+        hits, ignored = self._match(labels, found)
+        order = np.lexsort((labels.place[found.image], -found.value, found.category))
+        starts = np.searchsorted(found.category[order], np.arange(len(labels.codes) + 1))
+        influence, scores, alone = np.zeros(len(predictions)), [], []
+        for code, (images, counts) in enumerate(labels.holders):
+            if not (total := counts.sum()):
+                continue
+            own = order[starts[code] : starts[code + 1]]
+            score, credit = _average_precision(hits[:, own], ~ignored[:, own], total)
+            scores.append(score)
+            pulls = np.bincount(found.image[own], credit, len(influence)) / total
+            pulls[images] -= pulls.sum() * counts / total
+            if len(images) == 1:  # leaving out this image leaves out the category
+                alone.append((images[0], score))
+            else:
+                pulls[images] /= 1 - counts / total
+            influence += pulls
+        if not scores:
+            return None
+        mean = float(np.mean(scores))
+        for image, score in alone:
+            influence[image] += score - mean
+        return Measurement(mean, (influence - influence.mean()) / len(scores))
+
+    def _match(self, truth: _Truth, found: _Flat) -> tuple[Array, Array]:
+        """At each threshold, whether each detection finds an object, or else lies in a crowd."""
+        groups = truth.group[truth.by_group]
+        first = np.searchsorted(groups, found.group)
+        counts = np.searchsorted(groups, found.group, "right") - first
+        ones = np.repeat(np.arange(len(counts)), counts)
+        others = truth.by_group[np.arange(len(ones)) + (first + counts - counts.cumsum())[ones]]
+        shared, area, other_area = self._areas(truth, found, ones, others)
+        whole = np.where(truth.is_crowd[others], area, area + other_area - shared)
+        overlap = np.divide(shared, whole, out=np.zeros(len(ones)), where=shared > 0)
+        passed = (1 << np.searchsorted(self.thresholds, overlap, "right")) - 1  # a bit for each
+        # In order of score, a detection takes the free object that it overlaps most, or a crowd.
+        pairs = np.array([ones, others, passed, truth.is_crowd[others]])[:, passed > 0]
+        pairs = pairs[:, np.lexsort((-pairs[1], -overlap[passed > 0], pairs[3], pairs[0]))]
+        hits, ignored, taken = [0] * len(counts), [0] * len(counts), [0] * len(groups)
+        for one, other, bits, is_crowd in zip(*pairs.tolist(), strict=True):
+            if is_crowd:
+                ignored[one] |= bits & ~hits[one]
+            else:
+                bits &= ~(hits[one] | taken[other])
+                hits[one] |= bits
+                taken[other] |= bits
+        bit = 1 << np.arange(len(self.thresholds))[:, None]
+        return np.array(hits, int) & bit > 0, np.array(ignored, int) & bit > 0
+
+    def _areas(self, truth: _Truth, found: _Flat, ones: Array, others: Array) -> Sequence[Array]:
+        """For each pair: the area that they share, the detection's area, and the object's."""
+        a, b = found.boxes[ones], truth.boxes[others]
+        ends = np.minimum(a[:, :2] + a[:, 2:], b[:, :2] + b[:, 2:])
+        sides = np.maximum(ends - np.maximum(a[:, :2], b[:, :2]), 0)
+        return sides.prod(axis=1), a[:, 2] * a[:, 3], b[:, 2] * b[:, 3]
+
+    def views(self, predictions: Array) -> list[Array]:
+        """Scores are left out, since only their order counts. So are categories that never do."""
+        known = set(self.task.vocabulary if self.task else ())
+        images = [
+            [
+                (name, shape)
+                for name, shape in zip(each[0], self._outlines(Objects(*each)), strict=True)
+                if name in known or not known
+            ]
+            for each in predictions
+        ]
+        # Detections below all the others hardly count, so the surest one is compared by itself.
+        return [ragged(map(sorted, images)), ragged(each[:1] for each in images)]
+
+    def _outlines(self, objects: Objects) -> Sequence[Sequence[float]]:
+        # Whole pixels, cut where few coordinates lie.
+        return list(np.floor(objects.table[:, :4] + 0.6183).tolist())
+
+
+class CocoMaskAp(CocoAp):
+    """The same, with the overlap of masks in place of that of boxes."""
+
+    name, title = "coco_mask_ap", "COCO mask AP"
+
+    def _areas(self, truth: _Truth, found: _Flat, ones: Array, others: Array) -> Sequence[Array]:
+        areas, last, mask = [], -1, Mask(b"")
+        for one, other in zip(ones.tolist(), others.tolist(), strict=True):
+            if one != last:
+                last, mask = one, Mask(found.masks[one])
+            shape = truth.shapes[other]
+            areas.append((shape.shared(mask), mask.area, shape.area))
+        return list(np.array(areas).reshape(-1, 3).T)
+
+    def _outlines(self, objects: Objects) -> Sequence[Sequence[float]]:
+        return [Mask(each).outline() for each in objects.masks]
+
+
+def _average_precision(hits: Array, counted: Array, objects: int) -> tuple[float, Array]:
+    """One category's score, and each detection's credit. The arrays have a row for each threshold.
+
+    Without its 101 steps, the score is the sum over the hits of the best precision from there on,
+    divided by `objects`. The credit is the derivative of that sum by a detection's weight.
+    """
+    rows, size = hits.shape
+    right, seen = hits.cumsum(axis=1), np.maximum(counted.cumsum(axis=1), 1)
+    precision = right / seen
+    best = np.maximum.accumulate(precision[:, ::-1], axis=1)[:, ::-1]
+    places = map(np.searchsorted, right / objects, [_RECALLS] * rows)
+    total = sum(row[at[at < size]].sum() for row, at in zip(best, places, strict=True))
+    # A peak lends its precision to the hits since the peak before.
+    at_peak = np.maximum.accumulate(np.where(precision == best, right, 0), axis=1)
+    share = np.diff(at_peak, axis=1, prepend=0) / seen
+    later, later_precision = np.stack([share, share * precision])[..., ::-1].cumsum(2)[..., ::-1]
+    credit = hits * (best + later) - counted * later_precision
+    return float(total) / (rows * len(_RECALLS)), credit.mean(axis=0)

@@ -1,0 +1,90 @@
+"""Metrics for one mask a row: the mean of each row's Dice coefficient or intersection over union.
+
+A mask is stored as int32 bytes: its height and width, or zeros if they are not known, and then the
+first pixel of each run and the pixel after its last. An empty mask is no bytes at all.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from emma.data import Array, ragged
+from emma.metrics.base import MeanMetric
+from emma.metrics.sets import Overlap
+from emma.spec import Option
+
+EMPTY_MASKS = Option(
+    "empty_masks",
+    "What a row scores if its label and its prediction are both empty",
+    {"right": "1, as on Kaggle", "wrong": "0"},
+)
+# To the query audit, masks are alike if their areas and their centres agree this closely.
+_ALIKE = 0.02
+
+
+class Mask:
+    """A stored mask, unpacked. It is never drawn, so work grows with its runs, not its pixels."""
+
+    def __init__(self, stored: bytes) -> None:
+        self.size = stored[:8].strip(b"\0") and stored[:8]
+        self.edges = np.frombuffer(stored[8:], "<i4").astype(np.float64)
+        self._lengths = self.edges[1::2] - self.edges[::2]
+        self.area = float(self._lengths.sum())
+
+    def is_other_size(self, other: "Mask") -> bool:
+        return bool(self.size and other.size and self.size != other.size)
+
+    def shared(self, other: "Mask") -> float:
+        """The number of pixels in both masks."""
+        if not (self.area and other.area) or self.is_other_size(other):
+            return 0.0
+        if self.edges[0] >= other.edges[-1] or other.edges[0] >= self.edges[-1]:
+            return 0.0
+        covered = np.concatenate([[0], self._lengths.cumsum().repeat(2)[:-1]])
+        before = np.interp(other.edges, self.edges, covered)
+        return float(before[1::2].sum() - before[::2].sum())
+
+    def outline(self) -> tuple[int, ...]:
+        """Its rough area and place, which a few stray pixels seldom change."""
+        if not self.area:
+            return ()
+        centre = (self.edges[::2] @ self._lengths) / self.area + 1
+        return round(math.log(self.area) / _ALIKE), round(math.log(centre) / _ALIKE)
+
+
+class _MaskMetric(MeanMetric):
+    kind, options = "mask", (EMPTY_MASKS,)
+
+    def prepare(self, labels: Array) -> list[Mask]:
+        return list(map(Mask, labels))
+
+    def overlap(self, labels: list[Mask], predictions: Array) -> Overlap:
+        pairs = zip(labels, map(Mask, predictions), strict=True)
+        return Overlap(*np.array([(a.shared(b), a.area + b.area) for a, b in pairs]).T)
+
+    @property
+    def both_empty(self) -> float:
+        return float(self.option(EMPTY_MASKS) == "right")
+
+    def views(self, predictions: Array) -> list[Array]:
+        runs = ragged(each[8:] for each in predictions)
+        return [ragged(Mask(each).outline() for each in predictions), runs]
+
+
+class Dice(_MaskMetric):
+    """Twice the shared area over the sum of the two areas."""
+
+    name, title = "dice", "Dice coefficient"
+
+    def row_scores(self, labels: Any, predictions: Array) -> Array:
+        return self.overlap(labels, predictions).dice(self.both_empty)
+
+
+class Iou(_MaskMetric):
+    """The shared area over the area that either mask covers."""
+
+    name, title = "iou", "Intersection over union"
+
+    def row_scores(self, labels: Any, predictions: Array) -> Array:
+        return self.overlap(labels, predictions).jaccard(self.both_empty)
