@@ -5,21 +5,20 @@ import io
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import PurePosixPath
+from typing import IO
 
 from emma.errors import TooLarge
 from emma.formats import limits
 from emma.problems import quote, refusal
 
 ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
+_LISTED = b"PK\x01\x02"  # starts each entry of a zip's list of files
 CHUNK = 1 << 20
 # zipfile reports a damaged header as whichever of these it trips over.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError)
-_TOO_LARGE = (
-    f"The file is too large unpacked: the limit is {limits.MAX_UNPACKED_BYTES // 10**6:,} MB, "
-    f"and {limits.MAX_EXPANSION} times its packed size."
-)
 _NOT_DATA = {".py", ".ipynb", ".md", ".r", ".sh", ".log", ".yaml", ".yml", ".toml", ".ini"}
 _NOT_DATA |= {".pdf", ".png", ".jpg", ".html", ".db", ".pkl", ".pt", ".onnx"}
 _NOTES = {"readme", "license", "metadata", "requirements", "config", "notes", "description"}
@@ -46,13 +45,8 @@ class Unpacker:
         if depth == limits.MAX_ARCHIVE_DEPTH:
             raise TooLarge(f"Archives are nested more than {depth} deep. Zip the file once.")
         budget = self.budget
-        try:
+        with _damage_refused():
             members = [(name, self._gunzip(raw))] if raw.startswith(GZIP) else self._unzip(raw)
-        except TooLarge:
-            raise
-        except (*_DAMAGE, OverflowError) as error:
-            cause = error if isinstance(error, _Unsupported) else "is damaged or cut short"
-            raise refusal(f"The archive {cause}.", "Make a plain zip or gzip file again.") from None
         if members is None:
             yield File(name, raw, budget, is_workbook=True)
             return
@@ -62,7 +56,7 @@ class Unpacker:
     def _spend(self, size: int) -> None:
         self.budget -= size
         if self.budget < 0:
-            raise TooLarge(_TOO_LARGE)
+            raise limits.too_large_unpacked()
 
     def _gunzip(self, raw: bytes) -> bytes:
         # The size that gzip declares wraps at 4 GB and may lie, so measure before keeping any.
@@ -72,13 +66,13 @@ class Unpacker:
                 self._spend(len(chunk))
                 size += len(chunk)
                 if size > limits.unpacking_budget(min(packed.tell(), limits.MAX_UPLOAD_BYTES)):
-                    raise TooLarge(_TOO_LARGE)  # a bomb shows in its first part
+                    raise limits.too_large_unpacked()  # a bomb shows in its first part
             stream.rewind()
             return stream.read(size)
 
     def _unzip(self, raw: bytes) -> list[tuple[str, bytes]] | None:
         """Return the zip's files, or None if it is an xlsx workbook."""
-        self.files_left -= raw.count(b"PK\x01\x02")  # before zipfile lists them all in memory
+        self.files_left -= raw.count(_LISTED)  # before zipfile lists them all in memory
         if self.files_left < 0:
             raise TooLarge(f"The archive holds more than {limits.MAX_ARCHIVE_FILES:,} files.")
         with zipfile.ZipFile(io.BytesIO(raw)) as archive:
@@ -90,18 +84,55 @@ class Unpacker:
             return [(member.filename, _extract(archive, member)) for member in members]
 
 
+def chunks_of_only_file(file: IO[bytes], budget: int) -> Iterator[bytes]:
+    """Yield a file in chunks, unpacked if it is a gzip or a zip of one file."""
+    start = file.read(4)
+    file.seek(0)
+    with _damage_refused():
+        stream: IO[bytes] | gzip.GzipFile = file
+        if start.startswith(GZIP):
+            stream = gzip.GzipFile(fileobj=file, mode="rb")
+        elif start.startswith(ZIP):
+            listed = sum(chunk.count(_LISTED) for chunk in iter(lambda: file.read(CHUNK), b""))
+            if listed > limits.MAX_ARCHIVE_FILES:
+                return
+            archive = zipfile.ZipFile(file)
+            if len(members := _data_files(archive.infolist())) != 1:
+                return
+            stream = _open(archive, members[0])
+        while chunk := stream.read(CHUNK):
+            if (budget := budget - len(chunk)) < 0:
+                raise limits.too_large_unpacked()
+            yield chunk
+
+
 class _Unsupported(zipfile.BadZipFile):
     pass
 
 
+@contextmanager
+def _damage_refused() -> Iterator[None]:
+    try:
+        yield
+    except TooLarge:
+        raise
+    except (*_DAMAGE, OverflowError) as error:
+        cause = error if isinstance(error, _Unsupported) else "is damaged or cut short"
+        raise refusal(f"The archive {cause}.", "Make a plain zip or gzip file again.") from None
+
+
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    with _open(archive, member) as stream:
+        return stream.read(member.file_size + 1)
+
+
+def _open(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     if member.flag_bits & 1:
         raise _Unsupported("has a password")
     # zipfile bounds only what deflate gives, and only when it is told how much to read.
     if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         raise _Unsupported(f"packs {quote(member.filename)} by a method other than deflate")
-    with archive.open(member) as stream:
-        return stream.read(member.file_size + 1)
+    return archive.open(member)
 
 
 def _data_files(members: list[zipfile.ZipInfo]) -> list[zipfile.ZipInfo]:

@@ -38,8 +38,9 @@ def read_json(text: str, hints: Hints) -> Table:
     # Counted before parsing, since each costs far more memory as an object than as text.
     objects, lists = text.count("{"), text.count("[")
     limits.check_shape(max(objects, lists), spare=limits.SPARE_LINES)
-    if objects + lists + text.count(",") > limits.MAX_JSON_VALUES:
-        raise TooLarge(f"The JSON has more than {limits.MAX_JSON_VALUES:,} values. Send CSV.")
+    most = min(limits.MAX_JSON_VALUES, limits.most_cells())
+    if objects + lists + text.count(",") > most:
+        raise TooLarge(f"The JSON has more than {most:,} values. Send CSV.")
     lines = array("i")
     documents = _documents(text if "\n" in text else text.replace("\r", "\n"), lines)
     first = next(documents)

@@ -1,5 +1,9 @@
 """How much a file may hold. Each limit is set above real use, and stated in docs/files.md."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
 from emma.errors import TooLarge
 
 MAX_ROWS = 5_000_000
@@ -16,23 +20,54 @@ MAX_JSON_DEPTH = 16
 MAX_JSON_VALUES = 25_000_000
 # Room for a header, titles and comments.
 SPARE_LINES = 1_000
+_BYTES_A_CELL = 16  # the least that a cell of text takes in memory
+
+
+_room: ContextVar[int] = ContextVar("room", default=MAX_UNPACKED_BYTES)
+
+
+@contextmanager
+def narrowed(size: int) -> Iterator[None]:
+    """Inside, a file may hold only this many bytes, and rows and cells in proportion."""
+    token = _room.set(min(size, room()))
+    try:
+        yield
+    finally:
+        _room.reset(token)
+
+
+def room() -> int:
+    return _room.get()
+
+
+def most_cells() -> int:
+    return min(MAX_CELLS, room() // _BYTES_A_CELL)
 
 
 def check_size(size: int) -> None:
     if size > MAX_UPLOAD_BYTES:
         raise TooLarge(f"The file is over {MAX_UPLOAD_BYTES // 10**6:,} MB. Send it zipped.")
+    if size > room():
+        raise TooLarge(f"The file is over {room() // 10**6:,} MB. Leave out unused columns.")
 
 
 def unpacking_budget(size: int) -> int:
     """The bytes that a file of this size may unpack to."""
     check_size(size)
-    return min(MAX_UNPACKED_BYTES, max(ANY_FILE_MAY_UNPACK_TO, MAX_EXPANSION * size))
+    return min(room(), max(ANY_FILE_MAY_UNPACK_TO, MAX_EXPANSION * size))
+
+
+def too_large_unpacked() -> TooLarge:
+    return TooLarge(
+        f"The file is too large unpacked: the limit is {room() // 10**6:,} MB, "
+        f"and {MAX_EXPANSION} times its packed size."
+    )
 
 
 def check_shape(rows: int, columns: int = 1, *, spare: int = 0) -> None:
-    if rows > MAX_ROWS + spare:
-        raise TooLarge(f"The file has more than {MAX_ROWS:,} rows.")
+    if rows > (most_rows := min(MAX_ROWS, most_cells() // 2)) + spare:
+        raise TooLarge(f"The file has more than {most_rows:,} rows.")
     if columns > MAX_COLUMNS:
         raise TooLarge(f"The file has more than {MAX_COLUMNS:,} columns.")
-    if rows * columns > MAX_CELLS:
-        raise TooLarge(f"The file has more than {MAX_CELLS:,} cells. Leave out unused columns.")
+    if rows * columns > most_cells():
+        raise TooLarge(f"The file has more than {most_cells():,} cells. Leave out unused columns.")

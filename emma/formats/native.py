@@ -8,33 +8,49 @@ import os
 import struct
 import subprocess
 import sys
-from typing import Literal
+import threading
+from tempfile import TemporaryFile
+from typing import IO, Literal
 
 import polars as pl
 
 from emma.errors import TooLarge
+from emma.formats import limits
 from emma.problems import refusal
 
 Kind = Literal["Parquet", "xlsx"]
 TOO_LARGE, DAMAGED = 10, 11  # the worker's exit codes
 LENGTH = struct.Struct("<Q")
 SECONDS = 120
+_FEW_AT_ONCE = threading.Semaphore(4)  # each process may take a gigabyte
 
 
 def read_frames(
     kind: Kind, raw: bytes, budget: int, keeps_lists: bool = False
 ) -> list[pl.DataFrame]:
-    """Return a Parquet file's columns, or each sheet of a workbook, as text."""
+    """Return a Parquet file's columns, or each sheet of a workbook, as text.
+
+    Parquet's floats stay as they are, which takes far less memory, until `as_text` is called.
+    """
+    with _FEW_AT_ONCE, TemporaryFile() as output:
+        _run_worker(kind, raw, [budget, int(keeps_lists), limits.room()], output)
+        frames = []
+        while length := output.read(LENGTH.size):
+            frames.append(pl.read_ipc_stream(output.read(*LENGTH.unpack(length))))
+        return frames
+
+
+def _run_worker(kind: Kind, raw: bytes, options: list[int], output: IO[bytes]) -> None:
     too_large = TooLarge(
         f"The {kind} file is damaged, or too large unpacked: it needs more time or memory than "
         "the limits allow. Delete unused rows and columns, or send CSV."
     )
-    arguments = [kind, str(budget), str(int(keeps_lists))]
     try:
         worker = subprocess.run(
-            [sys.executable, "-P", "-m", "emma.formats.native_worker", *arguments],
+            [sys.executable, "-P", "-m", "emma.formats.native_worker", kind, *map(str, options)],
             input=raw,
-            capture_output=True,
+            stdout=output,
+            stderr=subprocess.PIPE,
             timeout=SECONDS,
             check=False,
             # The stack of every thread counts against the cap on memory.
@@ -42,17 +58,16 @@ def read_frames(
         )
     except subprocess.TimeoutExpired:
         raise too_large from None
+    output.seek(0)
     if worker.returncode == TOO_LARGE:
-        raise TooLarge(worker.stdout.decode())
+        raise TooLarge(output.read().decode())
     if worker.returncode == DAMAGED:
         raise refusal(f"The {kind} file is damaged or cut short.", "Save it again, or send CSV.")
     if worker.returncode == 1:  # Python itself failed, which is no fault of the file
         raise RuntimeError(worker.stderr.decode(errors="replace"))
     if worker.returncode:
         raise too_large
-    frames, start = [], 0
-    while start < len(worker.stdout):
-        (size,) = LENGTH.unpack_from(worker.stdout, start)
-        start += LENGTH.size + size
-        frames.append(pl.read_ipc_stream(worker.stdout[start - size : start]))
-    return frames
+
+
+def as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.cast(pl.String)

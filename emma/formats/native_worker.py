@@ -48,6 +48,8 @@ def _as_text(column: pl.Series, keeps_lists: bool = False) -> Iterator[pl.Series
         for place in range(width):
             name = column.name if width == 1 else f"{column.name}[{place}]"
             yield from _as_text(column.list.get(place, null_on_oob=True).alias(name))
+    elif column.dtype.is_float():
+        yield column
     else:
         with suppress(pl.exceptions.PolarsError):  # an extra column, of images for one
             yield column.cast(pl.String)
@@ -115,11 +117,12 @@ def main(kind: str, budget: int, keeps_lists: bool) -> int:
     try:
         raw = sys.stdin.buffer.read()
         frames = list(parquet_frames(raw, keeps_lists) if kind == "Parquet" else sheet_grids(raw))
+        del raw
         # Cells may share one long string, and so hold far more text than the file does.
-        lengths = [column.str.len_bytes().cast(pl.Int64) for frame in frames for column in frame]
-        text = sum(length.sum() for length in lengths)
-        cells = sum(map(len, lengths))
-        if cells > limits.MAX_CELLS or text > min(limits.MAX_UNPACKED_BYTES, budget + 32 * cells):
+        texts = [column for frame in frames for column in frame if column.dtype == pl.String]
+        text = sum(column.str.len_bytes().cast(pl.Int64).sum() for column in texts)
+        cells = sum(frame.height * frame.width for frame in frames)
+        if cells > limits.most_cells() or text > min(limits.room(), budget + 32 * cells):
             raise MemoryError
         streams = [tidy(frame).write_ipc_stream(None).getbuffer() for frame in frames]
     except TooLarge as error:
@@ -136,4 +139,5 @@ def main(kind: str, budget: int, keeps_lists: bool) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "1"))
+    with limits.narrowed(int(sys.argv[4])):
+        sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "1"))

@@ -1,15 +1,19 @@
 """Reads predictions. This is also the free format check: it never sees a label."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import io
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import PurePosixPath
+from typing import IO
 
+import numpy as np
 import polars as pl
 
 from emma.answers import answer_type
 from emma.answers.spelling import class_finder
 from emma.data import Predictions
-from emma.formats import names
+from emma.formats import blocks, limits, names
 from emma.formats.archives import File
 from emma.formats.columns import choose_columns, gives_probabilities, is_first_class, unclear
 from emma.formats.header import Hints
@@ -19,6 +23,9 @@ from emma.formats.reader import read_file, read_only_file, read_own_format, unpa
 from emma.formats.table import Table, noting_encoding
 from emma.problems import Report, listing, quote, refusal
 from emma.spec import Spec, Task
+
+# What a row may take in a file: an evaluation log's prompts, or a list such as a deep ranking.
+_ROW_BYTES, _LIST_BYTES, _CELL_BYTES = 32_000, 256_000, 32
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,14 +39,21 @@ def read_predictions(raw: bytes, spec: Spec, ids: pl.Series, column: str = "") -
 
 
 def read_prediction_file(
-    raw: bytes, spec: Spec, ids: pl.Series, column: str = ""
+    file: bytes | IO[bytes], spec: Spec, ids: pl.Series, column: str = ""
 ) -> PredictionFile:
     """`column` is the sender's word on which column holds the predictions."""
     if column and len(spec.tasks) > 1:
         raise refusal("With several tasks, no one column can be chosen.", "Name each as its task.")
     asked = frozenset(map(names.name_key, [column, *(task.name for task in spec.tasks)]))
     hints = Hints(asked, ids, all(answer_type(task).takes_lists for task in spec.tasks))
-    files = unpack(raw)
+    stream = io.BytesIO(file) if isinstance(file, bytes) else file
+    if _is_wide(spec, ids):
+        tables = blocks.read_blocks(stream, hints)
+        if first := next(tables, None):
+            return _from_blocks(first, tables, spec, ids, column)
+    limits.check_size(stream.seek(0, io.SEEK_END))
+    stream.seek(0)
+    files = unpack(stream.read())
     if len(files) < 2 or len(spec.tasks) == 1:
         table = read_own_format(files, answer_type(spec.tasks[0]), ids)
         return _from_table(table or read_only_file(files, hints), spec, spec.tasks, ids, column)
@@ -54,6 +68,20 @@ def read_prediction_file(
     lines = (f"Task {quote(name)}: {part.read_as}" for part in parts for name in part.predictions)
     values = {name: array for part in parts for name, array in part.predictions.items()}
     return PredictionFile(values, " ".join(lines))
+
+
+def room_for(spec: Spec, rows: int) -> int:
+    """The bytes that a file of predictions for this many rows may hold, once it is unpacked."""
+    answers = [answer_type(task) for task in spec.tasks]
+    each = _LIST_BYTES if any(each.takes_lists for each in answers) else _ROW_BYTES
+    each += _CELL_BYTES * sum(len(answer.columns) or 1 for answer in answers)
+    return limits.ANY_FILE_MAY_UNPACK_TO + each * (rows + spec.ignored_rows)
+
+
+def _is_wide(spec: Spec, ids: pl.Series) -> bool:
+    """Whether to read in blocks. A row of probabilities reads the same whatever the others hold."""
+    widths = [len(task.classes) if gives_probabilities(task) else 0 for task in spec.tasks]
+    return min(widths) > 2 and sum(widths) * len(ids) > 2 * blocks.BLOCK_CELLS
 
 
 def _file_of(task: Task, files: Sequence[File]) -> File:
@@ -77,18 +105,52 @@ def _from_table(
         if spec.ignored_rows and rows > len(ids):
             unknown = ~table.frame[id_column].is_in(ids.implode())
             table = table.without(unknown) if unknown.sum() <= spec.ignored_rows else table
-        values, sources = _read_tasks(table, id_column, tasks, ids, named)
-    left_out = f" {rows - len(table):,} more are not scored." if rows > len(table) else ""
-    return PredictionFile(values, table.describe(id_column, sources) + left_out)
+        given = table.cells(id_column)
+        report = Report(table.lines, given, list(table.problems))
+        order = align(given, ids, report)
+        values, sources = _read_tasks(table, id_column, tasks, named, report)
+    read_as = table.describe(id_column, sources) + _left_out(rows - len(table))
+    return PredictionFile({name: array[order] for name, array in values.items()}, read_as)
+
+
+def _from_blocks(
+    first: Table, rest: Iterator[Table], spec: Spec, ids: pl.Series, named: str
+) -> PredictionFile:
+    """As `_from_table`, but it stops at the first block whose values have a problem."""
+    id_column = find_id_column(first, ids, named or "prediction")
+    values = {task.name: np.empty((len(ids), len(task.classes))) for task in spec.tasks}
+    given, lines, start, ignored = [], [], 0, 0
+    for table in chain([first], rest):
+        unknown = ~table.frame[id_column].is_in(ids.implode())
+        if ignored + unknown.sum() <= spec.ignored_rows:
+            table, ignored = table.without(unknown), ignored + int(unknown.sum())
+        given.append(pl.Series(table.cells(id_column).to_list(), dtype=pl.String))  # a copy
+        lines.append(table.lines)
+        report = Report(table.lines, given[-1], list(table.problems))
+        with noting_encoding(table.is_unicode):
+            block, sources = _read_tasks(table, id_column, spec.tasks, named, report)
+        for name, array in block.items():  # rows past the last have ids that `align` refuses
+            values[name][start : start + len(array)] = array[: max(len(ids) - start, 0)]
+        start += len(table)
+    whole = replace(first, frame=pl.concat(given).to_frame(id_column), lines=np.concatenate(lines))
+    report = Report(whole.lines, whole.frame[id_column])
+    order = align(whole.frame[id_column], ids, report)
+    report.raise_any()
+    for array in values.values():
+        for strip in np.array_split(array, 32, axis=1):  # in place, with no second copy
+            strip[:] = strip[order]
+    return PredictionFile(values, whole.describe(id_column, sources) + _left_out(ignored))
+
+
+def _left_out(rows: int) -> str:
+    return f" {rows:,} more are not scored." if rows else ""
 
 
 def _read_tasks(
-    table: Table, id_column: str, tasks: Sequence[Task], ids: pl.Series, named: str
+    table: Table, id_column: str, tasks: Sequence[Task], named: str, report: Report
 ) -> tuple[Predictions, list[str]]:
-    """The predictions, and a phrase for each task that says where they came from."""
-    given = table.cells(id_column)
-    report = Report(table.lines, given, list(table.problems))
-    order, alone = align(given, ids, report), len(tasks) == 1
+    """The predictions in the file's order, and a phrase for each task that says their source."""
+    alone = len(tasks) == 1
     others = [name for name in table.columns if name != id_column]
     others = [name for name in others if name == named or not table.is_row_index(name)]
     values, sources = {}, []
@@ -112,7 +174,7 @@ def _read_tasks(
             values[task.name] = 1 - array if is_reversed else array
             sources.append(source)
     report.raise_any()
-    return {name: array[order] for name, array in values.items()}, sources
+    return values, sources
 
 
 def _is_first_class(table: Table, column: str, task: Task) -> bool:

@@ -81,14 +81,15 @@ def read_file(file: File, hints: Hints) -> Table:
     raw = file.content
     if file.is_workbook:
         table = _read_workbook(file, hints)
-    elif _is_parquet(raw):
-        table = numbered(native.read_frames("Parquet", raw, file.budget, hints.keeps_lists)[0])
+    elif is_parquet(raw):
+        [frame] = native.read_frames("Parquet", raw, file.budget, hints.keeps_lists)
+        table = numbered(native.as_text(frame))
     else:
         table = _read_text(raw, hints)
     if not len(table):
         raise refusal("The file has a header but no rows.", "Send one row for each id.")
     limits.check_shape(len(table))
-    return _with_plain_names(table)
+    return with_plain_names(table)
 
 
 def extension_of(raw: bytes) -> str:
@@ -97,16 +98,16 @@ def extension_of(raw: bytes) -> str:
         return ".gz"
     if raw.startswith(ZIP):
         return ".xlsx" if any(file.content == raw for file in unpack(raw)) else ".zip"
-    if _is_parquet(raw):
+    if is_parquet(raw):
         return ".parquet"
     return ".json" if is_json(str(_decode(raw))) else ".csv"
 
 
-def _is_parquet(raw: bytes) -> bool:
+def is_parquet(raw: bytes) -> bool:
     return raw.startswith(b"PAR1") and b"\0" in raw[:100]
 
 
-def _with_plain_names(table: Table) -> Table:
+def with_plain_names(table: Table) -> Table:
     """Add a space to a column named `*` or `^…$`, which polars would take for a pattern."""
     columns = table.columns
     for place, name in enumerate(columns):

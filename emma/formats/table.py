@@ -100,8 +100,8 @@ def noting_encoding(is_unicode: bool) -> Iterator[None]:
 
 def tidy(frame: pl.DataFrame) -> pl.DataFrame:
     """Strip spaces and stray byte-order marks, and make empty cells null."""
-    text = pl.all().str.strip_chars(" \t\n\r\u00a0\u202f\u3000\u200b\ufeff")
-    return frame.select(pl.when(text != "").then(text))
+    text = pl.col(pl.String).str.strip_chars(" \t\n\r\u00a0\u202f\u3000\u200b\ufeff")
+    return frame.with_columns(pl.when(text != "").then(text))
 
 
 def list_cell(values: Sequence[object]) -> str:
