@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from emma.custody.held import HeldRelease
 from emma.custody.keys import CustodyKeys
 from emma.custody.statements import Signed
-from emma.custody.storage import ReleaseStore, Store
+from emma.custody.storage import ReleaseStore, Store, labels_folder
 from emma.custody.vault import Generated, Vault, freeze
 from emma.data import Dataset
 from emma.errors import BadInput, TooLarge
@@ -77,13 +77,20 @@ class Custodian:
 
     def hold_uncached(self, seal: ReleaseSealed) -> HeldRelease:
         """Load the release from storage, and check it against its seal."""
-        return HeldRelease(seal, self._vault(seal), self.release_store(seal.release))
+        return HeldRelease(seal, self.vault(seal), self.release_store(seal.release))
 
     def load_rows(self, seal: ReleaseSealed) -> Dataset:
-        return self._vault(seal).load_rows(seal, features=True)
+        return self.vault(seal).load_rows(seal, features=True)
 
-    def _vault(self, seal: ReleaseSealed) -> Vault:
-        return msgspec.msgpack.decode(self.release_store(seal.release).get("vault"), type=Vault)
+    def vault(self, seal: ReleaseSealed) -> Vault:
+        stored = self.release_store(seal.release).get(f"{labels_folder(seal)}vault")
+        return msgspec.msgpack.decode(stored, type=Vault)
+
+    def keep(self, seal: ReleaseSealed, vault: Vault) -> None:
+        """Store corrected labels, unless they are the sealed ones again."""
+        if seal.correction:
+            stored = msgspec.msgpack.encode(vault)
+            self.release_store(seal.release).put(f"{labels_folder(seal)}vault", stored)
 
     def release_store(self, release: str) -> ReleaseStore:
         return ReleaseStore(release, self.keys, self._store)

@@ -18,7 +18,7 @@ from emma.custody.collusion import CollusionMonitor
 from emma.custody.predictions import AttemptPredictions
 from emma.custody.publication import public_files
 from emma.custody.statements import Judgement, PublishedFiles, Signed, files_digest
-from emma.custody.storage import ReleaseStore
+from emma.custody.storage import ReleaseStore, labels_folder
 from emma.custody.vault import Vault
 from emma.errors import Reason, Refusal
 from emma.guard import PastAttempt
@@ -118,12 +118,17 @@ class HeldRelease:
         own = self._keep_vectors(
             f"ranked/{attempt}", self.scorer.rank(self.predictions.of(attempt))
         )
-        looks = {each: self._vectors(f"ranked/{each}") for each in ranked}
+        looks = {each: self.ranked(each) for each in ranked}
         best, board = self.board({each: look for each, look in looks.items() if look})
         figure = own.figure if own else None
+        release, labels = self.seal.release, self.seal.correction
         return self.sign(
-            AttemptRanked(self.seal.release, team, attempt, len(ranked), figure, best, board)
+            AttemptRanked(release, team, attempt, len(ranked), figure, best, board, labels)
         )
+
+    def ranked(self, attempt: str) -> Ranked | None:
+        """The result of an attempt that has had its ranking look."""
+        return self._vectors(f"ranked/{attempt}")
 
     def board(self, looks: dict[str, Ranked]) -> tuple[str | None, Figure | None]:
         if not looks:
@@ -137,7 +142,8 @@ class HeldRelease:
         self._keep_vectors(f"final/{attempt}", final)
         ship = self.scorer.verdict(predictions) if terms.ship_rule else None
         figure = final.figure if final else None
-        return self.sign(FinalScored(self.seal.release, team, attempt, figure, ship))
+        release, labels = self.seal.release, self.seal.correction
+        return self.sign(FinalScored(release, team, attempt, figure, ship, correction=labels))
 
     def compare(
         self, attempts: Sequence[str], *, looks: int, closed: bool, baseline: str | None = None
@@ -156,9 +162,16 @@ class HeldRelease:
         ]
 
     def _keep_vectors(self, name: str, ranked: Ranked | None) -> Ranked | None:
-        self._store.put(name, ranked.to_bytes() if ranked else b"")
+        self._store.put(labels_folder(self.seal) + name, ranked.to_bytes() if ranked else b"")
         return ranked
 
     def _read_vectors(self, name: str) -> Ranked | None:
-        content = self._store.get(name)
+        try:
+            content = self._store.get(labels_folder(self.seal) + name)
+        except FileNotFoundError:
+            kind, _, attempt = name.partition("/")
+            if kind != "ranked":
+                raise
+            # It was ranked before these labels came into force.
+            return self._keep_vectors(name, self.scorer.rank(self.predictions.of(attempt)))
         return Ranked.from_bytes(content) if content else None

@@ -8,6 +8,7 @@ model that answers differently each time, either would give one more look at the
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from emma import models
 from emma.custody.custodian import Custodian
@@ -64,11 +65,16 @@ def rescore(
 
     Nothing that was cached by the first scoring is used. May raise `RunnerUnavailable`.
     """
-    try:
-        held = custodian.hold_uncached(seal)
-    except (Tampered, FileNotFoundError):
-        held = None
+
+    @cache
+    def load(correction: str) -> HeldRelease | None:
+        try:
+            return custodian.hold_uncached(seal.with_labels(correction))
+        except (Tampered, FileNotFoundError):
+            return None
+
     for claim in claims:
+        held = load(claim.statement.correction)
         fault = _reproduce(held, claim) if held else Mismatch.LABELS
         figure = None if fault else claim.figure
         if not fault and claim.shown != claim.due:

@@ -47,6 +47,11 @@ def encrypt_upload(upload: Upload, seal: ReleaseSealed, attempt: str) -> bytes:
     return encrypt_to(seal.encryption_key, path, msgspec.msgpack.encode(upload))
 
 
+def labels_folder(seal: ReleaseSealed) -> str:
+    """Where the labels, and what follows from them, are kept. A correction overwrites nothing."""
+    return f"corrected/{seal.correction}/" if seal.correction else ""
+
+
 class ReleaseStore:
     """Reads and writes the encrypted files of one release."""
 

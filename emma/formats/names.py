@@ -27,6 +27,10 @@ def is_row_number(name: str) -> bool:
     return bool(_ROW_NUMBER.fullmatch(name_key(name)))
 
 
+def is_prediction(name: str) -> bool:
+    return bool(_PREDICTION.fullmatch(name_key(name)))
+
+
 def is_label(name: str) -> bool:
     return bool(_LABEL.fullmatch(name_key(name)))
 

@@ -25,6 +25,13 @@ def check_custodians(state: LogState, pins: Pins, report: Verification) -> None:
             report.notices.append(f"{name}'s steward key was not pinned.")
         if disputed := sum(team.disputed for team in release.teams.values()):
             report.notices.append(f"{name} has rows that re-scoring disputes: {disputed}.")
+        for change in release.corrections:
+            report.notices.append(
+                f"{name}'s labels were corrected. Rows changed: {change.changed:,}. "
+                f"Rows dropped: {change.dropped:,}."
+            )
+        if owed := len(release.to_correct):
+            report.notices.append(f"{name} has teams that still await corrected scores: {owed}.")
         if release.unchecked_finals:
             report.notices.append(
                 f"{name}'s metric is not installed here, so the choice of final entry was not "
@@ -41,6 +48,12 @@ def check_custodians(state: LogState, pins: Pins, report: Verification) -> None:
                 f"{name} has uploads that were logged just after its deadline, and arrived in "
                 f"time on the operator's word: {release.logged_late}."
             )
+    if starts := state.false_starts:
+        report.notices.append(
+            f"This benchmark was started again. Earlier starts that had published their inputs: "
+            f"{sum(each.opened for each in starts)}. Registrations filed on earlier starts: "
+            f"{sum(each.registrations for each in starts)}."
+        )
     if removed := state.stewards_removed_by_server:
         report.notices.append(f"Co-stewards removed by whoever runs the server: {removed}.")
     if pins.steward_keys and not pinned_before:

@@ -12,6 +12,7 @@ from emma.ledger.events import (
     Event,
     Statement,
     attempts,
+    corrections,
     governance,
     oversight,
     registrations,
@@ -24,7 +25,7 @@ VERSION = 1
 
 EVENTS: tuple[type[Event], ...] = tuple(
     kind
-    for module in (attempts, governance, oversight, registrations, releases)
+    for module in (attempts, corrections, governance, oversight, registrations, releases)
     for kind in vars(module).values()
     if isinstance(kind, type) and issubclass(kind, Event) and kind.__module__ == module.__name__
 )

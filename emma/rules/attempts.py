@@ -32,6 +32,8 @@ def refuse_if_closed(
 
 def refuse_if_barred(state: TeamState) -> Refusal | None:
     """Refuse a team that no longer takes part."""
+    if state.team.withdrawn:
+        return Refusal(Reason.STATUS, f"“{state.team.name}” was withdrawn.")
     if state.team.disqualified or state.team.merged_into:
         detail = f"“{state.team.name}” was disqualified or merged into another team."
         return Refusal(Reason.STATUS, detail)

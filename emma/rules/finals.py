@@ -60,6 +60,8 @@ def chosen_entry(release: ReleaseState, state: TeamState) -> FinalEntry | None:
     better validation score, which is the one figure that both have. Ties go to the ranked attempt,
     and then to the earlier one.
     """
+    if state.team.withdrawn:
+        return None
     if pick := standing_pick(state):
         return FinalEntry(pick, Basis.PICK)
     if release.terms is None:

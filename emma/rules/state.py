@@ -60,6 +60,7 @@ class TeamProfile:
     disqualified: bool = False
     merged_into: str | None = None
     admitted: bool = True  # to ranking looks, a rank and a test score
+    withdrawn: bool = False  # only a baseline can be
 
 
 @dataclass(slots=True)

@@ -15,6 +15,7 @@ from emma.ledger.events.governance import (
     TeamEntered,
     TeamsMerged,
 )
+from emma.ledger.events.corrections import ReleaseDiscarded, SlotTakenBack
 from emma.ledger.events.oversight import AppealDecided, Rescored, RescoreRequested
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.replay import LogState
@@ -59,6 +60,14 @@ class LogIndex(LogState):
                 self.policies.append(SeenEntry(index, leaf, time, event))
             case SlotGranted():
                 self.grants.append(SeenEntry(index, leaf, time, event))
+            case SlotTakenBack():
+                own = {(event.release, team) for team in self.merged_teams(event.team)}
+                latest = [g for g in self.grants if (g.event.release, g.event.team) in own][-1]
+                self.grants.remove(latest)
+            case ReleaseDiscarded():
+                self.grants = [g for g in self.grants if g.event.release != event.release]
+                self.appeals = {k: v for k, v in self.appeals.items() if k[0] != event.release}
+                self.sign_offs = {r: s for r, s in self.sign_offs.items() if r in self.registrations}
             case TeamEntered(waiting=False):
                 self.admissions[event.team] = SeenEntry(index, leaf, time, event)
             case AdmissionGranted():

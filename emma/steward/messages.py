@@ -5,10 +5,12 @@ from uuid import UUID
 
 import msgspec
 
+from emma.custody.corrections import Reason
 from emma.custody.statements import Judgement, PublishedFiles, Signed
 from emma.formats.limits import MAX_ROWS
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.corrections import LabelsCorrected, ScoresCorrected
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseClosed, ReleaseOpened, ReleaseSealed, SecretPublished
@@ -38,7 +40,13 @@ class Declined(Statement, frozen=True, tag="steward.declined"):
 
 
 Single: TypeAlias = (
-    SignOffConfirmed | AttemptRanked | Rescored | SecretPublished | Compared | Declined
+    SignOffConfirmed
+    | AttemptRanked
+    | Rescored
+    | SecretPublished
+    | Compared
+    | Declined
+    | ScoresCorrected
 )
 
 
@@ -49,6 +57,11 @@ class Stated(Value, frozen=True, tag=True):
 class Sealed(Value, frozen=True, tag=True):
     signed: Signed[ReleaseSealed]
     reused_rows: Annotated[int, msgspec.Meta(ge=0, le=MAX_ROWS)] = 0  # from earlier releases
+
+
+class Corrected(Value, frozen=True, tag=True):
+    signed: Signed[LabelsCorrected]
+    reason: Reason
 
 
 class Opened(Value, frozen=True, tag=True):
@@ -64,15 +77,21 @@ class Closed(Value, frozen=True, tag=True):
     closed: Signed[ReleaseClosed]
 
 
-Answer: TypeAlias = Stated | Sealed | Opened | Judged | Closed
+Answer: TypeAlias = Stated | Sealed | Opened | Judged | Closed | Corrected
 AnyStatement: TypeAlias = (
-    Single | ReleaseSealed | ReleaseOpened | AttemptJudged | FinalScored | ReleaseClosed
+    Single
+    | ReleaseSealed
+    | ReleaseOpened
+    | AttemptJudged
+    | FinalScored
+    | ReleaseClosed
+    | LabelsCorrected
 )
 
 
 def statements_of(answer: Answer) -> list[Signed[AnyStatement]]:
     match answer:
-        case Stated() | Sealed():
+        case Stated() | Sealed() | Corrected():
             return [answer.signed]
         case Opened():
             return [answer.opening.signed]

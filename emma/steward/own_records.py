@@ -11,6 +11,7 @@ from typing import TypeAlias
 from emma.custody.statements import Judgement, Signed
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored, may_be_final
+from emma.ledger.events.corrections import ScoresCorrected
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import (
@@ -19,7 +20,7 @@ from emma.ledger.events.releases import (
     SecretPublished,
 )
 from emma.steward.journal import Journal
-from emma.steward.messages import Sealed
+from emma.steward.messages import Corrected, Sealed
 from emma.values import Value
 
 DEFAULT_UNADMITTED_ATTEMPTS = 500  # on each release, for all such teams together
@@ -58,6 +59,7 @@ KeptStatement: TypeAlias = (
     | ReleaseClosed
     | Rescored
     | SecretPublished
+    | ScoresCorrected
 )
 
 
@@ -79,7 +81,7 @@ class UnadmittedLimit(Value, frozen=True, tag=True):
 
 
 Note: TypeAlias = (
-    Sealed | Look | SignedStatements | ConfirmedOrDeclined | TeamLimit | UnadmittedLimit
+    Sealed | Corrected | Look | SignedStatements | ConfirmedOrDeclined | TeamLimit | UnadmittedLimit
 )
 
 
@@ -96,6 +98,7 @@ class ReleaseRecord:
     ranked: dict[str, int] = field(default_factory=dict)  # by attempt, its place in the order
     finals: dict[str, Signed[FinalScored]] = field(default_factory=dict)  # by attempt
     rescored: dict[int | None, Signed[Rescored]] = field(default_factory=dict)  # by row's entry
+    corrections: dict[int, Corrected] = field(default_factory=dict)  # by number
 
     def looks_of(self, teams: set[str]) -> list[Look]:
         looks = (look for team in sorted(teams) for look in self.sent_by[team].values())
@@ -135,6 +138,10 @@ class OwnRecords:
         match note:
             case Sealed():
                 self.releases[note.signed.statement.release].seal = note
+                self.signatures.add(note.signed.signature)
+            case Corrected():
+                made = note.signed.statement
+                self.releases[made.release].corrections[made.change.number] = note
                 self.signatures.add(note.signed.signature)
             case Look():
                 record = self.releases[note.release]

@@ -1,12 +1,13 @@
 """Finds the work that the log asks of the custodian: seals, openings, scores and bands."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from emma.custody.vault import Generated
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import ReleaseStage
+from emma.steward import corrections
 from emma.steward.bands import BoardToCompare, board_to_compare
 from emma.steward.confirmations import Wait
 from emma.steward.messages import Answer, Compared, Opened, Sealed, Stated
@@ -27,7 +28,11 @@ class PendingWork:
         for release in self._log.releases.values():
             if release.stage is ReleaseStage.DRAFT:
                 yield from self._seal(release)
-            elif self._steward.holds(release):
+            elif not self._steward.holds(release):
+                continue
+            elif due := self._correct(release):
+                yield from due
+            else:
                 yield from self._unseal(release)
                 yield from self._score(release)
 
@@ -44,6 +49,17 @@ class PendingWork:
             steward.records.add(Sealed(steward.custodian.seal(release.id, source, before.terms)))
         if record.seal and release.custody == "steward":
             yield record.seal
+
+    def _correct(self, release: LoggedRelease) -> Iterable[Answer] | None:
+        """A correction comes before other work, so that no team is scored on two sets of labels."""
+        if not release.to_correct:
+            return list(corrections.unsent(self._steward, release))
+        # A verdict that was signed on the old labels must be logged before it can be corrected.
+        scoring = Scoring(self._steward, release)
+        judged = [each for each in release.pending.values() if scoring.has_judged(each)]
+        answers = [scoring.judge(each, self._confirmations) for each in judged]
+        earlier = [answer for answer in answers if not isinstance(answer, Wait)]
+        return earlier or corrections.new_scores(self._steward, release)
 
     def _unseal(self, release: LoggedRelease) -> Iterator[Answer]:
         steward, ready = self._steward, release.stage is ReleaseStage.OPENING

@@ -3,8 +3,10 @@
 from typing import Any
 
 from emma.custody.statements import Judgement, Signed
+from emma.errors import BadInput
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.corrections import LabelsCorrected
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay.records import LoggedRelease
 from emma.models import ModelFailed
@@ -20,8 +22,8 @@ def recover(steward: Steward) -> None:
         entry = entries.decode(data)
         if entry.signature in missing and not isinstance(entry.event, ReleaseSealed):
             signed: Signed[Any] = Signed(entry.event, entry.signature)
-            release = steward.log.releases[signed.statement.release]
-            if steward.holds(release):
+            release = steward.log.releases.get(signed.statement.release)
+            if release and steward.holds(release):
                 with steward.journal.transaction():
                     _recover_statement(steward, release, signed)
 
@@ -47,6 +49,11 @@ def _recover_statement(steward: Steward, release: LoggedRelease, signed: Signed[
                 Look(release.id, attempt.id, attempt.sender, number, at, appealed, judgement)
             )
             return
+        case LabelsCorrected():
+            raise BadInput(
+                f"Release {release.number}'s labels were corrected after this copy of the journal "
+                "was made, so it lacks them. Go on from a later copy."
+            )
         # These two are worked out again for the vectors that they leave in the store.
         case AttemptRanked():
             held.rank(statement.team, statement.attempt, [statement.attempt])

@@ -34,9 +34,13 @@ class Scoring:
     def _held(self) -> HeldRelease:
         return self._steward.held(self._release)
 
+    def has_judged(self, attempt: LoggedAttempt) -> bool:
+        look = self._record.latest.get(attempt.id)
+        return look is not None and (look.appealed or not attempt.appeal_upheld)
+
     def judge(self, attempt: LoggedAttempt, confirmations: Confirmations) -> Answer | Wait:
         look = self._record.latest.get(attempt.id)
-        if look is None or (attempt.appeal_upheld and not look.appealed):
+        if look is None or not self.has_judged(attempt):
             outcome = self._look(attempt, confirmations)
             if not isinstance(outcome, Look):
                 return outcome if isinstance(outcome, Wait) else self._decline(attempt, outcome)

@@ -91,7 +91,8 @@ class Steward:
 
     def holds(self, release: LoggedRelease) -> bool:
         seal = self.records.releases[release.id].seal
-        return seal is not None and seal.signed.statement == release.seal
+        logged = release.seal and release.seal.with_labels("")
+        return seal is not None and seal.signed.statement == logged
 
     def own_releases(self) -> list[LoggedRelease]:
         return [release for release in self.log.releases.values() if self.holds(release)]

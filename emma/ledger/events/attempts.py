@@ -86,6 +86,7 @@ class AttemptRanked(Statement, frozen=True, tag="attempt.ranked"):
     figure: Figure | None = None  # None where the metric is undefined
     best: str | None = None  # the team's best ranked attempt
     board: Figure | None = None
+    correction: str = ""  # which labels it was scored on: see `ReleaseSealed.correction`
 
 
 class FinalChosen(Event, frozen=True, tag="final.chosen"):
@@ -102,3 +103,4 @@ class FinalScored(Statement, frozen=True, tag="final.scored"):
     ship: bool | None = None
     # The co-steward scored it before the server was restored to a state with another final entry.
     repeated: bool = False
+    correction: str = ""

@@ -1,5 +1,7 @@
 """The events in a release's life, from draft to superseded."""
 
+from msgspec.structs import replace
+
 from emma.ledger.events import Event, Statement
 from emma.terms import Terms
 
@@ -23,6 +25,20 @@ class ReleaseSealed(Statement, frozen=True, tag="release.sealed"):
     rows: int
     part_rows: tuple[int, int, int]
     generator: str | None = None  # None for a labelled file
+    # Never logged. Once labels are corrected, `commitment` is theirs, and this is the sealed one.
+    first_commitment: str = ""
+
+    @property
+    def correction(self) -> str:
+        """The commitment to the corrected labels. Empty while they are as they were sealed."""
+        return self.commitment if self.first_commitment else ""
+
+    def with_labels(self, commitment: str) -> "ReleaseSealed":
+        """The seal with these corrected labels or, given none, as it was logged."""
+        first = self.first_commitment or self.commitment
+        if commitment in ("", first):
+            return replace(self, commitment=first, first_commitment="")
+        return replace(self, commitment=commitment, first_commitment=first)
 
 
 class RulesAdopted(Event, frozen=True, tag="rules.adopted"):

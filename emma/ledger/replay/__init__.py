@@ -12,6 +12,7 @@ from emma.ledger.events.governance import BenchmarkCreated
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.replay import (  # noqa: F401  (each registers its events with `apply`)
     attempts,
+    corrections,
     governance,
     registrations,
     releases,

@@ -127,6 +127,8 @@ def merge(event: TeamsMerged, state: LoggedBenchmark, entry: LogEntry) -> None:
 
 def _absorb(release: LoggedRelease, theirs: LoggedTeam, ours: LoggedTeam, into: str) -> None:
     ours.pick = rules.merged_pick(theirs, ours)
+    if theirs.team.name in release.to_correct:
+        release.to_correct[into] = release.to_correct.pop(theirs.team.name)
     attempts = [release.attempts[each] for each in (*ours.attempts, *theirs.attempts)]
     for attempt in attempts:
         attempt.team = into

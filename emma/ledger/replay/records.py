@@ -9,9 +9,11 @@ from emma.errors import Refusal
 from emma.ledger.entries import LogEntry
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
+from emma.ledger.events.corrections import Change, ReleaseDiscarded, StartedAgain
 from emma.ledger.events.registrations import Registered
 from emma.ledger.events.releases import ReleaseSealed
 from emma.rules import AttemptState, ReleaseStage, ReleaseState, TeamProfile, TeamState
+from emma.rules.corrections import refuse_correction
 from emma.terms import Policy
 
 T = TypeVar("T")
@@ -74,6 +76,14 @@ class LoggedRelease:
     # The attempts that the custodian has yet to judge, and to rank, oldest first.
     pending: dict[str, LoggedAttempt] = field(default_factory=dict)
     to_rank: dict[str, LoggedAttempt] = field(default_factory=dict)
+    corrections: list[Change] = field(default_factory=list)
+    proposals: dict[Change, bool] = field(default_factory=dict)  # whether each is confirmed
+    to_correct: dict[str, None] = field(default_factory=dict)  # teams that are owed new scores
+
+    @property
+    def latest_labels(self) -> str:
+        """The commitment after every correction. The seal takes in only those before close."""
+        return self.corrections[-1].commitment if self.corrections else self.sealed().commitment
 
     def attempt(self, attempt_id: str) -> LoggedAttempt:
         if (attempt := self.attempts.get(attempt_id)) is None:
@@ -112,11 +122,22 @@ class LoggedBenchmark:
         self.roles: dict[str, str] = {}  # by holder, the longest held first
         self.former_roles: dict[str, str] = {}
         self.stewards_removed_by_server = 0
+        self.discarded: set[str] = set()
+        # What was given up after its inputs had been published, or a registration filed.
+        self.false_starts: list[ReleaseDiscarded | StartedAgain] = []
 
     def release_state(self, release: LoggedRelease) -> ReleaseState:
         terms = release.seal.terms if release.seal else None
         version = release.rules_version
         return ReleaseState(release.stage, terms, self.policy, release.deadline, version)
+
+    def refuse_correction(self, release: LoggedRelease) -> Refusal | None:
+        return refuse_correction(
+            self.release_state(release),
+            generated=bool(release.seal and release.seal.generator),
+            made=len(release.corrections),
+            unfinished=bool(release.to_correct),
+        )
 
     def team_state(self, release: LoggedRelease, team_id: str) -> LoggedTeam:
         """The team on this release, which starts with nothing spent."""

@@ -26,7 +26,7 @@ from emma.rules import ReleaseStage
 
 @apply.register
 def draft(event: ReleaseDrafted, state: LoggedBenchmark, entry: LogEntry) -> None:
-    if event.release in state.releases:
+    if event.release in state.releases or event.release in state.discarded:
         raise Forbidden(f"release {event.release!r} was already drafted")
     if event.custody not in ("operator", "steward"):
         raise Forbidden(f"{event.custody!r} is no kind of custody")
@@ -78,6 +78,8 @@ def close(event: ReleaseClosed, state: LoggedBenchmark, entry: LogEntry) -> None
     release.require(ReleaseStage.CLOSING)
     if waiting := next(iter(release.pending or release.to_rank), None):
         raise Forbidden(f"attempt {waiting!r} still awaits its result")
+    if release.to_correct:
+        raise Forbidden("a team still awaits its scores on the corrected labels")
     finals = sum(team.final is not None for team in release.teams.values())
     if finals != event.entries:
         raise Forbidden(f"{event.entries} final entries were scored, but the log has {finals}")

@@ -50,6 +50,9 @@ def rank(event: AttemptRanked, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(ReleaseStage.OPEN, ReleaseStage.CLOSING)
     attempt, team = _attempt_and_team(state, release, event)
+    # A ranking that was under way during a correction is replaced with the team's other scores.
+    if event.correction != release.sealed().correction and attempt.team not in release.to_correct:
+        raise Forbidden("it was scored on other labels than those in force")
     if attempt.awaits_ranking:
         attempt.ranked_at = entry.index
         attempt.ranking_score = event.figure.score if event.figure else None
@@ -82,6 +85,8 @@ def score_final(event: FinalScored, state: LoggedBenchmark, entry: LogEntry) -> 
     attempt, team = _attempt_and_team(state, release, event)
     if not team.team.admitted:
         raise Forbidden("only a team that was admitted before the reserve opened is tested")
+    if release.to_correct:
+        raise Forbidden("a team still awaits its scores on the corrected labels")
     if not attempt.has_predictions:
         raise Forbidden(f"attempt {attempt.id!r} has no predictions to score")
     if not (event.repeated and release.custody == "steward"):

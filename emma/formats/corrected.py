@@ -1,0 +1,39 @@
+"""Reads a labelled file for a release whose tasks are sealed already."""
+
+from msgspec.structs import replace
+
+from emma.data import Dataset
+from emma.errors import BadInput
+from emma.formats import names
+from emma.formats.files import read_dataset
+from emma.formats.plan import LabelPlan, plan_for
+from emma.spec import SOLE_TASK, Spec
+
+
+def sealed_plan(spec: Spec, first: LabelPlan | None) -> LabelPlan:
+    """The plan that reads the columns of the `first` file as the sealed tasks."""
+    if first:
+        columns = [task.column for task in first.tasks]
+    else:
+        first = LabelPlan((), environment="environment" if spec.environments else None)
+        columns = [None if task.name == SOLE_TASK else task.name for task in spec.tasks]
+    return replace(first, tasks=tuple(map(plan_for, spec.tasks, columns)))
+
+
+def read_corrected(raw: bytes, plan: LabelPlan) -> Dataset:
+    """Only ids and labels are taken from a corrected file, so it may lack the other columns."""
+    try:
+        dataset = read_dataset(raw, plan)
+    except BadInput as error:
+        try:
+            dataset = read_dataset(raw, LabelPlan(plan.tasks, plan.id_column))
+        except BadInput:
+            raise error from None
+    named = {task.column for task in plan.tasks}
+    for column in dataset.label_columns:
+        if names.is_prediction(column) and column not in named:
+            raise BadInput(
+                f"This file's answers are in “{column}”, so it looks like a file of predictions. "
+                "If they are the labels, call the column `label`."
+            )
+    return dataset

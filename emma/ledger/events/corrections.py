@@ -1,0 +1,91 @@
+"""Putting things right: corrected labels, and what an operator takes back."""
+
+from emma.ledger.events import Event, Statement
+from emma.ledger.events.attempts import AttemptRanked
+from emma.stats.figures import Figure
+from emma.values import Value
+
+
+class Change(Value, frozen=True):
+    """What a correction does. It counts the whole file's rows, and never those of one part."""
+
+    number: int  # a release's corrections are counted from 1
+    previous: str  # the commitment to the labels that it corrects
+    commitment: str
+    changed: int
+    dropped: int
+    reason_digest: str
+
+
+class CorrectionProposed(Event, frozen=True, tag="correction.proposed"):
+    """The operator sent a corrected file, and was told how many of its rows differ."""
+
+    release: str
+    change: Change
+
+
+class CorrectionDecided(Event, frozen=True, tag="correction.decided"):
+    """The co-steward's answer to a proposal, where the operator has custody."""
+
+    release: str
+    change: Change
+    confirmed: bool
+
+
+class LabelsCorrected(Statement, frozen=True, tag="labels.corrected"):
+    """New labels supersede the old, with the same split. Each team is now owed its new scores."""
+
+    release: str
+    change: Change
+
+
+class NewScores(Value, frozen=True):
+    attempt: str
+    figure: Figure | None = None  # the validation score or, after close, the test score
+    ranking: Figure | None = None
+
+
+class ScoresCorrected(Statement, frozen=True, tag="scores.corrected"):
+    """All that a team had been told, scored again. It spends nothing, and tests nothing new."""
+
+    release: str
+    team: str
+    number: int
+    scores: tuple[NewScores, ...]  # of its scored attempts or, after close, of its final entry
+    row: AttemptRanked | None = None  # before close, if the team has a ranked attempt
+
+
+class BaselineWithdrawn(Event, frozen=True, tag="baseline.withdrawn"):
+    """It leaves the board of the open release, and is not scored on the reserve."""
+
+    team: str
+
+
+class SlotTakenBack(Event, frozen=True, tag="slot.taken_back"):
+    """The team's latest extra slot, which it had not used."""
+
+    release: str
+    team: str
+
+
+class ReleaseDiscarded(Event, frozen=True, tag="release.discarded"):
+    """No team had submitted to it. Its number is free again, and its registrations are void."""
+
+    release: str
+    number: int
+    opened: bool  # so its inputs had been published
+    registrations: int
+
+
+class BenchmarkDeleted(Event, frozen=True, tag="benchmark.deleted"):
+    """The last entry of a log."""
+
+
+class StartedAgain(Event, frozen=True, tag="benchmark.started_again"):
+    """A deleted benchmark had the same address or inputs. This is where its log ended."""
+
+    origin: str
+    size: int
+    root: str
+    opened: bool
+    registrations: int

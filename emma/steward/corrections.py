@@ -1,0 +1,97 @@
+"""Corrects labels on the co-steward's machine. The server can never ask for a correction."""
+
+from collections.abc import Callable, Iterator
+
+from emma.custody import corrections
+from emma.errors import BadInput
+from emma.formats.corrected import read_corrected, sealed_plan
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.ledger.events.corrections import Change, LabelsCorrected
+from emma.ledger.replay.records import LoggedRelease
+from emma.rules import ReleaseStage
+from emma.rules.corrections import to_score_again
+from emma.steward.actions import own_release
+from emma.steward.messages import Answer, Corrected, Stated
+from emma.steward.steward import Steward
+
+
+def correct(
+    steward: Steward,
+    raw: bytes,
+    reason: str = "",
+    *,
+    number: int | None = None,
+    id_column: str | None = None,
+    label_column: str | None = None,
+    allow_unchecked: bool = False,
+    agree: Callable[[Change, int], bool] = lambda change, rows: True,
+) -> Change | None:
+    """Correct a release's labels if `agree` does. Returns None if the file changes nothing."""
+    with steward.locked():
+        release = _latest(steward) if number is None else own_release(steward, number)
+        state = _state(steward, release)
+        if refusal := steward.log.refuse_correction(release):
+            raise BadInput(refusal.detail)
+        if state[0] > len(release.corrections):
+            raise BadInput("Your last correction is not logged yet. `emma steward run` sends it.")
+        seal = release.sealed().with_labels(release.latest_labels)
+        spec = seal.terms.spec
+        columns = [task.name for task in spec.tasks] if len(spec.tasks) > 1 else [label_column]
+        first = LabelPlan(tuple(TaskPlan(column, "") for column in columns), id_column)
+        new = read_corrected(raw, sealed_plan(spec, first))
+        draft = corrections.draft_correction(steward.custodian, seal, state[0] + 1, new, reason)
+        if draft is None:
+            return None
+        if release.stage is not ReleaseStage.CLOSED:
+            before, published = steward.custodian.load_rows(seal), steward.remote.published()
+            findings = corrections.check_published(draft, before, published)
+            findings.enforce(allow_unchecked=allow_unchecked)
+    # A person may take long to answer, and the worker needs the lock meanwhile.
+    if not agree(draft.change, seal.rows):
+        return draft.change
+    with steward.locked():
+        release = own_release(steward, release.number)
+        if _state(steward, release) != state or steward.log.refuse_correction(release):
+            raise BadInput("The release changed meanwhile. Run the command again.")
+        with steward.journal.transaction():
+            steward.custodian.keep(draft.seal, draft.vault)
+            signed = steward.sign(LabelsCorrected(release.id, draft.change))
+            steward.records.add(corrected := Corrected(signed, draft.reason))
+        steward.deliver_all([corrected])
+    return draft.change
+
+
+def unsent(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
+    """A correction that the log lacks, as after a crash or after the server was restored."""
+    own = steward.records.releases[release.id].corrections
+    if (next_one := own.get(len(release.corrections) + 1)) and not steward.log.refuse_correction(
+        release
+    ):
+        yield next_one
+
+
+def new_scores(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
+    """Score again each team that the last correction owes it."""
+    number = len(release.corrections)
+    for team in release.to_correct:
+        held = steward.custodian.hold(release.sealed().with_labels(release.latest_labels))
+        state = release.teams[team]
+        if state.final:
+            signed = corrections.score_final(held, number, team, state.final.event.attempt)
+        else:
+            ranked = [attempt.id for attempt in state.ranked()]
+            signed = corrections.score_team(held, number, team, to_score_again(state), ranked)
+        steward.records.keep_signed(signed)
+        yield Stated(signed)
+
+
+def _state(steward: Steward, release: LoggedRelease) -> tuple[int, str, ReleaseStage]:
+    return len(steward.records.releases[release.id].corrections), release.id, release.stage
+
+
+def _latest(steward: Steward) -> LoggedRelease:
+    """The release that teams see: the last that opened, or else the one that waits to."""
+    own = steward.own_releases()
+    if not own:
+        raise BadInput("You hold no release, so there are no labels to correct.")
+    return next((each for each in reversed(own) if each.stage >= ReleaseStage.OPEN), own[-1])
