@@ -56,6 +56,7 @@ class Dataset:
     labels: Labels
     features: pl.DataFrame | None = None  # the inputs, where they are columns
     read_as: str = ""  # a line that says how its file was read, if it came from one
+    label_columns: tuple[str, ...] = ()  # what that file calls them
 
     def take(self, rows: Array) -> Dataset:
         features = None if self.features is None else self.features[rows]

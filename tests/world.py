@@ -40,6 +40,15 @@ def labels_file():
     return as_csv("label", TRUTH)
 
 
+def corrected_truth(changed=120):
+    return TRUTH ^ (np.arange(ROWS) < changed)
+
+
+def corrected_file(changed=120, dropped=0):
+    """The labelled file with its first rows changed and its last rows dropped."""
+    return as_csv("label", corrected_truth(changed)[: ROWS - dropped])
+
+
 def guesses(seed, accuracy=0.75):
     rng = np.random.default_rng([1, zlib.crc32(str(seed).encode())])
     return TRUTH ^ (rng.random(ROWS) > accuracy)

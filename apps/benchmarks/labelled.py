@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
-from apps.benchmarks.models import Benchmark
+from apps.benchmarks.models import Benchmark, Release
 from emma.advice.inputs import merge_inputs
 from emma.data import Dataset
 from emma.errors import BadInput
+from emma.formats.corrected import sealed_plan
 from emma.formats.files import read_dataset
 from emma.formats.plan import LabelPlan, plan_for
 from emma.spec import SOLE_TASK
@@ -18,15 +19,13 @@ def read_new_rows(benchmark: Benchmark, raw: bytes) -> Dataset:
     sealed = benchmark.releases.filter(sealed__isnull=False).first()
     if sealed is None:
         raise BadInput("This benchmark has no sealed release to take its tasks from.")
-    tasks = sealed.terms.spec.tasks
-    if benchmark.label_plan:
-        plan = from_json(benchmark.label_plan, LabelPlan)
-        columns = [task.column for task in plan.tasks]
-    else:
-        environment = "environment" if sealed.terms.spec.environments else None
-        plan = LabelPlan((), environment=environment)
-        columns = [None if task.name == SOLE_TASK else task.name for task in tasks]
-    return read_dataset(raw, replace(plan, tasks=tuple(map(plan_for, tasks, columns))))
+    return read_dataset(raw, plan_of(sealed))
+
+
+def plan_of(release: Release) -> LabelPlan:
+    """How to read another labelled file as this release's tasks."""
+    stored = release.benchmark.label_plan
+    return sealed_plan(release.terms.spec, from_json(stored, LabelPlan) if stored else None)
 
 
 def with_inputs(

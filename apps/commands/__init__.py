@@ -10,6 +10,7 @@ _SERVER_COMMANDS = {
     "archive": "apps.commands.backups:archive",
     "backup": "apps.commands.backups:backup",
     "close": "apps.commands.releases:close",
+    "correct": "apps.commands.mending:correct",
     "create": "apps.commands.create:command",
     "manage": "apps.commands.serving:manage",
     "open": "apps.commands.releases:open_command",

@@ -1,12 +1,16 @@
 """`emma open` and `close`: the commands that move a release to its next stage."""
 
 import time
+from typing import TYPE_CHECKING
 
 import click
 from rich.console import Console
 
 from apps.operations import boot
 from emma.cli.group import echo_json, json_option
+
+if TYPE_CHECKING:
+    from apps.benchmarks.models import Release
 
 
 @click.command("open")
@@ -35,10 +39,9 @@ def close(slug: str, as_json: bool) -> None:
     """Close the release, and score each team's final entry on the reserve."""
     boot.ready()
     # These need Django set up.
-    from apps.benchmarks.models import Custody, Stage
+    from apps.benchmarks.models import Stage
     from apps.benchmarks.selectors import benchmark_named, current_release
     from apps.scoring.handlers import progress
-    from apps.scoring.worker import work
     from apps.stewardship.closing import close_release
 
     release = current_release(benchmark_named(slug))
@@ -46,11 +49,7 @@ def close(slug: str, as_json: bool) -> None:
         progress.set(lambda done, of: status.update(f"Scored {done:,} of {of:,} final entries"))
         if release.stage != Stage.CLOSING:
             release = close_release(release)
-        while release.custody == Custody.OPERATOR and release.jobs.exists():
-            if job := release.jobs.filter(attempt=None).exclude(error="").first():
-                raise click.ClickException(f"Closing failed, and will be tried again: {job.error}")
-            work()  # there may be no server running
-            time.sleep(0.05)
+        finish_jobs(release, "Closing")
     release.refresh_from_db()
     if as_json:
         echo_json({"slug": slug, "stage": release.stage})
@@ -58,3 +57,15 @@ def close(slug: str, as_json: bool) -> None:
         click.echo(f"{slug} is closed. The board now shows {release.reserve_title.lower()}s.")
     else:
         click.echo(f"{slug} takes no more uploads. It closes when the co-steward has answered.")
+
+
+def finish_jobs(release: "Release", doing: str) -> None:
+    """Run the release's jobs in this process, since there may be no server running."""
+    from apps.scoring.worker import work
+
+    work()
+    while release.jobs.exists():
+        if job := release.jobs.filter(attempt=None).exclude(error="").first():
+            raise click.ClickException(f"{doing} failed, and will be tried again: {job.error}")
+        time.sleep(0.05)
+        work()

@@ -42,6 +42,7 @@ from emma.errors import BadInput
 _PAGES = {
     *("board", "release_board", "before_and_after", "board_csv", "board_json", "team_page"),
     *("about", "audit_log", "registrations", "registration", "rescoring", "releases", "carried"),
+    "corrections",
 }
 _PAGING = {"release", "page", "before"}  # a link that sorts or filters has no page of its own
 # The quotes in users' text are escaped, so only the templates' and Markdown's own links match.

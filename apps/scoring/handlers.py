@@ -13,16 +13,19 @@ from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board
 from apps.scoring import results
 from apps.stewardship.closing import final_entries, record_closing
+from apps.stewardship.corrections import latest_labels, record_scores
 from apps.stewardship.rescoring import record_rescore, unanswered
 from apps.submissions import states
 from apps.submissions.models import Attempt, Job
 from apps.submissions.selectors import attempts_of
 from emma import rules
+from emma.custody.corrections import score_final, score_team
 from emma.custody.held import HeldRelease
 from emma.custody.rescoring import Claim, ShownRow, rescore
 from emma.custody.statements import Signed
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
+from emma.ledger.events.corrections import ScoresCorrected
 from emma.ledger.events.releases import ReleaseClosed
 
 # A handler asks the custodian, holding no lock, and returns the step that records the answer.
@@ -119,6 +122,20 @@ def score_reserve(job: Job) -> Recorder:
     return lambda log, release: record_closing(log, release, finals, closed)
 
 
+def correct_scores(job: Job) -> Recorder:
+    """Score one team again, on the labels of the release's last correction."""
+    release, entrant = job.release, job.entrant
+    assert entrant is not None
+    number, seal = latest_labels(release)
+    custodian, team = embedded().hold(seal), str(entrant.uid)
+    if release.is_closed:
+        final = Board(release).rows.get(entrant=entrant).attempt_uid
+        signed = score_final(custodian, number, team, final)
+    else:
+        signed = score_team(custodian, number, team, states.team_state(release, entrant))
+    return lambda log, release: record_scores(log, release, signed)
+
+
 def rescore_row(job: Job) -> Recorder:
     with writing_to(job.release) as (_, release):
         assert job.entrant is not None
@@ -133,7 +150,8 @@ def rescore_row(job: Job) -> Recorder:
 def _claim(release: Release, entrant: Entrant) -> Claim | None:
     if (row := Board(release).rows.filter(entrant=entrant).first()) is None:
         return None
-    statement = row.entry.event
+    logged = row.entry.event
+    statement = logged.row if isinstance(logged, ScoresCorrected) else logged
     assert isinstance(statement, AttemptRanked | FinalScored)
     own = attempts_of(release, entrant)
     if isinstance(statement, FinalScored):
@@ -157,4 +175,5 @@ HANDLERS: Mapping[str, Callable[[Job], Recorder]] = {
     Job.Kind.COMPARE: compare,
     Job.Kind.CLOSE: score_reserve,
     Job.Kind.RESCORE: rescore_row,
+    Job.Kind.CORRECT: correct_scores,
 }

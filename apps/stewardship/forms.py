@@ -11,6 +11,7 @@ from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import LONGEST_WINDOW_DAYS, NewRows
 from apps.stewardship.schedule import LONGEST_PERIOD_DAYS
 from apps.submissions.forms import content_of
+from emma.custody.corrections import LONGEST_REASON
 
 
 class DeclarationForm(forms.Form):
@@ -21,6 +22,20 @@ class DeclarationForm(forms.Form):
         help_text="Any tie to the operator or a team: work, funding, supervision or shares. If "
         "there is none, say so. It is public, with your username, and earlier versions stay.",
     )
+
+
+class CorrectionForm(forms.Form):
+    labels = forms.FileField(
+        label="Corrected labelled file", help_text="Only its ids and labels are used."
+    )
+    reason = Text(
+        label="Why",
+        required=False,
+        max_length=LONGEST_REASON,
+        widget=forms.Textarea({"rows": 2}),
+        help_text="The board shows it, and every team is sent it. Name no row and no label.",
+    )
+    allow_unchecked = confirmation_field()
 
 
 class ResolutionForm(forms.Form):

@@ -7,6 +7,7 @@ from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release, Role
 from apps.leaderboard.models import LeaderboardRow, score_kind
 from apps.submissions.models import Attempt, Flag
+from emma.ledger.events.corrections import Change, ScoresCorrected
 from emma.stats.figures import Figure
 from emma.values import from_json
 
@@ -130,3 +131,53 @@ class CarryOver(models.Model):
         """The new validation score minus the old one."""
         old, new = self.earlier.score, self.attempt.score
         return None if old is None or new is None else new - old
+
+
+class Correction(models.Model):
+    """A corrected labelled file, from its proposal on. The labels themselves are in custody."""
+
+    class State(models.TextChoices):
+        PROPOSED = "proposed"  # the operator has yet to confirm it
+        WAITING = "waiting"  # for the co-steward
+        DROPPED = "dropped"
+        DECLINED = "declined"
+        MADE = "made"
+
+    release = models.ForeignKey(Release, models.PROTECT, related_name="corrections")
+    state = models.CharField(max_length=16, choices=State, default=State.PROPOSED)
+    stated = models.JSONField()  # a Change
+    reason = models.TextField(blank=True)
+    salt = models.BinaryField()  # opens the reason's digest in the log
+    after_close = models.BooleanField(default=False)
+    entry = models.ForeignKey(Entry, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    class Meta:
+        ordering = ["pk"]
+
+    def __str__(self) -> str:
+        return f"Correction {self.change.number} to release {self.release.number}"
+
+    @cached_property
+    def change(self) -> Change:
+        return from_json(self.stated, Change)
+
+    @property
+    def summary(self) -> str:
+        return self.change.summary
+
+
+class CorrectedTeam(models.Model):
+    """A team's new scores after a correction. It waits for the custodian until it has an `entry`."""
+
+    correction = models.ForeignKey(Correction, models.PROTECT, related_name="teams")
+    entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="corrected")
+    entry = models.ForeignKey(Entry, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    def __str__(self) -> str:
+        return f"New scores for {self.entrant}"
+
+    @property
+    def final(self) -> Figure | None:
+        """After close, the corrected score of the final entry, read from the log itself."""
+        event = self.entry.event if self.entry else None
+        return event.scores[0].figure if isinstance(event, ScoresCorrected) else None

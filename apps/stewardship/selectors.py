@@ -1,5 +1,7 @@
 """What waits for a co-steward or an operator, and what they have made public."""
 
+from collections.abc import Iterable
+
 from django.db.models import Count, Exists, F, OrderBy, OuterRef, Prefetch, Q, QuerySet
 
 from apps.accounts.models import User
@@ -9,7 +11,7 @@ from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import BEFORE_UNSEAL, registrations_in, stewards_of
-from apps.stewardship.models import CarryOver, Declaration, ReScoringLog
+from apps.stewardship.models import CarryOver, CorrectedTeam, Correction, Declaration, ReScoringLog
 from apps.submissions.models import Appeal, Flag
 from emma.errors import BadInput, Reason
 from emma.ledger.entries import event_type
@@ -93,3 +95,20 @@ def carried_to(release: Release) -> QuerySet[CarryOver]:
 
 def _last_if_set(moment: str) -> OrderBy:
     return F(moment).desc(nulls_first=True)
+
+
+def corrections_in(
+    benchmark: Benchmark, state: Correction.State = Correction.State.MADE
+) -> QuerySet[Correction]:
+    found = Correction.objects.filter(release__benchmark=benchmark, state=state)
+    return found.select_related("release", "entry")
+
+
+def corrected_results(
+    correction: Correction, rows: Iterable[LeaderboardRow]
+) -> list[tuple[LeaderboardRow, CorrectedTeam | None]]:
+    """Pair rows of a closed board with what a later correction gave their teams."""
+    shown = {row.entrant_id: row for row in rows}
+    teams = correction.teams.filter(entrant__in=shown).select_related("entry")
+    found = {team.entrant_id: team for team in teams}
+    return [(row, found.get(team)) for team, row in shown.items()]

@@ -1,7 +1,7 @@
 from django.urls import path
 
 from apps.stewardship import api
-from apps.stewardship.views import desk, public, rotation
+from apps.stewardship.views import corrections, desk, public, rotation
 
 _BENCHMARK = "benchmarks/<slug:slug>/"
 _ROTATION = _BENCHMARK + "manage/rotation/"
@@ -12,6 +12,9 @@ urlpatterns = [
     path(_BENCHMARK + "desk/appeals/", desk.appeals, name="desk_appeals"),
     path(_BENCHMARK + "desk/rescore/", desk.rescore, name="rescore"),
     path(_BENCHMARK + "manage/appeals/", desk.operators_appeals, name="manage_appeals"),
+    path(_BENCHMARK + "desk/corrections/", corrections.desk, name="desk_corrections"),
+    path(_BENCHMARK + "manage/labels/", corrections.labels, name="manage_labels"),
+    path(_BENCHMARK + "corrections/", corrections.record, name="corrections"),
     path(_BENCHMARK + "flags/", desk.flags, name="flags"),
     path(_BENCHMARK + "rescoring/", public.rescoring, name="rescoring"),
     path(_BENCHMARK + "releases/", public.releases, name="releases"),

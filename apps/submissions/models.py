@@ -126,6 +126,7 @@ class Job(models.Model):
         COMPARE = "compare"
         CLOSE = "close"
         RESCORE = "rescore"
+        CORRECT = "correct"
 
     kind = models.CharField(max_length=16, choices=Kind)
     release = models.ForeignKey(Release, models.PROTECT, related_name="jobs")

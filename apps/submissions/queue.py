@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import cache
@@ -38,6 +38,14 @@ def enqueue(kind: Job.Kind, release: Release, attempt: Attempt | None = None) ->
     entrant = attempt.entrant_id if attempt else None
     Job.objects.create(kind=kind, release=release, entrant_id=entrant, attempt=attempt)
     transaction.on_commit(wake, robust=True)
+
+
+def enqueue_for_teams(kind: Job.Kind, release: Release, entrants: Iterable[int]) -> None:
+    """As `enqueue`, with one job at the end of each team's line."""
+    if release.custody == Custody.OPERATOR:
+        jobs = (Job(kind=kind, release=release, entrant_id=entrant) for entrant in entrants)
+        Job.objects.bulk_create(jobs, batch_size=100)
+        transaction.on_commit(wake, robust=True)
 
 
 def wake() -> None:
@@ -95,7 +103,8 @@ def _ready_jobs() -> QuerySet[Job]:
     same_release = Job.objects.filter(release=OuterRef("release"))
     same_line = Q(entrant=OuterRef("entrant")) | Q(entrant=None, kind=OuterRef("kind"))
     ahead = Exists(same_release.filter(same_line, pk__lt=OuterRef("pk")))
-    scoring = Exists(same_release.filter(kind__in=[Job.Kind.JUDGE, Job.Kind.RANK]))
+    before_close = Job.Kind.JUDGE, Job.Kind.RANK, Job.Kind.CORRECT
+    scoring = Exists(same_release.filter(kind__in=before_close))
     ready = Job.objects.filter(~ahead, ~Q(kind=Job.Kind.CLOSE) | ~scoring)
     newest = same_release.filter(kind=OuterRef("kind")).order_by("-pk").values("pk")[:1]
     related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"

@@ -25,9 +25,12 @@ from emma.ledger.digests import pack
 from emma.ledger.events.corrections import Change, NewScores, ScoresCorrected
 from emma.ledger.events.releases import ReleaseSealed
 from emma.problems import listing
+from emma.rules import TeamState
+from emma.rules.corrections import to_score_again
 from emma.scoring.evaluation import evaluate
 from emma.secret import derive, salted_digest
 from emma.stats.split import shares
+from emma.terms import Track
 from emma.values import Value
 
 MOST_CHANGED = 0.25  # of the sealed rows, over all of a release's corrections
@@ -93,29 +96,32 @@ def draft_correction(
 
 
 def check_published(
-    draft: Draft, before: Dataset, published: Iterable[tuple[str, bytes]]
+    corrected: Dataset, before: Dataset, track: Track, published: Iterable[tuple[str, bytes]]
 ) -> Findings:
     """Check that nothing published gives the corrected labels away.
 
     What could not be checked for the old labels either was confirmed then, and is not asked again.
     """
-    files, track = list(published), draft.seal.terms.track
-    found = check_release(draft.dataset, track, {}, published=files)
+    files = list(published)
+    found = check_release(corrected, track, {}, published=files)
     known = check_release(before, track, {}, published=files).unchecked if found.unchecked else ()
     return Findings(found.leaks, tuple(each for each in found.unchecked if each not in known))
 
 
 def score_team(
-    held: HeldRelease, number: int, team: str, scored: Sequence[str], ranked: Sequence[str]
+    held: HeldRelease, number: int, team: str, state: TeamState, looks: Sequence[str] = ()
 ) -> Signed[ScoresCorrected]:
-    """Score a team's attempts again, before close. No reserve label is read."""
-    scores = []
-    for attempt in scored:
+    """Score a team's attempts again, before close. No reserve label is read.
+
+    `looks` are the team's ranking looks by the co-steward's own count, which may have more.
+    """
+    scores, ranked = [], [attempt.id for attempt in state.ranked()]
+    for attempt in to_score_again(state):
         predictions = held.predictions.of(attempt)
         figure = held.scorer.score(predictions) if held.seal.terms.split.feedback else None
         look = held.ranked(attempt) if attempt in ranked else None
         scores.append(NewScores(attempt, figure, look.figure if look else None))
-    row = held.rank(team, ranked[-1], ranked).statement if ranked else None
+    row = held.rank(team, ranked[-1], looks or ranked).statement if ranked else None
     return held.sign(ScoresCorrected(held.seal.release, team, number, tuple(scores), row))
 
 

@@ -94,6 +94,7 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
         Labels(values, groups, environments, times),
         _features(table, features) if features else None,
         table.describe(id_column, sources) + left_out,
+        label_columns=tuple(targets),
     )
 
 

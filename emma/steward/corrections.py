@@ -9,7 +9,6 @@ from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.events.corrections import Change, LabelsCorrected
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import ReleaseStage
-from emma.rules.corrections import to_score_again
 from emma.steward.actions import own_release
 from emma.steward.messages import Answer, Corrected, Stated
 from emma.steward.steward import Steward
@@ -44,7 +43,7 @@ def correct(
             return None
         if release.stage is not ReleaseStage.CLOSED:
             before, published = steward.custodian.load_rows(seal), steward.remote.published()
-            findings = corrections.check_published(draft, before, published)
+            findings = corrections.check_published(draft.dataset, before, seal.terms.track, published)
             findings.enforce(allow_unchecked=allow_unchecked)
     # A person may take long to answer, and the worker needs the lock meanwhile.
     if not agree(draft.change, seal.rows):
@@ -64,9 +63,8 @@ def correct(
 def unsent(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
     """A correction that the log lacks, as after a crash or after the server was restored."""
     own = steward.records.releases[release.id].corrections
-    if (next_one := own.get(len(release.corrections) + 1)) and not steward.log.refuse_correction(
-        release
-    ):
+    next_one = own.get(len(release.corrections) + 1)
+    if next_one and not steward.log.refuse_correction(release):
         yield next_one
 
 
@@ -79,8 +77,8 @@ def new_scores(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
         if state.final:
             signed = corrections.score_final(held, number, team, state.final.event.attempt)
         else:
-            ranked = [attempt.id for attempt in state.ranked()]
-            signed = corrections.score_team(held, number, team, to_score_again(state), ranked)
+            looks = steward.ranked(release, team)
+            signed = corrections.score_team(held, number, team, state, looks)
         steward.records.keep_signed(signed)
         yield Stated(signed)
 

@@ -48,7 +48,7 @@ def check_next_release(
     benchmark: Benchmark, source: Dataset | Generated, track: Track, downloads: Mapping[str, bytes]
 ) -> Findings:
     """Check a release that is about to be sealed here, and its downloads, against earlier ones."""
-    return check_release(source, track, downloads, _secret_rows(benchmark), _published(benchmark))
+    return check_release(source, track, downloads, _secret_rows(benchmark), published(benchmark))
 
 
 def checked_state(benchmark: Benchmark) -> object:
@@ -99,5 +99,5 @@ def _may_have_labels_elsewhere(release: Release) -> bool:
     return release.custody == Custody.STEWARD and not release.is_closed and not is_generated
 
 
-def _published(benchmark: Benchmark) -> Iterator[tuple[str, bytes]]:
+def published(benchmark: Benchmark) -> Iterator[tuple[str, bytes]]:
     return ((each.path, each.read()) for each in published_files(benchmark))

@@ -15,6 +15,7 @@ from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.models import SignOff
 from apps.scoring import results
 from apps.scoring.steward_api.replayed import Replayed, replayed
+from apps.stewardship import corrections
 from apps.stewardship.closing import record_closing
 from apps.stewardship.models import Rotation
 from apps.stewardship.rescoring import record_rescore
@@ -22,6 +23,7 @@ from apps.submissions.models import Attempt, Job, Status
 from emma.custody.statements import PublishedFiles, Signed, files_digest
 from emma.errors import BadInput, Violation
 from emma.ledger.events.attempts import AttemptRanked
+from emma.ledger.events.corrections import ScoresCorrected
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
@@ -31,6 +33,7 @@ from emma.steward.messages import (
     Batch,
     Closed,
     Compared,
+    Corrected,
     Declined,
     Judged,
     Opened,
@@ -101,6 +104,8 @@ def _record(log: Log, release: Release, answer: Answer) -> None:
             results.record_judgement(log, _attempt(release, verdict.attempt), judgement)
         case Closed(finals, closed):
             record_closing(log, release, finals, closed)
+        case Corrected(correction, reason):
+            corrections.record_stewards(log, release, correction, reason)
         case Stated(signed):
             _record_single(log, release, signed.statement, signed.signature)
 
@@ -114,6 +119,8 @@ def _record_single(log: Log, release: Release, statement: Single, signature: str
             results.record_ranking(log, attempt, Signed(statement, signature))
         case Rescored():
             record_rescore(log, release, Signed(statement, signature))
+        case ScoresCorrected():
+            corrections.record_scores(log, release, Signed(statement, signature))
         case SecretPublished():
             record_signed(log, Signed(statement, signature))
         case Compared():

@@ -16,6 +16,11 @@ class Change(Value, frozen=True):
     dropped: int
     reason_digest: str
 
+    @property
+    def summary(self) -> str:
+        rows = f"{self.changed:,} row{'' if self.changed == 1 else 's'}"
+        return f"{rows} changed and {self.dropped:,} dropped"
+
 
 class CorrectionProposed(Event, frozen=True, tag="correction.proposed"):
     """The operator sent a corrected file, and was told how many of its rows differ."""

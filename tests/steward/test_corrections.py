@@ -1,0 +1,86 @@
+import httpx
+import pytest
+
+from apps.benchmarks.custody import embedded
+from apps.benchmarks.writing import record_signed, writing
+from apps.dashboards.operator.merging import merge
+from apps.leaderboard.selectors import exported_rows
+from apps.stewardship import corrections as on_server
+from apps.stewardship.closing import close_release
+from apps.submissions.services import promote
+from emma.custody.statements import Signed
+from emma.errors import BadInput, Violation
+from emma.ledger.board import check_board
+from emma.ledger.events.corrections import Change, LabelsCorrected
+from emma.steward.corrections import correct
+from emma.steward.log_follower import Stopped
+from emma.steward.remote import ServerUnavailable
+from emma.steward.rescoring import check_board as rescore
+from tests import world
+
+
+def verified(pair):
+    state = world.replay(pair.benchmark)
+    check_board(exported_rows(pair.benchmark), state)
+    return state.releases[str(pair.release.uid)]
+
+
+def test_the_steward_corrects_and_every_team_keeps_its_looks(pair, ada, bob):
+    pair.open()
+    first, second, other = pair.score(ada, 1), pair.score(ada, 2), pair.score(bob, 3)
+    promote(second, ada)
+    pair.work()
+    with pytest.raises(BadInput, match="emma steward correct"):
+        on_server.compare(pair.release, world.corrected_file())
+
+    pair.do(correct, world.corrected_file(200), "A second annotator")
+    merge(other.entrant, first.entrant, None)
+    pending = pair.send(ada, 4)
+    pair.work()
+
+    pending.refresh_from_db()
+    row = pair.release.rows.get()
+    assert (row.looks, row.ranking_looks, pending.status) == (4, 3, "scored")
+    assert sum(each.score for each in pair.release.attempts.all()) / 4 < 0.7
+    assert pair.release.corrections.get().reason == "A second annotator"
+    assert pair.status().releases[0].looks == 4 and row.band == 1
+    assert all(each.matches for each in pair.do(rescore))
+    assert not verified(pair).to_correct and not on_server.teams_waiting(pair.release)
+
+    close_release(pair.release)
+    pair.work()
+    pair.do(correct, world.labels_file())
+    pair.work()
+    test, corrected = pair.release.rows.get(kind="test"), pair.release.corrections.last()
+    assert test.score < 0.7 < corrected.teams.get().final.score
+    assert all(each.matches for each in pair.do(rescore)) and not verified(pair).to_correct
+
+
+def test_a_correction_and_a_verdict_that_were_cut_off_are_sent_later(pair, ada):
+    pair.open()
+    attempt, working = pair.send(ada, 1), pair.meddle
+    away = httpx.Response(503)
+    pair.meddle = lambda request, forward: away if request.method == "POST" else forward(request)
+    with pytest.raises(ServerUnavailable):
+        pair.work()
+    with pytest.raises(ServerUnavailable):
+        pair.do(correct, world.corrected_file(200))
+    pair.meddle = working
+    pair.work()
+
+    attempt.refresh_from_db()
+    judged = attempt.judged_entry.event.figure.score
+    assert attempt.score < judged and len(verified(pair).corrections) == 1
+    assert pair.do(correct, world.corrected_file(200)) is None
+
+
+def test_a_correction_that_the_steward_did_not_make_is_rejected(pair):
+    pair.open()
+    change = Change(1, pair.release.seal.commitment, "0" * 64, 14, 0, "")
+    forged = LabelsCorrected(str(pair.release.uid), change)
+    with writing(pair.benchmark) as log:
+        record_signed(log, Signed(forged, embedded().keys.signing.sign(forged)))
+    with pytest.raises(Violation, match="not signed by the release's custodian"):
+        world.replay(pair.benchmark)
+    with pytest.raises(Stopped):
+        pair.work()
