@@ -16,6 +16,7 @@ from apps.preregistration.models import PreRegistration
 from apps.submissions.models import Attempt
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked
+from emma.ledger.events.corrections import LabelsCorrected
 from emma.ledger.events.governance import TeamRenamed
 
 REASONS = {
@@ -95,6 +96,29 @@ WORDS = {
         "Earlier looks imported",
         "{release} is a validation set from here on. Self-reported looks added: {looks:,}.",
     ),
+    "correction.proposed": (
+        "Correction proposed",
+        "A corrected file was checked against {release}, with {change}.",
+    ),
+    "correction.decided": (
+        "Correction decided",
+        "The co-steward {confirmed} a correction to {release}, with {change}.",
+    ),
+    "labels.corrected": ("Labels corrected", "The labels of {release} were corrected: {change}."),
+    "scores.corrected": ("Scores corrected", "{team} was scored again, on the corrected labels."),
+    "baseline.withdrawn": ("Baseline withdrawn", "The baseline {team} was withdrawn."),
+    "slot.taken_back": ("Extra slot taken back", "An unused extra slot of {team} was taken back."),
+    "release.discarded": (
+        "Release discarded",
+        "Release {number} was discarded before any team had submitted. It {opened}. "
+        "Pre-registrations filed on it: {registrations:,}.",
+    ),
+    "benchmark.started_again": (
+        "Started again",
+        "This benchmark follows {origin}, which was deleted. That one {opened}. "
+        "Pre-registrations filed on it: {registrations:,}.",
+    ),
+    "benchmark.deleted": ("Benchmark deleted", "The benchmark was deleted."),
     "flag.resolved": ("Flag resolved", "A flag was resolved. What it said is not public."),
     "appeal.filed": ("Appeal filed", "{attempt} was appealed."),
     "appeal.decided": ("Appeal decided", "{attempt}: its appeal was {upheld}."),
@@ -103,6 +127,8 @@ WORDS = {
 }
 _YES_OR_NO = {
     "approved": ("signed off", "returned"),
+    "confirmed": ("confirmed", "declined"),
+    "opened": ("had published its inputs", "had not opened"),
     "upheld": ("upheld", "rejected"),
     "matches": ("matches", "does not match"),
 }
@@ -140,6 +166,10 @@ class _Subjects:
             | find(registrations, "registration")
             | find(attempts, "attempt", "best")
         )
+        self.reasons: dict[int, str] = {}  # by entry
+        if any(isinstance(event, LabelsCorrected) for event in events):
+            made = benchmark.releases.values_list("corrections__entry", "corrections__reason")
+            self.reasons = dict(made)
         if benchmark.kind.has_one_team:  # a board does not publish who is in a team
             self.found |= find(User.objects.all(), "member")
 
@@ -167,6 +197,8 @@ def _sentence(entry: Entry, event: Event, subjects: _Subjects) -> str:
     words.setdefault("team", words.get("registration"))
     if isinstance(event, TeamRenamed):
         words["former"] = subjects.name(event.team, entry.time - timedelta.resolution)
+    if isinstance(event, LabelsCorrected) and (why := subjects.reasons.get(entry.pk)):
+        words["change"] += f" (“{why}”)"
     if isinstance(event, AttemptRanked):
         # The row rests on the team's best attempt, which need not be the one just ranked.
         is_other = event.best not in (None, event.attempt)
@@ -191,6 +223,8 @@ def _word(name: str, value: Any, names: dict[str, str]) -> Any:
             return REASONS.get(value, value)
         case "role" | "custody":
             return value.replace("steward", "co-steward")
+        case "change":
+            return value.summary
         case "board":
             return score(value) if value else "undefined"
         case _ if name in _YES_OR_NO:

@@ -1,15 +1,12 @@
 """Reads a labelled file into a `Dataset`, for the first release and for each later one."""
 
-from msgspec.structs import replace
-
 from apps.benchmarks.models import Benchmark, Release
 from emma.advice.inputs import merge_inputs
 from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.corrected import sealed_plan
 from emma.formats.files import read_dataset
-from emma.formats.plan import LabelPlan, plan_for
-from emma.spec import SOLE_TASK
+from emma.formats.plan import LabelPlan
 from emma.terms import Track
 from emma.values import from_json
 

@@ -15,13 +15,6 @@ from emma.formats.files import read_path
 if TYPE_CHECKING:
     from apps.benchmarks.models import Release
 
-_SAYS = {
-    "unchanged": correcting.UNCHANGED,
-    "checked": "Nothing changed, as this was a dry run.",
-    "waiting": "The correction waits for the co-steward, who confirms it at their desk.",
-    "made": "The labels are corrected. Every team is scored again and told.",
-}
-
 
 @click.command()
 @click.argument("slug")
@@ -53,7 +46,7 @@ def correct(
     if as_json:
         echo_json({"slug": slug} | correcting.outcome(draft.change if draft else None, state))
     else:
-        click.echo(_SAYS[state])
+        click.echo(correcting.SAYS[state])
 
 
 def _release(slug: str, number: int | None) -> "Release":

@@ -167,7 +167,7 @@ class Correction(models.Model):
 
 
 class CorrectedTeam(models.Model):
-    """A team's new scores after a correction. It waits for the custodian until it has an `entry`."""
+    """A team's new scores after a correction. They are owed until it has an `entry`."""
 
     correction = models.ForeignKey(Correction, models.PROTECT, related_name="teams")
     entrant = models.ForeignKey(Entrant, models.PROTECT, related_name="corrected")

@@ -10,7 +10,12 @@ from emma.cli.group import EXISTING_FILE, json_option
 from emma.cli.sealing_options import allow_unchecked_option
 from emma.ledger.events.corrections import Change
 
-UNCHANGED = "This file has the labels that are in force already. Nothing changed."
+SAYS = {
+    "unchanged": "This file has the labels that are in force already. Nothing changed.",
+    "checked": "Nothing changed, as this was a dry run.",
+    "waiting": "The correction waits for the co-steward, who confirms it at their desk.",
+    "made": "The labels are corrected. Every team is scored again and told.",
+}
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 _OPTIONS = [

@@ -43,7 +43,9 @@ def correct(
             return None
         if release.stage is not ReleaseStage.CLOSED:
             before, published = steward.custodian.load_rows(seal), steward.remote.published()
-            findings = corrections.check_published(draft.dataset, before, seal.terms.track, published)
+            findings = corrections.check_published(
+                draft.dataset, before, seal.terms.track, published
+            )
             findings.enforce(allow_unchecked=allow_unchecked)
     # A person may take long to answer, and the worker needs the lock meanwhile.
     if not agree(draft.change, seal.rows):

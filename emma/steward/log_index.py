@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 from emma.ledger.entries import LogEntry
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, PromotionRequested
+from emma.ledger.events.corrections import ReleaseDiscarded, SlotTakenBack
 from emma.ledger.events.governance import (
     AdmissionGranted,
     PolicyChanged,
@@ -15,7 +16,6 @@ from emma.ledger.events.governance import (
     TeamEntered,
     TeamsMerged,
 )
-from emma.ledger.events.corrections import ReleaseDiscarded, SlotTakenBack
 from emma.ledger.events.oversight import AppealDecided, Rescored, RescoreRequested
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.replay import LogState
@@ -67,7 +67,9 @@ class LogIndex(LogState):
             case ReleaseDiscarded():
                 self.grants = [g for g in self.grants if g.event.release != event.release]
                 self.appeals = {k: v for k, v in self.appeals.items() if k[0] != event.release}
-                self.sign_offs = {r: s for r, s in self.sign_offs.items() if r in self.registrations}
+                self.sign_offs = {
+                    r: s for r, s in self.sign_offs.items() if r in self.registrations
+                }
             case TeamEntered(waiting=False):
                 self.admissions[event.team] = SeenEntry(index, leaf, time, event)
             case AdmissionGranted():

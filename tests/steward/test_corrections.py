@@ -43,9 +43,11 @@ def test_the_steward_corrects_and_every_team_keeps_its_looks(pair, ada, bob):
     assert (row.looks, row.ranking_looks, pending.status) == (4, 3, "scored")
     assert sum(each.score for each in pair.release.attempts.all()) / 4 < 0.7
     assert pair.release.corrections.get().reason == "A second annotator"
-    assert pair.status().releases[0].looks == 4 and row.band == 1
+    assert pair.status().releases[0].looks == 4
+    assert row.band == 1
     assert all(each.matches for each in pair.do(rescore))
-    assert not verified(pair).to_correct and not on_server.teams_waiting(pair.release)
+    assert not verified(pair).to_correct
+    assert not on_server.teams_waiting(pair.release)
 
     close_release(pair.release)
     pair.work()
@@ -53,7 +55,8 @@ def test_the_steward_corrects_and_every_team_keeps_its_looks(pair, ada, bob):
     pair.work()
     test, corrected = pair.release.rows.get(kind="test"), pair.release.corrections.last()
     assert test.score < 0.7 < corrected.teams.get().final.score
-    assert all(each.matches for each in pair.do(rescore)) and not verified(pair).to_correct
+    assert all(each.matches for each in pair.do(rescore))
+    assert not verified(pair).to_correct
 
 
 def test_a_correction_and_a_verdict_that_were_cut_off_are_sent_later(pair, ada):
@@ -70,7 +73,8 @@ def test_a_correction_and_a_verdict_that_were_cut_off_are_sent_later(pair, ada):
 
     attempt.refresh_from_db()
     judged = attempt.judged_entry.event.figure.score
-    assert attempt.score < judged and len(verified(pair).corrections) == 1
+    assert attempt.score < judged
+    assert len(verified(pair).corrections) == 1
     assert pair.do(correct, world.corrected_file(200)) is None
 
 

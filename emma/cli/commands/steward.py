@@ -2,11 +2,13 @@
 
 import logging
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from emma.cli import correcting
 from emma.cli.credentials import ask_for_token
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
 from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
@@ -14,7 +16,7 @@ from emma.errors import BadInput, Unverified
 from emma.formats.files import read_path
 from emma.home import home as emma_home
 from emma.models import RunnerUnavailable
-from emma.steward import actions
+from emma.steward import actions, corrections
 from emma.steward.log_follower import Stopped
 from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.rescoring import check_board
@@ -114,6 +116,26 @@ def seal(sealing: Sealing, allow_overlap: bool, allow_unchecked: bool, as_json: 
     else:
         _say(f"Sealed {sealed.rows:,} rows, with the commitment {sealed.commitment}.")
         _say(f"Back up {steward.journal.home} now, and keep `emma steward run` going.")
+
+
+@command.command()
+@correcting.correction_options
+@click.option("--id-column", metavar="COLUMN", help="Where the ids are, if not in `id`.")
+@click.option("--label-column", metavar="COLUMN", help="Where the labels are, if not in `label`.")
+def correct(
+    labels: Path, reason: str, dry_run: bool, yes: bool, as_json: bool, **options: Any
+) -> None:
+    """Correct or drop labelled rows. Every team keeps its attempts, which are scored again."""
+    steward, agree = _steward(), partial(correcting.agree, dry_run=dry_run, yes=yes)
+    change = corrections.correct(steward, read_path(labels, bytes), reason, agree=agree, **options)
+    state = "unchanged" if change is None else "checked" if dry_run else "made"
+    if as_json:
+        echo_json(correcting.outcome(change, state))
+    elif state == "made":
+        _say("The labels are corrected. `emma steward run` scores every team again.")
+        _say(f"Back up {steward.journal.home} now: an older copy lacks these labels.")
+    else:
+        _say(correcting.SAYS[state])
 
 
 @command.command()

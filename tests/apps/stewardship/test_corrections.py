@@ -111,7 +111,8 @@ def test_work_under_way_and_a_crash_leave_no_score_on_the_old_labels(release, mo
     worker.work()
 
     assert all(attempt.score < 0.9 for attempt in release.attempts.all())
-    assert not verified(release).to_correct and world.fresh(release).is_closed
+    assert not verified(release).to_correct
+    assert world.fresh(release).is_closed
 
 
 def test_after_close_corrected_scores_stand_beside_the_first_ones(release, client):
@@ -124,8 +125,11 @@ def test_after_close_corrected_scores_stand_beside_the_first_ones(release, clien
     new = correction.teams.get().final.score
     assert new == pytest.approx(accuracy(release, Part.RESERVE, 0), abs=1e-3)
     page = client.get("/benchmarks/pets/corrections/").text
-    assert f"{first.score:.2f}"[:3] in page and str(new) in page and "&lt;b&gt;Audit" in page
+    assert f"{first.score:.2f}"[:3] in page
+    assert str(new) in page
+    assert "&lt;b&gt;Audit" in page
     assert "120 rows changed and 0 dropped" in client.get("/benchmarks/pets/").text
+    assert "Audit" in client.get("/benchmarks/pets/log/").text
     assert verified(release).seal.commitment == release.seal.commitment
 
 
@@ -210,10 +214,10 @@ def test_numbered_rows_and_huge_labels_cannot_mislead_or_show_the_split():
 
 
 def test_a_label_that_a_download_gives_away_is_not_corrected_to(release):
-    errata = b"".join(corrected_file().splitlines(keepends=True)[:41])
+    errata = b"".join(corrected_file(changed=20).splitlines(keepends=True)[:41])
     add_download(release, "errata.csv", errata, allow_unchecked=True)
     with pytest.raises(BadInput, match=r"errata\.csv"):
-        correct(release, corrected_file(changed=40))
+        correct(release, corrected_file(changed=20))
 
 
 def test_the_page_shows_counts_and_no_label_before_anything_changes(release):
@@ -221,7 +225,8 @@ def test_the_page_shows_counts_and_no_label_before_anything_changes(release):
     for _ in range(2):
         sent = {"action": "check", "labels": SimpleUploadedFile("new.csv", corrected_file())}
         page = browser.post("/benchmarks/pets/manage/labels/", sent, follow=True).text
-    assert "120" in page and "row-" not in page
+    assert "120" in page
+    assert "row-" not in page
     assert world.fresh(release).seal == release.seal
     for _ in range(2):
         sent = {"action": "confirm", "correction": release.corrections.get().pk}
