@@ -7,9 +7,10 @@ import numpy as np
 from emma.data import Array, Predictions, is_constant
 from emma.errors import Reason, Refusal
 from emma.guard.distance import PastAttempt, StepThreshold, step_threshold
+from emma.guard.fingerprints import comparable
 from emma.guard.outliers import odd_rows
 from emma.guard.shapes import Finding, odd_change, odd_shape
-from emma.guard.steps import Neighbour, neighbours, one_row_change, too_many_steps
+from emma.guard.steps import Neighbour, neighbours, one_row_change, one_row_in_a_view, too_many_steps
 from emma.spec import Spec, Task
 
 NEARLY_SOLVED = 3  # a radius in rows; under it, retraining a model often changes just one row
@@ -22,6 +23,7 @@ ADVICE = (
 
 def audit(spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]) -> Refusal | None:
     """Return a refusal if any one task looks like a probe, since each task's score is shown."""
+    predictions, history = comparable(spec, predictions, history)
     thresholds = {t.name: step_threshold(spec, t, predictions[t.name], history) for t in spec.tasks}
     near = neighbours(predictions, history, thresholds)
     changed = [t for t in spec.tasks if not _was_scored(t.name, predictions[t.name], near[t.name])]
@@ -50,9 +52,10 @@ def _odd_step(
     history: Sequence[PastAttempt],
     threshold: StepThreshold,
 ) -> Finding | None:
-    if not near or is_constant(values):  # a constant baseline may come at any time
+    if is_constant(values):  # a constant baseline may come at any time
         return None
-    if finding := one_row_change(task.name, values, near, threshold):
+    finding = one_row_change(task.name, values, near, threshold)
+    if (finding := finding or one_row_in_a_view(task.name, values, history)) or not near:
         return finding
     nearest = min(near, key=lambda neighbour: neighbour.distance)
     if not nearest.attempt.refused and (

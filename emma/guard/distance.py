@@ -50,7 +50,7 @@ class StepThreshold:
     def measure(self, values: Array, others: Array) -> tuple[Array, Array]:
         """Return the number of changed rows, and the distance, to each of `others`."""
         if not self.movement:
-            differs = others != values
+            differs = others[..., 0] != values[:, 0] if has_views(values) else others != values
             changed = _count(differs.any(axis=2) if differs.ndim == 3 else differs)
             return changed, changed / self.rows
         moves = others - values
@@ -86,6 +86,11 @@ def step_threshold(
         has_rare_class=score is not None and error < RARE_CLASS,
         may_have_rare_class=may_be_rare,
     )
+
+
+def has_views(values: Array) -> bool:
+    """Whether these are the `fingerprints` of ragged answers, whose first column counts."""
+    return values.ndim == 2 and values.dtype.kind == "i"
 
 
 def commonest(values: Array) -> tuple[Array, int]:
@@ -131,7 +136,7 @@ def _cell_mean(task: Task, figure: Figure) -> float | None:
 
 def _minority(values: Array) -> float:
     """The share of the rows that do not hold the commonest answer."""
-    return commonest(values)[1] / len(values)
+    return commonest(values[:, 0] if has_views(values) else values)[1] / len(values)
 
 
 def _error_rate(task: Task, metric: Metric, best: PastAttempt | None, score: float | None) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from emma.answers import answer_type
 from emma.answers.base import AnswerType, GradedType
 from emma.data import Array
-from emma.guard.distance import SHARE_OF_ROWS, StepThreshold, commonest
+from emma.guard.distance import SHARE_OF_ROWS, StepThreshold, commonest, has_views
 from emma.metrics.probabilities import CLIP
 from emma.spec import Task
 
@@ -33,10 +33,10 @@ def odd_shape(task: Task, values: Array, threshold: StepThreshold) -> Finding | 
     if len(values) < FEWEST_ROWS:
         return None
     answers = answer_type(task)
-    background, odd = commonest(values)
-    if 0 < odd <= _most_odd_rows(answers, background, len(values), threshold):
-        seen = f"The predictions are constant but for {some_rows(odd)}."
-        return Finding("near_constant", seen, {"odd_rows": odd})
+    for background, odd in map(commonest, values.T if has_views(values) else [values]):
+        if 0 < odd <= _most_odd_rows(answers, background, len(values), threshold):
+            seen = f"The predictions are constant but for {some_rows(odd)}."
+            return Finding("near_constant", seen, {"odd_rows": odd})
     if not isinstance(answers, GradedType):
         return None
     sizes = _sizes(answers.deviations(values))

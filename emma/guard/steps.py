@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from emma.data import Array, Predictions, checksum
-from emma.guard.distance import ROUNDING, PastAttempt, StepThreshold
+from emma.guard.distance import ROUNDING, PastAttempt, StepThreshold, has_views
 from emma.guard.shapes import Finding
 
 WINDOW = 25  # scored attempts
@@ -70,9 +70,21 @@ def one_row_change(
         if past.refused:  # mending the one bad row of a refused file is no probe
             continue
         if (changed or finer.measure(values, past.load()[name][np.newaxis])[0][0]) == 1:
-            seen = f"The predictions differ from attempt {past.number} in a single row."
-            return Finding("one_row", seen, {"nearest_attempt": past.number, "changed_rows": 1})
+            return _one_row(past)
     return None
+
+
+def one_row_in_a_view(name: str, values: Array, history: Sequence[PastAttempt]) -> Finding | None:
+    """Find a change to one row among other changes that the metric ignores, or nearly so."""
+    for past in history if has_views(values) else ():
+        if not past.refused and 1 in (past.load()[name] != values).sum(axis=0):
+            return _one_row(past, " that counts towards the score")
+    return None
+
+
+def _one_row(past: PastAttempt, which: str = "") -> Finding:
+    seen = f"The predictions differ from attempt {past.number} in a single row{which}."
+    return Finding("one_row", seen, {"nearest_attempt": past.number, "changed_rows": 1})
 
 
 def too_many_steps(

@@ -18,6 +18,7 @@ from emma.metrics.masks import Mask
 MOST_DETECTIONS = 100  # of one category in one image
 _THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _RECALLS = np.linspace(0, 1, 101)
+_FAINT = 0.02  # of the highest score
 
 
 class Objects(NamedTuple):
@@ -142,16 +143,16 @@ class CocoAp(Metric):
     def views(self, predictions: Array) -> list[Array]:
         """Scores are left out, since only their order counts. So are categories that never do."""
         known = set(self.task.vocabulary if self.task else ())
-        images = [
-            [
-                (name, shape)
-                for name, shape in zip(each[0], self._outlines(Objects(*each)), strict=True)
-                if name in known or not known
-            ]
-            for each in predictions
-        ]
-        # Detections below all the others hardly count, so the surest one is compared by itself.
-        return [ragged(map(sorted, images)), ragged(each[:1] for each in images)]
+        images = [Objects(*each) for each in predictions]
+        # Detections with next to no score hardly count, so the last view is without them.
+        faint = _FAINT * max(each.table[:, 4].max(initial=0) for each in images)
+        every, sure = [], []
+        for each in images:
+            objects = zip(each.categories, self._outlines(each), each.table[:, 4], strict=True)
+            counted = [entry for entry in objects if entry[0] in known or not known]
+            every.append([entry[:2] for entry in counted])
+            sure.append([entry[:2] for entry in counted if entry[2] >= faint])
+        return [ragged(map(sorted, every)), ragged(every), ragged(sure)]
 
     def _outlines(self, objects: Objects) -> Sequence[Sequence[float]]:
         # Whole pixels, cut where few coordinates lie.

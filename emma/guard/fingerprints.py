@@ -1,0 +1,47 @@
+"""Turns ragged answers into numbers that the query audit can compare.
+
+A probe could hide one changed row among changes that the metric ignores, such as letter case or
+results past the cut-off. So a row gets a hash for each of the metric's views of it, and a last one
+for the answer as it was sent.
+"""
+
+import weakref
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from emma.data import Array, Predictions, row_keys
+from emma.guard.distance import PastAttempt
+from emma.metrics import metric_of
+from emma.spec import Spec, Task
+
+# Every attempt is compared with all earlier ones, so the hashes live as long as the answers do.
+_KNOWN: dict[tuple[int, Task], Array] = {}
+
+
+def fingerprints(task: Task, values: Array) -> Array:
+    """A column of hashes for each view. Answers of a fixed size come back as they are."""
+    if values.dtype != object:
+        return values
+    if (known := _KNOWN.get(key := (id(values), task))) is None:
+        views = [*metric_of(task).views(values), values]
+        known = _KNOWN[key] = np.column_stack(list(map(row_keys, views)))
+        weakref.finalize(values, _KNOWN.pop, key, None)
+    return known
+
+
+def comparable(
+    spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]
+) -> tuple[Predictions, Sequence[PastAttempt]]:
+    """The new attempt and the earlier ones, with fingerprints in place of any ragged answers."""
+    if all(values.dtype != object for values in predictions.values()):
+        return predictions, history
+
+    def converted(load: Callable[[], Predictions]) -> Predictions:
+        loaded = load()
+        return {task.name: fingerprints(task, loaded[task.name]) for task in spec.tasks}
+
+    earlier = [replace(past, load=cache(partial(converted, past.load))) for past in history]
+    return converted(lambda: predictions), earlier
