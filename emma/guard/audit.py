@@ -10,7 +10,13 @@ from emma.guard.distance import PastAttempt, StepThreshold, step_threshold
 from emma.guard.fingerprints import comparable
 from emma.guard.outliers import odd_rows
 from emma.guard.shapes import Finding, odd_change, odd_shape
-from emma.guard.steps import Neighbour, neighbours, one_row_change, one_row_in_a_view, too_many_steps
+from emma.guard.steps import (
+    Neighbour,
+    neighbours,
+    one_row_change,
+    one_row_in_a_view,
+    too_many_steps,
+)
 from emma.spec import Spec, Task
 
 NEARLY_SOLVED = 3  # a radius in rows; under it, retraining a model often changes just one row
