@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import secrets
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,9 @@ def secret_order(secret: bytes, purpose: str, count: int) -> NDArray[np.intp]:
     return np.argsort(random_words(secret, purpose, count), kind="stable")
 
 
-def salted_digest(salt: bytes, content: bytes) -> str:
+def salted_digest(salt: bytes, content: bytes | Iterator[bytes]) -> str:
     """Hash content so that it can be checked with the salt, and not guessed without it."""
-    return hmac.digest(salt, content, "sha256").hex()
+    digest = hmac.new(salt, digestmod="sha256")
+    for piece in content if isinstance(content, Iterator) else [content]:
+        digest.update(piece)
+    return digest.hexdigest()

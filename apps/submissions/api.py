@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import Any
+from typing import IO, Any
 
 from django.core.exceptions import PermissionDenied
 from django.http import HttpResponse
@@ -194,5 +194,5 @@ def _whose(request: Request, benchmark: Benchmark) -> tuple[Release, ActingTeam]
     return release_numbered(benchmark, query.get("release")), side
 
 
-def _file(request: Request) -> bytes:
+def _file(request: Request) -> IO[bytes]:
     return uploaded(request.FILES, "Send the predictions as a multipart form, in the field `file`.")

@@ -1,7 +1,7 @@
 """The form for an attempt's note and provenance, used by the page, the API and the demo."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import IO, Any
 
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
@@ -86,11 +86,13 @@ class AppealForm(forms.Form):
     )
 
 
-def uploaded(files: Mapping[str, Any], if_missing: str) -> bytes:
+def uploaded(files: Mapping[str, Any], if_missing: str) -> IO[bytes]:
     upload = files.get("file")
     if upload is None:
         raise BadInput(if_missing)
-    return content_of(upload)
+    limits.check_size(upload.size or 0)
+    stream: IO[bytes] = upload.file
+    return stream
 
 
 def content_of(upload: "UploadedFile[bytes]") -> bytes:

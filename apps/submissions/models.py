@@ -53,6 +53,12 @@ class Attempt(models.Model):
     fingerprint = models.CharField(max_length=64)  # recognises a file that is sent again
     sketch = models.BinaryField(default=b"")  # encrypted by the custodian
 
+    # Of the encrypted upload in storage. Uploads to version 0.1.0 have neither size nor hash.
+    stored_bytes = models.PositiveBigIntegerField(default=0)
+    stored_hash = models.CharField(max_length=64, blank=True)
+    has_original = models.BooleanField(default=True)  # it holds the file as that was sent
+    is_lost = models.BooleanField(default=False)  # it was found missing or damaged
+
     status = models.CharField(max_length=16, choices=Status, default=Status.PENDING)
     reason = models.CharField(max_length=32, blank=True)
     detail = models.TextField(blank=True)
@@ -102,6 +108,23 @@ class Attempt(models.Model):
     @cached_property
     def figure(self) -> Figure | None:
         return from_json(self.disclosed, Figure) if self.disclosed else None
+
+
+class RefusalCount(models.Model):
+    """How many of a team's refused uploads the log holds, for one reason."""
+
+    release = models.ForeignKey(Release, models.CASCADE, related_name="+", db_index=False)
+    entrant = models.ForeignKey(Entrant, models.CASCADE, related_name="+")
+    reason = models.CharField(max_length=32)
+    logged = models.PositiveIntegerField(default=0)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["release", "entrant", "reason"], name="one_count")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.logged} refusals for {self.reason}"
 
 
 class Arrival(models.Model):

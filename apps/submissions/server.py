@@ -13,18 +13,24 @@ from msgspec.structs import replace
 
 from apps.accounts.models import User
 from apps.audit.models import Log
-from apps.benchmarks.custody import embedded, files
+from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Custody, Entrant, Release
 from apps.benchmarks.people import entrants_in
 from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
 from apps.benchmarks.writing import record, record_all, writing, writing_to
-from apps.submissions import queue, states
+from apps.submissions import limits, queue, states, uploads
 from apps.submissions.forms import AttemptDetailsForm
 from apps.submissions.models import Arrival, Attempt, Job
-from apps.submissions.validation import Checked, SubmissionValidator, Valid
+from apps.submissions.validation import (
+    Checked,
+    Content,
+    File,
+    SubmissionValidator,
+    Valid,
+    as_stream,
+)
 from emma import rules
-from emma.custody.storage import Upload, encrypt_upload, upload_path
-from emma.errors import Refusal
+from emma.errors import Reason, Refusal
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, Origin, UploadRefused
 from emma.ledger.signing import canonical
@@ -48,15 +54,15 @@ class ScoringServer:
         self._release = release
         self._validator = SubmissionValidator(release)
 
-    def check(self, file: bytes, fields: Mapping[str, Any]) -> Checked | Refusal:
+    def check(self, file: File, fields: Mapping[str, Any]) -> Checked | Refusal:
         """The free format check."""
         closed = rules.refuse_if_closed(self._release.state, timezone.now())
-        return closed or self._validator.schema(file, fields)
+        return closed or self._validator.schema(as_stream(file), fields)
 
     def submit(
         self,
         entrant: Entrant | None,
-        file: bytes,
+        file: File,
         fields: Mapping[str, Any],
         sender: User | None,
         received_at: datetime | None = None,
@@ -67,7 +73,7 @@ class ScoringServer:
         came at `received_at`, which by default is now.
         """
         release, received_at = self._release, received_at or timezone.now()
-        closed = rules.refuse_if_closed(release.state, received_at)
+        file, closed = as_stream(file), rules.refuse_if_closed(release.state, received_at)
         if closed and not release.opened_at:
             return self._refuse_unread(entrant, fields, closed, sender)
         with _close_held_off(release, received_at):
@@ -76,19 +82,16 @@ class ScoringServer:
             if isinstance(valid, Refusal):
                 return self._refuse_unread(entrant, fields, closed or valid, sender)
 
-            # The file is stored before the lock is taken, and so before the log says it exists.
-            fetchable = release.custody == Custody.OPERATOR and not release.takes_models
-            upload = Upload(new_secret(), valid.content, file if fetchable else b"")
             attempt = Attempt(
                 uid=uuid.uuid4(),
                 sender=sender,
-                digest=upload.digest,
-                salt=upload.salt,
-                fingerprint=valid.fingerprint,
+                salt=(salt := new_secret()),
+                digest=valid.content.digest(salt),
+                fingerprint=valid.content.fingerprint,
                 **valid.details,
             )
-            name = upload_path(str(release.uid), str(attempt.uid))
-            files.write(name, encrypt_upload(upload, release.seal, str(attempt.uid)))
+            # The file is stored before the lock is taken, and so before the log says it exists.
+            name = uploads.store(release, attempt, valid.content, file)
             try:
                 return self._accept(entrant, attempt, valid, fields, received_at)
             finally:
@@ -109,7 +112,8 @@ class ScoringServer:
             fingerprint=earlier.fingerprint,
             **details,
         )
-        valid, fields = Valid(b"", earlier.fingerprint, details), {"pre_registration_id": cited}
+        valid = Valid(Content(b"", 0, earlier.fingerprint), details)
+        fields = {"pre_registration_id": cited}
         with writing_to(self._release) as (log, release):
             outcome = self._accept(earlier.entrant, attempt, valid, fields, log.now, origin)
             if attempt.pk and release.custody == Custody.OPERATOR:
@@ -135,9 +139,12 @@ class ScoringServer:
                 team_name = fields.get("team", "")
                 entrant, entering = enter_and_bind(log, sender, release.benchmark, team_name)
             is_new = bool(entering) and entrant.entered_at == log.now  # so it has no attempts
-            earlier = [] if is_new else states.attempt_rows(release, entrant, "fingerprint")
+            columns = "fingerprint", "stored_bytes", "created_at"
+            earlier = [] if is_new else states.attempt_rows(release, entrant, *columns)
 
-            same = (row for row in earlier if row.spent_at and row.fingerprint == valid.fingerprint)
+            same = (
+                row for row in earlier if row.spent_at and row.fingerprint == attempt.fingerprint
+            )
             if repeated := next(same, None):
                 record_all(log, entering, sender)
                 counted = release.attempts.get(pk=repeated.id)
@@ -145,6 +152,9 @@ class ScoringServer:
 
             cited = str(fields.get("pre_registration_id") or "")
             refusal = _refuse_by_rules(release, entrant, earlier, log.now, received_at)
+            refusal = refusal or limits.refuse_over_quota(
+                release, entrant, earlier, attempt.stored_bytes, log.now
+            )
             registration = refusal or self._validator.pre_registration(entrant, cited, valid)
             if isinstance(registration, Refusal):
                 record_all(log, entering, sender)
@@ -178,13 +188,21 @@ class ScoringServer:
         benchmark = self._release.benchmark
         if entrant is None:
             assert by is not None
+            # Or a script could fill the log with new teams, long after the release has closed.
+            if refusal.reason is Reason.CLOSED and not entrants_in(by, benchmark).exists():
+                return _nothing_spent(refusal)
             entrant = enter(by, benchmark, fields.get("team", ""))
         with writing(benchmark) as log:
             return self._refuse(log, entrant, refusal, by)
 
     def _refuse(self, log: Log, entrant: Entrant, refusal: Refusal, by: User | None) -> Refusal:
-        record(log, UploadRefused(str(self._release.uid), str(entrant.uid), refusal.reason), by)
-        return replace(refusal, detail=f"{refusal.detail} No attempt was spent.")
+        if limits.count_refusal(self._release, entrant, refusal.reason):
+            record(log, UploadRefused(str(self._release.uid), str(entrant.uid), refusal.reason), by)
+        return _nothing_spent(refusal)
+
+
+def _nothing_spent(refusal: Refusal) -> Refusal:
+    return replace(refusal, detail=f"{refusal.detail} No attempt was spent.")
 
 
 def _refuse_by_rules(

@@ -17,6 +17,7 @@ from apps.submissions.models import Attempt, Job, Status
 from apps.submissions.selectors import attempts_of
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.states import team_state
+from apps.submissions.validation import File
 from emma import rules
 from emma.errors import Refusal
 from emma.ledger.events.attempts import FinalChosen, PromotionRequested
@@ -25,7 +26,7 @@ from emma.ledger.events.attempts import FinalChosen, PromotionRequested
 def send(
     user: User,
     benchmark: Benchmark,
-    file: bytes,
+    file: File,
     fields: Mapping[str, Any],
     received_at: datetime | None = None,
 ) -> Accepted | Refusal:
@@ -78,5 +79,7 @@ def original_file(attempt: Attempt) -> bytes:
     release = attempt.release
     if release.custody != Custody.OPERATOR:
         raise PermissionDenied("Only the co-steward can decrypt this file.")
+    if not attempt.has_original:
+        raise PermissionDenied("This file was too large to keep. Only its predictions were kept.")
     upload = embedded().release_store(str(release.uid)).upload(str(attempt.uid))
     return upload.content if release.takes_models else upload.original

@@ -1,42 +1,78 @@
 """Checks an upload before it is accepted. No label is read, so a refusal costs no attempt."""
 
 import hashlib
+import io
 import threading
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from datetime import timedelta
+from typing import IO, Any, TypeAlias
 
 import polars as pl
 from cachetools import LRUCache, cached
+from django.utils import timezone
 
 from apps.benchmarks.custody import files, public_name
 from apps.benchmarks.downloads import published_signature
 from apps.benchmarks.models import Entrant, Release
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import registrations, why_it_does_not_count
+from apps.submissions import limits
 from apps.submissions.forms import AttemptDetailsForm
 from emma import models
+from emma.custody.compression import compress, pieces_of
 from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal, TooLarge
-from emma.formats.predictions import read_prediction_file
+from emma.formats.predictions import read_prediction_file, room_for
 from emma.formats.sample import read_sample_ids
-from emma.ledger.digests import pack
+from emma.ledger.digests import pack_in_pieces
 from emma.metrics import MetricChanged, check_sealed_metrics
+from emma.secret import salted_digest
+
+File: TypeAlias = bytes | IO[bytes]  # a request's large upload stays on disk
+
+
+def as_stream(file: File) -> IO[bytes]:
+    return io.BytesIO(file) if isinstance(file, bytes) else file
 
 
 @dataclass(frozen=True, repr=False)
 class Checked:
     """A file that passed the format check."""
 
-    content: bytes  # packed predictions, or the model
+    pieces: Iterable[bytes]  # of the packed predictions, or of the model; they can be read once
     read_as: str = ""  # the line that says how predictions were read
 
 
 @dataclass(frozen=True, repr=False)
-class Valid:
-    content: bytes  # packed predictions, or the model
+class Content:
+    """The packed predictions or the model, as they are stored."""
+
+    compressed: bytes
+    size: int
     fingerprint: str
+
+    @classmethod
+    def of(cls, checked: Checked) -> "Content":
+        digest, sizes = hashlib.sha256(), []
+
+        def hashed(piece: bytes) -> bytes:
+            digest.update(piece)
+            sizes.append(len(piece))
+            return piece
+
+        compressed = compress(map(hashed, checked.pieces))
+        return cls(compressed, sum(sizes), digest.hexdigest())
+
+    def digest(self, salt: bytes) -> str:
+        """The hash that the log records."""
+        return salted_digest(salt, pieces_of(self.compressed))
+
+
+@dataclass(frozen=True, repr=False)
+class Valid:
+    content: Content
     details: Mapping[str, str]
     read_as: str = ""
 
@@ -45,31 +81,28 @@ class SubmissionValidator:
     def __init__(self, release: Release) -> None:
         self._release = release
 
-    def validate(self, file: bytes, fields: Mapping[str, Any]) -> Valid | Refusal:
-        checked = self.schema(file, fields)
+    def validate(self, file: File, fields: Mapping[str, Any]) -> Valid | Refusal:
+        checked = self.schema(as_stream(file), fields)
         if isinstance(checked, Refusal):
             return checked
         form = AttemptDetailsForm(fields, required=self._release.benchmark.required_provenance)
         if not form.is_valid():
             faults = (f"{name}: {errors[0]}" for name, errors in form.errors.items())
             return Refusal(Reason.PROVENANCE, " ".join(faults))
-        fingerprint = hashlib.sha256(checked.content).hexdigest()
-        return Valid(checked.content, fingerprint, form.cleaned_data, checked.read_as)
+        return Valid(Content.of(checked), form.cleaned_data, checked.read_as)
 
-    def schema(self, file: bytes, fields: Mapping[str, Any]) -> Checked | Refusal:
+    def schema(self, file: IO[bytes], fields: Mapping[str, Any]) -> Checked | Refusal:
         """The free format check."""
         release = self._release
         try:
             check_sealed_metrics(release.terms.spec)
             if not release.takes_models:
-                column = fields.get("prediction_column") or ""
-                read = read_prediction_file(
-                    file, release.terms.spec, _published_ids(release), column
-                )
-                return Checked(pack(read.predictions), read.read_as)
+                return self._read_predictions(file, fields.get("prediction_column") or "")
+            file.seek(0)
+            model = file.read()
             signature = published_signature(release)
             batch = models.practice_batch(signature)
-            models.check_model(file, signature, batch, held_out_rows=release.seal.rows)
+            models.check_model(model, signature, batch, held_out_rows=release.seal.rows)
         except MetricChanged as error:
             return Refusal(Reason.SERVER, f"Tell the operator. {error}")
         except BadInput as error:
@@ -77,7 +110,17 @@ class SubmissionValidator:
             return Refusal(reason, str(error), problems=error.problems)
         except models.RunnerUnavailable:
             return Refusal(Reason.SERVER, "This server cannot run models now. Tell its operator.")
-        return Checked(file)
+        except limits.Busy:
+            detail = "The server is reading other large files. Send yours again in a moment."
+            return Refusal(Reason.SERVER, detail, timezone.now() + timedelta(seconds=10))
+        return Checked([model])
+
+    def _read_predictions(self, file: IO[bytes], column: str) -> Checked:
+        spec, ids = self._release.terms.spec, _published_ids(self._release)
+        read = limits.read_within(
+            room_for(spec, len(ids)), file, lambda: read_prediction_file(file, spec, ids, column)
+        )
+        return Checked(pack_in_pieces(read.predictions), read.read_as)
 
     def pre_registration(
         self, entrant: Entrant, cited: str, valid: Valid
@@ -98,7 +141,10 @@ class SubmissionValidator:
                 "Your team has no pre-registration with that id on this release.",
             )
         fault = why_it_does_not_count(record)
-        if self._release.takes_models and record.model_digest not in ("", valid.fingerprint):
+        if self._release.takes_models and record.model_digest not in (
+            "",
+            valid.content.fingerprint,
+        ):
             fault = fault or "commits to another model file than this one"
         if fault:
             return Refusal(Reason.PRE_REGISTRATION, f"That pre-registration {fault}.")

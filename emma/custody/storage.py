@@ -7,6 +7,7 @@ from typing import Protocol
 
 import msgspec
 
+from emma.custody.compression import decompress, pieces_of
 from emma.custody.keys import CustodyKeys, Tampered, encrypt_to
 from emma.ledger.events.attempts import Origin
 from emma.ledger.events.releases import ReleaseSealed
@@ -27,11 +28,14 @@ class Upload(msgspec.Struct, frozen=True):
     salt: bytes
     content: bytes  # the predictions, from `packing.pack`, or a model file
     original: bytes = b""  # the file as it was sent, for its team to fetch again
+    is_compressed: bool = False  # both of those are; `ReleaseStore.upload` undoes it
 
     @property
     def digest(self) -> str:
         """The hash that the log records for this upload."""
-        return salted_digest(self.salt, self.content)
+        return salted_digest(
+            self.salt, pieces_of(self.content) if self.is_compressed else self.content
+        )
 
     def __repr__(self) -> str:
         return "Upload(...)"
@@ -86,11 +90,15 @@ class ReleaseStore:
 
     def _decrypt_upload(self, origin: Origin) -> Upload:
         path = upload_path(origin.release, origin.attempt)
-        content = self.keys.receive(path, self._store.read(path))
         try:
-            return msgspec.msgpack.decode(content, type=Upload)
+            upload = msgspec.msgpack.decode(
+                self.keys.receive(path, self._store.read(path)), type=Upload
+            )
         except msgspec.DecodeError:
             raise Tampered(f"{path} is not an upload.") from None
+        if upload.is_compressed:
+            return Upload(upload.salt, decompress(upload.content), decompress(upload.original))
+        return upload
 
     def _path(self, name: str) -> str:
         return f"custody/{self._release}/{name}"

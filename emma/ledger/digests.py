@@ -1,7 +1,7 @@
 """The bytes that the log's digests of predictions, labels and ids cover, alike on any machine."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -12,6 +12,8 @@ from emma.values import Value
 
 if TYPE_CHECKING:
     import polars as pl
+
+_PIECE_BYTES = 2**22
 
 
 class Parsing(Value, frozen=True):
@@ -36,6 +38,19 @@ def ids_digest(ids: "pl.Series") -> str:
 
 def pack(arrays: Mapping[str, Array]) -> bytes:
     return msgspec.msgpack.encode({name: _packed(arrays[name]) for name in sorted(arrays)})
+
+
+def pack_in_pieces(arrays: Mapping[str, Array]) -> Iterator[bytes]:
+    """Yield the bytes of `pack`. One large array of numbers is never copied whole."""
+    (name, array), *others = arrays.items()
+    if others or array.dtype == object or array.nbytes <= _PIECE_BYTES:
+        yield pack(arrays)
+        return
+    dtype, _, _ = _packed(array[:0])
+    length = msgspec.Raw(b"\xc6" + array.nbytes.to_bytes(4, "big"))  # MessagePack's "bin 32"
+    yield msgspec.msgpack.encode({name: (dtype, array.shape, length)})
+    rows = max(_PIECE_BYTES // array[0].nbytes, 1)
+    yield from (as_bytes(array[start : start + rows]) for start in range(0, len(array), rows))
 
 
 def unpack(content: bytes) -> dict[str, Array]:

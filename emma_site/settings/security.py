@@ -76,6 +76,7 @@ if not all(EMMA_TRANSFER_LIMITS.values()):
     raise ImproperlyConfigured(
         "EMMA_MAX_REQUEST_MB, EMMA_TRANSFER_DISK_MB and EMMA_TRANSFER_TIMEOUT cannot be 0."
     )
+EMMA_TEAM_STORAGE_MB = _number("EMMA_TEAM_STORAGE_MB", 10_000)  # on each release
 EMMA_WRITE_RATE = getenv("EMMA_WRITE_RATE", "1200/m")
 if not re.fullmatch(r"\d+/([1-9]\d*)?[smhd]", EMMA_WRITE_RATE):  # "9/week" would mean 9 a second
     raise ImproperlyConfigured("EMMA_WRITE_RATE must look like 1200/m, with s, m, h or d.")

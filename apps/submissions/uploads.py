@@ -1,0 +1,36 @@
+"""An attempt's upload in storage: writing it, and telling whether it is still whole."""
+
+import hashlib
+from functools import partial
+from typing import IO
+
+from apps.benchmarks.custody import files
+from apps.benchmarks.models import Custody, Release
+from apps.submissions.models import Attempt
+from apps.submissions.validation import Content
+from emma.custody.compression import compress
+from emma.custody.storage import Upload, encrypt_upload, upload_path
+
+STORED_FIELDS = ("stored_bytes", "stored_hash", "has_original")
+_LARGEST_ORIGINAL = 20 * 10**6
+
+
+def store(release: Release, attempt: Attempt, content: Content, file: IO[bytes]) -> str:
+    """Encrypt an upload to its custodian, and fill in `STORED_FIELDS`. Return its name."""
+    original = _original(release, content, file)
+    upload = Upload(bytes(attempt.salt), content.compressed, original, is_compressed=True)
+    encrypted = encrypt_upload(upload, release.seal, str(attempt.uid))
+    files.write(name := upload_path(str(release.uid), str(attempt.uid)), encrypted)
+    attempt.stored_bytes = len(encrypted)
+    attempt.stored_hash = hashlib.sha256(encrypted).hexdigest()
+    attempt.has_original = bool(original) or release.takes_models
+    return name
+
+
+def _original(release: Release, content: Content, file: IO[bytes]) -> bytes:
+    """No rule needs the file as it was sent, so it is kept only where it takes little room."""
+    if release.custody != Custody.OPERATOR or release.takes_models:
+        return b""
+    file.seek(0)
+    most = min(250_000 + 8 * content.size, _LARGEST_ORIGINAL)
+    return compress(iter(partial(file.read, 2**20), b""), most)

@@ -1,0 +1,39 @@
+"""Compresses uploads a piece at a time, so that a large one is never in memory twice."""
+
+import io
+from collections.abc import Iterable, Iterator
+
+import zstandard
+
+from emma.custody.keys import Tampered
+
+MOST_BYTES = 2 * 10**9  # more than any upload that the reader's limits let through
+
+
+def compress(pieces: Iterable[bytes], most: int = MOST_BYTES) -> bytes:
+    """Return a Zstandard frame, or nothing if it would take more than `most` bytes."""
+    frame, compressor = io.BytesIO(), zstandard.ZstdCompressor().compressobj()
+    for piece in pieces:
+        frame.write(compressor.compress(piece))
+        if frame.tell() > most:
+            return b""
+    frame.write(compressor.flush())
+    return frame.getvalue() if frame.tell() <= most else b""
+
+
+def pieces_of(frame: bytes) -> Iterator[bytes]:
+    """Raise `Tampered` if it is no frame or has no end. A co-steward gets it from the server."""
+    size = 0
+    try:
+        for piece in zstandard.ZstdDecompressor().read_to_iter(frame):
+            if (size := size + len(piece)) > MOST_BYTES:
+                raise Tampered("An upload is larger than any that EMMA takes.")
+            yield piece
+    except zstandard.ZstdError:
+        raise Tampered("An upload cannot be decompressed.") from None
+
+
+def decompress(frame: bytes) -> bytes:
+    content = io.BytesIO()
+    content.writelines(pieces_of(frame))
+    return content.getvalue()
