@@ -57,7 +57,7 @@ WHO_GETS_IN = {
     **under(B, ". about/ embed/ teams/<entrant>/ log/ log/<index>/", ALL),
     **under(B, "registrations/ rescoring/ releases/ corrections/", ALL),
     **under(RELEASE, ". embed/ chart.json board.csv board.json files/<name>", ALL),
-    **under(RELEASE, "before-and-after/ carried/", ALL),
+    **under(RELEASE, "before-and-after/ carried/ compare/", ALL),
     **under(B, "submit/ registrations/new/ start-team/", COMPETITORS),
     **under(B, "flags/", OPERATOR | STEWARD),
     **under(B, "queue/ archive/ manage/appeals/", OPERATOR),

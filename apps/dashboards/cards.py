@@ -11,6 +11,7 @@ from django.utils import timezone
 from apps.benchmarks.models import Benchmark, Entrant, Release, Role, Stage
 from apps.benchmarks.selectors import active_release, current_release
 from apps.leaderboard.selectors import wear_of
+from apps.leaderboard.standings import Board
 from apps.preregistration.selectors import release_taking_registrations
 from apps.stewardship import selectors as oversight
 from apps.submissions.models import Attempt, Failure, Status
@@ -91,6 +92,8 @@ def _operator_todos(benchmark: Benchmark, needs_new_rows: bool) -> Iterator[Todo
         if not benchmark.roles.filter(kind=Role.Kind.STEWARD).exists():
             text = "There is no co-steward to sign off pre-registrations."
             yield Todo(text, "Invite one", page("manage_people", benchmark))
+    appeals = oversight.appeals_for_operator(benchmark).filter(decided_at=None).count()
+    yield from counted(appeals, "appeal", "to rule on", "Read", page("manage_appeals", benchmark))
     since = timezone.now() - _FAILURES_MATTER_FOR
     failures = Failure.objects.filter(release__benchmark=benchmark, at__gt=since).count()
     yield from counted(failures, "job", "failed this week", "See why", page("queue", benchmark))
@@ -112,14 +115,21 @@ def _shared_todos(role: Role, own_page: str) -> Iterator[Todo]:
     benchmark = role.benchmark
     if reason := waiting_reason(active_release(benchmark)):
         yield Todo(reason, "Details", page(own_page, benchmark), urgent=True)
+    yield from _disputes(current_release(benchmark))
     flags = oversight.open_flags(benchmark, role.user).count()
     yield from counted(flags, "flag", "to look at", "Review", page("flags", benchmark))
+
+
+def _disputes(release: Release, **only: Entrant) -> Iterator[Todo]:
+    count = Board(release).rows.filter(unranked=True, disputed=True, **only).count()
+    url = page("rescoring", release.benchmark) + "?mismatches"
+    yield from counted(count, "disputed score", "with no rank", "See why", url)
 
 
 def submitter_card(entrant: Entrant) -> Card:
     benchmark = entrant.benchmark
     release, facts = current_release(benchmark), []
-    todos, links = list(_registration_todos(entrant)), []
+    todos, links = [*_registration_todos(entrant), *_disputes(release, entrant=entrant)], []
     if release.stage == Stage.OPEN and not entrant.disqualified_for:
         left, looks = allowance_of(release, entrant), ranking_looks_left(release, entrant)
         limits = [("Slots today", left.slots_left), ("Budget left", left.budget_left)]

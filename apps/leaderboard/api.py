@@ -25,7 +25,9 @@ class CellSerializer(serializers.Serializer[Any]):
 
 
 class RowSerializer(serializers.Serializer[Any]):
-    rank = serializers.IntegerField(allow_null=True, help_text="Unranked rows come last.")
+    rank = serializers.IntegerField(
+        allow_null=True, help_text="Equal scores share one. Unranked rows come last."
+    )
     team = serializers.CharField()
     score = serializers.FloatField(allow_null=True)
     interval = serializers.ListField(child=serializers.FloatField(), allow_null=True)

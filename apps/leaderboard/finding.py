@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple
 
 from apps.accounts.models import fold
@@ -13,13 +14,15 @@ from emma.metrics import metric_of
 
 class _Order(NamedTuple):
     column: str
-    key: Callable[[Any, int], Any]  # from its value and the row's place; None puts the row last
+    key: Callable[[Any, int | None], Any]  # from its value and the rank; None puts the row last
 
+
+_NAME = "entrant__name"
 
 # Each column's first click gives the order that a reader wants most: A to Z, or the most first.
 _ORDERS = {
-    "rank": _Order("unranked", lambda unranked, place: None if unranked else place),
-    "team": _Order("entrant__name", lambda name, _: _plain(name)),
+    "rank": _Order("unranked", lambda _, rank: rank),
+    "team": _Order(_NAME, lambda name, _: _plain(name)),
     "looks": _Order("looks", lambda looks, _: -looks),
     "ranking_looks": _Order("ranking_looks", lambda looks, _: -looks),
 }
@@ -30,7 +33,7 @@ class SearchResult:
     """The rows that match, in the order asked for. Only a slice of them is read in full."""
 
     board: Board
-    places: Sequence[tuple[int, int]]  # each entrant, with its place on the board
+    places: Sequence[tuple[int, int | None]]  # each entrant, with its rank
 
     def __len__(self) -> int:
         return len(self.places)
@@ -45,15 +48,36 @@ def find(board: Board, query: Mapping[str, Any]) -> Board | SearchResult:
     if not words and sort == "rank":
         return board
     column, key_of = (_ORDERS | _cell_orders(board)).get(sort.removeprefix("-"), _ORDERS["rank"])
-    rows = board.places(column, "entrant__name") if words else board.places(column)
+    rows = _named_places(board, column) if words or column == _NAME else board.places(column)
     keys = {
-        (row[0], place): key_of(row[1], place)
-        for place, row in enumerate(rows, 1)
-        if not words or words in _plain(row[2])
+        (row[0], row[1]): key_of(row[2], row[1])
+        for row in rows
+        if not words or words in _plain(row[-1])
     }
     present = [place for place, key in keys.items() if key is not None]
     present.sort(key=keys.__getitem__, reverse=sort[0] == "-")
     return SearchResult(board, present + [place for place, key in keys.items() if key is None])
+
+
+def named(board: Board, names: Sequence[str]) -> list[Standing | None]:
+    """Find each team's row by its whole name: as typed, or else without case and accents."""
+    rows = _named_places(board, _NAME)
+
+    def row_of(name: str) -> Standing | None:
+        plain = _plain(name)
+        exact = (row for row in rows if row[-1] == name)
+        found = next(chain(exact, (row for row in rows if _plain(row[-1]) == plain)), None)
+        return next(iter(board.standings_at({found[0]: found[1]})), None) if found else None
+
+    return [row_of(name) if name else None for name in names]
+
+
+def _named_places(board: Board, column: str) -> list[tuple[Any, ...]]:
+    """As `Board.places` for one column, with the name that the board shows as the last value."""
+    rows = board.places(*dict.fromkeys([column, _NAME]))
+    if names := board.names_at_close:
+        return [(*row[:-1], names.get(row[0], row[-1])) for row in rows]
+    return rows
 
 
 def _plain(name: str) -> str:
@@ -72,7 +96,7 @@ def cell_signs(board: Board) -> dict[str, int]:
 
 
 def _cell_orders(board: Board) -> dict[str, _Order]:
-    def best_first(column: tuple[str, str | None], sign: int, figure: Any, _: int) -> Any:
+    def best_first(column: tuple[str, str | None], sign: int, figure: Any, _: object) -> Any:
         score = cell_of(read_figure(figure), column)
         return None if score is None else sign * score
 

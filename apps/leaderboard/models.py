@@ -44,7 +44,7 @@ class LeaderboardRow(models.Model):
     entry_hash = models.CharField(max_length=64)
 
     class Meta:
-        # By disclosed score, the earlier entry first.
+        # By disclosed score, the earlier entry first. Equal scores share a rank.
         ordering = ["unranked", "sort_key", "attempt_id"]
         indexes = [
             models.Index(fields=["release", "kind", "unranked", "sort_key", "attempt"]),

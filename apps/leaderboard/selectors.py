@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
@@ -15,7 +15,7 @@ from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import get_benchmark, get_release, visible_benchmarks
-from apps.leaderboard.models import LeaderboardRow
+from apps.leaderboard.models import LeaderboardRow, score_kind
 from apps.leaderboard.standings import Board, Kind, read_figure, rows_of
 from apps.submissions.models import Status
 from emma.ledger.board import BoardRow
@@ -129,24 +129,22 @@ def reused_rows(release: Release) -> int:
 
 
 def exported_rows(benchmark: Benchmark) -> Iterator[BoardRow]:
-    """Every release's rows, for `emma verify` to compare with the log."""
-    used = set(benchmark.releases.filter(has_a_past=True).values_list("uid", flat=True))
-    rows = LeaderboardRow.objects.filter(release__benchmark=benchmark).order_by("pk")
-    for release, team, name, kind, disclosed, looks, ranking_looks, entry in rows.values_list(
-        "release__uid",
-        "entrant__uid",
-        "entrant__name",
-        "kind",
-        "disclosed",
-        "looks",
-        "ranking_looks",
-        "entry__index",
-    ):
-        called: ExportedKind = "board"
-        if kind == LeaderboardRow.Kind.TEST:
-            called = "validation" if release in used else "test"
-        figure = read_figure(disclosed)
-        score, interval = (figure.score, figure.interval) if figure else (None, None)
-        yield BoardRow(
-            str(release), str(team), name, called, score, interval, looks, ranking_looks, entry
-        )
+    """Every release's rows as its boards show them, for `emma verify` to compare with the log."""
+    for release in benchmark.releases.order_by("number"):
+        for kind in Kind:
+            board = Board(release, kind)
+            entries = dict(board.rows.values_list("entrant", "entry__index"))
+            called = cast(ExportedKind, score_kind(release, kind))
+            for row in board[:] if entries else ():
+                yield BoardRow(
+                    str(release.uid),
+                    str(row.team_id),
+                    row.team,
+                    called,
+                    row.figure.score if row.figure else None,
+                    row.figure.interval if row.figure else None,
+                    row.looks,
+                    row.ranking_looks,
+                    entries.get(row.entrant, 0),  # a row that is newer makes the export start again
+                    row.rank,
+                )

@@ -58,9 +58,10 @@ def is_unranked(entrant: Entrant, release: Release) -> bool:
 
 
 def replace_row(row: LeaderboardRow) -> None:
-    """Save a row in place of the team's earlier one. A disputed row stays disputed."""
+    """Save a row in place of the team's earlier one. A disputed row stays so, with no rank."""
     key = ["release", "entrant", "kind"]
-    names = {field.name for field in LeaderboardRow._meta.fields} - {"id", "disputed", *key}
+    kept = {"id", "disputed", "unranked", *key}
+    names = {field.name for field in LeaderboardRow._meta.fields} - kept
     LeaderboardRow.objects.bulk_create(
         [row], update_conflicts=True, unique_fields=key, update_fields=sorted(names)
     )

@@ -6,10 +6,11 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Count, F, QuerySet, Sum
 
 from apps.benchmarks.models import Entrant, Release
 from apps.leaderboard.models import LeaderboardRow
+from emma import rules
 from emma.stats.figures import Figure
 from emma.values import from_json
 
@@ -40,6 +41,7 @@ class Standing(msgspec.Struct, array_like=True, gc=False):
     predictions_hash: str
     entry_hash: str
     unranked: bool
+    sort_key: float
     figure: Figure | None
     parts: Figure | None = None  # the figure whose breakdown is shown
     rank: int | None = None
@@ -75,6 +77,7 @@ _COLUMNS = (
     "predictions_hash",
     "entry_hash",
     "unranked",
+    "sort_key",
     "disclosed",
 )
 
@@ -105,39 +108,53 @@ class Board:
             # Only the index is walked to find a late page; the joins are for its rows alone.
             found = LeaderboardRow.objects.filter(pk__in=found.values("pk")[start : span.stop])
         rows = self._read(found)
-        for place, row in enumerate(rows, start + 1):
-            row.rank = None if row.unranked else place
+        ranks = rules.shared_ranks((row.sort_key for row in rows), start + 1)
+        # The first score may be shared with rows of the page before.
+        first = self._rank_of(rows[0].sort_key) if start and rows else 1
+        for row, rank in zip(rows, ranks, strict=True):
+            row.rank = None if row.unranked else first if rank == start + 1 else rank
         return rows
 
     def __iter__(self) -> Iterator[Standing]:
         return iter(self[:])
 
     def places(self, *columns: str) -> list[tuple[Any, ...]]:
-        """Return each row's entrant and the given columns, from the top of the board down."""
-        return list(self.rows.values_list("entrant_id", *map(F, columns)))
+        """Return each row's entrant, rank and the given columns, from the top of the board down."""
+        rows = self.rows.values_list("entrant_id", "sort_key", "unranked", *map(F, columns))
+        ranks = rules.shared_ranks(row[1] for row in rows)
+        return [
+            (row[0], None if row[2] else rank, *row[3:])
+            for row, rank in zip(rows, ranks, strict=True)
+        ]
 
-    def standings_at(self, places: Mapping[int, int]) -> list[Standing]:
-        """Return the rows of the given entrants, in that order. `places` gives their ranks."""
-        found = self.rows.filter(entrant__in=list(places)).order_by()
+    def standings_at(self, ranks: Mapping[int, int | None]) -> list[Standing]:
+        """Return the rows of the given entrants, in that order and with those ranks."""
+        found = self.rows.filter(entrant__in=list(ranks)).order_by()
         rows = {row.entrant: row for row in self._read(found)}
         for entrant, row in rows.items():
-            row.rank = None if row.unranked else places[entrant]
-        return [rows[entrant] for entrant in places if entrant in rows]
+            row.rank = ranks[entrant]
+        return [rows[entrant] for entrant in ranks if entrant in rows]
 
     def standing_of(self, entrant: Entrant) -> Standing | None:
-        own = self.rows.filter(entrant=entrant).values_list("sort_key", "attempt_id").first()
-        if own is None:
-            return None
-        key, attempt = own
-        ahead = Q(sort_key__lt=key) | Q(sort_key=key, attempt_id__lt=attempt)
-        place = self.rows.filter(ahead, unranked=False).count() + 1
-        return next(iter(self.standings_at({entrant.pk: place})), None)
+        row = next(iter(self._read(self.rows.filter(entrant=entrant))), None)
+        if row and not row.unranked:
+            row.rank = self._rank_of(row.sort_key)
+        return row
 
     def standings_of(self, entrants: Sequence[int]) -> dict[int, Standing]:
         """Return the rows of some teams, finding their ranks in one pass over the board."""
-        order = enumerate(self.places("unranked"), 1)
-        places = {entrant: place for place, (entrant, _) in order if entrant in entrants}
-        return {row.entrant: row for row in self.standings_at(places)}
+        ranks = {entrant: rank for entrant, rank in self.places() if entrant in entrants}
+        return {row.entrant: row for row in self.standings_at(ranks)}
+
+    @cached_property
+    def names_at_close(self) -> dict[int, str]:
+        """A closed board keeps the names that its teams had. These are the ones changed since."""
+        if (closed_at := self.release.closed_at) is None:
+            return {}
+        renamed = Entrant.objects.filter(
+            benchmark=self.release.benchmark_id, former_names__isnull=False
+        )
+        return {team.pk: team.name_at(closed_at) for team in renamed}
 
     @cached_property
     def columns(self) -> Sequence[tuple[str, str | None]]:
@@ -161,7 +178,14 @@ class Board:
 
     def _read(self, rows: QuerySet[LeaderboardRow]) -> list[Standing]:
         values = rows.values_list(*_COLUMNS, *filter(None, [self.parts]))
-        return msgspec.convert(list(values), list[Standing])
+        standings = msgspec.convert(list(values), list[Standing])
+        if names := self.names_at_close:
+            for row in standings:
+                row.team = names.get(row.entrant, row.team)
+        return standings
+
+    def _rank_of(self, sort_key: float) -> int:
+        return self.rows.filter(unranked=False, sort_key__lt=sort_key).count() + 1
 
 
 def rows_of(release: Release, kind: Kind) -> QuerySet[LeaderboardRow]:

@@ -12,7 +12,9 @@ from msgspec.structs import replace
 
 from apps.benchmarks.templatetags.figures import ABSENT, MOST_DECIMALS, digits, signed
 from apps.leaderboard.finding import cell_signs, find
+from apps.leaderboard.notes import notes_on
 from apps.leaderboard.standings import Board, Standing, cell_of
+from apps.leaderboard.summary import Summary
 from emma.metrics import metric_of
 from emma.stats.figures import Figure
 
@@ -33,6 +35,8 @@ class TableRow:
     starts_band: bool
     bar: tuple[str, str, str] | None  # low, score and high, in percent of the page's range
     cells: Sequence[str]
+    tied_for: int | None
+    notes: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -64,13 +68,15 @@ def page_of(board: Board, query: QueryDict) -> "Page[Standing]":
 def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     page = page_of(board, query)
     rows = list(page)
-    use_same_digits(rows)
     cells = [_column([cell_of(row.parts, column) for row in rows]) for column in board.columns]
     figures = [row.figure for row in rows]
     in_order = query.get("sort", "rank") == "rank"
     starts = [in_order and i > 0 and row.band != rows[i - 1].band for i, row in enumerate(rows)]
     by_row = [[column[i] for column in cells] for i in range(len(rows))]
-    lines = list(map(TableRow, rows, starts, _bars(figures), by_row))
+    summary, notes = Summary(board), notes_on(board.release, rows)
+    ties, noted = map(summary.tied_for, rows), (notes.get(row.entrant, ()) for row in rows)
+    lines = list(map(TableRow, rows, starts, bars(figures), by_row, ties, noted))
+    use_same_digits([*rows, *summary.top])
     headings = {
         "rank": _heading(query, "rank", 1, "Rank"),
         "team": _heading(query, "team", 1, "Team"),
@@ -78,7 +84,7 @@ def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
         "ranking_looks": _heading(query, "ranking_looks", -1, "Ranking looks"),
         "cells": _cell_headings(board, query),
     }
-    return {"page": page, "lines": lines, "headings": headings}
+    return {"page": page, "lines": lines, "headings": headings, "summary": summary}
 
 
 def _heading(query: QueryDict, name: str, sign: int, label: str) -> ColumnHeading:
@@ -118,7 +124,7 @@ def _column(scores: Sequence[float | None]) -> list[str]:
     return [ABSENT if value is None else digits(value, step) for value in scores]
 
 
-def _bars(figures: Sequence[Figure | None]) -> list[tuple[str, str, str] | None]:
+def bars(figures: Sequence[Figure | None]) -> list[tuple[str, str, str] | None]:
     if not (known := [figure for figure in figures if figure]):
         return [None] * len(figures)
     # One wild score must not squeeze the others into a dot, so it is drawn at the edge.

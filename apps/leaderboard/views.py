@@ -6,23 +6,28 @@ import msgspec
 from csp.decorators import csp_replace
 from django.conf import settings
 from django.core.paginator import Paginator
+from django.db.models import Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils.safestring import mark_safe
 from django.views.decorators.clickjacking import xframe_options_exempt
 
 from apps.accounts.access import allow, anyone
+from apps.audit import selectors as audit
 from apps.audit.narration import narrate
 from apps.benchmarks.models import Access, Entrant, Release
 from apps.benchmarks.selectors import get_release, own_entrant, release_numbered
-from apps.leaderboard import charts, downloads, selectors, table
+from apps.leaderboard import charts, downloads, finding, selectors, table
 from apps.leaderboard.caching import cached, cached_for_anonymous
+from apps.leaderboard.notes import notes_on
 from apps.leaderboard.standings import Board, Kind, colour_of
+from apps.leaderboard.summary import Summary
 from apps.submissions.models import Status
 from emma.errors import BadInput
 
 _BENCHMARKS_ON_A_PAGE = 24
 _ATTEMPTS_ON_A_PAGE = 25
+_NAMES_SUGGESTED = 200
 
 
 @allow(anyone)
@@ -77,6 +82,35 @@ def before_and_after(request: HttpRequest, release: Release) -> HttpResponse:
     return render(request, "leaderboard/before_and_after.html", context)
 
 
+@cached_for_anonymous
+@allow(anyone, on=selectors.get_ranked)
+def compare(request: HttpRequest, release: Release) -> HttpResponse:
+    if not release.sealed:
+        raise Http404
+    board = Board(release)
+    top = [row.team for row in board[:_NAMES_SUGGESTED] if row.figure]
+    names = [request.GET.get(side, "").strip() for side in "ab"]
+    for side, name in enumerate(names):  # a side that is left empty takes the best other team
+        names[side] = name or next((each for each in top if each not in names), "")
+    one, other = found = finding.named(board, names)
+    context: dict[str, Any] = {
+        "benchmark": release.benchmark,
+        "release": release,
+        "names": names,
+        "suggested": top,
+        "missing": [
+            n for n, row in zip(names, found, strict=True) if n and not (row and row.figure)
+        ],
+    }
+    if one and other and one.figure and other.figure and one.entrant != other.entrant:
+        table.use_same_digits([one, other])
+        pair = Summary(board).compare(one, other)
+        sides = pair.better, pair.worse
+        bars = table.bars([row.figure for row in sides])
+        context |= {"pair": pair, "sides": list(zip(sides, bars, strict=True))}
+    return render(request, "leaderboard/compare.html", context)
+
+
 @allow(anyone, on=selectors.get_ranked)
 def chart(request: HttpRequest, release: Release) -> HttpResponse:
     if not release.sealed:
@@ -109,9 +143,14 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     except BadInput:
         raise Http404 from None
     attempts = release.attempts.filter(entrant=entrant)
-    history = attempts.select_related("registration").defer("sketch").order_by("-number", "-pk")
+    if successor := entrant.merged_into_id:  # its page keeps the attempts that it sent
+        own = Q(entrant=entrant) | Q(entrant=successor, sent_as=entrant)
+        attempts = release.attempts.filter(own)
+    history = attempts.select_related("registration", "entrant", "sent_as").defer("sketch")
+    history = history.order_by("-number", "-pk")
     board, test = (Board(release, kind).standing_of(entrant) for kind in (Kind.BOARD, Kind.TEST))
-    rows = release.rows.filter(entrant=entrant).select_related("attempt", "entry")
+    rows = release.rows.filter(entrant=entrant).select_related("attempt", "entry").order_by("kind")
+    standing = test if release.is_closed else board
     context = {
         "benchmark": benchmark,
         "release": release,
@@ -120,8 +159,14 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
         "colour": colour_of(entrant.pk),
         "board": board,
         "test": test,
-        "standing": test if release.is_closed else board,
-        "rows": rows.order_by("kind"),
+        "name": entrant.name_at(release.closed_at) if release.closed_at else entrant.name,
+        "standing": standing,
+        "tied_for": Summary(Board(release)).tied_for(standing),
+        "notes": notes_on(release, [standing]).get(entrant.pk) if standing else None,
+        "rows": rows,
+        "entries": narrate(benchmark, [row.entry for row in rows]),
+        "key": audit.log_key(benchmark.log),
+        "address": request.build_absolute_uri(benchmark.get_absolute_url()),
         "looks": attempts.filter(status=Status.SCORED).count(),
         "ranking_looks": attempts.filter(promoted=True).count(),
         "page": Paginator(history, _ATTEMPTS_ON_A_PAGE).get_page(request.GET.get("page")),
@@ -139,7 +184,19 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
 def _table(request: HttpRequest, board: Board) -> dict[str, Any]:
     release = board.release
     context = {"benchmark": release.benchmark, "release": release, "board": board}
-    return context | table.lay_out(board, request.GET) if release.sealed else context
+    if not release.sealed:
+        return context
+    policy, changes = selectors.policy_of(release)
+    return (
+        context
+        | table.lay_out(board, request.GET)
+        | {
+            "policy": policy,
+            "changes": narrate(release.benchmark, changes) if changes else [],
+            "reused_rows": selectors.reused_rows(release),
+            "disputed": board.rows.filter(unranked=True, disputed=True).count(),
+        }
+    )
 
 
 def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
@@ -151,13 +208,8 @@ def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
     }
     if not release.sealed:
         return context
-    policy, changes = selectors.policy_of(release)
     return context | {
-        "policy": policy,
-        "changes": narrate(benchmark, changes) if changes else [],
-        "reused_rows": selectors.reused_rows(release),
         "wear": selectors.wear_of(release, board),
-        "leader": next(iter(board[:1]), None),
-        "comparison": release.comparison(board.kind),
+        "leader": next(iter(context["summary"].top), None),
         "site_url": None if benchmark.access == Access.PRIVATE else settings.EMMA_URL,
     }

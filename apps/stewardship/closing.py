@@ -74,6 +74,7 @@ def record_closing(
             release, kind, attempt, figure, entry, looks=scored, ranking_looks=ranked
         )
         row.ship, row.disputed = final.statement.ship, attempt.entrant_id in disputed
+        row.unranked |= row.disputed
         rows.append(row)
     LeaderboardRow.objects.bulk_create(rows, batch_size=500)
 

@@ -6,10 +6,12 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from apps.accounts import mail
 from apps.accounts.access import require
 from apps.accounts.models import User
 from apps.audit.models import Log
 from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.people import members_of, overseers_of
 from apps.benchmarks.rules import stewards
 from apps.benchmarks.writing import record, record_signed, writing_to
 from apps.leaderboard.models import LeaderboardRow
@@ -103,6 +105,14 @@ def record_rescore(log: Log, release: Release, signed: Signed[Rescored]) -> None
             entrant=entrant, cause=Cause.STEWARD, requested_at=log.now, **outcome
         )
     if not result.matches:
-        rows = release.rows.filter(kind__in={kind, Kind.TEST})  # it may have closed meanwhile
-        if not rows.filter(entrant=entrant).update(disputed=True):
-            rows.filter(entrant=entrant.merged_into_id).update(disputed=True)
+        _dispute(release, entrant)
+
+
+def _dispute(release: Release, entrant: Entrant) -> None:
+    """Take away the rank of the team that has the row now, and tell those whom it concerns."""
+    team = entrant if release.rows.filter(entrant=entrant).exists() else entrant.merged_into
+    rows = release.rows.filter(entrant=team, disputed=False)
+    if team and rows.update(disputed=True, unranked=True, band=None):
+        queue.enqueue(Job.Kind.COMPARE, release)
+        told = [*overseers_of(release.benchmark), *members_of(team)]
+        mail.send(told, "stewardship/disputed.txt", {"release": release, "team": team})

@@ -1,9 +1,13 @@
 """The board as an export states it, and its check against the log."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
-from emma.errors import Unverified
+import msgspec
+
+from emma import rules
+from emma.errors import BadInput, Unverified
 from emma.ledger.replay import LogState
 from emma.ledger.replay.records import LoggedRelease, LoggedTeam
 from emma.rules import ReleaseStage
@@ -24,6 +28,7 @@ class BoardRow(Value, frozen=True):
     looks: int
     ranking_looks: int
     entry: int  # the index of the team's last AttemptRanked, or of its FinalScored
+    rank: int | msgspec.UnsetType | None = msgspec.UNSET  # older exports state no ranks
 
 
 def check_board(rows: Iterable[BoardRow], state: LogState) -> None:
@@ -40,6 +45,49 @@ def check_board(rows: Iterable[BoardRow], state: LogState) -> None:
             kinds = set() if state.teams[team].disqualified else _owed(release, team, record)
             if kinds and not any((release.id, team, kind) in shown for kind in kinds):
                 raise Unverified(f"Team {team!r} is missing from release {release.number}'s board.")
+
+
+def check_ranks(rows: Iterable[BoardRow], state: LogState) -> list[str]:
+    """Check the ranks of rows that passed `check_board`. Return a note for each board left out."""
+    boards, notes = defaultdict(list), []
+    for row in rows:
+        boards[row.release, row.kind].append(row)
+    for (release_id, kind), board in boards.items():
+        if all(row.rank is msgspec.UNSET for row in board):
+            continue
+        release = state.releases[release_id]
+        try:
+            ranks = _ranks(board, release, state)
+        except BadInput:  # only the metric knows whether higher is better
+            notes.append(
+                f"The {kind} ranks of release {release.number} were not checked: "
+                "its metric is not installed."
+            )
+            continue
+        for row in board:
+            if row.rank != (due := ranks.get(row.team)):
+                raise Unverified(
+                    f"The {kind} row of team {row.name!r} shows rank {row.rank or 'none'}, "
+                    f"but the log gives it {due or 'none'}."
+                )
+    return notes
+
+
+def _ranks(board: Sequence[BoardRow], release: LoggedRelease, state: LogState) -> dict[str, int]:
+    seal = release.sealed()
+    knows = rules.operator_knows_labels(release.custody, seal.generator)
+    ranked = sorted(
+        (rules.sort_key(seal.terms.spec, row.score), row.team)
+        for row in board
+        if row.score is not None
+        and rules.has_rank(
+            state.teams[row.team],
+            operator_knows_labels=knows,
+            disputed=release.teams[row.team].disputed,
+        )
+    )
+    ranks = rules.shared_ranks(key for key, _ in ranked)
+    return {team: rank for (_, team), rank in zip(ranked, ranks, strict=True)}
 
 
 def _source(record: LoggedTeam, kind: Kind) -> tuple[int, Figure | None] | None:

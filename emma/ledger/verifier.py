@@ -10,7 +10,7 @@ import msgspec
 
 from emma.errors import Unverified, Violation
 from emma.ledger import checkpoints, export, stamps
-from emma.ledger.board import BoardRow, check_board
+from emma.ledger.board import BoardRow, check_board, check_ranks
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.custodians import check_cosignatures, check_custodians
 from emma.ledger.replay import LogState
@@ -69,6 +69,7 @@ def verify_export(source: Iterable[bytes], pins: Pins) -> Verification:
 
     rows = [lines.record(BoardRow, "a board row") for _ in range(header.rows)]
     check_board(rows, state)
+    report.notices += check_ranks(rows, state)
     signed = export.signed_part(lines.records)
     trailer = lines.record(export.Trailer, "its closing signature")
     if not signed_by(checkpoints.public_key(header.key), signed, trailer.signature):

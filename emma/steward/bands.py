@@ -24,6 +24,7 @@ class _BoardRow:
     figure: Figure
     looks: int
     entry: int
+    disputed: bool
 
 
 def _rows_of(log: LogState, release: LoggedRelease, *, closed: bool) -> list[_BoardRow]:
@@ -43,7 +44,11 @@ def board_to_compare(log: LogState, release: LoggedRelease, *, closed: bool) -> 
     rows = _rows_of(log, release, closed=closed)
     knows = rules.operator_knows_labels(release.custody, release.sealed().generator)
     return BoardToCompare(
-        tuple(row.attempt for row in rows if rules.has_rank(row.team, operator_knows_labels=knows)),
+        tuple(
+            row.attempt
+            for row in rows
+            if rules.has_rank(row.team, operator_knows_labels=knows, disputed=row.disputed)
+        ),
         sum(row.looks for row in rows),
         next((row.attempt for row in rows if row.team.kind is TeamKind.BASELINE), None),
         max((row.entry for row in rows), default=0),
@@ -53,7 +58,16 @@ def board_to_compare(log: LogState, release: LoggedRelease, *, closed: bool) -> 
 def _row(team: TeamProfile, state: LoggedTeam, closed: bool) -> _BoardRow | None:
     if closed:
         if (final := state.final) and final.event.figure:
-            return _BoardRow(team, final.event.attempt, final.event.figure, 1, final.index)
+            return _BoardRow(
+                team, final.event.attempt, final.event.figure, 1, final.index, state.disputed
+            )
     elif (row := state.row) and row.event.best and row.event.board:
-        return _BoardRow(team, row.event.best, row.event.board, row.event.ranking_looks, row.index)
+        return _BoardRow(
+            team,
+            row.event.best,
+            row.event.board,
+            row.event.ranking_looks,
+            row.index,
+            state.disputed,
+        )
     return None

@@ -95,8 +95,8 @@ def _join_rows(release: Release, team: Entrant, into: Entrant) -> None:
         return
     row = rows.get(into.pk) or rows[team.pk]
     release.rows.filter(entrant=team).exclude(pk=row.pk).delete()
-    row.entrant, row.unranked = into, is_unranked(into, release)
-    row.disputed = any(each.disputed for each in rows.values())
+    row.entrant, row.disputed = into, any(each.disputed for each in rows.values())
+    row.unranked = row.disputed or is_unranked(into, release)
     row.looks = attempts_of(release, into).filter(status=Status.SCORED).count()
     row.band = None
     row.save()

@@ -51,6 +51,7 @@ def rescoring(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "benchmark": benchmark,
         "page": page_of(request, mismatches if only_mismatches else results),
         "mismatches": mismatches.count(),
+        "waiting": results.filter(entry=None).count(),
         "only_mismatches": only_mismatches,
         "declarations": selectors.declarations_in(benchmark),
         "has_steward": stewards_of(benchmark).exists(),

@@ -1,0 +1,48 @@
+"""What a reader should know about a team's row: merges, extra slots and a change of name."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from django.db.models import Count
+from django.template.defaultfilters import pluralize
+
+from apps.audit.models import Entry
+from apps.benchmarks.models import Release
+from apps.leaderboard.standings import Standing
+from emma.ledger.entries import event_type
+from emma.ledger.events.governance import TeamsMerged
+
+
+def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]:
+    """Return each team's notes, as they stood at close if the release has closed."""
+    notes, ids = defaultdict(list), [row.entrant for row in rows]
+    absorbed = _absorbed(release)
+    teams = release.benchmark.entrants
+    uids = [uid for row in rows for uid in absorbed.get(str(row.team_id), ())]
+    names = {
+        str(team.uid): team.name_at(release.closed_at) if release.closed_at else team.name
+        for team in teams.filter(uid__in=uids)
+    }
+    for row in rows:
+        if merged := absorbed.get(str(row.team_id)):
+            notes[row.entrant].append(f"merged with {', '.join(names[uid] for uid in merged)}")
+    grants = release.grants.filter(entrant__in=ids).values_list("entrant").annotate(Count("pk"))
+    for entrant, count in grants:
+        notes[entrant].append(f"{count} extra slot{pluralize(count)}")
+    for team in teams.filter(pk__in=ids, former_names__isnull=False):
+        shown = next(row.team for row in rows if row.entrant == team.pk)
+        if not release.closed_at and (first := team.name_at(release.created_at)) != shown:
+            notes[team.pk].append(f"formerly {first}")
+    return notes
+
+
+def _absorbed(release: Release) -> dict[str, list[str]]:
+    """Map each team's id to those of the teams that were merged into it."""
+    entries = Entry.objects.filter(log=release.benchmark.log_id, type=event_type(TeamsMerged))
+    if release.closed_at:
+        entries = entries.filter(time__lte=release.closed_at)
+    absorbed: dict[str, list[str]] = defaultdict(list)
+    for entry in sorted(entries, key=lambda entry: entry.index):
+        if isinstance(merge := entry.event, TeamsMerged):
+            absorbed[merge.into] += [merge.team, *absorbed.pop(merge.team, ())]
+    return absorbed
