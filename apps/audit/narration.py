@@ -16,7 +16,7 @@ from apps.preregistration.models import PreRegistration
 from apps.submissions.models import Attempt
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked
-from emma.ledger.events.corrections import LabelsCorrected
+from emma.ledger.events.corrections import LabelsCorrected, ScoresCorrected
 from emma.ledger.events.governance import TeamRenamed
 
 REASONS = {
@@ -105,7 +105,10 @@ WORDS = {
         "The co-steward {confirmed} a correction to {release}, with {change}.",
     ),
     "labels.corrected": ("Labels corrected", "The labels of {release} were corrected: {change}."),
-    "scores.corrected": ("Scores corrected", "{team} was scored again, on the corrected labels."),
+    "scores.corrected": (
+        "Scores corrected",
+        "{team} was scored again, on the corrected labels.{source}",
+    ),
     "baseline.withdrawn": ("Baseline withdrawn", "The baseline {team} was withdrawn."),
     "slot.taken_back": ("Extra slot taken back", "An unused extra slot of {team} was taken back."),
     "release.discarded": (
@@ -154,8 +157,10 @@ class _Subjects:
     """What the ids in some events stand for. The log itself holds no names."""
 
     def __init__(self, benchmark: Benchmark, events: Sequence[Event]) -> None:
+        holders = [*events, *(each.row for each in events if isinstance(each, ScoresCorrected))]
+
         def find(rows: QuerySet[Any], *fields: str) -> dict[str, Any]:
-            ids = {getattr(event, field, None) for event in events for field in fields} - {None}
+            ids = {getattr(each, field, None) for each in holders for field in fields} - {None}
             return {str(each.uid): each for each in rows.filter(uid__in=ids)}
 
         attempts = Attempt.objects.select_related("entrant", "sent_as").defer("sketch")
@@ -203,6 +208,11 @@ def _sentence(entry: Entry, event: Event, subjects: _Subjects) -> str:
         # The row rests on the team's best attempt, which need not be the one just ranked.
         is_other = event.best not in (None, event.attempt)
         words["source"] = f", from the team's best: {words['best']}" if is_other else ""
+    if isinstance(event, ScoresCorrected):
+        row, words["source"] = event.row, ""
+        if row and row.best:
+            best = subjects.name(row.best, entry.time)
+            words["source"] = f" The board score is {score(row.board)}, from {best}."
     return WORDS[entry.type][1].format_map(words | _phrases(fields))
 
 

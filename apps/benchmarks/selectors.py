@@ -11,10 +11,13 @@ from django.utils import timezone
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
 from apps.accounts.selectors import digest
+from apps.audit.models import Entry
 from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role, Seat
 from apps.benchmarks.people import entrants_in, entrants_of
 from apps.benchmarks.rules import may_see
 from emma.errors import BadInput
+from emma.ledger.entries import event_type
+from emma.ledger.events.governance import TeamsMerged
 
 
 def visible_benchmarks(user: Visitor) -> QuerySet[Benchmark]:
@@ -87,6 +90,13 @@ def acting_among(user: User, benchmark: Benchmark, own: Iterable[Entrant]) -> En
         seats = Seat.objects.filter(benchmark=benchmark, user=user)
         teams &= {seat.entrant for seat in seats.select_related("entrant")}
     return teams.pop() if len(teams) == 1 else None
+
+
+def merges_in(benchmark: Benchmark) -> list[tuple[Entry, TeamsMerged]]:
+    """Return the log's merges, oldest first. Sorting them in SQL would scan the whole log."""
+    found = Entry.objects.filter(log=benchmark.log_id, type=event_type(TeamsMerged))
+    in_order = sorted(found, key=lambda entry: entry.index)
+    return [(entry, merge) for entry in in_order if isinstance(merge := entry.event, TeamsMerged)]
 
 
 def get_role(user: Visitor, slug: str, uid: UUID) -> Role:

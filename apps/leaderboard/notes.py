@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from django.db.models import Count
 from django.template.defaultfilters import pluralize
 
-from apps.audit.models import Entry
 from apps.benchmarks.models import Release
+from apps.benchmarks.selectors import merges_in
 from apps.leaderboard.standings import Standing
-from emma.ledger.entries import event_type
-from emma.ledger.events.governance import TeamsMerged
 
 
 def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]:
@@ -38,11 +36,8 @@ def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]
 
 def _absorbed(release: Release) -> dict[str, list[str]]:
     """Map each team's id to those of the teams that were merged into it."""
-    entries = Entry.objects.filter(log=release.benchmark.log_id, type=event_type(TeamsMerged))
-    if release.closed_at:
-        entries = entries.filter(time__lte=release.closed_at)
     absorbed: dict[str, list[str]] = defaultdict(list)
-    for entry in sorted(entries, key=lambda entry: entry.index):
-        if isinstance(merge := entry.event, TeamsMerged):
+    for entry, merge in merges_in(release.benchmark):
+        if release.closed_at is None or entry.time <= release.closed_at:
             absorbed[merge.into] += [merge.team, *absorbed.pop(merge.team, ())]
     return absorbed

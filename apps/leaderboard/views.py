@@ -210,6 +210,6 @@ def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
         return context
     return context | {
         "wear": selectors.wear_of(release, board),
-        "leader": next(iter(context["summary"].top), None),
+        "leader": next(iter(context["summary"].top or board[:1]), None),
         "site_url": None if benchmark.access == Access.PRIVATE else settings.EMMA_URL,
     }

@@ -7,11 +7,10 @@ from apps.accounts.models import User
 from apps.benchmarks.models import Entrant
 from apps.benchmarks.people import overseers_of
 from apps.benchmarks.rules import oversees, speaks_for
+from apps.benchmarks.selectors import merges_in
 from apps.preregistration.selectors import stewards_of
 from apps.submissions.models import Attempt
-from emma.ledger.entries import event_type
 from emma.ledger.events.attempts import AttemptAccepted
-from emma.ledger.events.governance import TeamsMerged
 
 
 def owns(user: Visitor, attempt: Attempt) -> bool:
@@ -27,9 +26,8 @@ def may_read_file(user: Visitor, attempt: Attempt) -> bool:
     sent = attempt.accepted_entry
     assert isinstance(sent.event, AttemptAccepted)
     family = {sent.event.team}
-    merges = sent.log.entries.filter(type=event_type(TeamsMerged), index__lt=sent.index)
-    for entry in merges.order_by("-index"):
-        if isinstance(merge := entry.event, TeamsMerged) and merge.into in family:
+    for entry, merge in reversed(merges_in(attempt.release.benchmark)):
+        if entry.index < sent.index and merge.into in family:
             family.add(merge.team)
     entrants = attempt.release.benchmark.entrants
     return entrants.filter(uid__in=family, team__members=user.pk).exists()

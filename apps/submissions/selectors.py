@@ -1,5 +1,6 @@
 """Finds attempts for pages and the API."""
 
+from collections import Counter
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -8,7 +9,7 @@ from django.shortcuts import get_object_or_404
 
 from apps.accounts.access import Visitor
 from apps.benchmarks.models import Entrant, Release
-from apps.benchmarks.selectors import ensure_visible
+from apps.benchmarks.selectors import ensure_visible, merges_in
 from apps.submissions.models import Attempt, Status
 
 
@@ -36,6 +37,29 @@ def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:
         # By place in the log, since an upheld appeal is scored out of turn. Asked to sort them,
         # SQLite would walk every team's attempts.
         own = Attempt.objects.filter(release=release, entrant=entrant, status=Status.SCORED)
-        in_order = sorted(own.values_list("judged_entry", "pk"))
-        looks |= {pk: number for number, (_, pk) in enumerate(in_order, 1)}
+        in_order = sorted(own.values_list("judged_entry", "pk", "number_before_merge", "sent_as"))
+        if any(before_merge for _, _, before_merge, _ in in_order):
+            sent = [(entry or 0, pk, team or entrant) for entry, pk, _, team in in_order]
+            looks |= _looks_across_merges(Entrant.objects.get(pk=entrant), sent)
+        else:
+            looks |= {row[1]: number for number, row in enumerate(in_order, 1)}
     return {attempt.pk: looks[attempt.pk] for attempt in scored if attempt.pk in looks}
+
+
+def _looks_across_merges(entrant: Entrant, sent: list[tuple[int, int, int]]) -> dict[int, int]:
+    """Number looks as each team counted them then. `sent` has entry, attempt and team, in order."""
+    teams = {str(team.uid): team.pk for team in (entrant, *entrant.absorbed.all())}
+    merges = [
+        (entry.pk, teams[merge.team], teams[merge.into])
+        for entry, merge in merges_in(entrant.benchmark)
+        if merge.team in teams
+    ]
+    looks, counts, now = {}, Counter[int](), {pk: pk for pk in teams.values()}
+    for judged, attempt, team in sent:
+        while merges and merges[0][0] < judged:
+            _, merged, into = merges.pop(0)
+            counts[into] += counts.pop(merged, 0)
+            now = {first: into if last == merged else last for first, last in now.items()}
+        counts[now[team]] += 1
+        looks[attempt] = counts[now[team]]
+    return looks

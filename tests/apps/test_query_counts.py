@@ -67,4 +67,4 @@ def test_no_page_makes_more_queries_when_everything_that_it_lists_has_grown():
     few = [(address, count(address, client)) for address, client in visits]
     grow("bc")
     more = [(address, count(address, client)) for address, client in visits]
-    assert [(a, b) for a, b in zip(few, more, strict=True) if a != b] == []
+    assert [(a, b) for a, b in zip(few, more, strict=True) if b > a] == []

@@ -51,11 +51,11 @@ def _name_engineers_teams(apps, benchmark):
     engineers = attempts.exclude(sender__roles_ever_held__benchmark=benchmark)
     for entry in _entries(benchmark, "team.admitted"):
         if (team := teams.get(entry["event"]["team"])) and entry.get("actor"):
-            sent = engineers.filter(sender__uid=entry["actor"], created_at__gte=team.admitted_at)
+            sent = engineers.filter(sender__uid=entry["actor"], created_at__gte=team.entered_at)
             sent.update(sent_as=team)
     for team in sorted(teams.values(), key=lambda team: -team.pk):
         for member in team.team.memberships.all() if team.team else ():
-            since = max(member.joined_at, team.admitted_at)
+            since = max(member.joined_at, team.entered_at)
             attempts.filter(sender=member.user_id, created_at__gte=since).update(sent_as=team)
 
 
@@ -75,6 +75,7 @@ def _name_appellants(apps, benchmark):
 class Migration(migrations.Migration):
 
     dependencies = [
+        ("benchmarks", "0004_admission"),
         ("preregistration", "0002_teams_on_record"),
         ("submissions", "0004_teams_on_record"),
     ]

@@ -1,7 +1,11 @@
 """Reading a board as its users do."""
 
 import html
+import io
 import re
+
+from emma.ledger.files import verify_file
+from emma.ledger.report import Pins
 
 API = "/api/v1/benchmarks/pets/leaderboard/"
 PAGE = "/benchmarks/pets/"
@@ -28,7 +32,14 @@ def addresses(release):
     return [
         *(home + end for end in ("", "embed/", "log/", "log/3/", f"teams/{team.uid}/")),
         *(own + end for end in ("", "embed/", "chart.json", "board.csv", "board.json")),
+        own + "compare/",
         *([own + "before-and-after/"] if release.is_closed else []),
         f"/api/v1{home}leaderboard/",
         f"/api/v1{home}audit/export/",
     ]
+
+
+def verified(client, slug="pets"):
+    """What `emma verify` makes of the benchmark's export. Raises if it does not pass."""
+    export = client.get(f"/api/v1/benchmarks/{slug}/audit/export/").getvalue()
+    return verify_file(io.BytesIO(export), Pins())

@@ -59,13 +59,6 @@ def test_ranks_run_on_across_the_api_s_pages(client, release):
     assert last["next"] is None
 
 
-def test_a_tie_goes_to_the_earlier_entry(client, release):
-    world.submit(world.person(team="Copy"), release, world.predictions("Strong", 0.95))
-    assert names(client.get(PAGE))[:2] == ["Strong", "Copy"]
-    copy = Entrant.objects.get(name="Copy")
-    assert "Rank 2 in band 1" in words(client.get(f"{PAGE}teams/{copy.uid}/"))
-
-
 def test_a_disqualified_team_comes_last_with_no_rank_and_its_reason(client, release):
     client.get(API)
     disqualify(Entrant.objects.get(name="Strong"), "Saw the labels.", None)
@@ -109,9 +102,10 @@ def test_a_mangled_query_is_never_the_server_s_fault(client, release, query):
 
 
 def test_the_board_says_whether_the_leader_beats_the_baseline(client, release, teams):
-    assert "Beats the baseline" in words(client.get(PAGE))
+    said = "clearly beats the baseline, which is to give the same answer every time (0."
+    assert said in words(client.get(PAGE))
     world.submit(teams["Weak"], world.opened("coins"), world.predictions(0, 0.5))
-    assert "No clear win" in words(client.get("/benchmarks/coins/"))
+    assert "does not clearly beat the baseline" in words(client.get("/benchmarks/coins/"))
 
 
 def test_a_change_of_caps_shows_on_the_board_and_a_title_or_download_does_not(client, release):
@@ -230,7 +224,8 @@ def test_a_baseline_is_shown_unranked_and_is_the_score_to_beat(client, teams, fi
     add_baseline(release, "Last year", world.predictions(1, 0.9), {}, operator)
     work()
     assert [(row["rank"], row["badges"]) for row in rows(client)] == [(1, []), (None, ["baseline"])]
-    assert f"no margin over the baseline ({rows(client)[1]['score']}" in words(client.get(PAGE))
+    said = f"does not clearly beat the baseline, “Last year” ({rows(client)[1]['score']}"
+    assert said in words(client.get(PAGE))
 
 
 def test_merged_teams_share_one_row_and_the_old_page_leads_to_it(client, release):

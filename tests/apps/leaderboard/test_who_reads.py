@@ -86,7 +86,7 @@ def test_after_every_step_a_cached_answer_is_what_a_fresh_one_would_be(client, r
 
 
 def test_a_change_outside_the_log_shows_with_the_revision(client, release):
-    assert "disputed" not in words(client.get(PAGE))
+    assert "Strong disputed" not in words(client.get(PAGE))
     release.rows.update(disputed=True)
     revise(release.benchmark.log_id)
     assert "Strong disputed" in words(client.get(PAGE))

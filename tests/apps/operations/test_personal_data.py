@@ -5,14 +5,16 @@ from django.contrib.sessions.models import Session
 from django.test import Client
 from django.utils import timezone
 
+from apps.accounts import services as accounts
 from apps.accounts.models import Team, User
 from apps.accounts.services import create_team, issue_token, join_team
 from apps.accounts.tasks import clear_sessions
-from apps.benchmarks.models import Role
+from apps.benchmarks.models import Invite, Role
+from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.roles import grant_role
 from apps.operations.personal.erasure import erase
-from apps.operations.personal.export import COLUMNS
+from apps.operations.personal.export import COLUMNS, export
 from emma.errors import BadInput
 from tests import world
 from tests.two_factor import PASSWORD, give_authenticator
@@ -117,3 +119,16 @@ def test_expired_sessions_are_removed():
     signed_in(person())
     clear_sessions()
     assert Session.objects.count() == 1
+
+
+@pytest.mark.parametrize("verified", [True, False])
+def test_erasure_leaves_no_invited_address_and_only_a_proven_one_is_exported(verified):
+    ada, bob = person("ada"), person("bob", team="Foxes")
+    ada.emailaddress_set.update_or_create(email=ada.email, defaults={"verified": verified})
+    accounts.invite(bob.teams.get(), by=bob, email="Ada@example.org")
+    invite(opened(operator=bob).benchmark, Invite.Kind.TEAM, "ADA@example.org", by=bob)
+    sent = [each["to"] for each in export(ada)["invitations_by_email"]]
+    assert sent == (["Foxes", "pets"] if verified else [])
+    erase(ada)
+    assert "ada@example.org" not in whole_database()
+    assert Invite.objects.exists() is not verified

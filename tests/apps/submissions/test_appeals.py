@@ -5,9 +5,13 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 
 from apps.audit.selectors import all_entries
+from apps.benchmarks.models import Role
+from apps.benchmarks.services.roles import grant_role, remove_role
 from apps.benchmarks.services.settings import change_policy
 from apps.benchmarks.writing import record, writing
 from apps.dashboards.operator.services import disqualify, grant_slot
+from apps.operations.personal.erasure import erase
+from apps.operations.personal.export import export
 from apps.scoring.worker import work
 from apps.submissions.appeals import decide_appeal, file_appeal
 from apps.submissions.services import choose_final
@@ -134,3 +138,47 @@ def test_a_pick_whose_model_fails_on_appeal_is_no_final_entry(refused, member, s
     closed = world.close(refused.release)
     assert closed.rows.get(kind="test").attempt.number == 1
     world.replay(closed.benchmark)
+
+
+def test_with_no_steward_the_operator_rules_and_the_team_has_a_contact(client, member):
+    operator = person()
+    release = opened(operator=operator)
+    submit(member, release, predictions(0))
+    refused, team = submit(member, release, probe(0)), world.browser_of(member)
+    page, appeals = refused.get_absolute_url(), "/benchmarks/pets/manage/appeals/"
+    assert "Appeal to the operator" in team.get(page).text
+    assert operator.email in team.post(page, {"text": "Honest."}, follow=True).text
+    assert operator.email not in client.get(page).text
+
+    browser = world.browser_of(operator)
+    assert "1 appeal to rule on" in browser.get("/").text
+    ruling = {"case": refused.appeal.pk, "decision": "uphold", "ruling": "Fair."}
+    assert "You upheld" in browser.post(appeals, ruling, follow=True).text
+    work()
+    assert "The operator upheld it" in client.get(page).text
+    assert release.attempts.get(pk=refused.pk).status == "scored"
+    world.replay(release.benchmark)
+
+
+def test_the_operator_rules_neither_beside_a_steward_nor_on_its_own_team(refused, member, steward):
+    benchmark, operator = refused.release.benchmark, person()
+    grant_role(benchmark, operator, Role.Kind.OPERATOR)
+    appeal = file_appeal(refused, by=member, text="For the steward.")
+
+    def assert_kept_from_operator():
+        page = world.browser_of(operator).get("/benchmarks/pets/manage/appeals/")
+        assert "For the steward." not in page.text
+        with pytest.raises(PermissionDenied):
+            decide_appeal(appeal, steward=operator, upheld=True)
+
+    assert_kept_from_operator()
+    remove_role(benchmark, steward)
+    benchmark.entrants.update(kind="operator")
+    assert_kept_from_operator()
+
+
+def test_an_appeal_is_in_its_author_s_export_and_goes_with_their_account(refused, member):
+    file_appeal(refused, by=member, text="My name is Ada.")
+    assert [each["text"] for each in export(member)["appeals"]] == ["My name is Ada."]
+    erase(member)
+    assert refused.release.attempts.get(pk=refused.pk).appeal.text == ""
