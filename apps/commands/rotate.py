@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from apps.operations import boot
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import EXISTING_FILE, echo_json, json_option, reference_option
 from emma.cli.sealing_options import allow_unchecked_option, show_warning
 from emma.errors import BadInput
 from emma.formats.files import read_path
@@ -14,6 +14,7 @@ from emma.formats.files import read_path
 @click.option(
     "--labels", type=EXISTING_FILE, help="The new rows, in the columns of the first file."
 )
+@reference_option
 @click.option(
     "--inputs", type=EXISTING_FILE, help="Their inputs, published when the release opens."
 )
@@ -30,6 +31,7 @@ from emma.formats.files import read_path
 def command(
     slug: str,
     labels: Path | None,
+    references: tuple[Path, ...],
     inputs: Path | None,
     allow_overlap: bool,
     allow_unchecked: bool,
@@ -38,8 +40,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Seal a new release under a new secret. It supersedes the current one after the window."""
-    if inputs and not labels:
-        raise BadInput("--inputs goes with --labels.")
+    if (inputs or references) and not labels:
+        raise BadInput("--inputs and --reference go with --labels.")
     boot.ready()
     # These need Django set up.
     from apps.benchmarks.selectors import benchmark_named
@@ -49,7 +51,7 @@ def command(
     beside = (inputs.name, read_path(inputs, bytes)) if inputs else None
     rows = None
     if labels:
-        content = read_path(labels, bytes)
+        content = read_path(labels, bytes, references)
         rows = NewRows(content, beside, allow_overlap, allow_unchecked, show_warning)
     new = rotate(benchmark_named(slug), rows, cause=Rotation.Cause(cause), window_days=window)
     opens_at = new.rotation.opens_at

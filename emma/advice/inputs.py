@@ -10,6 +10,7 @@ import polars as pl
 
 from emma.advice.contents import TABLE_SUFFIXES
 from emma.advice.publishing import TAKE_OUT
+from emma.answers import answer_type
 from emma.data import Dataset, is_constant
 from emma.errors import BadInput, Problem
 from emma.formats import names
@@ -18,7 +19,7 @@ from emma.formats.header import Hints
 from emma.formats.plan import LabelPlan
 from emma.formats.reader import read_file, unpack
 from emma.formats.table import Table
-from emma.problems import listing, quote, refusal
+from emma.problems import Report, listing, quote, refusal
 
 _AS_IT_IS = "To publish it as it is, shuffle its rows and add it as a download."
 
@@ -34,12 +35,17 @@ def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Da
         return None  # such as a zip of many images; the check of downloads opens those
     if len(files) != 1 or _holds_images(raw):
         return None
+    hints = Hints(frozenset({names.name_key(plan.id_column or "id")}))
+    if dataset.spec.keeps_order and dataset.features is None:
+        hints = hints.for_answers(list(map(answer_type, dataset.spec.tasks)))
     try:
-        table = read_file(files[0], Hints(frozenset({names.name_key(plan.id_column or "id")})))
+        table = read_file(files[0], hints)
     except BadInput as error:
         if set(TABLE_SUFFIXES).isdisjoint(PurePosixPath(files[0].name.lower()).suffixes):
             return None
         raise type(error)([Problem("The inputs cannot be read."), *error.problems]) from None
+    if table.in_order:
+        return _with_lines(dataset, table)
     id_column = _id_column(dataset, table)
     if id_column is None:
         if len(table) == len(dataset.ids):
@@ -52,6 +58,17 @@ def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Da
     if dataset.features is not None:
         raise refusal("There are both feature columns and a table of inputs.", "Choose one.")
     return replace(dataset, features=inputs if inputs.width else None)
+
+
+def _with_lines(dataset: Dataset, table: Table) -> Dataset:
+    """Inputs with one a line pair with labels that have no ids either."""
+    report = Report(table.lines)
+    table.flag_garbled("label", "input", report)
+    if len(table) != len(dataset.ids):
+        cause = f"The inputs have {len(table):,} lines, and the labels {len(dataset.ids):,}."
+        report.add(cause, "Give one line for each label.")
+    report.raise_any()
+    return replace(dataset, features=table.frame.select(input="label"))
 
 
 def _holds_images(raw: bytes) -> bool:

@@ -28,6 +28,7 @@ from emma.answers.probabilities import ProbabilityAnswers
 from emma.answers.rankings import RankingAnswers
 from emma.answers.sets import SetAnswers
 from emma.answers.spans import SpanAnswers
+from emma.answers.texts import TextAnswers
 from emma.errors import BadInput
 from emma.metrics import METRICS, get_metric, metric_names, with_identity
 from emma.metrics.base import Metric
@@ -38,6 +39,7 @@ TYPES: list[type[AnswerType]] = [
     ClassAnswers,
     ProbabilityAnswers,
     NumberAnswers,
+    TextAnswers,
     SetAnswers,
     SpanAnswers,
     RankingAnswers,

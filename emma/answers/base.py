@@ -14,12 +14,19 @@ from emma.metrics.base import Metric
 from emma.problems import Report
 from emma.spec import Option, Task
 
+# How the labels of multiple-choice questions may be written.
+_CHOICES = {
+    "letter": tuple("ABCDEFGHIJ"),
+    "from_1": tuple("123456789"),
+    "from_0": tuple("0123456789"),
+}
+
 
 class Items(NamedTuple):
     """What a file in a field's own format holds, one item for each row."""
 
     ids: Sequence[str] | None  # None if the items follow the order of the published inputs
-    answers: Sequence[str]  # as a cell of a table would hold them
+    answers: Sequence[str | list[str]]  # as a cell of a table, or a list in JSON, would hold them
     # By column. Those of a labelled file are published. Those of predictions without ids are
     # compared with the published ones.
     inputs: Mapping[str, Sequence[str]] = {}
@@ -37,6 +44,8 @@ class AnswerType:
     takes_classes = False
     may_be_open = False  # whether `--open-answers` applies
     takes_lists = False  # whether a list in JSON or Parquet reaches `parse` whole, as a list
+    takes_lines = False  # whether a file may be plain text with one answer a line
+    takes_samples = False  # whether a list of answers counts as samples, which are averaged
     graded = False  # whether it is a `GradedType`
     has_own_unit = False  # whether scores follow the labels' scale, as errors in metres do
 
@@ -54,6 +63,12 @@ class AnswerType:
     @property
     def is_open(self) -> bool:
         return False
+
+    @property
+    def choices(self) -> Sequence[str] | None:
+        """What labels are known to be among: nothing for free text, and None if it is unknown."""
+        written = (_CHOICES[name] for name in self.task.notations if name in _CHOICES)
+        return self.task.classes or next(written, None)
 
     def description(self) -> tuple[str, Sequence[str]]:
         """What a prediction is, for a page: a phrase, and any classes that complete it."""
@@ -199,6 +214,12 @@ class GradedType(AnswerType):
             predictions = predictions[np.arange(len(predictions)), columns]
         above: Array = predictions > np.sort(predictions)[random_words % len(predictions)]
         return above.astype(np.uint64)
+
+
+def choice_notation(labels: Iterable[str]) -> tuple[str, ...]:
+    """How the labels are written, for `Task.notations`, if each could name a question's choice."""
+    distinct = set(map(str.upper, labels))
+    return tuple(name for name, choices in _CHOICES.items() if distinct <= set(choices))[:1]
 
 
 def as_array(values: Any) -> Array:

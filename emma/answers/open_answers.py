@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from emma.answers.base import AnswerType, one_column
+from emma.answers.base import AnswerType, choice_notation, one_column
 from emma.answers.cells import ArrayCells, Cells
 from emma.answers.class_lists import is_number
 from emma.answers.spelling import (
@@ -90,7 +90,8 @@ class OpenAnswers(AnswerType):
             self.task.with_option(MATCH.name, match),
             verbatim=match == "exact" or bool(twins(distinct)),
             numerals=_numerals(distinct),
-            notations=tuple(
+            notations=choice_notation(distinct)
+            + tuple(
                 name
                 for name, notation in _NOTATIONS.items()
                 if (match != "value" or notation.counts_by_value)

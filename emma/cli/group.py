@@ -21,6 +21,13 @@ prediction_column_option = click.option(
     default="",
     help="Where the predictions are, if not in `prediction`.",
 )
+reference_option = click.option(
+    "--reference",
+    "references",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="A further reference, for text with one item a line. Repeat it for each.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 

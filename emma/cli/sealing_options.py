@@ -12,7 +12,7 @@ import click
 from msgspec.structs import replace
 
 from emma.advice import advise
-from emma.cli.group import EXISTING_FILE
+from emma.cli.group import EXISTING_FILE, reference_option
 from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -39,6 +39,7 @@ _OPTIONS = [
         type=EXISTING_FILE,
         help="A labelled file, in place of a generator.",
     ),
+    reference_option,
     click.option("--features", metavar="A,B", help="The file's input columns."),
     click.option("--time", metavar="COLUMN", help="Split the file by this, earliest first."),
     click.option("--gap", type=float, default=0.0, help="To leave between the parts, with --time."),
@@ -66,6 +67,7 @@ class Sealing:
     generator: str | None
     rows: int | None
     labels: Path | None
+    references: tuple[Path, ...]
     plan: LabelPlan | None
     features: str | None
     time: str | None
@@ -96,7 +98,7 @@ class Sealing:
         if self.generator and not (self.labels or self.plan or self.features or self.time):
             return Generated(self.generator, self.rows or DEFAULT_ROWS)
         if self.labels and (plan := self.label_plan) and not (self.generator or self.rows):
-            return read_path(self.labels, lambda raw: read_dataset(raw, plan))
+            return read_path(self.labels, lambda raw: read_dataset(raw, plan), self.references)
         raise click.UsageError(
             "Give --generator with --rows, or else --labels with --metric and the file's options."
         )

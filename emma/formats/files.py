@@ -5,7 +5,7 @@ a page or a CI log.
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -18,17 +18,22 @@ from emma.formats import limits
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan
 from emma.formats.predictions import PredictionFile, read_prediction_file
+from emma.formats.references import zip_references
 from emma.problems import quote
 
 T = TypeVar("T")
 _QUOTED = re.compile(r"(?<!\S)`.*?`(?=[.,:;)]?(?:\s|$))")
 
 
-def read_path(path: Path, read: Callable[[bytes], T]) -> T:
-    """Hands the file's bytes to `read`, and names the file in any refusal."""
+def read_path(path: Path, read: Callable[[bytes], T], references: Sequence[Path] = ()) -> T:
+    """Hands the file's bytes to `read`, and names the file in any refusal.
+
+    A labelled file may come with further files of `references`.
+    """
     try:
-        limits.check_size(path.stat().st_size)
-        return read(path.read_bytes())
+        limits.check_size(sum(each.stat().st_size for each in (path, *references)))
+        raw, others = path.read_bytes(), [each.read_bytes() for each in references]
+        return read(zip_references([raw, *others]) if others else raw)
     except BadInput as error:
         raise type(error)([Problem(f"{path} cannot be used."), *error.problems]) from None
 

@@ -3,10 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from emma.answers.base import AnswerType
 from emma.formats import names
 
 Row = Sequence[str | None]
@@ -20,6 +21,17 @@ class Hints:
     columns: frozenset[str] = frozenset()  # as `names.name_key` gives them
     ids: pl.Series | None = None
     keeps_lists: bool = False  # a list stays in one cell, and is not spread over columns
+    takes_lines: bool = False  # these three are those of the answer type
+    takes_samples: bool = False
+    choices: Sequence[str] | None = None
+
+    def for_answers(self, types: Sequence[AnswerType]) -> "Hints":
+        first, *others = types
+        hints = replace(self, keeps_lists=all(each.takes_lists for each in types))
+        if others:
+            return hints
+        lines, samples = first.takes_lines, first.takes_samples
+        return replace(hints, takes_lines=lines, takes_samples=samples, choices=first.choices)
 
     def is_value(self, cell: str) -> bool:
         return names.is_value(cell) or (names.name_key(cell) or cell) in self.columns

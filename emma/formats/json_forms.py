@@ -2,9 +2,9 @@
 
 import json
 import re
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice, repeat
 from types import NoneType
@@ -24,15 +24,25 @@ Record = dict[str, Any]
 _START = re.compile(r'(?:\s*+(?:#|//)[^\n]*+)*+\s*+(?=\{\s*["\'}]|\[\s*[-"\'\d\[\]{])')
 _GAP = re.compile(r"(?:[\s,\ufeff]++|(?:#|//)[^\n]*+)*+")
 _OPENS_TOO_DEEP = re.compile(r'(?:\s*+(?:\[|\{\s*+"[^"]*+"\s*+:)){50}')
-_BATCH = 250
+_BATCH, _STRETCH = 250, 16_000  # records, and characters
 _TOO_DEEP = f"The JSON is nested more than {limits.MAX_JSON_DEPTH} deep. Send flat records."
 
 
-def is_json(text: str) -> bool:
+def is_json(text: str, hints: Hints | None = None) -> bool:
     return bool(_START.match(text))
 
 
 def read_json(text: str, hints: Hints) -> Table:
+    lines: list[int] = []
+    documents = json_documents(text, lines)
+    first = next(documents)
+    if (second := next(documents, _START)) is _START:
+        return _from_document(first, hints)
+    table = _from_rows(chain([first, second], documents), first, hints)
+    return replace(table, lines=np.array(lines, dtype=np.int32)[table.lines - 1])
+
+
+def _check_size(text: str) -> None:
     if _OPENS_TOO_DEEP.match(text):
         raise TooLarge(_TOO_DEEP)
     # Counted before parsing, since each costs far more memory as an object than as text.
@@ -41,13 +51,6 @@ def read_json(text: str, hints: Hints) -> Table:
     most = min(limits.MAX_JSON_VALUES, limits.most_cells())
     if objects + lists + text.count(",") > most:
         raise TooLarge(f"The JSON has more than {most:,} values. Send CSV.")
-    lines = array("i")
-    documents = _documents(text if "\n" in text else text.replace("\r", "\n"), lines)
-    first = next(documents)
-    if (second := next(documents, _START)) is _START:
-        return _from_document(first, hints)
-    table = _from_rows(chain([first, second], documents), first, hints)
-    return replace(table, lines=np.array(lines, dtype=np.int32)[table.lines - 1])
 
 
 class _RepeatedKey(Exception):
@@ -67,23 +70,42 @@ _DECODER = json.JSONDecoder(
 )
 
 
-def _documents(text: str, lines: "array[int]") -> Iterator[Any]:
-    start, end, line = 0, 0, 1
-    while (gap := _GAP.match(text, end)) and gap.end() < len(text):
-        line += text.count("\n", start, gap.end())
-        start = gap.end()
-        try:
-            document, end = _DECODER.raw_decode(text, start)
-        except RecursionError:
-            raise TooLarge(_TOO_DEEP) from None
-        except _RepeatedKey as key:
-            cause = f"The id or key {quote(key)} is a duplicate: it appears more than once."
-            raise refusal(cause, "Keep one.", line) from None
-        except json.JSONDecodeError as error:
-            cause = f"The JSON is not valid at column {error.colno}: {error.msg.lower()}."
-            raise refusal(cause, "Write it with a JSON library.", error.lineno) from None
-        lines.append(line)
-        yield document
+def json_documents(text: str, lines: list[int] | None = None) -> Iterator[Any]:
+    """Yield each document in the text, and add the line on which it starts to `lines`."""
+    _check_size(text)
+    text = text if "\n" in text else text.replace("\r", "\n")
+    lines = [] if lines is None else lines
+    start, end, line, tried = 0, 0, 1, 0
+    try:
+        while (gap := _GAP.match(text, end)) and gap.end() < len(text):
+            line += text.count("\n", start, gap.end())
+            start, documents = gap.end(), []
+            if start >= tried:
+                end = text.rfind("\n{", start, start + _STRETCH)
+                documents = _whole_lines(text[start:end]) if end > start else []
+                tried = end if documents else start + _STRETCH
+            if not documents:
+                document, end = _DECODER.raw_decode(text, start)
+                documents = [document]
+            lines += range(line, line + len(documents))
+            yield from documents
+    except RecursionError:
+        raise TooLarge(_TOO_DEEP) from None
+    except _RepeatedKey as key:
+        cause = f"The id or key {quote(key)} is a duplicate: it appears more than once."
+        raise refusal(cause, "Keep one.", line) from None
+    except json.JSONDecodeError as error:
+        cause = f"The JSON is not valid at column {error.colno}: {error.msg.lower()}."
+        raise refusal(cause, "Write it with a JSON library.", error.lineno) from None
+
+
+def _whole_lines(text: str) -> list[Any]:
+    """Decode many lines of JSON Lines in one call. Nothing, unless each line is one document."""
+    with suppress(json.JSONDecodeError, _RepeatedKey):
+        documents: list[Any] = _DECODER.decode("[" + text.replace("\n{", "\n,{") + "]")
+        if len(documents) == text.count("\n") + 1:
+            return documents
+    return []
 
 
 def _from_document(document: Any, hints: Hints) -> Table:
@@ -155,6 +177,8 @@ def _from_mappings(columns: dict[str, Record], hints: Hints) -> Table:
 
 
 def _from_rows(rows: Iterable[Any], first: Any, hints: Hints) -> Table:
+    if hints.takes_lines and not isinstance(first, dict | list):  # a plain list of answers
+        return _from_records(({"value": row} for row in rows), hints)
     if isinstance(first, dict):
         if len(first) == 1 and not any(map(hints.is_name, first)):
             rows = map(_pair_record, rows)

@@ -16,6 +16,7 @@ from emma.formats.ids import check_ids, label_id_column, no_ids
 from emma.formats.numbers import FileCells, numbers_or_none
 from emma.formats.plan import LabelPlan, make_task
 from emma.formats.reader import read_only_file, read_own_format, unpack
+from emma.formats.references import read_references
 from emma.formats.table import LIST, Table, noting_encoding
 from emma.problems import Report, listing, quote, refusal
 from emma.spec import SOLE_TASK, Spec
@@ -28,9 +29,10 @@ _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dataset:
     """`to_publish` refuses ids and classes that may be garbled, which predictions would show up."""
     hints = Hints(frozenset(map(names.name_key, _asked_columns(plan))))
-    files, answers = unpack(raw), answer_type(plan.tasks[0].draft())
-    hints = replace(hints, keeps_lists=answers.takes_lists)
-    table = read_own_format(files, answers) or read_only_file(files, hints)
+    files, types = unpack(raw), [answer_type(task.draft()) for task in plan.tasks]
+    hints = hints.for_answers(types)
+    table = read_own_format(files, types[0]) or read_references(files, hints)
+    table = table or read_only_file(files, hints)
     with noting_encoding(table.is_unicode):
         return _dataset(table, plan, hints, to_publish)
 
@@ -40,7 +42,9 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     table = _without_ignored(whole, set(found.values()))
     id_column = found[plan.id_column] if plan.id_column else _id_column(table, found)
     targets = [
-        found[task.column] if task.column else _label_column(table, {id_column, *found.values()})
+        found[task.column]
+        if task.column
+        else _label_column(table, {id_column, *found.values()}, hints.takes_lines)
         for task in plan.tasks
     ]
     features = list(dict.fromkeys(found[name] for name in plan.features)) or [*table.inputs]
@@ -60,6 +64,11 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
             tasks.append(task := make_task(name, task_plan, cells, report))
             values[name] = answer_type(task).read_labels(cells, report)
             sources.append(f"labels from {quote(column)}")
+            sources[-1] += "".join(
+                f" with {key.replace('_', ' ')} {quote(task.option(key))}"
+                for key, value in task_plan.draft().options
+                if task.option(key) != value
+            )
             if gives_probabilities(task) and len(task.classes) == 2:
                 sources[-1] += f" with {quote(task.classes[1])} as the positive class"
             # Garbled text would fail to match the declared classes, or else the predictions.
@@ -180,11 +189,12 @@ def _id_column(table: Table, found: dict[str, str]) -> str:
     raise refusal("It is unclear which column holds the ids.", remedy)
 
 
-def _label_column(table: Table, taken: set[str]) -> str:
+def _label_column(table: Table, taken: set[str], takes_lines: bool) -> str:
     free = [name for name in table.columns if name not in taken and not table.is_row_index(name)]
     for candidates in (
         names.matching("label", table.columns),
         [name for name in free if names.is_surely_label(name)],
+        [name for name in free if takes_lines and names.is_reference(name)],
         free,
     ):
         if len(candidates) == 1:

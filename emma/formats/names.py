@@ -40,6 +40,11 @@ def is_surely_label(name: str) -> bool:
     return is_label(name) and name_key(name) not in ("y", "class", "answer", "value")
 
 
+def is_reference(name: str) -> bool:
+    """Whether a name is usual for the right answers to a question, or the right translations."""
+    return bool(re.fullmatch(r"answers?( text)?|references?|refs?", name_key(name)))
+
+
 def is_value(name: str) -> bool:
     """Whether a name is usual for labels or predictions, which tells a header from a row."""
     key = name_key(name)

@@ -13,10 +13,15 @@ import polars as pl
 
 from emma.answers.base import Items
 from emma.formats import limits
-from emma.formats.table import Table, numbered, tidy
+from emma.formats.table import Table, list_cell, numbered, tidy
 from emma.problems import refusal
 
 _ORDER = "Give one for each of the published inputs, in their order."
+
+
+def items_table(items: Items, wanted: pl.Series | None) -> Table:
+    """`wanted` holds the published ids for a file of predictions, and is None for one of labels."""
+    return labels_table(items) if wanted is None else predictions_table(items, wanted)
 
 
 def labels_table(items: Items) -> Table:
@@ -27,7 +32,7 @@ def labels_table(items: Items) -> Table:
             ids = [f"{n}-{size}" for n, size in zip(ids, items.sizes, strict=True)]
         if items.inputs:
             ids = [f"{n}-{mark}" for n, mark in zip(ids, _checksums(items.inputs), strict=True)]
-    return _table(items, {"id": ids, "label": items.answers, **items.inputs}, items.note)
+    return _table(items, {"id": ids, "label": _cells(items), **items.inputs}, items.note)
 
 
 def predictions_table(items: Items, wanted: pl.Series) -> Table:
@@ -36,7 +41,7 @@ def predictions_table(items: Items, wanted: pl.Series) -> Table:
         check_length(len(items.answers), wanted, items.unit)
         ids = wanted.to_list()
         note = f"{note} {_compare_inputs(items, wanted)}".strip()
-    return _table(items, {"id": ids, "prediction": items.answers}, note)
+    return _table(items, {"id": ids, "prediction": _cells(items)}, note)
 
 
 def check_length(count: int, wanted: pl.Series, unit: str) -> None:
@@ -46,6 +51,10 @@ def check_length(count: int, wanted: pl.Series, unit: str) -> None:
             f"{len(wanted):,} are expected.",
             _ORDER,
         )
+
+
+def _cells(items: Items) -> list[str]:
+    return [each if isinstance(each, str) else list_cell(each) for each in items.answers]
 
 
 def _table(items: Items, columns: Mapping[str, Sequence[str]], note: str) -> Table:

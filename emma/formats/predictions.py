@@ -45,7 +45,7 @@ def read_prediction_file(
     if column and len(spec.tasks) > 1:
         raise refusal("With several tasks, no one column can be chosen.", "Name each as its task.")
     asked = frozenset(map(names.name_key, [column, *(task.name for task in spec.tasks)]))
-    hints = Hints(asked, ids, all(answer_type(task).takes_lists for task in spec.tasks))
+    hints = Hints(asked, ids).for_answers(list(map(answer_type, spec.tasks)))
     stream = io.BytesIO(file) if isinstance(file, bytes) else file
     if _is_wide(spec, ids):
         tables = blocks.read_blocks(stream, hints)

@@ -7,15 +7,18 @@ from dataclasses import replace
 import charset_normalizer
 import polars as pl
 
-from emma.answers.base import AnswerType
+from emma.answers.base import AnswerType, Items
 from emma.errors import BadInput
-from emma.formats import limits, native
+from emma.formats import limits, names, native
 from emma.formats.archives import GZIP, ZIP, File, Unpacker
 from emma.formats.delimited import read_grid
+from emma.formats.evaluation_logs import is_evaluation_log, read_evaluation_log
 from emma.formats.header import Hints
+from emma.formats.inspect_archive import is_inspect_archive, unpack_inspect_archive
 from emma.formats.json_forms import is_json, read_json
 from emma.formats.layout import find_table
-from emma.formats.order import labels_table, predictions_table
+from emma.formats.lines import is_lines, read_lines
+from emma.formats.order import items_table
 from emma.formats.table import SAVE_AS_UTF_8, Table, noting_encoding, numbered
 from emma.problems import Report, empty_file, listing, refusal
 
@@ -25,7 +28,7 @@ _ENCODINGS = ["utf_8", "utf_16", _CODE_PAGE]
 _OPENING_FENCE = re.compile(r"\s*+```\w*+(?=[\r\n])")
 # Each form of text is a test of whether the text is in it, and a function that makes it a table.
 # Text in none of them is read as delimited.
-_TEXT_FORMS = [(is_json, read_json)]
+_TEXT_FORMS = [(is_evaluation_log, read_evaluation_log), (is_json, read_json)]
 _OTHER_FORMS = {
     b"\xd0\xcf\x11\xe0": "an old .xls workbook, or one with a password",
     b"\x93NUMPY": "a NumPy array, which has no ids",
@@ -54,6 +57,8 @@ def read_table(raw: bytes) -> Table:
 
 
 def unpack(raw: bytes) -> list[File]:
+    if is_inspect_archive(raw):
+        return [File("", unpack_inspect_archive(raw), 0)]
     return list(Unpacker(limits.unpacking_budget(len(raw))).files(raw))
 
 
@@ -64,7 +69,7 @@ def read_own_format(
     found = answers.read_file(files[0].content, ids) if len(files) == 1 else None
     if found is None:
         return None
-    return labels_table(found) if ids is None else predictions_table(found, ids)
+    return items_table(found, ids)
 
 
 def read_only_file(files: Sequence[File], hints: Hints) -> Table:
@@ -89,6 +94,11 @@ def read_file(file: File, hints: Hints) -> Table:
     if not len(table):
         raise refusal("The file has a header but no rows.", "Send one row for each id.")
     limits.check_shape(len(table))
+    if hints.takes_lines and len(table.columns) == 1 and not names.is_id(table.columns[0]):
+        answers = table.cells(table.columns[0]).fill_null("").to_list()
+        table = replace(
+            items_table(Items(None, answers, unit="row"), hints.ids), is_unicode=table.is_unicode
+        )
     return with_plain_names(table)
 
 
@@ -96,6 +106,8 @@ def extension_of(raw: bytes) -> str:
     """Return the file extension that suits these bytes, for a file whose name was not kept."""
     if raw.startswith(GZIP):
         return ".gz"
+    if is_inspect_archive(raw):
+        return ".eval"
     if raw.startswith(ZIP):
         return ".xlsx" if any(file.content == raw for file in unpack(raw)) else ".zip"
     if is_parquet(raw):
@@ -137,11 +149,14 @@ def _parse(text: str, hints: Hints) -> Table:
         )
         raise refusal(cause, "Save it as CSV in UTF-8.", text.count("\n", 0, place) + 1)
     if fence := _OPENING_FENCE.match(text):  # pasted from Markdown
-        text = text[fence.end() :].rstrip().removesuffix("```")
+        inner = text[fence.end() :].rstrip().removesuffix("```")
+        text = text if is_lines(inner, hints) else inner
+    if text and is_lines(text, hints):  # even if each line is empty
+        return read_lines(text, hints)
     if not text or text.isspace():
         raise empty_file()
     try:
-        read = next((read for fits, read in _TEXT_FORMS if fits(text)), _read_delimited)
+        read = next((read for fits, read in _TEXT_FORMS if fits(text, hints)), _read_delimited)
         return read(text, hints)
     except UnicodeEncodeError:
         raise refusal("The file holds half of a Unicode character.", "Save it as UTF-8.") from None

@@ -72,7 +72,7 @@ class Table:
         encoding = "" if self.is_unicode else " as Windows-1252, since the file is not in UTF-8"
         line = f"Read {rows}{encoding}: ids from {quote(id_column)}, {', '.join(sources)}."
         if self.in_order:
-            line = f"Read {rows}{encoding}, with no ids, in the order of the inputs."
+            line = f"Read {rows}{encoding} in order, with no ids: {', '.join(sources)}."
         return f"{line} {self.note}".strip()
 
     def rows(self, start: int, stop: int | None = None) -> "Table":

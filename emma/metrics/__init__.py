@@ -33,9 +33,11 @@ from emma.metrics import (
     libraries,
     masks,
     numbers,
+    overlap,
     probabilities,
     rankings,
     sets,
+    texts,
 )
 from emma.metrics.base import UP_TO_ONE, Metric
 from emma.metrics.plugins import Plugin, plugin_names
@@ -52,6 +54,14 @@ METRICS: list[type[Metric]] = [
     numbers.Mae,
     numbers.R2,
     numbers.Smape,
+    texts.ExactMatch,
+    texts.TokenF1,
+    texts.NumericMatch,
+    overlap.Bleu,
+    overlap.Chrf,
+    overlap.RougeL,
+    overlap.Wer,
+    overlap.Cer,
     sets.SampleF1,
     sets.Jaccard,
     sets.MacroF1,

@@ -7,7 +7,13 @@ from rich.progress import track
 from rich.table import Column, Table
 from rich.text import Text
 
-from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_column_option
+from emma.cli.group import (
+    EXISTING_FILE,
+    echo_json,
+    json_option,
+    prediction_column_option,
+    reference_option,
+)
 from emma.cli.label_options import label_options
 from emma.data import Dataset, Predictions
 from emma.formats.files import read_path, read_predictions_for
@@ -20,6 +26,7 @@ from emma.review import HistoryReview, review
 @click.argument("labels", type=EXISTING_FILE)
 @click.argument("predictions", type=EXISTING_FILE, nargs=-1, required=True)
 @label_options
+@reference_option
 @prediction_column_option
 @click.option(
     "--alpha",
@@ -33,12 +40,13 @@ def command(
     labels: Path,
     predictions: tuple[Path, ...],
     plan: LabelPlan,
+    references: tuple[Path, ...],
     prediction_column: str,
     alpha: float,
     as_json: bool,
 ) -> None:
     """Judge a history of looks at LABELS. Give the PREDICTIONS files oldest first."""
-    dataset = read_path(labels, lambda raw: read_labels(raw, plan))
+    dataset = read_path(labels, lambda raw: read_labels(raw, plan), references)
     looks = _read(predictions, dataset, prediction_column)
     result = review(dataset.spec, dataset.labels, looks, alpha)
     if as_json:

@@ -3,7 +3,13 @@ from pathlib import Path
 import click
 
 from emma.answers import answer_type
-from emma.cli.group import EXISTING_FILE, echo_json, json_option, prediction_column_option
+from emma.cli.group import (
+    EXISTING_FILE,
+    echo_json,
+    json_option,
+    prediction_column_option,
+    reference_option,
+)
 from emma.cli.label_options import label_options
 from emma.data import Dataset, Predictions
 from emma.errors import BadInput
@@ -17,13 +23,19 @@ from emma.scoring import evaluate
 @click.argument("labels", type=EXISTING_FILE)
 @click.argument("predictions", type=EXISTING_FILE)
 @label_options
+@reference_option
 @prediction_column_option
 @json_option
 def command(
-    labels: Path, predictions: Path, plan: LabelPlan, prediction_column: str, as_json: bool
+    labels: Path,
+    predictions: Path,
+    plan: LabelPlan,
+    references: tuple[Path, ...],
+    prediction_column: str,
+    as_json: bool,
 ) -> None:
     """Score PREDICTIONS on every row of LABELS, exactly and with no server."""
-    dataset = read_path(labels, lambda raw: read_labels(raw, plan))
+    dataset = read_path(labels, lambda raw: read_labels(raw, plan), references)
     spec, rows = dataset.spec, len(dataset.ids)
     file = read_predictions_for(dataset, predictions, prediction_column)
     predicted = file.predictions

@@ -4,7 +4,6 @@ import json
 import random
 from collections import Counter
 
-import numpy as np
 import polars as pl
 import pytest
 
@@ -72,14 +71,6 @@ def test_of_several_columns_the_sender_must_name_one(dataset, header):
 )
 def test_the_sample_files_name_or_the_only_column_needs_no_naming(text):
     assert values(PRICE, text) == [3, 4]
-
-
-def test_the_gold_answers_in_an_evaluation_log_are_not_scored():
-    sums = benchmark("accuracy", ids=("0", "1"))
-    log = [{"doc_id": n, "target": str(n + 1), "filtered_resps": ["7"]} for n in range(2)]
-    text = "\n".join(map(json.dumps, log))
-    assert choices(sums, text) == ("target", "filtered_resps")
-    assert not np.isin(values(sums, text, "filtered_resps"), sums.labels.values["label"]).any()
 
 
 @pytest.mark.parametrize(

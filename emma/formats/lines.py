@@ -1,0 +1,92 @@
+"""Text with one item a line. Commas, quotes, tabs and empty lines are all part of the text."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Sequence
+
+from emma.answers.base import Items
+from emma.formats import limits, names
+from emma.formats.header import Hints
+from emma.formats.json_forms import is_json
+from emma.formats.order import items_table
+from emma.formats.table import Table
+
+_TOP_LINES = 20
+_SEPARATOR = re.compile(r"[,;\t|]")
+_FIRST_CELL = re.compile(r'"?([^,;\t|"]*)"?[,;\t|]')
+_LEADING_ID = re.compile(r"([\w.-]+)\t|([\w.-]{0,60}\d[\w.-]{0,60})[,;](?![ ]|\d{3}\b)")
+_NAME = re.compile(r'\s*"?[\w:#().-]*(?: [\w:#().-]+){0,2}"?\s*')
+_ONLY_COLUMN = re.compile(r'"?(predictions?|labels?|references?)"?', re.IGNORECASE)
+_OPENS_A_RECORD = re.compile(r'[\[\s]*+\{\s*+["\'][^\n]{0,200}?["\']\s*+:')
+
+
+def is_lines(text: str, hints: Hints) -> bool:
+    """Whether the task's answers may come one a line, and nothing marks the text as a table."""
+    if not hints.takes_lines:
+        return False
+    top = [line for line in _split(text[:1_000_000], _TOP_LINES)[:_TOP_LINES] if line]
+    return not (top and (_is_json(text, top[0]) or _has_header(top, hints) or _has_ids(top, hints)))
+
+
+def read_lines(text: str, hints: Hints) -> Table:
+    limits.check_shape(max(text.count("\n"), text.count("\r")), spare=limits.SPARE_LINES)
+    lines = _split(text)
+    if not lines[-1]:  # the last line's end starts no new one
+        lines.pop()
+    if lines and _ONLY_COLUMN.fullmatch(lines[0]):
+        lines = _only_column(text, lines)[1:]
+    while hints.ids is not None and len(lines) > len(hints.ids) and not lines[-1]:
+        lines.pop()
+    return items_table(Items(None, lines), hints.ids)
+
+
+def _split(text: str, most: int = -1) -> list[str]:
+    """Unlike `str.splitlines`, this leaves U+2028, form feeds and the like in their line."""
+    return [line.strip() for line in text.split("\n" if "\n" in text else "\r", most)]
+
+
+def _only_column(text: str, lines: list[str]) -> list[str]:
+    """Below a header, the lines may be a CSV file's one column, with its quotes."""
+    try:
+        rows = list(csv.reader(io.StringIO(text, newline=""), strict=True))
+    except csv.Error:
+        return lines
+    return lines if any(len(row) > 1 for row in rows) else ["".join(row) for row in rows]
+
+
+def _is_json(text: str, first: str) -> bool:
+    """A sentence may start with a bracket too, as `[1] The first` does."""
+    if not is_json(text):
+        return False
+    if _OPENS_A_RECORD.match(text) or first.startswith(("#", "//")):
+        return True
+    try:
+        json.loads(first)
+    except (ValueError, RecursionError):
+        return first.endswith(("[", "{", ",")) and text.rstrip().endswith(("]", "}"))
+    return True
+
+
+def _has_header(top: Sequence[str], hints: Hints) -> bool:
+    for place, line in enumerate(top[:10]):
+        cells = [cell.strip(' "#') for cell in _SEPARATOR.split(line, 100)]
+        if len(cells) < 2 or not all(map(_NAME.fullmatch, cells)):
+            continue
+        if hints.is_header(cells) or "id" in map(names.name_key, cells):
+            return True
+        below = top[1:]
+        is_even = 2 * sum(bool(_SEPARATOR.search(each)) for each in below) > len(below)
+        if place == 0 and is_even and any(map(hints.is_name, cells)):
+            return True
+    return False
+
+
+def _has_ids(top: Sequence[str], hints: Hints) -> bool:
+    """Whether the lines start with ids, in a table that has no header or an unusual one."""
+    if hints.ids is None:
+        found = {each[0] for each in map(_LEADING_ID.match, top) if each}
+        return len(found) >= max(len(top) - 1, 3)
+    cells = {each[1] for each in map(_FIRST_CELL.match, top) if each}
+    return sum(map(hints.is_wanted_id, cells)) > max(len(top) / 2, 1)
