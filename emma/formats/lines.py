@@ -60,12 +60,14 @@ def _is_json(text: str, first: str) -> bool:
     """A sentence may start with a bracket too, as `[1] The first` does."""
     if not is_json(text):
         return False
-    if _OPENS_A_RECORD.match(text) or first.startswith(("#", "//")):
+    if _OPENS_A_RECORD.match(text):
         return True
+    if not text.rstrip().endswith(("]", "}")):
+        return False
     try:
         json.loads(first)
     except (ValueError, RecursionError):
-        return first.endswith(("[", "{", ",")) and text.rstrip().endswith(("]", "}"))
+        return first.endswith(("[", "{", ",")) or first.startswith(("#", "//"))
     return True
 
 

@@ -147,7 +147,7 @@ def test_squad_gives_references_inputs_and_questions_with_no_answer():
     ],
 )
 def test_real_files_get_their_published_figures(shared, monkeypatch, folder, options):
-    monkeypatch.chdir(shared / folder)
+    monkeypatch.chdir(shared / "data" / folder)
     for row in pl.read_csv("index.csv").head(2).iter_rows(named=True):
         for name in list(row)[2:]:
             metric = name.removesuffix("_A").removesuffix("_both")
