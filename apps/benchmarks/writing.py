@@ -13,6 +13,7 @@ from apps.audit.models import Entry, Log
 from apps.benchmarks.models import Benchmark, Release
 from emma import rules
 from emma.custody.statements import Signed
+from emma.errors import BadInput
 from emma.ledger.events import Event, Statement
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, FinalChosen, UploadRefused
 from emma.ledger.events.governance import AdmissionGranted, BenchmarkChanged, TeamEntered
@@ -40,7 +41,10 @@ def writing_to(release: Release) -> Iterator[tuple[Log, Release]]:
         of=("benchmark__log", "benchmark", "self"), no_key=True
     )
     with transaction.atomic():
-        release = locked.get(pk=release.pk)
+        try:
+            release = locked.get(uid=release.uid)
+        except Release.DoesNotExist:
+            raise BadInput(f"{release} was discarded meanwhile.") from None
         log = audit.with_time(release.benchmark.log)
         if rules.should_adopt_rules(release.state.stage, release.rules_version):
             record(log, RulesAdopted(str(release.uid), rules.VERSION))

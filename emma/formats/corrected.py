@@ -12,7 +12,7 @@ from emma.spec import SOLE_TASK, Spec
 
 def sealed_plan(spec: Spec, first: LabelPlan | None) -> LabelPlan:
     """The plan that reads the columns of the `first` file as the sealed tasks."""
-    if first:
+    if first and len(first.tasks) == len(spec.tasks):
         columns = [task.column for task in first.tasks]
     else:
         first = LabelPlan((), environment="environment" if spec.environments else None)

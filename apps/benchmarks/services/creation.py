@@ -1,6 +1,7 @@
 """Creates a benchmark and its first release, from a labelled file or a generator."""
 
 from collections.abc import Mapping
+from itertools import count
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -9,9 +10,10 @@ from django.db import IntegrityError, transaction
 
 from apps.accounts.models import User
 from apps.audit import services as audit
+from apps.audit.models import Log
 from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.models import Benchmark, Custody, Release, Role
-from apps.benchmarks.services import releases, roles
+from apps.benchmarks.services import releases, roles, traces
 from apps.benchmarks.services.publishing import attach_file
 from apps.benchmarks.services.settings import set_deadline
 from apps.benchmarks.writing import record, writing
@@ -62,13 +64,14 @@ def draft_benchmark(
     """Save a new benchmark whose first release waits for its custodian's seal."""
     check_new(benchmark)
     try:
-        benchmark.log = audit.create_log(f"{urlsplit(settings.EMMA_URL).hostname}/{benchmark.slug}")
+        benchmark.log = audit.create_log(_free_origin(benchmark))
         benchmark.save()
     except IntegrityError:
         raise _taken(benchmark) from None
     with writing(benchmark) as log:
         record(log, BenchmarkCreated(benchmark.slug), operator)
         record(log, PolicyChanged(benchmark.per_day, benchmark.budget), operator)
+        traces.note_address(log, benchmark)
     for user, kind in ((operator, Role.Kind.OPERATOR), (steward, Role.Kind.STEWARD)):
         if user:
             roles.grant_role(benchmark, user, kind, by=operator)
@@ -88,6 +91,13 @@ def check_new(benchmark: Benchmark) -> None:
         raise BadInput("An address cannot start with a dash, which commands take for an option.")
     if Benchmark.objects.filter(slug__iexact=benchmark.slug).exists():
         raise _taken(benchmark)
+
+
+def _free_origin(benchmark: Benchmark) -> str:
+    """A deleted benchmark's log keeps its origin, so no two histories are signed under one name."""
+    first = f"{urlsplit(settings.EMMA_URL).hostname}/{benchmark.slug}"
+    origins = (first if number == 1 else f"{first}/{number}" for number in count(1))
+    return next(each for each in origins if not Log.objects.filter(origin=each).exists())
 
 
 def _taken(benchmark: Benchmark) -> BadInput:

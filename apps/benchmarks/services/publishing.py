@@ -35,7 +35,7 @@ def add_download(
     """Publish a file with this release, unless it tells the labels of one not yet closed."""
     benchmark = release.benchmark
     seen = checked_state(benchmark)
-    findings = check_files(_secret_rows(benchmark), [(name, content)])
+    findings = check_files(secret_rows_of(benchmark), [(name, content)])
     if any(map(_may_have_labels_elsewhere, benchmark.releases.all())):
         findings += Findings(unchecked=(_ONLY_THE_STEWARD,))
     findings.enforce(allow_unchecked=allow_unchecked)
@@ -48,7 +48,7 @@ def check_next_release(
     benchmark: Benchmark, source: Dataset | Generated, track: Track, downloads: Mapping[str, bytes]
 ) -> Findings:
     """Check a release that is about to be sealed here, and its downloads, against earlier ones."""
-    return check_release(source, track, downloads, _secret_rows(benchmark), published(benchmark))
+    return check_release(source, track, downloads, secret_rows_of(benchmark), published(benchmark))
 
 
 def checked_state(benchmark: Benchmark) -> object:
@@ -89,8 +89,8 @@ def _safe_name(release: Release, name: str) -> str:
     return f"extra-{name}" if name.casefold() in own_files(release) else name
 
 
-def _secret_rows(benchmark: Benchmark) -> list[Dataset]:
-    held = benchmark.releases.filter(custody=Custody.OPERATOR)
+def secret_rows_of(benchmark: Benchmark, without: Release | None = None) -> list[Dataset]:
+    held = [each for each in benchmark.releases.filter(custody=Custody.OPERATOR) if each != without]
     return secret_rows(embedded(), [r.seal for r in held if r.sealed and not r.is_closed])
 
 
@@ -99,5 +99,6 @@ def _may_have_labels_elsewhere(release: Release) -> bool:
     return release.custody == Custody.STEWARD and not release.is_closed and not is_generated
 
 
-def published(benchmark: Benchmark) -> Iterator[tuple[str, bytes]]:
-    return ((each.path, each.read()) for each in published_files(benchmark))
+def published(benchmark: Benchmark, without: Release | None = None) -> Iterator[tuple[str, bytes]]:
+    found = (each for each in published_files(benchmark) if each.release != without)
+    return ((each.path, each.read()) for each in found)

@@ -2,12 +2,16 @@
 
 import uuid
 
+from django.utils import timezone
+
 from apps.accounts.models import User
 from apps.audit.models import Entry, Log
 from apps.benchmarks.custody import embedded, files, held, public_name
+from apps.benchmarks.downloads import own_files
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
+from apps.benchmarks.services import traces
 from apps.benchmarks.writing import record, record_signed, writing, writing_to
-from emma.custody.statements import PublishedFiles, Signed
+from emma.custody.statements import INPUTS_FILE, PublishedFiles, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
@@ -71,15 +75,36 @@ def open_release(release: Release, by: User | None = None) -> Release:
     opening = held(release).open() if release.custody == Custody.OPERATOR else None
     with writing_to(release) as (log, release):
         expect(release, Stage.SEALED)
-        earlier = release.benchmark.releases.filter(number__lt=release.number)
-        if earlier.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED]).exists():
-            raise BadInput("Close the current release before opening the next.")
-        if release.deadline and release.deadline <= log.now:
-            raise BadInput("The deadline has passed. Move it before opening the release.")
+        if obstacle := why_it_cannot_open(release):
+            raise BadInput(obstacle)
         entry = record(log, OpeningRequested(str(release.uid)), by)
         release.stage, release.unsealed_index = Stage.OPENING, entry.index
         release.save(update_fields=["stage", "unsealed_index"])
         return record_opening(release, opening) if opening else release
+
+
+def why_it_cannot_open(release: Release) -> str | None:
+    last = release.benchmark.releases.filter(number__lt=release.number).first()
+    if last and not last.is_closed:
+        return "Close the current release before opening the next."
+    if release.deadline and release.deadline <= timezone.now():
+        return "The deadline has passed. Move it before opening the release."
+    return why_inputs_lack(release)
+
+
+def why_inputs_lack(release: Release) -> str | None:
+    """Teams cannot predict from ids alone where they had inputs before."""
+    last = release.benchmark.releases.filter(number__lt=release.number).first()
+    if not (last and release.sealed and release.seal.ids_only) or release.files:
+        return None
+    if had := sorted(
+        name for name in last.files if name not in own_files(last) or name == INPUTS_FILE
+    ):
+        return (
+            f"{last} published {', '.join(had[:3])}, but {str(release).lower()} has only ids. "
+            "Add its inputs under Manage → Files, or seal it again with them."
+        )
+    return None
 
 
 def record_opening(release: Release, opening: PublishedFiles) -> Release:
@@ -91,6 +116,7 @@ def record_opening(release: Release, opening: PublishedFiles) -> Release:
         record_signed(log, opening.signed)
         release.stage, release.opened_at = Stage.OPEN, log.now
         release.save(update_fields=["stage", "opened_at", "files"])
+        traces.note_inputs(log, release)
         benchmark = release.benchmark
         for old in benchmark.releases.filter(stage=Stage.CLOSED):
             record(log, ReleaseSuperseded(str(old.uid), str(release.uid)))

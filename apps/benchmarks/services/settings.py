@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.utils import timezone
+
 from apps.accounts.models import User
 from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.models import Access, Benchmark, Release, Stage
@@ -13,7 +15,7 @@ from emma.terms import Policy
 
 
 def change_details(benchmark: Benchmark, details: Mapping[str, Any], by: User | None) -> None:
-    """Change the benchmark's title, description, rules, access or required provenance."""
+    """Change the benchmark's title, description, rules, access, provenance or archiving."""
     with writing(benchmark) as log:
         benchmark.refresh_from_db()
         changes = {name: new for name, new in details.items() if getattr(benchmark, name) != new}
@@ -50,3 +52,10 @@ def set_deadline(release: Release, deadline: Deadline | None, by: User | None) -
         release.deadline, release.deadline_zone = at, zone
         release.save(update_fields=["deadline", "deadline_zone"])
     return release
+
+
+def copy_deadline(old: Release, new: Release, by: User | None) -> Release:
+    """Give `new` the deadline of `old`, unless that has passed."""
+    if old.deadline and old.deadline > timezone.now():
+        return set_deadline(new, Deadline(old.deadline, old.deadline_zone), by)
+    return new

@@ -4,13 +4,16 @@ from datetime import timedelta
 from enum import StrEnum
 from uuid import UUID
 
+from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
+from django.http import Http404
 from django.utils import timezone
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
 from apps.benchmarks.custody import embedded, files
-from apps.benchmarks.models import Setup
+from apps.benchmarks.models import Release, Setup
+from apps.benchmarks.rules import operates
 from apps.benchmarks.wizard.columns import Column
 from emma.errors import Problem
 from emma.formats.plan import LabelPlan
@@ -43,6 +46,7 @@ class Answers(Value, frozen=True):
     columns: tuple[Column, ...] = ()
     plan: LabelPlan | None = None  # once the columns have been chosen
     inputs_name: str = ""
+    again: str = ""  # the id of the release that this is sealed in place of, if any
     # What the check for labels could not clear. It is slow, so it runs when the columns are chosen.
     unchecked: tuple[Problem, ...] | None = None
 
@@ -54,6 +58,19 @@ def own_setup(user: Visitor, uid: UUID) -> Setup | None:
     if setup and answers_of(setup).source is Source.FILE:
         return setup if default_storage.exists(_name(setup, SetupFile.LABELS)) else None
     return setup
+
+
+def release_to_replace(user: User | None, uid: str) -> Release | None:
+    """The release that the wizard was opened to seal again, if it was."""
+    if not uid:
+        return None
+    try:
+        release = Release.objects.select_related("benchmark").get(uid=uid)
+    except (Release.DoesNotExist, ValidationError):
+        raise Http404 from None
+    if not (user and operates(user, release.benchmark)):
+        raise Http404
+    return release
 
 
 def answers_of(setup: Setup) -> Answers:

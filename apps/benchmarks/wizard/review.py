@@ -4,7 +4,9 @@ from dataclasses import dataclass
 from itertools import count
 
 from django import forms
+from django.forms.models import model_to_dict
 from django.http import QueryDict
+from django.utils import timezone
 from django.utils.text import slugify
 from msgspec.structs import replace
 
@@ -14,9 +16,18 @@ from apps.benchmarks.kinds import HOLDOUT
 from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
+from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
+from apps.benchmarks.services.starting_again import draft_again, seal_again
 from apps.benchmarks.uploads import confirmation_field
 from apps.benchmarks.wizard.forms import LaunchForm, ShipRuleForm, TermsForm
-from apps.benchmarks.wizard.keeping import Answers, SetupFile, Source, answers_of, kept
+from apps.benchmarks.wizard.keeping import (
+    Answers,
+    SetupFile,
+    Source,
+    answers_of,
+    kept,
+    release_to_replace,
+)
 from apps.benchmarks.wizard.presets import PRESETS
 from emma.advice import Resolution, advise, resolution
 from emma.custody.checks import check_release
@@ -27,7 +38,7 @@ from emma.errors import BadInput, Problem
 from emma.formats.files import read_dataset
 from emma.metrics import score_title
 from emma.scenes import get_generator
-from emma.terms import ShipRule
+from emma.terms import ShipRule, Terms
 from emma.values import to_json
 
 
@@ -59,6 +70,15 @@ def checked(setup: Setup, answers: Answers, inputs: bytes | None) -> Answers:
     return replace(answers, unchecked=findings.unchecked)
 
 
+def fit_to(form: forms.Form, benchmark: Benchmark) -> None:
+    """Fit the first screen to a benchmark that is sealed again. It stays of the kind that it is."""
+    presets = form.fields["preset"]
+    assert isinstance(presets, forms.ChoiceField)
+    fitting = [key for key, preset in PRESETS.items() if preset.kind is benchmark.kind]
+    presets.choices = [choice for choice in presets.choices if choice[0] in fitting]  # type: ignore[union-attr]
+    form.initial = {"title": benchmark.title, "preset": fitting[0]}
+
+
 class ConfirmationForm(forms.Form):
     allow_unchecked = confirmation_field(required=True)
 
@@ -85,6 +105,13 @@ class ReviewScreen:
         self.details = BenchmarkDetailsForm(data, initial=details, kind=preset.kind)
         self.deadline = DeadlineForm(data)
         self.launch = LaunchForm(data, initial={"slug": self._free_slug})
+        self.old = release_to_replace(setup.user, answers.again)
+        if self.old:
+            kept_as_is = model_to_dict(self.old.benchmark) | {"title": answers.title}
+            self.details.initial = kept_as_is
+            self.terms.initial |= {name: kept_as_is[name] for name in ("per_day", "budget")}
+            self.deadline.initial = DeadlineForm.initial_for(self.old)
+            del self.launch.fields["slug"]
         self.confirmation = ConfirmationForm(data) if answers.unchecked else None
         self.rule = None
         if preset.kind.gives_verdict and self.dataset:
@@ -111,6 +138,8 @@ class ReviewScreen:
 
     def create(self, operator: User) -> Release:
         answers, policy, deadline = self.answers, self.terms.policy(), self.deadline.deadline
+        if self.old:
+            return self._seal_again(self.old, operator)
         details = {"access": self.preset.access, **self.details.cleaned_data}
         benchmark = Benchmark(
             slug=self.launch.address(details["access"]),
@@ -122,16 +151,39 @@ class ReviewScreen:
         )
         if self.dataset is None:
             return draft_benchmark(benchmark, Custody.STEWARD, operator=operator, deadline=deadline)
-        rule = ShipRule(**self.rule.cleaned_data) if self.rule else None
         return create_benchmark(
             benchmark,
-            Generated(answers.generator, answers.rows) if answers.generator else self.dataset,
-            self.terms.terms(self.dataset.spec, rule),
+            *self._to_seal(self.dataset),
             operator=operator,
             deadline=deadline,
             downloads=self.downloads,
             allow_unchecked=self.confirmation is not None,  # it is valid only if ticked
         )
+
+    def _to_seal(self, dataset: Dataset) -> tuple[Dataset | Generated, Terms]:
+        answers = self.answers
+        rule = ShipRule(**self.rule.cleaned_data) if self.rule else None
+        source = Generated(answers.generator, answers.rows) if answers.generator else dataset
+        return source, self.terms.terms(dataset.spec, rule)
+
+    def _seal_again(self, old: Release, operator: User) -> Release:
+        if (deadline := self.deadline.deadline) and deadline.at <= timezone.now():
+            raise BadInput("That deadline has passed already. Choose a later one.")
+        if self.dataset is None:
+            new = draft_again(old, Custody.STEWARD, operator)
+        else:
+            new = seal_again(
+                old,
+                *self._to_seal(self.dataset),
+                label_plan=to_json(self.answers.plan),
+                downloads=self.downloads,
+                allow_unchecked=self.confirmation is not None,
+                by=operator,
+            )
+        policy = self.terms.policy()
+        change_details(new.benchmark, self.details.cleaned_data, operator)
+        change_policy(new.benchmark, policy.per_day, policy.budget, operator)
+        return set_deadline(new, deadline, operator)
 
     def _free_slug(self) -> str:
         stem = slugify(self.answers.title)[:40].strip("-_") or "benchmark"

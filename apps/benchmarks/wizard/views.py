@@ -19,7 +19,7 @@ from apps.benchmarks.wizard.column_forms import ColumnsForm
 from apps.benchmarks.wizard.columns import describe
 from apps.benchmarks.wizard.forms import StartForm
 from apps.benchmarks.wizard.keeping import Answers, SetupFile, Source
-from apps.benchmarks.wizard.review import ReviewScreen, checked
+from apps.benchmarks.wizard.review import ReviewScreen, checked, fit_to
 from emma.errors import BadInput
 
 
@@ -36,10 +36,14 @@ def _step(view: Callable[[HttpRequest, Setup], HttpResponse]) -> View:
 @allow(is_operator)
 @in_memory
 def start(request: HttpRequest) -> HttpResponse:
+    again = request.GET.get("again", "")
+    old = keeping.release_to_replace(user_of(request), again)
     form = StartForm(request.POST or None, request.FILES or None)
+    if old:
+        fit_to(form, old.benchmark)
     if form.is_valid():
         given, setup = form.cleaned_data, Setup(user=user_of(request))
-        answers = Answers(given["title"], given["preset"], given["source"])
+        answers = Answers(given["title"], given["preset"], given["source"], again=again)
         with problems_to(form):
             if answers.source is Source.FILE:
                 raw = given["labels"].read()
@@ -51,7 +55,7 @@ def start(request: HttpRequest) -> HttpResponse:
                 answers = replace(answers, **{n: given[n] for n in ("generator", "rows", "track")})
             keeping.remember(setup, answers)
             return redirect("setup_review", setup.uid)
-    return render(request, "wizard/start.html", {"form": form})
+    return render(request, "wizard/start.html", {"form": form, "old": old})
 
 
 @_step

@@ -83,7 +83,13 @@ class ReleaseDiscarded(Event, frozen=True, tag="release.discarded"):
 
 
 class BenchmarkDeleted(Event, frozen=True, tag="benchmark.deleted"):
-    """The last entry of a log."""
+    """The last entry of a log. It says what a later benchmark that starts again must own up to."""
+
+    benchmark: str
+    operators: tuple[str, ...]
+    inputs_digest: str  # of what it published, if it opened
+    opened: bool
+    registrations: int
 
 
 class StartedAgain(Event, frozen=True, tag="benchmark.started_again"):

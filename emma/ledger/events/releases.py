@@ -25,6 +25,7 @@ class ReleaseSealed(Statement, frozen=True, tag="release.sealed"):
     rows: int
     part_rows: tuple[int, int, int]
     generator: str | None = None  # None for a labelled file
+    ids_only: bool = False  # opening it publishes the ids, and no inputs to predict from
     # Never logged. Once labels are corrected, `commitment` is theirs, and this is the sealed one.
     first_commitment: str = ""
 
