@@ -57,10 +57,14 @@ class Dataset:
     features: pl.DataFrame | None = None  # the inputs, where they are columns
     read_as: str = ""  # a line that says how its file was read, if it came from one
     label_columns: tuple[str, ...] = ()  # what that file calls them
+    # On the code track: each row's files by path, as MessagePack. Its name says how they matched.
+    files: pl.Series | None = None
 
     def take(self, rows: Array) -> Dataset:
         features = None if self.features is None else self.features[rows]
-        return Dataset(self.spec, self.ids.gather(rows), self.labels.take(rows), features)
+        files = None if self.files is None else self.files.gather(rows)
+        ids, labels = self.ids.gather(rows), self.labels.take(rows)
+        return Dataset(self.spec, ids, labels, features, files=files)
 
 
 def take(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:

@@ -7,6 +7,10 @@ from emma.errors import BadInput
 from emma.spec import Spec
 from emma.values import Value
 
+# A worker gives up on a job after an hour, and a run may take four times this on the clock.
+MOST_RUN_SECONDS = 500
+LEAST_RUN_MIB, MOST_RUN_MIB = 64, 16_384
+
 
 class Policy(Value, frozen=True):
     """What each team may spend on one release. `None` lifts a limit."""
@@ -48,6 +52,24 @@ class SplitPlan(Value, frozen=True):
 class Track(StrEnum):
     PREDICTIONS = "predictions"  # the inputs are published
     MODELS = "models"  # the inputs stay in custody, where ONNX models are run on them
+    CODE = "code"  # the inputs stay in custody, where Python code is run on them
+
+    @property
+    def runs_uploads(self) -> bool:
+        return self is not Track.PREDICTIONS
+
+
+class CodeTerms(Value, frozen=True):
+    """What a run of a team's code may use. The custodian adds its Python when it seals."""
+
+    seconds: float = 120  # of processor time
+    memory_mib: int = 2048
+    python: str = ""
+    packages: tuple[str, ...] = ()  # each as `name==version`
+
+    @property
+    def requirements(self) -> str:
+        return "".join(f"{line}\n" for line in (f"# Python {self.python}", *self.packages))
 
 
 class ShipRule(Value, frozen=True):
@@ -64,7 +86,15 @@ class Terms(Value, frozen=True):
     track: Track = Track.PREDICTIONS
     ship_rule: ShipRule | None = None
     pass_or_fail: bool = False  # only the rule's verdict ever leaves custody
+    code: CodeTerms | None = None  # on the code track
 
     def __post_init__(self) -> None:
         if self.pass_or_fail and (self.ship_rule is None or self.split.reserve < 1):
             raise BadInput("Pass-or-fail needs a ship rule, and every row in the reserve.")
+        if self.track is Track.CODE and self.split.by_time:
+            raise BadInput(
+                "Code is given many rows at once, so with a split by time it would see the future. "
+                "Take ONNX models, which are run on one row at a time."
+            )
+        if self.track is Track.CODE and self.split.reserve == 1:
+            raise BadInput("Code is first run outside the reserve, so keep some feedback rows.")

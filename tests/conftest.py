@@ -5,6 +5,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
@@ -126,3 +127,9 @@ def needs_sandbox():
     """Skips only where bubblewrap is absent. One that is there and does not work fails the test."""
     if not shutil.which("bwrap"):
         pytest.skip("needs bubblewrap")
+
+
+@pytest.fixture
+def runs_code(needs_sandbox, monkeypatch):
+    """Lets a run on hidden inputs end at once, and not at a round time."""
+    monkeypatch.setattr("emma.models.limits.time", SimpleNamespace(monotonic=float, sleep=id))

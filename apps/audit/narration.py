@@ -74,7 +74,7 @@ WORDS = {
         "{attempt} was ranked. The board score is {board}{source}.",
     ),
     "final.chosen": ("Final entry chosen", "{attempt} was picked as the team's final entry."),
-    "final.scored": ("Final entry scored", "{attempt} was scored on the reserve{outcome}."),
+    "final.scored": ("Final entry scored", "{attempt} {tested}{outcome}."),
     "preregistration.filed": ("Pre-registration filed", "{team} filed a pre-registration."),
     "preregistration.decided": (
         "Pre-registration decided",
@@ -252,7 +252,14 @@ def _phrases(fields: dict[str, Any]) -> dict[str, str]:
         verdict = f"was refused: {REASONS.get(refusal.reason, refusal.reason)}"
     if ship is not None:
         outcome += f". The verdict is to {'ship' if ship else 'stop'}"
+    failed = fields.get("failed", ())
+    tested = "was scored on the reserve"
+    if failed and fields["attempt"] in failed:
+        tested = "failed on the reserve, and no other entry could take its place"
+    elif failed:
+        tested += " in place of code that failed there"
     return {
+        "tested": tested,
         "verdict": verdict,
         "standing": " as a baseline" if fields.get("baseline") else standing,
         "outcome": outcome,

@@ -14,7 +14,9 @@ from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.rules import may_fetch_data
 from apps.benchmarks.selectors import get_release
 from emma import models
-from emma.custody.statements import INPUTS_FILE, SAMPLE_FILE, SIGNATURE_FILE
+from emma.custody.statements import REQUIREMENTS_FILE, SAMPLE_FILE
+from emma.formats.sample import INPUTS_FILE
+from emma.models.signature import SIGNATURE_FILE
 
 PRACTICE_BATCH = "practice-batch.csv"
 
@@ -25,6 +27,7 @@ _PURPOSES = {
     SIGNATURE_FILE: "What a model is given, and what it must return.",
     PRACTICE_BATCH: "Made-up rows of the right types. The free check runs your model on them.",
 }
+_FOR_CODE = {REQUIREMENTS_FILE: "The packages that your code can import."}
 _GENERATED = {
     "train.csv": "Labelled scenes to train on.",
     "practice.csv": "Labelled scenes to check your model on.",
@@ -74,13 +77,16 @@ class Download:
 
 def own_files(release: Release) -> dict[str, str]:
     """Return the file names that EMMA reserves, each with what the file is for."""
-    return _PURPOSES | (_GENERATED if not release.sealed or release.seal.generator else {})
+    generated = _GENERATED if not release.sealed or release.seal.generator else {}
+    return _PURPOSES | generated | (_FOR_CODE if not release.sealed or release.takes_code else {})
 
 
 def downloads_of(release: Release) -> list[Download]:
     if not release.opened_at:
         return []
-    names = {*release.files, *([PRACTICE_BATCH] if release.takes_models else [])}
+    names = set(release.files)
+    if release.takes_models and not release.takes_code:
+        names.add(PRACTICE_BATCH)
     own = [name for name in own_files(release) if name in names]
     return [Download(release, name) for name in [*own, *sorted(names.difference(own))]]
 

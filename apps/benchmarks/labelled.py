@@ -1,7 +1,7 @@
 """Reads a labelled file into a `Dataset`, for the first release and for each later one."""
 
 from apps.benchmarks.models import Benchmark, Release
-from emma.advice.inputs import merge_inputs
+from emma.advice.inputs import merge_hidden_inputs, merge_inputs
 from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.corrected import sealed_plan
@@ -29,6 +29,8 @@ def with_inputs(
     dataset: Dataset, plan: LabelPlan, track: Track, name: str, raw: bytes
 ) -> tuple[Dataset, dict[str, bytes]]:
     """Join a table of inputs to the dataset, or return any other file as a download."""
+    if track is Track.CODE:
+        return merge_hidden_inputs(dataset, plan, name, raw), {}
     if track is Track.MODELS:
         raise BadInput("A benchmark that takes models publishes no inputs. Name feature columns.")
     merged = merge_inputs(dataset, plan, name, raw)

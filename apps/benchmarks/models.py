@@ -159,7 +159,18 @@ class Release(models.Model):
 
     @property
     def takes_models(self) -> bool:
-        return self.terms.track is Track.MODELS
+        """Whether uploads are run in custody, be they ONNX models or code."""
+        return self.terms.track.runs_uploads
+
+    @property
+    def takes_code(self) -> bool:
+        return self.terms.track is Track.CODE
+
+    @property
+    def upload_name(self) -> str:
+        """What an upload might be called, for the commands that pages show."""
+        names = {Track.MODELS: "model.onnx", Track.CODE: "code.zip"}
+        return names.get(self.terms.track, "predictions.csv")
 
     @property
     def is_closed(self) -> bool:

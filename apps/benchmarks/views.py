@@ -93,8 +93,7 @@ def invitation(request: HttpRequest, key: str) -> HttpResponse:
 
 def _submit_command(release: Release) -> str:
     benchmark = release.benchmark
-    file = "model.onnx" if release.takes_models else "predictions.csv"
-    words = ["emma", "submit", benchmark.slug, file, "--server", settings.EMMA_URL]
+    words = ["emma", "submit", benchmark.slug, release.upload_name, "--server", settings.EMMA_URL]
     for name in benchmark.required_provenance:
         words += [f"--{name.replace('_', '-')}", name.upper()]
     return shlex.join(words)

@@ -5,10 +5,12 @@ import click
 from click.core import ParameterSource
 
 from apps.operations import boot
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import FILE_OR_FOLDER, echo_json, json_option
 from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options, warn
 from emma.data import Dataset
 from emma.formats.files import read_path
+from emma.models import signature_of
+from emma.models.inputs import practice_download
 from emma.terms import Policy
 from emma.values import to_json
 
@@ -25,9 +27,11 @@ _PROVENANCE = click.Choice(["model_name", "training_data", "code_url", "commit"]
 @sealing_options
 @click.option(
     "--inputs",
-    type=EXISTING_FILE,
-    help="Published at the opening: a table in the secret order, any other file as it is.",
+    type=FILE_OR_FOLDER,
+    help="Published at the opening: a table in the secret order, any other file as it is. "
+    "With --track code, a table or a folder that only the teams' code sees.",
 )
+@click.option("--practice", type=FILE_OR_FOLDER, help="Public inputs, for practice runs of code.")
 @allow_unchecked_option
 @click.option(
     "--custody",
@@ -55,6 +59,7 @@ def command(
     title: str | None,
     sealing: Sealing,
     inputs: Path | None,
+    practice: Path | None,
     allow_unchecked: bool,
     custody: str,
     access: str,
@@ -68,7 +73,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Create a benchmark, and seal its first release from a labelled file or a generator."""
-    if custody == "steward" and (inputs or unseal or _says_what_to_seal(sealing)):
+    if custody == "steward" and (inputs or practice or unseal or _says_what_to_seal(sealing)):
         raise click.UsageError(
             "With --custody steward, the co-steward gives the labels, metric and split to "
             "`emma steward seal`. Leave them out here, and open the release afterwards."
@@ -100,7 +105,7 @@ def command(
         release, read_as = draft_benchmark(benchmark, Custody.STEWARD, **options), ""
     else:
         options["allow_unchecked"] = allow_unchecked
-        release, read_as = _sealed(benchmark, sealing, inputs, options)
+        release, read_as = _sealed(benchmark, sealing, inputs, practice, options)
     _show(open_release(release) if unseal else release, read_as, as_json)
 
 
@@ -111,7 +116,11 @@ def _says_what_to_seal(sealing: Sealing) -> bool:
 
 
 def _sealed(
-    benchmark: "Benchmark", sealing: Sealing, inputs: Path | None, options: dict[str, Any]
+    benchmark: "Benchmark",
+    sealing: Sealing,
+    inputs: Path | None,
+    practice: Path | None,
+    options: dict[str, Any],
 ) -> tuple["Release", str]:
     """The release, and the line that says how its labelled file was read."""
     # These need Django set up.
@@ -124,9 +133,15 @@ def _sealed(
         rows, plan = source, sealing.label_plan
         if plan is None or not isinstance(rows, Dataset):
             raise click.UsageError("A generator makes its own inputs. Leave out --inputs.")
+        name = f"{inputs.resolve().name}.zip" if inputs.is_dir() else inputs.name
         source, downloads = read_path(
-            inputs, lambda raw: with_inputs(rows, plan, terms.track, inputs.name, raw)
+            inputs, lambda raw: with_inputs(rows, plan, terms.track, name, raw)
         )
+    if practice:
+        if not (terms.code and isinstance(source, Dataset)):
+            raise click.UsageError("--practice goes with --track code and --labels.")
+        signature = signature_of(source)
+        downloads |= read_path(practice, lambda raw: practice_download(signature, raw))
     warn(source, terms)
     release = create_benchmark(benchmark, source, terms, downloads=downloads, **options)
     return release, source.read_as if isinstance(source, Dataset) else ""

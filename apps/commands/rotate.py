@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from apps.operations import boot
-from emma.cli.group import EXISTING_FILE, echo_json, json_option, reference_option
+from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, echo_json, json_option, reference_option
 from emma.cli.sealing_options import allow_unchecked_option, show_warning
 from emma.errors import BadInput
 from emma.formats.files import read_path
@@ -15,9 +15,7 @@ from emma.formats.files import read_path
     "--labels", type=EXISTING_FILE, help="The new rows, in the columns of the first file."
 )
 @reference_option
-@click.option(
-    "--inputs", type=EXISTING_FILE, help="Their inputs, published when the release opens."
-)
+@click.option("--inputs", type=FILE_OR_FOLDER, help="Their inputs, as for `emma create`.")
 @click.option("--allow-overlap", is_flag=True, help="Take rows used before. The count is logged.")
 @allow_unchecked_option
 @click.option("--cause", type=click.Choice(["new_rows", "bug"]), default="new_rows")

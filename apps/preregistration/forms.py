@@ -44,8 +44,8 @@ class RegistrationForm(forms.Form):
         label="Model file hash",
         required=False,
         validators=[RegexValidator(r"\A[0-9a-fA-F]{64}\Z", "Enter 64 hexadecimal digits.")],
-        help_text="Optional. The SHA-256 of the one ONNX file that you will upload, weights "
-        "inside. Only that file can then cite this. It is public even under embargo.",
+        help_text="Optional. The SHA-256 of the one ONNX file or zip of code that you will "
+        "upload. Only that file can then cite this. It is public even under embargo.",
     )
     embargoed = forms.BooleanField(
         label="Embargo the content",

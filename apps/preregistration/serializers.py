@@ -15,7 +15,7 @@ class FilingSerializer(serializers.Serializer[Any]):
     architecture = serializers.CharField()
     training = serializers.CharField()
     model_digest = serializers.CharField(
-        required=False, allow_blank=True, help_text="SHA-256 of the ONNX file."
+        required=False, allow_blank=True, help_text="SHA-256 of the ONNX file or the zip of code."
     )
     embargoed = serializers.BooleanField(required=False)
     previous = serializers.UUIDField(

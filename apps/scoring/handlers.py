@@ -114,8 +114,8 @@ def _catch_up(custodian: HeldRelease, release: Release) -> None:
 
 def score_reserve(job: Job) -> Recorder:
     custodian, chosen, finals = held(job.release), final_entries(job.release), []
-    for team, attempt in chosen.items():
-        finals.append(custodian.score_final(team, attempt))
+    for team, attempts in chosen.items():
+        finals.append(custodian.score_final(team, *attempts))
         if tell := progress.get():
             tell(len(finals), len(chosen))
     closed = custodian.sign(ReleaseClosed(str(job.release.uid), len(finals)))

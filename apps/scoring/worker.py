@@ -18,6 +18,7 @@ from apps.submissions import queue
 from apps.submissions.models import Job
 from emma.custody.keys import Tampered
 from emma.metrics import MetricChanged
+from emma.models import RunnerUnavailable
 
 MOST_TRIES = 5
 # A refund is no use to a team once the deadline has passed, so an outage is waited out.
@@ -57,6 +58,8 @@ class RunningJobs:
 
 
 def _runs_model(job: Job) -> bool:
+    if job.kind == Job.Kind.CLOSE:
+        return bool(job.release.sealed) and job.release.takes_code
     return job.kind in (Job.Kind.JUDGE, Job.Kind.RESCORE) and job.release.takes_models
 
 
@@ -110,7 +113,8 @@ def _run(job: Job) -> Exception | None:
 
 def _put_back(job: Job, error: Exception) -> None:
     # An exception's text may quote labels, so only its kind and place are kept.
-    cause = str(error) if isinstance(error, Tampered | MetricChanged) else type(error).__name__
+    is_our_own = isinstance(error, Tampered | MetricChanged | RunnerUnavailable)
+    cause = str(error) if is_our_own else type(error).__name__
     outage = is_outage(error)
     job.error = f"The database or storage is away or full ({cause})." if outage else cause[:200]
     place = "".join(traceback.format_tb(error.__traceback__))

@@ -51,4 +51,5 @@ def carry_over(earlier: Attempt, by: User, registration: str = "") -> Accepted |
 
 def _interface(release: Release) -> object:
     signature = published_signature(release)
-    return signature.spec.tasks, [(feature.name, feature.type) for feature in signature.features]
+    columns = [(feature.name, feature.type) for feature in signature.features]
+    return release.terms.track, signature.spec.tasks, columns, signature.files

@@ -43,11 +43,11 @@ def close_release(release: Release, by: User | None = None) -> Release:
     return release
 
 
-def final_entries(release: Release) -> dict[str, str]:
-    """Map each team's id to the id of its final entry."""
+def final_entries(release: Release) -> dict[str, list[str]]:
+    """Map each team's id to the id of its final entry, and of any that may take its place."""
     state = release.state
-    finals = ((team, rules.final_entry(state, own)) for team, own in team_states(release))
-    return {str(team.uid): final.attempt for team, final in finals if final}
+    finals = ((team, rules.entries_to_run(state, own)) for team, own in team_states(release))
+    return {str(team.uid): entries for team, entries in finals if entries}
 
 
 def record_closing(

@@ -118,7 +118,7 @@ class RotationForm(forms.Form):
             self.fields["window"].help_text += " More gives teams time to pre-register."
         if not self.takes_rows:
             del self.fields["labels"], self.fields["allow_overlap"], self.fields["allow_unchecked"]
-        if not self.takes_rows or current.takes_models:
+        if not self.takes_rows or (current.takes_models and not current.takes_code):
             del self.fields["inputs"]
 
     def new_rows(self) -> NewRows | None:

@@ -33,11 +33,12 @@ from emma.advice.publishing import Findings
 from emma.custody import publication
 from emma.custody.checks import check_overlap
 from emma.custody.custodian import check_source
-from emma.custody.statements import INPUTS_FILE, Signed
+from emma.custody.statements import Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput, Problem
 from emma.formats.plan import LabelPlan
+from emma.formats.sample import INPUTS_FILE
 from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
 from emma.values import from_json
 

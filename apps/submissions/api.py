@@ -2,6 +2,7 @@
 
 import math
 import time
+from pathlib import Path
 from typing import IO, Any
 
 from django.core.exceptions import PermissionDenied
@@ -104,12 +105,14 @@ def allowance(request: Request, benchmark: Benchmark) -> Response:
 @extend_schema(request={"multipart/form-data": AttemptFileSerializer}, responses=CheckedSerializer)
 @allow_api(["POST"], signed_in, on=get_benchmark)
 def check(request: Request, benchmark: Benchmark) -> Response:
-    """The free format check. It reads no labels and spends no attempt."""
+    """The free format check, or a practice run of code. It reads no labels, and spends nothing."""
     release = current_release(benchmark)
-    outcome = ScoringServer(release).check(_file(request), request.POST)
+    outcome = ScoringServer(release).check(_file(request), request.POST, user_of(request))
     if isinstance(outcome, Refusal):
         return refused(outcome)
-    return Response({"rows": release.seal.rows, "read_as": outcome.read_as})
+    return Response(
+        {"rows": release.seal.rows, "read_as": outcome.read_as, "output": outcome.output}
+    )
 
 
 @extend_schema(responses=SubmissionSerializer)
@@ -145,8 +148,8 @@ def final(request: Request, attempt: Attempt) -> Response:
 @allow_api(["GET"], may_read_file, on=get_attempt)
 def file(request: Request, attempt: Attempt) -> HttpResponse:
     """The file as it was sent, for its own team only."""
-    sent = services.original_file(attempt)
-    ending = ".onnx" if attempt.release.takes_models else extension_of(sent)
+    sent, release = services.original_file(attempt), attempt.release
+    ending = Path(release.upload_name).suffix if release.takes_models else extension_of(sent)
     disposition = content_disposition_header(True, f"attempt-{attempt.number}{ending}")
     headers = {"Content-Disposition": disposition, "Cache-Control": "no-store"}
     return HttpResponse(sent, "application/octet-stream", headers=headers)

@@ -14,7 +14,7 @@ _READ_AS = "How the file was read: its rows, its columns, and whose probability 
 
 
 class AttemptFileSerializer(serializers.Serializer[Any]):
-    file = serializers.FileField(help_text="Predictions, or an ONNX model where one is asked for.")
+    file = serializers.FileField(help_text="Predictions, an ONNX model or a zip of code.")
     prediction_column = serializers.CharField(
         required=False, help_text="The column of predictions, if it is not named `prediction`."
     )
@@ -28,11 +28,15 @@ class UploadSerializer(AttemptFileSerializer):
     commit = serializers.CharField(required=False)
     pre_registration_id = serializers.UUIDField(required=False)
     team = serializers.CharField(required=False, help_text="Needed if you are in several.")
+    skip_practice = serializers.BooleanField(
+        required=False, help_text="Send code without a practice run first."
+    )
 
 
 class CheckedSerializer(serializers.Serializer[Any]):
     rows = serializers.IntegerField()
     read_as = serializers.CharField(allow_blank=True, help_text=_READ_AS)
+    output = serializers.CharField(allow_blank=True, help_text="What code printed, in practice.")
 
 
 class SubmissionSerializer(serializers.Serializer[Attempt]):

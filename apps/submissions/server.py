@@ -54,10 +54,12 @@ class ScoringServer:
         self._release = release
         self._validator = SubmissionValidator(release)
 
-    def check(self, file: File, fields: Mapping[str, Any]) -> Checked | Refusal:
+    def check(
+        self, file: File, fields: Mapping[str, Any], sender: User | None = None
+    ) -> Checked | Refusal:
         """The free format check."""
         closed = rules.refuse_if_closed(self._release.state, timezone.now())
-        return closed or self._validator.schema(as_stream(file), fields)
+        return closed or self._validator.schema(as_stream(file), fields, sender)
 
     def submit(
         self,
@@ -78,7 +80,7 @@ class ScoringServer:
             return self._refuse_unread(entrant, fields, closed, sender)
         with _close_held_off(release, received_at):
             # A closed release still reads the file, so that a retry finds the attempt that counted.
-            valid = self._validator.validate(file, fields)
+            valid = self._validator.validate(file, fields, sender, is_late=bool(closed))
             if isinstance(valid, Refusal):
                 return self._refuse_unread(entrant, fields, closed or valid, sender)
 

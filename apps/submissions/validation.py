@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import logging
 import threading
 import uuid
 from collections.abc import Iterable, Mapping
@@ -11,15 +12,19 @@ from typing import IO, Any, TypeAlias
 
 import polars as pl
 from cachetools import LRUCache, cached
+from django.forms import CheckboxInput
 from django.utils import timezone
+from django.utils.datastructures import MultiValueDict
+from msgspec.structs import replace
 
+from apps.accounts.models import User
 from apps.benchmarks.custody import files, public_name
-from apps.benchmarks.downloads import published_signature
 from apps.benchmarks.models import Entrant, Release
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import registrations, why_it_does_not_count
 from apps.submissions import limits
 from apps.submissions.forms import AttemptDetailsForm
+from apps.submissions.practice import practise
 from emma import models
 from emma.custody.compression import compress, pieces_of
 from emma.custody.statements import SAMPLE_FILE
@@ -28,7 +33,10 @@ from emma.formats.predictions import read_prediction_file, room_for
 from emma.formats.sample import read_sample_ids
 from emma.ledger.digests import pack_in_pieces
 from emma.metrics import MetricChanged, check_sealed_metrics
+from emma.models.code import PracticeFailed, read_code
 from emma.secret import salted_digest
+
+logger = logging.getLogger(__name__)
 
 File: TypeAlias = bytes | IO[bytes]  # a request's large upload stays on disk
 
@@ -43,6 +51,7 @@ class Checked:
 
     pieces: Iterable[bytes]  # of the packed predictions, or of the model; they can be read once
     read_as: str = ""  # the line that says how predictions were read
+    output: str = ""  # what code printed in its practice run
 
 
 @dataclass(frozen=True, repr=False)
@@ -81,8 +90,16 @@ class SubmissionValidator:
     def __init__(self, release: Release) -> None:
         self._release = release
 
-    def validate(self, file: File, fields: Mapping[str, Any]) -> Valid | Refusal:
-        checked = self.schema(as_stream(file), fields)
+    def validate(
+        self,
+        file: File,
+        fields: Mapping[str, Any],
+        sender: User | None = None,
+        *,
+        is_late: bool = False,
+    ) -> Valid | Refusal:
+        skip = CheckboxInput().value_from_datadict(fields, MultiValueDict(), "skip_practice")
+        checked = self.schema(as_stream(file), fields, sender, run_code=not (skip or is_late))
         if isinstance(checked, Refusal):
             return checked
         form = AttemptDetailsForm(fields, required=self._release.benchmark.required_provenance)
@@ -91,7 +108,14 @@ class SubmissionValidator:
             return Refusal(Reason.PROVENANCE, " ".join(faults))
         return Valid(Content.of(checked), form.cleaned_data, checked.read_as)
 
-    def schema(self, file: IO[bytes], fields: Mapping[str, Any]) -> Checked | Refusal:
+    def schema(
+        self,
+        file: IO[bytes],
+        fields: Mapping[str, Any],
+        sender: User | None = None,
+        *,
+        run_code: bool = True,
+    ) -> Checked | Refusal:
         """The free format check."""
         release = self._release
         try:
@@ -100,20 +124,27 @@ class SubmissionValidator:
                 return self._read_predictions(file, fields.get("prediction_column") or "")
             file.seek(0)
             model = file.read()
-            signature = published_signature(release)
-            batch = models.practice_batch(signature)
-            models.check_model(model, signature, batch, held_out_rows=release.seal.rows)
+            if release.takes_code and not run_code:
+                read_code(model)
+                return Checked([model])
+            practice = practise(release, model, sender)
         except MetricChanged as error:
             return Refusal(Reason.SERVER, f"Tell the operator. {error}")
         except BadInput as error:
             reason = Reason.TOO_LARGE if isinstance(error, TooLarge) else Reason.SCHEMA
-            return Refusal(reason, str(error), problems=error.problems)
-        except models.RunnerUnavailable:
-            return Refusal(Reason.SERVER, "This server cannot run models now. Tell its operator.")
+            refusal = Refusal(reason, str(error), problems=error.problems)
+            printed = error.output if isinstance(error, PracticeFailed) else ""
+            return replace(refusal, evidence={"output": printed}) if printed else refusal
+        except models.RunnerUnavailable as error:
+            logger.error("An upload cannot be run. %s", error)
+            detail = "This server cannot run uploads now. Tell its operator: its log says why."
+            return Refusal(Reason.SERVER, detail)
         except limits.Busy:
             detail = "The server is reading other large files. Send yours again in a moment."
             return Refusal(Reason.SERVER, detail, timezone.now() + timedelta(seconds=10))
-        return Checked([model])
+        if isinstance(practice, Refusal):
+            return practice
+        return Checked([model], practice.summary, practice.output)
 
     def _read_predictions(self, file: IO[bytes], column: str) -> Checked:
         spec, ids = self._release.terms.spec, _published_ids(self._release)

@@ -1,10 +1,11 @@
-"""Why an attempt or a release is waiting for the co-steward's machine."""
+"""Why an attempt or a release is waiting: for its turn, or for the co-steward's machine."""
 
 from datetime import UTC, timedelta
 
 from django.utils import timezone
 
 from apps.benchmarks.models import Custody, Release, Stage
+from apps.submissions import queue
 from apps.submissions.models import Attempt
 
 SILENCE = timedelta(minutes=2)  # a running worker reports four times in this
@@ -23,11 +24,21 @@ def silence(release: Release) -> str | None:
 
 
 def why_pending(attempt: Attempt) -> str:
-    """Explain why an attempt waits for the co-steward. Under operator custody, return ""."""
+    """Explain why an attempt waits. Predictions that the server scores hardly do, and get ""."""
     if attempt.release.custody != Custody.STEWARD:
-        return ""
+        return _place_in_line(attempt) if attempt.release.takes_models else ""
     reasons = filter(None, [attempt.detail, silence(attempt.release)])
     return " ".join(reasons) or "It waits for the co-steward's machine, which holds the labels."
+
+
+def _place_in_line(attempt: Attempt) -> str:
+    match queue.places(attempt.release).get(attempt.pk):
+        case None:
+            return ""
+        case 0:
+            return "It is running now."
+        case place:
+            return f"It is number {place:,} in the queue."
 
 
 def waiting_reason(release: Release) -> str | None:

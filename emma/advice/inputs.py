@@ -15,10 +15,13 @@ from emma.data import Dataset, is_constant
 from emma.errors import BadInput, Problem
 from emma.formats import names
 from emma.formats.archives import ZIP
+from emma.formats.folders import read_zip
 from emma.formats.header import Hints
 from emma.formats.plan import LabelPlan
 from emma.formats.reader import read_file, unpack
+from emma.formats.sample import INPUTS_FILE
 from emma.formats.table import Table
+from emma.models.inputs import with_files
 from emma.problems import Report, listing, quote, refusal
 
 _AS_IT_IS = "To publish it as it is, shuffle its rows and add it as a download."
@@ -58,6 +61,22 @@ def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Da
     if dataset.features is not None:
         raise refusal("There are both feature columns and a table of inputs.", "Choose one.")
     return replace(dataset, features=inputs if inputs.width else None)
+
+
+def merge_hidden_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Dataset:
+    """Return the dataset with the inputs that code is given: a table, a zip of files, or both."""
+    files = read_zip(raw) if raw.startswith(ZIP) else {}
+    shown = [path for path in files if not PurePosixPath(path).name.startswith(".")]
+    if len(shown) > 1 and "xl/workbook.xml" not in files:
+        if INPUTS_FILE in files:
+            dataset = merge_hidden_inputs(dataset, plan, INPUTS_FILE, files.pop(INPUTS_FILE))
+        return with_files(dataset, files)
+    if (merged := merge_inputs(dataset, plan, name, raw)) is None:
+        raise refusal(
+            "The inputs cannot be matched to the labelled rows.",
+            "Give a table with their ids, or a zip with a file for each row.",
+        )
+    return merged
 
 
 def _with_lines(dataset: Dataset, table: Table) -> Dataset:

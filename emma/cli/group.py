@@ -15,6 +15,7 @@ import msgspec
 from emma.errors import BadInput
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FILE_OR_FOLDER = click.Path(exists=True, path_type=Path)
 prediction_column_option = click.option(
     "--prediction-column",
     metavar="COLUMN",

@@ -12,6 +12,7 @@ import click
 from msgspec.structs import replace
 
 from emma.advice import advise
+from emma.advice.inputs import merge_hidden_inputs
 from emma.cli.group import EXISTING_FILE, reference_option
 from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
@@ -21,7 +22,16 @@ from emma.formats.files import read_dataset, read_path
 from emma.formats.plan import LabelPlan
 from emma.metrics import with_identity
 from emma.scenes import get_generator
-from emma.terms import Policy, SplitPlan, Terms, Track
+from emma.terms import (
+    LEAST_RUN_MIB,
+    MOST_RUN_MIB,
+    MOST_RUN_SECONDS,
+    CodeTerms,
+    Policy,
+    SplitPlan,
+    Terms,
+    Track,
+)
 
 DEFAULT_ROWS = 8000
 
@@ -48,7 +58,17 @@ _OPTIONS = [
         type=click.Choice([track.value for track in Track]),
         default=Track.PREDICTIONS.value,
         show_default=True,
-        help="With models, the inputs are never published.",
+        help="With models or code, the inputs are never published.",
+    ),
+    click.option(
+        "--run-seconds",
+        type=click.FloatRange(0, MOST_RUN_SECONDS, min_open=True),
+        help=f"Processor time for a run of code.  [default: {CodeTerms().seconds}]",
+    ),
+    click.option(
+        "--run-memory",
+        type=click.IntRange(LEAST_RUN_MIB, MOST_RUN_MIB),
+        help=f"MiB for a run of code.  [default: {CodeTerms().memory_mib}]",
     ),
     click.option(
         "--split",
@@ -73,6 +93,8 @@ class Sealing:
     time: str | None
     gap: float
     track: str
+    run_seconds: float | None
+    run_memory: int | None
     split: str
     ranking_looks: int
 
@@ -81,8 +103,13 @@ class Sealing:
         features = [name.strip() for row in csv.reader([self.features or ""]) for name in row]
         return self.plan and replace(self.plan, time=self.time, features=tuple(features))
 
-    def load(self) -> tuple[Dataset | Generated, Terms]:
+    def load(self, hidden_inputs: Path | None = None) -> tuple[Dataset | Generated, Terms]:
         source, terms = self.read()
+        if path := hidden_inputs:
+            rows, plan = source, self.label_plan
+            if not (terms.code and plan and isinstance(rows, Dataset)):
+                raise click.UsageError("--inputs goes with --track code and --labels.")
+            source = read_path(path, lambda raw: merge_hidden_inputs(rows, plan, path.name, raw))
         if isinstance(source, Dataset):
             click.echo(source.read_as, err=True)
         warn(source, terms)
@@ -92,7 +119,15 @@ class Sealing:
         split, source = self._split_plan(), self._source()
         spec = source.spec if isinstance(source, Dataset) else get_generator(source.generator).spec
         spec = replace(spec, tasks=tuple(map(with_identity, spec.tasks)))
-        return source, Terms(spec, split, self.ranking_looks, Track(self.track))
+        return source, Terms(spec, split, self.ranking_looks, Track(self.track), code=self._code())
+
+    def _code(self) -> CodeTerms | None:
+        if self.track == Track.CODE:
+            usual = CodeTerms()
+            return CodeTerms(self.run_seconds or usual.seconds, self.run_memory or usual.memory_mib)
+        if self.run_seconds or self.run_memory:
+            raise click.UsageError("--run-seconds and --run-memory need --track code.")
+        return None
 
     def _source(self) -> Dataset | Generated:
         if self.generator and not (self.labels or self.plan or self.features or self.time):

@@ -12,12 +12,13 @@ import msgspec
 from emma.client.connection import Unreachable, connect
 from emma.client.replies import Allowance, BenchmarkInfo, Refused, Submission, Verdict
 from emma.errors import BadInput
+from emma.formats.folders import zip_folder
 from emma.formats.limits import check_size
 from emma.models.packing import read_model
 from emma.terms import Track
 
 T = TypeVar("T")
-# A file's path or bytes, or predictions by id.
+# A file's path or bytes, a folder of code, or predictions by id.
 Entry: TypeAlias = str | PathLike[str] | bytes | Mapping[Any, Any]
 Watcher: TypeAlias = Callable[[int, int], None]
 
@@ -55,7 +56,7 @@ class Client:
     def check(self, slug: str, entry: Entry, *, prediction_column: str = "") -> str:
         """The free format check, run on this machine. Raises `BadInput` with every problem.
 
-        Returns the line that says how predictions were read.
+        Returns the line that says how predictions were read, after anything that code printed.
         """
         return _check_locally(
             self.benchmark(slug),
@@ -63,6 +64,17 @@ class Client:
             _read(entry),
             prediction_column,
         )
+
+    def check_on_server(self, slug: str, entry: Entry, *, prediction_column: str = "") -> str:
+        """The same check, run by the server, which keeps nothing. Raises `Refused` on problems."""
+        reply = self._call(
+            "POST",
+            _under(slug, "check/"),
+            data={"prediction_column": prediction_column},
+            files={"file": ("entry", _read(entry))},
+        )
+        checked = _decoded(reply, _Checked)
+        return f"{checked.output}\n{checked.read_as}".strip()
 
     def submit(
         self,
@@ -132,6 +144,11 @@ class Client:
         raise Unreachable(f"{self._http.base_url} cannot be reached: {trouble}.")
 
 
+class _Checked(msgspec.Struct):
+    read_as: str
+    output: str = ""
+
+
 class _Error(msgspec.Struct):
     reason: str
     detail: str
@@ -155,20 +172,21 @@ def _check_locally(
     benchmark: BenchmarkInfo, download: Callable[[str], bytes], file: bytes, column: str
 ) -> str:
     """Run the server's own format check. In the light install, it needs the extra `files`."""
-    from emma import models
-    from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
+    from emma.custody.statements import SAMPLE_FILE
     from emma.formats.predictions import read_prediction_file
     from emma.formats.sample import read_sample_ids
+    from emma.models.checking import check_upload
 
     if not (benchmark.terms and benchmark.rows and benchmark.files):
         raise BadInput(f"{benchmark.slug} has not opened, so there is nothing to check against.")
     if benchmark.terms.track is Track.PREDICTIONS:
         ids = read_sample_ids(download(SAMPLE_FILE))
         return read_prediction_file(file, benchmark.terms.spec, ids, column).read_as
-    signature = msgspec.json.decode(download(SIGNATURE_FILE), type=models.Signature)
-    batch = models.practice_batch(signature)
-    models.check_model(file, signature, batch, held_out_rows=benchmark.rows)
-    return ""
+    names = {each.name for each in benchmark.files}
+    practice = check_upload(
+        file, benchmark.terms, benchmark.rows, lambda n: download(n) if n in names else None
+    )
+    return f"{practice.output}\n{practice.summary}".strip()
 
 
 def _accepted(reply: httpx.Response) -> httpx.Response:
@@ -208,6 +226,8 @@ def _read(entry: Entry) -> bytes:
     if not isinstance(entry, str | PathLike):
         raise BadInput("Give a file's path, its bytes, or a dict from id to prediction.")
     try:
+        if Path(entry).is_dir():
+            return zip_folder(Path(entry))
         check_size(Path(entry).stat().st_size)
         return read_model(Path(entry))
     except OSError as error:

@@ -1,7 +1,9 @@
 """What a custodian checks before it seals a release, against the releases that came before."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -10,7 +12,9 @@ from emma.custody.custodian import Custodian
 from emma.custody.vault import Generated
 from emma.data import Array, Dataset
 from emma.errors import BadInput
+from emma.formats.folders import zip_of
 from emma.ledger.events.releases import ReleaseSealed
+from emma.models.inputs import files_of
 from emma.terms import Track
 
 _WITHDRAW = "Teams may have fetched it. Bring other rows, or withdraw it under Manage → Files."
@@ -30,8 +34,10 @@ def check_release(
     if not isinstance(source, Dataset):
         return check_files(secret, downloads.items())
     findings = check_files([source, *secret], downloads.items())
-    if track is Track.PREDICTIONS:
+    if track is not Track.MODELS:  # code is given what a predictions track would publish
         findings += check_rows(source, secret)
+    if source.files is not None:
+        findings += check_files([source], [("inputs", zip_of(files_of(source)))])
     return findings + check_files([source], published, _WITHDRAW)
 
 
@@ -55,7 +61,9 @@ def check_overlap(
     for used in secret_rows(custodian, earlier):
         if not new.spec.keeps_order:  # every file without ids has a line 1
             same_id |= new.ids.is_in(used.ids.implode()).to_numpy()
-        if new.features is not None and used.features is not None:
+        if new.files is not None and used.files is not None:
+            same_features[_repeated(_contents(new), _contents(used))] = True
+        elif new.features is not None and used.features is not None:
             same_features[_repeated(new.features, used.features)] = True
     reused = int((same_id | same_features).sum())
     if reused and not allow:
@@ -65,6 +73,13 @@ def check_overlap(
             "Bring fresh rows under fresh ids, or allow the overlap, which is logged."
         )
     return reused
+
+
+def _contents(dataset: Dataset) -> pl.DataFrame:
+    """A hash of each row's files, whatever they are called."""
+    assert dataset.files is not None
+    rows = (b"".join(sorted(msgspec.msgpack.decode(row).values())) for row in dataset.files)
+    return pl.DataFrame({"files": [hashlib.sha256(row).digest() for row in rows]})
 
 
 def _repeated(new: pl.DataFrame, used: pl.DataFrame) -> Array:

@@ -127,7 +127,8 @@ def score_team(
 
 def score_final(held: HeldRelease, number: int, team: str, attempt: str) -> Signed[ScoresCorrected]:
     """Score a team's final entry again, after close."""
-    scores = (NewScores(attempt, held.scorer.test(held.predictions.of(attempt))),)
+    predictions = held.predictions.on_reserve(attempt)
+    scores = (NewScores(attempt, held.scorer.test(predictions) if predictions else None),)
     return held.sign(ScoresCorrected(held.seal.release, team, number, scores))
 
 

@@ -5,6 +5,7 @@ import threading
 import msgspec
 import numpy as np
 from cachetools import LRUCache
+from msgspec.structs import replace
 
 from emma.custody.held import HeldRelease
 from emma.custody.keys import CustodyKeys
@@ -16,23 +17,29 @@ from emma.errors import BadInput, TooLarge
 from emma.ledger.digests import ids_digest
 from emma.ledger.events.releases import ReleaseSealed
 from emma.models import RunnerUnavailable, require_runtime, signature_of
+from emma.models.code import with_environment
 from emma.secret import new_secret
-from emma.terms import Part, Terms, Track
+from emma.terms import CodeTerms, Part, Terms, Track
 
 MAX_GENERATED_ROWS = 200_000  # opening builds all their inputs in memory
 _RELEASES_IN_MEMORY = 8
 
 
 def check_source(source: Dataset | Generated, track: Track) -> None:
-    if track is Track.MODELS:
-        try:
+    try:
+        if track is Track.MODELS:
             require_runtime()
-        except RunnerUnavailable as error:
-            raise BadInput(str(error)) from None
-        if isinstance(source, Dataset):
-            signature_of(source)
-    elif isinstance(source, Dataset) and source.features is not None and "id" in source.features:
+        elif track is Track.CODE:
+            with_environment(CodeTerms())
+    except RunnerUnavailable as error:
+        raise BadInput(str(error)) from None
+    has_ids_column = (
+        isinstance(source, Dataset) and source.features is not None and "id" in source.features
+    )
+    if has_ids_column and track is not Track.MODELS:
         raise BadInput("An input column cannot be named `id`, as the ids are. Rename it.")
+    if track.runs_uploads and isinstance(source, Dataset):
+        signature_of(source)
     if isinstance(source, Generated) and source.rows > MAX_GENERATED_ROWS:
         raise TooLarge(f"A generated set may have at most {MAX_GENERATED_ROWS:,} rows.")
 
@@ -50,8 +57,10 @@ class Custodian:
         self, release: str, source: Dataset | Generated, terms: Terms
     ) -> Signed[ReleaseSealed]:
         """Draw a secret and the split, store them, and sign a hash of them, the rows and terms."""
-        if terms.track is Track.MODELS and isinstance(source, Dataset) and source.features is None:
-            raise BadInput("A benchmark that takes models needs feature columns to run them on.")
+        if terms.track.runs_uploads and isinstance(source, Dataset):
+            signature_of(source)
+        if terms.track is Track.CODE:
+            terms = replace(terms, code=with_environment(terms.code or CodeTerms()))
         vault, dataset = freeze(source, terms, new_secret())
         self.release_store(release).put("vault", msgspec.msgpack.encode(vault))
         feedback, ranking, reserve, _ = np.bincount(vault.parts, minlength=len(Part)).tolist()

@@ -11,6 +11,7 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
+import msgspec
 from cachetools import LRUCache, cached
 
 from emma import models
@@ -20,6 +21,7 @@ from emma.custody.publication import public_files
 from emma.custody.statements import Judgement, PublishedFiles, Signed, files_digest
 from emma.custody.storage import ReleaseStore, labels_folder
 from emma.custody.vault import Vault
+from emma.data import Predictions
 from emma.errors import Reason, Refusal
 from emma.guard import PastAttempt
 from emma.ledger.events import Statement
@@ -35,18 +37,20 @@ from emma.metrics import check_sealed_metrics
 from emma.scoring import HoldoutScorer, Ranked, scorer_version
 from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.stats.figures import Comparison, Figure
-from emma.terms import Track
 
 S = TypeVar("S", bound=Statement)
 
 _VECTORS_IN_MEMORY = 50_000
 
 # These outcomes depend on the hidden inputs, so each spends an attempt and has a fixed text.
-_MODEL_FAILED = Refusal(
-    Reason.MODEL,
-    "The model passed the free check, but gave no valid predictions on the held-out inputs within "
-    "the limits. Nothing more can be said without revealing them. The attempt is spent.",
-)
+_MODEL_FAILED = {
+    kind: Refusal(
+        Reason.MODEL,
+        f"{models.ModelFailed(kind)} Nothing more can be said without revealing them. "
+        "The attempt is spent.",
+    )
+    for kind in models.FailureKind
+}
 _MODEL_TOO_CLOSE = Refusal(
     Reason.CONTEXT,
     "The query audit refused this model's predictions on the held-out inputs. Nothing more can be "
@@ -61,7 +65,10 @@ class HeldRelease:
         terms, labels = vault.terms, vault.load_rows(seal).labels
         self._with_inputs = partial(vault.load_rows, seal, features=True)
         self.scorer = HoldoutScorer(terms, labels, vault.parts, vault.secret, floor=vault.floor)
-        self.predictions = AttemptPredictions(terms.track, store, self._with_inputs)
+        parts = vault.parts
+        if terms.code and seal.correction:  # code is still given the rows that were dropped
+            parts = msgspec.msgpack.decode(store.get("vault"), type=Vault).parts
+        self.predictions = AttemptPredictions(terms, store, self._with_inputs, self.secret, parts)
         self.monitor = CollusionMonitor(terms.spec, vault.secret, store)
         memory: LRUCache[str, Ranked | None] = LRUCache(_VECTORS_IN_MEMORY)
         self._vectors = cached(memory, key=str, lock=threading.Lock())(self._read_vectors)
@@ -88,25 +95,26 @@ class HeldRelease:
         concerns, sketch, figure = self.monitor.no_concerns(attempt), b"", None
         try:
             predictions = self.predictions.produce(attempt, accepted.digest)
-        except models.ModelFailed:
-            refusal: Refusal | None = _MODEL_FAILED
+        except models.ModelFailed as failure:
+            refusal: Refusal | None = _MODEL_FAILED[failure.category]
         else:
             self.predictions.keep(attempt, predictions)
             terms, past = self.seal.terms, self._past(history)
+            answered = self.predictions.answered(predictions)
             figure, refusal = audit_and_score(
-                terms, self.scorer, predictions, past, appeal_upheld=appeal_upheld
+                terms, self.scorer, predictions, past, appeal_upheld=appeal_upheld, audited=answered
             )
-            if refusal and refusal.reason is Reason.CONTEXT and terms.track is Track.MODELS:
+            if refusal and refusal.reason is Reason.CONTEXT and terms.track.runs_uploads:
                 refusal = _MODEL_TOO_CLOSE
             if not refusal:
                 team = accepted.team
-                concerns, sketch = self.monitor.inspect(team, attempt, predictions, figure, at)
+                concerns, sketch = self.monitor.inspect(team, attempt, answered, figure, at)
         verdict = AttemptJudged(
             release=self.seal.release,
             attempt=attempt,
             digest=accepted.digest,
             scorer_version=scorer_version(self.seal.terms.spec),
-            spent=refusal in (None, UNDEFINED, _MODEL_FAILED, _MODEL_TOO_CLOSE),
+            spent=refusal in (None, UNDEFINED, *_MODEL_FAILED.values(), _MODEL_TOO_CLOSE),
             figure=figure,
             refusal=refusal,
             concerns_digest=concerns.digest,
@@ -136,14 +144,24 @@ class HeldRelease:
         best, figure = self.scorer.board(list(looks.values()))
         return list(looks)[best], figure
 
-    def score_final(self, team: str, attempt: str) -> Signed[FinalScored]:
-        terms, predictions = self.seal.terms, self.predictions.of(attempt)
-        final = None if terms.pass_or_fail else self.scorer.final(predictions)
+    def score_final(self, team: str, *entries: str) -> Signed[FinalScored]:
+        """Score the first of a team's `rules.entries_to_run` that has predictions to score."""
+        terms, failed, final = self.seal.terms, list[str](), None
+        ship = False if terms.ship_rule else None
+        for attempt in entries:
+            if predictions := self.predictions.on_reserve(attempt):
+                final = None if terms.pass_or_fail else self.scorer.final(predictions)
+                ship = self.scorer.verdict(predictions) if terms.ship_rule else None
+                break
+            failed.append(attempt)
         self._keep_vectors(f"final/{attempt}", final)
-        ship = self.scorer.verdict(predictions) if terms.ship_rule else None
         figure = final.figure if final else None
         release, labels = self.seal.release, self.seal.correction
-        return self.sign(FinalScored(release, team, attempt, figure, ship, correction=labels))
+        return self.sign(
+            FinalScored(
+                release, team, attempt, figure, ship, correction=labels, failed=tuple(failed)
+            )
+        )
 
     def compare(
         self, attempts: Sequence[str], *, looks: int, closed: bool, baseline: str | None = None
@@ -155,8 +173,11 @@ class HeldRelease:
         return self.scorer.compare(entries, looks=looks, closed=closed, baseline=to_beat)
 
     def _past(self, history: Sequence[tuple[int, AttemptJudged]]) -> list[PastAttempt]:
+        def load(attempt: str) -> Predictions:
+            return self.predictions.answered(self.predictions.of(attempt))
+
         return [
-            PastAttempt(number, partial(self.predictions.of, v.attempt), v.figure, bool(v.refusal))
+            PastAttempt(number, partial(load, v.attempt), v.figure, bool(v.refusal))
             for number, v in history
             if may_be_final(v)
         ]

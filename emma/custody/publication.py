@@ -5,16 +5,15 @@ import re
 import msgspec
 
 from emma import models
-from emma.answers import answer_type
 from emma.custody.keys import Tampered
-from emma.custody.statements import INPUTS_FILE, SAMPLE_FILE, SIGNATURE_FILE
+from emma.custody.statements import REQUIREMENTS_FILE, SAMPLE_FILE
 from emma.custody.vault import Generated, freeze
 from emma.data import Dataset
-from emma.formats.sample import sample_file
+from emma.formats.sample import input_files, sample_file
 from emma.ledger.events.releases import ReleaseSealed
+from emma.models.signature import SIGNATURE_FILE
 from emma.scenes import get_generator, labelled_csv
 from emma.scoring import HoldoutScorer
-from emma.terms import Track
 
 TRAINING_ROWS, PRACTICE_ROWS = 8000, 2000
 
@@ -22,16 +21,14 @@ TRAINING_ROWS, PRACTICE_ROWS = 8000, 2000
 def public_files(dataset: Dataset, seal: ReleaseSealed) -> dict[str, bytes]:
     """Return the files that opening publishes. None holds a held-out label."""
     files = {}
-    if seal.terms.track is Track.MODELS:
+    if seal.terms.track.runs_uploads:
         files[SIGNATURE_FILE] = msgspec.json.encode(models.signature_of(dataset))
     else:
         files[SAMPLE_FILE] = sample_file(dataset.spec, dataset.ids)
         if dataset.features is not None:
-            inputs = dataset.ids.alias("id").to_frame().hstack(dataset.features)
-            files[INPUTS_FILE] = inputs.write_csv().encode()
-            if dataset.spec.keeps_order:
-                columns = dataset.features.to_dict(as_series=False)
-                files |= answer_type(dataset.spec.tasks[0]).input_files(columns)
+            files |= input_files(dataset.spec, dataset.ids, dataset.features)
+    if seal.terms.code:
+        files[REQUIREMENTS_FILE] = seal.terms.code.requirements.encode()
     if seal.generator:
         generator = get_generator(seal.generator)
         files["train.csv"] = labelled_csv(generator.public("train", TRAINING_ROWS))
@@ -56,5 +53,5 @@ def regenerate(seal: ReleaseSealed, published: str) -> tuple[Dataset, HoldoutSco
         raise Tampered("What was published is not the secret of a generated set.")
     secret = bytes.fromhex(published)
     vault, _ = freeze(Generated(seal.generator, seal.rows), seal.terms, secret)
-    dataset = vault.load_rows(seal, features=seal.terms.track is Track.MODELS)
+    dataset = vault.load_rows(seal, features=seal.terms.track.runs_uploads)
     return dataset, HoldoutScorer(seal.terms, dataset.labels, vault.parts, secret)

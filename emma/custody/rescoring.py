@@ -93,7 +93,9 @@ def _reproduce(held: HeldRelease, claim: Claim) -> Mismatch | None:
         return Mismatch.UPLOAD
     try:
         if isinstance(claim.statement, FinalScored):
-            predictions = _predictions(held, claim.uploads[0])
+            if claim.statement.attempt in claim.statement.failed:
+                return None  # the row claims no score
+            predictions = _predictions(held, claim.uploads[0], final=True)
             fresh = None if terms.pass_or_fail else scorer.test(predictions)
             ship = scorer.verdict(predictions) if terms.ship_rule else None
         else:
@@ -107,11 +109,11 @@ def _reproduce(held: HeldRelease, claim: Claim) -> Mismatch | None:
     return None if same else Mismatch.SCORE
 
 
-def _predictions(held: HeldRelease, upload: AttemptAccepted) -> Predictions:
+def _predictions(held: HeldRelease, upload: AttemptAccepted, *, final: bool = False) -> Predictions:
     try:
-        return held.predictions.produce(upload.attempt, upload.digest)
+        return held.predictions.produce(upload.attempt, upload.digest, final=final)
     except models.ModelFailed:  # try twice: a dispute is permanent, and a server may be busy
-        return held.predictions.produce(upload.attempt, upload.digest)
+        return held.predictions.produce(upload.attempt, upload.digest, final=final)
 
 
 def _agree(fresh: Figure | None, signed: Figure | None, track: Track) -> bool:

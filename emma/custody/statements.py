@@ -16,8 +16,7 @@ from emma.values import Value
 S = TypeVar("S", bound=Statement, covariant=True)
 
 SAMPLE_FILE = "sample.csv"
-INPUTS_FILE = "inputs.csv"
-SIGNATURE_FILE = "signature.json"
+REQUIREMENTS_FILE = "requirements.txt"
 
 
 @dataclass(frozen=True)

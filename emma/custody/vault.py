@@ -33,6 +33,7 @@ class _Table(msgspec.Struct, frozen=True):
     values: bytes
     structure: bytes
     features: bytes  # Parquet, or empty
+    files: bytes = b""  # likewise
 
 
 class Vault(msgspec.Struct, frozen=True):
@@ -66,6 +67,7 @@ class Vault(msgspec.Struct, frozen=True):
             self.table.features if self.table else b"",
             self.split,
             canonical([self.terms, self.floor, self.generator]),
+            *([self.table.files] if self.table and self.table.files else []),
         )
         digests = b"".join(hashlib.sha256(piece).digest() for piece in pieces)
         return salted_digest(derive(self.secret, "commitment"), digests)
@@ -115,12 +117,14 @@ def _structure(labels: Labels) -> bytes:
 
 
 def _to_table(dataset: Dataset) -> _Table:
-    features = io.BytesIO()
+    features, files = io.BytesIO(), io.BytesIO()
     if dataset.features is not None:
         dataset.features.write_parquet(features)
-    labels = dataset.labels
+    if dataset.files is not None:
+        dataset.files.to_frame().write_parquet(files, statistics=False)
+    ids, labels = dataset.ids.to_list(), dataset.labels
     return _Table(
-        dataset.ids.to_list(), pack(labels.values), _structure(labels), features.getvalue()
+        ids, pack(labels.values), _structure(labels), features.getvalue(), files.getvalue()
     )
 
 
@@ -130,4 +134,5 @@ def _from_table(table: _Table, terms: Terms, features: bool) -> Dataset:
         pl.Series("id", table.ids, pl.String),
         Labels(unpack(table.values), **unpack(table.structure)),
         pl.read_parquet(table.features) if features and table.features else None,
+        files=pl.read_parquet(table.files).to_series() if features and table.files else None,
     )

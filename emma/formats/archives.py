@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import IO
 
-from emma.errors import TooLarge
+from emma.errors import BadInput, TooLarge
 from emma.formats import limits
 from emma.problems import quote, refusal
 
@@ -45,7 +45,7 @@ class Unpacker:
         if depth == limits.MAX_ARCHIVE_DEPTH:
             raise TooLarge(f"Archives are nested more than {depth} deep. Zip the file once.")
         budget = self.budget
-        with _damage_refused():
+        with damage_refused():
             members = [(name, self._gunzip(raw))] if raw.startswith(GZIP) else self._unzip(raw)
         if members is None:
             yield File(name, raw, budget, is_workbook=True)
@@ -81,14 +81,14 @@ class Unpacker:
                 return None
             members = _data_files(archive.infolist())
             self._spend(sum(member.file_size for member in members))
-            return [(member.filename, _extract(archive, member)) for member in members]
+            return [(member.filename, extract(archive, member)) for member in members]
 
 
 def chunks_of_only_file(file: IO[bytes], budget: int) -> Iterator[bytes]:
     """Yield a file in chunks, unpacked if it is a gzip or a zip of one file."""
     start = file.read(4)
     file.seek(0)
-    with _damage_refused():
+    with damage_refused():
         stream: IO[bytes] | gzip.GzipFile = file
         if start.startswith(GZIP):
             stream = gzip.GzipFile(fileobj=file, mode="rb")
@@ -111,17 +111,17 @@ class _Unsupported(zipfile.BadZipFile):
 
 
 @contextmanager
-def _damage_refused() -> Iterator[None]:
+def damage_refused() -> Iterator[None]:
     try:
         yield
-    except TooLarge:
+    except BadInput:
         raise
     except (*_DAMAGE, OverflowError) as error:
         cause = error if isinstance(error, _Unsupported) else "is damaged or cut short"
         raise refusal(f"The archive {cause}.", "Make a plain zip or gzip file again.") from None
 
 
-def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+def extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     with _open(archive, member) as stream:
         return stream.read(member.file_size + 1)
 

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from emma.data import Dataset
 from emma.errors import BadInput, Problem
 from emma.formats import limits
+from emma.formats.folders import zip_folder
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan
 from emma.formats.predictions import PredictionFile, read_prediction_file
@@ -28,9 +29,11 @@ _QUOTED = re.compile(r"(?<!\S)`.*?`(?=[.,:;)]?(?:\s|$))")
 def read_path(path: Path, read: Callable[[bytes], T], references: Sequence[Path] = ()) -> T:
     """Hands the file's bytes to `read`, and names the file in any refusal.
 
-    A labelled file may come with further files of `references`.
+    A labelled file may come with further files of `references`. A folder is zipped.
     """
     try:
+        if path.is_dir():
+            return read(zip_folder(path))
         limits.check_size(sum(each.stat().st_size for each in (path, *references)))
         raw, others = path.read_bytes(), [each.read_bytes() for each in references]
         return read(zip_references([raw, *others]) if others else raw)

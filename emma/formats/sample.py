@@ -1,4 +1,4 @@
-"""The sample file: every id, with a placeholder where each prediction goes."""
+"""The sample file, with a placeholder where each id's prediction goes, and the inputs' file."""
 
 import polars as pl
 
@@ -6,6 +6,16 @@ from emma.answers import answer_type
 from emma.formats.spreadsheets import ESCAPED, FORMULA, escape_formula
 from emma.problems import refusal
 from emma.spec import Spec, Task
+
+INPUTS_FILE = "inputs.csv"
+
+
+def input_files(spec: Spec, ids: pl.Series, features: pl.DataFrame) -> dict[str, bytes]:
+    """A table of inputs as teams, or their code, are given it."""
+    files = {INPUTS_FILE: ids.alias("id").to_frame().hstack(features).write_csv().encode()}
+    if spec.keeps_order:
+        files |= answer_type(spec.tasks[0]).input_files(features.to_dict(as_series=False))
+    return files
 
 
 def sample_file(spec: Spec, ids: pl.Series) -> bytes:

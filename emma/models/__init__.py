@@ -1,4 +1,4 @@
-"""Runs a submitted ONNX model on inputs that its author may never see."""
+"""Runs a submitted ONNX model, or submitted code, on inputs that its author may never see."""
 
 from emma.models.limits import Limits, ModelFailed
 from emma.models.runner import check_model, require_runtime, run_model

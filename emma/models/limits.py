@@ -1,5 +1,10 @@
 """The time and memory that a model may use, and the errors for a run that gives no predictions."""
 
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from emma.sandbox import MIB, FailureKind
 from emma.values import Value
 
@@ -30,3 +35,14 @@ class ModelFailed(Exception):
 
     def __str__(self) -> str:
         return f"The model {_WORDING[self.category]} on the held-out inputs."
+
+
+@contextmanager
+def at_a_round_time() -> Iterator[None]:
+    """A run could signal by how long it takes, so the block ends only at 1, 2, 4, 8… seconds."""
+    started = time.monotonic()
+    try:
+        yield
+    finally:
+        elapsed = time.monotonic() - started
+        time.sleep(2 ** math.ceil(math.log2(max(elapsed, 1))) - elapsed)

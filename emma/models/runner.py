@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-import time
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -13,6 +11,7 @@ from emma.models.limits import (
     MAX_ANSWER_BYTES,
     Limits,
     ModelFailed,
+    at_a_round_time,
 )
 from emma.models.messages import Cells, ModelOutputs, RunRequest, RunStopped, pack
 from emma.models.process import ask_child
@@ -64,14 +63,9 @@ def check_model(
 def run_model(
     model: bytes, signature: Signature, features: pl.DataFrame, limits: Limits = _DEFAULT_LIMITS
 ) -> Predictions:
-    """Run a model on held-out rows, or raise ModelFailed.
-
-    A model could signal by how long it takes, so this returns only at 1, 2, 4, 8… seconds.
-    """
-    started = time.monotonic()
-    outcome = _outcome(model, signature, features, limits)
-    elapsed = time.monotonic() - started
-    time.sleep(2 ** math.ceil(math.log2(max(elapsed, 1))) - elapsed)
+    """Run a model on held-out rows, or raise ModelFailed. It returns only at a round time."""
+    with at_a_round_time():
+        outcome = _outcome(model, signature, features, limits)
     if isinstance(outcome, FailureKind):
         raise ModelFailed(outcome)  # outside any handler, so that no chained error leaks data
     return outcome

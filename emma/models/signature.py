@@ -16,6 +16,7 @@ from emma.values import Value
 if TYPE_CHECKING:
     import polars as pl
 
+SIGNATURE_FILE = "signature.json"
 _MISSING_EVERY = 7
 
 
@@ -35,12 +36,18 @@ class Feature(Value, frozen=True):
 class Signature(Value, frozen=True):
     features: tuple[Feature, ...]
     spec: Spec
+    files: str = ""  # where code is given files: which part of a file's path names its row
 
 
 def signature_of(dataset: Dataset) -> Signature:
-    if dataset.features is None or dataset.features.width == 0:
-        raise BadInput("A benchmark that takes models needs at least one feature column.")
-    return Signature(tuple(map(_describe, dataset.features.get_columns())), dataset.spec)
+    columns = [] if dataset.features is None else dataset.features.get_columns()
+    files = "" if dataset.files is None else dataset.files.name
+    if not (columns or files):
+        raise BadInput(
+            "A benchmark that takes models or code needs inputs to run them on: at least one "
+            "feature column or, for code, a folder of files."
+        )
+    return Signature(tuple(map(_describe, columns)), dataset.spec, files)
 
 
 def _describe(column: pl.Series) -> Feature:

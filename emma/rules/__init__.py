@@ -23,7 +23,14 @@ from emma.rules.board import (
     shared_ranks,
     sort_key,
 )
-from emma.rules.finals import Basis, FinalEntry, chosen_entry, final_entry, refuse_pick
+from emma.rules.finals import (
+    Basis,
+    FinalEntry,
+    chosen_entry,
+    entries_to_run,
+    final_entry,
+    refuse_pick,
+)
 from emma.rules.merging import merged_pick, refuse_merge
 from emma.rules.state import (
     VERSION,
@@ -51,6 +58,7 @@ __all__ = [
     "TeamProfile",
     "TeamState",
     "chosen_entry",
+    "entries_to_run",
     "final_entry",
     "has_rank",
     "holds_ranking_look",

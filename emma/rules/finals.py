@@ -1,5 +1,6 @@
 """Which of a team's attempts is scored on the reserve. It rests on disclosed figures only."""
 
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 from typing import NamedTuple
@@ -8,6 +9,9 @@ from emma.errors import Reason, Refusal
 from emma.rules.attempts import refuse_if_barred, refuse_if_closed
 from emma.rules.board import sort_key
 from emma.rules.state import AttemptState, AttemptStatus, ReleaseState, TeamState
+from emma.terms import Track
+
+MOST_FINAL_RUNS = 3  # for each team, so that closing takes a bounded time
 
 
 class Basis(StrEnum):
@@ -50,6 +54,22 @@ def standing_pick(state: TeamState) -> str | None:
 def final_entry(release: ReleaseState, state: TeamState) -> FinalEntry | None:
     """The attempt that is scored on the reserve. A team that is not admitted has none."""
     return chosen_entry(release, state) if state.team.admitted else None
+
+
+def entries_to_run(release: ReleaseState, state: TeamState) -> list[str]:
+    """The final entry, and then those that take its place in turn if its code fails at close.
+
+    Each is what the final entry would have been, had the team never sent those before it.
+    """
+    takes_code = release.terms is not None and release.terms.track is Track.CODE
+    entries: list[str] = []
+    while entry := final_entry(release, state):
+        entries.append(entry.attempt)
+        if not takes_code or len(entries) == MOST_FINAL_RUNS:
+            break
+        others = {name: each for name, each in state.attempts.items() if name != entry.attempt}
+        state = replace(state, attempts=others)
+    return entries
 
 
 def chosen_entry(release: ReleaseState, state: TeamState) -> FinalEntry | None:

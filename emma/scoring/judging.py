@@ -20,11 +20,16 @@ def audit_and_score(
     history: Sequence[PastAttempt],
     *,
     appeal_upheld: bool = False,
+    audited: Predictions | None = None,
 ) -> tuple[Figure | None, Refusal | None]:
-    """Return the validation score or the refusal. With no feedback rows, both may be None."""
+    """Return the validation score or the refusal. With no feedback rows, both may be None.
+
+    `audited` takes the place of `predictions` in the audit, where only some rows were answered.
+    """
     # With only a reserve nothing is answered before close, so nothing can be probed.
-    audited = terms.split.reserve < 1 and not appeal_upheld
-    if audited and (refusal := AntiOverfit.check_predictions(terms.spec, predictions, history)):
+    is_audited = terms.split.reserve < 1 and not appeal_upheld
+    asked = audited or predictions
+    if is_audited and (refusal := AntiOverfit.check_predictions(terms.spec, asked, history)):
         return None, refusal
     if not terms.split.feedback:
         return None, None

@@ -15,7 +15,6 @@ from emma.rules import ReleaseStage
 from emma.steward.actions import own_release
 from emma.steward.messages import Answer, Stated
 from emma.steward.steward import Steward
-from emma.terms import Track
 from emma.values import Value
 
 _PAGE = 1000
@@ -114,7 +113,7 @@ def _answers(steward: Steward, release: LoggedRelease, claims: list[Claim]) -> I
     """Reuse the earlier result for a model: it may vary, so each new run would be a look."""
     earlier, afresh = steward.records.releases[release.id].rescored, []
     for claim in claims:
-        before = earlier.get(claim.entry) if release.sealed().terms.track is Track.MODELS else None
+        before = earlier.get(claim.entry) if release.sealed().terms.track.runs_uploads else None
         if before and (claim.shown == claim.due or not before.statement.matches):
             yield Stated(before)
         else:

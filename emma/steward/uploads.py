@@ -7,7 +7,6 @@ from emma.custody.keys import Tampered
 from emma.custody.storage import Upload
 from emma.ledger.digests import unpack
 from emma.ledger.events.releases import ReleaseSealed
-from emma.terms import Track
 
 
 def check_upload(
@@ -15,7 +14,7 @@ def check_upload(
 ) -> None:
     if upload.digest != digest:
         raise Tampered("The server's copy is not the upload that the log records.")
-    if seal.terms.track is Track.MODELS:
+    if seal.terms.track.runs_uploads:
         if model_digest and hashlib.sha256(upload.content).hexdigest() != model_digest:
             raise Tampered("The upload is not the model that was registered.")
         return  # a model's outputs are checked where it runs

@@ -1,6 +1,7 @@
 """`emma login`, `check`, `submit` and `promote`, against a live server."""
 
 import json
+import pickle
 
 import httpx
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from apps.accounts.services import issue_token
+from apps.benchmarks.custody import embedded, held
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
@@ -18,7 +20,7 @@ from emma.errors import BadInput
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.terms import Terms, Track
-from tests import world
+from tests import code_track, world
 from tests.holdouts import Holdout
 from tests.misreads import with_two_columns
 from tests.world import opened, person, predictions
@@ -179,3 +181,34 @@ def test_submit_picks_and_promotes_without_waiting_for_the_score(emma, user, mon
     assert "It will be ranked once it is scored. It is your final entry." in result.output
     tested = world.close(release).rows.get(kind="test")
     assert (tested.attempt.number, tested.ranking_looks) == (2, 2)
+
+
+PIPELINE = """
+import csv, pickle, sys
+rows = list(csv.DictReader(open(sys.argv[1] + "/inputs.csv")))
+predicted = pickle.load(open("model.pkl", "rb")).predict([row["text"] for row in rows])
+print("Predicted", len(rows))
+with open(sys.argv[2], "w") as out:
+    csv.writer(out).writerows([("id", "prediction"), *zip((row["id"] for row in rows), predicted)])
+"""
+
+
+@pytest.mark.usefixtures("runs_code")
+def test_a_folder_with_a_text_pipeline_scores_as_it_does_at_home(emma, user, tmp_path):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.naive_bayes import MultinomialNB
+    from sklearn.pipeline import make_pipeline
+
+    _, seen, labels = zip(*code_track.texts(1), strict=True)
+    model = make_pipeline(TfidfVectorizer(min_df=2), MultinomialNB()).fit(seen, labels)
+    (folder := tmp_path / "mine").mkdir()
+    (folder / "predict.py").write_text(PIPELINE)
+    (folder / "model.pkl").write_bytes(pickle.dumps(model))
+    release = code_track.opened(seconds=60)
+    assert "Predicted 64" in emma(user, "check", "pets", str(folder)).stdout
+    sent = emma(user, "submit", "pets", str(folder), "--skip-practice", "--json")
+    texts = embedded().load_rows(release.seal).features["text"]
+    at_home = {"label": (model.predict(texts) == "dog").astype(np.int32)}
+    assert json.loads(sent.stdout)["score"] == held(release).scorer.score(at_home).score > 0.6
+    failed = emma(user, "check", "pets", code_track.script("1 / 0"), "--on-server")
+    assert (failed.exit_code, "ZeroDivisionError" in failed.stderr) == (2, True)

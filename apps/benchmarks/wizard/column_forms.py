@@ -29,6 +29,7 @@ def track_field() -> forms.TypedChoiceField:
         choices=[
             (Track.PREDICTIONS, "Predictions, for inputs that you publish"),
             (Track.MODELS, "ONNX models, so that the inputs never leave custody"),
+            (Track.CODE, "Python code, which runs in a sandbox on inputs that stay in custody"),
         ],
     )
 
@@ -127,7 +128,7 @@ class ColumnsForm(forms.Form):
         label="Or a file of inputs",
         required=False,
         help_text="A table with the same ids goes out in a secret order. Any other file, such as "
-        "a zip of images, goes out as it is.",
+        "a zip of images, goes out as it is. If teams send code, only their code sees either.",
     )
     drop_inputs = forms.BooleanField(required=False)
     track = track_field()

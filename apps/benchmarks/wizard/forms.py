@@ -19,7 +19,17 @@ from emma.errors import BadInput
 from emma.metrics import higher_is_better, score_bounds, score_title
 from emma.scenes import generator_names
 from emma.spec import Spec
-from emma.terms import Policy, ShipRule, SplitPlan, Terms
+from emma.terms import (
+    LEAST_RUN_MIB,
+    MOST_RUN_MIB,
+    MOST_RUN_SECONDS,
+    CodeTerms,
+    Policy,
+    ShipRule,
+    SplitPlan,
+    Terms,
+    Track,
+)
 
 _SOURCES = {
     Source.FILE: ("A labelled file", "Its labels are kept encrypted on this server."),
@@ -85,6 +95,15 @@ class TermsForm(PolicyForm):
     pass_or_fail = forms.BooleanField(
         label="Pass or fail: never show a score, only the verdict", required=False
     )
+    run_seconds = forms.IntegerField(
+        label="Seconds for a run",
+        min_value=1,
+        max_value=MOST_RUN_SECONDS,
+        help_text="Of processor time, for the feedback and ranking rows.",
+    )
+    run_memory = forms.IntegerField(
+        label="Memory for a run, MiB", min_value=LEAST_RUN_MIB, max_value=MOST_RUN_MIB
+    )
 
     field_order = ["feedback", "ranking", "gap", "ranking_looks"]
 
@@ -97,6 +116,8 @@ class TermsForm(PolicyForm):
             "ranking_looks": policy.ranking_looks,
             "per_day": policy.per_day,
             "budget": policy.budget,
+            "run_seconds": CodeTerms().seconds,
+            "run_memory": CodeTerms().memory_mib,
         }
         super().__init__(data, initial=initial)
         self._answers, self._kind = answers, preset.kind
@@ -104,6 +125,8 @@ class TermsForm(PolicyForm):
         unasked = set() if preset.kind.gives_verdict else {"pass_or_fail"}
         if not preset.kind.has_board:
             unasked |= {"ranking", "ranking_looks", "per_day"}
+        if answers.track is not Track.CODE:
+            unasked |= {"run_seconds", "run_memory"}
         if not self._by_time:
             unasked.add("gap")
         if answers.source is Source.STEWARD:
@@ -136,7 +159,9 @@ class TermsForm(PolicyForm):
 
     def terms(self, spec: Spec, rule: ShipRule | None) -> Terms:
         looks, only_verdict = self.policy().ranking_looks, self._given()["pass_or_fail"]
-        return Terms(spec, self.split(), looks, self._answers.track, rule, only_verdict)
+        given, track = self._given(), self._answers.track
+        code = CodeTerms(given["run_seconds"], given["run_memory"]) if track is Track.CODE else None
+        return Terms(spec, self.split(), looks, track, rule, only_verdict, code)
 
     def _given(self) -> dict[str, Any]:
         answered = self.cleaned_data if self.is_bound else {}

@@ -18,8 +18,8 @@ from apps.stewardship.carried_models import carry_over
 from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import rotate
 from apps.stewardship.tasks import keep_schedule
-from emma.custody.statements import INPUTS_FILE
 from emma.custody.vault import Generated
+from emma.formats.sample import INPUTS_FILE
 from emma.scenes import get_generator
 from emma.scenes.baselines import BASELINES, Network, train
 from emma.scenes.files import predictions_csv

@@ -18,6 +18,7 @@ from apps.submissions.rules import judges_of, may_read_file, owns
 from apps.submissions.selectors import get_attempt
 from apps.submissions.views.shown import awaited, choices_of, shown
 from emma.errors import Reason, Refusal
+from emma.ledger.events.attempts import FinalScored
 
 
 @allow(anyone, on=get_attempt)
@@ -39,6 +40,7 @@ def attempt(request: HttpRequest, attempt: Attempt) -> HttpResponse:
         "awaited": awaited(rows),
         "stands_for": {row.kind: row for row in attempt.rows.all()},
         "citation": citation(attempt),
+        "failed_at_close": _failed_at_close(attempt),
     }
     if owns(request.user, attempt):
         context |= {"mine": True, "form": form, "no_appeal": why_no_appeal(attempt)}
@@ -59,6 +61,14 @@ def promote(request: HttpRequest, attempt: Attempt) -> HttpResponse:
 @require_POST
 def choose_final(request: HttpRequest, attempt: Attempt) -> HttpResponse:
     return _back(request, attempt, services.choose_final(attempt, user_of(request)))
+
+
+def _failed_at_close(attempt: Attempt) -> bool:
+    if not (attempt.release.takes_code and attempt.release.is_closed):
+        return False
+    row = attempt.release.rows.filter(entrant=attempt.entrant_id, kind="test").first()
+    final = row.entry.event if row else None
+    return isinstance(final, FinalScored) and str(attempt.uid) in final.failed
 
 
 def _back(request: HttpRequest, attempt: Attempt, refusal: Refusal | None) -> HttpResponse:

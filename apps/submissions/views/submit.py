@@ -25,9 +25,10 @@ from apps.submissions.selectors import history
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.states import allowance_of
 from apps.submissions.views.shown import awaited, choices_of, shown
-from emma.custody.statements import SAMPLE_FILE, SIGNATURE_FILE
+from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal
 from emma.formats.limits import MAX_UPLOAD_BYTES
+from emma.models.signature import SIGNATURE_FILE
 
 _PAGE_SIZE = 20
 
@@ -40,6 +41,7 @@ class Answer:
     problems: tuple[str, ...] = ()
     columns: tuple[str, ...] = ()  # of which the sender is to choose one
     read_as: str = ""
+    output: str = ""  # what code printed in its practice run
 
     @property
     def says_it_was_free(self) -> bool:
@@ -87,7 +89,7 @@ def _act(request: HttpRequest, user: User, release: Release) -> Accepted | Answe
     try:
         file = uploaded(request.FILES, "Choose a file first.")
         outcome = (
-            ScoringServer(release).check(file, request.POST)
+            ScoringServer(release).check(file, request.POST, user)
             if checking
             else services.send(user, release.benchmark, file, request.POST, received_at(request))
         )
@@ -95,10 +97,11 @@ def _act(request: HttpRequest, user: User, release: Release) -> Accepted | Answe
         return Answer(title, (str(error),))
     if isinstance(outcome, Refusal):
         columns = tuple(name for problem in outcome.problems for name in problem.choices)
-        return Answer(title, _problems(outcome, request, release.benchmark), columns)
+        problems = _problems(outcome, request, release.benchmark)
+        return Answer(title, problems, columns, output=str(outcome.evidence.get("output", "")))
     if isinstance(outcome, Accepted):
         return outcome
-    return Answer("The file passes the check", read_as=outcome.read_as)
+    return Answer("The file passes the check", read_as=outcome.read_as, output=outcome.output)
 
 
 def _problems(refusal: Refusal, request: HttpRequest, benchmark: Benchmark) -> tuple[str, ...]:

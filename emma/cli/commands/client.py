@@ -12,7 +12,7 @@ import msgspec
 
 from emma.cli.credentials import Login, ask_for_token, require_login, save_login
 from emma.cli.group import (
-    EXISTING_FILE,
+    FILE_OR_FOLDER,
     echo_json,
     json_option,
     prediction_column_option,
@@ -20,6 +20,7 @@ from emma.cli.group import (
 )
 from emma.client import Client, Refused, Submission, Unreachable, Verdict
 from emma.errors import BadInput
+from emma.sandbox import RunnerUnavailable
 
 # The request was sound, and a cap or the release's state said no.
 _GATE_STATUSES = (409, 429)
@@ -86,13 +87,20 @@ def login(server: str) -> None:
 
 @click.command()
 @click.argument("slug")
-@click.argument("file", type=EXISTING_FILE)
+@click.argument("file", type=FILE_OR_FOLDER)
+@click.option("--on-server", is_flag=True, help="Have the server check it, and not this machine.")
 @prediction_column_option
 @json_option
 @client_options
-def check(client: Client, slug: str, file: Path, prediction_column: str, as_json: bool) -> None:
-    """Check a file's format, for free. The file does not leave this machine."""
-    read_as = client.check(slug, file, prediction_column=prediction_column)
+def check(
+    client: Client, slug: str, file: Path, on_server: bool, prediction_column: str, as_json: bool
+) -> None:
+    """Check a file's format on this machine, or give code a practice run. It is free."""
+    ask = client.check_on_server if on_server else client.check
+    try:
+        read_as = ask(slug, file, prediction_column=prediction_column)
+    except RunnerUnavailable as error:
+        raise BadInput(f"{error}\nOr have the server check it, with --on-server.") from None
     if as_json:
         echo_json({"valid": True, "read_as": read_as})
     else:
@@ -101,13 +109,14 @@ def check(client: Client, slug: str, file: Path, prediction_column: str, as_json
 
 @click.command()
 @click.argument("slug")
-@click.argument("file", type=EXISTING_FILE)
+@click.argument("file", type=FILE_OR_FOLDER)
 @click.option("--note", default="", help="What changed. It is shown with the attempt.")
 @click.option("--model-name", default="")
 @click.option("--training-data", default="")
 @click.option("--code-url", default="")
 @click.option("--commit", default="")
 @click.option("--pre-registration-id", default="")
+@click.option("--skip-practice", is_flag=True, help="Send code without a practice run first.")
 @click.option("--promote", is_flag=True, help="Spend a ranking look on it, if it is scored.")
 @click.option("--final", is_flag=True, help="Make it your team's final entry.")
 @click.option("--gate", is_flag=True, help="As --final, then exit 0 only if the rule says ship.")
@@ -119,6 +128,7 @@ def submit(
     client: Client,
     slug: str,
     file: Path,
+    skip_practice: bool,
     promote: bool,
     final: bool,
     gate: bool,
@@ -127,7 +137,8 @@ def submit(
     as_json: bool,
     **details: str,
 ) -> None:
-    """Upload predictions or a model, and wait for the result. Running it again spends nothing."""
+    """Upload predictions, a model or code, and wait for the result. A repeat spends nothing."""
+    details |= {"skip_practice": "true"} if skip_practice else {}
     before = client.verdict(slug)
     if gate and not before.rule:
         raise BadInput(f"{slug} has no ship rule to gate on. Nothing was sent.")

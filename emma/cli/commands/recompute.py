@@ -17,8 +17,10 @@ from emma.ledger.export import Header
 from emma.ledger.files import verify_file
 from emma.ledger.replay import LogState
 from emma.ledger.report import Pins
+from emma.models.code import run_code
+from emma.models.inputs import held_out_inputs
 from emma.models.packing import read_model
-from emma.terms import Track
+from emma.terms import Terms, Track
 
 
 @click.command()
@@ -28,7 +30,7 @@ from emma.terms import Track
 @prediction_column_option
 @json_option
 def command(log: Path, file: Path, number: int, prediction_column: str, as_json: bool) -> None:
-    """Score predictions or a model FILE on a release whose secret is in the exported LOG.
+    """Score predictions, a model or code in FILE on a release whose secret is in the LOG.
 
     It needs no server. Exits 1 if the secret does not give the set that was sealed.
     """
@@ -41,7 +43,7 @@ def command(log: Path, file: Path, number: int, prediction_column: str, as_json:
         dataset, scorer = regenerate(seal, release.secret)
     except (Unverified, Tampered) as error:
         raise click.ClickException(str(error)) from error
-    predictions = _predictions(file, dataset, seal.terms.track, prediction_column)
+    predictions = _predictions(file, dataset, seal.terms, prediction_column)
     ranked = scorer.rank(predictions)
     figures = {
         "validation": scorer.score(predictions),
@@ -70,11 +72,14 @@ def _replayed(export: bytes) -> LogState:
     return state
 
 
-def _predictions(file: Path, dataset: Dataset, track: Track, column: str) -> Predictions:
-    if track is Track.PREDICTIONS:
+def _predictions(file: Path, dataset: Dataset, terms: Terms, column: str) -> Predictions:
+    if terms.track is Track.PREDICTIONS:
         return read_predictions_for(dataset, file, column).predictions
     assert dataset.features is not None
     try:
+        if terms.code:
+            code = file.read_bytes()
+            return run_code(code, terms.code, terms.spec, held_out_inputs(dataset))
         return models.run_model(read_model(file), models.signature_of(dataset), dataset.features)
     except (models.ModelFailed, models.RunnerUnavailable) as error:
         raise BadInput(str(error)) from error

@@ -10,7 +10,7 @@ import click
 
 from emma.cli import correcting
 from emma.cli.credentials import ask_for_token
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, echo_json, json_option
 from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
 from emma.errors import BadInput, Unverified
 from emma.formats.files import read_path
@@ -100,16 +100,19 @@ def init(
 
 @command.command()
 @sealing_options
+@click.option("--inputs", type=FILE_OR_FOLDER, help="With --track code: a table or a folder.")
 @click.option(
     "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
 )
 @allow_unchecked_option
 @json_option
-def seal(sealing: Sealing, allow_overlap: bool, allow_unchecked: bool, as_json: bool) -> None:
+def seal(
+    sealing: Sealing, inputs: Path | None, allow_overlap: bool, allow_unchecked: bool, as_json: bool
+) -> None:
     """Seal the draft release, from a generator or a labelled file."""
     steward = _steward()
     sealed = actions.seal(
-        steward, *sealing.load(), allow_overlap=allow_overlap, allow_unchecked=allow_unchecked
+        steward, *sealing.load(inputs), allow_overlap=allow_overlap, allow_unchecked=allow_unchecked
     )
     if as_json:
         echo_json({"rows": sealed.rows, "commitment": sealed.commitment})

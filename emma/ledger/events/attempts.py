@@ -104,3 +104,9 @@ class FinalScored(Statement, frozen=True, tag="final.scored"):
     # The co-steward scored it before the server was restored to a state with another final entry.
     repeated: bool = False
     correction: str = ""
+    # The entries whose code failed on the reserve, in order. If all did, the last is `attempt`.
+    failed: tuple[str, ...] = ()
+
+    @property
+    def tried(self) -> list[str]:
+        return [*self.failed] if self.attempt in self.failed[-1:] else [*self.failed, self.attempt]

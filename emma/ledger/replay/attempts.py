@@ -13,7 +13,6 @@ from emma.ledger.replay.records import (
     forbid,
 )
 from emma.rules import AttemptStatus, ReleaseStage, TeamKind
-from emma.terms import Track
 
 
 @apply.register
@@ -131,7 +130,8 @@ def _check_origin(state: LoggedBenchmark, release: LoggedRelease, event: Attempt
     earlier = state.release(event.carried_from.release)
     origin = earlier.attempt(event.carried_from.attempt)
     earlier.require(ReleaseStage.CLOSED)
-    if any(each.sealed().terms.track is not Track.MODELS for each in (earlier, release)):
+    track = release.sealed().terms.track
+    if not track.runs_uploads or earlier.sealed().terms.track is not track:
         raise Forbidden("only a model can be carried over")
     if (state.successor(origin.team), origin.digest) != (event.team, event.digest):
         raise Forbidden("the model that is carried over is not one that this team uploaded")

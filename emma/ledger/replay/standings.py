@@ -1,5 +1,7 @@
 """Replays ranking looks, the board's rows, final entries and re-scoring."""
 
+from itertools import zip_longest
+
 from emma import rules
 from emma.errors import BadInput
 from emma.ledger.entries import LogEntry
@@ -22,6 +24,7 @@ from emma.ledger.replay.records import (
     forbid,
 )
 from emma.rules import ReleaseStage
+from emma.terms import Track
 
 
 @apply.register
@@ -90,7 +93,7 @@ def score_final(event: FinalScored, state: LoggedBenchmark, entry: LogEntry) -> 
     if not attempt.has_predictions:
         raise Forbidden(f"attempt {attempt.id!r} has no predictions to score")
     if not (event.repeated and release.custody == "steward"):
-        _check_final_entry(state, release, team, attempt)
+        _check_final_entry(state, release, team, event)
     team.final = Logged(entry.index, event)
 
 
@@ -107,21 +110,27 @@ def rescore(event: Rescored, state: LoggedBenchmark, entry: LogEntry) -> None:
 
 
 def _check_final_entry(
-    state: LoggedBenchmark, release: LoggedRelease, team: LoggedTeam, attempt: LoggedAttempt
+    state: LoggedBenchmark, release: LoggedRelease, team: LoggedTeam, event: FinalScored
 ) -> None:
+    attempt, tried = release.attempt(event.attempt), event.tried
+    if event.failed and release.sealed().terms.track is not Track.CODE:
+        raise Forbidden("only code is run at close, so no other final entry can fail")
     if release.rules_version == 1:
         # These rules left the default to the custodian, and held it only to a plain pick.
         picked = release.attempts.get(team.pick or "")
-        due = picked.id if picked and not (team.merges or picked.appeal_upheld) else attempt.id
+        is_plain = picked and not (team.merges or picked.appeal_upheld)
+        due = [picked.id if picked and is_plain else attempt.id]
     else:
         try:
-            final = rules.final_entry(state.release_state(release), team)
+            due = rules.entries_to_run(state.release_state(release), team)
         except BadInput:  # only the metric knows whether higher is better, and it is not installed
             release.unchecked_finals += 1
             return
-        due = final.attempt if final else "none"
-    if due != attempt.id:
-        raise Forbidden(f"the team's final entry is {due!r}, and not {attempt.id!r}")
+    for expected, given in zip_longest(due[: len(tried)], tried, fillvalue="none"):
+        if expected != given:
+            raise Forbidden(f"the team's final entry is {expected!r}, and not {given!r}")
+    if event.attempt in event.failed and (event.figure or event.ship or tried != due):
+        raise Forbidden("code that failed has no score, and the team's next best must be run")
 
 
 def _attempt_and_team(

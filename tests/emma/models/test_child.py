@@ -21,9 +21,9 @@ from emma.models import (
     ModelFailed,
     RunnerUnavailable,
     check_model,
+    limits,
     process,
     run_model,
-    runner,
 )
 from emma.sandbox import MIB, why_unavailable
 
@@ -44,7 +44,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's l
 def pauses(monkeypatch):
     asked = []
     monkeypatch.setattr(
-        runner, "time", SimpleNamespace(monotonic=time.monotonic, sleep=asked.append)
+        limits, "time", SimpleNamespace(monotonic=time.monotonic, sleep=asked.append)
     )
     return asked
 
@@ -128,7 +128,7 @@ def test_a_prediction_cannot_depend_on_other_rows_or_on_position(model, signatur
 @pytest.mark.usefixtures("in_process")
 @pytest.mark.parametrize(("elapsed", "total"), [(0.01, 1), (0.9, 1), (2.1, 4), (3.9, 4), (33, 64)])
 def test_a_run_ends_at_a_round_time(elapsed, total, pauses, signature, rows):
-    runner.time.monotonic = iter([0, elapsed]).__next__
+    limits.time.monotonic = iter([0, elapsed]).__next__
     with pytest.raises(ModelFailed):
         run_model(b"", signature(), rows)
     assert elapsed + sum(pauses) == pytest.approx(total)
@@ -146,9 +146,9 @@ def test_a_run_ends_at_a_round_time(elapsed, total, pauses, signature, rows):
 )
 def test_a_child_gone_wrong_is_the_models_failure(script, category, impostor, signature, rows):
     impostor(f"os.write(1, b'R'); {script}")
-    limits = Limits(seconds=0.02) if category is FailureKind.TIME else Limits()
+    allowed = Limits(seconds=0.02) if category is FailureKind.TIME else Limits()
     with pytest.raises(ModelFailed) as failure:
-        run_model(b"", signature(), rows, limits)
+        run_model(b"", signature(), rows, allowed)
     assert failure.value.category is category
 
 

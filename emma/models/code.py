@@ -1,0 +1,148 @@
+"""Runs a team's code in the sandbox: on public inputs, with all that it prints, or on hidden."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from emma import sandbox
+from emma.data import Predictions
+from emma.errors import BadInput, Problem
+from emma.formats.folders import read_zip
+from emma.formats.predictions import read_prediction_file
+from emma.models.inputs import Inputs
+from emma.models.limits import ModelFailed
+from emma.problems import listing, refusal
+from emma.sandbox import MIB, FailureKind, RunnerUnavailable
+from emma.spec import Spec
+from emma.terms import CodeTerms
+
+SCRIPT = "predict.py"
+MOST_FILES = 10_000
+PRACTICE_SECONDS = 20  # someone waits for the answer, in a browser or a terminal
+
+
+@dataclass(frozen=True)
+class Practice:
+    """A practice run that went well."""
+
+    summary: str
+    output: str = ""  # what the code printed
+
+
+class PracticeFailed(BadInput):
+    def __init__(self, problems: tuple[Problem, ...], output: str) -> None:
+        super().__init__(problems)
+        self.output = output
+
+    def __str__(self) -> str:
+        return f"{self.output}\n{super().__str__()}".strip()
+
+
+def with_environment(terms: CodeTerms) -> CodeTerms:
+    """The terms to seal: with the Python and the packages that this machine offers to code."""
+    environment = sandbox.environments()[0]
+    sandbox.require(environment)
+    return replace(terms, python=environment.version, packages=environment.packages())
+
+
+def read_code(raw: bytes) -> dict[str, bytes]:
+    """Return the files of a submitted zip, or raise `BadInput`."""
+    files = read_zip(raw, MOST_FILES)
+    # Zipping a folder from outside it puts everything one level down.
+    tops = {path.partition("/")[0] for path in files if not path.startswith(".")}
+    if len(tops) == 1 and f"{(top := f'{tops.pop()}/')}{SCRIPT}" in files:
+        files = {path.removeprefix(top): files[path] for path in files if path.startswith(top)}
+    if SCRIPT not in files:
+        holds = f" It holds {listing(sorted(files), len(files))}." if files else ""
+        raise refusal(f"The zip has no `{SCRIPT}` at its top.{holds}", "Add it, or move it there.")
+    return files
+
+
+def practise(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs | None) -> Practice:
+    """Run the code on public inputs, or raise `BadInput` with all that went wrong."""
+    files = read_code(raw)
+    named = f"The zip's SHA-256 is {hashlib.sha256(raw).hexdigest()}."
+    if inputs is None:
+        return Practice(f"{SCRIPT} was not run, as no practice inputs are published. {named}")
+    environment, lacking = _nearest_environment(terms)
+    terms = replace(terms, seconds=min(terms.seconds, PRACTICE_SECONDS))
+    result = _run(files, terms, inputs, environment)
+    output = "".join(c if c.isprintable() or c in "\n\t" else " " for c in result.log).rstrip()
+    where = f"on {inputs.described}"
+    notes = [f"This machine lacks the sealed {listing(lacking, len(lacking))}."] * bool(lacking)
+    try:
+        if result.failure:
+            raise BadInput([_explained(result.failure, terms, where)])
+        read = read_prediction_file(result.output, spec, inputs.ids)
+    except BadInput as error:
+        about = [] if result.failure else [Problem(f"What {SCRIPT} wrote {where} cannot be used.")]
+        raise PracticeFailed((*about, *error.problems, *map(Problem, notes)), output) from None
+    return Practice(" ".join([f"{SCRIPT} ran {where}.", read.read_as, *notes, named]), output)
+
+
+def run_code(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs) -> Predictions:
+    """Run the code on held-out inputs, or raise `ModelFailed`, which holds only a category."""
+    outcome = _outcome(raw, terms, spec, inputs)
+    if isinstance(outcome, FailureKind):
+        raise ModelFailed(outcome)  # outside any handler, so that no chained error leaks data
+    return outcome
+
+
+def _outcome(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs) -> Predictions | FailureKind:
+    environment, lacking = _nearest_environment(terms)
+    if lacking:
+        raise RunnerUnavailable(
+            f"No Python here has the sealed {listing(lacking, len(lacking))}. Install the "
+            "release's requirements.txt in an environment, and add it to EMMA_CODE_PYTHON."
+        )
+    try:
+        files = read_code(raw)
+    except BadInput:  # a co-steward has only the server's word that it was checked
+        return FailureKind.ERROR
+    result = _run(files, terms, inputs, environment)
+    try:
+        return result.failure or read_prediction_file(result.output, spec, inputs.ids).predictions
+    except Exception:  # whatever an output provokes must not pass for the server's fault
+        return FailureKind.OUTPUT
+
+
+def _run(
+    files: Mapping[str, bytes], terms: CodeTerms, inputs: Inputs, environment: sandbox.Environment
+) -> sandbox.Result:
+    with sandbox.staged(files.items()) as code, sandbox.staged(inputs.files.items()) as given:
+        return sandbox.run(
+            [SCRIPT, "/inputs", sandbox.OUTPUT],
+            sandbox.Limits(terms.seconds, terms.memory_mib * MIB),
+            folders={"/code": code, "/inputs": given},
+            environment=environment,
+        )
+
+
+def _nearest_environment(terms: CodeTerms) -> tuple[sandbox.Environment, list[str]]:
+    """The environment that is most like the sealed one, and what it lacks of that."""
+
+    def lacking(environment: sandbox.Environment) -> list[str]:
+        has = {f"Python {environment.version}", *environment.packages()}
+        return [each for each in (f"Python {terms.python}", *terms.packages) if each not in has]
+
+    found = ((environment, lacking(environment)) for environment in sandbox.environments())
+    return min(found, key=lambda pair: len(pair[1]))
+
+
+def _explained(failure: FailureKind, terms: CodeTerms, where: str) -> Problem:
+    match failure:
+        case FailureKind.TIME:
+            cause = f"did not finish {where} in a practice run's {terms.seconds:g} s."
+        case FailureKind.MEMORY:
+            cause = f"used more than {terms.memory_mib:,} MiB of memory {where}."
+        case FailureKind.ERROR:
+            cause = f"stopped with an error {where}."
+        case FailureKind.OUTPUT:
+            most = sandbox.Limits().output_bytes // MIB
+            return Problem(
+                f"{SCRIPT} wrote no plain file of at most {most} MiB to OUTPUT.",
+                f"It is run as `python {SCRIPT} INPUTS OUTPUT`: write to the second path.",
+            )
+    return Problem(f"{SCRIPT} {cause}")
