@@ -81,7 +81,7 @@ def test_closing_waits_for_uploads_and_picks_the_servers_final_entries(pair, ada
     release = pair.release
     scored = {str(r.entrant.uid): str(r.attempt.uid) for r in release.rows.filter(kind="test")}
     assert release.stage == "closed"
-    assert scored == final_entries(release)
+    assert scored == {team: entry for team, [entry] in final_entries(release).items()}
     assert len(scored) == 2
     assert str(pick.uid) in scored.values()
 
