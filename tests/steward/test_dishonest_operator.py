@@ -353,7 +353,7 @@ def test_a_swapped_upload_is_not_scored(pair, ada):
 def test_values_that_skipped_the_format_check_never_meet_the_labels(pair, ada, monkeypatch):
     pair.open()
     short = pack({"label": np.zeros(world.ROWS - 1, np.int32)})
-    monkeypatch.setattr(SubmissionValidator, "schema", lambda *_: Checked([short]))
+    monkeypatch.setattr(SubmissionValidator, "schema", lambda *_, **__: Checked([short]))
     attempt = pair.score(ada, 1)
     assert (attempt.status, "format check" in attempt.detail) == ("failed", True)
     assert pair.status().releases[0].looks == 0

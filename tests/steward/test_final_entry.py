@@ -59,9 +59,9 @@ def challenge(request, pair, ada):
 def while_reading(monkeypatch, happening):
     read = SubmissionValidator.validate
 
-    def slow(*arguments):
+    def slow(*arguments, **options):
         happening()
-        return read(*arguments)
+        return read(*arguments, **options)
 
     monkeypatch.setattr(SubmissionValidator, "validate", slow)
 

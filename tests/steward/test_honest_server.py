@@ -204,7 +204,7 @@ def test_a_model_is_carried_over_and_run_again_only_once_for_each_row(
 
     monkeypatch.setattr("emma.models.run_model", run_model)
     monkeypatch.setattr(
-        SubmissionValidator, "schema", lambda _, file, fields: Checked([file.getvalue()])
+        SubmissionValidator, "schema", lambda _, file, *__, **___: Checked([file.getvalue()])
     )
     pair.draft()
     pair.emma("init", "http://localhost", "pets")
