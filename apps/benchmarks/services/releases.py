@@ -11,10 +11,11 @@ from apps.benchmarks.downloads import own_files
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.services import traces
 from apps.benchmarks.writing import record, record_signed, writing, writing_to
-from emma.custody.statements import INPUTS_FILE, PublishedFiles, Signed
+from emma.custody.statements import PublishedFiles, Signed
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput
+from emma.formats.sample import INPUTS_FILE
 from emma.ledger.events.oversight import LooksImported
 from emma.ledger.events.releases import (
     OpeningRequested,

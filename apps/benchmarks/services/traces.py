@@ -13,7 +13,8 @@ from apps.audit.models import Entry, Log
 from apps.benchmarks.downloads import Download
 from apps.benchmarks.models import Benchmark, Release, Role
 from apps.benchmarks.writing import record
-from emma.custody.statements import INPUTS_FILE, SAMPLE_FILE
+from emma.custody.statements import SAMPLE_FILE
+from emma.formats.sample import INPUTS_FILE
 from emma.ledger.entries import event_type
 from emma.ledger.events.corrections import BenchmarkDeleted, ReleaseDiscarded, StartedAgain
 
