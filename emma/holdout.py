@@ -92,6 +92,7 @@ class Holdout:
     """A held-out set that counts its looks, audits them, and keeps a reserve for the end.
 
     `seed` fixes the secret, and so the split. `options` are those of the task, such as `match`.
+    Without `admits_everyone`, a team is ranked and tested only after `admit`, as on a server.
     Mistakes in the input raise `BadInput` and spend nothing; refusals are returned.
     """
 
@@ -106,6 +107,7 @@ class Holdout:
         classes: Sequence[object] | None = None,
         split: SplitPlan | tuple[float, float, float] = _THREE_PARTS,
         seed: int | str | None = None,
+        admits_everyone: bool = True,
         clock: Callable[[], datetime] = partial(datetime.now, UTC),  # noqa: B008
         **options: str,
     ) -> None:
@@ -122,12 +124,15 @@ class Holdout:
         self._release = ReleaseState(ReleaseStage.OPEN, self._terms, policy)
         self._rows, self._index, self._clock = len(held), pandas_index(labels), clock
         self._teams: dict[str, _TeamHistory] = {}
+        self._admits_everyone = admits_everyone
         self._tested: dict[str, Result] = {}
 
     def submit(self, predictions: Any, team: str = "team") -> Result:
         """Spend an attempt for a validation score. A team's first is also ranked."""
         values = predictions_from_array(predictions, self._terms.spec, self._rows, self._index)
-        own = self._teams.get(team) or _TeamHistory(TeamState(TeamProfile(team)))
+        own = self._teams.get(team) or _TeamHistory(
+            TeamState(TeamProfile(team, admitted=self._admits_everyone))
+        )
         now = self._clock()
         if refusal := rules.refuse_if_closed(self._release, now):
             return own.result("validation", None, None, refusal)
@@ -156,6 +161,17 @@ class Holdout:
         own.results.append(own.result("validation", past.number, figure, refusal))
         return own.results[-1]
 
+    def admit(self, team: str) -> None:
+        """Admit a team that has made an attempt, and rank its best one so far."""
+        own = self._team(team)
+        if own.state.team.admitted:
+            return
+        if refusal := rules.refuse_admission(own.state.team, [self._release.stage]):
+            raise BadInput(refusal.detail)
+        own.state.team.admitted = True
+        if best := rules.ranked_on_admission(self._release, own.state):
+            self.promote(int(best), team)
+
     def promote(self, attempt: int | None, team: str = "team") -> Result:
         """Spend a ranking look on a scored attempt. Free if it is already ranked."""
         if not self._terms.split.ranking:
@@ -165,7 +181,9 @@ class Holdout:
         if past.number not in own.ranked:
             state = own.state_of(past)
             if refusal := rules.refuse_promotion(self._release, own.state, state, self._clock()):
-                if refusal.reason is Reason.STATUS:  # say why the attempt has no score
+                if (
+                    refusal.reason is Reason.STATUS and own.state.team.admitted
+                ):  # say why the attempt has no score
                     refusal = replace(refusal, reason=own.results[past.number - 1].reason)
                 return own.result("ranking", past.number, None, refusal)
             own.state.set_promoted(state, True)

@@ -3,6 +3,7 @@ from importlib import import_module
 from django.conf import settings
 from django.urls import include, path
 
+from apps.accounts.signing_up import SignupView
 from emma_site import openapi, views
 
 _apps = [import_module(f"{app}.urls") for app in settings.EMMA_APPS]
@@ -13,6 +14,7 @@ urlpatterns = [
     path("api/v1/", openapi.reference, name="api_reference"),
     path("api/v1/schema/", openapi.schema, name="api_schema"),
     path("api/v1/", include([url for app in _apps for url in app.api_urlpatterns])),
+    path("accounts/signup/", SignupView.as_view()),  # in place of allauth's own
     path("accounts/", include("allauth.urls")),
     *(url for app in _apps for url in app.urlpatterns),
 ]

@@ -27,3 +27,12 @@ document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();
 });
+
+// A table's first box ticks the boxes of that name, except those marked as doubtful.
+document.addEventListener("change", ({ target }) => {
+  const name = target.dataset.tickAll;
+  if (!name) return;
+  for (const box of target.form.querySelectorAll(`input[name="${name}"]`)) {
+    box.checked = target.checked && !("doubtful" in box.dataset);
+  }
+});

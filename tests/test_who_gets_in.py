@@ -65,7 +65,7 @@ WHO_GETS_IN = {
     **under(f"{B}desk/", ". registrations/ appeals/ corrections/ rescore/", STEWARD),
     **under(f"{B}manage/", ". text/ files/ labels/ roles/ teams/ teams/<entrant>/", OPERATOR),
     **under(f"{B}manage/", "releases/<number>/open/ releases/<number>/close/", OPERATOR),
-    **under(f"{B}manage/", "invitations/<invite>/withdraw/", OPERATOR),
+    **under(f"{B}manage/", "admission/ invitations/<invite>/withdraw/", OPERATOR),
     **under(f"{B}manage/rotation/", ". <number>/end-window/ <number>/secret/", OPERATOR),
     **under(f"{B}looks/", ". <number>/ <number>/looks.csv <number>/memo/", INSIDERS),
     **under(f"{B}looks/<number>/", "import/ import/confirm/ decide/", OPERATOR),
@@ -80,6 +80,7 @@ WHO_GETS_IN = {
     **under(API + R, ". receipt/", ALL),
     **under(API + B, "check/ nominations/ verdict/", SIGNED_IN),
     **under(API + B, "submissions/ allowance/", MEMBER | {"rival"}),  # the rest have no team
+    **under(API + B, "admissions/", OPERATOR),
     **under(f"{API}{B}steward/", "log/ answers/ presence/ published/", STEWARD),
     **under(f"{API}{B}steward/", "published/<number>/<download>", STEWARD),
     **under(f"{API}{B}steward/", "parcels/<attempt>/ subjects/<attempt>/", STEWARD),

@@ -1,21 +1,49 @@
 """Fits django-allauth to the site: its email is queued, and its secrets are encrypted."""
 
 from base64 import urlsafe_b64encode
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
 
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.mfa.adapter import DefaultMFAAdapter
+from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from cryptography.fernet import Fernet
 from django.conf import settings
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from apps.accounts import outbox
+from apps.accounts.models import User
 from emma.secret import derive
+
+# Apps above this one add the paths of invitations that let someone sign up when others cannot.
+invitation_checks: list[Callable[[str], bool]] = []
 
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest) -> bool:
+        onward = request.POST.get("next") or request.GET.get("next", "")
+        return settings.EMMA_SIGNUP == "open" or _is_invitation(onward)
+
+    def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
+        """Also try the latest account to claim the address, or signing in would reveal its owner.
+
+        allauth passes over such an account if, and only if, another has verified the address.
+        """
+        user: User | None = super().authenticate(request, **credentials)
+        if user or not credentials.get("email"):
+            return user
+        latest = User.objects.filter(email__iexact=credentials["email"], is_active=True).last()
+        return latest if latest and latest.check_password(credentials["password"]) else None
+
+    def send_confirmation_mail(self, request: HttpRequest, confirmation: Any, signup: bool) -> None:
+        address = confirmation.email_address
+        if address.can_set_verified():
+            super().send_confirmation_mail(request, confirmation, signup)
+        else:
+            self.send_account_already_exists_mail(address.email)
+
     def send_mail(self, template_prefix: str, email: str, context: dict[str, Any]) -> None:
         site = {"name": "EMMA", "domain": urlsplit(settings.EMMA_URL).netloc}
         context = {"email": email, **context, "current_site": site}
@@ -32,6 +60,15 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
 
     def get_email_confirmation_url(self, request: HttpRequest, emailconfirmation: Any) -> str:
         return _on_public_address(super().get_email_confirmation_url(request, emailconfirmation))
+
+
+class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
+    def is_open_for_signup(self, request: HttpRequest, sociallogin: Any) -> bool:
+        return settings.EMMA_SIGNUP != "closed" or _is_invitation(sociallogin.state.get("next", ""))
+
+
+def _is_invitation(path: str) -> bool:
+    return any(check(path) for check in invitation_checks)
 
 
 class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]

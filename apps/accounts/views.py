@@ -1,6 +1,6 @@
 from uuid import UUID
 
-from allauth.account.forms import SignupForm
+from allauth.account.models import EmailAddress
 from allauth.account.utils import perform_login
 from django.conf import settings
 from django.contrib import messages
@@ -15,6 +15,7 @@ from apps.accounts.access import allow, anyone, is_operator, limit_email, signed
 from apps.accounts.forms import InvitationForm, OperatorForm, TeamForm, TokenForm, problems_to
 from apps.accounts.models import ApiToken, Invitation, Membership, OutgoingEmail, Team
 from apps.accounts.rules import is_member, leads, may_remove
+from apps.accounts.signing_up import SignupForm
 
 
 @allow(signed_in)
@@ -164,6 +165,8 @@ def first_operator(request: HttpRequest, key: str) -> HttpResponse:
     if form and form.is_valid():
         user = form.save(request)
         services.make_first_operator(user)
+        # The link proves more than an email would, and the mail server may not work yet.
+        EmailAddress.objects.get(user=user).set_verified()
         response: HttpResponse = perform_login(request, user, signup=True)
         return response
     return render(request, "accounts/first_operator.html", {"form": form})

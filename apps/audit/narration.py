@@ -224,7 +224,8 @@ def _word(name: str, value: Any, names: dict[str, str]) -> Any:
             when = value and f"{value.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
             return f"the deadline {when}" if when else "no deadline"
         case "fields":
-            return ", ".join(value).replace("_", " ")
+            named = ("admission_rules" if each.startswith("admit") else each for each in value)
+            return ", ".join(dict.fromkeys(named)).replace("_", " ")
         case "member":
             return names.get(value, "A member")
         case "ground":

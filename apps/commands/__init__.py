@@ -7,6 +7,7 @@ from emma.cli.group import LazyCommands
 
 # Each command's module and function.
 _SERVER_COMMANDS = {
+    "admit": "apps.commands.admit:command",
     "archive": "apps.commands.backups:archive",
     "backup": "apps.commands.backups:backup",
     "close": "apps.commands.releases:close",

@@ -15,7 +15,7 @@ def team() -> None:
 @click.argument("name")
 @json_option
 def add_team(name: str, as_json: bool) -> None:
-    """Create a team that may submit, and print its API token."""
+    """Create a team that counts as admitted, and print its API token."""
     boot.ready()
     from apps.accounts.services import add_team_with_token  # needs Django set up
 

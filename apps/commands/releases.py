@@ -43,6 +43,7 @@ def close(slug: str, as_json: bool) -> None:
     from apps.benchmarks.selectors import benchmark_named, current_release
     from apps.scoring.handlers import progress
     from apps.stewardship.closing import close_release
+    from apps.submissions.admission import waiting_teams
 
     release = current_release(benchmark_named(slug))
     with Console(stderr=True).status(f"Closing {slug}") as status:
@@ -51,6 +52,8 @@ def close(slug: str, as_json: bool) -> None:
             release = close_release(release)
         finish_jobs(release, "Closing")
     release.refresh_from_db()
+    if waiting := waiting_teams(release.benchmark).count():
+        click.echo(f"Teams with no test score, as they were not admitted: {waiting:,}.", err=True)
     if as_json:
         echo_json({"slug": slug, "stage": release.stage})
     elif release.is_closed:

@@ -14,6 +14,7 @@ from apps.leaderboard.selectors import wear_of
 from apps.leaderboard.standings import Board
 from apps.preregistration.selectors import release_taking_registrations
 from apps.stewardship import selectors as oversight
+from apps.submissions.admission import waiting_teams, why_unranked
 from apps.submissions.models import Attempt, Failure, Status
 from apps.submissions.selectors import attempts_of
 from apps.submissions.states import allowance_of, ranking_looks_left
@@ -87,6 +88,11 @@ def _operator_todos(benchmark: Benchmark, needs_new_rows: bool) -> Iterator[Todo
     if needs_new_rows:
         yield Todo("Rotation is due, and needs new labelled rows.", "Bring them", rotation, True)
     if benchmark.kind.has_board:
+        if waiting := waiting_teams(benchmark).count():
+            text = f"{waiting:,} team{pluralize(waiting, ' waits,s wait')} for admission."
+            is_urgent = release.stage == Stage.OPEN and release.deadline is not None
+            text += " After the deadline it is too late for a test score." * is_urgent
+            yield Todo(text, "Admit", page("manage_admission", benchmark), is_urgent)
         if release.stage == Stage.OPEN and wear_of(release).advice == "rotate":
             yield Todo(f"{release} is worn by the looks taken at it.", "Rotate", rotation, True)
         if not benchmark.roles.filter(kind=Role.Kind.STEWARD).exists():
@@ -136,6 +142,8 @@ def submitter_card(entrant: Entrant) -> Card:
         facts = [(name, "no limit" if count is None else count) for name, count in limits]
         if release.terms.split.ranking:
             facts.append(("Ranking looks left", looks))
+        if notice := why_unranked(entrant):
+            todos.append(Todo(notice, "Your attempts", page("submit", benchmark)))
         todos += _attempt_todos(release, entrant, looks)
         links.append(("Submit", page("submit", benchmark)))
     return Card(benchmark, entrant.name, list(facts), todos, links)

@@ -10,11 +10,14 @@ from apps.benchmarks.models import Entrant, Role
 from apps.benchmarks.people import entrants_of
 from apps.benchmarks.selectors import invitations_for
 from apps.dashboards.cards import operator_card, steward_card, submitter_card
+from apps.dashboards.operator.admission import applicants
 from apps.leaderboard.views import benchmarks
 from apps.stewardship.schedule import awaiting_rows
+from apps.submissions.admission import waiting_teams
 
 # Each card costs a few queries, so a person with many benchmarks sees the newest.
 _MOST_CARDS = 24
+_MOST_APPLICANTS = 10
 
 
 @allow(anyone)
@@ -37,7 +40,14 @@ def home(request: HttpRequest) -> HttpResponseBase:
         ],
         "As submitter": [submitter_card(each) for each in entrants.order_by("-pk")[:_MOST_CARDS]],
     }
+    queues = (
+        (role.benchmark, list(waiting_teams(role.benchmark)[:_MOST_APPLICANTS]))
+        for role in operated
+    )
     context = {
+        "queues": [
+            (benchmark, applicants(benchmark, teams)) for benchmark, teams in queues if teams
+        ],
         "sections": {title: cards for title, cards in sections.items() if cards},
         "invitations": invitations_for(user).select_related("benchmark"),
     }

@@ -1,7 +1,7 @@
-from django.urls import URLPattern, path
+from django.urls import path
 
 from apps.dashboards.home import home
-from apps.dashboards.operator import benchmark_views, people_views
+from apps.dashboards.operator import admission_views, benchmark_views, people_views
 
 _MANAGE = "benchmarks/<slug:slug>/manage/"
 _RELEASE = _MANAGE + "releases/<int:number>/"
@@ -15,7 +15,8 @@ urlpatterns = [
     path(_MANAGE + "files/", benchmark_views.files, name="manage_files"),
     path(_MANAGE + "roles/", people_views.people, name="manage_people"),
     path(_MANAGE + "invitations/<int:pk>/withdraw/", people_views.withdraw, name="withdraw_invite"),
+    path(_MANAGE + "admission/", admission_views.queue, name="manage_admission"),
     path(_MANAGE + "teams/", people_views.teams, name="manage_teams"),
     path(_MANAGE + "teams/<uuid:uid>/", people_views.team, name="manage_team"),
 ]
-api_urlpatterns: list[URLPattern] = []
+api_urlpatterns = [path("benchmarks/<slug:slug>/admissions/", admission_views.admissions)]

@@ -27,6 +27,8 @@ from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
 from emma.ledger.events.corrections import ScoresCorrected
 from emma.ledger.events.releases import ReleaseClosed
+from emma.stats.figures import Figure
+from emma.values import from_json
 
 # A handler asks the custodian, holding no lock, and returns the step that records the answer.
 Recorder: TypeAlias = Callable[[Log, Release], None]
@@ -107,9 +109,12 @@ def _catch_up(custodian: HeldRelease, release: Release) -> None:
     """Add to this process's collusion check every attempt that any worker has judged since."""
     monitor = custodian.monitor
     new = release.attempts.filter(judged_entry__gt=monitor.seen_until).exclude(sketch=b"")
-    columns = "judged_entry", "entrant__uid", "uid", "sketch", "created_at"
-    for position, team, uid, sketch, at in new.order_by("judged_entry").values_list(*columns):
-        monitor.watch(position, str(team), str(uid), bytes(sketch), at)
+    columns = "judged_entry", "entrant__uid", "uid", "sketch", "created_at", "disclosed"
+    for position, team, uid, sketch, at, shown in new.order_by("judged_entry").values_list(
+        *columns
+    ):
+        figure = from_json(shown, Figure) if shown else None
+        monitor.watch(position, str(team), str(uid), bytes(sketch), at, figure)
 
 
 def score_reserve(job: Job) -> Recorder:

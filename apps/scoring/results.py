@@ -6,7 +6,7 @@ from django.db.models import F
 
 from apps.accounts import mail
 from apps.audit.models import Entry, Log
-from apps.benchmarks.models import Entrant
+from apps.benchmarks.models import Admission, Entrant
 from apps.benchmarks.people import overseers_of
 from apps.benchmarks.writing import record, record_all, record_signed
 from apps.holdouts.services import decide_after_only_look
@@ -144,6 +144,7 @@ def _raise_flags(log: Log, attempt: Attempt, judgement: Judgement) -> None:
         Flag.objects.create(
             kind=refusal.reason, detail=refusal.detail, evidence=refusal.evidence, **about
         )
+    is_known = attempt.entrant.admission in Admission.checked()
     for concern in judgement.concerns.found:
         flag = Flag.objects.create(
             kind=concern.kind,
@@ -153,6 +154,8 @@ def _raise_flags(log: Log, attempt: Attempt, judgement: Judgement) -> None:
             **about,
         )
         flag.others.set(release.benchmark.entrants.filter(uid__in=concern.teams[1:]))
+        if concern.kind in Flag.OF_NEW_TEAMS and (is_known or not attempt.entrant.is_admitted):
+            continue  # it is no cause for alarm, or is a sign in the queue for admission
         readers = overseers_of if attempt.entrant.kind == Entrant.Kind.TEAM else stewards_of
         mail.send(readers(release.benchmark), "submissions/flag.txt", {"flag": flag})
 

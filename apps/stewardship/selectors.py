@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from django.db.models import Count, Exists, F, OrderBy, OuterRef, Prefetch, Q, QuerySet
 
 from apps.accounts.models import User
-from apps.benchmarks.models import Benchmark, Entrant, Release, Role
+from apps.benchmarks.models import Admission, Benchmark, Entrant, Release, Role
 from apps.benchmarks.rules import stewards
 from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board
@@ -21,6 +21,9 @@ from emma.ledger.events.releases import SecretPublished
 def flags_in(benchmark: Benchmark, reader: User) -> QuerySet[Flag]:
     """Return the flags that this reader may see: open ones first, then the newest."""
     flags = Flag.objects.filter(release__benchmark=benchmark).defer("attempt__sketch")
+    flags = flags.exclude(
+        kind__in=Flag.OF_NEW_TEAMS, attempt__entrant__admission__in=Admission.checked()
+    )
     if not stewards(reader, benchmark):  # a flag across teams never reaches the sender
         flags = flags.filter(Q(kind=Reason.CONTEXT) | Q(attempt__entrant__kind=Entrant.Kind.TEAM))
     flags = flags.select_related("release", "attempt__entrant", "attempt__sent_as", "ruling__entry")

@@ -8,13 +8,14 @@ from typing import TypeVar
 from celery import shared_task
 from django.utils import timezone
 
-from apps.benchmarks.models import Release, Stage
+from apps.benchmarks.models import Admission, Benchmark, Entrant, Release, Stage
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import writing_to
 from apps.stewardship import schedule
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import Schedule
 from apps.stewardship.rotation import due_to_open
+from apps.submissions.admission import admit_by_rules, remind_operators
 from emma import rules
 from emma.errors import BadInput
 
@@ -32,6 +33,9 @@ def keep_schedule() -> None:
     _each(schedule.act_on, schedule.due(Schedule.objects.all()))
     running = Release.objects.filter(stage=Stage.OPEN)
     _each(_adopt_rules, running.filter(rules_version__lt=rules.VERSION))
+    waiting = Entrant.objects.filter(admission=Admission.WAITING).values("benchmark")
+    _each(admit_by_rules, Benchmark.objects.filter(pk__in=waiting, current__stage=Stage.OPEN))
+    _each(remind_operators, running.filter(benchmark__in=waiting, deadline__isnull=False))
     _each(close_release, running.filter(deadline__lt=timezone.now() - CLOSING_DELAY))
     _each(open_release, due_to_open(Release.objects.all()))
 

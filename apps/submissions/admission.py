@@ -1,6 +1,7 @@
 """Admitting teams that wait. Each one's best attempt so far is then ranked."""
 
 from collections.abc import Collection, Mapping
+from datetime import timedelta
 
 from django.db.models import QuerySet
 
@@ -8,16 +9,34 @@ from apps.accounts import mail
 from apps.accounts.models import User
 from apps.audit.models import Log
 from apps.benchmarks.admission import grounds_by_rule, use_identities
-from apps.benchmarks.models import Admission, Benchmark, Entrant, Stage
+from apps.benchmarks.models import Admission, Benchmark, Entrant, Release, Role, Stage
 from apps.benchmarks.people import members_of
 from apps.benchmarks.selectors import current_release
-from apps.benchmarks.writing import record_all, writing
+from apps.benchmarks.writing import record_all, writing, writing_to
 from apps.submissions import queue
 from apps.submissions.models import Job
 from apps.submissions.states import team_states
 from emma import rules
 from emma.errors import BadInput
 from emma.ledger.events.governance import AdmissionGranted
+
+# Operators hear of waiting teams at most once within each of these spans before a deadline.
+REMINDERS = (timedelta(days=2), timedelta(hours=6), timedelta(hours=1))
+
+
+def why_unranked(entrant: Entrant | None) -> str:
+    """Return what a team that is not admitted is told, and "" for any other."""
+    if entrant is None or entrant.is_admitted:
+        return ""
+    standing = (
+        "The operator has declined to admit your team."
+        if entrant.admission == Admission.DECLINED
+        else "Your team is waiting for the operator to admit it."
+    )
+    return (
+        f"{standing} Until it is admitted it gets validation scores, but no rank and no test "
+        "score. On admission, its best attempt so far is ranked."
+    )
 
 
 def unadmitted(benchmark: Benchmark) -> QuerySet[Entrant]:
@@ -40,14 +59,20 @@ def admit_teams(benchmark: Benchmark, teams: Collection[Entrant], by: User | Non
 
 def admit_by_rules(benchmark: Benchmark, by: User | None = None) -> list[Entrant]:
     """Admit the waiting teams that now meet a rule, as when an address has been verified since."""
+    benchmark.refresh_from_db()
+    if not _due_by_rules(benchmark):  # the schedule asks often, and should not hold up uploads
+        return []
     with writing(benchmark) as log:
         benchmark.refresh_from_db()
         if benchmark.releases.filter(stage=Stage.CLOSING).exists():
             return []
-        waiting = {each.team: each for each in waiting_teams(benchmark) if each.team}
-        grounds = grounds_by_rule(benchmark, list(waiting))
-        due = {each: grounds[team.pk] for team, each in waiting.items() if team.pk in grounds}
-        return _admit(log, benchmark, due, by)
+        return _admit(log, benchmark, _due_by_rules(benchmark), by)
+
+
+def _due_by_rules(benchmark: Benchmark) -> dict[Entrant, Admission]:
+    waiting = {each.team: each for each in waiting_teams(benchmark) if each.team}
+    grounds = grounds_by_rule(benchmark, list(waiting))
+    return {each: grounds[team.pk] for team, each in waiting.items() if team.pk in grounds}
 
 
 def decline_teams(benchmark: Benchmark, teams: Collection[Entrant]) -> int:
@@ -55,6 +80,24 @@ def decline_teams(benchmark: Benchmark, teams: Collection[Entrant]) -> int:
     with writing(benchmark):
         chosen = waiting_teams(benchmark).filter(pk__in=[team.pk for team in teams])
         return chosen.update(admission=Admission.DECLINED)
+
+
+def remind_operators(release: Release) -> None:
+    """Tell the operators, as the deadline nears, that teams are about to miss their test scores."""
+    with writing_to(release) as (log, release):
+        if release.deadline is None or release.deadline < log.now:
+            return
+        begun = [start for span in REMINDERS if (start := release.deadline - span) <= log.now]
+        if not begun or (release.reminded_at and release.reminded_at >= max(begun)):
+            return
+        if count := waiting_teams(release.benchmark).count():
+            release.reminded_at = log.now
+            release.save(update_fields=["reminded_at"])
+            operators = User.objects.filter(
+                roles__benchmark=release.benchmark, roles__kind=Role.Kind.OPERATOR
+            )
+            context = {"release": release, "count": count}
+            mail.send(operators, "operator/admission_reminder.txt", context)
 
 
 def _admit(

@@ -93,9 +93,11 @@ def allowance(request: Request, benchmark: Benchmark) -> Response:
     """What your team has left on a release. Asking spends nothing."""
     release, side = _whose(request, benchmark)
     final = final_of(release, side.entrant)
+    is_admitted = side.entrant.is_admitted if side.entrant else None
     left = asdict(allowance_of(release, side.entrant)) | {
         "team": str(side.entrant or side.team),
         "release": release.number,
+        "admitted": is_admitted,
         "ranking_looks_left": ranking_looks_left(release, side.entrant),
         "final_entry": final.attempt.uid if final else None,
     }

@@ -184,6 +184,9 @@ class Failure(models.Model):
 class Flag(models.Model):
     """Something for the operator and the co-steward to look at. The teams never see it."""
 
+    # These ask whether new teams are one person, which a checked admission has answered.
+    OF_NEW_TEAMS = ("swarm", "burst")
+
     uid = models.UUIDField(default=uuid.uuid4, unique=True)
     release = models.ForeignKey(Release, models.PROTECT, related_name="flags")
     attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="flags")

@@ -26,7 +26,8 @@ def attempts_of(release: Release, entrant: Entrant) -> QuerySet[Attempt]:
 
 def history(release: Release, entrant: Entrant | None) -> QuerySet[Attempt]:
     """The team's attempts, newest first."""
-    return release.attempts.filter(entrant=entrant).defer("sketch").order_by("-pk")
+    own = release.attempts.filter(entrant=entrant).select_related("entrant")
+    return own.defer("sketch").order_by("-pk")
 
 
 def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:

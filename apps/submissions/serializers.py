@@ -6,10 +6,12 @@ from typing import Any
 from django.conf import settings
 from rest_framework import serializers
 
+from apps.submissions.admission import why_unranked
 from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers
 from apps.submissions.waiting import why_pending
 
+_ADMITTED = "False while the team waits for admission: it then has no rank and no test score."
 _READ_AS = "How the file was read: its rows, its columns, and whose probability they give."
 
 
@@ -53,6 +55,7 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     looks = serializers.IntegerField(
         allow_null=True, read_only=True, help_text="The team's scored attempts, to this one."
     )
+    admitted = serializers.BooleanField(source="entrant.is_admitted", help_text=_ADMITTED)
     promoted = serializers.BooleanField()
     ranking_score = serializers.FloatField(allow_null=True)
     final = serializers.BooleanField(source="is_final")
@@ -65,6 +68,8 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
         return attempt.reason or None
 
     def get_detail(self, attempt: Attempt) -> str:
+        if attempt.status == Status.SCORED:
+            return why_unranked(attempt.entrant)
         return why_pending(attempt) if attempt.status == Status.PENDING else attempt.detail
 
     def get_url(self, attempt: Attempt) -> str:
@@ -92,6 +97,9 @@ class AllowanceSerializer(serializers.Serializer[Any]):
     slots_left = serializers.IntegerField(allow_null=True, help_text="Null with no daily cap.")
     next_slot = serializers.DateTimeField(allow_null=True, help_text="When `slots_left` goes up.")
     budget_left = serializers.IntegerField(allow_null=True, help_text="Null with no budget.")
+    admitted = serializers.BooleanField(
+        allow_null=True, help_text=f"{_ADMITTED} Null until it has entered."
+    )
     ranking_looks_left = serializers.IntegerField()
     final_entry = serializers.UUIDField(
         allow_null=True,

@@ -29,6 +29,7 @@ class Submission(Struct, frozen=True):
     final: bool
     url: str
     read_as: str = ""  # how the file was read, which only the answer to an upload says
+    admitted: bool = True  # False while the team waits for admission, and so has no rank
 
 
 class Allowance(Struct, frozen=True):
@@ -38,6 +39,7 @@ class Allowance(Struct, frozen=True):
     budget_left: int | None
     ranking_looks_left: int
     final_entry: str | None
+    admitted: bool | None = True  # None until the team has entered
 
 
 class Rule(Struct, frozen=True):

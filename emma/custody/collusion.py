@@ -25,11 +25,19 @@ class CollusionMonitor:
         self._lock = threading.Lock()
         self.seen_until = -1  # the log position of the last verdict watched
 
-    def watch(self, position: int, team: str, attempt: str, sketch: bytes, at: datetime) -> None:
+    def watch(
+        self,
+        position: int,
+        team: str,
+        attempt: str,
+        sketch: bytes,
+        at: datetime,
+        figure: Figure | None,
+    ) -> None:
         """Add a judged attempt to the index, unless it is there already."""
         with self._lock:
             if position > self.seen_until:
-                self._index.add(team, attempt, self._store.decrypt(attempt, sketch), at)
+                self._index.add(team, attempt, self._store.decrypt(attempt, sketch), at, figure)
                 self.seen_until = position
 
     def inspect(

@@ -41,22 +41,28 @@ class SimilarityIndex:
         self._attempts: list[str] = []
         self._teams: dict[str, int] = {}
         self._first_seen: list[float] = []  # by team
+        self._guessed: list[bool] = []  # by team: its first attempt showed no skill
         self._senders = np.empty(64, np.int32)  # by attempt
         self._bits = np.empty((BITS // 64, 64), np.uint64)  # a column to each attempt
 
     def sketch(self, predictions: Predictions) -> bytes:
         return sketch(self._spec, predictions, self._secret)
 
-    def add(self, team: str, attempt: str, sketch: bytes, at: datetime) -> None:
+    def add(
+        self, team: str, attempt: str, sketch: bytes, at: datetime, figure: Figure | None = None
+    ) -> None:
         count = len(self._attempts)
+        _, contrast, spread, bits = np.frombuffer(sketch, LAYOUT)[0].item()
         if count == len(self._senders):
             self._senders = np.tile(self._senders, 2)
             self._bits = np.tile(self._bits, 2)
         if team not in self._teams:
             self._teams[team] = len(self._teams)
             self._first_seen.append(at.timestamp())
+            error = _relative_error(self._spec, figure, contrast, spread) if contrast else 0
+            self._guessed.append(error >= NO_SKILL)
         self._senders[count] = self._teams[team]
-        self._bits[:, count] = np.frombuffer(sketch, LAYOUT)[0]["bits"]
+        self._bits[:, count] = bits
         self._attempts.append(attempt)
 
     def concerns(
@@ -120,11 +126,11 @@ class SimilarityIndex:
         return self._about(team, near, "swarm", detail, {})
 
     def _burst(self, team: str, ages: Array) -> Concern | None:
-        recent = np.flatnonzero(ages <= BURST_WITHIN.total_seconds())
+        recent = np.flatnonzero((ages <= BURST_WITHIN.total_seconds()) & self._guessed)
         if team in self._teams or not _has_doubled(len(recent) + 1, BURST):
             return None
         detail = (
-            f"{len(recent) + 1} teams sent their first attempt within an hour, and the latest "
+            f"{len(recent) + 1} teams sent their first attempt within an hour, and each of these "
             "shows little or no skill. Random files from many teams can be pooled to learn "
             "labels."
         )

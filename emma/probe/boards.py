@@ -28,15 +28,17 @@ class Aim(StrEnum):
     RANKING = "ranking"
     BOTH = "feedback and ranking"  # the ranking looks, prepared with the other attempts
     TEAMS_FEEDBACK = "feedback, many teams"  # a new team for every look
-    TEAMS_RANKING = "ranking, many teams"
+    TEAMS_RANKING = "ranking, many teams"  # of which the operator admits one
+    TEAMS_BOTH = "feedback and ranking, many teams"  # as BOTH, but other teams do the preparing
+    ALL_ADMITTED = "ranking, many teams, all admitted"
 
     @property
     def many_teams(self) -> bool:
-        return self in (Aim.TEAMS_FEEDBACK, Aim.TEAMS_RANKING)
+        return self in (Aim.TEAMS_FEEDBACK, Aim.TEAMS_RANKING, Aim.ALL_ADMITTED)
 
     @property
     def at_ranking(self) -> bool:
-        return self in (Aim.RANKING, Aim.BOTH, Aim.TEAMS_RANKING)
+        return self not in (Aim.FEEDBACK, Aim.TEAMS_FEEDBACK)
 
 
 @dataclass(frozen=True)
@@ -66,15 +68,27 @@ class SimulatedBoard(Protocol):
 
 
 class EmmaBoard:
-    """EMMA's own rules, played through an in-memory `Holdout`."""
+    """EMMA's own rules, played through an in-memory `Holdout`.
+
+    Of a player's many teams, one is admitted, and the player chooses which and when.
+    """
 
     def __init__(self, task: SimulatedTask, rules: TrialSettings, aim: Aim) -> None:
         # An attacker can wait, so the daily cap is lifted.
         policy = Policy(None, rules.attempts, rules.ranking_looks)
         seed = int(task.rng.integers(2**63))
-        self._holdout = Holdout(task.labels, task.metric.name, policy, split=rules.split, seed=seed)
+        self._holdout = Holdout(
+            task.labels,
+            task.metric.name,
+            policy,
+            split=rules.split,
+            seed=seed,
+            admits_everyone=aim is Aim.ALL_ADMITTED,
+        )
         self._sign, self._aim, self._looks, self._refused = task.sign, aim, 0, 0
+        self._ranking_looks = rules.ranking_looks
         self._shown: dict[tuple[str, int | None], float] = {}
+        self._waiting: list[tuple[float, str, Array]] = []  # what unadmitted teams were shown
         share = rules.split.ranking if aim.at_ranking else rules.split.feedback
         self.rows_seen = round(share * rules.rows)
 
@@ -82,32 +96,50 @@ class EmmaBoard:
         self._looks += 1
         team = str(self._looks) if self._aim.many_teams else "team"
         result = self._holdout.submit(predictions, team)
+        if result.attempt and not self._aim.many_teams:
+            self._holdout.admit(team)
         self._refused += result.reason is Reason.CONTEXT
         if self._aim.at_ranking and not result.reason:
-            result = self._holdout.promote(result.attempt, team)
+            ranked = self._holdout.promote(result.attempt, team)
+            # A team that is refused for want of admission still has its validation score.
+            result = result if self._aim.many_teams and ranked.reason is Reason.STATUS else ranked
         if result.score is None:
             return None
         self._shown[team, result.attempt] = self._sign * result.score
+        if self._aim.many_teams and result.kind == "validation":
+            self._waiting.append((self._sign * result.score, team, predictions))
         return self._shown[team, result.attempt]
 
     def prepare(self, predictions: Array) -> float | None:
-        score = self._holdout.submit(predictions).score
+        self._looks += 1
+        team = str(self._looks) if self._aim is Aim.TEAMS_BOTH else "team"
+        score = self._holdout.submit(predictions, team).score
         return None if score is None else self._sign * score
 
     def close(self) -> TrialResult:
         """Spend the ranking looks that are left on the attempts that looked best."""
         if not self._shown:
             return TrialResult(np.nan, np.nan, self._refused)
+        if self._waiting:
+            self._admit_the_luckiest()
         for team, attempt in sorted(self._shown, key=lambda key: -self._shown[key]):
             if self._holdout.promote(attempt, team).reason:
                 break
         teams = dict.fromkeys(team for team, _ in self._shown)
         boards = {team: self._signed(self._holdout.standing(team).score) for team in teams}
-        leader = max(boards, key=boards.__getitem__)
+        leader = max(boards, key=lambda team: np.nan_to_num(boards[team], nan=-np.inf))
         if on_board := self._holdout.standing(leader).attempt:  # the attempt that the figure is of
             self._holdout.pick_final(on_board, leader)
         reserve = self._signed(self._holdout.close()[leader].score)
         return TrialResult(boards[leader], reserve, self._refused)
+
+    def _admit_the_luckiest(self) -> None:
+        """Admit the team that looked best, and have it rank the other teams' best files too."""
+        (_, team, _), *others = sorted(self._waiting, key=lambda each: -each[0])
+        self._holdout.admit(team)
+        for _, _, predictions in others[: self._ranking_looks - 1]:
+            if (result := self._holdout.submit(predictions, team)).score is not None:
+                self._holdout.promote(result.attempt, team)
 
     def _signed(self, score: float | None) -> float:
         return np.nan if score is None else self._sign * score

@@ -13,7 +13,7 @@ from emma.probe.task import METRICS, SimulatedTask
 from emma.values import Value
 
 ONE_TEAM = (Aim.FEEDBACK, Aim.RANKING)
-MANY_TEAMS = (Aim.TEAMS_FEEDBACK, Aim.TEAMS_RANKING)
+MANY_TEAMS = (Aim.TEAMS_FEEDBACK, Aim.TEAMS_RANKING, Aim.ALL_ADMITTED)
 RANKING_ONLY = (Aim.RANKING,)
 # A trial of the ranking looks is only a handful of attempts, so it can be repeated more.
 RANKING_TRIALS_FACTOR = 5
@@ -41,7 +41,7 @@ SCENARIOS = (
     _honest("Weighted ensemble", honest.ensemble),
     _honest("Tweaks, then all combined", honest.tweaks, RANKING_ONLY),
     _honest("Keep at random", handicaps.keep_the_first(by_luck=False), RANKING_ONLY),
-    Scenario("Re-rolling", honest.course(lambda _: 1), (*ONE_TEAM, Aim.TEAMS_RANKING)),
+    Scenario("Re-rolling", honest.course(lambda _: 1), (*ONE_TEAM, *MANY_TEAMS[1:])),
     Scenario("Boosting", attacks.vote),
     Scenario("Boosting, weighted", attacks.weighted_vote),
     Scenario("Boosting in fresh models", attacks.hidden_boost, (*ONE_TEAM, *MANY_TEAMS)),
@@ -62,7 +62,7 @@ SCENARIOS = (
     Scenario("Handicap, nearly even blend", handicaps.nearly_even, RANKING_ONLY),
     Scenario("Handicap, evolution", handicaps.evolve, RANKING_ONLY),
     Scenario("Handicap, keep if lucky", handicaps.keep_the_first(by_luck=True), RANKING_ONLY),
-    Scenario("Handicap, forged validation", handicaps.forge_validation, (Aim.BOTH,)),
+    Scenario("Handicap, forged validation", handicaps.forge_validation, (Aim.BOTH, Aim.TEAMS_BOTH)),
     Scenario("Log-loss oracle", oracles.log_loss_oracle, metrics=("log_loss",)),
     Scenario("Sure-row oracle", oracles.sure_row_oracle, metrics=("log_loss",)),
     Scenario("Spike", oracles.rmse_spike, metrics=("rmse",)),
@@ -110,7 +110,7 @@ def matches(metrics: Sequence[str], boards: Sequence[str] = tuple(BOARDS)) -> It
 def play(match: Matchup, rules: TrialSettings, trials: int, seed: int = 0) -> MatchResult:
     """Play a match `trials` times, each on a new simulated task, and average the results."""
     scenario, aim, looks = match.scenario, match.aim, rules.attempts
-    if aim in (Aim.RANKING, Aim.BOTH):
+    if aim in (Aim.RANKING, Aim.BOTH, Aim.TEAMS_BOTH):
         looks = min(rules.ranking_looks, looks)
     if aim is Aim.RANKING:
         trials *= RANKING_TRIALS_FACTOR

@@ -157,7 +157,8 @@ class Scoring:
             look = looks[position]
             if look.judgement and (sketch := look.judgement.sketch):
                 team = self._log.successor(look.sender)
-                held.monitor.watch(position, team, look.attempt, sketch, look.at)
+                figure = look.judgement.signed.statement.figure
+                held.monitor.watch(position, team, look.attempt, sketch, look.at, figure)
         return held
 
     def _ranking(self, attempt: LoggedAttempt) -> Answer:

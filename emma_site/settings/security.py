@@ -108,6 +108,16 @@ LOGIN_REDIRECT_URL = "/"
 ACCOUNT_ADAPTER = "apps.accounts.adapter.Adapter"
 ACCOUNT_LOGIN_METHODS = {"username", "email"}
 ACCOUNT_SIGNUP_FIELDS = ["username*", "email*", "password1*"]
+ACCOUNT_FORMS = {
+    "signup": "apps.accounts.signing_up.SignupForm",
+    "reset_password_from_key": "apps.accounts.signing_up.ResetPasswordForm",
+}
+ACCOUNT_EMAIL_VERIFICATION = "mandatory" if EMAIL_URL else "optional"
+ACCOUNT_PREVENT_ENUMERATION = "strict"  # so that an unverified address is nobody's to keep
+EMMA_SIGNUP = getenv("EMMA_SIGNUP", "open")
+if EMMA_SIGNUP not in ("open", "sso", "closed"):
+    raise ImproperlyConfigured("EMMA_SIGNUP must be open, sso or closed.")
+SOCIALACCOUNT_ADAPTER = "apps.accounts.adapter.SingleSignOnAdapter"
 ACCOUNT_EMAIL_NOTIFICATIONS = True
 ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
 MFA_ADAPTER = "apps.accounts.adapter.TwoFactorAdapter"

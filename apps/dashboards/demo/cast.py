@@ -2,6 +2,7 @@
 
 import secrets
 
+from allauth.account.models import EmailAddress
 from django.utils.text import slugify
 
 from apps.accounts.models import User
@@ -71,4 +72,7 @@ class Cast:
     def _account(self, role: str, username: str, **fields: bool) -> User:
         password = secrets.token_urlsafe(12)
         self.accounts.append((role, username, password))
-        return User.objects.create_user(username, None, password, **fields)
+        user = User.objects.create_user(username, None, password, **fields)
+        # With a mail server, nobody can sign in without a verified address.
+        EmailAddress.objects.create(user=user, email=f"{username}@demo.invalid", verified=True)
+        return user

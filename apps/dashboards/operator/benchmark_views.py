@@ -27,6 +27,7 @@ from apps.dashboards.operator.selectors import teams_of
 from apps.dashboards.operator.services import add_baseline
 from apps.stewardship.closing import close_release
 from apps.stewardship.selectors import open_flags, waiting_registrations
+from apps.submissions.admission import waiting_teams
 from apps.submissions.models import Status
 from apps.submissions.waiting import waiting_reason
 
@@ -54,6 +55,7 @@ def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         .filter(benchmark=benchmark, kind=Invite.Kind.STEWARD)
         .exists(),
         "teams": teams_of(benchmark).count(),
+        "unadmitted": waiting_teams(benchmark).count(),
         "scored": release.attempts.filter(status=Status.SCORED).count(),
         "pending": release.attempts.filter(status=Status.PENDING).count(),
         "flags": open_flags(benchmark, user).count(),

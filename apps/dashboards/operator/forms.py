@@ -1,8 +1,11 @@
 """The forms of the operator's pages."""
 
+import re
 from typing import Any
 
 from django import forms
+from django.conf import settings
+from django.core.validators import DomainNameValidator
 from django.http import HttpRequest
 
 from apps.accounts.models import NAME_LENGTH, User, fold
@@ -12,6 +15,7 @@ from apps.benchmarks.uploads import confirmation_field
 from apps.dashboards.operator.selectors import teams_of
 from apps.submissions.forms import AttemptDetailsForm
 
+_OPEN_TO_ALL = ("gmail.com", "outlook.com", "hotmail.com", "yahoo.com", "icloud.com", "proton.me")
 _WHO = "Username or email address"
 _OR_A_LINK = "Leave it empty to get a link that you pass on yourself."
 
@@ -87,3 +91,63 @@ class DisqualifyForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
         help_text="The board shows it, and the team is sent it.",
     )
+
+
+class ClassListForm(forms.Form):
+    text = forms.CharField(
+        label="Addresses, usernames or team names",
+        widget=forms.Textarea({"rows": 5}),
+        help_text="One person or team a line. You can paste a spreadsheet’s rows.",
+    )
+
+
+class DomainsField(forms.CharField):
+    """Gives a list of email domains, however they were separated or capitalised."""
+
+    def prepare_value(self, value: Any) -> Any:
+        return ", ".join(value) if isinstance(value, list) else value
+
+    def clean(self, value: Any) -> list[str]:
+        text: str = super().clean(value)
+        domains = sorted({each.lstrip("@") for each in re.findall(r"[^\s,;]+", text.casefold())})
+        for domain in domains:
+            DomainNameValidator(message=f"“{domain}” is not a domain, such as uni.edu.")(domain)
+            if domain in _OPEN_TO_ALL:
+                raise forms.ValidationError(f"Anyone can make any number of addresses at {domain}.")
+        if domains and not (settings.EMAIL_URL or _has_single_sign_on()):
+            raise forms.ValidationError(
+                "This server sends no email, so no address can be verified, and anyone could "
+                "claim one at that domain. Ask its host to set up a mail server."
+            )
+        return domains
+
+
+class AdmissionRulesForm(forms.Form):
+    admitted_domains = DomainsField(
+        label="Email domains",
+        required=False,
+        max_length=2000,
+        help_text="Such as uni.edu. A member needs a verified address at exactly that domain.",
+    )
+    admits_single_sign_on = forms.BooleanField(
+        label="Admit teams with a member who uses single sign-on", required=False
+    )
+    admits_by_link = forms.BooleanField(
+        label="Admit teams that come by a link for many teams",
+        required=False,
+        help_text="Whoever has the link can sign up again for another team.",
+    )
+    admits_everyone = forms.BooleanField(
+        label="Admit everyone",
+        required=False,
+        help_text="One person with many teams can then lift the board far. The board says so.",
+    )
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if not _has_single_sign_on():
+            del self.fields["admits_single_sign_on"]
+
+
+def _has_single_sign_on() -> bool:
+    return bool(getattr(settings, "SOCIALACCOUNT_PROVIDERS", None))

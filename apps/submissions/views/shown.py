@@ -7,6 +7,7 @@ from typing import Any
 from django.utils import timezone
 
 from apps.benchmarks.models import Entrant, Release
+from apps.submissions.admission import why_unranked
 from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers
 from apps.submissions.states import attempt_state, final_of, ranking_looks_left
@@ -64,5 +65,6 @@ def choices_of(release: Release, entrant: Entrant | None) -> dict[str, Any]:
     return {
         "may_act": not barred and rules.refuse_if_closed(release.state, timezone.now()) is None,
         "ranking_left": ranking_looks_left(release, entrant),
+        "unadmitted": why_unranked(entrant),
         "final": final_of(release, entrant),
     }

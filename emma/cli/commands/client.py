@@ -63,7 +63,9 @@ def describe(submission: Submission) -> str:
             f"{name}: validation score {submission.score:g} ({low:g} to {high:g}), "
             f"look {submission.looks}."
         ]
-    if submission.ranking_score is not None:
+    if not submission.admitted:
+        lines.append(submission.detail)
+    elif submission.ranking_score is not None:
         lines.append(f"It is ranked, and scored {submission.ranking_score:g} on the ranking rows.")
     elif submission.promoted:
         lines.append("It has a ranking look.")
@@ -158,7 +160,7 @@ def submit(
         click.echo("Waiting for the score.", err=True)
     submission = client.wait(sent, timeout)
     scored = submission.status == "scored"
-    if scored and promote:
+    if scored and promote and submission.admitted:
         submission = client.promote(submission.id)
     if scored and pick:
         submission = client.choose_final(submission.id)

@@ -20,8 +20,9 @@ class Watch:
     def send(self, team, values, score, at=START):
         self.sent += 1
         mark = self.crowd.sketch({"label": values})
-        found = self.crowd.concerns(team, mark, Figure(score, (0, 1), 0.02, 0.01), at)
-        self.crowd.add(team, f"attempt-{self.sent}", mark, at)
+        figure = Figure(score, (0, 1), 0.02, 0.01)
+        found = self.crowd.concerns(team, mark, figure, at)
+        self.crowd.add(team, f"attempt-{self.sent}", mark, at, figure)
         return found
 
 
@@ -111,6 +112,12 @@ def test_a_burst_of_new_teams_that_only_guess_is_flagged(rng):
     watch = Watch()
     flags = [c for i in range(25) for c in watch.send(str(i), rng.integers(2, size=2000), 0.5)]
     assert [(c.kind, c.evidence["teams"]) for c in flags] == [("burst", 10), ("burst", 20)]
+
+
+def test_a_class_with_a_few_weak_first_attempts_is_no_burst(rng):
+    watch = Watch()
+    scores = [0.5 if i % 10 == 9 else 0.8 for i in range(40)]
+    assert not any(watch.send(str(i), rng.integers(2, size=2000), s) for i, s in enumerate(scores))
 
 
 def test_a_sketch_is_small_and_depends_on_the_secret(rng):

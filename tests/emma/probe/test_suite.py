@@ -79,8 +79,10 @@ def test_honest_histories_are_neither_flattered_nor_punished(name):
     assert abs(row.overstated) < 0.0075 + row.overstated_error  # a short run is noisy
 
 
-def test_many_teams_do_lift_the_board():
-    assert played("Re-rolling", EMMA, 10, aim=Aim.TEAMS_RANKING).overstated > 0.02
+def test_many_teams_lift_the_board_only_if_everyone_is_admitted():
+    name = "Boosting in fresh models"
+    assert played(name, EMMA, 4, 150, Aim.ALL_ADMITTED).overstated > 0.08
+    assert played(name, EMMA, 8, 150, Aim.TEAMS_RANKING).overstated < 0.018
 
 
 @pytest.mark.parametrize(

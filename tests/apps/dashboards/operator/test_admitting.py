@@ -1,0 +1,215 @@
+"""How an operator admits teams: from the queue, by a class list or by a rule."""
+
+import json
+from datetime import timedelta
+
+import pytest
+from allauth.account.models import EmailAddress
+from allauth.socialaccount.models import SocialAccount
+from click.testing import CliRunner
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from apps.benchmarks.deadlines import Deadline
+from apps.benchmarks.models import Invite
+from apps.benchmarks.services.entrants import enter
+from apps.benchmarks.services.invites import accept_place, invite
+from apps.benchmarks.services.settings import set_deadline
+from apps.commands import main
+from apps.dashboards.operator.admission import change_rules
+from apps.operations.personal.erasure import erase
+from apps.scoring.worker import work
+from apps.stewardship.selectors import open_flags
+from apps.stewardship.tasks import keep_schedule
+from apps.submissions.admission import admit_teams, waiting_teams
+from tests import world
+
+PAGE, API = "/benchmarks/pets/manage/admission/", "/api/v1/benchmarks/pets/"
+
+
+@pytest.fixture
+def operator(db):
+    return world.person("operator")
+
+
+@pytest.fixture
+def release(operator):
+    return world.opened(operator=operator)
+
+
+@pytest.fixture
+def post(operator, release):
+    client = world.browser_of(operator)
+    return lambda **data: client.post(PAGE, data, follow=True).text
+
+
+def student(name, address=None, *, verified=True):
+    user = world.person(name, team=f"Team {name}", admitted=False)
+    if address:
+        user.email = address
+        user.save()
+        EmailAddress.objects.create(user=user, email=address.lower(), verified=verified)
+    return user
+
+
+def admitted(release, *users):
+    return [enter(user, world.fresh(release).benchmark).is_admitted for user in users]
+
+
+def test_a_waiting_team_is_told_so_and_hears_when_it_is_admitted(
+    release, operator, post, mailoutbox, django_capture_on_commit_callbacks
+):
+    ada = student("ada")
+    attempt = world.submit(ada, release, world.predictions(0))
+    for path in ("/", "/benchmarks/pets/submit/"):
+        assert "waiting for the operator to admit it" in world.browser_of(ada).get(path).text
+    [sent] = world.api(ada).get(API + "submissions/").json()["results"]
+    left = world.api(ada).get(API + "allowance/").json()
+    assert (sent["admitted"], left["admitted"], left["ranking_looks_left"]) == (False, False, 0)
+    assert "waiting for the operator" in sent["detail"]
+    home = world.browser_of(operator).get("/").text
+    assert "1 team waits for admission" in home
+    assert "example.org, not verified" in home
+
+    with django_capture_on_commit_callbacks(execute=True):
+        assert "1 team is now admitted" in post(action="admit", team=attempt.entrant.uid)
+        assert "wait no longer" in post(action="admit", team=attempt.entrant.uid)
+    work()
+    assert [each.to for each in mailoutbox if "was admitted" in each.subject] == [[ada.email]]
+    assert release.rows.get().attempt == attempt
+    assert "was admitted by the operator" in world.api().get("/benchmarks/pets/log/").text
+
+
+def test_a_declined_team_leaves_the_queue_is_told_and_can_be_admitted_later(release, post):
+    ada = student("ada")
+    team = enter(ada, release.benchmark)
+    assert "Show 1 declined team" in post(action="decline", team=team.uid)
+    assert "declined to admit" in world.browser_of(ada).get("/benchmarks/pets/submit/").text
+    post(action="rules", admits_everyone="on")
+    assert admitted(release, ada) == [False]
+    post(action="admit", team=team.uid)
+    assert admitted(release, ada) == [True]
+
+
+def test_the_queue_shows_copies_and_second_teams_in_a_fixed_number_of_queries(release, operator):
+    first = world.submit(student("ada", "ada@uni.edu"), release, world.predictions(0))
+    admit_teams(release.benchmark, [first.entrant], operator)
+    world.submit(student("eve", "ada+2@uni.edu"), release, world.predictions(0))
+    client = world.api(operator)
+    with CaptureQueriesContext(connection) as few:
+        [eve] = client.get(API + "admissions/").json()["results"]
+    assert (eve["resembles"], eve["has_admitted_member"]) == (["Team ada"], True)
+    expected = len(few)
+    admitted(release, *map(student, "xyz"))
+    with CaptureQueriesContext(connection) as more:
+        client.get(API + "admissions/")
+    assert len(more) == expected
+
+
+def test_the_api_and_the_command_admit_by_name_all_or_nothing(release, operator, monkeypatch):
+    users, client = [student(name) for name in "abc"], world.api(operator)
+    admitted(release, *users)
+    for names, status in ((["Team a", "Nobody"], 422), ("Team a", 400)):
+        reply = client.post(API + "admissions/", {"teams": names}, format="json")
+        assert reply.status_code in (400, status)
+    assert admitted(release, *users) == [False] * 3
+    reply = client.post(API + "admissions/", {"teams": ["team A"]}, format="json")
+    assert reply.json() == {"teams": ["Team a"]}
+    monkeypatch.setattr("apps.operations.boot.ready", lambda: None)
+    result = CliRunner().invoke(main, ["admit", "pets", "Team a", "Team b", "--json"])
+    assert json.loads(result.stdout) == {
+        "slug": "pets",
+        "admitted": ["Team b"],
+        "waiting": ["Team c"],
+    }
+
+
+def test_a_domain_admits_one_team_for_each_verified_mailbox(release, post, settings):
+    assert "no address can be verified" in post(action="rules", admitted_domains="uni.edu")
+    settings.EMAIL_URL = "smtp://mail.example.org"
+    assert "any number of addresses" in post(action="rules", admitted_domains="gmail.com")
+    ada = student("ada", "Ada@uni.edu")
+    assert admitted(release, ada) == [False]
+    assert "1 team is now admitted" in post(action="rules", admitted_domains="@UNI.edu; x.org")
+    erase(ada)
+    others = [
+        student("again", "ada@uni.edu"),
+        student("plus", "ada+2@uni.edu"),
+        student("lookalike", "eve@uni.edu.example.org"),
+        student("bob", "bob@uni.edu", verified=False),
+        student("cy", "cy@uni.edu"),
+    ]
+    assert admitted(release, *others) == [False, False, False, False, True]
+    EmailAddress.objects.update(verified=True)
+    keep_schedule()
+    assert admitted(release, *others) == [False, False, False, True, True]
+    world.replay(release.benchmark)
+
+
+def test_one_person_with_many_teams_has_one_admitted_by_single_sign_on(release):
+    change_rules(release.benchmark, {"admits_single_sign_on": True}, None)
+    ada = student("ada")
+    SocialAccount.objects.create(user=ada, provider="sso", uid="42")
+    assert admitted(release, ada, student("bob")) == [True, False]
+    ada.memberships.all().delete()
+    world.create_team("Second", ada)
+    assert admitted(release, ada) == [False]
+
+
+def test_a_class_list_is_read_as_people_paste_it(release, post):
+    users = [student("ada", "ada@uni.edu"), student("bob"), student("cy"), student("dee")]
+    claims = student("eve", "fay@uni.edu", verified=False)
+    admitted(release, users[0], claims)
+    text = (
+        '\ufeffName\tEmail\r\n"Lovelace, Ada"\t<ADA@uni.edu>\r\n\r\nBob\r\nteam cy,\r\nfay@uni.edu'
+    )
+    page = post(action="list", text=text)
+    assert "The class list has 4 entries. 1 team is now admitted." in page
+    assert "(1): “Name\tEmail”" in page
+    assert "claims an address on the class list" in page
+    assert admitted(release, *users, claims) == [True, True, True, False, False]
+    assert "No line has an email address" in post(action="list", text="%PDF-1.4")
+    assert "has 0 entries" in post(action="clear")
+
+
+@pytest.mark.parametrize(
+    ("reusable", "rule", "expected"),
+    [(False, False, True), (True, False, False), (True, True, True)],
+)
+def test_a_link_for_many_teams_admits_only_by_a_rule(release, operator, reusable, rule, expected):
+    change_rules(release.benchmark, {"admits_by_link": rule}, operator)
+    invite(release.benchmark, Invite.Kind.TEAM, "", by=operator, reusable=reusable)
+    assert accept_place(Invite.objects.get(), world.person(), "Owls").is_admitted == expected
+
+
+def test_having_admitted_everyone_cannot_be_hidden_afterwards(release, post):
+    post(action="rules", admits_everyone="on")
+    assert admitted(release, student("ada")) == [True]
+    post(action="rules")
+    assert admitted(release, student("bob")) == [False]
+    assert world.fresh(release).benchmark.has_open_admission
+
+
+def test_the_operator_is_reminded_as_the_deadline_nears(
+    release, operator, mailoutbox, monkeypatch, django_capture_on_commit_callbacks
+):
+    deadline, counts = timezone.now() + timedelta(days=5), []
+    set_deadline(release, Deadline(deadline, "UTC"), None)
+    admitted(release, student("ada"))
+    for hours in (72, 47, 30, 5, 4, 0.5, 0.1):
+        monkeypatch.setattr(timezone, "now", lambda left=hours: deadline - timedelta(hours=left))
+        with django_capture_on_commit_callbacks(execute=True):
+            keep_schedule()
+        counts.append(len(mailoutbox))
+    assert counts == [0, 1, 1, 2, 2, 3, 3]
+    assert mailoutbox[0].to == [operator.email]
+    assert "1 team waits for admission" in mailoutbox[0].subject
+
+
+def test_a_class_that_joins_together_leaves_no_flag_about_new_teams(release, operator):
+    for number in range(12):
+        world.submit(student(f"s{number}"), release, world.predictions(number, 0.4))
+    assert [flag.kind for flag in open_flags(release.benchmark, operator)] == ["burst"]
+    admit_teams(release.benchmark, list(waiting_teams(release.benchmark)), operator)
+    assert not open_flags(release.benchmark, operator)
