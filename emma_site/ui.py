@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from allauth.account.adapter import get_adapter
 from django import template
 from django.core.paginator import Page
 from django.forms import BaseForm
@@ -29,6 +30,12 @@ def moment(when: datetime | None) -> str:
         utc.isoformat(timespec="seconds"),
         f"{utc:%Y-%m-%d %H:%M} UTC",
     )
+
+
+@register.simple_tag(takes_context=True)
+def may_sign_up(context: template.Context) -> bool:
+    request = context.get("request")
+    return bool(request and get_adapter().is_open_for_signup(request))
 
 
 @register.simple_tag(name="hash")

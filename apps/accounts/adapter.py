@@ -23,8 +23,9 @@ invitation_checks: list[Callable[[str], bool]] = []
 
 class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
     def is_open_for_signup(self, request: HttpRequest) -> bool:
-        onward = request.POST.get("next") or request.GET.get("next", "")
-        return settings.EMMA_SIGNUP == "open" or _is_invitation(onward)
+        if settings.EMMA_SIGNUP == "open":
+            return True
+        return _is_invitation(request.GET.get("next") or request.POST.get("next", ""))
 
     def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
         """Also try the latest account to claim the address, or signing in would reveal its owner.
@@ -68,7 +69,7 @@ class SingleSignOnAdapter(DefaultSocialAccountAdapter):  # type: ignore[misc]
 
 
 def _is_invitation(path: str) -> bool:
-    return any(check(path) for check in invitation_checks)
+    return bool(path) and any(check(path) for check in invitation_checks)
 
 
 class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]

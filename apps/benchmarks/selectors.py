@@ -112,5 +112,11 @@ def invitations_for(user: User) -> QuerySet[Invite]:
     return open_invites().filter(user=user)
 
 
+def is_open_invitation(path: str) -> bool:
+    """Return whether this is the link of an operator's invitation that anyone may still use."""
+    key = path.rstrip("/").rpartition("/")[2]
+    return open_invites().filter(user=None, key=digest(key)).exists()
+
+
 def invite_with(user: User, key: str) -> Invite | None:
     return open_invites().filter(Q(user=user, key=key) | Q(user=None, key=digest(key))).first()

@@ -8,6 +8,7 @@ from apps.benchmarks.services.settings import change_policy
 from apps.dashboards.operator.services import add_baseline, grant_slot
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.closing import close_release
+from apps.submissions.admission import admit_teams
 from apps.submissions.appeals import decide_appeal, file_appeal
 from apps.submissions.waiting import waiting_reason
 from tests import world
@@ -153,3 +154,36 @@ def test_a_changed_registration_cannot_be_confirmed(pair):
     assert (result.exit_code, "has been changed" in result.stderr) == (1, True)
     pair.work()
     assert not pair.benchmark.log.entries.filter(type="preregistration.confirmed").exists()
+
+
+def test_junk_and_teams_that_wait_use_none_of_the_teams_allowed(pair, ada, bob):
+    pair.open(teams=1)
+    world.submit(bob, pair.release, b"junk")
+    waits = pair.score(world.person(team="Waits", admitted=False), 1)
+    assert (waits.status, pair.score(ada, 2).promoted) == ("scored", True)
+    assert not pair.matters()
+
+    # Its attempt is older than Ada's, but its admission is one more than was allowed.
+    admit_teams(pair.benchmark, [waits.entrant], pair.operator)
+    close_release(pair.release)
+    pair.work()
+    assert (pair.release.stage, pair.release.rows.count()) == ("closing", 1)
+    assert "“Waits”" in pair.matters()[0].summary
+    pair.answer_all(False)
+    assert pair.release.is_closed
+    assert {row.entrant.name for row in pair.release.rows.all()} == {"Ada's"}
+    world.replay(pair.benchmark)
+
+
+def test_attempts_by_teams_that_wait_have_a_cap_of_their_own(pair, ada):
+    pair.open()
+    assert pair.emma("confirm", "--unadmitted-attempts", 1).exit_code == 0
+    one, two, three = (pair.score(world.person(team=t, admitted=False), t) for t in "ABC")
+    assert (one.status, two.status, pair.score(ada, 1).status) == ("scored", "pending", "scored")
+    assert "until your team is admitted" in two.detail
+    admit_teams(pair.benchmark, [two.entrant], pair.operator)
+    close_release(pair.release)
+    pair.work()
+    three.refresh_from_db()
+    assert (three.status, pair.release.is_closed) == ("failed", True)
+    assert {row.entrant.name for row in pair.release.rows.filter(kind="test")} == {"Ada's", "B"}

@@ -23,11 +23,12 @@ from apps.dashboards.operator.services import disqualify, grant_slot
 from apps.scoring.worker import work
 from apps.stewardship.closing import close_release
 from apps.submissions import appeals, services
+from apps.submissions.admission import admit_teams
 from apps.submissions.models import Appeal, Attempt, Failure, Status
 from emma import Holdout, Policy
 from emma.errors import BadInput, Refusal, Violation
 from emma.ledger.events.attempts import AttemptAccepted, FinalChosen, PromotionRequested
-from emma.ledger.events.governance import TeamsMerged
+from emma.ledger.events.governance import AdmissionGranted, TeamsMerged
 from emma.ledger.events.oversight import AppealDecided
 from emma.secret import secret_order
 from emma.steward import actions
@@ -38,7 +39,7 @@ POLICY = Policy(per_day=2, budget=4, ranking_looks=2)
 
 
 class Game:
-    def __init__(self, pair, custody, seed, monkeypatch):
+    def __init__(self, pair, custody, seed, monkeypatch, waiting=""):
         self.pair, self.has_steward, self.random = pair, custody == "steward", Random(seed)
         self.ahead, real_now = timedelta(), timezone.now
         monkeypatch.setattr(timezone, "now", lambda: real_now() + self.ahead)
@@ -50,7 +51,7 @@ class Game:
         else:
             roles = {"operator": pair.operator, "steward": pair.user}
             pair.benchmark = world.opened(terms=terms, **limits, **roles).benchmark
-        self.users = [world.person(team=name) for name in "ABC"]
+        self.users = [world.person(team=name, admitted=name not in waiting) for name in "ABC"]
         self.entrants = [enter(user, pair.benchmark) for user in self.users]
         self.uid = str(pair.release.uid)
 
@@ -59,7 +60,9 @@ class Game:
         secret = self.pair.do(lambda steward: steward.custodian.hold(self.release.seal).secret)
         monkeypatch.setattr("emma.holdout.new_secret", lambda: secret)
         self.order = secret_order(secret, "row order", world.ROWS)
-        self.holdout = Holdout(world.TRUTH[self.order], policy=POLICY, clock=timezone.now)
+        self.holdout = Holdout(
+            world.TRUTH[self.order], policy=POLICY, clock=timezone.now, admits_everyone=False
+        )
 
     @property
     def release(self):
@@ -123,6 +126,8 @@ class Game:
         if self.holdout:
             result = self.holdout.submit(guesses[self.order], team.name)
             assert accepted == (result.attempt is not None)
+            if accepted and team.is_admitted:
+                self.holdout.admit(team.name)
             if accepted:
                 attempt = Attempt.objects.latest("pk")
                 assert (attempt.number, attempt.score) == (result.attempt, result.score)
@@ -147,6 +152,19 @@ class Game:
         elif self.holdout:
             with pytest.raises(BadInput):
                 self.holdout.pick_final(attempt.number, attempt.entrant.name)
+
+    def admit(self, name=None):
+        team = self.pair.benchmark.entrants.get(name=name or self.random.choice("ABC"))
+        event = AdmissionGranted(str(team.uid), "operator")
+
+        def act():
+            if not admit_teams(self.pair.benchmark, [team], self.pair.operator):
+                raise BadInput("It was passed over.")
+
+        if self.ask("admit", act, event) and self.holdout:
+            self.holdout.admit(team.name)
+            best = team.attempts.get(promoted=True).number
+            assert self.holdout.standing(team.name).attempt == best
 
     def merge(self):
         team, into = self.random.sample(self.entrants, 2)
@@ -194,21 +212,25 @@ class Game:
 
 
 def test_all_four_agree_on_the_actions_that_holdout_has(pair, monkeypatch):
-    game = Game(pair, "steward", 1, monkeypatch)
+    game = Game(pair, "steward", 1, monkeypatch, waiting="BC")
     game.add_holdout(monkeypatch)
     game.play(upload=6)
+    game.admit("B")
     game.play(upload=9, promote=5, pick=1, wait=3)
     close_release(game.release)
+    game.admit("C")
     tested = {team: (each.attempt, each.score) for team, each in game.holdout.close().items()}
     assert game.finish() == tested
+    assert tested.keys() == {"A", "B"}
     game.play(upload=1, promote=1, pick=1)
-    game.assert_both_outcomes_arose("upload", "promote", "pick")
+    game.assert_both_outcomes_arose("upload", "promote", "pick", "admit")
 
 
 @pytest.mark.parametrize(("custody", "seed"), [("operator", 6), ("steward", 7)])
 def test_all_but_holdout_agree_with_work_pending_and_a_deadline(pair, monkeypatch, custody, seed):
-    game = Game(pair, custody, seed, monkeypatch)
+    game = Game(pair, custody, seed, monkeypatch, waiting="C")
     game.play(upload=8, promote=2, pick=1, work=1, wait=2)
+    game.admit("C")
     game.play(upload=6, promote=3, pick=2, merge=2, appeal=4, uphold=2, work=3, wait=1, grant=1)
     if game.random.random() < 0.5:
         game.oversee(lambda team: disqualify(team, "Copied.", pair.operator))
@@ -218,5 +240,6 @@ def test_all_but_holdout_agree_with_work_pending_and_a_deadline(pair, monkeypatc
     game.play(upload=1, promote=1, pick=1, merge=1, uphold=1)
     close_release(game.release)
     game.play(upload=1, pick=1, merge=1, uphold=1)
+    game.admit("C")
     assert game.finish()
-    game.assert_both_outcomes_arose("upload", "promote", "pick", "merge", "uphold")
+    game.assert_both_outcomes_arose("upload", "promote", "pick", "merge", "uphold", "admit")

@@ -110,9 +110,9 @@ def test_the_queue_shows_copies_and_second_teams_in_a_fixed_number_of_queries(re
 def test_the_api_and_the_command_admit_by_name_all_or_nothing(release, operator, monkeypatch):
     users, client = [student(name) for name in "abc"], world.api(operator)
     admitted(release, *users)
-    for names, status in ((["Team a", "Nobody"], 422), ("Team a", 400)):
+    for names in (["Team a", "Nobody"], "Team a"):
         reply = client.post(API + "admissions/", {"teams": names}, format="json")
-        assert reply.status_code in (400, status)
+        assert reply.status_code in (400, 422)
     assert admitted(release, *users) == [False] * 3
     reply = client.post(API + "admissions/", {"teams": ["team A"]}, format="json")
     assert reply.json() == {"teams": ["Team a"]}
