@@ -35,7 +35,8 @@ class SignupView(views.SignupView):  # type: ignore[misc]
         try:
             return super().form_valid(form)
         except IntegrityError:
-            return self.form_invalid(self.get_form())
+            form.full_clean()  # which now finds the username taken
+            return self.form_invalid(form)
 
     def form_invalid(self, form: SignupForm) -> Any:
         name, email = (form.data.get(field, "").strip() for field in ("username", "email"))

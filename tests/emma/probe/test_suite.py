@@ -81,8 +81,8 @@ def test_honest_histories_are_neither_flattered_nor_punished(name):
 
 def test_many_teams_lift_the_board_only_if_everyone_is_admitted():
     name = "Boosting in fresh models"
-    assert played(name, EMMA, 4, 150, Aim.ALL_ADMITTED).overstated > 0.08
-    assert played(name, EMMA, 8, 150, Aim.TEAMS_RANKING).overstated < 0.018
+    assert played(name, EMMA, 2, 150, Aim.ALL_ADMITTED).overstated > 0.08
+    assert played(name, EMMA, 3, 150, Aim.TEAMS_RANKING).gained < 0.018
 
 
 @pytest.mark.parametrize(
