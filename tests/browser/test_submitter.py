@@ -14,6 +14,7 @@ from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.scoring.worker import work
 from apps.submissions import queue
+from apps.submissions.admission import admit_teams
 from emma.custody.vault import in_secret_order
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
@@ -129,7 +130,7 @@ def test_a_newcomer_signs_up_submits_promotes_and_appeals(
     press(page, "Sign up")
     page.get_by_label("Team name").fill(HOSTILE)
     press(page, "Create team")
-    expect(page.get_by_text("first attempt is ranked at once")).to_be_visible()
+    expect(page.get_by_text("ranked at once if the team is admitted")).to_be_visible()
     with page.expect_download() as sample:
         follow(page, "sample file")
     assert sample.value.path().read_text().startswith("id,prediction")
@@ -151,7 +152,10 @@ def test_a_newcomer_signs_up_submits_promotes_and_appeals(
     expect(result).to_contain_text("passes the check")
     page.get_by_label("Model name (required)").fill("Net")
     press(page, "Submit attempt")
-    expect(result).to_contain_text("On the ranking rows it scored")
+    expect(result).to_contain_text("has not been admitted yet")
+    expect(page.get_by_text("waiting for the operator to admit it")).to_be_visible()
+    admit_teams(release.benchmark, release.benchmark.entrants.all(), None)
+    work()
     choose(page, predictions(1, accuracy=0.9))
     page.get_by_label("What changed").fill(HOSTILE)
     with monkeypatch.context() as no_worker:

@@ -14,6 +14,7 @@ def finish(steward_home):
     # These need Django set up.
     from apps.accounts.models import User
     from apps.benchmarks.models import Release
+    from apps.benchmarks.services.entrants import enter
     from apps.stewardship.closing import close_release
     from apps.submissions.models import Job
     from emma.ledger.report import Pins
@@ -30,7 +31,9 @@ def finish(steward_home):
     report = {"jobs": list(Job.objects.order_by("pk").values_list("kind", flat=True))}
     releases, late = list(Release.objects.all()), User.objects.get(username="late")
     both_custodians_work()
+    newcomer = world.person(team="Newcomers", admitted=False)
     for release in releases:
+        assert enter(newcomer, release.benchmark).is_admitted  # as the stored benchmark promised
         world.submit(late, release, world.predictions("after", 0.85), score=False)
         close_release(release)
     both_custodians_work()
