@@ -82,9 +82,11 @@ class Unread:
 FilePart = Content | Listing | Unread
 
 
-def contents(raw: bytes) -> Iterator[FilePart]:
+def contents(raw: bytes, *, keeps_lists: bool = False) -> Iterator[FilePart]:
     """Each part's `path` is its place in an archive, and is empty for the file itself."""
-    return _Opener(limits.unpacking_budget(len(raw))).parts("", raw, 0)
+    return _Opener(limits.unpacking_budget(len(raw)), Hints(keeps_lists=keeps_lists)).parts(
+        "", raw, 0
+    )
 
 
 class _PastLimit(Exception):
@@ -94,6 +96,7 @@ class _PastLimit(Exception):
 @dataclass
 class _Opener:
     bytes_left: int
+    hints: Hints
     members_left: int = MOST_MEMBERS
     tables_left: int = MOST_TABLES
 
@@ -182,7 +185,7 @@ class _Opener:
             return Unread(path, "it is no table, text, image or archive that EMMA reads")
         self._count_table()
         with suppress(BadInput):
-            table = read_file(File(path, raw, self.bytes_left), Hints())
+            table = read_file(File(path, raw, self.bytes_left), self.hints)
             if text or (table.frame.width > 1 and not table.problems):
                 return Content(path, table.frame, text)
         return (

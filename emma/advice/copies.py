@@ -91,6 +91,14 @@ class LabelColumn:
             return False
         return len(counts) == len(own) and np.abs(counts - own).sum() < 0.5 + slack * len(cells)
 
+    def has_answers(self, cells: pl.Series, rows: Array) -> bool:
+        """Whether a column that is known to hold labels has any for these held-out rows."""
+        return bool(cells.count())
+
+    def is_among(self, cells: pl.Series) -> Likeness:
+        """Classes and numbers mean nothing without their rows."""
+        return Likeness.NO
+
     def _sample(self, cells: pl.Series, rows: Array) -> tuple[pl.Series, Array]:
         """Filled cells in a fixed random order. Those that hold a placeholder are thinned first."""
         places = np.flatnonzero(cells.is_not_null().to_numpy())

@@ -6,6 +6,7 @@ the labels and sets out to hide them in a file. Its messages name files and colu
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,9 +15,14 @@ import polars as pl
 from emma.advice.contents import Content, Listing, Unread, contents
 from emma.advice.copies import LabelColumn, Likeness
 from emma.advice.matching import RowFinder, RowMatch, holds_paths, name_pieces, text_pieces
+from emma.advice.ragged_copies import RaggedLabelColumn
+from emma.answers import answer_type
 from emma.data import Array, Dataset
 from emma.errors import BadInput, Problem
 from emma.formats import names
+from emma.formats.archives import File
+from emma.formats.reader import read_own_format
+from emma.formats.table import list_cell, tidy
 from emma.problems import SHOWN, quote
 
 TAKE_OUT = "Take it out of what is published."
@@ -27,6 +33,8 @@ _CONFIRM = Problem(
 )
 _MOST_FOLDERS = 20
 _MOST_PATH_COLUMNS = 4
+_WIDEST_LONG_FORM = 8
+_NO_GRADE = r"(?i)^(?:0(?:\.0)?|-\d|false|no)$"
 _TEXT_CHUNK = 1 << 22
 # How much the class counts of a corrected copy may differ from the labels', as a share of rows.
 _CORRECTIONS = 0.06
@@ -80,7 +88,8 @@ def check_files(
 
 
 def _in_file(searches: list["_Search"], name: str, raw: bytes) -> Iterator[_Finding]:
-    for part in contents(raw):
+    keeps_lists = any(answers.takes_lists for search in searches for answers in search.types)
+    for part in contents(raw, keeps_lists=keeps_lists):
         # A member's folders may be named after labels, so only its own name is given.
         member = part.path.rpartition("/")[2]
         place = f"{quote(member)} in {quote(name)}" if member else quote(name)
@@ -103,7 +112,8 @@ def _findings(found: Iterable[_Finding], remedy: str) -> Findings:
 
 
 def _labels(dataset: Dataset) -> list[LabelColumn]:
-    return [LabelColumn(task, dataset.labels.values[task.name]) for task in dataset.spec.tasks]
+    pairs = ((task, dataset.labels.values[task.name]) for task in dataset.spec.tasks)
+    return [(RaggedLabelColumn if v.dtype == object else LabelColumn)(task, v) for task, v in pairs]
 
 
 class _Columns:
@@ -148,19 +158,29 @@ class _Search:
 
     def __init__(self, dataset: Dataset) -> None:
         self._size, self._finder = len(dataset.ids), RowFinder(dataset)
-        self._labels = _labels(dataset)
+        self._labels, self._ids = _labels(dataset), dataset.ids
+        self.types = list(map(answer_type, dataset.spec.tasks))
 
     def content(self, content: Content) -> Iterator[_Finding]:
-        table, matches = content.table, []
+        files = [File("", content.text.encode(), 0)]
+        for ids in (None, self._ids) if content.text else ():  # as labels, then as predictions
+            with suppress(BadInput):
+                if own := read_own_format(files, self.types[0], ids):
+                    yield from self._in_own_format(own.frame)
+                    return
+        if self.types[0].takes_lines and content.text:
+            lines = pl.Series([content.text.removesuffix("\n")]).str.split("\n").explode()
+            yield from self._in_table(tidy(lines.to_frame("column 1")))[1]
+        table, matches = content.table, list[RowMatch]()
         if len(table) < 10 and len(content.text) < 100 * self._size:
             words = re.findall(r"[^\s,;\[\]\"']+", content.text)
             if len(words) == self._size:  # the labels, perhaps, all on one line
                 table = pl.DataFrame({"column 1": words})
         if len(table):
-            columns = _Columns.of(table)
-            matches = self._finder.matches(pl.DataFrame(columns.cells))
-            yield from self._in_rows(columns, matches)
+            matches, found = self._in_table(table)
+            yield from found
             yield from self._in_unknown_order(table, matches)
+            yield from self._in_long_form(table)
         # Any table is full of numbers, so there they are no sign of ids.
         if not (self._finder.ids_are_numbers and table.width > 1 and len(table) >= 10):
             yield from self._in_text(content.text, matches)
@@ -177,6 +197,46 @@ class _Search:
             # A file may well mention its own row's id, so files that are named by one are left out.
             texts = listing.texts.filter(~self._finder.is_id(listing.paths))
             yield from self._in_text(texts.str.join("\n").item(), [])
+
+    def _in_table(self, table: pl.DataFrame) -> tuple[list[RowMatch], list[_Finding]]:
+        columns = _Columns.of(table)
+        matches = self._finder.matches(pl.DataFrame(columns.cells))
+        among = (labels.is_among(cells) for labels in self._labels for cells in table)
+        found = list(self._in_rows(columns, matches))
+        if not found and (likeness := max(among)):
+            found.append((likeness, "the labels of held-out rows appear among the text"))
+        return matches, found
+
+    def _in_own_format(self, table: pl.DataFrame) -> Iterator[_Finding]:
+        """Such a file says which part of it is labels, so even some of a row's are a finding."""
+        matches, found = self._in_table(table)
+        yield from found
+        for match in matches if "label" in table.columns and not found else ():
+            cells = table["label"].gather(match.rows)
+            is_row = match.key == "id" and not match.by_order
+            if is_row and self._labels[0].has_answers(cells, match.held_out):
+                yield Likeness.PERHAPS, "rows that have held-out ids are labelled"
+
+    def _in_long_form(self, table: pl.DataFrame) -> Iterator[_Finding]:
+        """A list may have a line for each member, with a grade that says how well it applies."""
+        if not (self.types[0].takes_lists and 2 <= table.width <= _WIDEST_LONG_FORM):
+            return
+        table = table.cast(pl.String)
+        held_out = {cells.name: cells.filter(self._finder.is_id(cells)) for cells in table}
+        key = max(held_out, key=lambda name: held_out[name].n_unique())
+        if not held_out[key].is_duplicated().any():
+            return
+        table = table.filter(self._finder.is_id(table[key]))
+        grades = [c.name for c in table if c.name != key and 2 <= c.n_unique() <= 8][-2:]
+        graded = (
+            table.filter(~table[name].str.contains(_NO_GRADE)).sort(name, descending=True)
+            for name in grades
+        )
+        for rows in table, *graded:
+            lists = rows.group_by(key, maintain_order=True).agg(pl.all().drop_nulls())
+            cells = {c.name: list(map(list_cell, c.to_list())) for c in lists.drop(key)}
+            if len(lists):
+                yield from self._in_table(pl.DataFrame({key: lists[key], **cells}))[1]
 
     def _in_rows(self, columns: _Columns, matches: list[RowMatch]) -> Iterator[_Finding]:
         for labels in self._labels:

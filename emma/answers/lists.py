@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from emma.answers.base import AnswerType
+from emma.answers.base import AnswerType, Items
 from emma.answers.cells import ArrayCells, Cells
 from emma.data import ragged
 from emma.problems import Report, listing
@@ -28,6 +28,8 @@ _BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*,.*)\)|set\(()\)", re.DOTALL)
 _MEMBER = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"]+)""")
 _NO_VALUE = ("None", "nan", "<NA>")
 _FEWEST_ROWS = 5
+_HOLDS_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(\[?\s*+\{)[^{}]*+\{")
+MOST_JSON_VALUES = 10_000_000
 
 
 def decoded(value: Any) -> Any:
@@ -69,6 +71,33 @@ def members(value: Any, separators: str = " ") -> list[str]:
             return list(value.split())
         value = value.split(separators[0]) if separators else [value]
     return [name for name in map(name_of, value) if name]
+
+
+def read_objects(raw: bytes, is_answer: Callable[[dict[str, Any]], bool]) -> Items | None:
+    """JSON whose answers are objects, which the reader of tables would spread over columns.
+
+    It maps each id to its answer, or has a record for each with an `id` and the answer.
+    """
+    if not (start := _HOLDS_OBJECT.match(raw)) or raw.count(b":") > MOST_JSON_VALUES:
+        return None
+    try:
+        documents = list(msgspec.json.Decoder().decode_lines(raw[start.start(1) :]))
+    except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
+        return None
+    records = documents[0] if isinstance(documents[0], list) else documents
+    if not all(isinstance(record, dict) for record in records):
+        return None
+    if "id" in records[0]:
+        pairs = [(r.get("id"), v) for r in records for v in r.values() if isinstance(v, dict)]
+    else:
+        pairs = records = [pair for record in records for pair in record.items()]
+    if len(pairs) != len(records) or not all(
+        isinstance(key, str | int) and isinstance(value, dict) and is_answer(value)
+        for key, value in pairs
+    ):
+        return None
+    cells = [msgspec.json.encode(value).decode() for _, value in pairs]
+    return Items([str(key) for key, _ in pairs], cells)
 
 
 class ListType(AnswerType):

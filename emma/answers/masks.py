@@ -8,7 +8,7 @@ import numpy as np
 from emma.answers import coco, run_lengths
 from emma.answers.base import AnswerType, Items
 from emma.answers.cells import Cells
-from emma.answers.lists import decoded, members
+from emma.answers.lists import decoded, members, read_objects
 from emma.data import Array, ragged
 from emma.metrics.masks import Mask
 
@@ -42,7 +42,7 @@ class MaskAnswers(AnswerType):
         return self.parse(value)
 
     def read_file(self, raw: bytes, ids: Iterable[str] | None) -> Items | None:
-        return coco.read_file(raw, ids)
+        return coco.read_file(raw, ids) or read_objects(raw, lambda answer: "counts" in answer)
 
     def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
         is_stack = getattr(values, "ndim", 1) == 3

@@ -9,7 +9,7 @@ import numpy as np
 from emma.answers import trec
 from emma.answers.base import Items
 from emma.answers.cells import Cells
-from emma.answers.lists import ListType, decoded, members, name_of
+from emma.answers.lists import ListType, decoded, members, name_of, read_objects
 from emma.data import Array, ragged
 from emma.metrics.rankings import DIVISOR, MOST_RANKED, documents
 from emma.problems import Report
@@ -56,7 +56,9 @@ class RankingAnswers(ListType):
         return tuple(sorted(relevant, key=lambda pair: (-pair[1], pair[0])))
 
     def read_file(self, raw: bytes, ids: Iterable[str] | None) -> Items | None:
-        return trec.read_qrels(raw) if ids is None else trec.read_run(raw, ids)
+        return read_objects(raw, _are_numbers) or (
+            trec.read_qrels(raw) if ids is None else trec.read_run(raw, ids)
+        )
 
     def strata(self, labels: Array) -> Array:
         return np.fromiter(map(len, labels), np.float64)
@@ -69,6 +71,12 @@ class RankingAnswers(ListType):
         if any(predictions) and all(map(relevant.isdisjoint, map(documents, predictions))):
             return "No list holds any relevant document. Check that the documents' ids match."
         return None
+
+
+def _are_numbers(answer: Mapping[str, Any]) -> bool:
+    """As in pytrec_eval's and ranx's `{"query": {"document": 2}}`."""
+    is_record = "label" in answer or "prediction" in answer
+    return not is_record and set(map(type, answer.values())) <= {int, float}
 
 
 def _numbers(mapping: Mapping[Any, Any], remedy: str) -> dict[str, float]:

@@ -15,6 +15,10 @@ MOST_RUNS = 1_000_000
 LONGEST_OUTLINE = 1_000_000  # in pixels; drawing a polygon takes memory in proportion
 _TOO_MANY = f"Give a mask at most {MOST_RUNS:,} runs, within {MOST_PIXELS:,} pixels."
 _DAMAGED = "Give `counts` as pycocotools writes them: they must add up to the `size`."
+# For each character of compressed counts: whether it ends a number or more follow, and its digit.
+# The last digit of a number has a sign.
+_KINDS = b"?" * 48 + b"." * 32 + b"+" * 32 + b"?" * 144
+_DIGITS = bytes([*[0] * 48, *range(16), *range(240, 256), *range(32), *[0] * 144])
 
 Size = tuple[int, int]
 UNKNOWN = (0, 0)
@@ -107,17 +111,15 @@ def from_coco(segmentation: Any, size: Any = None) -> bytes:
 
 def _decompress(text: bytes) -> Array:
     """As `rleFrString` in COCO's maskApi.c: five bits a character, and a sixth if more follow."""
-    codes = np.frombuffer(text[: 14 * MOST_RUNS], np.uint8) - np.uint8(48)
-    if codes.max() > 63 or codes[-1] > 31:
+    kinds = text[: 14 * MOST_RUNS].translate(_KINDS)
+    if b"?" in kinds or b"+" * 7 in kinds or not kinds.endswith(b"."):
         raise ValueError(_DAMAGED)
-    ends = (codes < 32).nonzero()[0]
-    starts = np.concatenate([[0], ends[:-1] + 1])
-    widths = ends - starts + 1
-    if widths.max() > 7:
-        raise ValueError(_DAMAGED)
-    shifts = 5 * (np.arange(len(codes)) - starts.repeat(widths))
-    counts: Array = np.add.reduceat((codes & 31) << shifts, starts)
-    counts -= (codes[ends] >> 4) << 5 * widths  # the top bit is the sign
+    digits = np.frombuffer(text[: len(kinds)].translate(_DIGITS), np.int8)
+    starts = (np.frombuffer(b"." + kinds[:-1], np.uint8) == ord(".")).nonzero()[0]
+    first = np.zeros(len(digits), np.int64)
+    first[starts] = starts
+    places = np.arange(len(digits)) - np.maximum.accumulate(first)
+    counts: Array = np.add.reduceat(digits << 5 * places, starts)
     for parity in counts[1::2], counts[2::2]:  # from the fourth on, each adds to the one two before
         parity.cumsum(out=parity)
     return counts
@@ -148,9 +150,10 @@ def bounding_box(mask: bytes) -> tuple[float, float, float, float]:
     if not mask:
         return 0, 0, 0, 0
     numbers = np.frombuffer(mask, "<i4")
-    (left, top), (right, bottom) = (
-        divmod(numbers[2::2], numbers[0]),
-        divmod(numbers[3::2] - 1, numbers[0]),
-    )
-    y, last = (0, numbers[0] - 1) if (left != right).any() else (top.min(), bottom.max())
-    return left[0], y, right[-1] - left[0] + 1, last - y + 1
+    height = numbers.item(0)
+    tops = numbers[2::2] % height
+    y, end = tops.min().item(), (numbers[3::2] - numbers[2::2] + tops).max().item()
+    if end > height:  # a run goes on into the next column
+        y, end = 0, height
+    x = numbers.item(2) // height
+    return x, y, (numbers.item(-1) - 1) // height - x + 1, end - y

@@ -28,6 +28,7 @@ STRAY_TAGS = Option(
     {"start": "it starts one, as in conlleval and seqeval", "ignore": "nothing, as in strict IOB2"},
 )
 _TAG = re.compile(r"O|([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
+_EMPTY_LINE = re.compile(rb"\n[ \t]*+\n")
 _SIZE_IN_ID = re.compile(r"\d+-(\d+)-[0-9a-f]{8}")
 _TAGS_REMEDY = "Give each token a tag such as `O`, `B-PER` or `I-PER`."
 
@@ -61,6 +62,8 @@ class SpanAnswers(AnswerType):
         items = _items(value)
         if len(items) > MOST_SPANS:
             raise ValueError(f"Give at most {MOST_SPANS:,} tokens or spans for a row.")
+        if isinstance(value, str) and items.count("O") == len(items):  # as most sentences are
+            return ()
         if _are_tags(items):
             return tuple(self._chunks(items))
         return tuple(sorted(set(map(_span, items))))
@@ -101,11 +104,11 @@ class SpanAnswers(AnswerType):
             return None
         if raw.count(b"\n") + raw.count(b"\r") // 2 > MOST_LINES:
             raise TooLarge(f"The file has more than {MOST_LINES:,} lines.")
-        sentences = list(_sentences(raw))
-        tags = [
-            b" ".join([line[-1] for line in each]).decode(errors="replace") for each in sentences
-        ]
-        tokens = [b" ".join([line[0] for line in each]) for each in sentences]
+        tokens, tags, sizes = [], [], []
+        for words, marks in _sentences(raw):
+            tokens.append(b" ".join(words))
+            tags.append(b" ".join(marks).decode(errors="replace"))
+            sizes.append(len(marks))
         try:
             inputs = {"tokens": [each.decode() for each in tokens]}
         except UnicodeDecodeError:
@@ -118,7 +121,7 @@ class SpanAnswers(AnswerType):
             {} if inputs["tokens"] == tags else inputs,  # a file of tags alone has no tokens
             unit="sentence",
             note="They are CoNLL sentences, with the tags in the last column.",
-            sizes=list(map(len, sentences)),
+            sizes=sizes,
         )
 
     def input_files(self, inputs: Mapping[str, Sequence[Any]]) -> Mapping[str, bytes]:
@@ -132,6 +135,8 @@ class SpanAnswers(AnswerType):
 
 
 def _items(value: Any) -> Sequence[Any]:
+    if isinstance(value, str) and value[:1].isalpha():
+        return value.replace(",", " ").split()
     value = decoded(value)
     return value if isinstance(value, list | tuple) else members(value, " ,")
 
@@ -152,7 +157,7 @@ def _span(item: Any) -> Span:
 
 def _has_other_length(row_id: str, value: Any) -> bool:
     size, items = _SIZE_IN_ID.fullmatch(row_id), _items(value)
-    return bool(size and items and _are_tags(items) and len(items) != int(size[1]))
+    return bool(size and len(items) not in (0, int(size[1])) and _are_tags(items))
 
 
 def _is_tag(field: bytes) -> bool:
@@ -171,18 +176,24 @@ def _is_conll(head: Sequence[bytes]) -> bool:
     return bool(tagged) and _is_tag(lines[0][-1]) and 2 * len(tagged) > len(lines) and not several
 
 
-def _sentences(raw: bytes) -> Iterator[list[list[bytes]]]:
-    sentence: list[list[bytes]] = []
-    tags: set[bytes] = set()
-    for number, fields in enumerate(map(bytes.split, [*raw.splitlines(), b""]), 1):
-        if not fields:
-            if sentence:
-                yield sentence
-            sentence = []
-        elif fields[-1] in tags and fields[0] != b"-DOCSTART-":
-            sentence.append(fields)
-        elif not _is_comment(fields):
-            if not _is_tag(fields[-1]):
-                raise refusal("The line does not end in a tag.", _TAGS_REMEDY, number)
-            tags.add(fields[-1])
-            sentence.append(fields)
+def _sentences(raw: bytes) -> Iterator[tuple[list[bytes], list[bytes]]]:
+    """The tokens and the tags of each sentence."""
+    text = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    known, line = set[bytes](), 1
+    for block in _EMPTY_LINE.split(text):
+        fields, lines = block.split(), block.count(b"\n") + 1
+        width = len(block.partition(b"\n")[0].split()) or len(block) + 1
+        tokens, tags = fields[::width], fields[width - 1 :: width]
+        # That serves unless the lines differ in length, or a tag has yet to be checked.
+        if len(fields) != width * lines or not known.issuperset(tags) or b"-DOCSTART-" in block:
+            tokens, tags = [], []
+            for number, each in enumerate(map(bytes.split, block.split(b"\n")), line):
+                if each and not _is_comment(each):
+                    if not _is_tag(each[-1]):
+                        raise refusal("The line does not end in a tag.", _TAGS_REMEDY, number)
+                    tokens.append(each[0])
+                    tags.append(each[-1])
+            known.update(tags)
+        if tags:
+            yield tokens, tags
+        line += lines + 1

@@ -87,38 +87,45 @@ def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
 
 def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.DataFrame:
     """The named fields and the number of each line. The last of them is a number."""
-    import polars as pl
-
-    if raw.count(b"\n") > MOST_LINES:
+    if len(raw) > MOST_LINES and raw.count(b"\n") > MOST_LINES:
         raise TooLarge(f"The file has more than {MOST_LINES:,} lines. Send fewer for each query.")
-    text, first = raw[start:].replace(b"\t", b" "), raw.count(b"\n", 0, start) + 1
-    if b"  " in text or b"\n " in text:
-        text = re.sub(rb"(?<=[ \n]) +", b"", text)
-    # Only as many fields as a line should have are kept, however many it has.
-    schema = {names.get(place, str(place)): pl.String for place in range(width)}
+    text, first = raw[start:], raw.count(b"\n", 0, start) + 1
+    fields = [names.get(place, f"{place}") for place in range(width)]
+    if b" " in text:
+        text = text.replace(b"\t", b" ")
+    if (frame := _split(text, fields, first))["has_gap"].any():  # as where columns are lined up
+        frame = _split(re.sub(rb"(?<=[ \t\n])[ \t]+", b"", text), fields, first)
     *_, number = names.values()
-    try:
-        lines = pl.scan_csv(
-            f"{' '.join(schema)}\n".encode() + text,
-            schema=schema,
-            separator=" ",
-            quote_char=None,
-            truncate_ragged_lines=True,
-        )
-        is_blank = pl.col("query").is_null() | pl.col("query").str.starts_with("#")
-        frame = (
-            lines.with_row_index("line", first)
-            .filter(~is_blank)
-            .select("query", "document", pl.col(number).cast(pl.Float64, strict=False), "line")
-            .collect()
-        )
-    except pl.exceptions.PolarsError:
-        raise refusal("The file is not text in UTF-8.", "Save it as UTF-8.") from None
     if (bad := frame[number].is_nan().fill_null(True)).any():
         form = " ".join(names.get(place, "…") for place in range(width))
         cause = f"The line has no number as its {number}."
         raise refusal(cause, f"Give its {width} fields: `{form}`.", frame["line"].filter(bad)[0])
-    return frame
+    return frame.drop("has_gap")
+
+
+def _split(text: bytes, fields: list[str], first_line: int) -> pl.DataFrame:
+    import polars as pl
+
+    number = "score" if "score" in fields else "grade"
+    fields = fields[: fields.index(number) + 1]  # however many more a line has, they are not kept
+    is_empty = pl.all_horizontal(pl.col(fields).is_null())
+    is_comment = pl.col("query").str.starts_with("#").fill_null(False)
+    lines = pl.scan_csv(
+        text,
+        has_header=False,
+        schema=dict.fromkeys(fields, pl.String),
+        separator=" " if b" " in text else "\t",
+        quote_char=None,
+        truncate_ragged_lines=True,
+        missing_columns="insert",
+        extra_columns="ignore",
+    ).with_row_index("line", first_line)
+    columns = "query", "document", pl.col(number).cast(pl.Float64, strict=False), "line"
+    has_gap = pl.any_horizontal(pl.col(fields).is_null())
+    try:
+        return lines.filter(~is_empty & ~is_comment).select(*columns, has_gap=has_gap).collect()
+    except pl.exceptions.PolarsError:
+        raise refusal("The file is not text in UTF-8.", "Save it as UTF-8.") from None
 
 
 def _refuse_repeats(lines: pl.DataFrame) -> None:

@@ -17,6 +17,7 @@ from emma.problems import quote, refusal
 ZIP, GZIP = (b"PK\x03\x04", b"PK\x05\x06"), b"\x1f\x8b"
 _LISTED = b"PK\x01\x02"  # starts each entry of a zip's list of files
 CHUNK = 1 << 20
+KEPT_WHILE_MEASURING = 16 * CHUNK
 # zipfile reports a damaged header as whichever of these it trips over.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, ValueError, RuntimeError)
 _NOT_DATA = {".py", ".ipynb", ".md", ".r", ".sh", ".log", ".yaml", ".yml", ".toml", ".ini"}
@@ -59,14 +60,18 @@ class Unpacker:
             raise limits.too_large_unpacked()
 
     def _gunzip(self, raw: bytes) -> bytes:
-        # The size that gzip declares wraps at 4 GB and may lie, so measure before keeping any.
-        size, packed = 0, io.BytesIO(raw)
+        # The size that gzip declares wraps at 4 GB and may lie, so measure before keeping much.
+        size, packed, kept = 0, io.BytesIO(raw), []
         with gzip.GzipFile(fileobj=packed) as stream:
             while chunk := stream.read(CHUNK):
                 self._spend(len(chunk))
                 size += len(chunk)
                 if size > limits.unpacking_budget(min(packed.tell(), limits.MAX_UPLOAD_BYTES)):
                     raise limits.too_large_unpacked()  # a bomb shows in its first part
+                if size <= KEPT_WHILE_MEASURING:
+                    kept.append(chunk)
+            if size <= KEPT_WHILE_MEASURING:
+                return b"".join(kept)
             stream.rewind()
             return stream.read(size)
 

@@ -1,5 +1,6 @@
 """Reads a file's bytes as a table. The format is told from the bytes, never from the name."""
 
+import codecs
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -66,10 +67,12 @@ def read_own_format(
     files: Sequence[File], answers: AnswerType, ids: pl.Series | None = None
 ) -> Table | None:
     """The one file's table, if it is in the answer type's own format. Labels come with no `ids`."""
-    found = answers.read_file(files[0].content, ids) if len(files) == 1 else None
-    if found is None:
+    if len(files) != 1:
         return None
-    return items_table(found, ids)
+    if (raw := files[0].content).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raw = str(_decode(raw)).encode()  # as Windows PowerShell saves a program's output
+    found = answers.read_file(raw, ids)
+    return items_table(found, ids) if found else None
 
 
 def read_only_file(files: Sequence[File], hints: Hints) -> Table:

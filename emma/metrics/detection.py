@@ -170,7 +170,9 @@ class CocoMaskAp(CocoAp):
             if one != last:
                 last, mask = one, Mask(found.masks[one])
             shape = truth.shapes[other]
-            areas.append((shape.shared(mask), mask.area, shape.area))
+            least = mask.area if truth.is_crowd[other] else max(mask.area, shape.area)
+            may_match = shape.most_shared(mask) >= self.thresholds[0] * least - 1
+            areas.append((shape.shared(mask) if may_match else 0, mask.area, shape.area))
         return list(np.array(areas).reshape(-1, 3).T)
 
     def _outlines(self, objects: Objects) -> Sequence[Sequence[float]]:

@@ -5,6 +5,7 @@ first pixel of each run and the pixel after its last. An empty mask is no bytes 
 """
 
 import math
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,23 +28,31 @@ class Mask:
     """A stored mask, unpacked. It is never drawn, so work grows with its runs, not its pixels."""
 
     def __init__(self, stored: bytes) -> None:
-        self.size = stored[:8].strip(b"\0") and stored[:8]
+        self.size = stored[:8] if any(stored[:8]) else b""
         self.edges = np.frombuffer(stored[8:], "<i4").astype(np.float64)
         self._lengths = self.edges[1::2] - self.edges[::2]
-        self.area = float(self._lengths.sum())
+        self.area = float(np.add.reduce(self._lengths))
+        self._first, self._last = (self.edges.item(at) if stored else 0 for at in (0, -1))
 
     def is_other_size(self, other: "Mask") -> bool:
         return bool(self.size and other.size and self.size != other.size)
 
+    def most_shared(self, other: "Mask") -> float:
+        """A quick upper bound on `shared`."""
+        span = min(self._last, other._last) - max(self._first, other._first)
+        return 0 if span <= 0 or self.is_other_size(other) else min(span, self.area, other.area)
+
     def shared(self, other: "Mask") -> float:
         """The number of pixels in both masks."""
-        if not (self.area and other.area) or self.is_other_size(other):
+        if not self.most_shared(other):
             return 0.0
-        if self.edges[0] >= other.edges[-1] or other.edges[0] >= self.edges[-1]:
-            return 0.0
-        covered = np.concatenate([[0], self._lengths.cumsum().repeat(2)[:-1]])
-        before = np.interp(other.edges, self.edges, covered)
-        return float(before[1::2].sum() - before[::2].sum())
+        before = np.interp(other.edges, self.edges, self._covered)
+        return float(np.add.reduce(before[1::2] - before[::2]))
+
+    @cached_property
+    def _covered(self) -> Array:
+        """The area before each edge."""
+        return np.concatenate([[0], self._lengths.cumsum().repeat(2)[:-1]])
 
     def outline(self) -> tuple[int, ...]:
         """Its rough area and place, which a few stray pixels seldom change."""

@@ -8,6 +8,7 @@ each document, which takes a sixth of the memory of a tuple.
 import math
 from abc import abstractmethod
 from collections.abc import Sequence
+from itertools import compress, count
 from typing import Any
 
 import numpy as np
@@ -77,9 +78,10 @@ class _RankingMetric(MeanMetric):
     def row_scores(self, labels: Any, predictions: Array) -> Array:
         scores = np.zeros(len(predictions))
         for row, (gains, divisor) in enumerate(labels):
-            ranked, left = enumerate(documents(predictions[row], self.depth), 1), dict(gains)
+            listed, left = documents(predictions[row], self.depth), dict(gains)
             # A document that is listed again takes up a rank, and earns nothing.
-            hits = [(rank, left.pop(document)) for rank, document in ranked if document in left]
+            ranks = compress(count(1), map(left.__contains__, listed))
+            hits = [(rank, left.pop(listed[rank - 1])) for rank in ranks]
             scores[row] = self.credit(hits) / divisor
         return scores
 
