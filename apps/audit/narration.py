@@ -64,6 +64,7 @@ WORDS = {
         "From here on, {release} follows version {version} of the rules.",
     ),
     "upload.refused": ("Upload refused", "An upload by {team} was refused: {reason}."),
+    "upload.restored": ("Upload restored", "The lost upload of {attempt} was restored."),
     "attempt.accepted": ("Attempt accepted", "{attempt} was accepted."),
     "attempt.judged": ("Attempt judged", "{attempt} {verdict}."),
     "attempt.failed": ("Attempt failed", "{attempt} failed on the server, and was refunded."),

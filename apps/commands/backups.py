@@ -38,7 +38,8 @@ def backup(file: Path, replace: bool, as_json: bool) -> None:
     if saved.missing:
         raise click.ClickException(
             f"The backup was kept, but the storage has lost or changed {len(saved.missing)} of "
-            f"the releases' files, such as {saved.missing[0]}."
+            f"the releases' files, such as {saved.missing[0]}. --json lists them all. A team can "
+            "send a lost upload again, on its attempt's page."
         )
 
 
@@ -54,9 +55,15 @@ def restore(file: Path, as_json: bool) -> None:
             manifest, reports = restoring.restore(file, advance)
     except Unverified as error:
         raise click.ClickException(f"{error} Nothing was restored.") from error
+    if lost := restoring.lost_uploads():
+        click.echo(
+            f"The backup had lost {len(lost):,} of the teams' uploads, such as {lost[0]}. "
+            "A team can send a lost upload again, on its attempt's page.",
+            err=True,
+        )
     if as_json:
         logs = [{"origin": r.origin, "size": r.size, "checkpoint": r.checkpoint} for r in reports]
-        echo_json({"made_at": manifest.made_at, "logs": logs})
+        echo_json({"made_at": manifest.made_at, "logs": logs, "missing": lost})
         return
     click.echo(f"Restored {home()} as it was at {manifest.made_at:%Y-%m-%d %H:%M} UTC.")
     for report in reports:

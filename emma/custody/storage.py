@@ -3,6 +3,7 @@
 The names in this module's paths are bound into each file's encryption, so they can never change.
 """
 
+import errno
 from typing import Protocol
 
 import msgspec
@@ -20,6 +21,14 @@ class Store(Protocol):
     def read(self, name: str) -> bytes: ...
 
     def write(self, name: str, content: bytes) -> None: ...
+
+
+class LostUpload(Tampered):
+    """An attempt's upload is missing from storage or damaged. Its team can send it again."""
+
+    def __init__(self, attempt: str) -> None:
+        super().__init__(f"The upload of attempt {attempt} is missing or damaged.")
+        self.attempt = attempt
 
 
 class Upload(msgspec.Struct, frozen=True):
@@ -82,6 +91,17 @@ class ReleaseStore:
 
     def upload(self, attempt: str) -> Upload:
         """Return the attempt's own upload, or the earlier one that it is linked to."""
+        try:
+            return self._own_or_linked(attempt)
+        except (FileNotFoundError, Tampered):
+            pass
+        try:
+            self.get("vault")
+        except FileNotFoundError:  # as when a disk is not mounted
+            raise OSError(errno.EIO, "The release's whole storage is missing.") from None
+        raise LostUpload(attempt)
+
+    def _own_or_linked(self, attempt: str) -> Upload:
         try:
             return self._decrypt_upload(Origin(self._release, attempt))
         except FileNotFoundError:

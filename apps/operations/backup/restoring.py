@@ -22,6 +22,7 @@ from django.db import DataError, IntegrityError, ProgrammingError, connection, t
 
 from apps.operations import boot
 from apps.operations.backup import container, tables
+from apps.operations.backup.uploads import uploads_named
 from emma.disk import replacing
 from emma.errors import BadInput, Unverified
 from emma.home import home
@@ -63,6 +64,11 @@ def restore(path: Path, advance: Advance) -> tuple[container.Manifest, list[Veri
                         draft.write(key.encode())
                 undo.pop_all()  # a commit that seems to fail may have happened
     return manifest, reports
+
+
+def lost_uploads() -> list[str]:
+    """The uploads that the restored database names, and that are missing or damaged."""
+    return [name for name, expected in uploads_named(apps) if not expected.is_stored(name)]
 
 
 def _taken(what: str) -> BadInput:

@@ -18,6 +18,7 @@ from django.utils import timezone
 
 from apps.operations import boot
 from apps.operations.backup import container, tables
+from apps.operations.backup.uploads import uploads_named
 from apps.operations.snapshot import snapshot
 from emma.disk import PARTIAL, replacing
 from emma.errors import BadInput
@@ -27,7 +28,7 @@ from emma.home import home
 @dataclass(frozen=True)
 class Saved:
     files: int
-    missing: list[str]  # named by the database, and not in storage
+    missing: list[str]  # named by the database, and not in storage or damaged there
 
 
 def save(path: Path, advance: Callable[[str], object]) -> Saved:
@@ -72,6 +73,7 @@ def _write(file: IO[bytes], advance: Callable[[str], object]) -> Saved:
             writer.add_bytes(container.TABLES + name, batch)
             advance("Tables")
         expected = dict(_release_files(schema))
+        uploads = dict(uploads_named(schema))
     count = 0
     for name in _stored_names(""):
         try:
@@ -82,12 +84,15 @@ def _write(file: IO[bytes], advance: Callable[[str], object]) -> Saved:
             size = stored.seek(0, os.SEEK_END)  # of what was opened, even if since replaced
             stored.seek(0)
             writer.add(container.FILES + name, size, stored)
+            stored.seek(0)
+            if name in uploads and uploads[name].matches(name, stored):
+                del uploads[name]
         if expected.get(name) in (None, size):
             expected.pop(name, None)
         count += 1
         advance("Files")
     writer.finish()
-    return Saved(count, sorted(expected))
+    return Saved(count, sorted([*expected, *uploads]))
 
 
 def _release_files(schema: Apps) -> Iterator[tuple[str, int | None]]:

@@ -38,6 +38,13 @@ class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
     received_at: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
 
 
+class UploadRestored(Event, frozen=True, tag="upload.restored"):
+    """An upload that was missing or damaged is in storage again, and matches its logged hash."""
+
+    release: str
+    attempt: str
+
+
 class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):
     release: str
     attempt: str

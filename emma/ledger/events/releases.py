@@ -69,6 +69,7 @@ class ClosingRequested(Event, frozen=True, tag="release.closing"):
 class ReleaseClosed(Statement, frozen=True, tag="release.closed"):
     release: str
     entries: int
+    lost: tuple[str, ...] = ()  # final entries that are scored only once their uploads are restored
 
 
 class RotationScheduled(Event, frozen=True, tag="rotation.scheduled"):

@@ -76,6 +76,8 @@ class LoggedRelease:
     # The attempts that the custodian has yet to judge, and to rank, oldest first.
     pending: dict[str, LoggedAttempt] = field(default_factory=dict)
     to_rank: dict[str, LoggedAttempt] = field(default_factory=dict)
+    # Final entries that were lost at close, and whether each has been restored since.
+    lost_finals: dict[str, bool] = field(default_factory=dict)
     corrections: list[Change] = field(default_factory=list)
     proposals: dict[Change, bool] = field(default_factory=dict)  # whether each is confirmed
     to_correct: dict[str, None] = field(default_factory=dict)  # teams that are owed new scores

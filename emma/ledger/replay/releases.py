@@ -2,6 +2,7 @@
 
 from emma import rules
 from emma.ledger.entries import LogEntry
+from emma.ledger.events.attempts import UploadRestored
 from emma.ledger.events.oversight import DecisionRecorded, LooksImported
 from emma.ledger.events.releases import (
     ClosingRequested,
@@ -83,7 +84,16 @@ def close(event: ReleaseClosed, state: LoggedBenchmark, entry: LogEntry) -> None
     finals = sum(team.final is not None for team in release.teams.values())
     if finals != event.entries:
         raise Forbidden(f"{event.entries} final entries were scored, but the log has {finals}")
-    release.stage = ReleaseStage.CLOSED
+    if any(release.teams[release.attempt(each).team].final for each in event.lost):
+        raise Forbidden("a final entry is said to be lost, but its team has been scored")
+    release.stage, release.lost_finals = ReleaseStage.CLOSED, dict.fromkeys(event.lost, False)
+
+
+@apply.register
+def restore_upload(event: UploadRestored, state: LoggedBenchmark, entry: LogEntry) -> None:
+    release = state.release(event.release)
+    if release.attempt(event.attempt).id in release.lost_finals:
+        release.lost_finals[event.attempt] = True
 
 
 @apply.register

@@ -1,0 +1,48 @@
+"""The uploads that a database names, and whether each is whole in storage."""
+
+import hashlib
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django.apps.registry import Apps
+from django.conf import settings
+from django.core.files.storage import default_storage
+
+from emma.custody.keys import CustodyKeys, Tampered
+from emma.custody.storage import upload_path
+
+_COLUMNS = ("uid", "release__uid", "release__custody")
+
+
+class Expected(NamedTuple):
+    stored_hash: str  # empty for an upload to version 0.1.0
+    custody: str
+
+    def matches(self, name: str, file: Any) -> bool:
+        if self.stored_hash:
+            return hashlib.file_digest(file, "sha256").hexdigest() == self.stored_hash
+        if self.custody != "operator":
+            return True  # only its co-steward can tell, who has a copy of their own
+        try:
+            CustodyKeys(settings.EMMA_VAULT_KEY).receive(name, file.read())
+        except Tampered:
+            return False
+        return True
+
+    def is_stored(self, name: str) -> bool:
+        try:
+            with default_storage.open(name) as file:
+                return self.matches(name, file)
+        except FileNotFoundError:
+            return False
+
+
+def uploads_named(schema: Apps) -> Iterator[tuple[str, Expected]]:
+    """`schema` may be an earlier version's. Failed and carried-over attempts need no upload."""
+    [attempt] = [model for model in schema.get_models() if model.__name__ == "Attempt"]
+    carried = schema.get_model("stewardship", "CarryOver").objects.values("attempt")
+    needed = attempt._default_manager.exclude(status="failed", judged_entry=None)
+    hashed = ["stored_hash"] if hasattr(attempt, "stored_hash") else []
+    for row in needed.exclude(pk__in=carried).values(*_COLUMNS, *hashed).iterator():
+        name = upload_path(str(row["release__uid"]), str(row["uid"]))
+        yield name, Expected(row.get("stored_hash", ""), row["release__custody"])
