@@ -22,7 +22,7 @@ from django.db import DataError, IntegrityError, ProgrammingError, connection, t
 
 from apps.operations import boot
 from apps.operations.backup import container, tables
-from apps.operations.backup.uploads import uploads_named
+from apps.submissions.integrity import uploads_named
 from emma.disk import replacing
 from emma.errors import BadInput, Unverified
 from emma.home import home

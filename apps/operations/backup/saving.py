@@ -18,8 +18,8 @@ from django.utils import timezone
 
 from apps.operations import boot
 from apps.operations.backup import container, tables
-from apps.operations.backup.uploads import uploads_named
 from apps.operations.snapshot import snapshot
+from apps.submissions.integrity import uploads_named
 from emma.disk import PARTIAL, replacing
 from emma.errors import BadInput
 from emma.home import home
