@@ -10,6 +10,7 @@ SCHEDULE = {
     "apps.submissions.tasks.sweep": 5,
     "apps.stewardship.tasks.keep_schedule": 15,
     "apps.benchmarks.tasks.discard_stale_setups": 600,
+    "apps.submissions.tasks.notice_restored_files": 600,
     "apps.accounts.tasks.clear_sessions": 3600,
     "apps.accounts.tasks.forget_old_email": 3600,
     "apps.audit.tasks.stamp_checkpoints": 3600,

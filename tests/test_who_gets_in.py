@@ -84,7 +84,8 @@ WHO_GETS_IN = {
     **under(f"{API}{B}steward/", "log/ answers/ presence/ published/", STEWARD),
     **under(f"{API}{B}steward/", "published/<number>/<download>", STEWARD),
     **under(f"{API}{B}steward/", "parcels/<attempt>/ subjects/<attempt>/", STEWARD),
-    **under(S, ".", MEMBER | OPERATOR | STEWARD),
+    **under(S, ". restore/", MEMBER | OPERATOR | STEWARD),
+    **under(A, "restore/", MEMBER | OPERATOR | STEWARD),
     **under(S, "promote/ final/ file/ receipt/ carry-over/", MEMBER),
 }
 HOLDOUT_ONLY = re.compile("/looks/|/decision/")

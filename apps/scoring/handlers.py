@@ -12,10 +12,11 @@ from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board
 from apps.scoring import results
-from apps.stewardship.closing import final_entries, record_closing
+from apps.stewardship.closing import final_entries, record_closing, record_finals
 from apps.stewardship.corrections import latest_labels, record_scores
 from apps.stewardship.rescoring import record_rescore, unanswered
 from apps.submissions import states
+from apps.submissions.lost import lost_finals
 from apps.submissions.models import Attempt, Job
 from apps.submissions.selectors import attempts_of
 from emma import rules
@@ -23,6 +24,7 @@ from emma.custody.corrections import score_final, score_team
 from emma.custody.held import HeldRelease
 from emma.custody.rescoring import Claim, ShownRow, rescore
 from emma.custody.statements import Signed
+from emma.custody.storage import LostUpload
 from emma.ledger import entries
 from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, FinalScored
 from emma.ledger.events.corrections import ScoresCorrected
@@ -118,13 +120,31 @@ def _catch_up(custodian: HeldRelease, release: Release) -> None:
 
 
 def score_reserve(job: Job) -> Recorder:
-    custodian, chosen, finals = held(job.release), final_entries(job.release), []
-    for team, attempts in chosen.items():
-        finals.append(custodian.score_final(team, *attempts))
+    """Score each team's final entry. A lost upload holds up no other team."""
+    if job.attempt:
+        return _score_restored(job.release, job.attempt)
+    custodian, chosen, finals, lost = held(job.release), final_entries(job.release), [], []
+    for done, (team, attempts) in enumerate(chosen.items(), 1):
+        try:
+            finals.append(custodian.score_final(team, *attempts))
+        except LostUpload as error:
+            lost.append(error.attempt)
         if tell := progress.get():
-            tell(len(finals), len(chosen))
-    closed = custodian.sign(ReleaseClosed(str(job.release.uid), len(finals)))
+            tell(done, len(chosen))
+    closed = custodian.sign(ReleaseClosed(str(job.release.uid), len(finals), tuple(lost)))
     return lambda log, release: record_closing(log, release, finals, closed)
+
+
+def _score_restored(release: Release, attempt: Attempt) -> Recorder:
+    """Score a final entry that was lost at close, now that its upload is back."""
+    entrant = attempt.entrant
+    was_lost = attempts_of(release, entrant).filter(uid__in=lost_finals(release)).exists()
+    is_scored = release.rows.filter(entrant=entrant, kind=LeaderboardRow.Kind.TEST).exists()
+    entries = rules.entries_to_run(release.state, states.team_state(release, entrant))
+    if is_scored or not (was_lost and entries):
+        return lambda *_: None
+    final = held(release).score_final(str(entrant.uid), *entries)
+    return lambda log, release: record_finals(log, release, [final])
 
 
 def correct_scores(job: Job) -> Recorder:

@@ -14,6 +14,7 @@ from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.selectors import stewards_of
 from apps.submissions import queue, states
+from apps.submissions.lost import note_lost
 from apps.submissions.models import Attempt, Failure, Flag, Job, Status
 from apps.submissions.selectors import attempts_of
 from emma import rules
@@ -110,14 +111,26 @@ def _replace_row(attempt: Attempt, ranking: AttemptRanked, entry: Entry, *, look
     queue.enqueue(Job.Kind.COMPARE, release)
 
 
-def record_failure(log: Log, job: Job) -> None:
-    """Give up on a job, through no fault of the team. It gets its slot and ranking look back."""
+def record_failure(log: Log, job: Job, lost: str = "") -> None:
+    """Give up on a job, through no fault of the team. It gets its slot and ranking look back.
+
+    `lost` is the id of the attempt whose upload the job could not read, if that is the cause.
+    """
     attempt = job.attempt
     assert attempt is not None
     release, uid = str(job.release.uid), str(attempt.uid)
+    detail = "The server could not score this attempt. It was not spent: send it again."
+    # An upload that was never judged is simply sent as a new attempt.
+    if lost and (
+        needed := job.release.attempts.filter(uid=lost).exclude(judged_entry=None).first()
+    ):
+        note_lost(job.release, [lost])
+        detail = (
+            f"The stored upload of attempt {needed.number} is lost, and the query audit needs it. "
+            "Send that file again on its page, and then this one. This attempt was not spent."
+        )
     if job.kind == Job.Kind.JUDGE:
         record(log, AttemptFailed(release, uid))
-        detail = "The server could not score this attempt. It was not spent: send it again."
         _update(
             attempt,
             status=Status.FAILED,

@@ -15,8 +15,10 @@ from apps.scoring import results
 from apps.scoring.handlers import HANDLERS, Recorder
 from apps.scoring.outages import is_outage
 from apps.submissions import queue
+from apps.submissions.lost import note_lost
 from apps.submissions.models import Job
 from emma.custody.keys import Tampered
+from emma.custody.storage import LostUpload
 from emma.metrics import MetricChanged
 from emma.models import RunnerUnavailable
 
@@ -97,11 +99,8 @@ def work(seconds: float = math.inf) -> bool:
 
 
 def _run(job: Job) -> Exception | None:
-    # Only a job that spent a slot or a ranking look is given up on. The rest are tried for ever.
-    unranked = job.attempt is not None and job.attempt.ranked_entry_id is None
-    refundable = job.kind in (Job.Kind.JUDGE, Job.Kind.RANK) and unranked
     try:
-        if refundable and job.tries > MOST_TRIES:
+        if _is_refundable(job) and job.tries > MOST_TRIES:
             _finish(job, lambda log, _: results.record_failure(log, job))
         else:
             with queue.lease_kept(job):
@@ -109,6 +108,12 @@ def _run(job: Job) -> Exception | None:
     except Exception as error:
         return error
     return None
+
+
+def _is_refundable(job: Job) -> bool:
+    """Only a job that spent a slot or a ranking look is given up on. Others are tried for ever."""
+    unranked = job.attempt is not None and job.attempt.ranked_entry_id is None
+    return job.kind in (Job.Kind.JUDGE, Job.Kind.RANK) and unranked
 
 
 def _put_back(job: Job, error: Exception) -> None:
@@ -119,6 +124,13 @@ def _put_back(job: Job, error: Exception) -> None:
     job.error = f"The database or storage is away or full ({cause})." if outage else cause[:200]
     place = "".join(traceback.format_tb(error.__traceback__))
     logger.error("Try %s of %s failed with %s\n%s", job.tries, job, job.error, place)
+    if isinstance(error, LostUpload):
+        lost = error.attempt
+        if _is_refundable(job):  # trying again would not bring the file back
+            _finish(job, lambda log, _: results.record_failure(log, job, lost))
+            return
+        with writing_to(job.release) as (_, release):
+            note_lost(release, [lost])
     is_brief = outage and timezone.now() - job.created_at < LONGEST_OUTAGE
     if is_brief or isinstance(error, MetricChanged):
         queue.wait_out(job)

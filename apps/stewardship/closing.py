@@ -14,6 +14,7 @@ from apps.benchmarks.writing import record, record_all, record_signed, writing_t
 from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
 from apps.submissions import queue
+from apps.submissions.lost import note_lost
 from apps.submissions.models import Job, Status
 from apps.submissions.states import team_states
 from emma import rules
@@ -54,6 +55,16 @@ def record_closing(
     log: Log, release: Release, finals: Sequence[Signed[FinalScored]], closed: Signed[ReleaseClosed]
 ) -> None:
     expect(release, Stage.CLOSING)
+    record_finals(log, release, finals)
+    record_signed(log, closed)
+    release.stage, release.closed_at = Stage.CLOSED, log.now
+    release.save(update_fields=["stage", "closed_at"])
+    note_lost(release, closed.statement.lost)
+    mail.send(people_of(release.benchmark), "stewardship/closed.txt", {"release": release})
+
+
+def record_finals(log: Log, release: Release, finals: Sequence[Signed[FinalScored]]) -> None:
+    """Record test scores: all of them at close, or later one whose upload had been lost."""
     entries = record_all(log, finals)
     uids = [final.statement.attempt for final in finals]
     by_uid = (
@@ -77,9 +88,4 @@ def record_closing(
         row.unranked |= row.disputed
         rows.append(row)
     LeaderboardRow.objects.bulk_create(rows, batch_size=500)
-
-    record_signed(log, closed)
-    release.stage, release.closed_at = Stage.CLOSED, log.now
-    release.save(update_fields=["stage", "closed_at"])
     queue.enqueue(Job.Kind.COMPARE, release)
-    mail.send(people_of(release.benchmark), "stewardship/closed.txt", {"release": release})

@@ -18,7 +18,7 @@ from apps.benchmarks.models import Custody, Entrant, Release
 from apps.benchmarks.people import entrants_in
 from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
 from apps.benchmarks.writing import record, record_all, writing, writing_to
-from apps.submissions import limits, queue, states, uploads
+from apps.submissions import limits, lost, queue, states, uploads
 from apps.submissions.forms import AttemptDetailsForm
 from apps.submissions.models import Arrival, Attempt, Job
 from apps.submissions.validation import (
@@ -95,10 +95,13 @@ class ScoringServer:
             # The file is stored before the lock is taken, and so before the log says it exists.
             name = uploads.store(release, attempt, valid.content, file)
             try:
-                return self._accept(entrant, attempt, valid, fields, received_at)
+                outcome = self._accept(entrant, attempt, valid, fields, received_at)
             finally:
                 if attempt.pk is None:
                     default_storage.delete(name)
+        if isinstance(outcome, Accepted) and outcome.is_repeat:
+            lost.restore(outcome.attempt, valid.content, file, sender)  # in case it is needed
+        return outcome
 
     def carry_over(self, earlier: Attempt, cited: str, sender: User) -> Accepted | Refusal:
         """Accept a past release's model by the same rules as an upload, without reading it."""

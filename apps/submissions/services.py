@@ -13,13 +13,15 @@ from apps.benchmarks.selectors import current_release
 from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing_to
 from apps.submissions import queue
+from apps.submissions.lost import note_lost
 from apps.submissions.models import Attempt, Job, Status
 from apps.submissions.selectors import attempts_of
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.states import team_state
 from apps.submissions.validation import File
 from emma import rules
-from emma.errors import Refusal
+from emma.custody.storage import LostUpload
+from emma.errors import BadInput, Refusal
 from emma.ledger.events.attempts import FinalChosen, PromotionRequested
 
 
@@ -81,5 +83,10 @@ def original_file(attempt: Attempt) -> bytes:
         raise PermissionDenied("Only the co-steward can decrypt this file.")
     if not attempt.has_original:
         raise PermissionDenied("This file was too large to keep. Only its predictions were kept.")
-    upload = embedded().release_store(str(release.uid)).upload(str(attempt.uid))
+    try:
+        upload = embedded().release_store(str(release.uid)).upload(str(attempt.uid))
+    except LostUpload as error:
+        with writing_to(release):
+            note_lost(release, [error.attempt])
+        raise BadInput("This upload is lost or damaged. Send it again on its page.") from None
     return upload.content if release.takes_models else upload.original

@@ -19,7 +19,7 @@ from emma.custody.collusion import CollusionMonitor
 from emma.custody.predictions import AttemptPredictions
 from emma.custody.publication import public_files
 from emma.custody.statements import Judgement, PublishedFiles, Signed, files_digest
-from emma.custody.storage import ReleaseStore, labels_folder
+from emma.custody.storage import LostUpload, ReleaseStore, labels_folder
 from emma.custody.vault import Vault
 from emma.data import Predictions
 from emma.errors import Reason, Refusal
@@ -123,9 +123,12 @@ class HeldRelease:
 
     def rank(self, team: str, attempt: str, ranked: Sequence[str]) -> Signed[AttemptRanked]:
         """Score `attempt` on the ranking rows. `ranked` is all the team's looks, in order."""
-        own = self._keep_vectors(
-            f"ranked/{attempt}", self.scorer.rank(self.predictions.of(attempt))
-        )
+        try:
+            predictions = self.predictions.of(attempt)
+        except LostUpload:  # after a merge, a row is restated from results that are stored
+            own = self.ranked(attempt)
+        else:
+            own = self._keep_vectors(f"ranked/{attempt}", self.scorer.rank(predictions))
         looks = {each: self.ranked(each) for each in ranked}
         best, board = self.board({each: look for each, look in looks.items() if look})
         figure = own.figure if own else None

@@ -37,11 +37,13 @@ class Declined(Statement, frozen=True, tag="steward.declined"):
     attempt: str
     ranking: bool
     cause: Sentence
+    lost: str = ""  # the attempt whose upload neither side has whole, if that is the cause
 
 
 Single: TypeAlias = (
     SignOffConfirmed
     | AttemptRanked
+    | FinalScored
     | Rescored
     | SecretPublished
     | Compared

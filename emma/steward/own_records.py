@@ -92,6 +92,7 @@ class ReleaseRecord:
     seal: Sealed | None = None
     opened: bool = False
     closed: bool = False
+    lost_finals: set[str] = field(default_factory=set)  # not scored at close, and so still owed
     looks: list[Look] = field(default_factory=list)
     latest: dict[str, Look] = field(default_factory=dict)  # by attempt
     sent_by: defaultdict[str, dict[str, Look]] = field(default_factory=lambda: defaultdict(dict))
@@ -171,5 +172,6 @@ def _enter(record: ReleaseRecord, signed: Signed[Statement]) -> None:
             record.finals[statement.attempt] = Signed(statement, signed.signature)
         case ReleaseClosed():
             record.closed = True
+            record.lost_finals.update(statement.lost)
         case Rescored():
             record.rescored[statement.entry] = Signed(statement, signed.signature)

@@ -1,7 +1,9 @@
 """Finds the work that the log asks of the custodian: seals, openings, scores and bands."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
+from emma.custody.storage import LostUpload
 from emma.custody.vault import Generated
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseSealed
@@ -78,6 +80,8 @@ class PendingWork:
             yield Opened(opening)
 
     def _score(self, release: LoggedRelease) -> Iterator[Answer]:
+        if release.lost_finals:
+            yield from Scoring(self._steward, release).restored_finals()
         if release.stage not in (ReleaseStage.OPEN, ReleaseStage.CLOSING):
             return
         scoring = Scoring(self._steward, release)
@@ -85,7 +89,10 @@ class PendingWork:
         yield from restated
         for attempt in (*release.to_rank.values(), *release.pending.values()):
             step = scoring.rank if attempt.awaits_ranking else scoring.judge
-            answer = step(attempt, self._confirmations)
+            try:
+                answer = scoring.fetching_lost(partial(step, attempt, self._confirmations))
+            except LostUpload as error:
+                answer = scoring.decline_for_loss(attempt, error.attempt)
             if isinstance(answer, Wait):
                 self.waits[attempt.id] = answer.reason
             else:

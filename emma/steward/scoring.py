@@ -2,7 +2,10 @@
 
 import logging
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,7 +13,7 @@ from emma import rules
 from emma.custody.held import HeldRelease
 from emma.custody.keys import Tampered
 from emma.custody.statements import Judgement, Signed
-from emma.custody.storage import upload_path
+from emma.custody.storage import LostUpload, upload_path
 from emma.ledger.events.attempts import FinalScored
 from emma.ledger.events.releases import ReleaseClosed
 from emma.ledger.replay.records import LoggedAttempt, LoggedRelease
@@ -20,6 +23,8 @@ from emma.steward.messages import Answer, Closed, Declined, Judged, Stated
 from emma.steward.own_records import Look
 from emma.steward.steward import Steward
 from emma.steward.uploads import check_upload
+
+T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 
@@ -88,11 +93,51 @@ class Scoring:
                     return no
                 if not no:
                     due[team] = entry.attempt
-        finals = [final for each in due.items() if (final := self._final(*each))]
+        finals, lost = [], []
+        for team, attempt in due.items():
+            try:
+                if final := self.fetching_lost(partial(self._final, team, attempt)):
+                    finals.append(final)
+            except LostUpload:
+                lost.append(attempt)
         logged = sum(state.final is not None for state in self._release.teams.values())
-        closed = self._held.sign(ReleaseClosed(self._release.id, logged + len(finals)))
+        closed = self._held.sign(ReleaseClosed(self._release.id, logged + len(finals), tuple(lost)))
         self._records.keep_signed(*finals, closed)
         return Closed(tuple(finals), closed)
+
+    def restored_finals(self) -> Iterator[Answer]:
+        """Score the final entries that were lost at close, and that the server has again."""
+        for attempt, is_restored in self._release.lost_finals.items():
+            team = self._release.attempts[attempt].team
+            if is_restored and self._release.teams[team].final is None:
+                with suppress(LostUpload):
+                    if final := self.fetching_lost(partial(self._final, team, attempt)):
+                        self._records.keep_signed(final)
+                        yield Stated(final)
+
+    def fetching_lost(self, work: Callable[[], T]) -> T:
+        """Do some work, with the server's copy in place of each upload that is damaged here.
+
+        Raise `LostUpload` if that copy does not match the log's hash either.
+        """
+        journal = self._steward.journal
+        while True:
+            try:
+                return work()
+            except LostUpload as lost:
+                name = upload_path(self._release.id, lost.attempt)
+                if (attempt := self._release.attempts.get(lost.attempt)) is None:
+                    raise  # the server was restored to before it
+                journal.write(name, self._steward.remote.upload(attempt.id))
+                try:
+                    self.fetch(attempt)
+                except Tampered:
+                    journal.discard(name)
+                    raise lost from None
+
+    def decline_for_loss(self, attempt: LoggedAttempt, lost: str) -> Answer:
+        no = Decline("An upload that it needs is lost, on the co-steward's machine and the server.")
+        return self._decline(attempt, no, ranking=attempt.awaits_ranking, lost=lost)
 
     def fetch(self, attempt: LoggedAttempt) -> None:
         """Keep the upload here, so that the server cannot swap it later. May raise `Tampered`."""
@@ -178,9 +223,11 @@ class Scoring:
                 if entry == attempt.id:
                     return earlier
                 return self._held.sign(replace(earlier.statement, repeated=True))
-        return None
+        return self._held.score_final(team, entry) if entry in self._record.lost_finals else None
 
-    def _decline(self, attempt: LoggedAttempt, no: Decline, *, ranking: bool = False) -> Answer:
+    def _decline(
+        self, attempt: LoggedAttempt, no: Decline, *, ranking: bool = False, lost: str = ""
+    ) -> Answer:
         logger.warning("Declined attempt %s of team %s: %s", attempt.id, attempt.team, no.cause)
-        declined = Declined(self._release.id, attempt.id, ranking, no.cause)
+        declined = Declined(self._release.id, attempt.id, ranking, no.cause, lost)
         return Stated(self._steward.sign(declined))

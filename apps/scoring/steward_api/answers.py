@@ -16,13 +16,13 @@ from apps.preregistration.models import SignOff
 from apps.scoring import results
 from apps.scoring.steward_api.replayed import Replayed, replayed
 from apps.stewardship import corrections
-from apps.stewardship.closing import record_closing
+from apps.stewardship.closing import record_closing, record_finals
 from apps.stewardship.models import Rotation
 from apps.stewardship.rescoring import record_rescore
 from apps.submissions.models import Attempt, Job, Status
 from emma.custody.statements import PublishedFiles, Signed, files_digest
 from emma.errors import BadInput, Violation
-from emma.ledger.events.attempts import AttemptRanked
+from emma.ledger.events.attempts import AttemptRanked, FinalScored
 from emma.ledger.events.corrections import ScoresCorrected
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
@@ -103,6 +103,8 @@ def _record(log: Log, release: Release, answer: Answer) -> None:
                 raise BadInput("These are not the concerns that the verdict commits to.")
             results.record_judgement(log, _attempt(release, verdict.attempt), judgement)
         case Closed(finals, closed):
+            for each in closed.statement.lost:
+                _attempt(release, each)
             record_closing(log, release, finals, closed)
         case Corrected(correction, reason):
             corrections.record_stewards(log, release, correction, reason)
@@ -117,6 +119,9 @@ def _record_single(log: Log, release: Release, statement: Single, signature: str
         case AttemptRanked():
             attempt = _attempt(release, statement.attempt)
             results.record_ranking(log, attempt, Signed(statement, signature))
+        case FinalScored():
+            releases.expect(release, Stage.CLOSED)
+            record_finals(log, release, [Signed(statement, signature)])
         case Rescored():
             record_rescore(log, release, Signed(statement, signature))
         case ScoresCorrected():
@@ -151,8 +156,8 @@ def _decline(log: Log, release: Release, declined: Declined) -> None:
     attempt = _attempt(release, declined.attempt)
     kind = Job.Kind.RANK if declined.ranking else Job.Kind.JUDGE
     job = Job(kind=kind, release=release, attempt=attempt, error=declined.cause)
-    results.record_failure(log, job)
-    if not declined.ranking:
+    results.record_failure(log, job, declined.lost and str(_uuid(declined.lost)))
+    if not (declined.ranking or declined.lost):
         attempt.detail = f"{declined.cause} The attempt was not spent."
         attempt.save(update_fields=["detail"])
 

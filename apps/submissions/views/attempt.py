@@ -14,7 +14,7 @@ from apps.submissions.appeals import file_appeal, why_no_appeal
 from apps.submissions.forms import AppealForm
 from apps.submissions.models import Attempt
 from apps.submissions.proof import citation
-from apps.submissions.rules import judges_of, may_read_file, owns
+from apps.submissions.rules import judges_of, may_follow, may_read_file, owns
 from apps.submissions.selectors import get_attempt
 from apps.submissions.views.shown import awaited, choices_of, shown
 from emma.errors import Reason, Refusal
@@ -40,6 +40,7 @@ def attempt(request: HttpRequest, attempt: Attempt) -> HttpResponse:
         "awaited": awaited(rows),
         "stands_for": {row.kind: row for row in attempt.rows.all()},
         "citation": citation(attempt),
+        "may_restore": attempt.is_lost and may_follow(request.user, attempt),
         "failed_at_close": _failed_at_close(attempt),
     }
     if owns(request.user, attempt):

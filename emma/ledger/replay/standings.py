@@ -84,11 +84,12 @@ def choose_final(event: FinalChosen, state: LoggedBenchmark, entry: LogEntry) ->
 @apply.register
 def score_final(event: FinalScored, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
-    release.require(ReleaseStage.CLOSING)
     attempt, team = _attempt_and_team(state, release, event)
+    was_lost = any(each in team.attempts for each in release.lost_finals)
+    release.require(ReleaseStage.CLOSED if was_lost else ReleaseStage.CLOSING)
     if not team.team.admitted:
         raise Forbidden("only a team that was admitted before the reserve opened is tested")
-    if release.to_correct:
+    if release.to_correct and not was_lost:
         raise Forbidden("a team still awaits its scores on the corrected labels")
     if not attempt.has_predictions:
         raise Forbidden(f"attempt {attempt.id!r} has no predictions to score")
