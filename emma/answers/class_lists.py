@@ -11,7 +11,7 @@ from emma.answers.cells import Cells
 from emma.answers.spelling import bare_value, class_finder, loose_key, strict_key, twins
 from emma.data import Array
 from emma.errors import BadInput
-from emma.metrics import metric_of
+from emma.metrics import metrics_of
 from emma.problems import Report, listing, quote, refusal
 from emma.spec import Task
 
@@ -54,21 +54,55 @@ def count_classes(labels: Cells) -> Counter[str]:
 def in_order(names: Collection[str], labels: Cells, task: Task) -> tuple[str, ...]:
     """Classes that nobody declared, in scikit-learn's order: its columns come with no names."""
     classes = tuple(sorted(names))
-    is_scale = len(names) > 2 and metric_of(replace(task, classes=classes)).needs_class_order
+    is_scale = len(names) > 2 and any(
+        metric.needs_class_order for metric in metrics_of(replace(task, classes=classes))
+    )
     if all(is_number(loose_key(name)) for name in names):
         by_value = tuple(sorted(names, key=lambda name: (float(loose_key(name)), name)))
         if not labels.sorts_as_text or by_value == classes:
             return by_value
     if is_scale:
-        raise unknown_order(task)
+        raise _unknown_order()
     return classes
 
 
-def unknown_order(task: Task) -> BadInput:
+def _unknown_order() -> BadInput:
     return refusal(
-        f"{task.metric} depends on the order of the classes, which the labels do not give.",
+        "The metric depends on the order of the classes, which the labels do not give.",
         "Declare the classes, from the lowest to the highest.",
     )
+
+
+def check_classes(task: Task, *, declared: bool) -> None:
+    """Refuse classes that do not suit a metric, or that leave its positive class to a guess."""
+    for metric in metrics_of(task):
+        if len(task.classes) > 2 and not metric.takes_many_classes:
+            raise refusal(
+                f"{metric.name} scores one class against another, but there are {len(task.classes)}.",
+                "Choose macro_f1 or micro_f1, or make the labels 0 and 1.",
+            )
+        if len(task.classes) < metric.fewest_classes:
+            cause = (
+                f"With {len(task.classes)} classes, every answer would be right by {metric.name}."
+            )
+            raise refusal(cause, "Give a smaller number after the @.")
+        is_open = len(task.classes) == 2 and not (declared or are_opposites(task.classes))
+        if metric.needs_positive_class and is_open:
+            raise refusal(
+                f"{metric.name} depends on which of {listing(task.classes, 2)} is the positive class.",
+                "Declare the classes, with the positive one last.",
+            )
+
+
+def are_opposites(classes: Collection[str]) -> bool:
+    """Whether the names themselves say which is positive, as 0 and 1 do."""
+    return sorted(map(loose_key, classes)) in map(sorted, OPPOSITES)
+
+
+def is_run_of_numbers(names: Collection[str]) -> bool:
+    """Whether the names are whole numbers with none left out, such as the grades 1 to 5."""
+    values = [int(name) for name in names if re.fullmatch(r"-?[0-9]{1,3}", name)]
+    return len(values) == len(names) > 0 and max(values) - min(values) == len(values) - 1
 
 
 def positive_last(classes: Sequence[str]) -> tuple[str, ...]:

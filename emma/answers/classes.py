@@ -13,6 +13,7 @@ from emma.answers.class_lists import FEWEST_ROWS_PER_CLASS, MOST_INFERRED_CLASSE
 from emma.answers.open_answers import MATCH, OpenAnswers
 from emma.data import Array
 from emma.errors import BadInput
+from emma.metrics import metrics_of
 from emma.problems import Report, refusal
 from emma.spec import MAX_CLASSES, Task
 
@@ -31,23 +32,29 @@ class ClassAnswers(AnswerType):
         return "One of", self.task.classes
 
     def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
-        task, metric = self.task, self.metric
+        task, metrics = self.task, metrics_of(self.task)
+        # Some metrics do more than test answers for equality, so an unknown one cannot be scored.
+        is_strict = any(m.needs_class_order or m.needs_positive_class for m in metrics)
+        needs_list = is_strict or any(metric.needs_class_indexes for metric in metrics)
         if task.classes:
             if task.option(MATCH.name):
                 raise BadInput(f"`{MATCH.name}` is for open answers, so give no classes with it.")
+            class_lists.check_classes(task, declared=True)
             return task
         if open_answers or task.option(MATCH.name):
-            if metric.needs_class_order:
-                raise class_lists.unknown_order(task)
+            if is_strict:
+                raise refusal("The metric cannot score open answers.", "Declare the classes.")
             return OpenAnswers(task).declare(labels, report, open_answers=True, public=public)
         if public:
             class_lists.flag_slips(labels, report)
         class_lists.refuse_label_sets(labels, f"declare the classes, or set `{MATCH.name}` to text")
-        if (public or metric.needs_class_indexes) and (names := _listable(labels, public)):
+        if (public or needs_list) and (names := _listable(labels, public, is_strict)):
             classes = class_lists.in_order(names, labels, task)
             # A notebook's Holdout promises that an unknown answer is just wrong.
-            return replace(task, classes=classes, accepts_unknown=not public)
-        if metric.needs_class_indexes or metric.needs_class_order:
+            task = replace(task, classes=classes, accepts_unknown=not (public or is_strict))
+            class_lists.check_classes(task, declared=False)
+            return task
+        if needs_list:
             raise refusal(
                 f"{task.metric} needs a list of the classes, and these are too many or too rare "
                 "to be taken from the labels.",
@@ -74,10 +81,12 @@ class ClassAnswers(AnswerType):
         return bool(predictions.min() >= 0 and predictions.max() < len(self.task.classes))
 
 
-def _listable(labels: Cells, public: bool) -> list[str]:
+def _listable(labels: Cells, public: bool, is_strict: bool) -> list[str]:
     """The classes in the labels, unless a list of them would be too long or give a row away."""
     most, fewest_rows = (
         (MOST_INFERRED_CLASSES, FEWEST_ROWS_PER_CLASS) if public else (MAX_CLASSES, 1)
     )
     rows = class_lists.count_classes(labels)
+    if is_strict and (class_lists.are_opposites(rows) or class_lists.is_run_of_numbers(rows)):
+        fewest_rows = 1  # such a list tells nothing of any one row
     return list(rows) if 2 <= len(rows) <= most and min(rows.values()) >= fewest_rows else []

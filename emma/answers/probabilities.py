@@ -16,6 +16,7 @@ from emma.answers.cells import ArrayCells, Cells
 from emma.answers.spelling import loose_key
 from emma.data import Array
 from emma.errors import BadInput
+from emma.metrics import metrics_of
 from emma.metrics.probabilities import CLIP
 from emma.problems import Report, refusal
 from emma.spec import MAX_CLASSES, MAX_MAGNITUDE, Task
@@ -44,14 +45,22 @@ class ProbabilityAnswers(GradedType):
             class_lists.flag_slips(labels, report)
             class_lists.refuse_label_sets(labels, "declare the classes")
             classes = class_lists.in_order(_found_classes(labels), labels, self.task)
-        return replace(self.task, classes=class_lists.positive_last(classes))
+        if not (self.task.classes and self.metric.needs_positive_class):
+            classes = class_lists.positive_last(classes)
+        task = replace(self.task, classes=classes)
+        class_lists.check_classes(task, declared=bool(self.task.classes))
+        return task
 
     def read_labels(self, cells: Cells, report: Report) -> Array:
         return class_lists.read_indexes(cells, self.task, report)
 
     def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
+        metrics = metrics_of(self.task)
         if len(columns) == 1:
-            return _read_column(columns[0], report, any_scale=self.metric.uses_order_only)
+            any_scale = all(metric.uses_order_only for metric in metrics)
+            return _read_column(columns[0], report, any_scale=any_scale)
+        if len(columns) > 2 and all(metric.ranks_classes for metric in metrics):
+            return _in_same_order(np.column_stack([c.finite_numbers(report) for c in columns]))
         before = len(report.problems)
         matrix = np.column_stack([_read_column(cells, report) for cells in columns])
         if len(report.problems) == before:
@@ -147,6 +156,14 @@ def _read_column(cells: Cells, report: Report, *, any_scale: bool = False) -> Ar
     cause = "{value} {row} is not a probability."
     report.flag(outside, cells, cause, "Give a number between 0 and 1, not a logit or a rank.")
     return np.clip(values, 0, 1)
+
+
+def _in_same_order(scores: Array) -> Array:
+    """Probabilities in the order of each row's scores, which may be logits or votes."""
+    if scores.min() < 0 or not scores.any(axis=1).all():
+        scores = 1 + _into_unit_range(scores.ravel()).reshape(scores.shape)
+    chances: Array = scores / scores.sum(axis=1, keepdims=True)
+    return chances
 
 
 def _into_unit_range(scores: Array) -> Array:

@@ -28,7 +28,9 @@ from msgspec.structs import replace
 
 from emma.errors import BadInput
 from emma.metrics import (
+    agreement,
     classes,
+    correlation,
     detection,
     libraries,
     masks,
@@ -47,9 +49,20 @@ METRICS: list[type[Metric]] = [
     classes.Accuracy,
     classes.BalancedAccuracy,
     classes.MacroF1,
+    classes.MicroF1,
+    agreement.F1,
+    agreement.FBeta,
+    agreement.Precision,
+    agreement.Recall,
+    agreement.Mcc,
+    agreement.Kappa,
+    agreement.QuadraticKappa,
     probabilities.RocAuc,
     probabilities.LogLoss,
     probabilities.Brier,
+    probabilities.AveragePrecision,
+    probabilities.Gini,
+    probabilities.TopKAccuracy,
     numbers.Rmse,
     numbers.Mae,
     numbers.R2,
@@ -62,6 +75,13 @@ METRICS: list[type[Metric]] = [
     overlap.RougeL,
     overlap.Wer,
     overlap.Cer,
+    numbers.Mse,
+    numbers.Rmsle,
+    numbers.Mape,
+    numbers.MedianAe,
+    numbers.Pinball,
+    correlation.Pearson,
+    correlation.Spearman,
     sets.SampleF1,
     sets.Jaccard,
     sets.MacroF1,
@@ -92,7 +112,11 @@ def get_metric(name: str, kind: str | None = None) -> Metric:
     """`kind` names an answer type, and chooses among metrics that share a name."""
     family, at, parameter = name.partition("@")
     if found := [metric for metric in METRICS if metric.name == family]:
-        metric = next((each for each in found if each.kind == kind), found[0])
+        # `recall` is of classes, and `recall@10` of rankings.
+        fitting = [
+            m for m in found if any(("@" in n) == bool(at) for n in m.listed_names())
+        ] or found
+        metric = next((each for each in found if each.kind == kind), fitting[0])
         return metric(parameter if at else None)
     if kind is not None:
         return get_metric(name)  # one instance, so that its identity is that of the loaded code

@@ -1,5 +1,6 @@
 """What a metric is, and three ways to write one: as a sum, as a mean, or as a plain function."""
 
+import contextlib
 import copy
 import math
 from abc import ABC, abstractmethod
@@ -16,6 +17,7 @@ from emma.stats.intervals import Bounds
 UNIT = (0.0, 1.0)
 POSITIVE = (0.0, math.inf)
 UP_TO_ONE = (-math.inf, 1.0)
+SIGNED = (-1.0, 1.0)
 # A class with a smaller share of the rows is rare.
 RARE_CLASS = 0.05
 
@@ -38,6 +40,16 @@ class Rows(NamedTuple):
 
     weights: Array | None = None  # only a metric that `takes_weights` uses them
     blocks: Array | None = None  # the rows that a jackknife leaves out together
+
+    def weigh(self, values: Array) -> Array:
+        """The values as floats, each times its row's weight."""
+        return values.astype(np.float64) if self.weights is None else values * self.weights
+
+    def shares(self, count: int) -> Array:
+        """Each row's share of all the weight."""
+        return (
+            np.full(count, 1 / count) if self.weights is None else self.weights / self.weights.sum()
+        )
 
 
 ALIKE = Rows()
@@ -65,6 +77,12 @@ class Metric(ABC):
     is_logarithmic = False  # one confident mistake can outweigh hundreds of rows
     needs_class_indexes = False  # hashes of open answers would not do
     needs_class_order = False  # the classes are a scale, such as low, medium and high
+    needs_positive_class = False  # of two classes, it matters which is the last
+    takes_many_classes = True
+    fewest_classes = 2
+    ranks_classes = False  # only the order of the classes within each row counts
+    probe_rows = 0  # a file that is constant but for so few rows gets a score about those alone
+    columns: tuple[str, ...] = ()  # if it needs several numbers for each row, such as quantiles
 
     task: Task | None = None
 
@@ -96,6 +114,10 @@ class Metric(ABC):
     def task_bounds(self) -> Bounds:
         """The range of the score, where the task narrows it."""
         return self.bounds
+
+    def unfit(self, values: Array, *, are_labels: bool) -> tuple[Array, str] | None:
+        """If some numbers cannot be scored: which rows hold one, and what a number must be."""
+        return None
 
     def example(self) -> tuple[Array, Array] | None:
         """Some awkward labels and predictions, which an upgraded library must score alike.
@@ -231,6 +253,14 @@ class JackknifeMetric(Metric):
                 pulls[block] = (score - without) * (1 - sizes[block] / len(labels)) / sizes[block]
         influence = pulls[blocks]
         return Measurement(score, influence - influence.mean())
+
+
+def number_after_at(parameter: str | None, example: str, *, below: float) -> float:
+    """The number in a name such as `fbeta@2`."""
+    with contextlib.suppress(ValueError):
+        if 0 < (number := float(parameter or "")) < below:
+            return number
+    raise BadInput(f"Give a number above 0 and below {below:g} after an @, as in `{example}`.")
 
 
 def unseen_misses(rows: float) -> float:

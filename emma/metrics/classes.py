@@ -37,9 +37,16 @@ class Accuracy(MeanMetric):
         return abs(1 - minority - score) < RARE_CLASS
 
 
+class MicroF1(Accuracy):
+    """The F1 of all classes pooled. With one class for each row, that is the accuracy."""
+
+    name, title = "micro_f1", "Micro F1"
+
+
 class ClassAverage(Metric):
     """A metric in which each class weighs the same, however few its rows."""
 
+    takes_weights = True
     skill_margin = SKILL_MARGIN
 
     @property
@@ -62,13 +69,14 @@ class BalancedAccuracy(ClassAverage):
 
     def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement:
         codes, hits = class_codes(labels), (labels == predictions).astype(np.float64)
-        counts = np.bincount(codes)
-        classes = np.count_nonzero(counts)
-        recalls = np.bincount(codes, hits) / np.maximum(counts, 1)
+        counts, masses = np.bincount(codes), np.bincount(codes, rows.weights)
+        classes = np.count_nonzero(masses)
+        recalls = np.bincount(codes, rows.weigh(hits)) / np.where(masses, masses, 1)
         score = float(recalls.sum() / classes)
         # Leaving out a class's only row leaves out the class.
         hits -= np.where(counts > 1, recalls, score)[codes]
-        hits /= (classes * unbiased_count(counts))[codes]
+        mean_weights = np.where(masses, masses / np.maximum(counts, 1), 1)
+        hits = rows.weigh(hits) / (classes * unbiased_count(counts) * mean_weights)[codes]
         hits -= hits.mean()
         return Measurement(score, hits, _unseen(counts, recalls) / classes)
 
@@ -84,21 +92,31 @@ class MacroF1(ClassAverage):
         true, predicted = _paired_codes(labels, predictions)
         size = max(true.max(), predicted.max()) + 1
         hits = true == predicted
-        counts, hit_rows = np.bincount(true, minlength=size), np.bincount(true, hits, size)
-        mentions = counts + np.bincount(predicted, minlength=size)
-        mentions[0] = 0
-        classes = np.count_nonzero(mentions)
-        f1 = 2 * hit_rows / np.maximum(mentions, 1)
+        counts, hit_rows = (
+            np.bincount(true, minlength=size),
+            np.bincount(true, rows.weigh(hits), size),
+        )
+        is_class = counts + np.bincount(predicted, minlength=size) > 0
+        is_class[0] = False
+        classes = np.count_nonzero(is_class)
+        mentions = np.bincount(true, rows.weights, size) + np.bincount(
+            predicted, rows.weights, size
+        )
+        f1 = 2 * hit_rows / np.where(mentions, mentions, 1)
         score = float(f1.sum() / classes)
 
-        def loss_without(hit: int) -> Array:
-            """What each class takes from the score if one of its hits or misses is left out."""
-            left = mentions - 1 - hit
-            without = np.where(left > 0, 2 * (hit_rows - hit) / np.maximum(left, 1), score)
-            return np.where(mentions > 0, f1 - without, 0) / classes
+        def loss_without(codes: Array, hit: int) -> Array:
+            """What each row's class takes from the score if that hit or miss is left out."""
+            # Rows that weigh the same need this worked out only once for each class.
+            own, weight = (slice(None), 1) if rows.weights is None else (codes, rows.weights)
+            left = mentions[own] - weight * (1 + hit)
+            is_left = left > 1e-12 * mentions[own]
+            without = 2 * (hit_rows[own] - weight * hit) / np.where(is_left, left, 1)
+            loss = np.where(is_class[own], f1[own] - np.where(is_left, without, score), 0) / classes
+            return loss[codes] if rows.weights is None else loss * (weight > 0)
 
-        miss = loss_without(0)
-        influence = np.where(hits, loss_without(1)[true], miss[true] + miss[predicted])
+        misses = loss_without(true, 0) + loss_without(predicted, 0)
+        influence = np.where(hits, loss_without(true, 1), misses)
         influence -= influence.mean()
         return Measurement(score, influence, _unseen(counts, f1) / (2 * classes))
 

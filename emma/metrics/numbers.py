@@ -1,12 +1,25 @@
 """Metrics for predicted numbers."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from emma.data import Array
-from emma.metrics.base import POSITIVE, UP_TO_ONE, MeanMetric, SumMetric
+from emma.metrics.base import (
+    ALIKE,
+    POSITIVE,
+    UP_TO_ONE,
+    MeanMetric,
+    Measurement,
+    Metric,
+    Rows,
+    SumMetric,
+    number_after_at,
+)
+
+_EPSILON = float(np.finfo(np.float64).eps)
 
 
 class Mae(MeanMetric):
@@ -46,6 +59,129 @@ class Rmse(SumMetric):
 
     def relative_error(self, score: float, contrast: float, spread: float) -> float:
         return share_of_spread(score, spread)
+
+
+class Mse(MeanMetric):
+    """The mean squared error."""
+
+    name, title, kind = "mse", "MSE", "number"
+    higher_is_better, bounds = False, POSITIVE
+
+    def row_scores(self, labels: Array, predictions: Array) -> Array:
+        return _squared_errors(labels, predictions)
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        return np.broadcast_to(labels.mean(), labels.shape)
+
+    def shortfall(self, score: float) -> float:
+        return math.sqrt(score)
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return share_of_spread(math.sqrt(score), spread)
+
+
+class Rmsle(Rmse):
+    """The RMSE of the logarithm of one more than each number."""
+
+    name, title = "rmsle", "RMSLE"
+
+    def unfit(self, values: Array, *, are_labels: bool) -> tuple[Array, str]:
+        return values <= -1, "It takes the logarithm of one more, so give a number above -1."
+
+    def row_statistics(self, labels: Array, predictions: Array) -> list[Array]:
+        return [_squared_errors(np.log1p(labels), np.log1p(predictions))]
+
+    def views(self, predictions: Array) -> list[Array]:
+        """A number near -1 looks ordinary, but its logarithm outweighs every other row."""
+        return [np.log1p(predictions)]
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        return np.broadcast_to(np.expm1(np.log1p(labels).mean()), labels.shape)
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return score
+
+
+class Mape(MeanMetric):
+    """The mean of |error| / |label|, as a share and not in percent."""
+
+    name, title, kind = "mape", "MAPE", "number"
+    higher_is_better, bounds = False, POSITIVE
+
+    def unfit(self, values: Array, *, are_labels: bool) -> tuple[Array, str] | None:
+        remedy = "It divides by the label, so remove the rows with zero, or choose smape or mae."
+        return (np.abs(values) < _EPSILON, remedy) if are_labels else None
+
+    def row_scores(self, labels: Array, predictions: Array) -> Array:
+        errors: Array = np.abs(predictions - labels) / np.maximum(np.abs(labels), _EPSILON)
+        return errors
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        [best] = _quantiles(labels, 1 / np.maximum(np.abs(labels), _EPSILON), [0.5])
+        return np.broadcast_to(best, labels.shape)
+
+    def error_size(self, score: float, predictions: Array, spread: float) -> float:
+        return _relative_size(score, predictions)
+
+
+class MedianAe(Metric):
+    """The median absolute error."""
+
+    name, title, kind = "median_ae", "Median absolute error", "number"
+    higher_is_better, bounds = False, POSITIVE
+    takes_weights = True
+
+    def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement:
+        errors, shares = np.abs(predictions - labels), rows.shares(len(labels))
+        # How fast the median moves is read from the quantiles around it (McKean and Schrader).
+        reach = min(1.5 * math.sqrt(shares @ shares), 0.49)
+        weights = rows.weigh(np.ones(len(labels)))
+        low, median, high = _quantiles(errors, weights, [0.5 - reach, 0.5, 0.5 + reach])
+        sides = np.sign(errors - median) / 2
+        return Measurement(median, (sides - shares @ sides) * shares * (high - low) / (2 * reach))
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        """The middle of the shortest range that holds more than half of the labels."""
+        ordered, half = np.sort(labels), len(labels) // 2
+        start = int(np.argmin(ordered[half:] - ordered[: len(labels) - half]))
+        return np.broadcast_to((ordered[start] + ordered[start + half]) / 2, labels.shape)
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return share_of_spread(score, spread)
+
+
+class Pinball(MeanMetric):
+    """The quantile loss. With several quantiles, each has a column, and their mean is the score."""
+
+    name, kind = "pinball", "number"
+    higher_is_better, bounds = False, POSITIVE
+
+    def __init__(self, parameter: str | None = None) -> None:
+        parts = (parameter or "").split(",")
+        self.levels = sorted({number_after_at(part, "pinball@0.9", below=1) for part in parts})
+        names = tuple(f"{level:.12g}" for level in self.levels)
+        self.name, self.title = f"pinball@{','.join(names)}", f"Pinball loss at {', '.join(names)}"
+        self.columns = names if len(names) > 1 else ()
+
+    @classmethod
+    def listed_names(cls) -> Sequence[str]:
+        return ["pinball@0.9", "pinball@0.1,0.5,0.9"]
+
+    def row_scores(self, labels: Array, predictions: Array) -> Array:
+        errors = labels[:, None] - predictions.reshape(len(labels), -1)
+        losses: Array = (errors * (np.array(self.levels) - (errors < 0))).mean(axis=1)
+        return losses
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        best = np.quantile(labels, self.levels, method="inverted_cdf")
+        return np.broadcast_to(best, perfect.shape)
+
+    def shortfall(self, score: float) -> float:
+        """Each unit of error costs a half at the median, and less at any other quantile."""
+        return score / (2 * float(np.mean([level * (1 - level) for level in self.levels])))
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return share_of_spread(self.shortfall(score), spread)
 
 
 class _Centred(NamedTuple):
@@ -113,8 +249,21 @@ class Smape(MeanMetric):
             candidates = candidates[max(best - stride, 0) : best + stride + 1]
 
     def error_size(self, score: float, predictions: Array, spread: float) -> float:
-        # The error is relative, so the small values matter as much as the large.
-        return float(np.median(np.abs(predictions))) * min(score, 1)
+        return _relative_size(score, predictions)
+
+
+def _relative_size(score: float, predictions: Array) -> float:
+    """Where the error is relative, the small values matter as much as the large."""
+    return float(np.median(np.abs(predictions))) * min(score, 1)
+
+
+def _quantiles(values: Array, weights: Array, levels: Sequence[float]) -> list[float]:
+    """Weighted quantiles. One that falls just between two values is their mean."""
+    order = np.argsort(values)
+    masses = np.cumsum(weights[order])
+    places = np.searchsorted(masses, np.outer(levels, [1 - 1e-12, 1 + 1e-12]) * masses[-1])
+    found: list[float] = values[order[places]].mean(axis=1).tolist()
+    return found
 
 
 def share_of_spread(error: float, spread: float) -> float:

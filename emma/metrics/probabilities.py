@@ -1,11 +1,25 @@
 """Metrics for probabilities: of the last class if there are two, else a column for each."""
 
 import math
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from emma.data import Array
-from emma.metrics.base import ALIKE, POSITIVE, UNIT, MeanMetric, Measurement, Rows, unseen_misses
+from emma.metrics.base import (
+    ALIKE,
+    POSITIVE,
+    SIGNED,
+    UNIT,
+    MeanMetric,
+    Measurement,
+    Rows,
+    number_after_at,
+    unseen_misses,
+)
+from emma.errors import BadInput
+from emma.spec import MAX_CLASSES
+from emma.metrics.correlation import mass_below
 from emma.metrics.classes import ClassAverage, unbiased_count
 from emma.stats.intervals import Bounds
 
@@ -73,17 +87,100 @@ class RocAuc(ClassAverage):
         return 0.5
 
     def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
-        present = np.flatnonzero(np.bincount(labels))
+        present = np.flatnonzero(np.bincount(labels, rows.weights))
         if len(present) < 2:
             return None
         if predictions.ndim == 1:
-            return _binary_auc(labels == 1, predictions)
+            return self.binary(labels == 1, predictions, rows)
         score, influence = 0.0, np.zeros(len(labels))
         for code in present:
-            one = _binary_auc(labels == code, np.ascontiguousarray(predictions[:, code]))
+            one = self.binary(labels == code, np.ascontiguousarray(predictions[:, code]), rows)
             score += one.score
             influence += one.influence
         return Measurement(score / len(present), influence / len(present))
+
+    def binary(self, positive: Array, predictions: Array, rows: Rows) -> Measurement:
+        """The score of one class against the rest."""
+        if rows.weights is None:
+            return _binary_auc(positive, predictions)
+        return _weighted_auc(positive, predictions, rows.weights)
+
+    def best_constant(self, labels: Array, perfect: Array) -> Array:
+        return prevalence(labels, perfect)
+
+
+class Gini(RocAuc):
+    """The normalised Gini coefficient, which is twice the ROC AUC less one."""
+
+    name, title, bounds = "gini", "Gini", SIGNED
+
+    def binary(self, positive: Array, predictions: Array, rows: Rows) -> Measurement:
+        auc = super().binary(positive, predictions, rows)
+        return Measurement(2 * auc.score - 1, 2 * auc.influence, 2 * auc.unseen)
+
+    def error_rate(self, score: float, minority: Callable[[], float]) -> float:
+        return super().error_rate((1 + score) / 2, minority)
+
+    def relative_error(self, score: float, contrast: float, spread: float) -> float:
+        return 1 - score
+
+
+class AveragePrecision(RocAuc):
+    """The mean, over the positive rows, of the precision among the rows scored at least as high."""
+
+    name, title = "average_precision", "Average precision"
+    needs_positive_class = True
+    probe_rows = 1
+
+    def binary(self, positive: Array, predictions: Array, rows: Rows) -> Measurement:
+        ties = np.unique(-predictions, return_inverse=True)[1]
+        shares = rows.shares(len(ties))
+        gains = np.bincount(ties, shares * positive)
+        named = np.cumsum(np.bincount(ties, shares))
+        named[named == 0] = 1
+        precision = np.cumsum(gains) / named
+        gains /= (positives := gains.sum())
+        score = float(gains @ precision)
+        # A row is also counted in the precision at every lower threshold.
+        rise, fall = (np.cumsum((gains * each / named)[::-1])[::-1] for each in (1, precision))
+        pulls = positive * ((precision - score) / positives + rise)[ties] - fall[ties]
+        unseen = unseen_misses(np.count_nonzero(positive)) if score > 1 - 1e-12 else 0.0
+        return Measurement(score, pulls * shares, unseen)
+
+
+class TopKAccuracy(MeanMetric):
+    """The share of rows whose class is among the K most probable. The later class wins a tie."""
+
+    name, kind = "top_k_accuracy", "probability"
+    is_share_of_rows = ranks_classes = True
+
+    def __init__(self, parameter: str | None = None) -> None:
+        count = number_after_at(parameter, "top_k_accuracy@5", below=MAX_CLASSES)
+        if not count.is_integer():
+            raise BadInput("Give a whole number after the @, as in `top_k_accuracy@5`.")
+        self.count, self.fewest_classes = int(count), int(count) + 1
+        self.name, self.title = f"top_k_accuracy@{self.count}", f"Top-{self.count} accuracy"
+
+    @classmethod
+    def listed_names(cls) -> Sequence[str]:
+        return [f"top_k_accuracy@{count}" for count in (1, 3, 5)]
+
+    def row_scores(self, labels: Array, predictions: Array) -> Array:
+        if predictions.ndim == 1:
+            return np.where((labels == (predictions > 0.5)) | (self.count > 1), 1.0, 0.0)
+        own = predictions[np.arange(len(labels)), labels][:, None]
+        is_later = np.arange(predictions.shape[1]) > labels[:, None]
+        ahead = np.count_nonzero((predictions > own) | ((predictions == own) & is_later), axis=1)
+        return np.where(ahead < self.count, 1.0, 0.0)
+
+    def views(self, predictions: Array) -> list[Array]:
+        """The K classes that are named, each with the same probability."""
+        if predictions.ndim == 1:
+            return [np.where(predictions > 0.5, 1.0, 0.0)]
+        named = np.zeros(predictions.shape)
+        places = np.argsort(predictions, kind="stable")[:, -self.count :]
+        np.put_along_axis(named, places, 1 / self.count, axis=1)
+        return [named]
 
     def best_constant(self, labels: Array, perfect: Array) -> Array:
         return prevalence(labels, perfect)
@@ -126,7 +223,17 @@ def _binary_auc(positive: Array, predictions: Array) -> Measurement:
     return Measurement(score, influence, _unseen(score, influence, min(positives, negatives)))
 
 
-def _unseen(score: float, influence: Array, rare_rows: int) -> float:
+def _weighted_auc(positive: Array, predictions: Array, weights: Array) -> Measurement:
+    ties = np.unique(predictions, return_inverse=True)[1]
+    ones, others = (weights * rows / (weights @ rows) for rows in (positive, ~positive))
+    outranked = mass_below(ties, others)
+    score = min(float(ones @ outranked), 1)
+    influence = ones * (outranked - score) + others * (1 - mass_below(ties, ones) - score)
+    rare_rows = 1 / float(max(ones @ ones, others @ others))
+    return Measurement(score, influence, _unseen(score, influence, rare_rows))
+
+
+def _unseen(score: float, influence: Array, rare_rows: float) -> float:
     """Return extra margin for a class so rare that it may hold no hard row by chance.
 
     It is based on Hanley and McNeil's variance.
