@@ -52,6 +52,13 @@ def rounding_floor(rows: int, scale: float = 1.0, *, has_own_unit: bool = False)
     return grid_step(scale * min(max(0.03 / math.sqrt(rows), 2 / rows), 0.2))
 
 
+def weighted_floor(share: float, rows: int, scale: float, *, has_own_unit: bool) -> float:
+    """Return the smallest step for a score of which one row's weight makes up this share."""
+    # A score in the labels' unit is rounded by its standard error, which hides this much of a row.
+    excess = share - (0.1 / math.sqrt(rows) + 1 / rows if has_own_unit else 0)
+    return grid_step(2 * excess * scale) if excess > 0 and share * rows > 1.001 else 0.0
+
+
 def grid_step(size: float) -> float:
     """Round to the nearest of ..., 0.1, 0.2, 0.5, 1, 2, 5, ..."""
     mantissa, exponent = f"{size:e}".split("e")

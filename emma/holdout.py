@@ -53,6 +53,11 @@ class Result(Value, frozen=True, repr_omit_defaults=True):
         return self.figure.interval if self.figure else None
 
     @property
+    def also(self) -> dict[str, Figure | None]:
+        """Each secondary metric's figure, or None where its audit withheld it."""
+        return dict(self.figure.also) if self.figure else {}
+
+    @property
     def reason(self) -> Reason | None:
         return self.refusal.reason if self.refusal else None
 
@@ -103,7 +108,9 @@ class Holdout:
         policy: Policy = _SERVERS_POLICY,
         *,
         answer: str | None = None,
+        also: str | Sequence[str] = (),
         groups: Any = None,
+        weights: Any = None,
         classes: Sequence[object] | None = None,
         split: SplitPlan | tuple[float, float, float] = _THREE_PARTS,
         seed: int | str | None = None,
@@ -116,7 +123,8 @@ class Holdout:
         split = split if isinstance(split, SplitPlan) else SplitPlan(*split)
         if split.by_time:
             raise BadInput("A Holdout has no time column, so it cannot be split by time.")
-        spec, held = from_arrays(labels, metric, classes, groups, options, answer)
+        also = [also] if isinstance(also, str) else also
+        spec, held = from_arrays(labels, metric, classes, groups, options, answer, weights, also)
         secret = new_secret() if seed is None else derive(str(seed).encode(), "holdout")
         parts = draw_split(spec, held, split, secret)
         self._terms = Terms(spec, split, policy.ranking_looks)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from emma.values import Value
 
@@ -39,6 +39,16 @@ class Option(NamedTuple):
     choices: Mapping[str, str]  # each value, and what it means
 
 
+class Secondary(Value, frozen=True):
+    """A metric that is shown beside the ranked one. Its fields are those of `Task`."""
+
+    kind: str
+    metric: str
+    metric_identity: str = ""
+    libraries: tuple[str, ...] = ()
+    example_score: str = ""
+
+
 class Task(Value, frozen=True):
     name: str
     kind: str  # the name of its answer type
@@ -65,6 +75,12 @@ class Task(Value, frozen=True):
     # The libraries that define the metric, as `name==version`, and their score for its example.
     libraries: tuple[str, ...] = ()
     example_score: str = ""
+    also: tuple[Secondary, ...] = ()
+
+    @property
+    def secondary(self) -> tuple["Task", ...]:
+        """This task as each of its secondary metrics scores it."""
+        return tuple(replace(self, also=(), **asdict(each)) for each in self.also)
 
     def option(self, name: str) -> str | None:
         return dict(self.options).get(name)
@@ -80,8 +96,28 @@ class Spec(Value, frozen=True):
     ignored_rows: int = 0
     # The labelled file had no ids, so its rows are published in its own order.
     keeps_order: bool = False
+    # Each row counts by a weight, which is as secret as its label.
+    weighted: bool = False
+    # The tasks share a metric, and the score is its mean. Otherwise it is the mean skill.
+    plain_mean: bool = False
 
     @property
     def is_aggregate(self) -> bool:
-        """Whether the score is a weighted mean of skills rather than one metric."""
+        """Whether the score is a mean over tasks or environments."""
         return len(self.tasks) > 1 or len(self.environments) > 1
+
+    @property
+    def is_mean_skill(self) -> bool:
+        """Whether the score is on the scale of skill, and not on that of one metric."""
+        return self.is_aggregate and not self.plain_mean
+
+    @property
+    def secondary(self) -> dict[str, "Spec"]:
+        """By name, each secondary metric as the plain mean over the tasks that have it."""
+        found: dict[str, list[Task]] = {}
+        for task in (each for ranked in self.tasks for each in ranked.secondary):
+            found.setdefault(task.metric, []).append(task)
+        return {
+            name: replace(self, tasks=tuple(tasks), plain_mean=True)
+            for name, tasks in found.items()
+        }

@@ -105,7 +105,7 @@ def _middling_spread(spec: Spec, labels: Labels) -> tuple[float, float]:
         answers = np.where(knows, target.right_answers().T, target.best_constant().T).T
         predictions[target.task.name][target.rows] = answers
     scored = evaluator.score(predictions)
-    headroom = 1.0 if spec.is_aggregate else abs(evaluator.targets[0].headroom)
+    headroom = evaluator.headroom
     if scored is None or not headroom or not scored.estimate.standard_error:
         return math.sqrt(0.75 * 0.25), 0.5  # as for 75% accuracy on two even classes
     return scored.estimate.standard_error * math.sqrt(len(units)), headroom

@@ -18,6 +18,8 @@ neither polars nor SciPy here: `Holdout` must work with NumPy alone.
 import math
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from emma.answers.base import AnswerType
 from emma.answers.boxes import BoxAnswers
 from emma.answers.cells import Cells
@@ -29,11 +31,15 @@ from emma.answers.rankings import RankingAnswers
 from emma.answers.sets import SetAnswers
 from emma.answers.spans import SpanAnswers
 from emma.answers.texts import TextAnswers
+from emma.data import Predictions
 from emma.errors import BadInput
 from emma.metrics import METRICS, get_metric, metric_names, with_identity
 from emma.metrics.base import Metric
 from emma.problems import Report
-from emma.spec import MAX_CLASSES, Option, Task
+from emma.spec import MAX_CLASSES, Option, Secondary, Spec, Task
+
+# Every further figure tells a little more about the same labels.
+MOST_SECONDARY = 5
 
 TYPES: list[type[AnswerType]] = [
     ClassAnswers,
@@ -78,6 +84,26 @@ def metric_for(name: str, answer: str | None = None) -> Metric:
     return found
 
 
+def secondary_metric(ranked: Metric, name: str) -> Metric | None:
+    """The metric of this name, if it can score the answers that `ranked` asks for."""
+    for kind in filter(None, (ranked.kind, type_named(ranked.kind).implies)):
+        found = get_metric(name, kind)
+        if found.kind == kind and found.columns == ranked.columns:
+            return found
+    return None
+
+
+def for_secondary(spec: Spec, secondary: Spec, predictions: Predictions) -> Predictions:
+    """Predictions for `spec`, in the form that one of its secondary metrics scores."""
+    ranked = {task.name: task for task in spec.tasks}
+    return {
+        task.name: predictions[task.name]
+        if task.kind == ranked[task.name].kind
+        else answer_type(ranked[task.name]).implied(predictions[task.name])
+        for task in secondary.tasks
+    }
+
+
 def options_of(found: Metric) -> dict[str, Option]:
     """The options of a task that has this metric, by name."""
     return {option.name: option for option in (*type_named(found.kind).options, *found.options)}
@@ -90,6 +116,7 @@ def draft_task(
     weight: float = 1.0,
     options: Iterable[tuple[str, str]] = (),
     answer: str | None = None,
+    also: Iterable[str] = (),
 ) -> Task:
     """A task as it was asked for, before any label is read. `declare_task` completes it."""
     found, classes = metric_for(metric, answer), tuple(each.strip() for each in classes)
@@ -102,14 +129,30 @@ def draft_task(
     if classes and not (2 <= len(classes) <= MAX_CLASSES and named_once):
         raise BadInput(f"Give 2 to {MAX_CLASSES:,} classes, each named once.")
     task = Task(name, found.kind, found.name, classes, weight)
-    defaults = {option.name: next(iter(option.choices)) for option in found.options}
+    others = _secondary_metrics(found, also)
+    own = {option.name: option for metric in (*others, found) for option in metric.options}
+    defaults = {name: next(iter(option.choices)) for name, option in own.items()}
     for key, value in (defaults | dict(options)).items():
-        if not (option := options_of(found).get(key)):
+        if not (option := (options_of(found) | own).get(key)):
             raise BadInput(f"`{key}` does not apply to {metric}.")
         if value not in option.choices:
             raise BadInput(f"`{key}` must be one of {', '.join(option.choices)}, not {value!r}.")
         task = task.with_option(key, value)
-    return with_identity(task)
+    sealed = [with_identity(replace(task, kind=m.kind, metric=m.name)) for m in others]
+    secondary = (Secondary(*(getattr(t, f) for f in Secondary.__struct_fields__)) for t in sealed)
+    return replace(with_identity(task), also=tuple(secondary))
+
+
+def _secondary_metrics(ranked: Metric, names: Iterable[str]) -> list[Metric]:
+    found = {}
+    for name in names:
+        if not (metric := secondary_metric(ranked, name)):
+            raise BadInput(f"`{name}` cannot score the answers that `{ranked.name}` asks for.")
+        found[metric.name] = metric
+    found.pop(ranked.name, None)
+    if len(found) > MOST_SECONDARY:
+        raise BadInput(f"Give at most {MOST_SECONDARY} secondary metrics, not {len(found)}.")
+    return list(found.values())
 
 
 def declare_task(

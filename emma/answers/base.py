@@ -42,6 +42,7 @@ class AnswerType:
     title: ClassVar[str]  # completes "Teams predict ..."
     options: ClassVar[Sequence[Option]] = ()
     takes_classes = False
+    implies = ""  # another type whose answer follows from this one's, for a secondary metric
     may_be_open = False  # whether `--open-answers` applies
     takes_lists = False  # whether a list in JSON or Parquet reaches `parse` whole, as a list
     takes_lines = False  # whether a file may be plain text with one answer a line
@@ -168,6 +169,10 @@ class AnswerType:
     def perfect(self, labels: Array) -> Array:
         """Predictions that are right in every row."""
         return labels
+
+    def implied(self, predictions: Array) -> Array:
+        """The predictions as answers of the type that `implies` names."""
+        raise NotImplementedError
 
     def mismatch(self, labels: Array, predictions: Array) -> str | None:
         """A warning for someone who holds the labels, if the two look unrelated."""

@@ -31,7 +31,7 @@ UNDECIDED = 0.9  # the most that an answer of "don't know" gives any class
 
 class ProbabilityAnswers(GradedType):
     name, title = "probability", "probabilities"
-    takes_classes = True
+    takes_classes, implies = True, "class"
     is_unbounded = False
 
     def description(self) -> tuple[str, Sequence[str]]:
@@ -45,7 +45,8 @@ class ProbabilityAnswers(GradedType):
             class_lists.flag_slips(labels, report)
             class_lists.refuse_label_sets(labels, "declare the classes")
             classes = class_lists.in_order(_found_classes(labels), labels, self.task)
-        if not (self.task.classes and self.metric.needs_positive_class):
+        needs_positive = any(metric.needs_positive_class for metric in metrics_of(self.task))
+        if not (self.task.classes and needs_positive):
             classes = class_lists.positive_last(classes)
         task = replace(self.task, classes=classes)
         class_lists.check_classes(task, declared=bool(self.task.classes))
@@ -101,6 +102,11 @@ class ProbabilityAnswers(GradedType):
     def perfect(self, labels: Array) -> Array:
         count = len(self.task.classes)
         return labels if count <= 2 else labels[:, None] == np.arange(count)
+
+    def implied(self, predictions: Array) -> Array:
+        """The most probable class, or the first of those that tie."""
+        classes: Array = predictions > 0.5 if predictions.ndim == 1 else predictions.argmax(axis=1)
+        return classes.astype(np.int32)
 
     def deviations(self, predictions: Array) -> Array:
         chances = predictions if predictions.ndim == 1 else predictions.min(axis=1)

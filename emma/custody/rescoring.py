@@ -116,10 +116,14 @@ def _predictions(held: HeldRelease, upload: AttemptAccepted, *, final: bool = Fa
         return held.predictions.produce(upload.attempt, upload.digest, final=final)
 
 
+def _scores(figure: Figure) -> tuple[float, dict[str, float | None]]:
+    return figure.score, {name: each.score if each else None for name, each in figure.also.items()}
+
+
 def _agree(fresh: Figure | None, signed: Figure | None, track: Track) -> bool:
     if fresh is None or signed is None:
         return fresh is signed
     if track is Track.PREDICTIONS:
-        return fresh.score == signed.score
+        return _scores(fresh) == _scores(signed)
     tolerance = max(MODEL_TOLERANCE * signed.standard_error, signed.step, fresh.step)
     return abs(fresh.score - signed.score) <= 1.001 * tolerance

@@ -17,6 +17,7 @@ from emma.data import Array, Labels, Predictions
 from emma.errors import BadInput
 from emma.formats import limits
 from emma.formats.columns import class_columns
+from emma.formats.weights import read_weights
 from emma.problems import Report
 from emma.spec import SOLE_TASK, Spec, Task
 
@@ -28,10 +29,14 @@ def from_arrays(
     groups: Any = None,
     options: Mapping[str, str] | None = None,
     answer: str | None = None,
+    weights: Any = None,
+    also: Sequence[str] = (),
 ) -> tuple[Spec, Labels]:
     """Unless classes are declared, an unknown answer to a class task is just wrong."""
     declared = () if classes is None else map(str, classes)
-    draft = draft_task(SOLE_TASK, metric, declared, options=(options or {}).items(), answer=answer)
+    draft = draft_task(
+        SOLE_TASK, metric, declared, options=(options or {}).items(), answer=answer, also=also
+    )
     [cells] = answer_type(draft).cells_of(labels, "labels")
     limits.check_shape(len(cells))
     report, codes = Report(), None
@@ -40,8 +45,12 @@ def from_arrays(
     if groups is not None:
         codes = _group_codes(ArrayCells(one_column(groups, "groups")), report)
         codes = _in_label_order(codes, groups, len(cells), pandas_index(labels), "groups")
+    if weights is not None:
+        read = read_weights(ArrayCells(one_column(weights, "weights")), [task], report)
+        weights = _in_label_order(read, weights, len(cells), pandas_index(labels), "weights")
     report.raise_any()
-    return Spec((task,)), Labels({SOLE_TASK: values}, codes)
+    spec = Spec((task,), weighted=weights is not None)
+    return spec, Labels({SOLE_TASK: values}, codes, weights=weights)
 
 
 def predictions_from_array(values: Any, spec: Spec, rows: int, index: Any = None) -> Predictions:

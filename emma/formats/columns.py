@@ -19,7 +19,7 @@ from emma.spec import Task
 
 MOST_CHOICES = 200
 _LISTED = re.compile(r"(.*)\[(\d{1,4})\]")
-_WORD_BREAK = re.compile(r"[ _:.(]+|-(?!\d)|(?<=[a-z])(?=[A-Z])|(?<=^[pX])(?=\d)")
+_WORD_BREAK = re.compile(r"[ _:.(]+|-(?!\d)|(?<=[a-z])(?=[A-Z])|(?<=^[pqX])(?=\d)")
 _MEANS_PROBABILITY = re.compile(
     r"((p|probs?|proba|probability|pred|prediction|predicted|score|class|label|is|of|x)\b ?)*"
 )
@@ -149,18 +149,20 @@ def _splits(column: str, task: Task) -> Iterator[tuple[str, int]]:
 
 def _checked(columns: list[str], task: Task) -> list[str]:
     if len(columns) > 1 and not class_columns(columns, task):
-        cause = f"The columns {listing(columns, len(columns))} do not give each class once."
-        raise refusal(cause, "Keep one for each class.")
+        part = "class" if task.classes else "quantile"
+        cause = f"The columns {listing(columns, len(columns))} do not give each {part} once."
+        raise refusal(cause, f"Keep one for each {part}.")
     return columns
 
 
 def _missing_classes(sets: dict[str, dict[int, list[str]]], task: Task, alone: bool) -> BadInput:
     own = [found for stem, found in sets.items() if alone or names.matching(task.name, [stem])]
     found = max(own, key=len, default={})
-    missing = [name for place, name in enumerate(answer_type(task).columns) if place not in found]
+    parts, plural = answer_type(task).columns, "classes" if task.classes else "quantiles"
+    missing = [name for place, name in enumerate(parts) if place not in found]
     if not missing:
-        return refusal(f"The lists hold more values than the {len(task.classes)} classes.")
+        return refusal(f"The lists hold more values than the {len(parts)} {plural}.")
     return refusal(
-        f"Columns are missing for the classes {listing(missing, len(missing), shown=12)}.",
-        "Give each class's probability in a column named as in the sample file.",
+        f"Columns are missing for the {plural} {listing(missing, len(missing), shown=12)}.",
+        "Give each a column, named as in the sample file.",
     )

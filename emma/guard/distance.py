@@ -124,7 +124,9 @@ def _best(
     if not spec.is_aggregate:
         scores = [(past, figure.score) for past, figure in shown]
     elif not (scores := [(p, s) for p, f in shown if (s := _cell_mean(task, f)) is not None]):
-        return max(shown, key=lambda pair: pair[1].score)[0], None
+        if spec.is_mean_skill:
+            return max(shown, key=lambda pair: pair[1].score)[0], None
+        scores = [(past, figure.score) for past, figure in shown]
     pick = max if metric.higher_is_better else min
     return pick(scores, key=lambda pair: pair[1])
 

@@ -22,9 +22,9 @@ _KNOWN: dict[tuple[int, Task], Array] = {}
 
 
 def fingerprints(task: Task, values: Array) -> Array:
-    """A column of hashes for each view. Answers of a fixed size come back as they are."""
+    """A column of hashes for each view. Answers of a fixed size come back as their first view."""
     if values.dtype != object:
-        return values
+        return metric_of(task).views(values)[0]
     if (known := _KNOWN.get(key := (id(values), task))) is None:
         views = [*metric_of(task).views(values), values]
         known = _KNOWN[key] = np.column_stack(list(map(row_keys, views)))
@@ -36,12 +36,12 @@ def comparable(
     spec: Spec, predictions: Predictions, history: Sequence[PastAttempt]
 ) -> tuple[Predictions, Sequence[PastAttempt]]:
     """The new attempt and the earlier ones, with fingerprints in place of any ragged answers."""
-    if all(values.dtype != object for values in predictions.values()):
-        return predictions, history
 
     def converted(load: Callable[[], Predictions]) -> Predictions:
         loaded = load()
         return {task.name: fingerprints(task, loaded[task.name]) for task in spec.tasks}
 
-    earlier = [replace(past, load=cache(partial(converted, past.load))) for past in history]
-    return converted(lambda: predictions), earlier
+    new = converted(lambda: predictions)
+    if all(values is predictions[name] for name, values in new.items()):
+        return predictions, history
+    return new, [replace(past, load=cache(partial(converted, past.load))) for past in history]

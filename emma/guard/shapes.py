@@ -62,10 +62,12 @@ def _most_odd_rows(
     """A file that is constant but for this many rows, or fewer, is a probe of those rows."""
     if isinstance(answers, GradedType) and answers.is_noncommittal(background):
         return SHARE_OF_ROWS * rows
+    named = min(answers.metric.probe_rows, max(ODD_SHARE * rows, 1))
     if threshold.has_rare_class:
-        return 0
+        return named
     # A score for a single named row is that row's label, so it gets no benefit of the doubt.
-    return 1 if threshold.may_have_rare_class else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
+    usual = 1 if threshold.may_have_rare_class else min(max(ODD_SHARE * rows, 1), MOST_ODD_ROWS)
+    return max(named, usual)
 
 
 def _sizes(deviations: Array) -> Array:

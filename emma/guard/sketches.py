@@ -41,7 +41,7 @@ def sketch(spec: Spec, predictions: Predictions, secret: bytes) -> bytes:
         cells += len(values)
         shifted = answers.sketch_codes(np.roll(values, 1, axis=0), picks[0])
         unrelated += int((codes != shifted).sum())
-        if answers.has_own_unit and not spec.is_aggregate:
+        if answers.has_own_unit and not spec.is_mean_skill:
             spread = float(values.std())
     bits = np.packbits(flips % 2 == 1).view("<u8")
     return np.array((cells, unrelated / cells, spread, bits), LAYOUT).tobytes()

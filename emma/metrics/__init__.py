@@ -23,6 +23,7 @@ differ from the default. Intervals, bands, the board's correction and the query 
 """
 
 from functools import cache
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -113,10 +114,8 @@ def get_metric(name: str, kind: str | None = None) -> Metric:
     family, at, parameter = name.partition("@")
     if found := [metric for metric in METRICS if metric.name == family]:
         # `recall` is of classes, and `recall@10` of rankings.
-        fitting = [
-            m for m in found if any(("@" in n) == bool(at) for n in m.listed_names())
-        ] or found
-        metric = next((each for each in found if each.kind == kind), fitting[0])
+        usual = (m for m in found if any(("@" in n) == bool(at) for n in m.listed_names()))
+        metric = next(chain((each for each in found if each.kind == kind), usual, found))
         return metric(parameter if at else None)
     if kind is not None:
         return get_metric(name)  # one instance, so that its identity is that of the loaded code
@@ -129,6 +128,11 @@ def metric_of(task: Task) -> Metric:
     return get_metric(task.metric, task.kind).for_task(task)
 
 
+def metrics_of(task: Task) -> list[Metric]:
+    """The ranked metric, and then the secondary ones."""
+    return [metric_of(each) for each in (task, *task.secondary)]
+
+
 def with_identity(task: Task) -> Task:
     """The task, bound to the code of its metric as that is installed now."""
     metric = metric_of(task)
@@ -137,7 +141,7 @@ def with_identity(task: Task) -> Task:
 
 def check_sealed_metrics(spec: Spec) -> None:
     """Raise `MetricChanged` unless the installed plug-ins and libraries score as those sealed."""
-    for task in spec.tasks:
+    for task in _with_secondary(spec):
         if task.libraries and (cause := libraries.incompatibility(task, metric_of(task))):
             raise MetricChanged(f"Nothing is scored, and no attempt is spent. {cause}")
         if not task.metric_identity:
@@ -158,7 +162,7 @@ def upgraded_libraries(spec: Spec) -> list[str]:
     """The libraries that are installed in another version than the sealed one."""
     found = {
         library
-        for task in spec.tasks
+        for task in _with_secondary(spec)
         if task.libraries
         for library in libraries.installed(metric_of(task))
         if library not in task.libraries
@@ -166,13 +170,21 @@ def upgraded_libraries(spec: Spec) -> list[str]:
     return sorted(found)
 
 
+def _with_secondary(spec: Spec) -> list[Task]:
+    return [each for task in spec.tasks for each in (task, *task.secondary)]
+
+
 def higher_is_better(spec: Spec) -> bool:
-    return spec.is_aggregate or metric_of(spec.tasks[0]).higher_is_better
+    return spec.is_mean_skill or metric_of(spec.tasks[0]).higher_is_better
 
 
 def score_bounds(spec: Spec) -> tuple[float, float]:
-    return UP_TO_ONE if spec.is_aggregate else metric_of(spec.tasks[0]).bounds
+    return UP_TO_ONE if spec.is_mean_skill else metric_of(spec.tasks[0]).bounds
 
 
 def score_title(spec: Spec) -> str:
-    return "Mean skill" if spec.is_aggregate else metric_of(spec.tasks[0]).title
+    if spec.is_mean_skill:
+        return "Mean skill"
+    title = metric_of(spec.tasks[0]).title
+    qualities = ["weighted"] * spec.weighted + ["mean"] * spec.is_aggregate
+    return f"{title} ({', '.join(qualities)})" if qualities else title

@@ -27,7 +27,7 @@ class PositiveClassScore(Metric):
     """The true positives, over a blend of the rows that are positive and those predicted so."""
 
     kind = "class"
-    takes_weights = needs_class_indexes = needs_positive_class = True
+    takes_weights = weighs_classes = needs_class_indexes = needs_positive_class = True
     takes_many_classes = False
     probe_rows = 1
     recall_share: float  # 0 gives precision, 1 recall, and a half F1
@@ -95,7 +95,7 @@ class BeyondChance(Metric):
     """How far the share of right rows exceeds that of predictions dealt out at random."""
 
     kind, bounds = "class", SIGNED
-    takes_weights = True
+    takes_weights = weighs_classes = True
     probe_rows = 1
 
     @abstractmethod

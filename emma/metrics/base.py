@@ -79,6 +79,7 @@ class Metric(ABC):
     needs_class_order = False  # the classes are a scale, such as low, medium and high
     needs_positive_class = False  # of two classes, it matters which is the last
     takes_many_classes = True
+    weighs_classes = False  # a row counts for more if its class is rare
     fewest_classes = 2
     ranks_classes = False  # only the order of the classes within each row counts
     probe_rows = 0  # a file that is constant but for so few rows gets a score about those alone
@@ -134,6 +135,16 @@ class Metric(ABC):
     def measure(self, labels: Any, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
         """None where the metric is undefined."""
 
+    def heaviest_share(self, labels: Array, weights: Array) -> float:
+        """The largest share of the score that one row's weight gives it."""
+        share = float(weights.max() / weights.sum())
+        if not self.weighs_classes:
+            return share
+        codes = class_codes(labels)
+        counts, masses = np.bincount(codes), np.bincount(codes, weights)
+        beyond_usual = weights / np.where(masses, masses, 1)[codes] - 1 / counts[codes]
+        return max(share, float(beyond_usual.max() / np.count_nonzero(masses)))
+
     def best_constant(self, labels: Array, perfect: Array) -> Array:
         """The baseline: one answer for every row. `perfect` holds predictions that are right."""
         codes = class_codes(labels)
@@ -141,7 +152,7 @@ class Metric(ABC):
         return np.broadcast_to(perfect[row : row + 1], perfect.shape)
 
     def views(self, predictions: Array) -> list[Array]:
-        """Ragged predictions without what the metric ignores, such as results past its cut-off.
+        """The predictions without what the metric ignores, such as results past its cut-off.
 
         The query audit and the cross-team flags measure distance in the first view. A change to a
         single row is refused in any of them.

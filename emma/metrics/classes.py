@@ -46,7 +46,7 @@ class MicroF1(Accuracy):
 class ClassAverage(Metric):
     """A metric in which each class weighs the same, however few its rows."""
 
-    takes_weights = True
+    takes_weights = weighs_classes = True
     skill_margin = SKILL_MARGIN
 
     @property

@@ -1,18 +1,18 @@
-"""Exact scores: one metric, or the weighted mean of skills over tasks and environments."""
+"""Exact scores: one metric, or a mean of it or of skills over tasks and environments."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from emma.answers import answer_type
+from emma.answers import answer_type, for_secondary
 from emma.answers.base import AnswerType
 from emma.data import Array, Labels, Predictions, is_constant
-from emma.disclosure import rounding_floor
-from emma.metrics import check_sealed_metrics, metric_of
+from emma.disclosure import grid_step, rounding_floor, weighted_floor
+from emma.metrics import check_sealed_metrics, metric_of, score_bounds
 from emma.metrics.base import UP_TO_ONE, Measurement, Metric, Rows
 from emma.scoring.units import Units
 from emma.spec import Spec, Task
@@ -43,6 +43,7 @@ class Target:
     rows: Array | slice
     labels: Array
     units: Units
+    weights: Array | None = None
 
     @cached_property
     def answers(self) -> AnswerType:
@@ -63,10 +64,12 @@ class Target:
             predictions = np.asarray(predictions, np.float64)
             if not np.isfinite(predictions).all():
                 return None
-        measured = metric.measure(self._prepared, predictions, Rows(blocks=self.units.codes))
+        measured = metric.measure(self._prepared, predictions, Rows(self.weights, self.units.codes))
         if measured is None:
             return None
-        estimate = self.units.estimate(measured, metric.task_bounds, metric.is_share_of_rows)
+        estimate = self.units.estimate(
+            measured, metric.task_bounds, metric.is_share_of_rows, self.weights
+        )
         return Scored(estimate, measured.influence, measured.unseen) if estimate else None
 
     @cached_property
@@ -89,10 +92,24 @@ class Target:
         has_own_unit = self.answers.has_own_unit
         is_open_ended = has_own_unit or self.metric.bounds[0] == -math.inf
         scale = abs(self.headroom) if is_open_ended else self.metric.unit
-        return rounding_floor(len(self.labels), scale or 1.0, has_own_unit=has_own_unit)
+        floor = rounding_floor(len(self.labels), scale or 1.0, has_own_unit=has_own_unit)
+        return max(floor, self.heavy_row_step(scale or 1.0))
+
+    def heavy_row_step(self, scale: float) -> float:
+        """The step that hides the heaviest row, in a score of this scale."""
+        if self.weights is None:
+            return 0.0
+        share = self.metric.heaviest_share(self.labels, self.weights)
+        return weighted_floor(
+            share, len(self.labels), scale, has_own_unit=self.answers.has_own_unit
+        )
 
     def best_constant(self) -> Array:
-        return self.metric.best_constant(self.labels, self.right_answers())
+        rows: Array | slice = slice(None)
+        if self.weights is not None:  # as many rows again, each about as often as its weight says
+            masses, count = np.cumsum(self.weights), len(self.weights)
+            rows = np.searchsorted(masses, (np.arange(count) + 0.5) / count * masses[-1])
+        return self.metric.best_constant(self.labels[rows], self.right_answers()[rows])
 
     def right_answers(self) -> Array:
         return self.answers.perfect(self.labels)
@@ -103,7 +120,7 @@ class Evaluator:
 
     def __init__(self, spec: Spec, labels: Labels, secret: bytes = b"") -> None:
         check_sealed_metrics(spec)
-        self.spec = spec
+        self.spec, self._labels, self._secret = spec, labels, secret
         self.units = Units.of(len(labels), labels.groups) if len(labels) else Units(0)
         if any(metric_of(task).needs_blocks for task in spec.tasks):
             self.units = self.units.pooled(JACKKNIFE_BLOCKS, secret)
@@ -111,51 +128,81 @@ class Evaluator:
 
     def score(self, predictions: Predictions) -> Scored | None:
         if self.spec.is_aggregate or not self.targets:
-            return self._mean_skill(predictions)
+            return self._mean(lambda target: predictions[target.task.name][target.rows])
         return self.targets[0].score(predictions[self.targets[0].task.name])
 
     @cached_property
+    def secondary(self) -> dict[str, "Evaluator"]:
+        specs = self.spec.secondary.items()
+        return {name: Evaluator(spec, self._labels, self._secret) for name, spec in specs}
+
+    def score_secondary(self, name: str, predictions: Predictions) -> Estimate | None:
+        """A secondary metric has no breakdown."""
+        evaluator = self.secondary[name]
+        scored = evaluator.score(for_secondary(self.spec, evaluator.spec, predictions))
+        return replace(scored.estimate, cells=()) if scored else None
+
+    @cached_property
     def baseline(self) -> Scored | None:
-        """The best constant on these rows. For an aggregate, that is zero skill by definition."""
+        """The best constant on these rows. Its skill is zero by definition."""
+        if self.spec.is_aggregate and self.spec.plain_mean:
+            return self._mean(Target.best_constant)
         if self.spec.is_aggregate or not self.targets:
             nothing = Estimate(0.0, 0.0, 0.0, UP_TO_ONE, len(self.units))
             return Scored(nothing, np.zeros(self.units.rows)) if self._counted else None
         return self.targets[0].baseline
 
     @property
+    def headroom(self) -> float:
+        """How far the baseline is from a perfect score."""
+        if self.spec.is_mean_skill:
+            return 1.0
+        return sum(abs(target.headroom) for target in self.targets) / max(len(self.targets), 1)
+
+    @property
     def floor(self) -> float:
-        if not self.spec.is_aggregate:
-            return self.targets[0].floor
+        if not self.spec.is_aggregate or not self.targets:
+            return self.targets[0].floor if self.targets else 0.0
+        places = max(len(self.spec.environments), 1)
+        if self.spec.plain_mean:  # a row is in every task, but in only one environment
+            return grid_step(max(target.floor for target in self.targets) / places)
         units = {answer_type(task).has_own_unit for task in self.spec.tasks}
-        return max(rounding_floor(self.units.rows, has_own_unit=own) for own in units)
+        floor = max(rounding_floor(self.units.rows, has_own_unit=own) for own in units)
+        return max(floor, *(target.heavy_row_step(1 / places) for target in self.targets))
 
     @property
     def _counted(self) -> list[Target]:
         # The labels alone decide this, so every team is scored on the same cells.
-        return [target for target in self.targets if target.headroom and target.task.weight > 0]
+        plain = self.spec.plain_mean
+        return [
+            t for t in self.targets if (t.baseline if plain else t.headroom) and t.task.weight > 0
+        ]
 
     @np.errstate(all="ignore")
-    def _mean_skill(self, predictions: Predictions) -> Scored | None:
+    def _mean(self, predicted: Callable[[Target], Array]) -> Scored | None:
         targets = self._counted
         total_weight = sum(target.task.weight for target in targets)
         score, unseen, influence, cells = 0.0, 0.0, np.zeros(self.units.rows), []
         for target in targets:
-            scored = target.score(predictions[target.task.name][target.rows])
+            scored = target.score(predicted(target))
             if scored is None or (baseline := target.baseline) is None:
                 return None
             weight = target.task.weight / total_weight
-            skill = (scored.estimate.score - baseline.estimate.score) / target.headroom
-            score += weight * skill
-            # The baseline is measured on the same rows, so its noise is part of the skill's.
-            pull = scored.influence - (1 - skill) * baseline.influence
-            influence[target.rows] += pull * (weight / target.headroom)
-            unseen = max(unseen, scored.unseen * weight / abs(target.headroom))
+            value, pull, scale = scored.estimate.score, scored.influence, 1.0
+            if not self.spec.plain_mean:
+                scale = target.headroom
+                value = (value - baseline.estimate.score) / scale
+                # The baseline is measured on the same rows, so its noise is part of the skill's.
+                pull = pull - (1 - value) * baseline.influence
+            score += weight * value
+            influence[target.rows] += pull * (weight / scale)
+            unseen = max(unseen, scored.unseen * weight / abs(scale))
             name, rows = target.task.name, len(target.labels)
             cells.append(
                 CellEstimate(name, target.environment, scored.estimate, rows, target.floor)
             )
         measured = Measurement(score, influence, unseen)
-        if cells and (estimate := self.units.estimate(measured, UP_TO_ONE)):
+        if cells and (estimate := self.units.estimate(measured, score_bounds(self.spec))):
             return Scored(replace(estimate, cells=tuple(cells)), influence)
         return None
 
@@ -169,4 +216,6 @@ class Evaluator:
             ]
         for task in self.spec.tasks:
             for name, where, units in places:
-                yield Target(task, name, where, labels.values[task.name][where], units)
+                weights = None if labels.weights is None else labels.weights[where]
+                if weights is None or weights.any():
+                    yield Target(task, name, where, labels.values[task.name][where], units, weights)

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from msgspec import structs
 
 from emma.data import Array, Labels, Predictions, take
 from emma.disclosure import disclose
@@ -67,6 +68,13 @@ class HoldoutScorer:
         scored = part.score(predictions)
         return disclose(scored.estimate, self.floor, part.key) if scored else None
 
+    def secondary(self, name: str, predictions: Predictions) -> Figure | None:
+        """The validation score by a secondary metric."""
+        part = self._part(Part.FEEDBACK)
+        estimate = part.evaluator.score_secondary(name, take(predictions, part.rows))
+        floor = part.evaluator.secondary[name].floor
+        return disclose(estimate, floor, part.key) if estimate else None
+
     def rank(self, predictions: Predictions) -> Ranked | None:
         ranked = self._ranked(Part.RANKING, self._part(Part.RANKING).score(predictions))
         if ranked and (validation := self._part(Part.FEEDBACK).score(predictions)):
@@ -90,12 +98,19 @@ class HoldoutScorer:
 
     def test(self, predictions: Predictions) -> Figure | None:
         """The test score."""
-        scored = self._part(Part.RESERVE).score(predictions)
-        return disclose(scored.estimate, None) if scored else None
+        final = self.final(predictions)
+        return final.figure if final else None
 
     def final(self, predictions: Predictions) -> Ranked | None:
         """The test score, with what `compare` needs."""
-        return self._ranked(Part.RESERVE, self._part(Part.RESERVE).score(predictions))
+        part = self._part(Part.RESERVE)
+        if not (final := self._ranked(Part.RESERVE, part.score(predictions))):
+            return None
+        also = {}
+        for name in part.evaluator.secondary:
+            estimate = part.evaluator.score_secondary(name, take(predictions, part.rows))
+            also[name] = disclose(estimate, None) if estimate else None
+        return replace(final, figure=structs.replace(final.figure, also=also))
 
     def verdict(self, predictions: Predictions) -> bool:
         """Whether the exact test score passes the ship rule."""

@@ -1,11 +1,16 @@
 """The query audit and then the validation score. Custody and `Holdout` share it."""
 
 from collections.abc import Sequence
+from functools import partial
 
+from msgspec.structs import replace
+
+from emma.answers import for_secondary
 from emma.data import Predictions
 from emma.errors import Reason, Refusal
 from emma.guard import AntiOverfit, PastAttempt
 from emma.scoring import HoldoutScorer
+from emma.spec import Spec
 from emma.stats.figures import Figure
 from emma.terms import Terms
 
@@ -33,5 +38,28 @@ def audit_and_score(
         return None, refusal
     if not terms.split.feedback:
         return None, None
-    figure = scorer.score(predictions)
-    return figure, None if figure else UNDEFINED
+    if not (figure := scorer.score(predictions)):
+        return None, UNDEFINED
+    also = {
+        name: scorer.secondary(name, predictions)
+        if _passes_audit(terms.spec, name, predictions, history)
+        else None
+        for name in terms.spec.secondary
+    }
+    return replace(figure, also=also), None
+
+
+def _passes_audit(
+    ranked: Spec, name: str, predictions: Predictions, history: Sequence[PastAttempt]
+) -> bool:
+    """Audit as if this secondary metric were the only one. A withheld figure counts as refused."""
+    spec = ranked.secondary[name]
+
+    def load(past: PastAttempt) -> Predictions:
+        return for_secondary(ranked, spec, past.load())
+
+    own = []
+    for past in history:
+        figure = past.figure.also.get(name) if past.figure else None
+        own.append(PastAttempt(past.number, partial(load, past), figure, refused=not figure))
+    return not AntiOverfit.check_predictions(spec, for_secondary(ranked, spec, predictions), own)

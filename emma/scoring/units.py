@@ -55,7 +55,11 @@ class Units:
         return pulls
 
     def estimate(
-        self, measurement: Measurement, bounds: Bounds, proportion: bool = False
+        self,
+        measurement: Measurement,
+        bounds: Bounds,
+        proportion: bool = False,
+        weights: Array | None = None,
     ) -> Estimate | None:
         """Add a standard error and margin to a measurement. Return None if a number overflows."""
         low, high = bounds
@@ -69,13 +73,17 @@ class Units:
         error = math.sqrt(variance)
         freedom: float = max(count - 1, 1)
         # Where rows are just right or wrong, Wilson's interval already allows for the skew.
-        if variance > 0 and not (proportion and self.codes is None):
+        if variance > 0 and not (proportion and self.codes is None and weights is None):
             freedom = min(freedom, self._freedom(np.divide(squares, variance, out=squares)))
         margin = math.hypot(error * t_quantile(freedom), measurement.unseen)
         if count < 2:  # nothing is known of the spread
             margin = width if math.isfinite(width) else abs(score)
         elif score in bounds and math.isfinite(width):
-            margin = max(margin, width * unseen_misses(count))
+            # Units of uneven weight count as fewer (Kish).
+            masses = np.ones(count) if weights is None else self.totals(weights)
+            margin = max(
+                margin, width * unseen_misses(float(masses.sum() ** 2 / (masses @ masses)))
+            )
         return Estimate(score, error, margin, bounds, count)
 
     def _freedom(self, shares: Array) -> float:

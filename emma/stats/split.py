@@ -14,6 +14,7 @@ from emma.spec import Spec
 from emma.terms import Part, SplitPlan
 
 MIN_GROUPS = 5
+HEAVIEST_SHARE = 0.1
 STRATUM_BITS = 16
 # With fewer units than this in a stratum, the labels and not the secret would decide the split.
 UNITS_PER_QUANTILE = 8
@@ -23,6 +24,8 @@ def draw_split(spec: Spec, labels: Labels, plan: SplitPlan, secret: bytes) -> ND
     """Return the `Part` that each row belongs to."""
     if not len(labels):
         raise BadInput("There are no rows to split.")
+    if labels.weights is not None:
+        _check_weights(labels.weights, plan)
     units = Units.of(len(labels), labels.groups)
     if plan.by_time:
         parts = _by_time(labels, units, plan)
@@ -81,6 +84,7 @@ def _strata(spec: Spec, labels: Labels, units: Units) -> Array:
     keys = [answer_type(task).strata(labels.values[task.name]) for task in spec.tasks]
     categories = [values for values in keys if values.dtype.kind != "f"]
     quantities = [values for values in keys if values.dtype.kind == "f"]
+    quantities += [] if labels.weights is None else [labels.weights]
     for values in categories:
         refine(_rarest(values, units))
     if units.codes is not None:
@@ -135,6 +139,19 @@ def _by_time(labels: Labels, units: Units, plan: SplitPlan) -> NDArray[np.int8]:
     for part, span in lay_out(kept)[0].items():
         parts[order[span]] = part
     return parts
+
+
+def _check_weights(weights: Array, plan: SplitPlan) -> None:
+    """Refuse a row so heavy that a score could hide it only by saying next to nothing."""
+    smallest = min(filter(None, (plan.feedback, plan.ranking)), default=0)
+    heaviest = float(weights.max())
+    share = heaviest / (heaviest + smallest * (weights.sum() - heaviest))
+    if smallest and share > HEAVIEST_SHARE and heaviest > 3 * weights.mean():
+        raise BadInput(
+            f"One row would carry {share:.0%} of its part's weight, so a score would give its label "
+            f"away. The most is {HEAVIEST_SHARE:.0%}. Cap the weights, add rows, or put every row "
+            "in the reserve."
+        )
 
 
 def _check(parts: Array, plan: SplitPlan, grouped: bool) -> None:
