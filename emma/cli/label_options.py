@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from emma.answers import TYPES, all_options, metric_for, options_of, type_named
+from emma.answers import TYPES, all_options, metric_for, options_of, secondary_metric, type_named
 from emma.formats.plan import LabelPlan, TaskPlan
 
 _OPTIONS = [
@@ -25,7 +26,18 @@ _OPTIONS = [
     click.option("--environment", metavar="COLUMN", help="Score each of its values apart."),
     click.option("--id-column", metavar="COLUMN", help="Where the ids are, if not in `id`."),
     click.option(
-        "--label-column", metavar="COLUMN", help="Where the labels are, if not in `label`."
+        "--label-column",
+        metavar="COLUMN",
+        multiple=True,
+        help="Where the labels are, if not in `label`. For the mean over several columns, repeat "
+        "it, or give a list or a pattern: a,b or 'day_*'.",
+    ),
+    click.option("--weight", metavar="COLUMN", help="Where each row's weight is."),
+    click.option("--also", metavar="METRIC", multiple=True, help="A secondary metric. Repeat it."),
+    click.option(
+        "--mean",
+        type=click.Choice(["plain", "skill"]),
+        help="Whether to average the scores of several tasks or environments, or their skills.",
     ),
     click.option(
         "--task",
@@ -62,28 +74,46 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
         group: str | None,
         environment: str | None,
         id_column: str | None,
-        label_column: str | None,
+        label_column: tuple[str, ...],
+        weight: str | None,
+        also: tuple[str, ...],
+        mean: str | None,
         tasks: tuple[str, ...],
         **others: Any,
     ) -> Any:
         given = (metric, classes, open_answers, group, environment, id_column, label_column, tasks)
         options = tuple((o.name, value) for o in all_options() if (value := others.pop(o.name)))
-        if optional and not any((*given, answer, options)):
+        if optional and not any((*given, answer, options, weight, also, mean)):
             return command(*arguments, plan=None, **others)
         declared = tuple(next(csv.reader([" ".join(classes.splitlines())]))) if classes else ()
         if tasks and not (metric or label_column):
             plans = tuple(_task(text, declared, open_answers, options, answer) for text in tasks)
+            plans = _with_secondary(plans, also)
         elif metric and not tasks:
             name = metric_for(metric, answer).name
-            plans = (TaskPlan(label_column, name, declared, open_answers, 1.0, options, answer),)
+            plans = tuple(
+                TaskPlan(column, name, declared, open_answers, 1.0, options, answer, also)
+                for column in label_column or [None]
+            )
         else:
             raise click.UsageError("Give --metric, or else one --task for each task.")
-        return command(*arguments, plan=LabelPlan(plans, id_column, group, environment), **others)
+        plain = mean == "plain" if mean else len(label_column) > 1 or None
+        plan = LabelPlan(plans, id_column, group, environment, weight=weight, plain_mean=plain)
+        return command(*arguments, plan=plan, **others)
 
     decorated: Callable[..., Any] = with_plan
     for option in reversed(_OPTIONS):
         decorated = option(decorated)
     return decorated
+
+
+def _with_secondary(plans: tuple[TaskPlan, ...], names: tuple[str, ...]) -> tuple[TaskPlan, ...]:
+    """Give each secondary metric to the tasks whose answers it can score."""
+    ranked = [metric_for(plan.metric, plan.answer) for plan in plans]
+    own = [tuple(name for name in names if secondary_metric(each, name)) for each in ranked]
+    if unused := set(names).difference(*own):
+        raise click.BadParameter(f"{min(unused)} fits none of the tasks.", param_hint="--also")
+    return tuple(replace(plan, also=also) for plan, also in zip(plans, own, strict=True))
 
 
 def _task(

@@ -12,12 +12,14 @@ from emma.spec import SOLE_TASK, Spec
 
 def sealed_plan(spec: Spec, first: LabelPlan | None) -> LabelPlan:
     """The plan that reads the columns of the `first` file as the sealed tasks."""
-    if first and len(first.tasks) == len(spec.tasks):
+    columns = [None if task.name == SOLE_TASK else task.name for task in spec.tasks]
+    if first is None:
+        environment = "environment" if spec.environments else None
+        first = LabelPlan((), environment=environment, weight="weight" if spec.weighted else None)
+    elif len(first.tasks) == len(spec.tasks):  # or else one of its names stood for several columns
         columns = [task.column for task in first.tasks]
-    else:
-        first = LabelPlan((), environment="environment" if spec.environments else None)
-        columns = [None if task.name == SOLE_TASK else task.name for task in spec.tasks]
-    return replace(first, tasks=tuple(map(plan_for, spec.tasks, columns)))
+    tasks = tuple(map(plan_for, spec.tasks, columns))
+    return replace(first, tasks=tasks, plain_mean=spec.plain_mean)
 
 
 def read_corrected(raw: bytes, plan: LabelPlan) -> Dataset:

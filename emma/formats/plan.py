@@ -1,10 +1,19 @@
 """How to read a labelled file: which column is which, and what each task asks for."""
 
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
+
 from emma.answers import answer_type, declare_task, draft_task
 from emma.answers.cells import Cells
+from emma.errors import BadInput
+from emma.formats import names
 from emma.problems import Report
-from emma.spec import SOLE_TASK, Task
+from emma.spec import SOLE_TASK, Spec, Task
 from emma.values import Value
+
+MOST_TASKS = 1_000
 
 
 class TaskPlan(Value, frozen=True):
@@ -15,9 +24,12 @@ class TaskPlan(Value, frozen=True):
     weight: float = 1.0
     options: tuple[tuple[str, str], ...] = ()  # as in Task
     answer: str | None = None  # the name of its answer type, where the metric leaves that open
+    also: tuple[str, ...] = ()  # its secondary metrics
 
     def draft(self, name: str = SOLE_TASK) -> Task:
-        return draft_task(name, self.metric, self.classes, self.weight, self.options, self.answer)
+        return draft_task(
+            name, self.metric, self.classes, self.weight, self.options, self.answer, self.also
+        )
 
 
 class LabelPlan(Value, frozen=True):
@@ -27,6 +39,37 @@ class LabelPlan(Value, frozen=True):
     environment: str | None = None
     time: str | None = None
     features: tuple[str, ...] = ()
+    weight: str | None = None  # the column of the rows' weights
+    plain_mean: bool | None = None  # as in Spec. None leaves it to `takes_plain_mean`.
+
+
+def with_columns_spelt_out(plan: LabelPlan, columns: Sequence[str]) -> LabelPlan:
+    """Give a task to each column that a list such as `a,b`, or a pattern such as `day_*`, names."""
+    others = [plan.id_column, plan.group, plan.environment, plan.time, plan.weight, *plan.features]
+    taken = {"id", *(names.name_key(name) for name in others if name)}
+    free = [column for column in columns if names.name_key(column) not in taken]
+    tasks = []
+    for task in plan.tasks:
+        if not task.column or names.matching(task.column, columns):
+            tasks.append(task)
+            continue
+        for part in map(str.strip, task.column.split(",")):
+            found = [c for c in free if "*" in part and fnmatchcase(c.casefold(), part.casefold())]
+            tasks += [replace(task, column=column) for column in found or [part or task.column]]
+    if len(tasks) > MOST_TASKS:
+        raise BadInput(f"There are {len(tasks):,} columns of labels. The most is {MOST_TASKS:,}.")
+    is_one_choice = len(plan.tasks) == 1 < len(tasks) and plan.plain_mean is None
+    return replace(plan, tasks=tuple(tasks), plain_mean=is_one_choice or plan.plain_mean)
+
+
+def takes_plain_mean(plan: LabelPlan, spec: Spec) -> bool:
+    """Unless the plan says, tasks take a plain mean if their scores are sure to be on one scale."""
+    is_shared = len({(task.kind, task.metric) for task in spec.tasks}) == 1
+    if plan.plain_mean and not is_shared:
+        raise BadInput("A plain mean needs the same metric for every task.")
+    if plan.plain_mean is None:
+        return is_shared and len(spec.tasks) > 1 and not answer_type(spec.tasks[0]).has_own_unit
+    return plan.plain_mean and spec.is_aggregate
 
 
 def make_task(name: str, plan: TaskPlan, labels: Cells, report: Report) -> Task:
@@ -37,6 +80,7 @@ def plan_for(task: Task, column: str | None) -> TaskPlan:
     """The plan by which new rows are scored as those of a sealed task are."""
     answers = answer_type(task)
     options = answers.sealed_options()
+    also = tuple(each.metric for each in task.also)
     return TaskPlan(
-        column, task.metric, task.classes, answers.is_open, task.weight, options, task.kind
+        column, task.metric, task.classes, answers.is_open, task.weight, options, task.kind, also
     )
