@@ -1,6 +1,6 @@
-"""How often the 95% intervals hold the true score: `python benchmarks/coverage.py [TRIALS]`.
+"""How often the 95% intervals hold the true score: `python benchmarks/coverage.py [TRIALS] [ROWS]`.
 
-Prints a Markdown table of exact / disclosed coverage. The true score is that of two million rows.
+Prints a Markdown table of exact / disclosed coverage. The true score is that of ROWS rows.
 """
 
 import sys
@@ -16,7 +16,10 @@ from emma.metrics import get_metric, metric_names
 from emma.scoring.evaluation import Evaluator
 from emma.spec import Spec, Task, TaskKind
 
-AGGREGATE = "aggregate"
+AGGREGATE, MEAN = "aggregate", "mean of 2 environments"
+METRICS = [name for name in metric_names() if get_metric(name).kind in tuple(TaskKind)]
+# The others of these families need more classes or more columns than the worlds have.
+METRICS = [name for name in METRICS if not name.endswith(("@3", "@5", "0.5,0.9"))]
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class World:
     shares: tuple[float, ...] = (0.6, 0.4)  # of the classes
     heavy_tails: bool = False  # errors follow Student's t with 5 degrees of freedom
     skill: float = 1.0
+    weighted: bool = False  # weights are lognormal
 
 
 WORLDS = {
@@ -36,6 +40,7 @@ WORLDS = {
     "3% class, heavy tails": World(1000, shares=(0.97, 0.03), heavy_tails=True),
     "Strong model": World(1000, skill=3),
     "1% class": World(1000, shares=(0.99, 0.01), skill=2),
+    "Weights": World(2000, weighted=True),
     "30 groups": World(900, 30),
     "30 uneven groups": World(900, 30, uneven=True),
     "200 uneven groups": World(2000, 200, uneven=True),
@@ -45,9 +50,15 @@ WORLDS = {
 def spec_for(metric: str, world: World) -> Spec:
     classes = tuple(map(str, range(len(world.shares))))
     names = ("accuracy", "brier", "rmse") if metric == AGGREGATE else (metric,)
+    names = ("roc_auc",) if metric == MEAN else names
     kinds = {name: get_metric(name).kind for name in names}
     tasks = [Task(k, k, name, () if k == TaskKind.NUMBER else classes) for name, k in kinds.items()]
-    return Spec(tuple(tasks), ("calm", "rough") if metric == AGGREGATE else ())
+    places = ("calm", "rough") if metric in (AGGREGATE, MEAN) else ()
+    return Spec(tuple(tasks), places, plain_mean=metric == MEAN)
+
+
+def fits(metric: str, world: World) -> bool:
+    return len(world.shares) == 2 or metric not in METRICS or get_metric(metric).takes_many_classes
 
 
 def draw(world: World, rng: np.random.Generator, times: int = 1) -> tuple[Labels, Predictions]:
@@ -71,14 +82,16 @@ def draw(world: World, rng: np.random.Generator, times: int = 1) -> tuple[Labels
     )
     chances = np.exp(evidence) * world.shares
     chances /= chances.sum(axis=1, keepdims=True)
-    number = 5 + lean + rng.normal(size=rows)
+    number = 10 + lean + rng.normal(size=rows)
     predictions = {
         "class": np.argmax(evidence + np.log(world.shares) / 2, axis=1),
         "probability": chances[:, 1] if classes == 2 else chances,
         "number": number + 0.5 * noise(rows) / np.sqrt(ease) / world.skill,
     }
     values = {"class": truth, "probability": truth, "number": number}
-    return Labels(values, groups, rng.integers(0, 2, rows, np.int32)), predictions
+    places = rng.integers(0, 2, rows, np.int32)
+    weights = rng.lognormal(0, 0.8, rows) if world.weighted else None
+    return Labels(values, groups, places, weights=weights), predictions
 
 
 def coverage(
@@ -106,13 +119,16 @@ def coverage(
     return {metric: np.mean(outcomes, axis=0) for metric, outcomes in held.items()}
 
 
-def main(trials: int = 4000) -> None:
-    metrics = [*metric_names(), AGGREGATE]
+def main(trials: int = 4000, population: int = 2_000_000) -> None:
+    metrics = [*METRICS, AGGREGATE, MEAN]
     worlds = track(WORLDS.values(), "Simulating", console=Console(stderr=True))
-    results = [coverage(world, metrics, trials) for world in worlds]
+    results = [
+        coverage(world, [m for m in metrics if fits(m, world)], trials, population)
+        for world in worlds
+    ]
     print(f"| Metric | {' | '.join(WORLDS)} |\n{'|---' * (len(WORLDS) + 1)}|")
     for metric in metrics:
-        cells = (" / ".join(f"{100 * share:.1f}" for share in result[metric]) for result in results)
+        cells = (" / ".join(f"{100 * s:.1f}" for s in result.get(metric, ())) for result in results)
         print(f"| `{metric}` | {' | '.join(cells)} |")
 
 

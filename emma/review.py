@@ -27,6 +27,7 @@ class ReviewedAttempt(Value, frozen=True):
     score: float
     reason: Reason | None = None  # if the query audit would have refused it
     detail: str | None = None
+    also: dict[str, float | None] = {}  # by secondary metric
 
 
 class HistoryReview(Value, frozen=True):
@@ -58,7 +59,9 @@ def review(
         reason, seen = (
             (refusal.reason, refusal.detail.removesuffix(ADVICE)) if refusal else (None, None)
         )
-        attempts.append(ReviewedAttempt(name, scored.estimate.score, reason, seen))
+        others = {each: evaluator.score_secondary(each, predictions) for each in spec.secondary}
+        also = {each: found.score if found else None for each, found in others.items()}
+        attempts.append(ReviewedAttempt(name, scored.estimate.score, reason, seen, also))
         errors.append(scored.estimate.standard_error)
     if not attempts:
         raise BadInput("There are no predictions to review.")

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 import polars as pl
+from msgspec import structs
 
 from emma.answers import answer_type
 from emma.data import Array, Dataset, Labels
@@ -14,14 +15,17 @@ from emma.formats.columns import gives_probabilities
 from emma.formats.header import Hints
 from emma.formats.ids import check_ids, label_id_column, no_ids
 from emma.formats.numbers import FileCells, numbers_or_none
-from emma.formats.plan import LabelPlan, make_task
+from emma.formats.plan import LabelPlan, make_task, takes_plain_mean, with_columns_spelt_out
 from emma.formats.reader import read_only_file, read_own_format, unpack
 from emma.formats.references import read_references
 from emma.formats.table import LIST, Table, noting_encoding
+from emma.formats.weights import read_weights
+from emma.metrics import metrics_of
 from emma.problems import Report, listing, quote, refusal
 from emma.spec import SOLE_TASK, Spec
 
 MOST_ENVIRONMENTS = 1_000
+_MOST_SOURCES = 8
 _WEIGHT = re.compile(r"((sample|row|instance|case|example|event|obs) ?)?(weights?|wt|wgt)")
 _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
@@ -38,6 +42,7 @@ def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dat
 
 
 def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> Dataset:
+    plan = with_columns_spelt_out(plan, whole.columns)
     found = _find_columns(whole, _asked_columns(plan))
     table = _without_ignored(whole, set(found.values()))
     id_column = found[plan.id_column] if plan.id_column else _id_column(table, found)
@@ -69,7 +74,8 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
                 for key, value in task_plan.draft().options
                 if task.option(key) != value
             )
-            if gives_probabilities(task) and len(task.classes) == 2:
+            needs_positive = any(metric.needs_positive_class for metric in metrics_of(task))
+            if (needs_positive or gives_probabilities(task)) and len(task.classes) == 2:
                 sources[-1] += f" with {quote(task.classes[1])} as the positive class"
             # Garbled text would fail to match the declared classes, or else the predictions.
             # With probabilities that is too late, since the spelling decides the classes' order.
@@ -82,7 +88,7 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     for name in [*features, *values] if to_publish and not table.is_unicode else ():
         if not name.isascii():
             report.add(f"The name {quote(name)} would be published, and may be garbled.")
-    groups = environments = times = None
+    groups = environments = times = weights = None
     environment_names: tuple[str, ...] = ()
     if plan.group:
         groups, _ = read_categories(table.frame[found[plan.group]], "group", report)
@@ -94,13 +100,21 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
         from emma.formats.times import read_times  # dateutil is slow to import
 
         times = read_times(table.frame[found[plan.time]], report)
+    if len(sources) > _MOST_SOURCES:
+        sources = [*sources[:2], f"labels from {len(sources) - 2:,} more columns"]
+    if plan.weight:
+        weights = read_weights(FileCells(used[found[plan.weight]], table.separator), tasks, report)
+        sources.append(f"weights from {quote(found[plan.weight])}")
     report.raise_any()
     ignored = len(whole) - len(table)
     left_out = f" {ignored:,} more are marked `Ignored`, and are left out." if ignored else ""
+    spec = Spec(
+        tuple(tasks), environment_names, ignored, table.in_order, weighted=bool(plan.weight)
+    )
     return Dataset(
-        Spec(tuple(tasks), environment_names, ignored_rows=ignored, keeps_order=table.in_order),
+        structs.replace(spec, plain_mean=takes_plain_mean(plan, spec)),
         ids.rechunk(),
-        Labels(values, groups, environments, times),
+        Labels(values, groups, environments, times, weights),
         _features(table, features) if features else None,
         table.describe(id_column, sources) + left_out,
         label_columns=tuple(targets),
@@ -124,7 +138,8 @@ def _refuse_unused_weights(table: Table, used: Collection[str]) -> None:
             if cells.n_unique() > 1 and numbers_or_none(cells.head(20)) is not None:
                 raise refusal(
                     "A column looks like the rows' weights, but every row would count the same.",
-                    f"Remove or rename {quote(column)}, or choose it as an input if it is one.",
+                    f"Choose {quote(column)} as the weights (`--weight`), or as an input if it is "
+                    "one. Or remove it.",
                 )
 
 
@@ -161,7 +176,7 @@ def _asked_columns(plan: LabelPlan) -> list[str]:
     columns = [task.column for task in plan.tasks]
     if len(columns) > 1 and not all(columns):
         raise BadInput("With several tasks, name the column of each.")
-    named = [*columns, plan.id_column, plan.group, plan.environment, plan.time]
+    named = [*columns, plan.id_column, plan.group, plan.environment, plan.time, plan.weight]
     return [*filter(None, named), *plan.features]
 
 

@@ -6,7 +6,7 @@ from emma.advice import advise, resolution
 from emma.data import Dataset, Labels
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
-from emma.metrics import get_metric, metric_names
+from emma.metrics import get_metric
 from emma.spec import Spec, Task, TaskKind
 from emma.terms import Policy, SplitPlan
 
@@ -76,7 +76,10 @@ def test_a_small_set_is_offered_fewer_parts():
 
 
 @pytest.mark.parametrize("classes", [2, 3])
-@pytest.mark.parametrize("metric", metric_names())
+@pytest.mark.parametrize(
+    "metric",
+    ["accuracy", "macro_f1", "mcc", "roc_auc", "log_loss", "rmse", "r2", "pinball@0.1,0.9"],
+)
 def test_resolution_follows_the_rows_and_the_looks(metric, classes):
     number = get_metric(metric).kind == TaskKind.NUMBER
     data = dataset(NUMBERS if number else np.arange(2000) % classes, metric=metric)

@@ -66,10 +66,12 @@ def _read(
 
 def _show(result: HistoryReview) -> None:
     look, score = Column("Look", justify="right"), Column("Score", justify="right")
-    attempts = Table(look, score, Column("File", overflow="fold"), box=None)
+    others = [Column(name, justify="right") for name in result.attempts[0].also]
+    attempts = Table(look, score, *others, Column("File", overflow="fold"), box=None)
     for number, attempt in enumerate(result.attempts, 1):
         note = f"\nWould be refused. {attempt.detail}" if attempt.reason else ""
-        attempts.add_row(str(number), f"{attempt.score:#.5g}", Text(attempt.name + note))
+        scores = ("" if s is None else f"{s:#.5g}" for s in (attempt.score, *attempt.also.values()))
+        attempts.add_row(str(number), *scores, Text(attempt.name + note))
     summary = Table("", Column(justify="right"), "", box=None, show_header=False)
     summary.add_row("Looks", str(result.looks))
     summary.add_row("Best score", f"{result.best:#.5g}", f"look {result.best_attempt}")

@@ -16,7 +16,7 @@ from emma.errors import BadInput
 from emma.formats.files import read_path, read_predictions_for
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan
-from emma.scoring import evaluate
+from emma.scoring.evaluation import Evaluator
 
 
 @click.command()
@@ -40,10 +40,12 @@ def command(
     file = read_predictions_for(dataset, predictions, prediction_column)
     predicted = file.predictions
     _warn_of_other_words(dataset, predicted)
-    estimate = evaluate(spec, dataset.labels, predicted)
-    if estimate is None:
+    evaluator = Evaluator(spec, dataset.labels)
+    if (scored := evaluator.score(predicted)) is None:
         raise BadInput("The score is undefined on these labels: they need more than one value.")
-    name = "aggregate" if spec.is_aggregate else spec.tasks[0].metric
+    estimate = scored.estimate
+    also = {name: evaluator.score_secondary(name, predicted) for name in spec.secondary}
+    name = "aggregate" if spec.is_mean_skill else spec.tasks[0].metric
     if as_json:
         echo_json(
             {
@@ -53,6 +55,10 @@ def command(
                 "interval": estimate.interval,
                 "standard_error": estimate.standard_error,
                 "breakdown": estimate.breakdown,
+                "also": {
+                    metric: each and {"score": each.score, "interval": each.interval}
+                    for metric, each in also.items()
+                },
                 "read_as": file.read_as,
                 "labels_read_as": dataset.read_as,
             }
@@ -62,6 +68,11 @@ def command(
     click.echo(
         f"{name} {estimate.score:.6g}  (95% interval {low:.6g} to {high:.6g}, {rows:,} rows)"
     )
+    for metric, each in also.items():
+        figure = each and "{:.6g}  (95% interval {:.6g} to {:.6g})".format(
+            each.score, *each.interval
+        )
+        click.echo(f"{metric} {figure or 'is undefined'}")
     for cell in estimate.breakdown if spec.is_aggregate else ():
         place = " in ".join(filter(None, [cell.task, cell.environment]))
         click.echo(f"  {place}: {cell.score:.6g}")

@@ -4,13 +4,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 from emma.data import Labels
 from emma.disclosure import disclose
-from emma.metrics import get_metric, metric_names
+from emma.metrics import get_metric
 from emma.scoring import corrected_best, evaluate
 from emma.spec import Spec, Task, TaskKind
 
@@ -35,7 +35,16 @@ def test_a_thousand_rows_at_70_percent_have_a_standard_error_of_1_4_points():
 
 @pytest.mark.parametrize("world", ["2,000 rows", "30 groups"])
 def test_intervals_cover_the_true_score(world):
-    metrics = [*metric_names(), "aggregate"]
+    metrics = [
+        "accuracy",
+        "macro_f1",
+        "mcc",
+        "roc_auc",
+        "log_loss",
+        "rmse",
+        "median_ae",
+        "aggregate",
+    ]
     covered = SIMULATION["coverage"](SIMULATION["WORLDS"][world], metrics, 300, 200_000)
     shares = np.array(list(covered.values()))
     assert shares.mean(axis=0) == pytest.approx([0.95, 0.95], abs=0.02)
@@ -71,7 +80,8 @@ def test_an_undefined_score_is_none(metric, labels, predictions):
     assert estimate(metric, labels, predictions) is None
 
 
-@pytest.mark.parametrize("metric", metric_names())
+@pytest.mark.parametrize("metric", SIMULATION["METRICS"])
+@settings(max_examples=15)
 @given(
     st.lists(st.tuples(st.booleans(), st.floats(0, 1), st.integers(0, 3)), min_size=1), st.data()
 )

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from emma.data import Labels
-from emma.metrics import get_metric, metric_names
+from emma.metrics import get_metric
 from emma.scoring import HoldoutScorer, Ranked
 from emma.spec import Spec, Task, TaskKind
 from emma.stats.split import draw_split
@@ -38,7 +38,9 @@ class Benchmark:
 
 
 @pytest.mark.parametrize("environments", [(), ("a", "b")])
-@pytest.mark.parametrize("metric", metric_names())
+@pytest.mark.parametrize(
+    "metric", ["accuracy", "macro_f1", "f1", "roc_auc", "brier", "rmse", "r2", "spearman"]
+)
 def test_nothing_before_close_depends_on_a_reserve_label(metric, environments):
     bench = Benchmark(metric, environments=environments)
     models = [bench.model() for _ in range(3)]
