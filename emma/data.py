@@ -35,18 +35,21 @@ class Labels:
     groups: NDArray[np.int32] | None = None  # one code for the rows that stand or fall together
     environments: NDArray[np.int32] | None = None  # index into Spec.environments
     times: NDArray[np.float64] | None = None  # days since 1970, or the column's own numbers
+    weights: NDArray[np.float64] | None = None  # how much each row counts
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
 
     def take(self, rows: Array) -> Labels:
-        groups, environments, times = self.groups, self.environments, self.times
-        return Labels(
-            take(self.values, rows),
-            None if groups is None else groups[rows],
-            None if environments is None else environments[rows],
-            None if times is None else times[rows],
-        )
+        return Labels(take(self.values, rows), **take(self.structure, rows))
+
+    @property
+    def structure(self) -> dict[str, Array]:
+        """By name, the columns that there are besides the labels."""
+        columns = {
+            name: getattr(self, name) for name in ("groups", "environments", "times", "weights")
+        }
+        return {name: column for name, column in columns.items() if column is not None}
 
 
 @dataclass(frozen=True, repr=False)

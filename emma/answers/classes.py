@@ -33,7 +33,7 @@ class ClassAnswers(AnswerType):
 
     def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
         task, metrics = self.task, metrics_of(self.task)
-        # Some metrics do more than test answers for equality, so an unknown one cannot be scored.
+        # Some metrics do more than test answers for equality.
         is_strict = any(m.needs_class_order or m.needs_positive_class for m in metrics)
         needs_list = is_strict or any(metric.needs_class_indexes for metric in metrics)
         if task.classes:
@@ -51,7 +51,11 @@ class ClassAnswers(AnswerType):
         if (public or needs_list) and (names := _listable(labels, public, is_strict)):
             classes = class_lists.in_order(names, labels, task)
             # A notebook's Holdout promises that an unknown answer is just wrong.
-            task = replace(task, classes=classes, accepts_unknown=not (public or is_strict))
+            task = replace(
+                task,
+                classes=classes,
+                accepts_unknown=not public and all(m.scores_unknown for m in metrics),
+            )
             class_lists.check_classes(task, declared=False)
             return task
         if needs_list:

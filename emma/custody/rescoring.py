@@ -117,7 +117,7 @@ def _predictions(held: HeldRelease, upload: AttemptAccepted, *, final: bool = Fa
 
 
 def _scores(figure: Figure) -> tuple[float, dict[str, float | None]]:
-    return figure.score, {name: each.score if each else None for name, each in figure.also.items()}
+    return figure.score, {name: each.score if each else None for name, each in figure.also}
 
 
 def _agree(fresh: Figure | None, signed: Figure | None, track: Track) -> bool:

@@ -63,7 +63,7 @@ class Vault(msgspec.Struct, frozen=True):
         pieces = (
             ids_digest(dataset.ids).encode(),
             pack(dataset.labels.values),
-            _structure(dataset.labels),
+            pack(dataset.labels.structure),
             self.table.features if self.table else b"",
             self.split,
             canonical([self.terms, self.floor, self.generator]),
@@ -111,11 +111,6 @@ def in_secret_order(source: Dataset | Generated, secret: bytes, *, features: boo
     return source.take(secret_order(secret, "row order", len(source.ids)))
 
 
-def _structure(labels: Labels) -> bytes:
-    columns = {"groups": labels.groups, "environments": labels.environments, "times": labels.times}
-    return pack({name: column for name, column in columns.items() if column is not None})
-
-
 def _to_table(dataset: Dataset) -> _Table:
     features, files = io.BytesIO(), io.BytesIO()
     if dataset.features is not None:
@@ -124,7 +119,7 @@ def _to_table(dataset: Dataset) -> _Table:
         dataset.files.to_frame().write_parquet(files, statistics=False)
     ids, labels = dataset.ids.to_list(), dataset.labels
     return _Table(
-        ids, pack(labels.values), _structure(labels), features.getvalue(), files.getvalue()
+        ids, pack(labels.values), pack(labels.structure), features.getvalue(), files.getvalue()
     )
 
 

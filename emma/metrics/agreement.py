@@ -28,7 +28,7 @@ class PositiveClassScore(Metric):
 
     kind = "class"
     takes_weights = weighs_classes = needs_class_indexes = needs_positive_class = True
-    takes_many_classes = False
+    takes_many_classes = scores_unknown = False
     probe_rows = 1
     recall_share: float  # 0 gives precision, 1 recall, and a half F1
 
@@ -148,6 +148,7 @@ class QuadraticKappa(SumMetric):
     name, title, kind = "quadratic_kappa", "Quadratic kappa", "class"
     bounds = SIGNED
     needs_class_indexes = needs_class_order = True
+    scores_unknown = False
     probe_rows = 1
 
     def row_statistics(self, labels: Array, predictions: Array) -> list[Array]:

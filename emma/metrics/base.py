@@ -79,6 +79,7 @@ class Metric(ABC):
     needs_class_order = False  # the classes are a scale, such as low, medium and high
     needs_positive_class = False  # of two classes, it matters which is the last
     takes_many_classes = True
+    scores_unknown = True  # whether an answer that is none of the classes can count as wrong
     weighs_classes = False  # a row counts for more if its class is rare
     fewest_classes = 2
     ranks_classes = False  # only the order of the classes within each row counts

@@ -110,7 +110,7 @@ class HoldoutScorer:
         for name in part.evaluator.secondary:
             estimate = part.evaluator.score_secondary(name, take(predictions, part.rows))
             also[name] = disclose(estimate, None) if estimate else None
-        return replace(final, figure=structs.replace(final.figure, also=also))
+        return replace(final, figure=structs.replace(final.figure, also=tuple(also.items())))
 
     def verdict(self, predictions: Predictions) -> bool:
         """Whether the exact test score passes the ship rule."""

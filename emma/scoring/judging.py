@@ -46,7 +46,7 @@ def audit_and_score(
         else None
         for name in terms.spec.secondary
     }
-    return replace(figure, also=also), None
+    return replace(figure, also=tuple(also.items())), None
 
 
 def _passes_audit(
@@ -60,6 +60,6 @@ def _passes_audit(
 
     own = []
     for past in history:
-        figure = past.figure.also.get(name) if past.figure else None
+        figure = dict(past.figure.also).get(name) if past.figure else None
         own.append(PastAttempt(past.number, partial(load, past), figure, refused=not figure))
     return not AntiOverfit.check_predictions(spec, for_secondary(ranked, spec, predictions), own)

@@ -17,8 +17,8 @@ class Figure(Value, frozen=True):
     standard_error: float
     step: float  # what the figures are rounded to
     breakdown: tuple[Cell, ...] = ()
-    # Each secondary metric's figure. None if it is undefined, or if the query audit withheld it.
-    also: dict[str, "Figure | None"] = {}
+    # Each secondary metric's name and figure: None if undefined, or withheld by the query audit.
+    also: tuple[tuple[str, "Figure | None"], ...] = ()
 
 
 class Comparison(Value, frozen=True):

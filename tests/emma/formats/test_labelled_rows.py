@@ -102,7 +102,7 @@ def test_a_name_that_inputs_have_too_does_not_make_a_column_the_labels(refusal):
 @pytest.mark.parametrize("name", ["weight", "Weights", "sample_weight"])
 def test_weights_are_not_ignored(name, refusal):
     content = f"id,label,{name}\na,1,0.5\nb,2,3"
-    assert f"Remove or rename `{name}`" in refusal(read, content)
+    assert f"Choose `{name}` as the weights" in refusal(read, content)
     assert read(content, features=(name,)).features.columns == [name]
     assert pairs(content.replace("0.5", "3")) == {"a": 1, "b": 2}
 

@@ -39,7 +39,7 @@ class Benchmark:
 
 @pytest.mark.parametrize("environments", [(), ("a", "b")])
 @pytest.mark.parametrize(
-    "metric", ["accuracy", "macro_f1", "f1", "roc_auc", "brier", "rmse", "r2", "spearman"]
+    "metric", ["accuracy", "macro_f1", "f1", "roc_auc", "brier", "rmse", "r2", "median_ae"]
 )
 def test_nothing_before_close_depends_on_a_reserve_label(metric, environments):
     bench = Benchmark(metric, environments=environments)

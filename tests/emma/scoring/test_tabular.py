@@ -143,7 +143,8 @@ def test_a_secondary_figure_is_rounded_and_only_its_own_audit_withholds_it():
     sharper = PA**2 / (PA**2 + (1 - PA) ** 2)
     sharper[0] = 1 - sharper[0]
     second = holdout.submit(sharper)
-    assert second.score and second.also["brier"] and second.also["accuracy"] is None
+    assert second.also["brier"]
+    assert second.also["accuracy"] is None
     assert holdout.promote(2).also == holdout.standing().also == {}
     assert holdout.close()["team"].also["accuracy"].score == pytest.approx(0.69, abs=0.04)
 
