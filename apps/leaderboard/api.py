@@ -16,6 +16,7 @@ from apps.leaderboard.downloads import records
 from apps.leaderboard.finding import find
 from apps.leaderboard.selectors import get_readable_rows
 from apps.leaderboard.standings import Board
+from apps.submissions.serializers import SecondarySerializer
 
 
 class CellSerializer(serializers.Serializer[Any]):
@@ -50,6 +51,7 @@ class RowSerializer(serializers.Serializer[Any]):
     breakdown_kind = serializers.CharField(help_text="`validation`, or after close as `kind`.")
     predictions_hash = serializers.CharField()
     entry_hash = serializers.CharField()
+    also = SecondarySerializer(many=True, help_text="Secondary metrics, after close.")
 
 
 @extend_schema(

@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from apps.leaderboard.models import score_kind
 from apps.leaderboard.spreadsheet import attachment, csv_of_columns
 from apps.leaderboard.standings import Board, Kind, Standing, cell_of
-from emma.stats.figures import Cell
+from emma.stats.figures import Cell, SecondaryScore, secondary_scores
 
 
 class Record(msgspec.Struct, gc=False):
@@ -31,6 +31,7 @@ class Record(msgspec.Struct, gc=False):
     breakdown_kind: str
     predictions_hash: str
     entry_hash: str
+    also: tuple[SecondaryScore, ...]
 
 
 def records(board: Board, rows: Iterable[Standing]) -> list[Record]:
@@ -53,6 +54,7 @@ def records(board: Board, rows: Iterable[Standing]) -> list[Record]:
             parts,
             row.predictions_hash,
             row.entry_hash,
+            secondary_scores(row.figure),
         )
         for row in rows
     ]

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.conf import settings
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from apps.submissions.admission import why_unranked
 from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers
 from apps.submissions.waiting import why_pending
+from emma.stats.figures import secondary_scores
+from emma.values import to_json
 
 _ADMITTED = "False while the team waits for admission: it then has no rank and no test score."
 _READ_AS = "How the file was read: its rows, its columns, and whose probability they give."
@@ -41,6 +44,12 @@ class CheckedSerializer(serializers.Serializer[Any]):
     output = serializers.CharField(allow_blank=True, help_text="What code printed, in practice.")
 
 
+class SecondarySerializer(serializers.Serializer[Any]):
+    metric = serializers.CharField()
+    score = serializers.FloatField(allow_null=True, help_text="Null if undefined or withheld.")
+    interval = serializers.ListField(child=serializers.FloatField(), allow_null=True)
+
+
 class SubmissionSerializer(serializers.Serializer[Attempt]):
     id = serializers.UUIDField(source="uid")
     attempt = serializers.IntegerField(source="number")
@@ -51,6 +60,7 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     interval = serializers.ListField(
         child=serializers.FloatField(), source="figure.interval", allow_null=True
     )
+    also = serializers.SerializerMethodField(help_text="The secondary metrics' validation scores.")
     kind = serializers.SerializerMethodField()
     looks = serializers.IntegerField(
         allow_null=True, read_only=True, help_text="The team's scored attempts, to this one."
@@ -63,6 +73,10 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     predictions_hash = serializers.CharField(source="digest")
     created_at = serializers.DateTimeField()
     url = serializers.SerializerMethodField(help_text="Its permanent page, to cite.")
+
+    @extend_schema_field(SecondarySerializer(many=True))
+    def get_also(self, attempt: Attempt) -> Any:
+        return to_json(secondary_scores(attempt.figure))
 
     def get_reason(self, attempt: Attempt) -> str | None:
         return attempt.reason or None

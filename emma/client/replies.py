@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from emma.stats.figures import SecondaryScore
 from emma.terms import Terms
 
 
@@ -29,6 +30,7 @@ class Submission(Struct, frozen=True):
     final: bool
     url: str
     read_as: str = ""  # how the file was read, which only the answer to an upload says
+    also: tuple[SecondaryScore, ...] = ()  # validation scores by the secondary metrics
     admitted: bool = True  # False while the team waits for admission, and so has no rank
 
 

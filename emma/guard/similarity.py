@@ -156,6 +156,6 @@ def _relative_error(spec: Spec, figure: Figure | None, contrast: float, spread: 
     """Roughly, the attempt's error as a share of the error of guessing."""
     if figure is None:
         return UNSCORED_ERROR
-    if spec.is_aggregate:
+    if spec.is_mean_skill:
         return min(1 - figure.score, 1)
     return min(metric_of(spec.tasks[0]).relative_error(figure.score, contrast, spread), 1)

@@ -21,6 +21,21 @@ class Figure(Value, frozen=True):
     also: tuple[tuple[str, "Figure | None"], ...] = ()
 
 
+class SecondaryScore(Value, frozen=True):
+    """A secondary figure as the API gives it."""
+
+    metric: str
+    score: float | None
+    interval: tuple[float, float] | None
+
+
+def secondary_scores(figure: Figure | None) -> tuple[SecondaryScore, ...]:
+    return tuple(
+        SecondaryScore(name, each.score if each else None, each.interval if each else None)
+        for name, each in (figure.also if figure else ())
+    )
+
+
 class Comparison(Value, frozen=True):
     """What paired comparisons say about a board, top row first."""
 

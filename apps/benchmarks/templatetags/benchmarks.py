@@ -13,14 +13,21 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from apps.accounts.access import Visitor
-from apps.benchmarks.models import Benchmark, Entrant
+from apps.benchmarks.models import Benchmark, Entrant, Release
 from apps.benchmarks.rules import role_of
 from emma.answers import answer_type
-from emma.metrics import metric_of
+from emma.metrics import metric_of, score_title
+from emma.stats.figures import Figure
 
 register = template.Library()
 register.filter("metric", metric_of)
 register.filter("answer_type", answer_type)
+
+
+@register.filter
+def secondary_figures(figure: Figure, release: Release) -> list[tuple[str, Figure | None]]:
+    specs = release.terms.spec.secondary
+    return [(score_title(specs[name]), other) for name, other in figure.also]
 
 
 @register.simple_tag
