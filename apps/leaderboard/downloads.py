@@ -91,6 +91,9 @@ def as_csv(board: Board) -> HttpResponse:
     for part in board.columns:
         name = " ".join(filter(None, (_breakdown_kind(board), *part)))
         columns.append((name, [cell_of(row.parts, part) for row in rows]))
+    also = [{each.metric: each.score for each in secondary_scores(row.figure)} for row in rows]
+    for name in dict.fromkeys(name for scores in also for name in scores):
+        columns.append((name, [scores.get(name) for scores in also]))
     return csv_of_columns(_filename(board, "csv"), *zip(*columns, strict=True))
 
 

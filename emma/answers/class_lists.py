@@ -78,7 +78,7 @@ def check_classes(task: Task, *, declared: bool) -> None:
     for metric in metrics_of(task):
         if len(task.classes) > 2 and not metric.takes_many_classes:
             raise refusal(
-                f"{metric.name} scores one class against another, but there are {len(task.classes)}.",
+                f"{metric.name} scores one class against another, not among {len(task.classes)}.",
                 "Choose macro_f1 or micro_f1, or make the labels 0 and 1.",
             )
         if len(task.classes) < metric.fewest_classes:
@@ -89,7 +89,7 @@ def check_classes(task: Task, *, declared: bool) -> None:
         is_open = len(task.classes) == 2 and not (declared or are_opposites(task.classes))
         if metric.needs_positive_class and is_open:
             raise refusal(
-                f"{metric.name} depends on which of {listing(task.classes, 2)} is the positive class.",
+                f"{metric.name} depends on which of {listing(task.classes, 2)} is positive.",
                 "Declare the classes, with the positive one last.",
             )
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from emma.data import Array
+from emma.errors import BadInput
 from emma.metrics.base import (
     ALIKE,
     POSITIVE,
@@ -17,10 +18,9 @@ from emma.metrics.base import (
     number_after_at,
     unseen_misses,
 )
-from emma.errors import BadInput
-from emma.spec import MAX_CLASSES
-from emma.metrics.correlation import mass_below
 from emma.metrics.classes import ClassAverage, unbiased_count
+from emma.metrics.correlation import mass_below
+from emma.spec import MAX_CLASSES
 from emma.stats.intervals import Bounds
 
 CLIP = float(np.finfo(np.float64).eps)  # as in scikit-learn: a row's loss is at most 36.04

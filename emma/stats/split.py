@@ -148,9 +148,9 @@ def _check_weights(weights: Array, plan: SplitPlan) -> None:
     share = heaviest / (heaviest + smallest * (weights.sum() - heaviest))
     if smallest and share > HEAVIEST_SHARE and heaviest > 3 * weights.mean():
         raise BadInput(
-            f"One row would carry {share:.0%} of its part's weight, so a score would give its label "
-            f"away. The most is {HEAVIEST_SHARE:.0%}. Cap the weights, add rows, or put every row "
-            "in the reserve."
+            f"One row would carry {share:.0%} of its part's weight, so a score would give its "
+            f"label away. The most is {HEAVIEST_SHARE:.0%}. Cap the weights, add rows, or put "
+            "every row in the reserve."
         )
 
 
