@@ -63,9 +63,14 @@ class BenchmarkSerializer(SummarySerializer):
 )
 @allow_api(["GET"], anyone)
 def benchmarks(request: Request) -> Response:
-    """The benchmarks that you may see."""
+    """The benchmarks that you may see, less those that are archived."""
     pages = Pages()
-    visible = visible_benchmarks(request.user).select_related("current").order_by("pk")
+    visible = (
+        visible_benchmarks(request.user)
+        .filter(archived=False)
+        .select_related("current")
+        .order_by("pk")
+    )
     page = pages.paginate_queryset(visible.defer("description", "rules"), request) or []
     return pages.get_paginated_response([_summary(current_release(each)) for each in page])
 

@@ -1,16 +1,20 @@
-"""`emma correct` and `emma delete`: the commands that put a mistake right."""
+"""`emma correct`, `reseal` and `delete`: the commands that put a mistake right."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from apps.commands.create import read_source, show_release
 from apps.commands.releases import finish_jobs
 from apps.operations import boot
 from emma.cli import correcting
-from emma.cli.group import echo_json
+from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
+from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.files import read_path
+from emma.values import to_json
 
 if TYPE_CHECKING:
     from apps.benchmarks.models import Release
@@ -58,3 +62,64 @@ def _release(slug: str, number: int | None) -> "Release":
     if release := benchmark.releases.filter(number=number).first():
         return release
     raise BadInput(f"{slug} has no release {number}.")
+
+
+@click.command()
+@click.argument("slug")
+@correcting.yes_option
+@json_option
+def delete(slug: str, yes: bool, as_json: bool) -> None:
+    """Delete a benchmark that no team has submitted to, which frees its address."""
+    boot.ready()
+    # These need Django set up.
+    from apps.benchmarks.selectors import benchmark_named
+    from apps.benchmarks.services.starting_again import delete_benchmark, why_it_stays
+
+    benchmark = benchmark_named(slug)
+    if not why_it_stays(benchmark.releases.all()):
+        correcting.ask(f"Delete {slug} for good, with its labels and files?", yes)
+    delete_benchmark(benchmark)
+    if as_json:
+        echo_json({"slug": slug, "deleted": True})
+    else:
+        click.echo(f"{slug} is deleted, and its address is free.")
+
+
+@click.command()
+@click.argument("slug")
+@sealing_options
+@click.option("--inputs", type=EXISTING_FILE, help="As for `emma create`.")
+@click.option(
+    "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
+)
+@allow_unchecked_option
+@correcting.yes_option
+@json_option
+def reseal(
+    slug: str, sealing: Sealing, inputs: Path | None, yes: bool, as_json: bool, **allowed: bool
+) -> None:
+    """Seal the newest release again, with any rows, metric and split, if no team has submitted."""
+    boot.ready()
+    # These need Django set up.
+    from apps.benchmarks.models import Custody
+    from apps.benchmarks.selectors import benchmark_named
+    from apps.benchmarks.services import starting_again
+
+    old = starting_again.newest_release(benchmark_named(slug))
+    if old.custody == Custody.STEWARD:
+        raise BadInput(
+            "The co-steward seals this release. Ask for that under Manage → Change or delete."
+        )
+    starting_again.check_can_seal_again(old, Custody.OPERATOR)
+    source, terms, downloads = read_source(sealing, inputs)
+    correcting.ask(f"Discard release {old.number}, with its downloads and registrations?", yes)
+    new = starting_again.seal_again(
+        old,
+        source,
+        terms,
+        label_plan=to_json(sealing.label_plan),
+        downloads=downloads,
+        allow_overlap=allowed["allow_overlap"],
+        allow_unchecked=allowed["allow_unchecked"],
+    )
+    show_release(new, source.read_as if isinstance(source, Dataset) else "", as_json)

@@ -1,4 +1,4 @@
-"""What a reader should know about a team's row: merges, extra slots and a change of name."""
+"""What a reader should know about a team's row: merges, extra slots, names and corrections."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,6 +9,8 @@ from django.template.defaultfilters import pluralize
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import merges_in
 from apps.leaderboard.standings import Standing
+from apps.benchmarks.templatetags.figures import score
+from emma.stats.figures import Figure
 
 
 def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]:
@@ -31,7 +33,18 @@ def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]
         shown = next(row.team for row in rows if row.entrant == team.pk)
         if not release.closed_at and (first := team.name_at(release.created_at)) != shown:
             notes[team.pk].append(f"formerly {first}")
+    for entrant, figure in _corrected(release, ids):
+        notes[entrant].append(f"corrected score {score(figure) if figure else 'undefined'}")
     return notes
+
+
+def _corrected(release: Release, entrants: Sequence[int]) -> list[tuple[int, Figure | None]]:
+    """The scores that the last correction after close gave these teams."""
+    last = release.corrections.filter(after_close=True).last() if release.is_closed else None
+    if last is None:
+        return []
+    teams = last.teams.filter(entrant__in=entrants).exclude(entry=None).select_related("entry")
+    return [(team.entrant_id, team.final) for team in teams]
 
 
 def _absorbed(release: Release) -> dict[str, list[str]]:

@@ -29,7 +29,7 @@ from emma.stats.wear import Wear, wear
 # Drift is measured on the teams with most looks. Choosing by score would favour lucky teams.
 _BUSIEST_TEAMS = 50
 _CHANGES_SHOWN = 5
-_NOT_RULES = {"title", "description", "downloads"}
+_NOT_RULES = {"title", "description", "downloads", "archived"}
 
 
 def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
@@ -62,6 +62,7 @@ def listed(user: Visitor, words: str) -> QuerySet[Benchmark]:
     teams = teams.exclude(kind=Entrant.Kind.BASELINE)
     count = teams.values("benchmark").annotate(count=Count("pk")).values("count")
     found = visible_benchmarks(user).select_related("current").annotate(teams=Subquery(count))
+    found = found.filter(archived=False)
     for word in words.split()[:10]:
         found = found.filter(
             Q(title__icontains=word) | Q(slug__icontains=word) | Q(description__icontains=word)

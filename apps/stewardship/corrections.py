@@ -244,7 +244,7 @@ def _record(
         release.seal = release.seal.with_labels(correction.change.commitment)
         release.sealed = to_json(release.seal)
         release.save(update_fields=["sealed"])
-        attempts = release.attempts.order_by("entrant")
+        attempts = release.attempts.filter(entrant__withdrawn=False).order_by("entrant")
         teams = list(attempts.values_list("entrant", flat=True).distinct())
     owed = (CorrectedTeam(correction=correction, entrant_id=team) for team in teams)
     CorrectedTeam.objects.bulk_create(owed, batch_size=200)

@@ -2,7 +2,12 @@ import httpx
 import pytest
 
 from apps.benchmarks.custody import embedded
+from apps.benchmarks.models import Custody
+from apps.benchmarks.services.entrants import enter
+from apps.benchmarks.services.releases import open_release
+from apps.benchmarks.services.starting_again import draft_again
 from apps.benchmarks.writing import record_signed, writing
+from apps.dashboards.operator import services
 from apps.dashboards.operator.merging import merge
 from apps.leaderboard.selectors import exported_rows
 from apps.stewardship import corrections as on_server
@@ -88,3 +93,30 @@ def test_a_correction_that_the_steward_did_not_make_is_rejected(pair):
         world.replay(pair.benchmark)
     with pytest.raises(Stopped):
         pair.work()
+
+
+def test_the_steward_follows_what_the_operator_takes_back_and_seals_again(pair, ada, tmp_path):
+    pair.open()
+    services.add_baseline(pair.release, "Majority", world.predictions(0), {}, pair.operator)
+    pair.answer_all(confirm=True)
+    services.grant_slot(pair.release, enter(ada, pair.benchmark), pair.operator)
+    draft_again(pair.release, Custody.STEWARD, pair.operator)
+    pair.work()
+    (file := tmp_path / "labels.csv").write_bytes(world.labels_file())
+    assert pair.emma("seal", "--labels", file, "--metric", "macro_f1").exit_code == 0
+    open_release(pair.release)
+    pair.work()
+
+    baseline = services.add_baseline(pair.release, "Net", world.predictions(1), {}, pair.operator)
+    pair.answer_all(confirm=True)
+    services.withdraw_baseline(baseline.entrant, pair.operator)
+    team = pair.score(ada, 2).entrant
+    services.grant_slot(pair.release, team, pair.operator)
+    services.take_slot_back(pair.release, team, pair.release.grants.get().pk, pair.operator)
+    assert not pair.matters()
+    file.write_bytes(world.corrected_file())
+    assert "120 rows changed" in pair.emma("correct", "--labels", file).output
+    close_release(pair.release)
+    pair.work()
+    assert pair.release.rows.get(kind="test").entrant == team
+    assert verified(pair).number == 1

@@ -99,6 +99,10 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
         with problems_to(request):
             remove_team(entrant, user)
             return done(request, f"“{entrant}” no longer has access. Open links are withdrawn.")
+    if (grant := request.POST.get("take_back", "")).isdecimal() and len(grant) < 10:
+        with problems_to(request):
+            services.take_slot_back(release, entrant, int(grant), user)
+            return done(request, "The extra slot is taken back.")
     if merging.is_valid():
         with problems_to(merging):
             into = merging.cleaned_data["into"]
@@ -114,6 +118,7 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
         "release": release,
         "team": entrant,
         "members": members_of(entrant).order_by("username"),
+        "grant": release.grants.filter(entrant=entrant).order_by("at", "pk").last(),
         "allowance": allowance_of(release, entrant) if release.sealed else None,
         "ranking_looks": ranking_looks_left(release, entrant) if release.sealed else None,
         "merging": merging,

@@ -14,9 +14,12 @@ from apps.leaderboard.services import unrank
 from apps.submissions import queue
 from apps.submissions.models import Attempt, Job, Status
 from apps.submissions.server import ScoringServer
+from apps.submissions.states import granted, team_state
 from apps.submissions.validation import SubmissionValidator
 from emma.errors import BadInput, Refusal
+from emma.ledger.events.corrections import BaselineWithdrawn, SlotTakenBack
 from emma.ledger.events.governance import SlotGranted, TeamDisqualified, TeamEntered
+from emma.rules.corrections import refuse_taking_slot_back
 
 
 def admit_named(benchmark: Benchmark, name: str, by: User) -> Entrant:
@@ -39,6 +42,20 @@ def grant_slot(release: Release, entrant: Entrant, by: User | None) -> None:
         record(log, SlotGranted(str(release.uid), str(entrant.uid)), by)
 
 
+def take_slot_back(release: Release, entrant: Entrant, grant: int, by: User | None) -> None:
+    """Take back the team's latest extra slot. `grant` names it, so a repeat takes no other."""
+    with writing_to(release) as (log, release):
+        latest = release.grants.filter(entrant=entrant).order_by("at", "pk").last()
+        if latest is None or latest.pk != grant:
+            return
+        state = team_state(release, entrant)
+        state.grants = granted(release, entrant)
+        if refusal := refuse_taking_slot_back(release.state, state, log.now):
+            raise BadInput(refusal.detail)
+        latest.delete()
+        record(log, SlotTakenBack(str(release.uid), str(entrant.uid)), by)
+
+
 def disqualify(entrant: Entrant, reason: str, by: User | None) -> None:
     """Disqualify a team. Its rows stay on every board, unranked and with the reason."""
     if entrant.benchmark.kind.has_one_team:
@@ -56,26 +73,64 @@ def disqualify(entrant: Entrant, reason: str, by: User | None) -> None:
 
 
 def add_baseline(
-    release: Release, name: str, file: bytes, fields: Mapping[str, Any], by: User | None
+    release: Release,
+    name: str,
+    file: bytes,
+    fields: Mapping[str, Any],
+    by: User | None,
+    *,
+    replace: bool = False,
 ) -> Attempt:
     """Add a reference model to the board. It is scored like any attempt, and never ranked."""
     if not release.benchmark.kind.has_board:
         raise BadInput("A hold-out has no baselines: each would be a look outside its budget.")
     expect(release, Stage.OPEN)
     # Checked first, so that a bad file leaves no empty baseline behind.
-    if isinstance(refusal := SubmissionValidator(release).validate(file, fields), Refusal):
-        raise BadInput(refusal.problems or refusal.detail)
+    if isinstance(valid := SubmissionValidator(release).validate(file, fields), Refusal):
+        raise BadInput(valid.problems or valid.detail)
     with writing(release.benchmark) as log:
         entrants = release.benchmark.entrants
-        entrant, is_new = entrants.get_or_create(kind=Entrant.Kind.BASELINE, name=name)
+        same_name = entrants.filter(kind=Entrant.Kind.BASELINE, name=name, withdrawn=False)
+        if replace and (old := same_name.first()):
+            if release.attempts.filter(entrant=old, fingerprint=valid.fingerprint).exists():
+                raise BadInput(f"“{name}” has these predictions already.")
+            withdraw_baseline(old, by)
+        entrant, is_new = entrants.get_or_create(
+            kind=Entrant.Kind.BASELINE, name=name, withdrawn=False
+        )
         if is_new:
             record(log, TeamEntered(str(entrant.uid), baseline=True), by)
         if release.attempts.filter(entrant=entrant, status__in=[Status.PENDING, Status.SCORED]):
-            raise BadInput(f"This release has a baseline called “{name}”. Choose another name.")
+            raise BadInput(
+                f"This release has a baseline called “{name}”. Choose another name, or replace it."
+            )
     outcome = ScoringServer(release).submit(entrant, file, fields, by)
     if isinstance(outcome, Refusal):
         raise BadInput(outcome.detail)
     return outcome.attempt
+
+
+def withdraw_baseline(baseline: Entrant, by: User | None) -> None:
+    """Take a baseline off the board. Its scores stay in the log, and on closed releases."""
+    with writing(baseline.benchmark) as log:
+        baseline.refresh_from_db()
+        if baseline.withdrawn:
+            return
+        live = baseline.benchmark.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED])
+        if live.filter(stage=Stage.CLOSING).exists():
+            raise BadInput("The release is closing, so its baselines stay.")
+        states = [
+            each for release in live for each in team_state(release, baseline).attempts.values()
+        ]
+        waits = any(each.status == Status.PENDING or each.awaits_ranking for each in states)
+        if waits or baseline.corrected.filter(entry=None).exists():
+            raise BadInput(f"“{baseline}” is still being scored. Try again when that is done.")
+        baseline.withdrawn = True
+        baseline.save(update_fields=["withdrawn"])
+        record(log, BaselineWithdrawn(str(baseline.uid)), by)
+        for release in live:
+            if release.rows.filter(entrant=baseline).delete()[0]:
+                queue.enqueue(Job.Kind.COMPARE, release)
 
 
 def _competing(entrant: Entrant) -> Entrant:

@@ -15,6 +15,7 @@ from apps.stewardship import rotation as services
 from apps.stewardship import schedule as scheduling
 from apps.stewardship.forms import RotationForm, ScheduleForm
 from apps.stewardship.models import Rotation, Schedule
+from apps.stewardship.opening import warnings_for
 from apps.stewardship.selectors import published_secrets
 from apps.submissions.waiting import waiting_reason
 
@@ -53,7 +54,9 @@ def rotation(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     context = {
         "benchmark": benchmark,
         "current": current,
+        "release": current,
         "following": following,
+        "warnings": warnings_for(following) if following else [],
         "waiting_reason": following and waiting_reason(following),
         "obstacle": services.why_no_rotation(current),
         "schedule": schedule,

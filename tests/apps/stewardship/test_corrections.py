@@ -128,7 +128,9 @@ def test_after_close_corrected_scores_stand_beside_the_first_ones(release, clien
     assert f"{first.score:.2f}"[:3] in page
     assert str(new) in page
     assert "&lt;b&gt;Audit" in page
-    assert "120 rows changed and 0 dropped" in client.get("/benchmarks/pets/").text
+    board = client.get("/benchmarks/pets/").text
+    assert "120 rows changed and 0 dropped" in board
+    assert f"corrected score {new}" in board
     assert "Audit" in client.get("/benchmarks/pets/log/").text
     assert verified(release).seal.commitment == release.seal.commitment
 
