@@ -75,6 +75,7 @@ class Benchmark(models.Model):
     description = models.TextField(blank=True)  # Markdown
     rules = models.TextField(blank=True)  # Markdown
     access = models.CharField(max_length=16, choices=Access, default=Access.PUBLIC)
+    archived = models.BooleanField(default=False)  # left out of the lists
     is_holdout = models.BooleanField(default=False)  # read it through `kind`
     per_day = models.PositiveIntegerField(null=True, blank=True)
     budget = models.PositiveIntegerField(null=True, blank=True)
@@ -261,6 +262,7 @@ class Entrant(models.Model):
     kind = models.CharField(max_length=16, choices=Kind, default=Kind.TEAM)
     merged_into = models.ForeignKey("self", models.PROTECT, null=True, related_name="absorbed")
     disqualified_for = models.TextField(blank=True)
+    withdrawn = models.BooleanField(default=False)  # only a baseline can be
     admission = models.CharField(max_length=16, choices=Admission, default=Admission.NOT_NEEDED)
     entered_at = models.DateTimeField(default=timezone.now)
 
@@ -283,7 +285,9 @@ class Entrant(models.Model):
         """The team as the rulebook sees it."""
         merged_into = str(self.merged_into_id) if self.merged_into_id else None
         kind, disqualified = rules.TeamKind(self.kind), bool(self.disqualified_for)
-        return rules.TeamProfile(self.name, kind, disqualified, merged_into, self.is_admitted)
+        return rules.TeamProfile(
+            self.name, kind, disqualified, merged_into, self.is_admitted, self.withdrawn
+        )
 
 
 class Identity(models.Model):

@@ -7,11 +7,12 @@ from click.core import ParameterSource
 from apps.operations import boot
 from emma.cli.group import FILE_OR_FOLDER, echo_json, json_option
 from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options, warn
+from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.formats.files import read_path
 from emma.models import signature_of
 from emma.models.inputs import practice_download
-from emma.terms import Policy
+from emma.terms import Policy, Terms
 from emma.values import to_json
 
 if TYPE_CHECKING:
@@ -106,7 +107,7 @@ def command(
     else:
         options["allow_unchecked"] = allow_unchecked
         release, read_as = _sealed(benchmark, sealing, inputs, practice, options)
-    _show(open_release(release) if unseal else release, read_as, as_json)
+    show_release(open_release(release) if unseal else release, read_as, as_json)
 
 
 def _says_what_to_seal(sealing: Sealing) -> bool:
@@ -124,8 +125,18 @@ def _sealed(
 ) -> tuple["Release", str]:
     """The release, and the line that says how its labelled file was read."""
     # These need Django set up.
-    from apps.benchmarks.labelled import with_inputs
     from apps.benchmarks.services.creation import create_benchmark
+
+    source, terms, downloads = read_source(sealing, inputs, practice)
+    release = create_benchmark(benchmark, source, terms, downloads=downloads, **options)
+    return release, source.read_as if isinstance(source, Dataset) else ""
+
+
+def read_source(
+    sealing: Sealing, inputs: Path | None, practice: Path | None
+) -> tuple[Dataset | Generated, Terms, dict[str, bytes]]:
+    """What to seal, its terms, and the downloads that go with it."""
+    from apps.benchmarks.labelled import with_inputs  # needs Django set up
 
     source, terms = sealing.read()
     downloads: dict[str, bytes] = {}
@@ -143,11 +154,10 @@ def _sealed(
         signature = signature_of(source)
         downloads |= read_path(practice, lambda raw: practice_download(signature, raw))
     warn(source, terms)
-    release = create_benchmark(benchmark, source, terms, downloads=downloads, **options)
-    return release, source.read_as if isinstance(source, Dataset) else ""
+    return source, terms, downloads
 
 
-def _show(release: "Release", read_as: str, as_json: bool) -> None:
+def show_release(release: "Release", read_as: str, as_json: bool) -> None:
     slug, seal = release.benchmark.slug, release.seal if release.sealed else None
     if as_json:
         made = {"slug": slug, "stage": release.stage, "commitment": seal and seal.commitment}

@@ -9,7 +9,7 @@ from apps.commands.create import read_source, show_release
 from apps.commands.releases import finish_jobs
 from apps.operations import boot
 from emma.cli import correcting
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import FILE_OR_FOLDER, echo_json, json_option
 from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
 from emma.data import Dataset
 from emma.errors import BadInput
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 def correct(
     slug: str,
     labels: Path,
+    references: tuple[Path, ...],
     reason: str,
     number: int | None,
     dry_run: bool,
@@ -41,7 +42,7 @@ def correct(
     release = _release(slug, number)
     if corrections.teams_waiting(release) and not dry_run:  # an earlier run was cut short
         finish_jobs(release, "Scoring again")
-    raw = read_path(labels, bytes)
+    raw = read_path(labels, bytes, references)
     draft = corrections.compare(release, raw, reason, allow_unchecked=allow_unchecked)
     state = "checked" if draft else "unchanged"
     if draft and correcting.agree(draft.change, release.seal.rows, dry_run=dry_run, yes=yes):
@@ -88,7 +89,8 @@ def delete(slug: str, yes: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("slug")
 @sealing_options
-@click.option("--inputs", type=EXISTING_FILE, help="As for `emma create`.")
+@click.option("--inputs", type=FILE_OR_FOLDER, help="As for `emma create`.")
+@click.option("--practice", type=FILE_OR_FOLDER, help="As for `emma create`.")
 @click.option(
     "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
 )
@@ -96,7 +98,13 @@ def delete(slug: str, yes: bool, as_json: bool) -> None:
 @correcting.yes_option
 @json_option
 def reseal(
-    slug: str, sealing: Sealing, inputs: Path | None, yes: bool, as_json: bool, **allowed: bool
+    slug: str,
+    sealing: Sealing,
+    inputs: Path | None,
+    practice: Path | None,
+    yes: bool,
+    as_json: bool,
+    **allowed: bool,
 ) -> None:
     """Seal the newest release again, with any rows, metric and split, if no team has submitted."""
     boot.ready()
@@ -111,7 +119,7 @@ def reseal(
             "The co-steward seals this release. Ask for that under Manage → Change or delete."
         )
     starting_again.check_can_seal_again(old, Custody.OPERATOR)
-    source, terms, downloads = read_source(sealing, inputs)
+    source, terms, downloads = read_source(sealing, inputs, practice)
     correcting.ask(f"Discard release {old.number}, with its downloads and registrations?", yes)
     new = starting_again.seal_again(
         old,

@@ -8,8 +8,8 @@ from django.template.defaultfilters import pluralize
 
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import merges_in
-from apps.leaderboard.standings import Standing
 from apps.benchmarks.templatetags.figures import score
+from apps.leaderboard.standings import Standing
 from emma.stats.figures import Figure
 
 

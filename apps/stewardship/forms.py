@@ -12,6 +12,8 @@ from apps.stewardship.rotation import LONGEST_WINDOW_DAYS, NewRows
 from apps.stewardship.schedule import LONGEST_PERIOD_DAYS
 from apps.submissions.forms import content_of
 from emma.custody.corrections import LONGEST_REASON
+from emma.formats.limits import check_size
+from emma.formats.references import zip_references
 
 
 class DeclarationForm(forms.Form):
@@ -22,6 +24,10 @@ class DeclarationForm(forms.Form):
         help_text="Any tie to the operator or a team: work, funding, supervision or shares. If "
         "there is none, say so. It is public, with your username, and earlier versions stay.",
     )
+
+
+class _SeveralFiles(forms.FileInput):
+    allow_multiple_selected = True
 
 
 class CorrectionForm(forms.Form):
@@ -36,6 +42,23 @@ class CorrectionForm(forms.Form):
         help_text="The board shows it, and every team is sent it. Name no row and no label.",
     )
     allow_unchecked = confirmation_field()
+
+    def __init__(self, release: Release, *args: Any) -> None:
+        super().__init__(*args)
+        if release.sealed and release.terms.spec.keeps_order:
+            self.fields["references"] = forms.Field(
+                label="Further references",
+                required=False,
+                widget=_SeveralFiles,
+                help_text="If the release was sealed with several, choose the others here.",
+            )
+            self.order_fields(["labels", "references"])
+
+    def content(self) -> bytes:
+        files = [self.cleaned_data["labels"], *(self.cleaned_data.get("references") or ())]
+        check_size(sum(file.size for file in files))
+        contents: list[bytes] = [file.read() for file in files]
+        return zip_references(contents) if len(contents) > 1 else contents[0]
 
 
 class ResolutionForm(forms.Form):

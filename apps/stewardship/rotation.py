@@ -23,6 +23,7 @@ from apps.benchmarks.people import people_of
 from apps.benchmarks.selectors import current_release
 from apps.benchmarks.services import publishing, releases
 from apps.benchmarks.services.settings import set_deadline
+from apps.benchmarks.services.starting_again import discard
 from apps.benchmarks.writing import record_signed, writing_to
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import Rotation, Schedule
@@ -39,6 +40,8 @@ from emma.data import Dataset
 from emma.errors import BadInput, Problem
 from emma.formats.plan import LabelPlan
 from emma.formats.sample import INPUTS_FILE
+from emma.ledger.entries import event_type
+from emma.ledger.events.governance import DeadlineSet
 from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
 from emma.values import from_json
 
@@ -103,6 +106,8 @@ def rotate(
             new = releases.record_seal(new, sealed.signed)
             for name, content in sealed.downloads.items():
                 new = publishing.attach_file(new, name, content, by)
+        if not window and (obstacle := releases.why_inputs_lack(new)):
+            raise BadInput(obstacle)
         opens_at = log.now + timedelta(days=window)
         Rotation.objects.create(release=new, cause=cause, opens_at=opens_at, reused_rows=reused)
         if old.stage == Stage.OPEN and not window:
@@ -122,10 +127,29 @@ def end_window(new: Release, by: User | None) -> None:
     with writing_to(new) as (log, new):
         if new.stage not in (Stage.DRAFT, Stage.SEALED) or not hasattr(new, "rotation"):
             raise BadInput(f"{new} has no window to end.")
+        if obstacle := releases.why_inputs_lack(new):
+            raise BadInput(obstacle)
         Rotation.objects.filter(release=new, opens_at__gt=log.now).update(opens_at=log.now)
         if (old := current_release(new.benchmark)).stage == Stage.OPEN:
             close_release(old, by)
     open_due(Release.objects.filter(pk=new.pk))
+
+
+def cancel_rotation(new: Release, by: User | None) -> None:
+    """Discard a next release that has not opened. The current one gets its own deadline back."""
+    with writing_to(new) as (log, new):
+        old = current_release(new.benchmark)
+        if new == old:
+            raise BadInput(f"{new} has taken over already, so there is no rotation to call off.")
+        moved = old.stage == Stage.OPEN and old.deadline == new.rotation.opens_at
+        mail.send(people_of(new.benchmark), "benchmarks/discarded.txt", {"release": new})
+        discard(log, new, by)
+        if moved:
+            logged = log.entries.filter(type=event_type(DeadlineSet)).order_by("-index")
+            events = (entry.event for entry in logged)
+            own = [e for e in events if isinstance(e, DeadlineSet) and e.release == str(old.uid)]
+            before = own[1].deadline if len(own) > 1 else None
+            set_deadline(old, Deadline(before, "UTC") if before and before > log.now else None, by)
 
 
 def due_to_open(among: QuerySet[Release]) -> QuerySet[Release]:

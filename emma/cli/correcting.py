@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from emma.cli.group import EXISTING_FILE, json_option
+from emma.cli.group import EXISTING_FILE, json_option, reference_option
 from emma.cli.sealing_options import allow_unchecked_option
 from emma.ledger.events.corrections import Change
 
@@ -25,6 +25,7 @@ _OPTIONS = [
         required=True,
         help="The whole labelled file, corrected. A row that it lacks is dropped.",
     ),
+    reference_option,
     click.option("--reason", default="", help="Why. Every team is told, and the board shows it."),
     click.option("--release", "number", type=int, help="Its number.  [default: the current one]"),
     click.option("--dry-run", is_flag=True, help="Only say how many rows would change."),

@@ -35,7 +35,6 @@ from emma.values import Value
 
 MOST_CHANGED = 0.25  # of the sealed rows, over all of a release's corrections
 LONGEST_REASON = 1000
-_DROPPED = -1  # in place of a row's `Part`
 
 
 class Reason(Value, frozen=True):
@@ -80,12 +79,12 @@ def draft_correction(
     dataset = with_fields(sealed, labels=with_fields(sealed.labels, values=values))
     _refuse_wrong_file(sealed, dataset, kept)
 
-    was_kept = now.parts != _DROPPED
+    was_kept = now.parts >= 0
     changed = int((kept & (_differ(now.load_rows(seal), dataset) | ~was_kept)).sum())
     dropped = int((was_kept & ~kept).sum())
     if not changed and not dropped:
         return None
-    parts = np.where(kept, first.parts, _DROPPED).astype(np.int8)
+    parts = np.where(kept, first.parts, ~first.parts)
     _refuse_unscorable(seal, dataset, parts)
     assert first.table is not None  # a generated set is never corrected
     vault = replace(first, split=parts.tobytes(), table=replace(first.table, values=pack(values)))
@@ -190,7 +189,7 @@ def _refuse_wrong_file(sealed: Dataset, new: Dataset, kept: Array) -> None:
 def _refuse_unscorable(seal: ReleaseSealed, dataset: Dataset, parts: Array) -> None:
     if not all((parts == part).any() for part in shares(seal.terms.split)):
         raise BadInput("These rows cannot all be dropped: too few would be left to score.")
-    labels, tasks = dataset.labels.take(np.flatnonzero(parts != _DROPPED)), dataset.spec.tasks
+    labels, tasks = dataset.labels.take(np.flatnonzero(parts >= 0)), dataset.spec.tasks
     perfect = {task.name: answer_type(task).perfect(labels.values[task.name]) for task in tasks}
     if evaluate(dataset.spec, labels, perfect) is None:
         raise BadInput("The metric is undefined for these labels, so no team would have a score.")

@@ -74,6 +74,9 @@ class Custodian:
             rows=len(dataset.ids),
             part_rows=(feedback, ranking, reserve),
             generator=vault.generator,
+            ids_only=isinstance(source, Dataset)
+            and source.features is None
+            and terms.track is Track.PREDICTIONS,
         )
         return Signed(seal, self.keys.signing.sign(seal))
 

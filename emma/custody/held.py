@@ -68,7 +68,10 @@ class HeldRelease:
         parts = vault.parts
         if terms.code and seal.correction:  # code is still given the rows that were dropped
             parts = msgspec.msgpack.decode(store.get("vault"), type=Vault).parts
-        self.predictions = AttemptPredictions(terms, store, self._with_inputs, self.secret, parts)
+        # Code must not be given a reserve row before close, even one that has been dropped.
+        self.predictions = AttemptPredictions(
+            terms, store, self._with_inputs, self.secret, vault.sealed_parts
+        )
         self.monitor = CollusionMonitor(terms.spec, vault.secret, store)
         memory: LRUCache[str, Ranked | None] = LRUCache(_VECTORS_IN_MEMORY)
         self._vectors = cached(memory, key=str, lock=threading.Lock())(self._read_vectors)

@@ -58,6 +58,11 @@ class Vault(msgspec.Struct, frozen=True):
         """The `Part` of each row."""
         return np.frombuffer(self.split, np.int8)
 
+    @property
+    def sealed_parts(self) -> Array:
+        """As `parts`, before any row was dropped. A dropped row has `~part`, which is no part."""
+        return np.where(self.parts < 0, ~self.parts, self.parts)
+
     def commitment(self, dataset: Dataset) -> str:
         """Return the salted hash of the rows, split and terms, which the seal publishes."""
         pieces = (

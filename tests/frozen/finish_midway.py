@@ -15,10 +15,12 @@ def finish(steward_home):
     from apps.accounts.models import User
     from apps.benchmarks.models import Release
     from apps.benchmarks.services.entrants import enter
+    from apps.stewardship import corrections
     from apps.stewardship.closing import close_release
     from apps.submissions.models import Job
     from emma.ledger.report import Pins
     from emma.ledger.verifier import verify_export
+    from emma.steward.corrections import correct
     from emma.steward.steward import Steward
     from emma.steward.worker import Worker
     from tests import world
@@ -34,6 +36,19 @@ def finish(steward_home):
     newcomer = world.person(team="Newcomers", admitted=False)
     for release in releases:
         assert enter(newcomer, release.benchmark).is_admitted  # as the stored benchmark promised
+    # One label is corrected in each, by whoever has custody.
+    for release in releases:
+        if release.custody == "steward":
+            with steward_in_process(), Steward(steward_home) as steward:
+                correct(steward, world.corrected_file(1))
+        else:
+            draft = corrections.compare(release, world.corrected_file(1))
+            made = corrections.go_ahead(corrections.propose(release, draft, None))
+            if made.state == "waiting":
+                steward = release.benchmark.roles.get(kind="steward").user
+                corrections.decide(made, steward, confirm=True)
+    for release in releases:
+        assert release.corrections.get().state == "made"
         world.submit(late, release, world.predictions("after", 0.85), score=False)
         close_release(release)
     both_custodians_work()

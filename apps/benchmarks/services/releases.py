@@ -103,7 +103,7 @@ def why_inputs_lack(release: Release) -> str | None:
     ):
         return (
             f"{last} published {', '.join(had[:3])}, but {str(release).lower()} has only ids. "
-            "Add its inputs under Manage → Files, or seal it again with them."
+            "Seal it with its inputs, or add them under Manage → Files during its window."
         )
     return None
 

@@ -29,11 +29,11 @@ _MADE = "The labels are corrected, and every team is told."
 def labels(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     release = release_numbered(benchmark, request.GET.get("release"))
     action = request.POST.get("action")
-    form = CorrectionForm(*((request.POST, request.FILES) if action == "check" else ()))
+    form = CorrectionForm(release, *((request.POST, request.FILES) if action == "check" else ()))
     if form.is_valid():
         with problems_to(form):
             given = form.cleaned_data
-            raw, confirmed = given["labels"].read(), given["allow_unchecked"]
+            raw, confirmed = form.content(), given["allow_unchecked"]
             if draft := services.compare(release, raw, given["reason"], allow_unchecked=confirmed):
                 services.propose(release, draft, user_of(request))
             else:
@@ -50,7 +50,7 @@ def labels(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     context = {
         "benchmark": benchmark,
         "release": release,
-        "releases": benchmark.releases.all(),
+        "may_switch": True,
         "form": form,
         "obstacle": services.why_no_correction(release),
         "proposal": services.open_proposal(release),

@@ -15,6 +15,7 @@ from apps.preregistration.selectors import citable, stewards_of
 from apps.stewardship import carried_models, selectors
 from apps.stewardship.forms import CarryOverForm, NominationForm
 from apps.stewardship.models import Nomination, Schedule
+from apps.stewardship.opening import why_overdue
 from apps.stewardship.rescoring import DAILY_NOMINATIONS, nominate
 from apps.stewardship.schedule import window_start
 from apps.stewardship.views.desk import page_of
@@ -76,6 +77,7 @@ def releases(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "benchmark": benchmark,
         "page": page,
         "releases": [(release, secrets.get(str(release.uid))) for release in page],
+        "overdue": why_overdue(benchmark.releases.latest("number")),
         "schedule": schedule,
         "window_start": schedule and window_start(schedule),
         "own_models": own_models.order_by("-release", "-is_final", "-promoted", "-pk")[

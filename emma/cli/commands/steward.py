@@ -126,11 +126,18 @@ def seal(
 @click.option("--id-column", metavar="COLUMN", help="Where the ids are, if not in `id`.")
 @click.option("--label-column", metavar="COLUMN", help="Where the labels are, if not in `label`.")
 def correct(
-    labels: Path, reason: str, dry_run: bool, yes: bool, as_json: bool, **options: Any
+    labels: Path,
+    references: tuple[Path, ...],
+    reason: str,
+    dry_run: bool,
+    yes: bool,
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Correct or drop labelled rows. Every team keeps its attempts, which are scored again."""
     steward, agree = _steward(), partial(correcting.agree, dry_run=dry_run, yes=yes)
-    change = corrections.correct(steward, read_path(labels, bytes), reason, agree=agree, **options)
+    raw = read_path(labels, bytes, references)
+    change = corrections.correct(steward, raw, reason, agree=agree, **options)
     state = "unchanged" if change is None else "checked" if dry_run else "made"
     if as_json:
         echo_json(correcting.outcome(change, state))
