@@ -63,7 +63,9 @@ WHO_GETS_IN = {
     **under(B, "queue/ archive/ manage/appeals/", OPERATOR),
     **under(B, "roles/<steward>/remove/", STEWARD),
     **under(f"{B}desk/", ". registrations/ appeals/ corrections/ rescore/", STEWARD),
-    **under(f"{B}manage/", ". text/ files/ labels/ roles/ teams/ teams/<entrant>/", OPERATOR),
+    **under(
+        f"{B}manage/", ". text/ files/ labels/ change/ roles/ teams/ teams/<entrant>/", OPERATOR
+    ),
     **under(f"{B}manage/", "releases/<number>/open/ releases/<number>/close/", OPERATOR),
     **under(f"{B}manage/", "admission/ invitations/<invite>/withdraw/", OPERATOR),
     **under(f"{B}manage/rotation/", ". <number>/end-window/ <number>/secret/", OPERATOR),

@@ -7,6 +7,7 @@ import click
 from rich.console import Console
 
 from apps.operations import boot
+from emma.cli.correcting import ask, yes_option
 from emma.cli.group import echo_json, json_option
 
 if TYPE_CHECKING:
@@ -15,15 +16,21 @@ if TYPE_CHECKING:
 
 @click.command("open")
 @click.argument("slug")
+@yes_option
 @json_option
-def open_command(slug: str, as_json: bool) -> None:
+def open_command(slug: str, yes: bool, as_json: bool) -> None:
     """Open the release: publish its files, and take attempts."""
     boot.ready()
     # These need Django set up.
     from apps.benchmarks.selectors import active_release, benchmark_named
     from apps.benchmarks.services.releases import open_release
+    from apps.stewardship.opening import lockout_warning
 
-    release = open_release(active_release(benchmark_named(slug)))
+    release = active_release(benchmark_named(slug))
+    if warning := lockout_warning(release):
+        click.echo(f"Warning: {warning}", err=True)
+        ask("Open it all the same?", yes)
+    release = open_release(release)
     if as_json:
         echo_json({"slug": slug, "stage": release.stage})
     elif release.opened_at:

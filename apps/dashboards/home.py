@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from apps.accounts.access import allow, anyone
 from apps.accounts.models import User
-from apps.benchmarks.models import Entrant, Role
+from apps.benchmarks.models import Entrant, Role, Stage
 from apps.benchmarks.people import entrants_of
 from apps.benchmarks.selectors import invitations_for
 from apps.dashboards.cards import operator_card, steward_card, submitter_card
@@ -30,8 +30,11 @@ def home(request: HttpRequest) -> HttpResponseBase:
     entrants = Entrant.objects.filter(
         Q(pk__in=own) | Q(pk__in=own.values("merged_into")), merged_into=None
     ).select_related("benchmark__current")
-    stewarded = roles.filter(kind=Role.Kind.STEWARD)[:_MOST_CARDS]
-    operated = roles.filter(kind=Role.Kind.OPERATOR)[:_MOST_CARDS]
+    # An archived benchmark that still takes attempts may yet need its teams and its co-steward.
+    shown = Q(benchmark__archived=False) | Q(benchmark__current__stage=Stage.OPEN)
+    entrants = entrants.filter(shown)
+    stewarded = roles.filter(shown, kind=Role.Kind.STEWARD)[:_MOST_CARDS]
+    operated = roles.filter(kind=Role.Kind.OPERATOR, benchmark__archived=False)[:_MOST_CARDS]
     due = awaiting_rows(user)
     sections = {
         "As co-steward": [steward_card(role) for role in stewarded],
@@ -48,6 +51,9 @@ def home(request: HttpRequest) -> HttpResponseBase:
         "queues": [
             (benchmark, applicants(benchmark, teams)) for benchmark, teams in queues if teams
         ],
+        "archived": roles.filter(benchmark__archived=True).values_list(
+            "benchmark__slug", flat=True
+        ),
         "sections": {title: cards for title, cards in sections.items() if cards},
         "invitations": invitations_for(user).select_related("benchmark"),
     }

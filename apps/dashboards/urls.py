@@ -1,7 +1,7 @@
 from django.urls import path
 
 from apps.dashboards.home import home
-from apps.dashboards.operator import admission_views, benchmark_views, people_views
+from apps.dashboards.operator import admission_views, benchmark_views, people_views, undo_views
 
 _MANAGE = "benchmarks/<slug:slug>/manage/"
 _RELEASE = _MANAGE + "releases/<int:number>/"
@@ -13,6 +13,7 @@ urlpatterns = [
     path(_RELEASE + "close/", benchmark_views.close, name="close_release"),
     path(_MANAGE + "text/", benchmark_views.details, name="manage_details"),
     path(_MANAGE + "files/", benchmark_views.files, name="manage_files"),
+    path(_MANAGE + "change/", undo_views.undo, name="manage_undo"),
     path(_MANAGE + "roles/", people_views.people, name="manage_people"),
     path(_MANAGE + "invitations/<int:pk>/withdraw/", people_views.withdraw, name="withdraw_invite"),
     path(_MANAGE + "admission/", admission_views.queue, name="manage_admission"),

@@ -1,7 +1,10 @@
 """What an operator should know before a release opens, and why one has not opened."""
 
+from typing import IO
+
 from django.utils import timezone
 
+from apps.accounts.models import User
 from apps.benchmarks.custody import files, held, public_name
 from apps.benchmarks.models import Custody, Entrant, Release, Stage
 from apps.benchmarks.services.releases import expect, why_inputs_lack, why_it_cannot_open
@@ -47,7 +50,7 @@ def warnings_for(release: Release) -> list[str]:
     return list(filter(None, [why_overdue(release) or inputs, lockout_warning(release)]))
 
 
-def try_file(release: Release, file: bytes) -> Checked:
+def try_file(release: Release, file: IO[bytes], sender: User) -> Checked:
     """Run the format check on a release that has not opened. Nothing is scored or logged."""
     expect(release, Stage.SEALED)
     if release.custody != Custody.OPERATOR:
@@ -55,6 +58,6 @@ def try_file(release: Release, file: bytes) -> Checked:
     # The check reads the files that opening will publish. They are served only after that.
     for name, content in held(release).open().files.items():
         files.write(public_name(release, name), content)
-    if isinstance(checked := SubmissionValidator(release).schema(file, {}), Refusal):
+    if isinstance(checked := SubmissionValidator(release).schema(file, {}, sender), Refusal):
         raise BadInput(checked.problems or checked.detail)
     return checked

@@ -11,7 +11,6 @@ from datetime import datetime
 from functools import partial
 from typing import TypeVar
 
-import msgspec
 from cachetools import LRUCache, cached
 
 from emma import models
@@ -65,9 +64,6 @@ class HeldRelease:
         terms, labels = vault.terms, vault.load_rows(seal).labels
         self._with_inputs = partial(vault.load_rows, seal, features=True)
         self.scorer = HoldoutScorer(terms, labels, vault.parts, vault.secret, floor=vault.floor)
-        parts = vault.parts
-        if terms.code and seal.correction:  # code is still given the rows that were dropped
-            parts = msgspec.msgpack.decode(store.get("vault"), type=Vault).parts
         # Code must not be given a reserve row before close, even one that has been dropped.
         self.predictions = AttemptPredictions(
             terms, store, self._with_inputs, self.secret, vault.sealed_parts

@@ -22,10 +22,17 @@ from apps.benchmarks.selectors import (
 from apps.benchmarks.services import publishing, releases
 from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
 from apps.benchmarks.uploads import in_memory
-from apps.dashboards.operator.forms import BaselineForm, DownloadForm, sent
+from apps.dashboards.operator.forms import (
+    BaselineForm,
+    DownloadForm,
+    TrialForm,
+    WithdrawalForm,
+    sent,
+)
 from apps.dashboards.operator.selectors import teams_of
-from apps.dashboards.operator.services import add_baseline
+from apps.dashboards.operator.services import add_baseline, withdraw_baseline
 from apps.stewardship.closing import close_release
+from apps.stewardship.opening import try_file, warnings_for
 from apps.stewardship.selectors import open_flags, waiting_registrations
 from apps.submissions.admission import waiting_teams
 from apps.submissions.models import Status
@@ -33,8 +40,14 @@ from apps.submissions.waiting import waiting_reason
 
 
 @allow(operates, on=get_benchmark)
+@in_memory
 def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    user, release = user_of(request), active_release(benchmark)
+    user, release = user_of(request), _chosen_release(request, benchmark)
+    trial = TrialForm(**sent(request, "try"))
+    if trial.is_valid():
+        with problems_to(trial):
+            checked = try_file(release, trial.cleaned_data["file"], user)
+            return done(request, f"The file passes the format check. {checked.read_as}")
     policy = PolicyForm(initial=model_to_dict(benchmark), **sent(request, "policy"))
     deadline = DeadlineForm(initial=DeadlineForm.initial_for(release), **sent(request, "deadline"))
     if policy.is_valid():
@@ -47,6 +60,9 @@ def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     context = {
         "benchmark": benchmark,
         "release": release,
+        "may_switch": True,
+        "warnings": warnings_for(release),
+        "trial": trial,
         "policy": policy,
         "deadline": deadline,
         "waiting": waiting_reason(release),
@@ -93,7 +109,7 @@ def details(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @allow(operates, on=get_benchmark)
 @in_memory
 def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    user, release = user_of(request), active_release(benchmark)
+    user, release = user_of(request), _chosen_release(request, benchmark)
     download = DownloadForm(**sent(request, "download"))
     baseline = BaselineForm(required=benchmark.required_provenance, **sent(request, "baseline"))
     if download.is_valid():
@@ -107,23 +123,38 @@ def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     if baseline.is_valid():
         with problems_to(baseline):
             given = baseline.cleaned_data
-            add_baseline(release, given["name"], given["file"].read(), given, user)
+            add_baseline(
+                release, given["name"], given["file"].read(), given, user, replace=given["replace"]
+            )
             return done(request, "The baseline is being scored.")
     if name := request.POST.get("remove"):
         with problems_to(request):
-            owner = release_numbered(benchmark, request.POST.get("release", release.number))
-            publishing.remove_file(owner, name, user)
+            publishing.remove_file(release, name, user)
             return done(request, "The download is withdrawn.")
     baselines = release.attempts.filter(entrant__kind=Entrant.Kind.BASELINE)
+    withdrawal = WithdrawalForm(benchmark, **sent(request, "withdraw"))
+    if withdrawal.is_valid():
+        with problems_to(request):
+            withdraw_baseline(withdrawal.cleaned_data["baseline"], user)
+            return done(request, "The baseline is withdrawn.")
     context = {
         "benchmark": benchmark,
         "release": release,
+        "may_switch": True,
         "download": download,
         "baseline": baseline,
         "files": [Download(r, name) for r in benchmark.releases.all() for name in sorted(r.files)],
-        "baselines": baselines.select_related("entrant").order_by("pk"),
+        "baselines": baselines.filter(entrant__withdrawn=False)
+        .select_related("entrant")
+        .order_by("pk"),
     }
     return render(request, "operator/files.html", context)
+
+
+def _chosen_release(request: HttpRequest, benchmark: Benchmark) -> Release:
+    """A form names its release, so that a page left open cannot act on a later one."""
+    number = request.POST.get("release") or request.GET.get("release")
+    return release_numbered(benchmark, number) if number else active_release(benchmark)
 
 
 def done(request: HttpRequest, message: str) -> HttpResponse:

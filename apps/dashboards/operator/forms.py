@@ -10,7 +10,7 @@ from django.http import HttpRequest
 
 from apps.accounts.models import NAME_LENGTH, User, fold
 from apps.benchmarks.forms import RecipientField
-from apps.benchmarks.models import Entrant, Role
+from apps.benchmarks.models import Benchmark, Entrant, Role
 from apps.benchmarks.uploads import confirmation_field
 from apps.dashboards.operator.selectors import teams_of
 from apps.submissions.forms import AttemptDetailsForm
@@ -44,6 +44,37 @@ class BaselineForm(AttemptDetailsForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields = {name: field for name, field in self.fields.items() if field.required}
+        self.fields["replace"] = forms.BooleanField(
+            label="Replace the baseline of this name", required=False
+        )
+
+
+class WithdrawalForm(forms.Form):
+    def __init__(self, benchmark: Benchmark, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        baselines = benchmark.entrants.filter(kind=Entrant.Kind.BASELINE)
+        self.fields["baseline"] = forms.ModelChoiceField(baselines, to_field_name="uid")
+
+
+class TrialForm(forms.Form):
+    file = forms.FileField(help_text="In the form that teams will send.")
+
+
+class DeletionForm(forms.Form):
+    address = forms.CharField(
+        label="Type its address", widget=forms.TextInput({"autocomplete": "off"})
+    )
+
+    def __init__(self, benchmark: Benchmark, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self._slug = benchmark.slug
+        self.fields["address"].help_text = f"That is {benchmark.slug}"
+
+    def clean_address(self) -> None:
+        if self.cleaned_data["address"] != self._slug:
+            raise forms.ValidationError(
+                "That is not this benchmark's address. Nothing was deleted."
+            )
 
 
 class RoleInviteForm(forms.Form):
