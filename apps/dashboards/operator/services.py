@@ -92,7 +92,7 @@ def add_baseline(
         entrants = release.benchmark.entrants
         same_name = entrants.filter(kind=Entrant.Kind.BASELINE, name=name, withdrawn=False)
         if replace and (old := same_name.first()):
-            if release.attempts.filter(entrant=old, fingerprint=valid.fingerprint).exists():
+            if release.attempts.filter(entrant=old, fingerprint=valid.content.fingerprint).exists():
                 raise BadInput(f"“{name}” has these predictions already.")
             withdraw_baseline(old, by)
         entrant, is_new = entrants.get_or_create(
