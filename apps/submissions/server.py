@@ -142,7 +142,7 @@ class ScoringServer:
             else:
                 assert sender is not None
                 team_name = fields.get("team", "")
-                entrant, entering = enter_and_bind(log, sender, release.benchmark, team_name)
+                entrant, entering = enter_and_bind(log, sender, release, team_name)
             is_new = bool(entering) and entrant.entered_at == log.now  # so it has no attempts
             columns = "fingerprint", "stored_bytes", "created_at"
             earlier = [] if is_new else states.attempt_rows(release, entrant, *columns)

@@ -178,7 +178,7 @@ def test_a_newcomer_signs_up_submits_promotes_and_appeals(
     assert_accessible(page)
     page.get_by_label("Why this attempt is not a probe").fill("We mended one row.")
     press(page, "Appeal to the co-steward")
-    expect(page.get_by_text("has yet to rule")).to_be_visible()
+    expect(page.get_by_text("It waits for a ruling")).to_be_visible()
     with page.expect_download() as receipt:
         follow(page, "Receipt for the upload")
     assert verify_receipt(receipt.value.path().read_bytes(), Pins()).opened

@@ -10,7 +10,16 @@ from django.db.models import FilteredRelation, Q, QuerySet
 from apps.accounts.models import Membership, Team, User, fold
 from apps.audit.models import Log
 from apps.benchmarks.admission import grounds_by_rule, use_identities
-from apps.benchmarks.models import Access, Admission, Benchmark, Entrant, Invite, Role, Seat
+from apps.benchmarks.models import (
+    Access,
+    Admission,
+    Benchmark,
+    Entrant,
+    Invite,
+    Release,
+    Role,
+    Seat,
+)
 from apps.benchmarks.selectors import acting_among
 from apps.benchmarks.writing import record, record_all, writing
 from emma import rules
@@ -58,7 +67,9 @@ def _let_in(
         if entrant := benchmark.entrants.filter(team=team).first():
             return entrant.merged_into or entrant
         benchmark, members = Benchmark.objects.get(pk=benchmark.pk), _members(benchmark.pk, team)
-        entrant, events = _add_entrant(log, benchmark, team, members, ground, has_link=has_link)
+        entrant, events = _add_entrant(
+            log, benchmark, team, members, benchmark.stages(), ground, has_link=has_link
+        )
         record_all(log, events, by)
     return entrant
 
@@ -76,17 +87,20 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
 
 
 def enter_and_bind(
-    log: Log, user: User, benchmark: Benchmark, team_name: str
+    log: Log, user: User, release: Release, team_name: str
 ) -> tuple[Entrant, list[Event]]:
     """Do `enter` and `bind_members` in the caller's transaction, with fewer queries.
 
     Returns the team and, if it is new here, the events of its entry. The caller must log them.
     """
+    benchmark = release.benchmark
     own = _own_team(user, benchmark, team_name)
     members = _members(benchmark.pk, own)
     _check_seat(user, own, members)
     entrant, events = (
-        (own, []) if isinstance(own, Entrant) else _add_entrant(log, benchmark, own, members)
+        (own, [])
+        if isinstance(own, Entrant)
+        else _add_entrant(log, benchmark, own, members, [release.state.stage])
     )
     _bind(log, entrant, members)
     return entrant, events
@@ -115,6 +129,7 @@ def _add_entrant(
     benchmark: Benchmark,
     team: Team,
     members: Sequence[_Member],
+    stages: Sequence[rules.ReleaseStage],
     ground: Admission | None = None,
     *,
     has_link: bool = False,
@@ -130,7 +145,7 @@ def _add_entrant(
         entrant.admission = Admission.WAITING
         events: list[Event] = [TeamEntered(str(entrant.uid), has_operator, waiting=True)]
         ground = ground or _own_ground(benchmark, team, has_operator, has_link)
-        if ground and not rules.refuse_admission(entrant.state, benchmark.stages()):
+        if ground and not rules.refuse_admission(entrant.state, stages):
             entrant.admission = ground
             events.append(AdmissionGranted(str(entrant.uid), ground.value))
         entrant.save()
