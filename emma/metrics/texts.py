@@ -4,11 +4,9 @@ A label is a tuple of references. A prediction is a text, or a tuple of samples.
 a row's samples are averaged, so the interval rests on the number of rows.
 """
 
-import hashlib
 import math
 import re
 import string
-import threading
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -17,9 +15,8 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from cachetools import LRUCache, cached
 
-from emma.data import Array, as_bytes, ragged, row_keys
+from emma.data import Array, ragged, row_keys
 from emma.metrics import scripts
 from emma.metrics.base import SumMetric
 from emma.metrics.ngrams import lengths
@@ -103,7 +100,16 @@ class TextMetric(SumMetric):
         return np.concatenate(blocks, axis=1)
 
     def views(self, predictions: Array) -> list[Array]:
-        return [_row_keys(self, predictions)]
+        return [row_keys(ragged(map(self._view_of_samples, predictions)))]
+
+    def _view_of_samples(self, prediction: str | tuple[str, ...]) -> object:
+        if isinstance(prediction, str):
+            return self.view(prediction)
+        views = Counter(map(self.view, prediction))
+        if len(views) == 1:
+            return next(iter(views))
+        common = math.gcd(*views.values())  # only each sample's share counts
+        return sorted((repr(view), count // common) for view, count in views.items())
 
     def example(self) -> tuple[Array, Array]:
         rows = {
@@ -113,25 +119,6 @@ class TextMetric(SumMetric):
             "Nothing was said.": "",
         }
         return ragged((text, text[5:]) for text in rows), ragged(rows.values())
-
-
-# The query audit compares each attempt with all earlier ones, and tokenising those again is slow.
-@cached(
-    LRUCache(1 << 26, getsizeof=lambda keys: keys.nbytes + 1000),
-    key=lambda metric, texts: (metric.task, hashlib.sha256(as_bytes(texts)).digest()),
-    lock=threading.Lock(),
-)
-def _row_keys(metric: TextMetric, predictions: Array) -> Array:
-    def seen(prediction: str | tuple[str, ...]) -> object:
-        if isinstance(prediction, str):
-            return metric.view(prediction)
-        views = Counter(map(metric.view, prediction))
-        if len(views) == 1:
-            return next(iter(views))
-        common = math.gcd(*views.values())  # only each sample's share counts
-        return sorted((repr(view), count // common) for view, count in views.items())
-
-    return row_keys(ragged(map(seen, predictions)))
 
 
 class BestMatch(TextMetric):

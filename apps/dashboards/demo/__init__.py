@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from apps.accounts.models import User
-from apps.dashboards.demo import digits, radio
+from apps.dashboards.demo import digits, numerals, radio
 from apps.dashboards.demo.cast import OPERATOR, Cast
 
 
@@ -17,5 +17,6 @@ def fill() -> list[tuple[str, str, str]]:
         return []
     cast = Cast()
     digits.play(cast)
+    numerals.play(cast)
     radio.play(cast)
     return cast.accounts
