@@ -86,7 +86,7 @@ def draw(world: World, rng: np.random.Generator, times: int = 1) -> tuple[Labels
     predictions = {
         "class": np.argmax(evidence + np.log(world.shares) / 2, axis=1),
         "probability": chances[:, 1] if classes == 2 else chances,
-        "number": number + 0.5 * noise(rows) / np.sqrt(ease) / world.skill,
+        "number": np.abs(number + 0.5 * noise(rows) / np.sqrt(ease) / world.skill),
     }
     values = {"class": truth, "probability": truth, "number": number}
     places = rng.integers(0, 2, rows, np.int32)

@@ -26,3 +26,18 @@ if (forecast) {
     update();
   });
 }
+
+// Shows only the fields that the chosen metric has a use for. A hidden field is not sent.
+for (const task of document.querySelectorAll(".task")) {
+  const metric = task.querySelector("[name$=-metric]");
+  const show = () => {
+    for (const marked of task.querySelectorAll("[data-metrics]")) {
+      const part = marked.closest("div");
+      part.hidden = !marked.dataset.metrics.split(" ").includes(metric.value);
+      for (const field of part.querySelectorAll("input, select")) field.disabled = part.hidden;
+    }
+  };
+  metric.addEventListener("change", show);
+  window.addEventListener("pageshow", show);
+  show();
+}

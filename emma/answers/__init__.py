@@ -72,11 +72,17 @@ def all_options() -> list[Option]:
     return list({option.name: option for option in options}.values())
 
 
+def metrics_for(answer: str) -> list[Metric]:
+    """The metrics that are offered for a type of answer."""
+    found = (get_metric(name, answer) for name in metric_names())
+    return [metric for metric in found if metric.kind == answer]
+
+
 def metric_for(name: str, answer: str | None = None) -> Metric:
     """The metric of this name for that type of answer, or for its usual type if none is given."""
     found = get_metric(name, answer)
     if answer is not None and found.kind != answer:
-        fitting = [each for each in metric_names() if get_metric(each, answer).kind == answer]
+        fitting = [metric.name for metric in metrics_for(answer)]
         raise BadInput(
             f"`{name}` does not score {type_named(answer).title}. "
             f"Choose from: {', '.join(fitting)}."

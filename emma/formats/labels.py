@@ -32,13 +32,18 @@ _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
 def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dataset:
     """`to_publish` refuses ids and classes that may be garbled, which predictions would show up."""
+    table, hints = read_labelled_table(raw, plan)
+    with noting_encoding(table.is_unicode):
+        return _dataset(table, plan, hints, to_publish)
+
+
+def read_labelled_table(raw: bytes, plan: LabelPlan) -> tuple[Table, Hints]:
+    """The file's cells in any form that the plan's answers may take, and the hints for it."""
     hints = Hints(frozenset(map(names.name_key, _asked_columns(plan))))
     files, types = unpack(raw), [answer_type(task.draft()) for task in plan.tasks]
     hints = hints.for_answers(types)
     table = read_own_format(files, types[0]) or read_references(files, hints)
-    table = table or read_only_file(files, hints)
-    with noting_encoding(table.is_unicode):
-        return _dataset(table, plan, hints, to_publish)
+    return table or read_only_file(files, hints), hints
 
 
 def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> Dataset:

@@ -23,7 +23,6 @@ differ from the default. Intervals, bands, the board's correction and the query 
 """
 
 from functools import cache
-from itertools import chain
 
 from msgspec.structs import replace
 
@@ -114,8 +113,8 @@ def get_metric(name: str, kind: str | None = None) -> Metric:
     family, at, parameter = name.partition("@")
     if found := [metric for metric in METRICS if metric.name == family]:
         # `recall` is of classes, and `recall@10` of rankings.
-        usual = (m for m in found if any(("@" in n) == bool(at) for n in m.listed_names()))
-        metric = next(chain((each for each in found if each.kind == kind), usual, found))
+        usual = [m for m in found if any(("@" in n) == bool(at) for n in m.listed_names())]
+        metric = min(found, key=lambda m: (m not in usual, m.kind != kind))
         return metric(parameter if at else None)
     if kind is not None:
         return get_metric(name)  # one instance, so that its identity is that of the loaded code

@@ -1,19 +1,16 @@
-"""The wizard's second screen. It names columns by position, since a browser may alter names."""
+"""The wizard's second screen: which column is which, and what each is scored by."""
 
-import csv
-from collections.abc import Sequence
 from typing import Any
 
 from django import forms
 from django.http import QueryDict
 from django.utils.datastructures import MultiValueDict
-from django.utils.text import Truncator
+from msgspec.structs import replace
 
 from apps.benchmarks.wizard.columns import guess_plan
 from apps.benchmarks.wizard.keeping import Answers
-from emma.answers import TYPES, all_options
-from emma.formats.plan import LabelPlan, TaskPlan
-from emma.metrics import get_metric, metric_names
+from apps.benchmarks.wizard.task_form import ColumnField, TaskForm
+from emma.formats.plan import LabelPlan
 from emma.terms import Track
 
 MOST_TASKS = 8
@@ -34,92 +31,14 @@ def track_field() -> forms.TypedChoiceField:
     )
 
 
-def _metrics() -> list[tuple[str, list[tuple[str, str]]]]:
-    metrics = [get_metric(name) for name in metric_names()]
-    return [
-        (f"Teams predict {t.title}", [(m.name, m.title) for m in metrics if m.kind == t.name])
-        for t in TYPES
-    ]
-
-
-class _ColumnField(forms.TypedChoiceField):
-    def __init__(self, label: str, help_text: str = "", *, required: bool = False) -> None:
-        super().__init__(label=label, help_text=help_text, required=required, empty_value=None)
-
-    def offer(self, names: Sequence[str], chosen: str | None) -> None:
-        listed = [(str(i), Truncator(name).chars(60)) for i, name in enumerate(names)]
-        blank = "Choose a column" if self.required else "None"
-        self.choices = listed if self.required and chosen else [("", blank), *listed]
-        self.coerce = lambda position: names[int(position)]
-        self.initial = None if chosen is None else names.index(chosen)
-
-
-class TaskForm(forms.Form):
-    column = _ColumnField("Labels")
-    metric = forms.ChoiceField(choices=_metrics)
-    classes = forms.CharField(
-        required=False,
-        max_length=50_000,
-        help_text="With commas between them, and the positive one last. Empty to take them from "
-        "the file.",
-    )
-    weight = forms.FloatField(initial=1, min_value=0, help_text="Among several tasks.")
-    open_answers = forms.BooleanField(
-        label="Accept any answer, and count an unknown one as wrong", required=False
-    )
-
-    def __init__(
-        self, data: QueryDict | None, names: Sequence[str], place: int, task: TaskPlan | None
-    ) -> None:
-        super().__init__(data, prefix=f"task{place}")
-        column = self.fields["column"]
-        assert isinstance(column, _ColumnField)
-        column.required = place == 0
-        column.offer(names, task.column if task else None)
-        for option in all_options():
-            listed = [(value, f"{value}: {meaning}") for value, meaning in option.choices.items()]
-            choices = [("", "The default for these labels"), *listed]
-            self.fields[option.name] = forms.ChoiceField(
-                label=option.label, choices=choices, required=False
-            )
-        if task:
-            classes = ", ".join(map(_quoted, task.classes))
-            self.initial = {"metric": task.metric, "classes": classes, "weight": task.weight}
-            self.initial["open_answers"] = task.open_answers
-            self.initial.update(task.options)
-
-    def options(self) -> list[forms.BoundField]:
-        return [self[option.name] for option in all_options()]
-
-    def has_options(self) -> bool:
-        return any(field.value() for field in self.options())
-
-    def plan(self) -> TaskPlan:
-        given = self.cleaned_data
-        line = " ".join(given["classes"].splitlines())
-        classes = tuple(next(csv.reader([line], skipinitialspace=True))) if line else ()
-        options = tuple((o.name, given[o.name]) for o in all_options() if given[o.name])
-        return TaskPlan(
-            given["column"],
-            given["metric"],
-            classes,
-            given["open_answers"],
-            given["weight"],
-            options,
-        )
-
-
-def _quoted(name: str) -> str:
-    return '"{}"'.format(name.replace('"', '""')) if {",", '"'} & set(name) else name
-
-
 class ColumnsForm(forms.Form):
-    id_column = _ColumnField("Ids", "Teams see them.", required=True)
-    group = _ColumnField(
+    id_column = ColumnField("Ids", "Teams see them.", required=True)
+    group = ColumnField(
         "Groups", "Rows that belong together, such as one patient’s, stay together."
     )
-    environment = _ColumnField("Environments", "Each of its values is scored apart.")
-    time = _ColumnField("Time", "Splits by time, with the latest rows in reserve.")
+    environment = ColumnField("Environments", "Each of its values is scored apart.")
+    time = ColumnField("Time", "Splits by time, with the latest rows in reserve.")
+    weight = ColumnField("Row weights", "How much each row counts. Teams do not see them.")
     features = forms.TypedMultipleChoiceField(coerce=int, required=False)
     all_features = forms.BooleanField(
         label="Every column with no other use is an input", required=False
@@ -139,9 +58,9 @@ class ColumnsForm(forms.Form):
         super().__init__(data, files, initial={"track": answers.track})
         self._columns = answers.columns
         self._names = names = [column.name for column in answers.columns]
-        plan = answers.plan or guess_plan(answers.rows, answers.columns)
+        plan = answers.plan or guess_plan(answers.rows, answers.columns, answers.answer)
         for name, field in self.fields.items():
-            if isinstance(field, _ColumnField):
+            if isinstance(field, ColumnField):
                 field.offer(names, getattr(plan, name))
             elif isinstance(field, forms.TypedMultipleChoiceField):
                 field.choices = list(enumerate(names))
@@ -152,9 +71,17 @@ class ColumnsForm(forms.Form):
             self.fields["drop_inputs"].label = f"Leave out {answers.inputs_name}"
         else:
             del self.fields["drop_inputs"]
-        given = dict(enumerate(plan.tasks))
-        places = range(min(len(names) - 1, MOST_TASKS))
-        self.tasks = [TaskForm(data, names, place, given.get(place)) for place in places]
+        # Columns that were chosen together come back together, in the first task.
+        first, is_many = plan.tasks[0], plan.plain_mean or len(plan.tasks) > MOST_TASKS
+        alike = [t for t in plan.tasks if is_many and replace(t, column=first.column) == first]
+        chosen = [alike or [first], *([task] for task in plan.tasks[len(alike) or 1 :])]
+        given, places = dict(enumerate(chosen)), range(min(self.spare_columns + 1, MOST_TASKS))
+        self.tasks = [TaskForm(data, names, i, given.get(i, ()), answers.answer) for i in places]
+
+    @property
+    def spare_columns(self) -> int:
+        """How many columns could be more than the ids, the first labels or a format's inputs."""
+        return max(sum(not column.is_input for column in self._columns) - 2, 0)
 
     def is_valid(self) -> bool:
         return all([super().is_valid(), *(task.is_valid() for task in self.tasks)])
@@ -171,8 +98,8 @@ class ColumnsForm(forms.Form):
 
     def plan(self) -> LabelPlan:
         given = self.cleaned_data
-        tasks = tuple(task.plan() for task in self.tasks if task.cleaned_data["column"])
-        uses = [given[name] for name in ("id_column", "group", "environment", "time")]
+        tasks = tuple(plan for task in self.tasks for plan in task.plans())
+        uses = [given[name] for name in ("id_column", "group", "environment", "time", "weight")]
         used = {*uses, *(task.column for task in tasks)}
         features = tuple(
             name
@@ -180,4 +107,5 @@ class ColumnsForm(forms.Form):
             if place in given["features"] or (given["all_features"] and name not in used)
             if name != given["id_column"]  # teams get the ids anyway
         )
-        return LabelPlan(tasks, uses[0], uses[1], uses[2], uses[3], features)
+        plain_mean = len(tasks) == len(self.tasks[0].plans()) > 1 or None
+        return LabelPlan(tasks, uses[0], uses[1], uses[2], uses[3], features, uses[4], plain_mean)

@@ -6,9 +6,11 @@ from enum import StrEnum
 
 import polars as pl
 
+from emma.answers import metrics_for
 from emma.answers.class_lists import FEWEST_ROWS_PER_CLASS
 from emma.formats import names
 from emma.formats.files import cells_hidden
+from emma.formats.labels import read_labelled_table
 from emma.formats.numbers import numbers_or_none
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.reader import read_table
@@ -32,23 +34,24 @@ class Column(Value, frozen=True):
     kind: Kind
     distinct: int
     empty: int
+    is_input: bool = False  # the file's own format says so, as CoNLL does of its tokens
 
 
-def describe(raw: bytes) -> tuple[int, tuple[Column, ...]]:
+def describe(raw: bytes, answer: str = "") -> tuple[int, tuple[Column, ...]]:
     """Return the file's number of rows, and a description of each column."""
     with cells_hidden():
-        table = read_table(raw)
+        table = read_labelled_table(raw, _any_task(answer))[0] if answer else read_table(raw)
     if len(table.columns) < 2:
         raise refusal("The file has only one column.", "It needs one of ids and one of labels.")
-    columns = tuple(map(_describe, table.frame.iter_columns()))
+    columns = tuple(_describe(cells, cells.name in table.inputs) for cells in table.frame)
     if not any(names.is_id(each.name) or _could_be_ids(each, len(table)) for each in columns):
         raise refusal("The file has no ids.", "Add a column `id` that is different in each row.")
     return len(table), columns
 
 
-def guess_plan(rows: int, columns: Sequence[Column]) -> LabelPlan:
-    """Suggest which column is which. Never suggest an input, as it could reveal the label."""
-    free = list(columns)
+def guess_plan(rows: int, columns: Sequence[Column], answer: str = "") -> LabelPlan:
+    """Suggest which column is which. An input could reveal the label, so none is guessed."""
+    free = [column for column in columns if not column.is_input]
 
     def take(*tests: Callable[[Column], object], last: bool = False) -> Column | None:
         for test in tests:
@@ -70,7 +73,15 @@ def guess_plan(rows: int, columns: Sequence[Column]) -> LabelPlan:
     group, environment = named(_GROUP), named(_ENVIRONMENT)
     label = label or take(lambda c: True, last=True) or columns[-1]
     metric = "accuracy" if label.kind in (Kind.TEXT, Kind.CODES) else "rmse"
-    return LabelPlan((TaskPlan(label.name, metric),), ids.name if ids else None, group, environment)
+    task = TaskPlan(
+        label.name, metrics_for(answer)[0].name if answer else metric, answer=answer or None
+    )
+    inputs = tuple(column.name for column in columns if column.is_input)
+    return LabelPlan((task,), ids.name if ids else None, group, environment, features=inputs)
+
+
+def _any_task(answer: str) -> LabelPlan:
+    return LabelPlan((TaskPlan(None, metrics_for(answer)[0].name, answer=answer),))
 
 
 def _propose_ids(rows: int, columns: Sequence[Column]) -> Column | None:
@@ -90,9 +101,9 @@ def _could_be_ids(column: Column, rows: int) -> bool:
     return 2 * column.distinct > rows and column.kind is not Kind.NUMBERS
 
 
-def _describe(cells: pl.Series) -> Column:
+def _describe(cells: pl.Series, is_input: bool) -> Column:
     filled = cells.drop_nulls()
-    return Column(cells.name, _kind(filled), filled.n_unique(), cells.null_count())
+    return Column(cells.name, _kind(filled), filled.n_unique(), cells.null_count(), is_input)
 
 
 def _kind(cells: pl.Series) -> Kind:

@@ -46,6 +46,7 @@ class Answers(Value, frozen=True):
     columns: tuple[Column, ...] = ()
     plan: LabelPlan | None = None  # once the columns have been chosen
     inputs_name: str = ""
+    answer: str = ""  # the name of the answer type, or empty if the tasks may have any
     again: str = ""  # the id of the release that this is sealed in place of, if any
     # What the check for labels could not clear. It is slow, so it runs when the columns are chosen.
     unchecked: tuple[Problem, ...] | None = None

@@ -46,9 +46,9 @@ def start(request: HttpRequest) -> HttpResponse:
         answers = Answers(given["title"], given["preset"], given["source"], again=again)
         with problems_to(form):
             if answers.source is Source.FILE:
-                raw = given["labels"].read()
-                rows, found = describe(raw)
-                keeping.remember(setup, replace(answers, rows=rows, columns=found))
+                raw, answer = form.labelled_file(), given["answer"]
+                rows, found = describe(raw, answer)
+                keeping.remember(setup, replace(answers, rows=rows, columns=found, answer=answer))
                 keeping.keep(setup, SetupFile.LABELS, raw)
                 return redirect("setup_columns", setup.uid)
             if answers.source is Source.GENERATOR:

@@ -63,6 +63,9 @@ def describe(submission: Submission) -> str:
             f"{name}: validation score {submission.score:g} ({low:g} to {high:g}), "
             f"look {submission.looks}."
         ]
+    for other in submission.also:
+        shown = other.interval and "{:g} ({:g} to {:g})".format(other.score, *other.interval)
+        lines.append(f"{other.metric}: {shown or 'undefined, or withheld by its query audit'}.")
     if not submission.admitted:
         lines.append(submission.detail)
     elif submission.ranking_score is not None:

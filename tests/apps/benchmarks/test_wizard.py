@@ -30,6 +30,8 @@ class Prefilled(HTMLParser):
         given = dict(attributes)
         if tag == "select":
             self.select = given["name"]
+            if "multiple" in given:  # so that no option is taken unless it is selected
+                self.values[self.select] = []
         elif tag == "option" and ("selected" in given or self.select not in self.values):
             self.values[self.select] = given["value"]
         elif tag == "input" and given.get("type") in ("radio", "checkbox"):
@@ -267,3 +269,39 @@ def test_how_open_answers_match_is_chosen_sealed_and_kept_for_the_next_release(c
     lost = table("id,prediction", lambda i: f"r{i},{i * 37 % 400}")
     refusal = world.submit(world.person(team="Owls"), benchmark.current, lost)
     assert "leading zeros" in refusal.detail
+
+
+def test_only_the_metrics_and_options_of_the_chosen_answer_are_offered(client, operator):
+    lines = "\n".join(f"sentence {i} has {i % 7} words" for i in range(200)).encode()
+    other = SimpleUploadedFile("b.txt", lines.replace(b"has", b"holds"))
+    columns = start(client, lines, answer="text", references=[other])
+    assert ("BLEU" in columns.text, "RMSE" in columns.text) == (True, False)
+    chosen = {"task0-metric": "bleu", "task0-case": "lower", "task0-also": ["chrf"]}
+    answer(client, answer(client, columns, **chosen), action="open")
+    release = Benchmark.objects.get().current
+    [task] = release.terms.spec.tasks
+    assert (task.metric, task.option("case"), task.also[0].metric) == ("bleu", "lower", "chrf")
+    attempt = world.submit(world.person(team="Owls"), release, lines.replace(b"has", b"holds"))
+    assert attempt.score == 100
+
+
+def test_weights_many_columns_and_a_secondary_metric_reach_the_test_score(client, operator):
+    labels = table("id,a,b,c,w", lambda i: f"r{i},{i % 2},{i // 2 % 2},{i // 4 % 2},{1 + i % 2}")
+    chosen = {"task0-column": "1", "task0-more_columns": ["2", "3"], "weight": "4"}
+    chosen |= {"task0-metric": "fbeta@2", "task0-parameter": "3", "task0-also": ["accuracy"]}
+    columns = start(client, labels, answer="class")
+    answer(client, columns, **chosen)
+    again = client.get(columns.request["PATH_INFO"])
+    assert Prefilled(again.text).values["task0-parameter"] == "3"
+    assert re.search(r'more_columns.*?"2" selected.*?"3" selected', again.text, re.DOTALL)
+    answer(client, answer(client, again, **chosen), action="open")
+
+    release, owl = Benchmark.objects.get().current, world.person(team="Owls")
+    attempt = world.submit(owl, release, table("id,a,b,c", lambda i: f"r{i},1,1,1"))
+    assert "Accuracy (weighted, mean)" in client.get(attempt.get_absolute_url()).text
+    world.close(release)
+    [row] = client.get("/api/v1/benchmarks/pets/leaderboard/").json()["results"]
+    assert row["also"][0]["score"] == pytest.approx((2 / 3 + 1 / 2 + 1 / 2) / 3, abs=0.02)
+    assert row["score"] == pytest.approx((20 / 21 + 10 / 11 + 10 / 11) / 3, abs=0.01)
+    assert read_new_rows(release.benchmark, labels).spec == release.terms.spec
+    world.replay(release.benchmark)
