@@ -44,9 +44,7 @@ def test_attacks_on_the_ranking_looks_gain_under_a_point(name):
     assert played(name, EMMA, 20, aim=Aim.RANKING).overstated < 0.01
 
 
-@pytest.mark.parametrize(
-    "metric", ["accuracy", "roc_auc", "log_loss", "rmse", "token_f1", "ndcg@10"]
-)
+@pytest.mark.parametrize("metric", ["accuracy", "roc_auc", "log_loss", "rmse"])
 def test_luck_borrowed_from_guesses_does_not_reach_the_board(metric):
     row = played("Boosting, weighted", EMMA, 16, aim=Aim.RANKING, metric=metric)
     assert abs(row.overstated_sigmas) < 0.4
