@@ -59,7 +59,7 @@ class Report:
             row_id = None if self.ids is None else self.ids[row]
             place = f"in row {row + 1}" if row_id is None else f"for id {quote(row_id)}"
             text = cause.replace("{row}", place, 1).replace("{value}", quote(cells[row]), 1)
-            line = None if self.lines is None else int(self.lines[row])
+            line = None if self.lines is None else int(self.lines[row]) or None
             self.problems.append(Problem(text, remedy, line, row_id and row_id[:200]))
         if len(rows) > SHOWN:
             self.add(f"The same holds for {len(rows) - SHOWN:,} more of the rows.")

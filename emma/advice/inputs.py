@@ -14,11 +14,11 @@ from emma.answers import answer_type
 from emma.data import Dataset, is_constant
 from emma.errors import BadInput, Problem
 from emma.formats import names
-from emma.formats.archives import ZIP
+from emma.formats.archives import ZIP, File
 from emma.formats.folders import read_zip
 from emma.formats.header import Hints
 from emma.formats.plan import LabelPlan
-from emma.formats.reader import read_file, unpack
+from emma.formats.reader import read_file, read_own_format, unpack
 from emma.formats.sample import INPUTS_FILE
 from emma.formats.table import Table
 from emma.models.inputs import with_files
@@ -38,6 +38,8 @@ def merge_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes) -> Da
         return None  # such as a zip of many images; the check of downloads opens those
     if len(files) != 1 or _holds_images(raw):
         return None
+    if _is_in_own_format(dataset, files):
+        return None  # such as COCO's list of images, which teams expect as it is
     hints = Hints(frozenset({names.name_key(plan.id_column or "id")}))
     if dataset.spec.keeps_order and dataset.features is None:
         hints = hints.for_answers(list(map(answer_type, dataset.spec.tasks)))
@@ -88,6 +90,13 @@ def _with_lines(dataset: Dataset, table: Table) -> Dataset:
         report.add(cause, "Give one line for each label.")
     report.raise_any()
     return replace(dataset, features=table.frame.select(input="label"))
+
+
+def _is_in_own_format(dataset: Dataset, files: list[File]) -> bool:
+    try:
+        return bool(read_own_format(files, answer_type(dataset.spec.tasks[0])))
+    except BadInput:
+        return False
 
 
 def _holds_images(raw: bytes) -> bool:

@@ -19,6 +19,7 @@ from emma.answers.cells import Cells
 from emma.answers.lists import decoded, flag_other_names, with_vocabulary
 from emma.answers.masks import other_sizes
 from emma.data import Array, ragged
+from emma.metrics import metric_of
 from emma.metrics.detection import MOST_DETECTIONS, CocoMaskAp, Objects
 from emma.problems import Report
 from emma.spec import Task
@@ -37,12 +38,13 @@ class _Object(msgspec.Struct):
 
 
 class BoxAnswers(AnswerType):
-    name, title = "boxes", "the objects in an image"
+    name, title = "boxes", "a list of detected objects"
     takes_lists = True
 
     @cached_property
     def _uses_masks(self) -> bool:
-        return isinstance(self.metric, CocoMaskAp)
+        tasks = self.task, *self.task.secondary
+        return any(isinstance(metric_of(task), CocoMaskAp) for task in tasks)
 
     def description(self) -> tuple[str, Sequence[str]]:
         phrase = f"Scored {'masks' if self._uses_masks else 'boxes'}, as COCO's results in JSON"

@@ -62,7 +62,8 @@ def _table(items: Items, columns: Mapping[str, Sequence[str]], note: str) -> Tab
     frame = pl.DataFrame(dict(columns), schema=dict.fromkeys(columns, pl.String))
     return Table(
         frame.with_columns(tidy(frame.select("id"))),
-        numbered(frame).lines,
+        # A query or an image has no one line, so a message names only its id.
+        numbered(frame).lines * (items.ids is None and items.unit == "line"),
         in_order=items.ids is None,
         inputs=tuple(name for name in items.inputs if name in columns),
         note=note,

@@ -23,7 +23,7 @@ SAVE_AS_UTF_8 = "Save it as UTF-8: in Excel, as “CSV UTF-8” or as a workbook
 @dataclass(frozen=True, repr=False)  # a traceback or log line must not print labels
 class Table:
     frame: pl.DataFrame  # text without surrounding spaces; null where empty
-    lines: Array  # each row's line in the source, or its record's number, from 1
+    lines: Array  # each row's line in the source, or its record's number, from 1; 0 for none
     separator: str | None = None  # of delimited text
     unnamed: frozenset[str] = frozenset()  # columns whose names the file does not give
     problems: tuple[Problem, ...] = ()  # of rows that were left out as malformed

@@ -96,8 +96,8 @@ class _RankingMetric(MeanMetric):
         return len(gains)
 
     def views(self, predictions: Array) -> list[Array]:
-        depths = dict.fromkeys([min(self.depth, _HEAD), self.depth])
-        return [ragged(documents(each, depth) for each in predictions) for depth in depths]
+        depths = sorted({min(self.depth, _HEAD), self.depth} - {MOST_RANKED})
+        return [ragged("\n".join(documents(each, d)) for each in predictions) for d in depths]
 
 
 class Ndcg(_RankingMetric):
@@ -121,12 +121,12 @@ class MeanAveragePrecision(_RankingMetric):
     """The precision at each relevant document, averaged over them all."""
 
     name, title, listed = "map", "MAP", ("map", "map@10")
-    options = (RELEVANCE, DIVISOR)
+    options: Sequence[Option] = (RELEVANCE, DIVISOR)
 
     def __init__(self, parameter: str | None = None) -> None:
         super().__init__(parameter)
         if parameter is None:
-            self.options = (RELEVANCE,)  # type: ignore[assignment]
+            self.options = (RELEVANCE,)
 
     def credit(self, hits: Hits) -> float:
         return sum(found / rank for found, (rank, _) in enumerate(hits, 1))
@@ -157,4 +157,5 @@ class Recall(_RankingMetric):
         return len(hits)
 
     def views(self, predictions: Array) -> list[Array]:
-        return [ragged(sorted(set(documents(each, self.depth))) for each in predictions)]
+        found = (sorted(set(documents(each, self.depth))) for each in predictions)
+        return [ragged(map("\n".join, found))]

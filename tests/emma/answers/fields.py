@@ -138,3 +138,20 @@ def detections(truth, seed, form="bbox"):
         }
         found.append(entry)
     return found
+
+
+TRUTH = annotations(0)
+FILES = {
+    "sample_f1": (
+        table(map(" ".join, label_sets(0)), "label"),
+        table(map(" ".join, label_sets(1))),
+    ),
+    "span_f1": (conll(tags(0)), conll(tags(1))),
+    "ndcg@10": (qrels(judgements(0)), run(results(1))),
+    "dice": (
+        table(map(kaggle_runs, pixels(0)), "label"),
+        table(map(kaggle_runs, pixels(1))),
+    ),
+    "coco_ap": (TRUTH, detections(TRUTH, 1)),
+    "coco_mask_ap": (TRUTH, detections(TRUTH, 1, "segmentation")),
+}

@@ -4,6 +4,7 @@ import copy
 import csv
 import gzip
 import json
+import re
 
 import numpy as np
 import pytest
@@ -21,29 +22,15 @@ from emma import Holdout
 from emma.answers import answer_type, draft_task
 from emma.data import ragged
 from emma.errors import BadInput
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.sample import sample_file
 from emma.ledger.digests import pack, unpack
 from emma.metrics import get_metric
 from emma.metrics.base import Rows
 from emma.scoring import evaluate
 from tests.emma.answers import fields as f
-from tests.emma.answers.fields import labelled, read, score, table
-
-TRUTH = f.annotations(0)
-FILES = {
-    "sample_f1": (
-        table(map(" ".join, f.label_sets(0)), "label"),
-        table(map(" ".join, f.label_sets(1))),
-    ),
-    "span_f1": (f.conll(f.tags(0)), f.conll(f.tags(1))),
-    "ndcg@10": (f.qrels(f.judgements(0)), f.run(f.results(1))),
-    "dice": (
-        table(map(f.kaggle_runs, f.pixels(0)), "label"),
-        table(map(f.kaggle_runs, f.pixels(1))),
-    ),
-    "coco_ap": (TRUTH, f.detections(TRUTH, 1)),
-    "coco_mask_ap": (TRUTH, f.detections(TRUTH, 1, "segmentation")),
-}
+from tests.emma.answers.fields import FILES, TRUTH, labelled, read, score, table
 
 
 @pytest.mark.parametrize(
@@ -151,7 +138,7 @@ def test_rankings_score_as_in_trec_eval(metric, measure, level, seed):
     expected = np.mean([query[measure] for query in each.values()])
     options = {"relevance": str(level)} if level > 1 else {}
     assert score(f.qrels(judged), f.run(found), metric, **options) == pytest.approx(expected)
-    assert score(judged, found, metric, **options) == pytest.approx(expected)
+    assert score(json.dumps(judged, indent=1), found, metric, **options) == pytest.approx(expected)
 
 
 def test_map_at_a_cutoff_divides_as_the_field_of_the_labelled_file_does():
@@ -300,3 +287,17 @@ def test_a_holdout_takes_each_type_as_python_holds_it(metric, labels, guess):
     holdout = Holdout(labels, metric, seed=0)
     assert holdout.submit(guess).interval[1] > 0
     assert 0 < holdout.close()["team"].score < 1
+
+
+def test_the_published_inputs_are_the_tokens_or_the_images_without_labels():
+    sentences = labelled(FILES["span_f1"][0], "span_f1")
+    files = answer_type(sentences.spec.tasks[0]).input_files(sentences.features.to_dict())
+    assert files["inputs.conll"].decode() == re.sub(r"\t.*", "", FILES["span_f1"][0])
+    assert labelled(TRUTH, "coco_ap").features.columns == ["file_name", "height", "width"]
+
+
+def test_masks_are_kept_for_a_secondary_metric():
+    plan = LabelPlan((TaskPlan(None, "coco_ap", also=("coco_mask_ap",)),))
+    dataset, masks = read_labels(f.encoded(TRUTH), plan), FILES["coco_mask_ap"][1]
+    spec, predictions = dataset.spec.secondary["coco_mask_ap"], read(dataset, masks).predictions
+    assert evaluate(spec, dataset.labels, predictions).score == score(TRUTH, masks, "coco_mask_ap")

@@ -10,8 +10,8 @@ from emma.guard.similarity import SimilarityIndex
 from emma.review import review
 from emma.terms import Policy
 from tests.emma.answers import fields as f
+from tests.emma.answers.fields import TRUTH
 
-TRUTH = f.annotations(0)
 WORDS = np.random.default_rng(0).choice(list("bcdefghk"), (2, f.ROWS, 4))
 
 

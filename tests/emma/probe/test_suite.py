@@ -79,6 +79,11 @@ def test_honest_histories_are_neither_flattered_nor_punished(name):
     assert abs(row.overstated) < 0.0075 + row.overstated_error  # a short run is noisy
 
 
+@pytest.mark.parametrize("metric", ["token_f1", "ndcg@10"])
+def test_climbing_by_a_few_texts_or_lists_is_refused(metric):
+    assert played("Climbing by 4 rows", EMMA, 2, 12, metric=metric).refused > 0.5
+
+
 def test_many_teams_lift_the_board_only_if_everyone_is_admitted():
     name = "Boosting in fresh models"
     assert played(name, EMMA, 2, 150, Aim.ALL_ADMITTED).overstated > 0.08
