@@ -1,6 +1,7 @@
 """Runs a team's code in the sandbox: on public inputs, with all that it prints, or on hidden."""
 
 import hashlib
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from emma.errors import BadInput, Problem
 from emma.formats.folders import read_zip
 from emma.formats.predictions import read_prediction_file
 from emma.models.inputs import Inputs
-from emma.models.limits import ModelFailed
+from emma.models.limits import ModelFailed, wait_for_a_round_time
 from emma.problems import listing, refusal
 from emma.sandbox import MIB, FailureKind, RunnerUnavailable
 from emma.spec import Spec
@@ -21,6 +22,10 @@ from emma.terms import CodeTerms
 SCRIPT = "predict.py"
 MOST_FILES = 10_000
 PRACTICE_SECONDS = 20  # someone waits for the answer, in a browser or a terminal
+_WITHHELD = (
+    "Its output is withheld, since held-out inputs were being run on this machine at the same "
+    "time. Try again later, or use `emma check` at home."
+)
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Practice:
 
     summary: str
     output: str = ""  # what the code printed
+    is_withheld: bool = False
 
 
 class PracticeFailed(BadInput):
@@ -68,18 +74,26 @@ def practise(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs | None) ->
         return Practice(f"{SCRIPT} was not run, as no practice inputs are published. {named}")
     environment, lacking = _nearest_environment(terms)
     terms = replace(terms, seconds=min(terms.seconds, PRACTICE_SECONDS))
-    result = _run(files, terms, inputs, environment)
+    started, where = time.monotonic(), f"on {inputs.described}"
+    result = _run(files, terms, inputs, environment, hidden=False)
     output = "".join(c if c.isprintable() or c in "\n\t" else " " for c in result.log).rstrip()
-    where = f"on {inputs.described}"
     notes = [f"This machine lacks the sealed {listing(lacking, len(lacking))}."] * bool(lacking)
-    try:
-        if result.failure:
-            raise BadInput([_explained(result.failure, terms, where)])
-        read = read_prediction_file(result.output, spec, inputs.ids)
-    except BadInput as error:
-        about = [] if result.failure else [Problem(f"What {SCRIPT} wrote {where} cannot be used.")]
-        raise PracticeFailed((*about, *error.problems, *map(Problem, notes)), output) from None
-    return Practice(" ".join([f"{SCRIPT} ran {where}.", read.read_as, *notes, named]), output)
+    faults, details, read_as = list[Problem](), list[Problem](), []
+    if result.failure:
+        faults.append(_explained(result.failure, terms, where))
+    else:
+        try:
+            read_as.append(read_prediction_file(result.output, spec, inputs.ids).read_as)
+        except BadInput as error:
+            faults.append(Problem(f"What {SCRIPT} wrote {where} cannot be used."))
+            details += error.problems
+    if result.beside_hidden:
+        output, details, read_as, notes = "", [], [], [_WITHHELD, *notes]
+        wait_for_a_round_time(started)
+    if faults:
+        raise PracticeFailed((*faults, *details, *map(Problem, notes)), output)
+    summary = " ".join([f"{SCRIPT} ran {where}.", *read_as, *notes, named])
+    return Practice(summary, output, result.beside_hidden)
 
 
 def run_code(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs) -> Predictions:
@@ -101,7 +115,7 @@ def _outcome(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs) -> Predic
         files = read_code(raw)
     except BadInput:  # a co-steward has only the server's word that it was checked
         return FailureKind.ERROR
-    result = _run(files, terms, inputs, environment)
+    result = _run(files, terms, inputs, environment, hidden=True)
     try:
         return result.failure or read_prediction_file(result.output, spec, inputs.ids).predictions
     except Exception:  # whatever an output provokes must not pass for the server's fault
@@ -109,7 +123,12 @@ def _outcome(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs) -> Predic
 
 
 def _run(
-    files: Mapping[str, bytes], terms: CodeTerms, inputs: Inputs, environment: sandbox.Environment
+    files: Mapping[str, bytes],
+    terms: CodeTerms,
+    inputs: Inputs,
+    environment: sandbox.Environment,
+    *,
+    hidden: bool,
 ) -> sandbox.Result:
     with sandbox.staged(files.items()) as code, sandbox.staged(inputs.files.items()) as given:
         return sandbox.run(
@@ -117,6 +136,7 @@ def _run(
             sandbox.Limits(terms.seconds, terms.memory_mib * MIB),
             folders={"/code": code, "/inputs": given},
             environment=environment,
+            hidden=hidden,
         )
 
 

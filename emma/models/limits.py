@@ -44,5 +44,9 @@ def at_a_round_time() -> Iterator[None]:
     try:
         yield
     finally:
-        elapsed = time.monotonic() - started
-        time.sleep(2 ** math.ceil(math.log2(max(elapsed, 1))) - elapsed)
+        wait_for_a_round_time(started)
+
+
+def wait_for_a_round_time(started: float) -> None:
+    elapsed = time.monotonic() - started
+    time.sleep(2 ** math.ceil(math.log2(max(elapsed, 1))) - elapsed)

@@ -6,7 +6,7 @@ import stat
 import tempfile
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from emma.sandbox import usage
 from emma.sandbox.bubblewrap import OUTPUT, Sandbox, require, started
 from emma.sandbox.environments import Environment, own_environment
 from emma.sandbox.limits import WALL_FACTOR, FailureKind, Limits
+from emma.sandbox.overlap import hidden_run, watch_for_hidden_runs
 
 _LOOK_EVERY = 0.02  # seconds
 
@@ -23,6 +24,7 @@ class Result:
     failure: FailureKind | None  # OUTPUT if it ended well, but left no plain file within the limit
     output: bytes
     log: str
+    beside_hidden: bool  # a hidden run was under way meanwhile, and could have signalled to it
 
 
 def run(
@@ -31,22 +33,27 @@ def run(
     *,
     folders: Mapping[str, Path] | None = None,
     environment: Environment | None = None,
+    hidden: bool = False,
 ) -> Result:
     """Run Python with these arguments, or raise `RunnerUnavailable`.
 
     `folders` maps a path inside the sandbox to a folder that is shown there, read-only. The first
-    is the working folder. Make them with `staged`.
+    is the working folder. Make them with `staged`. Set `hidden` if it is given secret data.
     """
     environment = environment or own_environment()
     require(environment)
-    with started(arguments, limits, environment, folders=folders, keep_errors=True) as sandbox:
+    saw_hidden_run = watch_for_hidden_runs()
+    with (
+        hidden_run() if hidden else nullcontext(),
+        started(arguments, limits, environment, folders=folders, keep_errors=True) as sandbox,
+    ):
         log = bytearray()
         failure = _watch(sandbox, limits, log)
         sandbox.kill()
         output = None if failure else _output(sandbox, limits.output_bytes)
     if output is None:
         failure = failure or FailureKind.OUTPUT
-    return Result(failure, output or b"", log.decode(errors="replace"))
+    return Result(failure, output or b"", log.decode(errors="replace"), saw_hidden_run())
 
 
 @contextmanager

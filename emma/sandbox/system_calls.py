@@ -15,6 +15,8 @@ _DENIED = (
     *("add_key", "keyctl", "request_key"),
     # These could take over the first process, whose end is what ends all the others.
     *("ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd"),
+    # These would let one run leave marks in the page cache for a later run to read.
+    *("fadvise64", "mincore", "readahead"),
     # No model needs these, and attacks on the kernel often do.
     *("bpf", "perf_event_open", "userfaultfd", "syslog"),
 )

@@ -22,6 +22,7 @@ from emma import sandbox
 from emma.errors import BadInput, Violation
 from emma.formats.folders import zip_of
 from emma.ledger.events.attempts import FinalScored
+from emma.sandbox.overlap import hidden_run
 from emma.terms import Part, SplitPlan
 from emma.values import to_json
 from tests import code_track, world
@@ -97,6 +98,15 @@ def test_a_practice_run_shows_everything_for_free_and_is_rationed(ada, monkeypat
     assert world.upload(api, "pets", script(), to="check").status_code == 429
     assert not release.attempts.exists()
     assert world.upload(api, "pets", script("print(rows[0])")).status_code == 202
+
+
+def test_a_practice_run_beside_a_hidden_run_shows_nothing_that_it_could_have_been_told(ada):
+    opened()
+    tells = script("print('told'); rows[0]['id'] = 'told'")
+    with hidden_run():
+        withheld = world.upload(world.api(ada), "pets", tells, to="check")
+    assert (b"withheld" in withheld.content, b"told" in withheld.content) == (True, False)
+    assert b"told" in world.upload(world.api(ada), "pets", tells, to="check").content
 
 
 @pytest.mark.parametrize(

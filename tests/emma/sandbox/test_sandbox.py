@@ -15,6 +15,7 @@ import pytest
 
 from emma import sandbox
 from emma.sandbox import MIB, OUTPUT, FailureKind, Limits, RunnerUnavailable
+from emma.sandbox.overlap import watch_for_hidden_runs
 
 pytestmark = pytest.mark.usefixtures("needs_sandbox")
 
@@ -85,6 +86,13 @@ def test_it_cannot_reach_a_listener_on_loopback():
 def test_two_runs_at_once_each_have_their_own_limit_on_processes():
     with ThreadPoolExecutor() as pool:
         assert [each.output for each in pool.map(run, [FORK, FORK])] == [b"19", b"19"]
+
+
+def test_a_run_knows_if_a_hidden_run_came_and_went_beside_it():
+    saw_one = watch_for_hidden_runs()
+    assert not (run("say(1)").beside_hidden or saw_one())
+    run("say(1)", hidden=True)
+    assert saw_one()
 
 
 def test_memory_is_added_up_over_processes():
