@@ -109,8 +109,8 @@ def practice_download(signature: Signature, raw: bytes) -> dict[str, bytes]:
 
 
 def _table(spec: Spec, ids: pl.Series, features: pl.DataFrame) -> Inputs:
-    if spec.keeps_order:  # its ids are line numbers, which would give the first order away
-        ids = _numbered(len(ids))
+    if spec.keeps_order:  # its ids start with line numbers, which would tell the first order
+        ids = _numbered(len(ids)) + ids.str.replace(r"^\d+", "")
     return Inputs(input_files(spec, ids, features), ids)
 
 

@@ -87,19 +87,19 @@ class Scoring:
         """Score the final entries. If that was done before, send the same scores again."""
         release, due = self._log.release_state(self._release), {}
         for team, state in self._release.teams.items():
-            if state.final is None and (entry := rules.final_entry(release, state)):
-                no = confirmations.admission(self._release.attempts[entry.attempt])
-                if isinstance(no, Wait):
+            if state.final is None and (entries := rules.entries_to_run(release, state)):
+                answers = (confirmations.admission(self._release.attempts[e]) for e in entries)
+                if isinstance(no := next(filter(None, answers), None), Wait):
                     return no
                 if not no:
-                    due[team] = entry.attempt
+                    due[team] = entries
         finals, lost = [], []
-        for team, attempt in due.items():
+        for team, entries in due.items():
             try:
-                if final := self.fetching_lost(partial(self._final, team, attempt)):
+                if final := self.fetching_lost(partial(self._final, team, entries)):
                     finals.append(final)
-            except LostUpload:
-                lost.append(attempt)
+            except LostUpload as error:
+                lost.append(error.attempt)
         logged = sum(state.final is not None for state in self._release.teams.values())
         closed = self._held.sign(ReleaseClosed(self._release.id, logged + len(finals), tuple(lost)))
         self._records.keep_signed(*finals, closed)
@@ -214,16 +214,17 @@ class Scoring:
         self._records.keep_signed(signed)
         return Stated(signed)
 
-    def _final(self, team: str, entry: str) -> Signed[FinalScored] | None:
+    def _final(self, team: str, entries: list[str]) -> Signed[FinalScored] | None:
         if not self._record.closed:
-            return self._held.score_final(team, entry)
+            return self._held.score_final(team, *entries)
         # The server was restored to before the close, and the reserve is not opened twice.
         for attempt in self._release.teams[team].attempts.values():
             if attempt.has_predictions and (earlier := self._record.finals.get(attempt.id)):
-                if entry == attempt.id:
+                if (tried := earlier.statement.tried) == entries[: len(tried)]:
                     return earlier
                 return self._held.sign(replace(earlier.statement, repeated=True))
-        return self._held.score_final(team, entry) if entry in self._record.lost_finals else None
+        is_owed = not self._record.lost_finals.isdisjoint(entries)
+        return self._held.score_final(team, *entries) if is_owed else None
 
     def _decline(
         self, attempt: LoggedAttempt, no: Decline, *, ranking: bool = False, lost: str = ""

@@ -90,7 +90,8 @@ def test_two_runs_at_once_each_have_their_own_limit_on_processes():
 
 def test_a_run_knows_if_a_hidden_run_came_and_went_beside_it():
     saw_one = watch_for_hidden_runs()
-    assert not (run("say(1)").beside_hidden or saw_one())
+    assert not run("say(1)").beside_hidden
+    assert not saw_one()
     run("say(1)", hidden=True)
     assert saw_one()
 
