@@ -45,9 +45,9 @@ def practise(release: Release, file: bytes, sender: User | None) -> Practice | R
         if _has_had_enough(person):
             detail = f"You can have {RUNS_AN_HOUR} practice runs an hour."
             return Refusal(Reason.RATE_LIMIT, f"{detail} {_OTHER_WAYS}")
-        if not (passed := _check(release, file)).is_withheld:
-            cache.set(key, passed, _REMEMBERED_SECONDS)
-        return passed
+        if not (practice := _check(release, file)).is_withheld:
+            cache.set(key, practice, _REMEMBERED_SECONDS)
+        return practice
 
 
 def _check(release: Release, file: bytes) -> Practice:

@@ -12,7 +12,6 @@ from pathlib import Path
 
 import msgspec
 
-import emma
 from emma import sandbox
 from emma.models.messages import READY, ModelOutputs, RunRequest, RunStopped
 from emma.sandbox import WALL_FACTOR, FailureKind, RunnerUnavailable
@@ -84,7 +83,7 @@ def _spawn(request: RunRequest) -> Iterator[subprocess.Popen[bytes]]:
             [*arguments, "1"],  # its parent there is the sandbox's first process
             loose,
             sandbox.own_environment(),
-            folders={"/library/emma": Path(emma.__file__).parent},
+            folders={"/library/emma": Path(__file__).parents[1]},
             variables=variables | {"PYTHONPATH": f"/library{os.pathsep}{variables['PYTHONPATH']}"},
         ) as started:
             yield started.process
