@@ -109,9 +109,10 @@ class Scoring:
         """Score the final entries that were lost at close, and that the server has again."""
         for attempt, is_restored in self._release.lost_finals.items():
             team = self._release.attempts[attempt].team
-            if is_restored and self._release.teams[team].final is None:
+            if is_restored and (state := self._release.teams[team]).final is None:
+                entries = rules.entries_to_run(self._log.release_state(self._release), state)
                 with suppress(LostUpload):
-                    if final := self.fetching_lost(partial(self._final, team, attempt)):
+                    if final := self.fetching_lost(partial(self._final, team, entries)):
                         self._records.keep_signed(final)
                         yield Stated(final)
 

@@ -37,7 +37,7 @@ def test_an_image_model_scores_in_custody_as_it_does_at_home(pair, ada, tmp_path
     pair.work()
 
     def score_at_home(steward):
-        held = steward.held(steward.own_releases()[0])
+        held = steward.custodian.hold(pair.release.seal)
         rows = [int(name[4:]) for name in steward.custodian.load_rows(held.seal).ids]
         at_home = np.c_[pixels.reshape(-1, 64), np.ones(world.ROWS)] @ weights > 0.5
         predictions = {"label": at_home[rows].astype(np.int32)}

@@ -24,7 +24,7 @@ SHUFFLED = np.array([7, 2, 9, 4, 0, 11])
 # For each metric: the label of row `n`, and a perfect prediction, as Python.
 ANSWERS = {
     "accuracy": ("'ab'[n % 2]",) * 2,
-    "auc": ("n % 2", "0.1 + 0.8 * (n % 2)"),
+    "roc_auc": ("n % 2", "0.1 + 0.8 * (n % 2)"),
     "mae": ("n / 2",) * 2,
     "exact_match": ("f'word {n}'",) * 2,
     "sample_f1": ("['x', 'ab'[n % 2]]",) * 2,
@@ -64,11 +64,12 @@ def test_these_cases_cover_every_type():
 @pytest.mark.parametrize("metric", ANSWERS)
 def test_answers_with_ids(metric):
     label, prediction = ANSWERS[metric]
-    lines = (json.dumps({"id": f"r{n}", "n": n, "label": eval(label)}) for n in range(ROWS))
-    plan = LabelPlan((TaskPlan("label", metric),), features=("n",))
-    assert is_perfect(
-        BY_ID.replace("ANSWER", prediction), read_labels("\n".join(lines).encode(), plan)
-    )
+    lines = (json.dumps({"id": f"r{n}", "label": eval(label)}) for n in range(ROWS))
+    plan = LabelPlan((TaskPlan("label", metric),))
+    inputs = "id,n\n" + "".join(f"r{n},{n}\n" for n in range(ROWS))
+    labelled = read_labels("\n".join(lines).encode(), plan)
+    dataset = merge_hidden_inputs(labelled, plan, "inputs.csv", inputs.encode())
+    assert is_perfect(BY_ID.replace("ANSWER", prediction), dataset)
 
 
 def test_lines_without_ids_follow_the_secret_order():
