@@ -24,6 +24,7 @@ from apps.leaderboard.models import LeaderboardRow
 from apps.preregistration.selectors import stewards_of
 from apps.stewardship.models import CorrectedTeam, Correction
 from apps.submissions import queue
+from apps.submissions.lost import note_lost
 from apps.submissions.models import Attempt, Job
 from emma.advice.publishing import Findings
 from emma.custody.corrections import Draft, Reason, check_published, draft_correction
@@ -163,6 +164,7 @@ def record_scores(log: Log, release: Release, signed: Signed[ScoresCorrected]) -
     owed = CorrectedTeam.objects.filter(own, correction__release=release, entry=None)
     entry = record_signed(log, signed)
     CorrectedTeam.objects.filter(pk__in=list(owed.values_list("pk", flat=True))).update(entry=entry)
+    note_lost(release, [each.attempt for each in new.scores if each.lost])
     if not release.is_closed:
         _replace_scores(release, new, entry)
 

@@ -18,6 +18,7 @@ from emma.custody.checks import check_release
 from emma.custody.custodian import Custodian
 from emma.custody.held import HeldRelease
 from emma.custody.statements import Signed
+from emma.custody.storage import LostUpload
 from emma.custody.vault import Vault
 from emma.data import Array, Dataset
 from emma.errors import BadInput
@@ -116,7 +117,11 @@ def score_team(
     """
     scores, ranked = [], [attempt.id for attempt in state.ranked()]
     for attempt in to_score_again(state):
-        predictions = held.predictions.of(attempt)
+        try:
+            predictions = held.predictions.of(attempt)
+        except LostUpload:  # its old score cannot stand among the new ones
+            scores.append(NewScores(attempt, lost=True))
+            continue
         figure = held.scorer.score(predictions) if held.seal.terms.split.feedback else None
         look = held.ranked(attempt) if attempt in ranked else None
         scores.append(NewScores(attempt, figure, look.figure if look else None))
@@ -126,9 +131,12 @@ def score_team(
 
 def score_final(held: HeldRelease, number: int, team: str, attempt: str) -> Signed[ScoresCorrected]:
     """Score a team's final entry again, after close."""
-    predictions = held.predictions.on_reserve(attempt)
-    scores = (NewScores(attempt, held.scorer.test(predictions) if predictions else None),)
-    return held.sign(ScoresCorrected(held.seal.release, team, number, scores))
+    try:
+        predictions = held.predictions.on_reserve(attempt)
+        scores = NewScores(attempt, held.scorer.test(predictions) if predictions else None)
+    except LostUpload:
+        scores = NewScores(attempt, lost=True)
+    return held.sign(ScoresCorrected(held.seal.release, team, number, (scores,)))
 
 
 def _places(sealed: pl.Series, new: pl.Series) -> Array:
@@ -187,8 +195,12 @@ def _refuse_wrong_file(sealed: Dataset, new: Dataset, kept: Array) -> None:
 
 
 def _refuse_unscorable(seal: ReleaseSealed, dataset: Dataset, parts: Array) -> None:
-    if not all((parts == part).any() for part in shares(seal.terms.split)):
-        raise BadInput("These rows cannot all be dropped: too few would be left to score.")
+    # Rounding suits a part's sealed size. But a refusal at any such share would show a random
+    # split, which dropping thins evenly in any case.
+    plan = seal.terms.split
+    for part in shares(plan):
+        if (parts == part).sum() <= (seal.part_rows[part] // 2 if plan.by_time else 0):
+            raise BadInput("These rows cannot all be dropped: too few would be left to score.")
     labels, tasks = dataset.labels.take(np.flatnonzero(parts >= 0)), dataset.spec.tasks
     perfect = {task.name: answer_type(task).perfect(labels.values[task.name]) for task in tasks}
     if evaluate(dataset.spec, labels, perfect) is None:

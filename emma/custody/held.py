@@ -196,5 +196,8 @@ class HeldRelease:
             if kind != "ranked":
                 raise
             # It was ranked before these labels came into force.
-            return self._keep_vectors(name, self.scorer.rank(self.predictions.of(attempt)))
+            try:
+                return self._keep_vectors(name, self.scorer.rank(self.predictions.of(attempt)))
+            except LostUpload:
+                return None
         return Ranked.from_bytes(content) if content else None

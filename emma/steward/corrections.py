@@ -1,16 +1,21 @@
 """Corrects labels on the co-steward's machine. The server can never ask for a correction."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
 
 from emma.custody import corrections
+from emma.custody.storage import LostUpload
 from emma.errors import BadInput
 from emma.formats.corrected import read_corrected, sealed_plan
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.events.corrections import Change, LabelsCorrected
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import ReleaseStage
+from emma.rules.corrections import to_score_again
 from emma.steward.actions import own_release
 from emma.steward.messages import Answer, Corrected, Stated
+from emma.steward.scoring import Scoring
 from emma.steward.steward import Steward
 
 
@@ -76,6 +81,9 @@ def new_scores(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
     for team in release.to_correct:
         held = steward.custodian.hold(release.sealed().with_labels(release.latest_labels))
         state = release.teams[team]
+        for attempt in [state.final.event.attempt] if state.final else to_score_again(state):
+            with suppress(LostUpload):  # the server's copy may be whole where ours is not
+                Scoring(steward, release).fetching_lost(partial(held.predictions.of, attempt))
         if state.final:
             signed = corrections.score_final(held, number, team, state.final.event.attempt)
         else:

@@ -48,6 +48,7 @@ class NewScores(Value, frozen=True):
     attempt: str
     figure: Figure | None = None  # the validation score or, after close, the test score
     ranking: Figure | None = None
+    lost: bool = False  # its upload is, so it has no score
 
 
 class ScoresCorrected(Statement, frozen=True, tag="scores.corrected"):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from click.testing import CliRunner
+from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from apps.benchmarks.custody import embedded, held
@@ -16,6 +17,7 @@ from apps.submissions import queue
 from apps.submissions.services import choose_final, promote
 from apps.submissions.states import allowance_of
 from emma.custody.statements import Signed
+from emma.custody.storage import upload_path
 from emma.errors import BadInput, Violation
 from emma.ledger.board import check_board
 from emma.ledger.events.corrections import LabelsCorrected
@@ -234,3 +236,17 @@ def test_the_page_shows_counts_and_no_label_before_anything_changes(release):
         sent = {"action": "confirm", "correction": release.corrections.get().pk}
         browser.post("/benchmarks/pets/manage/labels/", sent)
     assert len(verified(release).corrections) == 1
+
+
+def test_a_lost_upload_loses_its_score_and_holds_up_nothing(release):
+    ada = world.person(team="Ada's")
+    lost, kept = send(ada, release, 0), send(ada, release, 1)
+    promote(kept, ada)
+    worker.work()
+    default_storage.delete(upload_path(str(release.uid), str(lost.uid)))
+    correct(release)
+    worker.work()
+
+    lost.refresh_from_db()
+    assert (lost.score, lost.is_lost, release.rows.get().attempt) == (None, True, kept)
+    assert not verified(release).to_correct
