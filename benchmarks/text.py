@@ -89,12 +89,16 @@ def cpu(work):
     return statistics.median(times)
 
 
+def children_cpu():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
 def command_cpu(*command):
     times = []
     for _ in range(5):
-        start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        start = children_cpu()
         subprocess.run(command, check=True, capture_output=True)
-        times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start)
+        times.append(children_cpu() - start)
     return statistics.median(times)
 
 
@@ -126,8 +130,13 @@ def growth(data):
                 lines = source.read_text().splitlines()
                 path.write_text("".join(f"{lines[n % len(lines)]} {n}\n" for n in range(rows)))
         for metric in ("bleu", "chrf", "rouge_l", "wer", "token_f1"):
-            runs = (run([BIN / "emma", "score", *f, "--metric", metric]) for f in files.values())
-            yield metric, *(f"{duration(each.seconds)}, {each.megabytes:.0f} MB" for each in runs)
+            yield metric, *(cost(*paths, "--metric", metric) for paths in files.values())
+
+
+def cost(*arguments):
+    start = children_cpu()
+    megabytes = run([BIN / "emma", "score", *arguments]).megabytes
+    return f"{duration(children_cpu() - start)}, {megabytes:.0f} MB"
 
 
 def coverage(data, trials=4000, sizes=(100, 500, 2000)):

@@ -35,6 +35,8 @@ def _telling_order(dataset: Dataset, plan: SplitPlan) -> Iterator[Problem]:
     id_orders = _id_orders(dataset.ids)
     for task in dataset.spec.tasks:
         values = answer_type(task).strata(labels.values[task.name])
+        if dataset.spec.keeps_order and values.dtype.kind == "f":
+            continue  # the sentences of one document are alike in length, which tells nothing
         codes = _halves(values) if values.dtype.kind == "f" else class_codes(values)
         if any(_neighbours_tell(codes, labels.groups, order) for order in id_orders):
             yield Problem(

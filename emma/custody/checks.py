@@ -10,7 +10,7 @@ import polars as pl
 from emma.advice.publishing import Findings, check_files, check_rows
 from emma.custody.custodian import Custodian
 from emma.custody.vault import Generated
-from emma.data import Array, Dataset
+from emma.data import Array, Dataset, row_keys
 from emma.errors import BadInput
 from emma.formats.folders import zip_of
 from emma.ledger.events.releases import ReleaseSealed
@@ -61,6 +61,8 @@ def check_overlap(
     for used in secret_rows(custodian, earlier):
         if not new.spec.keeps_order:  # every file without ids has a line 1
             same_id |= new.ids.is_in(used.ids.implode()).to_numpy()
+        elif new.features is None or used.features is None:
+            same_id |= _same_rare_label(new, used)
         if new.files is not None and used.files is not None:
             same_features[_repeated(_contents(new), _contents(used))] = True
         elif new.features is not None and used.features is not None:
@@ -80,6 +82,14 @@ def _contents(dataset: Dataset) -> pl.DataFrame:
     assert dataset.files is not None
     rows = (b"".join(sorted(msgspec.msgpack.decode(row).values())) for row in dataset.files)
     return pl.DataFrame({"files": [hashlib.sha256(row).digest() for row in rows]})
+
+
+def _same_rare_label(new: Dataset, used: Dataset) -> Array:
+    """With neither ids nor inputs, a label that only one row has must stand for the row."""
+    keys, known = (row_keys(next(iter(each.labels.values.values()))) for each in (new, used))
+    distinct, counts = np.unique(known, return_counts=True)
+    same = np.isin(keys, distinct[counts == 1])
+    return same & (same.mean() > 0.5)  # short answers recur by chance
 
 
 def _repeated(new: pl.DataFrame, used: pl.DataFrame) -> Array:

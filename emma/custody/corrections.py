@@ -69,6 +69,11 @@ def draft_correction(
     first_seal = seal.with_labels("")
     first, now = custodian.vault(first_seal), custodian.vault(seal)
     sealed = first.load_rows(first_seal, features=True)
+    if new.spec.keeps_order and len(new.ids) != seal.rows:  # every later label would move up
+        raise BadInput(
+            f"This file has no ids, and {len(new.ids):,} items where {seal.rows:,} were sealed. "
+            "To drop a row, send a table with the ids of the sample file."
+        )
     places = _places(sealed.ids, new.ids)
     kept, values = np.bincount(places, minlength=seal.rows) > 0, {}
     for name, old in sealed.labels.values.items():

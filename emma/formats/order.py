@@ -16,6 +16,7 @@ from emma.formats import limits
 from emma.formats.table import Table, list_cell, numbered, tidy
 from emma.problems import refusal
 
+_SHUFFLED = "They must be in the order of the sample file, or for `emma score` that of the labels."
 _ORDER = "Give one for each of the published inputs, in their order."
 
 
@@ -40,7 +41,9 @@ def predictions_table(items: Items, wanted: pl.Series) -> Table:
     if ids is None:
         check_length(len(items.answers), wanted, items.unit)
         ids = wanted.to_list()
-        note = f"{note} {_compare_inputs(items, wanted)}".strip()
+        ends = [wanted[place].partition("-")[0] for place in (0, -1)]
+        order = "" if ends == ["1", str(len(wanted))] else _SHUFFLED
+        note = " ".join(filter(None, [note, order, _compare_inputs(items, wanted)]))
     return _table(items, {"id": ids, "prediction": _cells(items)}, note)
 
 
