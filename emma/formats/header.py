@@ -34,6 +34,8 @@ class Hints:
         return replace(hints, takes_lines=lines, takes_samples=samples, choices=first.choices)
 
     def is_value(self, cell: str) -> bool:
+        if self.takes_lines and names.is_reference(cell):
+            return True
         return names.is_value(cell) or (names.name_key(cell) or cell) in self.columns
 
     def is_name(self, cell: str | None) -> bool:

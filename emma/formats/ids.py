@@ -62,6 +62,12 @@ def find_id_column(table: Table, wanted: pl.Series, value_column: str) -> str:
     return holders[0]
 
 
+def may_have_ids(table: Table, wanted: pl.Series) -> bool:
+    """Whether any column is named like ids, or holds many of the wanted ones."""
+    sample = wanted.gather_every(len(wanted) // SAMPLE + 1)
+    return any(names.is_id(c.name) or 2 * _overlap(c, sample) > len(sample) for c in table.frame)
+
+
 def _counts_rows(table: Table, column: str) -> bool:
     is_index = column in table.unnamed and table.is_row_index(column)
     return is_index and table.frame[column].cast(pl.Int64, strict=False).is_sorted()

@@ -180,7 +180,9 @@ def _from_rows(rows: Iterable[Any], first: Any, hints: Hints) -> Table:
     if hints.takes_lines and not isinstance(first, dict | list):  # a plain list of answers
         return _from_records(({"value": row} for row in rows), hints)
     if isinstance(first, dict):
-        if len(first) == 1 and not any(map(hints.is_name, first)):
+        is_answer = hints.takes_lines and hints.ids is not None
+        is_answer = is_answer and not any(map(hints.is_wanted_id, islice(first, 1)))
+        if len(first) == 1 and not (is_answer or any(map(hints.is_name, first))):
             rows = map(_pair_record, rows)
         return _from_records(rows, hints)
     if hints.keeps_lists:  # the outer list is the row, and any inner one is an answer

@@ -17,6 +17,7 @@ _TOP_LINES = 20
 _SEPARATOR = re.compile(r"[,;\t|]")
 _FIRST_CELL = re.compile(r'"?([^,;\t|"]*)"?[,;\t|]')
 _LEADING_ID = re.compile(r"([\w.-]+)\t|([\w.-]{0,60}\d[\w.-]{0,60})[,;](?![ ]|\d{3}\b)")
+_UTTERANCE_ID = re.compile(r"(?!\d{4}-\d\d-\d\d$)(?=\S{,99}\d)(?=\S{,99}[-_])[\w.-]{3,100}")
 _NAME = re.compile(r'\s*"?[\w:#().-]*(?: [\w:#().-]+){0,2}"?\s*')
 _ONLY_COLUMN = re.compile(r'"?(predictions?|labels?|references?)"?', re.IGNORECASE)
 _OPENS_A_RECORD = re.compile(r'[\[\s]*+\{\s*+["\'][^\n]{0,200}?["\']\s*+:')
@@ -39,7 +40,21 @@ def read_lines(text: str, hints: Hints) -> Table:
         lines = _only_column(text, lines)[1:]
     while hints.ids is not None and len(lines) > len(hints.ids) and not lines[-1]:
         lines.pop()
-    return items_table(Items(None, lines), hints.ids)
+    return items_table(_transcripts(lines, hints) or Items(None, lines), hints.ids)
+
+
+def _transcripts(lines: Sequence[str], hints: Hints) -> Items | None:
+    """Kaldi's form starts each line with an id, which must not be scored as a word."""
+    ids = [line.partition(" ")[0] for line in lines if line]
+    top = set(ids[:_TOP_LINES])
+    if hints.ids is None:
+        has_ids = all(map(_UTTERANCE_ID.fullmatch, ids)) and 2 * len(set(ids)) > max(len(ids), 4)
+    else:
+        has_ids = 2 * sum(hints.is_wanted_id(each) for each in top if not each.isdigit()) > len(top)
+    if not has_ids or not any(" " in line for line in lines):
+        return None
+    texts = [line.partition(" ")[2] for line in lines if line]
+    return Items(ids, texts, note="Each line's first word is its id.")
 
 
 def _split(text: str, most: int = -1) -> list[str]:
@@ -80,7 +95,7 @@ def _has_header(top: Sequence[str], hints: Hints) -> bool:
             return True
         below = top[1:]
         is_even = 2 * sum(bool(_SEPARATOR.search(each)) for each in below) > len(below)
-        if place == 0 and is_even and any(map(hints.is_name, cells)):
+        if place == 0 and is_even and ", " not in line and any(map(hints.is_name, cells)):
             return True
     return False
 

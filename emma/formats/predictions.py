@@ -17,8 +17,9 @@ from emma.formats import blocks, limits, names
 from emma.formats.archives import File
 from emma.formats.columns import choose_columns, gives_probabilities, is_first_class, unclear
 from emma.formats.header import Hints
-from emma.formats.ids import align, find_id_column
+from emma.formats.ids import align, find_id_column, may_have_ids
 from emma.formats.numbers import FileCells, numbers_or_none
+from emma.formats.order import check_length
 from emma.formats.reader import read_file, read_only_file, read_own_format, unpack
 from emma.formats.table import Table, noting_encoding
 from emma.problems import Report, listing, quote, refusal
@@ -99,6 +100,9 @@ def _file_of(task: Task, files: Sequence[File]) -> File:
 def _from_table(
     table: Table, spec: Spec, tasks: Sequence[Task], ids: pl.Series, named: str
 ) -> PredictionFile:
+    if spec.keeps_order and not may_have_ids(table, ids):
+        check_length(len(table), ids, "row")
+        table = replace(table, frame=table.frame.with_columns(id=ids), in_order=True)
     with noting_encoding(table.is_unicode):
         id_column = find_id_column(table, ids, named or "prediction")
         rows = len(table)

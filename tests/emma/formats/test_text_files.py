@@ -25,7 +25,7 @@ LINES = [
     "# a\ttab; and\u2028a separator\x0c\x85too",
     "1,250",
     '["a list"]',
-    "NA",
+    "Yes, label",
     "Straße, 東京",
 ]
 
@@ -74,11 +74,19 @@ NUMBERED = list(enumerate(LINES, 1))[::-1]
         json.dumps(dict(NUMBERED)).encode(),
         as_file(json.dumps({"prediction": line or None}) for line in LINES),
         as_file(json.dumps({"id": n, "prediction": [line, line]}) for n, line in NUMBERED),
+        as_file(json.dumps({"text": line}) for line in LINES),
+        as_file(json.dumps({"source": "Ja", "prediction": line}) for line in LINES),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_every_way_to_save_the_answers_gives_the_same(raw):
     assert answers(raw) == LINES
+
+
+def test_the_id_that_starts_a_transcript_is_no_word():
+    data = read_labels(b"utt_1 good day\nutt_2 yes\nutt_3 no\n", PLAN)
+    assert data.labels.values["label"].tolist() == [("good day",), ("yes",), ("no",)]
+    assert answers(b"utt_3 oh no\nutt_1 day\nutt_2\n", data) == ["day", "", "oh no"]
 
 
 def test_empty_answers_are_legal():
