@@ -89,7 +89,7 @@ def _same_rare_label(new: Dataset, used: Dataset) -> Array:
     keys, known = (row_keys(next(iter(each.labels.values.values()))) for each in (new, used))
     distinct, counts = np.unique(known, return_counts=True)
     same = np.isin(keys, distinct[counts == 1])
-    return same & (same.mean() > 0.5)  # short answers recur by chance
+    return same if same.mean() > 0.5 else np.zeros_like(same)  # short answers recur by chance
 
 
 def _repeated(new: pl.DataFrame, used: pl.DataFrame) -> Array:

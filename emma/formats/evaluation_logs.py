@@ -205,7 +205,7 @@ def _inspect_answers(documents: Iterable[Any]) -> Iterator[_Answer]:
             columns = _choice(ord(letters[-1].upper()) - ord("A") if letters else None, choices)
         elif scorers[:1] in (["answer"], ["pattern"]):
             # These scorers note the part of the model's text that is its answer.
-            score = next(iter((sample.get("scores") or {}).values()), {})
+            score: Any = next(iter((sample.get("scores") or {}).values()), {})
             part = str(score.get("answer") or "")
             columns = {"prediction": part if part.casefold() in text.casefold() else ""}
         fields = {"input": sample.get("input"), **(sample.get("metadata") or {})}
