@@ -21,7 +21,7 @@ _IGNORE_DOTS = ("gmail.com", "googlemail.com")
 
 def mailbox(address: str) -> str:
     """Spell an address in one way: `Ada+2@uni.edu` reaches the same person as `ada@uni.edu`."""
-    name, _, domain = address.casefold().rpartition("@")
+    name, _, domain = address.lower().rpartition("@")
     name = name.strip('"').partition("+")[0]
     return f"{name.replace('.', '')}@gmail.com" if domain in _IGNORE_DOTS else f"{name}@{domain}"
 
@@ -53,7 +53,7 @@ def credentials_of(benchmark: Benchmark, teams: Collection[Team]) -> dict[int, C
     for address in EmailAddress.objects.filter(user__in=users, verified=True):
         for own in teams_of[address.user_id]:
             own.identities.add(identity_of(benchmark, address.email))
-            own.addresses.add(address.email.casefold())
+            own.addresses.add(address.email.lower())
     for account in SocialAccount.objects.filter(user__in=users):
         for own in teams_of[account.user_id]:
             own.identities.add(identity_of(benchmark, account))

@@ -78,7 +78,7 @@ def applicants(benchmark: Benchmark, entrants: Sequence[Entrant]) -> list[Applic
 
 
 def _member(user: User, own: admission.Credentials) -> Member:
-    address = user.email.casefold()
+    address = user.email.lower()
     domain = address.rpartition("@")[2]
     return Member(user.username, domain, address in own.addresses, user.date_joined)
 

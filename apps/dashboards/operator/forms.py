@@ -140,7 +140,7 @@ class DomainsField(forms.CharField):
 
     def clean(self, value: Any) -> list[str]:
         text: str = super().clean(value)
-        domains = sorted({each.lstrip("@") for each in re.findall(r"[^\s,;]+", text.casefold())})
+        domains = sorted({each.lstrip("@") for each in re.findall(r"[^\s,;]+", text.lower())})
         for domain in domains:
             DomainNameValidator(message=f"“{domain}” is not a domain, such as uni.edu.")(domain)
             if domain in _OPEN_TO_ALL:
