@@ -14,6 +14,8 @@ def test_a_visitor_reads_the_board_a_team_s_story_and_the_log(new_page, assert_a
     page.goto("/benchmarks/")
     assert_accessible(page)
     page.get_by_role("link", name="Pets").click()
+    answer = page.get_by_role("heading", name="are clearly ahead").bounding_box()
+    assert answer["y"] + answer["height"] < 560  # within a small phone's first screen
     page.locator(".chart .point").first.hover(force=True)
     assert "Validation score" in page.locator(".hovertext").text_content()
     assert page.locator(".legendtext").all_text_contents() == [f"{MARKUP[:21]}…", "Other"]
@@ -22,6 +24,10 @@ def test_a_visitor_reads_the_board_a_team_s_story_and_the_log(new_page, assert_a
 
     page.emulate_media(color_scheme="light")
     page.set_viewport_size({"width": 1280, "height": 900})
+    page.get_by_role("button", name="Compare two teams").click()
+    assert "ahead of Other" in page.locator("#answer").text_content()
+    assert_accessible(page)
+    page.go_back()
     page.get_by_role("button", name="Before and after").click()
     assert_accessible(page)
     page.get_by_role("link", name=MARKUP).click()

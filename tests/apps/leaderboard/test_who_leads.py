@@ -3,8 +3,10 @@
 import csv
 import io
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from msgspec.structs import replace
 
 from apps.benchmarks.models import Benchmark, Entrant, Role
@@ -168,3 +170,11 @@ def test_the_board_names_merges_and_extra_slots(client, release):
     for page in (PAGE, EMBED):
         assert "Strong merged with Weak · 1 extra slot" in words(client.get(page))
     verified(client)
+
+
+def test_an_upgrade_takes_the_rank_of_a_row_that_was_disputed_before(client, release):
+    release.rows.filter(entrant__name="Strong").update(disputed=True)
+    import_module("apps.leaderboard.migrations.0004_unrank_disputed").unrank(apps, None)
+    work()
+    assert ranks(client) == [1, 2, None]
+    assert "Middling are clearly ahead" in words(client.get(PAGE))
