@@ -202,7 +202,8 @@ def _table(request: HttpRequest, board: Board) -> dict[str, Any]:
 def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
     """The context of the board page's cached part, so it must not depend on who is reading."""
     board, benchmark = Board(release), release.benchmark
-    context = _table(request, board) | {
+    context: dict[str, Any] = _table(request, board)
+    context |= {
         "releases": benchmark.releases.values_list("number", "stage"),
         "words": request.GET.get("q", "").strip(),
     }

@@ -1,9 +1,11 @@
 """A team whose score re-scoring disputes has no rank on that release."""
 
+from typing import Any
+
 from django.db import migrations
 
 
-def unrank(apps, _):
+def unrank(apps: Any, _: object) -> None:
     rows = apps.get_model("leaderboard", "LeaderboardRow").objects
     jobs = apps.get_model("submissions", "Job").objects
     disputed = rows.filter(disputed=True).values_list("release", "entrant", "release__custody")

@@ -2,11 +2,12 @@
 
 import json
 from collections import Counter
+from typing import Any
 
 from django.db import migrations
 
 
-def read_logs(apps, _):
+def read_logs(apps: Any, _: object) -> None:
     for benchmark in apps.get_model("benchmarks", "Benchmark").objects.all():
         if benchmark.is_holdout:
             _name_engineers_teams(apps, benchmark)
@@ -15,17 +16,17 @@ def read_logs(apps, _):
         _name_appellants(apps, benchmark)
 
 
-def _entries(benchmark, *types):
+def _entries(benchmark: Any, *types: str) -> list[Any]:
     found = benchmark.log.entries.filter(type__in=types).order_by("index")
     return [json.loads(bytes(data)) for data in found.values_list("data", flat=True)]
 
 
-def _restore_merged_teams(apps, benchmark):
+def _restore_merged_teams(apps: Any, benchmark: Any) -> None:
     """Count each team's attempts as the server did: a merge adds the two counts."""
     attempts = apps.get_model("submissions", "Attempt").objects
     registrations = apps.get_model("preregistration", "PreRegistration").objects
     teams = {str(team.uid): team for team in benchmark.entrants.all()}
-    counts, releases = Counter(), set()
+    counts, releases = Counter[tuple[str, str]](), set[str]()
     for entry in _entries(benchmark, "attempt.accepted", "team.merged", "preregistration.filed"):
         event = entry["event"]
         team = teams[event["team"]]
@@ -44,7 +45,7 @@ def _restore_merged_teams(apps, benchmark):
             moved.update(filed_as=team)
 
 
-def _name_engineers_teams(apps, benchmark):
+def _name_engineers_teams(apps: Any, benchmark: Any) -> None:
     """An engineer's team is the one that they are in, or else the one that they entered."""
     attempts = apps.get_model("submissions", "Attempt").objects.filter(release__benchmark=benchmark)
     teams = {str(team.uid): team for team in benchmark.entrants.exclude(merged_into=None)}
@@ -59,7 +60,7 @@ def _name_engineers_teams(apps, benchmark):
             attempts.filter(sender=member.user_id, created_at__gte=since).update(sent_as=team)
 
 
-def _name_appellants(apps, benchmark):
+def _name_appellants(apps: Any, benchmark: Any) -> None:
     """The text of an appeal goes if its author has been erased already."""
     users = apps.get_model("accounts", "User").objects
     for entry in _entries(benchmark, "appeal.filed"):
