@@ -133,3 +133,13 @@ def test_refusals_stop_growing_the_log(monkeypatch):
         assert world.upload(sender, "pets", b"bad").json()["reason"] == "closed"
     assert (entries.count() - before, entries.filter(type="upload.refused").count()) == (2, 4)
     world.replay(release.benchmark)
+
+
+def test_a_trec_run_a_thousand_deep_is_within_a_releases_limits():
+    queries = range(300)
+    judgements = "".join(f"q{query} 0 doc-{query}-{query} 1\n" for query in queries)
+    opened(labels=judgements.encode(), metric="ndcg@10")
+    line = "q{0} Q0 doc-{0}-{1} {1} {2} a-run-with-a-rather-long-name\n".format
+    run = "".join(line(query, rank, 1000 - rank) for query in queries for rank in range(1000))
+    answer = world.upload(world.api(person(team="Owls")), "pets", run.encode(), "check")
+    assert (len(run) > limits.LARGE_READ, answer.status_code) == (True, 200)
