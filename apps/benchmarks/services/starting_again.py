@@ -138,7 +138,7 @@ def delete_benchmark(benchmark: Benchmark, by: User | None = None) -> None:
             return  # a second click
         if obstacle := why_it_stays(benchmark.releases.all()):
             raise BadInput(f"{obstacle} It can be archived, which takes it out of the lists.")
-        others = people_of(benchmark).exclude(pk=by.pk if by else None)
+        others = [person for person in people_of(benchmark) if person != by]
         mail.send(others, "benchmarks/deleted.txt", {"benchmark": benchmark})
         inputs = traces.inputs_digest(benchmark.releases.exclude(opened_at=None).first())
         for release in benchmark.releases.all():

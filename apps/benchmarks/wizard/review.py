@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
+from typing import Any
 
 from django import forms
 from django.forms.models import model_to_dict
@@ -72,10 +73,9 @@ def checked(setup: Setup, answers: Answers, inputs: bytes | None) -> Answers:
 
 def fit_to(form: forms.Form, benchmark: Benchmark) -> None:
     """Fit the first screen to a benchmark that is sealed again. It stays of the kind that it is."""
-    presets = form.fields["preset"]
-    assert isinstance(presets, forms.ChoiceField)
+    presets: Any = form.fields["preset"]
     fitting = [key for key, preset in PRESETS.items() if preset.kind is benchmark.kind]
-    presets.choices = [choice for choice in presets.choices if choice[0] in fitting]  # type: ignore[union-attr]
+    presets.choices = [choice for choice in presets.choices if choice[0] in fitting]
     form.initial = {"title": benchmark.title, "preset": fitting[0]}
 
 
@@ -109,7 +109,7 @@ class ReviewScreen:
         if self.old:
             kept_as_is = model_to_dict(self.old.benchmark) | {"title": answers.title}
             self.details.initial = kept_as_is
-            self.terms.initial |= {name: kept_as_is[name] for name in ("per_day", "budget")}
+            self.terms.initial.update(per_day=kept_as_is["per_day"], budget=kept_as_is["budget"])
             self.deadline.initial = DeadlineForm.initial_for(self.old)
             del self.launch.fields["slug"]
         self.confirmation = ConfirmationForm(data) if answers.unchecked else None

@@ -19,6 +19,7 @@ from apps.submissions.validation import SubmissionValidator
 from emma.errors import BadInput, Refusal
 from emma.ledger.events.corrections import BaselineWithdrawn, SlotTakenBack
 from emma.ledger.events.governance import SlotGranted, TeamDisqualified, TeamEntered
+from emma.rules import AttemptStatus
 from emma.rules.corrections import refuse_taking_slot_back
 
 
@@ -122,7 +123,7 @@ def withdraw_baseline(baseline: Entrant, by: User | None) -> None:
         states = [
             each for release in live for each in team_state(release, baseline).attempts.values()
         ]
-        waits = any(each.status == Status.PENDING or each.awaits_ranking for each in states)
+        waits = any(each.status is AttemptStatus.PENDING or each.awaits_ranking for each in states)
         if waits or baseline.corrected.filter(entry=None).exists():
             raise BadInput(f"“{baseline}” is still being scored. Try again when that is done.")
         baseline.withdrawn = True

@@ -81,7 +81,11 @@ def record(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     release = release_numbered(benchmark, request.GET.get("release"))
     corrections = corrections_in(benchmark).filter(release=release)
     last = corrections.filter(after_close=True).last()
-    context = {"benchmark": benchmark, "release": release, "corrections": corrections}
+    context: dict[str, object] = {
+        "benchmark": benchmark,
+        "release": release,
+        "corrections": corrections,
+    }
     if last:
         page = page_of(request, release.rows.filter(kind="test").select_related("entrant"))
         context |= {"page": page, "results": corrected_results(last, page)}

@@ -3,9 +3,13 @@ import pytest
 from click.testing import CliRunner
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
+from onnx import parser
 
 from apps.benchmarks.custody import embedded, held
+from apps.benchmarks.models import Benchmark
+from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.publishing import add_download
+from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import record_signed, writing
 from apps.commands import main
 from apps.leaderboard.selectors import exported_rows
@@ -19,9 +23,12 @@ from apps.submissions.states import allowance_of
 from emma.custody.statements import Signed
 from emma.custody.storage import upload_path
 from emma.errors import BadInput, Violation
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
 from emma.ledger.board import check_board
 from emma.ledger.events.corrections import LabelsCorrected
-from emma.terms import Part
+from emma.terms import Part, Terms, Track
+from emma.values import to_json
 from tests import world
 from tests.two_factor import two_factor_client
 from tests.world import corrected_file, corrected_truth
@@ -249,4 +256,25 @@ def test_a_lost_upload_loses_its_score_and_holds_up_nothing(release):
 
     lost.refresh_from_db()
     assert (lost.score, lost.is_lost, release.rows.get().attempt) == (None, True, kept)
+    assert not verified(release).to_correct
+
+
+def test_a_model_is_scored_again_from_its_stored_predictions(monkeypatch):
+    def file(labels):
+        rows = (f"row-{i},{world.TRUTH[i] + i / 1e4},{v}\n" for i, v in enumerate(labels))
+        return f"id,x,label\n{''.join(rows)}".encode()
+
+    plan = LabelPlan((TaskPlan("label", "mae"),), features=("x",))
+    dataset = read_labels(file(world.TRUTH), plan)
+    benchmark = Benchmark(slug="pets", title="Pets", label_plan=to_json(plan))
+    terms = Terms(dataset.spec, track=Track.MODELS)
+    release = open_release(create_benchmark(benchmark, dataset, terms))
+    graph = "g (float[N,1] x) => (float[N,1] y) { y = Identity(x) }"
+    model = parser.parse_model(f'<ir_version: 9, opset_import: ["": 17]> {graph}')
+    attempt = world.submit(world.person(team="Ada's"), release, model.SerializeToString())
+
+    monkeypatch.delattr("emma.models.run_model")
+    correct(release, file(corrected_truth()))
+    worker.work()
+    assert attempt.score < 0.06 < 0.1 < release.attempts.get().score
     assert not verified(release).to_correct

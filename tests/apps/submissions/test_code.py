@@ -11,6 +11,7 @@ from apps.benchmarks.custody import embedded, held
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import record_signed, writing_to
 from apps.scoring.worker import work
+from apps.stewardship import corrections
 from apps.stewardship.carried_models import carry_over
 from apps.stewardship.closing import close_release
 from apps.stewardship.models import ReScoringLog
@@ -60,6 +61,10 @@ def test_code_gets_shuffled_rows_with_no_label_and_the_reserve_only_at_close(ada
     release = opened()
     assert set(release.files) == {"signature.json", "requirements.txt"}
     assert f"numpy=={np.__version__}" in release.terms.code.packages
+    # Dropped rows are scored nowhere, but those of the reserve must still stay there.
+    kept = list(texts())[:-40]
+    draft = corrections.compare(release, table(kept))
+    corrections.go_ahead(corrections.propose(release, draft, None))
     assert send(ada, release, script()).status == "scored"
     world.close(release)
 
@@ -74,10 +79,10 @@ def test_code_gets_shuffled_rows_with_no_label_and_the_reserve_only_at_close(ada
         assert abs(np.corrcoef(tells, range(len(early)))[0, 1]) < 0.25
     right = {
         name: (text.split()[1] in "barks fetches digs") == (label == "dog")
-        for name, text, label in texts()
+        for name, text, label in kept
     }
     assert release.rows.get(kind="test").score == pytest.approx(
-        np.mean([right[n] for n in late]), abs=0.005
+        np.mean([right[n] for n in late if n in right]), abs=0.005
     )
 
 
