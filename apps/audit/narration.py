@@ -227,6 +227,10 @@ def _word(name: str, value: Any, names: dict[str, str]) -> Any:
         case "fields":
             named = ("admission_rules" if each.startswith("admit") else each for each in value)
             return ", ".join(dict.fromkeys(named)).replace("_", " ")
+        case "release" | "by" if value and value not in names:
+            return "A discarded release"
+        case "attempt" | "registration" if value and value not in names:
+            return "An attempt since discarded" if name == "attempt" else "A team"
         case "member":
             return names.get(value, "A member")
         case "ground":

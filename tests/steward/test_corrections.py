@@ -1,5 +1,6 @@
 import httpx
 import pytest
+from click.testing import CliRunner
 
 from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Custody
@@ -7,6 +8,7 @@ from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.starting_again import draft_again
 from apps.benchmarks.writing import record_signed, writing
+from apps.commands import main
 from apps.dashboards.operator import services
 from apps.dashboards.operator.merging import merge
 from apps.leaderboard.selectors import exported_rows
@@ -14,7 +16,7 @@ from apps.stewardship import corrections as on_server
 from apps.stewardship.closing import close_release
 from apps.submissions.services import promote
 from emma.custody.statements import Signed
-from emma.errors import BadInput, Violation
+from emma.errors import BadInput
 from emma.ledger.board import check_board
 from emma.ledger.events.corrections import Change, LabelsCorrected
 from emma.steward.corrections import correct
@@ -83,14 +85,17 @@ def test_a_correction_and_a_verdict_that_were_cut_off_are_sent_later(pair, ada):
     assert pair.do(correct, world.corrected_file(200)) is None
 
 
-def test_a_correction_that_the_steward_did_not_make_is_rejected(pair):
+def test_a_correction_that_the_steward_did_not_make_is_rejected(pair, tmp_path):
     pair.open()
     change = Change(1, pair.release.seal.commitment, "0" * 64, 14, 0, "")
     forged = LabelsCorrected(str(pair.release.uid), change)
     with writing(pair.benchmark) as log:
         record_signed(log, Signed(forged, embedded().keys.signing.sign(forged)))
-    with pytest.raises(Violation, match="not signed by the release's custodian"):
-        world.replay(pair.benchmark)
+    export = world.api().get("/api/v1/benchmarks/pets/audit/export/").getvalue()
+    (file := tmp_path / "log.jsonl").write_bytes(export)
+    checked = CliRunner().invoke(main, ["verify", str(file)])
+    assert checked.exit_code == 1
+    assert "not signed by the release's custodian" in checked.output
     with pytest.raises(Stopped):
         pair.work()
 

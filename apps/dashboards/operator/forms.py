@@ -68,7 +68,7 @@ class DeletionForm(forms.Form):
     def __init__(self, benchmark: Benchmark, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self._slug = benchmark.slug
-        self.fields["address"].help_text = f"That is {benchmark.slug}"
+        self.fields["address"].help_text = f"That is “{benchmark.slug}”."
 
     def clean_address(self) -> None:
         if self.cleaned_data["address"] != self._slug:

@@ -76,6 +76,7 @@ def test_a_trial_that_published_or_registered_leaves_a_trace(olga, client):
         [trace] = verified(release.benchmark).false_starts
         assert (trace.opened, trace.registrations) == (True, 1)
         assert AGAIN in client.get(release.benchmark.get_absolute_url()).text
+    assert "which was deleted" in client.get("/benchmarks/dogs/log/").text
     assert not verified(world.opened("cats", operator=world.person()).benchmark).false_starts
 
 
@@ -109,6 +110,7 @@ def test_the_wizard_seals_again_with_another_split_and_keeps_the_rest(olga, clie
     assert (benchmark.current, benchmark.access, benchmark.per_day) == (new, "private", 3)
     assert list(verified(benchmark).releases) == [str(new.uid)]
     assert AGAIN in client.get("/benchmarks/pets/registrations/").text
+    assert "A discarded release was sealed" in client.get("/benchmarks/pets/log/").text
     assert (
         world.browser_of(world.person(is_operator=True)).get(f"/new/?again={new.uid}").status_code
         == 404
