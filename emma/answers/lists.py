@@ -24,7 +24,7 @@ SEPARATOR = Option(
     "What parts the members of a list in one cell",
     {"auto": "the mark that the labels use", **{name: f"a {name}" for name in _MARKS}},
 )
-_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|\((.*,.*)\)|set\(()\)", re.DOTALL)
+_BRACKETED = re.compile(r"\[.*\]|\{.*\}|\([^,]*+,.*\)|set\(\)", re.DOTALL)
 _MEMBER = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"]+)""")
 _NO_VALUE = ("None", "nan", "<NA>")
 _FEWEST_ROWS = 5
@@ -62,8 +62,8 @@ def members(value: Any, separators: str = " ") -> list[str]:
         raise ValueError("Give a list.")
     if not isinstance(value, str):
         value = value if isinstance(value, Iterable) else [value]
-    elif (inner := _BRACKETED.fullmatch(value)) and not re.search(r"\][^'\"]*\[", value):
-        value = map("".join, _MEMBER.findall(inner[inner.lastindex or 0]))
+    elif _BRACKETED.fullmatch(value):
+        value = map("".join, _MEMBER.findall(value.removeprefix("set")[1:-1]))
     else:
         for mark in separators[1:]:
             value = value.replace(mark, separators[0])

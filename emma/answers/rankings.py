@@ -42,7 +42,7 @@ class RankingAnswers(ListType):
             value = "\n".join(["", *members(value, self.task.separators)])
         if value.count("\n") > MOST_RANKED:
             raise ValueError(f"Give at most {MOST_RANKED:,} results for a query.")
-        return value
+        return str(value)
 
     def parse_label(self, value: Any) -> tuple[tuple[str, float], ...]:
         """From a list of the relevant documents, or from a mapping of each to its grade."""

@@ -16,7 +16,7 @@ from emma.data import Array, ragged
 from emma.problems import Report
 from emma.spec import Task
 
-MOST_MEMBERS = 10_000
+MOST_MEMBERS, LONGEST_NAME = 10_000, 500
 
 
 @lru_cache(1 << 16)
@@ -45,8 +45,10 @@ class SetAnswers(ListType):
 
     def parse(self, value: Any) -> tuple[str, ...]:
         names = members(value, self.task.separators)
-        if len(names) > MOST_MEMBERS:
-            raise ValueError(f"Give at most {MOST_MEMBERS:,} labels for a row.")
+        if len(names) > MOST_MEMBERS or max(map(len, names), default=0) > LONGEST_NAME:
+            raise ValueError(
+                f"Give a row at most {MOST_MEMBERS:,} labels, of up to {LONGEST_NAME} characters."
+            )
         keys = {_key(name, self.task.verbatim) for name in names} - {""}
         if len(names) > 2 and keys <= {"0", "1"}:
             raise ValueError("Name the labels that apply, and do not give 0 or 1 for each.")

@@ -27,7 +27,7 @@ STRAY_TAGS = Option(
     "What a tag such as I-PER means where it continues no span",
     {"start": "it starts one, as in conlleval and seqeval", "ignore": "nothing, as in strict IOB2"},
 )
-_TAG = re.compile(r"O|([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
+_TAG = re.compile(r"O|([BIESLU])(?:[-_](\S{1,500}))?", re.IGNORECASE)
 _EMPTY_LINE = re.compile(rb"\n[ \t]*+\n")
 _SIZE_IN_ID = re.compile(r"\d+-(\d+)-[0-9a-f]{8}")
 _TAGS_REMEDY = "Give each token a tag such as `O`, `B-PER` or `I-PER`."

@@ -21,13 +21,14 @@ if TYPE_CHECKING:
     import polars as pl
 
 MOST_LINES = 10_000_000
-_START = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\n]*+)*+"
+LONGEST_LINE = 10_000
+_START = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+"
 # A line of a table, such as `q7<tab>0 5 9 2 4`, has a tab and spaces where these have one kind.
 _QRELS = re.compile(
-    _START + rb"([^\s,]+)([ \t])\2*(?:Q?\d[\d.]*)\2+\S+\2+-?\d+(?:\.\d*)?[ \t\r]*$", re.M
+    _START + rb"([^\s,]+)([ \t])\2*(?:Q?\d[\d.]*)\2+\S+\2+-?\d+(?:\.\d*)?[ \t]*(?![^\r\n])"
 )
 _RUN = re.compile(
-    _START + rb"([^\s,]+)(?:[ \t]+[Qq]0(?:[ \t]+\S+){3}|([ \t])\2*\d(?:\2+\S+){4}[ \t\r]*$)", re.M
+    _START + rb"([^\s,]+)(?:[ \t]+[Qq]0(?:[ \t]+\S+){3}|([ \t])\2*\d(?:\2+\S+){4}[ \t]*(?![^\r\n]))"
 )
 _BEIR = re.compile(_START + rb"(query-id)\tcorpus-id\tscore\r?\n")
 
@@ -63,7 +64,7 @@ def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
                 "These are TREC qrels.", "Send a run: `query Q0 document rank score name`."
             )
         return None
-    lines = _lines(raw, start.start(1), {0: "query", 2: "document", 4: "score"}, 6)
+    lines = _lines(raw, start.start(1), {0: "query", 2: "document", 3: "rank", 4: "score"}, 6)
     _refuse_repeats(lines)
     best_first = pl.col("document").sort_by(
         pl.col("score").cast(pl.Float32) + 0.0, "document", descending=True
@@ -87,10 +88,15 @@ def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
 
 def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.DataFrame:
     """The named fields and the number of each line. The last of them is a number."""
-    if len(raw) > MOST_LINES and raw.count(b"\n") > MOST_LINES:
-        raise TooLarge(f"The file has more than {MOST_LINES:,} lines. Send fewer for each query.")
     text, first = raw[start:], raw.count(b"\n", 0, start) + 1
     fields = [names.get(place, f"{place}") for place in range(width)]
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    if len(text) > MOST_LINES and text.count(b"\n") > MOST_LINES:
+        raise TooLarge(f"The file has more than {MOST_LINES:,} lines. Send fewer for each query.")
+    # polars makes a column of each field in the first line, however many there are.
+    if len(text) > LONGEST_LINE and b"\n" not in text[:LONGEST_LINE]:
+        raise TooLarge(f"The first line is longer than {LONGEST_LINE:,} bytes.")
     if b" " in text:
         text = text.replace(b"\t", b" ")
     if (frame := _split(text, fields, first))["has_gap"].any():  # as where columns are lined up
@@ -98,7 +104,7 @@ def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.D
     *_, number = names.values()
     if (bad := frame[number].is_nan().fill_null(True)).any():
         form = " ".join(names.get(place, "…") for place in range(width))
-        cause = f"The line has no number as its {number}."
+        cause = f"The line has no number as its {' or '.join(list(names.values())[2:])}."
         raise refusal(cause, f"Give its {width} fields: `{form}`.", frame["line"].filter(bad)[0])
     return frame.drop("has_gap")
 
@@ -120,7 +126,10 @@ def _split(text: bytes, fields: list[str], first_line: int) -> pl.DataFrame:
         missing_columns="insert",
         extra_columns="ignore",
     ).with_row_index("line", first_line)
-    columns = "query", "document", pl.col(number).cast(pl.Float64, strict=False), "line"
+    value = pl.col(number).cast(pl.Float64, strict=False)
+    if "rank" in fields:  # a space in a document's id would put the rank in the score's place
+        value = pl.when(pl.col("rank").cast(pl.Float32, strict=False).is_not_null()).then(value)
+    columns = "query", "document", value.alias(number), "line"
     has_gap = pl.any_horizontal(pl.col(fields).is_null())
     try:
         return lines.filter(~is_empty & ~is_comment).select(*columns, has_gap=has_gap).collect()

@@ -71,3 +71,14 @@ def check_shape(rows: int, columns: int = 1, *, spare: int = 0) -> None:
         raise TooLarge(f"The file has more than {MAX_COLUMNS:,} columns.")
     if rows * columns > most_cells():
         raise TooLarge(f"The file has more than {most_cells():,} cells. Leave out unused columns.")
+
+
+def check_members(raw: bytes) -> None:
+    """A field's own format has a line, or a few JSON values, for each member of an answer."""
+    if len(raw) <= (most := most_cells() // 2):
+        return
+    if raw[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
+        if sum(map(raw.count, (b",", b"[", b"{"))) > most_cells():
+            raise TooLarge(f"The JSON has more than {most_cells():,} values.")
+    elif raw.count(b"\n" if b"\n" in raw[:1000] else b"\r") > most:
+        raise TooLarge(f"The file has more than {most:,} lines.")

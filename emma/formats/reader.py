@@ -71,6 +71,8 @@ def read_own_format(
         return None
     if (raw := files[0].content).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = str(_decode(raw)).encode()  # as Windows PowerShell saves a program's output
+    if answers.takes_lists:
+        limits.check_members(raw)
     found = answers.read_file(raw, ids)
     return items_table(found, ids) if found else None
 

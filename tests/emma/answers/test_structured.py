@@ -153,6 +153,9 @@ def test_a_run_may_be_spaced_any_way_and_leave_out_or_add_queries():
     labels, clean = FILES["ndcg@10"]
     untidy = "\ufeff# a run\n\n" + clean.replace(" ", " \t ").replace("\n", " \r\n\r\n  ")
     assert score(labels, gzip.compress(untidy.encode()), "map") == score(labels, clean, "map")
+    assert score(*(each.replace("\n", "\r") for each in (labels, clean)), "map") == score(
+        labels, clean, "map"
+    )
     file = read(labelled(labels, "map"), clean.replace("303 Q0", "7 Q0"))
     assert "score zero: `303`" in file.read_as
     assert "not scored: `7`" in file.read_as
@@ -213,6 +216,8 @@ def _runs(counts, size=(f.SIDE, f.SIDE)):
     [
         ("ndcg@10", "300 Q0 d1 1 0.5 me\n300 Q0 d1 2 0.4 me\n", "repeats"),
         ("ndcg@10", "300 Q0 d1 1 0.5 me\n\n300 Q0 d2 2 nan me\n", "(?i)line 3.*no number"),
+        ("ndcg@10", "300 Q0 New York 1 0.5 me\n", "no number as its rank"),
+        ("ndcg@10", "300 Q0 d1 1 0.5" + " x" * 9999, "first line is longer"),
         ("ndcg@10", "1 Q0 d1 1 0.5 me\n", "None of the run's queries"),
         ("ndcg@10", f.qrels(f.judgements(0)), "are TREC qrels"),
         ("ndcg@10", f.run({300: dict.fromkeys(range(10_001), 1)}), "at most 10,000"),
