@@ -96,7 +96,7 @@ class Spec(Value, frozen=True):
     ignored_rows: int = 0
     # The labelled file had no ids, so its rows are published in its own order.
     keeps_order: bool = False
-    # Each row counts by a weight, which is as secret as its label.
+    # Each row counts by a weight, which is sealed with its label.
     weighted: bool = False
     # The tasks share a metric, and the score is its mean. Otherwise it is the mean skill.
     plain_mean: bool = False

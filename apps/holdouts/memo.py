@@ -136,7 +136,7 @@ class Memo:
             return error_on(self._rows, known.standard_error, known.rows), "is scaled from EMMA’s"
         if self._typed_error:
             return self._typed_error, "was typed in"
-        if not spec.is_aggregate and metric_of(spec.tasks[0]).is_share_of_rows:
+        if not (spec.is_aggregate or spec.weighted) and metric_of(spec.tasks[0]).is_share_of_rows:
             return accuracy_error(self.best_reported, self._rows), "is that of independent rows"
         return None
 

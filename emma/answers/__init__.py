@@ -144,9 +144,7 @@ def draft_task(
         if value not in option.choices:
             raise BadInput(f"`{key}` must be one of {', '.join(option.choices)}, not {value!r}.")
         task = task.with_option(key, value)
-    sealed = [with_identity(replace(task, kind=m.kind, metric=m.name)) for m in others]
-    secondary = (Secondary(*(getattr(t, f) for f in Secondary.__struct_fields__)) for t in sealed)
-    return replace(with_identity(task), also=tuple(secondary))
+    return with_identity(replace(task, also=tuple(Secondary(m.kind, m.name) for m in others)))
 
 
 def _secondary_metrics(ranked: Metric, names: Iterable[str]) -> list[Metric]:
@@ -170,4 +168,7 @@ def declare_task(
         raise BadInput(
             "Open answers need a metric of classes, such as accuracy, and no class list."
         )
-    return kind(draft).declare(labels, report, open_answers=open_answers, public=public)
+    # The labels may have settled an option, which changes the score of the metric's example.
+    return with_identity(
+        kind(draft).declare(labels, report, open_answers=open_answers, public=public)
+    )

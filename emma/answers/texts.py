@@ -13,6 +13,7 @@ from emma.answers.cells import ArrayCells, Cells
 from emma.answers.squad import is_squad, read_squad
 from emma.data import Array, ragged
 from emma.errors import Problem
+from emma.metrics import metrics_of
 from emma.metrics.texts import AUTO, TextMetric, samples_of
 from emma.problems import Report, refusal
 from emma.spec import Task
@@ -37,9 +38,10 @@ class TextAnswers(AnswerType):
     def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
         rows = self._read(labels, _references, Report())
         task, references = self.task, [text for text in chain.from_iterable(rows) if text]
-        for name, value in task.options:
-            if value == AUTO:
-                task = task.with_option(name, self._metric.suited(references))
+        for metric in cast(list[TextMetric], metrics_of(task)):
+            for option in metric.options:
+                if task.option(option.name) == AUTO:
+                    task = task.with_option(option.name, metric.suited(references))
         return replace(task, notations=choice_notation(references))
 
     @property

@@ -24,6 +24,7 @@ differ from the default. Intervals, bands, the board's correction and the query 
 
 from functools import cache
 
+from msgspec import convert
 from msgspec.structs import replace
 
 from emma.errors import BadInput
@@ -43,7 +44,7 @@ from emma.metrics import (
 )
 from emma.metrics.base import UP_TO_ONE, Metric
 from emma.metrics.plugins import Plugin, plugin_names
-from emma.spec import Spec, Task
+from emma.spec import Secondary, Spec, Task
 
 METRICS: list[type[Metric]] = [
     classes.Accuracy,
@@ -133,9 +134,12 @@ def metrics_of(task: Task) -> list[Metric]:
 
 
 def with_identity(task: Task) -> Task:
-    """The task, bound to the code of its metric as that is installed now."""
-    metric = metric_of(task)
-    return libraries.with_libraries(replace(task, metric_identity=metric.identity), metric)
+    """The task, bound to the code of its metrics as that is installed now."""
+    metric, others = metric_of(task), map(with_identity, task.secondary)
+    also = tuple(convert(other, Secondary, from_attributes=True) for other in others)
+    return libraries.with_libraries(
+        replace(task, metric_identity=metric.identity, also=also), metric
+    )
 
 
 def check_sealed_metrics(spec: Spec) -> None:

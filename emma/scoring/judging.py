@@ -60,6 +60,8 @@ def _passes_audit(
 
     own = []
     for past in history:
-        figure = dict(past.figure.also).get(name) if past.figure else None
-        own.append(PastAttempt(past.number, partial(load, past), figure, refused=not figure))
+        also = dict(past.figure.also) if past.figure else {name: None}
+        # A score that was corrected has no secondary figures, but the old one may have had.
+        withheld = name in also and not also[name]
+        own.append(PastAttempt(past.number, partial(load, past), also.get(name), withheld))
     return not AntiOverfit.check_predictions(spec, for_secondary(ranked, spec, predictions), own)

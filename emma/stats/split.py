@@ -14,7 +14,8 @@ from emma.spec import Spec
 from emma.terms import Part, SplitPlan
 
 MIN_GROUPS = 5
-HEAVIEST_SHARE = 0.1
+HEAVIEST_SHARE, HEAVIEST_IF_CONCENTRATED = 0.1, 0.01  # of a part's weight, for one row
+CONCENTRATED = 0.15  # Kish's effective sample size, as a share of the rows
 STRATUM_BITS = 16
 # With fewer units than this in a stratum, the labels and not the secret would decide the split.
 UNITS_PER_QUANTILE = 8
@@ -146,10 +147,13 @@ def _check_weights(weights: Array, plan: SplitPlan) -> None:
     smallest = min(filter(None, (plan.feedback, plan.ranking)), default=0)
     heaviest = float(weights.max())
     share = heaviest / (heaviest + smallest * (weights.sum() - heaviest))
-    if smallest and share > HEAVIEST_SHARE and heaviest > 3 * weights.mean():
+    # Where few rows hold the weight, a probe can pass the query audit by changing the others.
+    effective = weights.sum() ** 2 / (weights @ weights) / len(weights)
+    most = HEAVIEST_SHARE if effective >= CONCENTRATED else HEAVIEST_IF_CONCENTRATED
+    if smallest and share > most and heaviest > 3 * weights.mean():
         raise BadInput(
-            f"One row would carry {share:.0%} of its part's weight, so a score would give its "
-            f"label away. The most is {HEAVIEST_SHARE:.0%}. Cap the weights, add rows, or put "
+            f"One row would carry {share:.1%} of its part's weight, so a score would give its "
+            f"label away. The most is {most:.0%}. Cap the weights, add rows, or put "
             "every row in the reserve."
         )
 

@@ -11,6 +11,7 @@ from apps.dashboards.operator.services import disqualify
 from apps.leaderboard.services import lineup_of
 from apps.stewardship.carried_models import carry_over
 from apps.stewardship.closing import close_release, final_entries
+from apps.stewardship.models import ReScoringLog
 from apps.stewardship.rescoring import start_round
 from apps.stewardship.rotation import rotate
 from apps.submissions.models import Attempt
@@ -24,6 +25,7 @@ from emma.steward.remote import ServerUnavailable
 from emma.terms import SplitPlan
 from tests import world
 from tests.misreads import with_two_columns
+from tests.steward.conftest import URL
 
 
 def test_an_attempt_is_scored_ranked_banded_and_cosigned(pair, ada, bob):
@@ -303,3 +305,26 @@ def test_a_fault_while_scoring_leaves_the_worker_running_and_no_free_look(
     assert (attempt.status, pair.status().releases[0].looks) == (status, looks)
     assert "co-steward's machine" in attempt.detail
     assert "a label" not in attempt.detail
+
+
+def test_weights_and_secondary_metrics_are_scored_in_custody_and_rescored(pair, ada, tmp_path):
+    rows = (f"r{i},{i % 2},{1 + i % 2}" for i in range(600))
+    (labels := tmp_path / "labels.csv").write_text("\n".join(["id,label,w", *rows]))
+    pair.draft()
+    actions.init(pair.home, URL, "pets", pair.token)
+    pair.emma("seal", "--labels", labels, "--metric", "f1", "--weight", "w", "--also", "precision")
+    open_release(pair.release)
+    pair.work()
+    ones = "\n".join(["id,prediction", *(f"r{i},1" for i in range(600))]).encode()
+    sent = world.submit(ada, pair.release, ones, score=False)
+    pair.work()
+    [also] = world.api(ada).get(f"/api/v1/submissions/{sent.uid}/").json()["also"]
+    assert (also["metric"], also["score"]) == ("precision", pytest.approx(2 / 3, abs=0.02))
+    close_release(pair.release)
+    pair.work()
+    start_round(pair.release, pair.user)
+    pair.work()
+    [row] = pair.release.rows.filter(kind="test")
+    assert (row.score, row.figure.also[0][1].score) == pytest.approx((0.8, 2 / 3), abs=0.001)
+    assert [result.matches for result in ReScoringLog.objects.all()] == [True]
+    world.replay(pair.benchmark)

@@ -41,11 +41,14 @@ def describe(raw: bytes, answer: str = "") -> tuple[int, tuple[Column, ...]]:
     """Return the file's number of rows, and a description of each column."""
     with cells_hidden():
         table = read_labelled_table(raw, _any_task(answer))[0] if answer else read_table(raw)
+    own_file = "If it is your field's own kind of file, say what an answer looks like."
     if len(table.columns) < 2:
-        raise refusal("The file has only one column.", "It needs one of ids and one of labels.")
+        raise refusal("The file has only one column.", f"It needs ids and labels. {own_file}")
     columns = tuple(_describe(cells, cells.name in table.inputs) for cells in table.frame)
     if not any(names.is_id(each.name) or _could_be_ids(each, len(table)) for each in columns):
-        raise refusal("The file has no ids.", "Add a column `id` that is different in each row.")
+        raise refusal(
+            "The file has no ids.", f"Add a column `id` that is different in each row. {own_file}"
+        )
     return len(table), columns
 
 

@@ -64,7 +64,7 @@ def describe(submission: Submission) -> str:
             f"look {submission.looks}."
         ]
     for other in submission.also:
-        shown = other.interval and "{:g} ({:g} to {:g})".format(other.score, *other.interval)
+        shown = other.interval and f"{other.score:g} " + "({:g} to {:g})".format(*other.interval)
         lines.append(f"{other.metric}: {shown or 'undefined, or withheld by its query audit'}.")
     if not submission.admitted:
         lines.append(submission.detail)

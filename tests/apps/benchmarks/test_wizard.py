@@ -276,11 +276,12 @@ def test_only_the_metrics_and_options_of_the_chosen_answer_are_offered(client, o
     other = SimpleUploadedFile("b.txt", lines.replace(b"has", b"holds"))
     columns = start(client, lines, answer="text", references=[other])
     assert ("BLEU" in columns.text, "RMSE" in columns.text) == (True, False)
-    chosen = {"task0-metric": "bleu", "task0-case": "lower", "task0-also": ["chrf"]}
+    chosen = {"task0-metric": "bleu", "task0-case": "lower", "task0-also": ["token_f1"]}
     answer(client, answer(client, columns, **chosen), action="open")
     release = Benchmark.objects.get().current
     [task] = release.terms.spec.tasks
-    assert (task.metric, task.option("case"), task.also[0].metric) == ("bleu", "lower", "chrf")
+    assert (task.metric, task.option("case"), task.also[0].metric) == ("bleu", "lower", "token_f1")
+    assert task.option("words") == "spaces"  # each metric settles its own options
     attempt = world.submit(world.person(team="Owls"), release, lines.replace(b"has", b"holds"))
     assert attempt.score == 100
 

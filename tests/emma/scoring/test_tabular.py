@@ -118,19 +118,20 @@ def test_what_cannot_be_scored_is_refused_with_its_cause(score, labels, options,
     assert words in score(labels, {"prediction": 4 * PA - 3}, options)
 
 
-def test_a_row_too_heavy_to_hide_is_refused():
+@pytest.mark.parametrize("heavy_rows", [1, 100])
+def test_rows_too_heavy_to_hide_are_refused(heavy_rows):
     with pytest.raises(BadInput, match="would give its label away"):
-        Holdout(A, weights=np.where(np.arange(ROWS) == 7, 1e6, 1))
+        Holdout(A, weights=np.where(np.arange(ROWS) < heavy_rows, 1e6, 1))
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "balanced_accuracy", "f1", "mcc"])
 def test_a_heavy_row_moves_a_score_by_less_than_a_step(metric):
     """Changing weightless rows gets a probe past the audit, so the rounding must hide the row."""
-    weights = np.where(np.arange(ROWS) < 200, 1.0, 1e-9)
+    weights = np.where(np.arange(ROWS) < 320, 1.0, 1e-9)
     holdout = Holdout(A, metric, NO_LIMITS, weights=weights, seed=1)
     step = holdout.submit(A).figure.step
-    assert step >= 1.4 / 50  # fifty heavy rows answer
-    assert Holdout(A, metric, seed=1).submit(A).figure.step < step / 4
+    assert step >= 1.4 / 80  # eighty heavy rows answer
+    assert Holdout(A, metric, seed=1).submit(A).figure.step <= step / 2
 
 
 def test_a_secondary_figure_is_rounded_and_only_its_own_audit_withholds_it():
