@@ -18,8 +18,8 @@ from emma.spec import Spec, Task, TaskKind
 
 AGGREGATE, MEAN = "aggregate", "mean of 2 environments"
 METRICS = [name for name in metric_names() if get_metric(name).kind in tuple(TaskKind)]
-# The others of these families need more classes or more columns than the worlds have.
-METRICS = [name for name in METRICS if not name.endswith(("@3", "@5", "0.5,0.9"))]
+# Micro F1 is accuracy, and the others need more classes or columns than the worlds have.
+METRICS = [name for name in METRICS if not name.endswith(("micro_f1", "@3", "@5", "0.5,0.9"))]
 
 
 @dataclass(frozen=True)

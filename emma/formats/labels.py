@@ -25,7 +25,6 @@ from emma.problems import Report, listing, quote, refusal
 from emma.spec import SOLE_TASK, Spec
 
 MOST_ENVIRONMENTS = 1_000
-_MOST_SOURCES = 8
 _WEIGHT = re.compile(r"((sample|row|instance|case|example|event|obs) ?)?(weights?|wt|wgt)")
 _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
@@ -105,8 +104,6 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
         from emma.formats.times import read_times  # dateutil is slow to import
 
         times = read_times(table.frame[found[plan.time]], report)
-    if len(sources) > _MOST_SOURCES:
-        sources = [*sources[:2], f"labels from {len(sources) - 2:,} more columns"]
     if plan.weight:
         weights = read_weights(FileCells(used[found[plan.weight]], table.separator), tasks, report)
         sources.append(f"weights from {quote(found[plan.weight])}")

@@ -68,6 +68,8 @@ class Table:
 
     def describe(self, id_column: str, sources: Sequence[str]) -> str:
         """The line that tells a sender how the file was read."""
+        if len(sources) > 9:
+            sources = [*sources[:2], f"{len(sources) - 3:,} more columns", sources[-1]]
         rows = "1 row" if len(self) == 1 else f"{len(self):,} rows"
         encoding = "" if self.is_unicode else " as Windows-1252, since the file is not in UTF-8"
         line = f"Read {rows}{encoding}: ids from {quote(id_column)}, {', '.join(sources)}."
