@@ -2,9 +2,12 @@
 
 import hashlib
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
+from django.db import connection
 from msgspec.structs import replace
 
 from apps.benchmarks.custody import embedded, held
@@ -129,6 +132,22 @@ def test_a_hidden_run_tells_only_its_category_and_is_spent(first, said, ada, cap
     assert said in attempt.detail
     logged = b"".join(world.all_entries(world.fresh(release).benchmark.log)).decode()
     assert "secret" not in "".join([attempt.detail, logged, caplog.text, *capfd.readouterr()])
+
+
+@pytest.mark.django_db(transaction=True)
+def test_other_teams_are_scored_while_one_run_sleeps(ada, monkeypatch):
+    folders, run = SimpleQueue(), sandbox.run
+    monkeypatch.setattr(sandbox, "run", lambda *a, **k: folders.put(k["folders"]) or run(*a, **k))
+    release, bob = opened(), world.person(team="Larks")
+    sleeps = "[os.path.exists('wake') or time.sleep(0.05) for _ in range(300)]"
+    sleeper = send(ada, release, script(sleeps), score=False)
+    with ThreadPoolExecutor(1) as other_worker:
+        other_worker.submit(lambda: (work(), connection.close()))
+        its_code = folders.get(timeout=30)["/code"]
+        assert world.submit(bob, release, script()).status == "scored"
+        told = world.api(ada).get(f"/api/v1/submissions/{sleeper.uid}/").json()
+        (its_code / "wake").touch()
+    assert told["detail"] == "It is running now."
 
 
 def test_a_refusal_by_the_audit_is_spent_and_says_nothing_of_the_rows(ada):
