@@ -22,6 +22,7 @@ from emma.terms import CodeTerms
 SCRIPT = "predict.py"
 MOST_FILES = 10_000
 PRACTICE_SECONDS = 20  # someone waits for the answer, in a browser or a terminal
+_MAY_SKIP = "If it would do better on the real inputs, submit it without a practice run."
 _WITHHELD = (
     "Its output is withheld, since held-out inputs were being run on this machine at the same "
     "time. Try again later, or use `emma check` at home."
@@ -165,4 +166,4 @@ def _explained(failure: FailureKind, terms: CodeTerms, where: str) -> Problem:
                 f"{SCRIPT} wrote no plain file of at most {most} MiB to OUTPUT.",
                 f"It is run as `python {SCRIPT} INPUTS OUTPUT`: write to the second path.",
             )
-    return Problem(f"{SCRIPT} {cause}")
+    return Problem(f"{SCRIPT} {cause}", _MAY_SKIP)

@@ -62,7 +62,8 @@ def _started(request: RunRequest) -> Iterator[subprocess.Popen[bytes]]:
         if ready != READY:
             raise RunnerUnavailable(
                 "The process that runs models ended as it started. "
-                "To see why, run: python -m emma.models.child 0 </dev/null"
+                "To see why, run: python -m emma.models.child 0 </dev/null. "
+                "In the sandbox, EMMA's files must also be readable by every user."
             )
         yield child
 

@@ -107,3 +107,15 @@ def test_a_refusal_gives_the_line_and_never_the_label(emma, tmp_path, options):
     result = emma(f"create pets --labels pets.csv {options}")
     assert "Line 2" in result.stderr
     assert "zebra" not in result.output
+
+
+@pytest.mark.usefixtures("needs_sandbox")
+def test_the_code_track_seals_its_limits_and_publishes_only_the_practice_inputs(emma, tmp_path):
+    (tmp_path / "other.csv").write_text("id,words\na,b\n")
+    (tmp_path / "examples.csv").write_text("id,text\na,b\n")
+    code = f"{CREATE} --track code --inputs texts.csv --run-seconds 9 --open --practice"
+    assert "lack the columns `text`" in emma(code, "other.csv").stderr
+    assert emma(code, "examples.csv").exit_code == 0
+    release = Benchmark.objects.get().current
+    assert release.terms.code.seconds == 9
+    assert set(release.files) == {"signature.json", "requirements.txt", "practice.csv"}

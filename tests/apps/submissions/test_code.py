@@ -140,12 +140,11 @@ def test_other_teams_are_scored_while_one_run_sleeps(ada, monkeypatch):
     monkeypatch.setattr(sandbox, "run", lambda *a, **k: folders.put(k["folders"]) or run(*a, **k))
     release, bob = opened(), world.person(team="Larks")
     sleeps = "[os.path.exists('wake') or time.sleep(0.05) for _ in range(300)]"
-    sleeper = send(ada, release, script(sleeps), score=False)
     with ThreadPoolExecutor(1) as other_worker:
-        other_worker.submit(lambda: (work(), connection.close()))
+        other_worker.submit(lambda: (send(ada, release, script(sleeps)), connection.close()))
         its_code = folders.get(timeout=30)["/code"]
         assert world.submit(bob, release, script()).status == "scored"
-        told = world.api(ada).get(f"/api/v1/submissions/{sleeper.uid}/").json()
+        [told] = world.api(ada).get("/api/v1/benchmarks/pets/submissions/").json()["results"]
         (its_code / "wake").touch()
     assert told["detail"] == "It is running now."
 

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 import uuid
+import venv
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -72,6 +73,18 @@ def test_a_home_inside_a_folder_that_is_shown_stays_hidden(monkeypatch):
     with sandbox.staged([("home/key", b"planted")]) as folder:
         monkeypatch.setenv("EMMA_HOME", str(folder / "home"))
         assert run("say(os.listdir('home'))", folders={"/code": folder}).output == b"[]"
+
+
+def test_a_named_environment_is_used_and_what_lies_beside_it_is_not_shown(tmp_path, monkeypatch):
+    venv.create(tmp_path, symlinks=True)
+    (tmp_path / "key").write_text("planted")
+    (next(tmp_path.glob("lib/*/site-packages")) / "My_Package-1.2.dist-info").mkdir()
+    monkeypatch.setenv("EMMA_CODE_PYTHON", str(tmp_path / "bin" / "python"))
+    named = sandbox.environments()[0]
+    assert named.packages() == ("my-package==1.2",)
+    script = f"{START}say([sys.prefix, os.path.exists(sys.prefix + '/key')])"
+    result = sandbox.run(["-c", script, OUTPUT], SMALL, environment=named)
+    assert result.output.decode() == str([str(tmp_path), False])
 
 
 def test_it_cannot_reach_a_listener_on_loopback():
