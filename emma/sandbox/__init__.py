@@ -4,6 +4,8 @@
 
 `result.failure` says why it did not finish, `result.output` is the file that it wrote to `OUTPUT`,
 and `result.log` is what it printed. Both came from the code, so neither is to be trusted.
+Pass `hidden=True` when it is given secret data, and show nobody the log of a run that has
+`result.beside_hidden`.
 """
 
 from emma.sandbox.bubblewrap import OUTPUT, require, started, why_unavailable
