@@ -33,7 +33,8 @@ class TextAnswers(AnswerType):
 
     def description(self) -> tuple[str, Sequence[str]]:
         rules = (f" {o.label}: {o.choices[self.metric.option(o)]}." for o in self.metric.options)
-        return f"A text, or a list of samples. An empty answer is wrong.{''.join(rules)}", ()
+        forms = "in a table, one a line in the inputs' order, or in an evaluation log"
+        return f"A text or a list of samples: {forms}.{''.join(rules)}", ()
 
     def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
         rows = self._read(labels, _references, Report())

@@ -102,6 +102,11 @@ def test_bleus_tokeniser_follows_the_references_and_is_sealed(reference, tokeniz
     assert from_arrays([reference], "bleu")[0].tasks[0].option("tokenizer") == tokenizer
 
 
+def test_each_secondary_metric_settles_its_own_option():
+    [task] = from_arrays(["今天的天气很好"], "bleu", also=["wer", "rouge_l"])[0].tasks
+    assert list(map(task.option, ["words", "rouge_words"])) == ["characters", "unicode"]
+
+
 def sentences(seed, rows=600, wrong=0.3):
     truth = np.random.default_rng(0).integers(50, size=(rows, 8))
     truth[np.random.default_rng(seed).random(truth.shape) < wrong] += 1
