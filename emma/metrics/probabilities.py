@@ -135,7 +135,7 @@ class AveragePrecision(RocAuc):
     def binary(self, positive: Array, predictions: Array, rows: Rows) -> Measurement:
         ties = np.unique(-predictions, return_inverse=True)[1]
         shares = rows.shares(len(ties))
-        gains = np.bincount(ties, shares * positive)
+        gains: Array = np.bincount(ties, shares * positive)
         named = np.cumsum(np.bincount(ties, shares))
         named[named == 0] = 1
         precision = np.cumsum(gains) / named
@@ -144,7 +144,7 @@ class AveragePrecision(RocAuc):
         # A row is also counted in the precision at every lower threshold.
         rise, fall = (np.cumsum((gains * each / named)[::-1])[::-1] for each in (1, precision))
         pulls = positive * ((precision - score) / positives + rise)[ties] - fall[ties]
-        unseen = unseen_misses(np.count_nonzero(positive)) if score > 1 - 1e-12 else 0.0
+        unseen = unseen_misses(int(positive.sum())) if score > 1 - 1e-12 else 0.0
         return Measurement(score, pulls * shares, unseen)
 
 
