@@ -1,5 +1,7 @@
 """A hold-out's pages. The lead and the engineers read the same record."""
 
+from dataclasses import replace
+
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
@@ -15,13 +17,14 @@ from apps.benchmarks.rules import operates_its_benchmark
 from apps.benchmarks.selectors import own_entrant
 from apps.holdouts import selectors, services
 from apps.holdouts.forms import DecisionForm, MemoForm, SheetForm, read_signed_looks, sign_looks
-from apps.holdouts.memo import Memo
+from apps.holdouts.memo import holdout_memo
 from apps.holdouts.selectors import get_holdout, get_look, takes_part
 from apps.holdouts.sheets.reading import read_sheet
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.leaderboard.spreadsheet import csv_response
 from apps.submissions.models import Attempt
 from apps.submissions.states import allowance_of
+from emma.reports.memo import FRESH_ROWS_FORMULA
 
 LOOKS_ON_A_PAGE = 50
 
@@ -62,13 +65,16 @@ def export(request: HttpRequest, release: Release) -> HttpResponse:
 def memo(request: HttpRequest, release: Release) -> HttpResponse:
     """Show the exposure memo. Typed values stay in the address, so that the link can be shared."""
     verdict = holdout_verdict(release)
-    form = MemoForm(request.GET, release.terms.spec, asks_for_error=Memo(verdict).asks_for_error)
+    found = holdout_memo(verdict)
+    form = MemoForm(request.GET, release.terms.spec, asks_for_error=found.asks_for_error)
     form.is_valid()
+    typed = form.cleaned_data
     context = {
         "benchmark": release.benchmark,
         "release": release,
         "verdict": verdict,
-        "memo": Memo(verdict, form.cleaned_data.get("estimate"), form.cleaned_data.get("error")),
+        "memo": replace(found, estimate=typed.get("estimate"), typed_error=typed.get("error")),
+        "formula": FRESH_ROWS_FORMULA,
         "form": form,
         "now": timezone.now(),
     }

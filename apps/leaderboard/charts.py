@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, groupby
+from itertools import groupby
 from operator import itemgetter
-from statistics import fmean, median, stdev
+from statistics import fmean, stdev
 from typing import Any
 
 from django.db.models import QuerySet
 
 from apps.audit.narration import REASONS
 from apps.benchmarks.models import Release
-from apps.benchmarks.templatetags.figures import interval, score
 from apps.leaderboard.standings import Standing, read_figure
 from apps.submissions.models import Attempt, Status
 from emma.metrics import higher_is_better, score_title
+from emma.reports.chart import MOST_POINTS, NOTE_LENGTH, Point, evenly, point, progress_of, thin
 from emma.stats.figures import Figure
-from emma.stats.luck import expected_luck
 
 POINTS_ON_BOARD = 100  # for each team
-POINTS_ON_TEAM_PAGE = 400
-_NOTE_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -56,75 +53,45 @@ def team_chart(
     scored = attempts.filter(score__isnull=False).order_by("number", "pk")
     if not (history := scored.values_list("pk", "score")):
         return None
-    sign, (pks, scores) = _sign(release), zip(*history, strict=True)
-    shown = thin(scores, POINTS_ON_TEAM_PAGE, sign)
-    details = _details([pks[place] for place in shown])
-    bests = list(accumulate(scores, max if sign > 0 else min))
-    # Medians, so that one broken attempt does not decide what a typical one is.
-    typical, error = median(scores), median(point["error"] for point in details.values())
-    points = [
-        details[pks[place]]
-        | {"best": bests[place], "luck": typical + sign * expected_luck(error, place + 1)}
-        for place in shown
-    ]
+    pks, scores = zip(*history, strict=True)
+
+    def read_points(places: Sequence[int]) -> list[Point]:
+        details = _details([pks[place] for place in places])
+        return [details[pks[place]] for place in places]
+
+    progress = progress_of(scores, _sign(release), read_points)
     refused = attempts.filter(status=Status.REFUSED).order_by("number")
     chart = {
         "title": score_title(release.terms.spec),
-        "points": points,
+        "points": progress.points,
         "refusals": [
-            {"x": number, "reason": REASONS.get(reason, reason), "note": note[:_NOTE_LENGTH]}
-            for number, reason, note in _evenly(
-                list(refused.values_list("number", "reason", "note")), POINTS_ON_TEAM_PAGE
+            {"x": number, "reason": REASONS.get(reason, reason), "note": note[:NOTE_LENGTH]}
+            for number, reason, note in evenly(
+                list(refused.values_list("number", "reason", "note")), MOST_POINTS
             )
         ],
-        "thinned": len(shown) < len(scores),
+        "thinned": len(progress.points) < len(scores),
     }
-    best = attempts.get(pk=pks[scores.index(bests[-1])]).figure
+    best = attempts.get(pk=pks[progress.best]).figure
     assert best is not None
     spread = stdev(scores) if len(scores) > 1 else None
-    return chart, AttemptSummary(best, fmean(scores), spread, expected_luck(error, len(scores)))
+    return chart, AttemptSummary(best, fmean(scores), spread, progress.luck)
 
 
 def level(figure: Figure | None) -> dict[str, Any] | None:
     """A board or test score, drawn as a line across the chart."""
-    return {"y": figure.score, "text": _text(figure)} if figure else None
+    return {"y": figure.score, "text": figure.text} if figure else None
 
 
-def thin(scores: Sequence[float], most: int, sign: int) -> list[int]:
-    """Choose at most `most` scores to draw: evenly spaced ones and the best. Return indexes."""
-    if len(scores) <= most:
-        return list(range(len(scores)))
-    best = scores.index(max(scores) if sign > 0 else min(scores))
-    return sorted({*_evenly(range(len(scores)), most - 1), best})
-
-
-def _evenly(items: Sequence[Any], most: int) -> Sequence[Any]:
-    if len(items) <= most:
-        return items
-    return [items[i * (len(items) - 1) // (most - 1)] for i in range(most)]
-
-
-def _details(pks: Sequence[int]) -> dict[int, dict[str, Any]]:
+def _details(pks: Sequence[int]) -> dict[int, Point]:
     columns = "pk", "number", "promoted", "note", "disclosed"
     return {
-        pk: {
-            "x": number,
-            "y": figure.score,
-            "interval": figure.interval,
-            "error": figure.standard_error,
-            "text": _text(figure),
-            "ranked": promoted,
-            "note": note[:_NOTE_LENGTH],
-        }
+        pk: point(number, figure, promoted, note)
         for pk, number, promoted, note, disclosed in (
             Attempt.objects.filter(pk__in=pks).values_list(*columns)
         )
         if (figure := read_figure(disclosed))
     }
-
-
-def _text(figure: Figure) -> str:
-    return f"{score(figure)} ({interval(figure)})"
 
 
 def _sign(release: Release) -> int:

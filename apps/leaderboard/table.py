@@ -10,13 +10,13 @@ from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 from msgspec.structs import replace
 
-from apps.benchmarks.templatetags.figures import ABSENT, MOST_DECIMALS, digits, signed
+from apps.benchmarks.templatetags.figures import ABSENT, signed
 from apps.leaderboard.finding import cell_signs, find
 from apps.leaderboard.notes import notes_on
 from apps.leaderboard.standings import Board, Standing, cell_of
 from apps.leaderboard.summary import Summary
 from emma.metrics import metric_of
-from emma.stats.figures import Figure
+from emma.stats.figures import MOST_DECIMALS, Figure, digits
 
 PAGE_SIZE = 25
 _MOST_CELL_DECIMALS = 4

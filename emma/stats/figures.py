@@ -1,6 +1,19 @@
 """Numbers that have passed the disclosure rule, and so may leave custody."""
 
+import math
+
 from emma.values import Value
+
+MOST_DECIMALS = 9
+_TOO_LONG = 1e12
+
+
+def digits(value: float, step: float) -> str:
+    """Write a number with as many digits as its rounding allows."""
+    decimals = max(-math.floor(math.log10(step) + 0.01), 0)
+    fits = decimals <= MOST_DECIMALS and abs(value) < _TOO_LONG
+    text = f"{value:z.{decimals}f}" if fits else f"{value:z.4g}"
+    return text.replace("-", "\N{MINUS SIGN}")
 
 
 class Cell(Value, frozen=True):
@@ -19,6 +32,18 @@ class Figure(Value, frozen=True):
     breakdown: tuple[Cell, ...] = ()
     # Each secondary metric's name and figure: None if undefined, or withheld by the query audit.
     also: tuple[tuple[str, "Figure | None"], ...] = ()
+
+    @property
+    def score_text(self) -> str:
+        return digits(self.score, self.step)
+
+    @property
+    def interval_text(self) -> str:
+        return " to ".join(digits(end, self.step) for end in self.interval)
+
+    @property
+    def text(self) -> str:
+        return f"{self.score_text} ({self.interval_text})"
 
 
 class SecondaryScore(Value, frozen=True):

@@ -1,34 +1,23 @@
 """Template filters that show a score with as many digits as its rounding allows."""
 
-import math
-
 from django import template
 from django.utils.html import format_html
 
-from emma.stats.figures import Figure
+from emma.stats.figures import Figure, digits
 
 register = template.Library()
 
 ABSENT = "\N{EN DASH}"
-MOST_DECIMALS = 9
-_TOO_LONG = 1e12
-
-
-def digits(value: float, step: float) -> str:
-    decimals = max(-math.floor(math.log10(step) + 0.01), 0)
-    fits = decimals <= MOST_DECIMALS and abs(value) < _TOO_LONG
-    text = f"{value:z.{decimals}f}" if fits else f"{value:z.4g}"
-    return text.replace("-", "\N{MINUS SIGN}")
 
 
 @register.filter
 def score(figure: Figure | None) -> str:
-    return digits(figure.score, figure.step) if figure else ABSENT
+    return figure.score_text if figure else ABSENT
 
 
 @register.filter
 def interval(figure: Figure | None) -> str:
-    return " to ".join(digits(end, figure.step) for end in figure.interval) if figure else ""
+    return figure.interval_text if figure else ""
 
 
 @register.filter

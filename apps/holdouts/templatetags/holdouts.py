@@ -1,7 +1,7 @@
 from django import template
 
-from apps.benchmarks.templatetags.figures import digits
 from apps.holdouts.verdicts import holdout_verdict
+from emma.stats.figures import digits
 
 register = template.Library()
 register.filter("verdict", holdout_verdict)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from apps.benchmarks.models import Entrant
-from apps.leaderboard.charts import thin
+from emma.reports.chart import thin
 from tests import world
 from tests.apps.leaderboard.reading import PAGE, words
 
