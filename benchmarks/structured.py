@@ -133,7 +133,7 @@ def speed(data: Path) -> None:
 
 
 def alone(make: Callable[..., Job], *case: object) -> str:
-    seconds, score = timed(make(*case), 1)
+    seconds, score = timed(make(*case), 3)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     return f"{make.__name__} {seconds:.2f} s, {peak:,.0f} MB at most, score {score:.9f}"
 

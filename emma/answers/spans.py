@@ -15,13 +15,11 @@ from emma.answers.base import AnswerType, Items
 from emma.answers.cells import Cells
 from emma.answers.lists import decoded, flag_other_names, members, name_of, with_vocabulary
 from emma.data import Array
-from emma.errors import TooLarge
 from emma.problems import Report, refusal
 from emma.spec import Option, Task
 
 Span = tuple[int, int, str]
 MOST_SPANS = 100_000  # or tokens, in one row
-MOST_LINES = 10_000_000
 STRAY_TAGS = Option(
     "stray_tags",
     "What a tag such as I-PER means where it continues no span",
@@ -102,8 +100,6 @@ class SpanAnswers(AnswerType):
         raw = raw.removeprefix(b"\xef\xbb\xbf")
         if not _is_conll(raw[:20_000].splitlines()[:50]):
             return None
-        if raw.count(b"\n") + raw.count(b"\r") // 2 > MOST_LINES:
-            raise TooLarge(f"The file has more than {MOST_LINES:,} lines.")
         tokens, tags, sizes = [], [], []
         for words, marks in _sentences(raw):
             tokens.append(b" ".join(words))

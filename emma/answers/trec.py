@@ -20,7 +20,6 @@ from emma.problems import listing, refusal
 if TYPE_CHECKING:
     import polars as pl
 
-MOST_LINES = 10_000_000
 LONGEST_LINE = 10_000
 _START = rb"(?:\xef\xbb\xbf)?(?:\s|#[^\r\n]*+)*+"
 # A line of a table, such as `q7<tab>0 5 9 2 4`, has a tab and spaces where these have one kind.
@@ -66,10 +65,8 @@ def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
         return None
     lines = _lines(raw, start.start(1), {0: "query", 2: "document", 3: "rank", 4: "score"}, 6)
     _refuse_repeats(lines)
-    best_first = pl.col("document").sort_by(
-        pl.col("score").cast(pl.Float32) + 0.0, "document", descending=True
-    )
-    lists = lines.group_by("query").agg(best_first)
+    key = pl.struct(pl.col("score").cast(pl.Float32), "document")
+    lists = lines.group_by("query").agg(pl.col("document").sort_by(key, descending=True))
     found = dict(zip(lists["query"], "\n" + lists["document"].list.join("\n"), strict=True))
     wanted = list(ids)
     cells = [found.pop(query, "") for query in wanted]
@@ -92,12 +89,10 @@ def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.D
     fields = [names.get(place, f"{place}") for place in range(width)]
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    if len(text) > MOST_LINES and text.count(b"\n") > MOST_LINES:
-        raise TooLarge(f"The file has more than {MOST_LINES:,} lines. Send fewer for each query.")
     # polars makes a column of each field in the first line, however many there are.
     if len(text) > LONGEST_LINE and b"\n" not in text[:LONGEST_LINE]:
         raise TooLarge(f"The first line is longer than {LONGEST_LINE:,} bytes.")
-    if b" " in text:
+    if b" " in text and b"\t" in text:
         text = text.replace(b"\t", b" ")
     if (frame := _split(text, fields, first))["has_gap"].any():  # as where columns are lined up
         frame = _split(re.sub(rb"(?<=[ \t\n])[ \t]+", b"", text), fields, first)

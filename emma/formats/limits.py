@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from emma.errors import TooLarge
 
 MAX_ROWS = 5_000_000
+MAX_LINES = 10_000_000  # where a row takes many, as in TREC and CoNLL files
 MAX_COLUMNS = 2_000
 MAX_CELLS = 60_000_000
 MAX_UPLOAD_BYTES = 500_000_000
@@ -75,10 +76,10 @@ def check_shape(rows: int, columns: int = 1, *, spare: int = 0) -> None:
 
 def check_members(raw: bytes) -> None:
     """A field's own format has a line, or a few JSON values, for each member of an answer."""
-    if len(raw) <= (most := most_cells() // 2):
+    if len(raw) <= (most := min(MAX_LINES, most_cells() // 2)):
         return
     if raw[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):
         if sum(map(raw.count, (b",", b"[", b"{"))) > most_cells():
             raise TooLarge(f"The JSON has more than {most_cells():,} values.")
-    elif raw.count(b"\n" if b"\n" in raw[:1000] else b"\r") > most:
+    elif any(end in raw and raw.count(end) > most for end in (b"\n", b"\r")):
         raise TooLarge(f"The file has more than {most:,} lines.")

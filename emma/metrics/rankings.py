@@ -7,7 +7,7 @@ each document, which takes a sixth of the memory of a tuple.
 
 import math
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, count
 from typing import Any
 
@@ -42,7 +42,7 @@ DIVISOR = Option(
     },
 )
 
-Hits = list[tuple[int, float]]  # the rank, from 1, and the gain of each relevant document found
+Hits = Iterable[tuple[int, float]]  # the rank, from 1, and gain of each relevant document found
 
 
 def documents(prediction: str, depth: int = MOST_RANKED) -> list[str]:
@@ -81,7 +81,7 @@ class _RankingMetric(MeanMetric):
             listed, left = documents(predictions[row], self.depth), dict(gains)
             # A document that is listed again takes up a rank, and earns nothing.
             ranks = compress(count(1), map(left.__contains__, listed))
-            hits = [(rank, left.pop(listed[rank - 1])) for rank in ranks]
+            hits = ((rank, left.pop(listed[rank - 1])) for rank in ranks)
             scores[row] = self.credit(hits) / divisor
         return scores
 
@@ -114,7 +114,7 @@ class Ndcg(_RankingMetric):
         return sum(gain / math.log2(rank + 1) for rank, gain in hits)
 
     def divisor(self, gains: list[float]) -> float:
-        return self.credit(list(enumerate(gains[: self.depth], 1)))
+        return self.credit(enumerate(gains[: self.depth], 1))
 
 
 class MeanAveragePrecision(_RankingMetric):
@@ -141,7 +141,7 @@ class ReciprocalRank(_RankingMetric):
     name, title, listed = "mrr", "MRR", ("mrr", "mrr@10")
 
     def credit(self, hits: Hits) -> float:
-        return 1 / hits[0][0] if hits else 0.0
+        return next((1 / rank for rank, _ in hits), 0.0)
 
     def divisor(self, gains: list[float]) -> float:
         return 1.0
@@ -154,7 +154,7 @@ class Recall(_RankingMetric):
     needs_cutoff = True
 
     def credit(self, hits: Hits) -> float:
-        return len(hits)
+        return len(list(hits))
 
     def views(self, predictions: Array) -> list[Array]:
         found = (sorted(set(documents(each, self.depth))) for each in predictions)

@@ -141,6 +141,10 @@ def test_rankings_score_as_in_trec_eval(metric, measure, level, seed):
     assert score(json.dumps(judged, indent=1), found, metric, **options) == pytest.approx(expected)
 
 
+def test_a_score_of_minus_zero_ties_with_zero():
+    assert score("1 0 b 1\n", "1 Q0 a 1 0.0 me\n1 Q0 b 2 -0.0 me\n", "mrr") == 1
+
+
 def test_map_at_a_cutoff_divides_as_the_field_of_the_labelled_file_does():
     lists, guess = table(["1 2 3 4", "5"], "label"), table(["1 1 2", "9 5"])
     assert score(lists, guess, "map@3") == pytest.approx(((1 + 2 / 3) / 3 + 1 / 2) / 2)
