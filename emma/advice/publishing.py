@@ -159,6 +159,7 @@ class _Search:
     def __init__(self, dataset: Dataset) -> None:
         self._size, self._finder = len(dataset.ids), RowFinder(dataset)
         self._labels, self._ids = _labels(dataset), dataset.ids
+        self._keeps_order = dataset.spec.keeps_order
         self.types = list(map(answer_type, dataset.spec.tasks))
 
     def content(self, content: Content) -> Iterator[_Finding]:
@@ -181,8 +182,9 @@ class _Search:
             yield from found
             yield from self._in_unknown_order(table, matches)
             yield from self._in_long_form(table)
-        # Any table is full of numbers, so there they are no sign of ids.
-        if not (self._finder.ids_are_numbers and table.width > 1 and len(table) >= 10):
+        # Any table is full of numbers, so there they are no sign of ids. Nor are line numbers.
+        are_common = self._keeps_order or (table.width > 1 and len(table) >= 10)
+        if not (self._finder.ids_are_numbers and are_common):
             yield from self._in_text(content.text, matches)
 
     def listing(self, listing: Listing) -> Iterator[_Finding]:

@@ -13,7 +13,7 @@ import polars as pl
 
 from emma.advice.copies import NEAR_COPY_MISTAKES, LabelColumn, Likeness
 from emma.answers import answer_type
-from emma.data import Array, Labels, as_bytes, ragged, row_keys
+from emma.data import Array, Labels, as_bytes, row_keys
 from emma.formats.numbers import FileCells
 from emma.scoring.evaluation import Evaluator
 from emma.spec import Spec, Task
@@ -44,7 +44,7 @@ class RaggedLabelColumn(LabelColumn):
 
     def has_answers(self, cells: pl.Series, rows: Array) -> bool:
         """Whether the cells say anything of rows that have a label to give away."""
-        answers = self._parsed(cells.filter(self._is_filled[rows]), self._as_label)
+        answers = self._as_labels(cells.filter(self._is_filled[rows]))
         return any(answer not in (None, self._blank) for answer in answers)
 
     def is_among(self, cells: pl.Series) -> Likeness:
@@ -61,12 +61,16 @@ class RaggedLabelColumn(LabelColumn):
     def _read(self, cells: pl.Series) -> Array:
         if not len(cells):
             return np.empty(0, np.intp)
-        keys = row_keys(self._parsed(cells, self._as_label))
+        keys = row_keys(self._as_labels(cells))
         places = np.searchsorted(self._distinct, keys).clip(max=len(self._distinct) - 1)
         return np.where(self._distinct[places] == keys, places, -1)
 
-    def _as_label(self, value: Any) -> object:
-        return self._answers.perfect(ragged([self._answers.parse_label(value)]))[0]
+    def _as_labels(self, cells: pl.Series) -> Array:
+        """The predictions that would be perfect if the cells were labels."""
+        answers = self._parsed(cells, self._answers.parse_label)
+        is_label = np.array([answer is not None for answer in answers], bool)
+        answers[is_label] = self._answers.perfect(answers[is_label])
+        return answers
 
     def _parsed(self, cells: pl.Series, parse: Callable[[Any], object]) -> Array:
         """None where a cell is no answer."""
@@ -79,9 +83,8 @@ class RaggedLabelColumn(LabelColumn):
     def _scored(self, cells: pl.Series, rows: Array) -> Likeness:
         filled = np.flatnonzero(cells.is_not_null().to_numpy() & self._is_filled[rows])
         filled = filled[:: len(filled) // _SCORED_ROWS + 1]
-        likeness = Likeness.NO
-        for parse in self._answers.parse, self._as_label:
-            answers = self._parsed(cells.gather(filled), parse)
+        cells, likeness = cells.gather(filled), Likeness.NO
+        for answers in self._parsed(cells, self._answers.parse), self._as_labels(cells):
             given = np.array([answer not in (None, self._blank) for answer in answers], bool)
             if given.sum() >= _FEWEST_ROWS:
                 shortfall = self._shortfall(answers[given], rows[filled[given]])

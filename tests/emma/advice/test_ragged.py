@@ -66,7 +66,7 @@ HARMLESS = [
     ("sample_f1", table(map(" ".join, f.label_sets(1)), "label", "train")),
     ("sample_f1", table(map(" ".join, f.label_sets(1)))),
     ("dice", table(["1 1"] * f.ROWS)),
-    ("bleu", "\n".join(SOURCE)),
+    ("bleu", "\n".join(f"{text} in {day} days" for day, text in enumerate(SOURCE))),
     (
         "token_f1",
         records(context=[f"{a} {b} {c}" for a, b, c in zip(SOURCE, FIRST, OTHER, strict=True)]),
