@@ -36,6 +36,7 @@ class Labels:
     environments: NDArray[np.int32] | None = None  # index into Spec.environments
     times: NDArray[np.float64] | None = None  # days since 1970, or the column's own numbers
     weights: NDArray[np.float64] | None = None  # how much each row counts
+    marks: NDArray[np.int8] | None = None  # the organiser's own split: a `Part`, or `PUBLIC`
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
@@ -46,9 +47,8 @@ class Labels:
     @property
     def structure(self) -> dict[str, Array]:
         """By name, the columns that there are besides the labels."""
-        columns = {
-            name: getattr(self, name) for name in ("groups", "environments", "times", "weights")
-        }
+        names = "groups", "environments", "times", "weights", "marks"
+        columns = {name: getattr(self, name) for name in names}
         return {name: column for name, column in columns.items() if column is not None}
 
 

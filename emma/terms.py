@@ -32,6 +32,10 @@ class Part(IntEnum):
     GAP = 3  # rows between the parts of a split by time; never scored
 
 
+# In the organiser's own split, a row has its `Part` or this mark: feedback or ranking, by lot.
+PUBLIC = 4
+
+
 class SplitPlan(Value, frozen=True):
     """The share of rows in each part. Zero drops a part, except that the reserve must stay."""
 
@@ -40,6 +44,7 @@ class SplitPlan(Value, frozen=True):
     reserve: float = 0.5
     by_time: bool = False
     gap: float = 0.0  # in the unit of Labels.times
+    by_column: bool = False  # the organiser chose the parts, and these shares follow from that
 
     def __post_init__(self) -> None:
         shares = (self.feedback, self.ranking, self.reserve)
@@ -87,6 +92,7 @@ class Terms(Value, frozen=True):
     ship_rule: ShipRule | None = None
     pass_or_fail: bool = False  # only the rule's verdict ever leaves custody
     code: CodeTerms | None = None  # on the code track
+    shares_entries: bool = False  # after close, the organiser may have each final entry's file
 
     def __post_init__(self) -> None:
         if self.pass_or_fail and (self.ship_rule is None or self.split.reserve < 1):

@@ -52,7 +52,11 @@ WORDS = {
     "team.disqualified": ("Team disqualified", "{team} was disqualified."),
     "slot.granted": ("Extra slot granted", "{team} was granted an extra slot."),
     "release.drafted": ("Release drafted", "{release} was drafted, for {custody} custody."),
-    "release.sealed": ("Release sealed", "{release} was sealed: its {rows:,} rows cannot change."),
+    "release.sealed": (
+        "Release sealed",
+        "{release} was sealed: its {rows:,} rows cannot change.{terms}",
+    ),
+    "late_scoring.set": ("Scoring after close", "Scoring after close is {allowed} for {release}."),
     "release.opening": ("Opening requested", "The custodian was asked to open {release}."),
     "release.opened": ("Release opened", "{release} opened, and takes attempts."),
     "release.closing": ("Closing requested", "{release} stopped taking attempts."),
@@ -65,7 +69,7 @@ WORDS = {
     ),
     "upload.refused": ("Upload refused", "An upload by {team} was refused: {reason}."),
     "upload.restored": ("Upload restored", "The lost upload of {attempt} was restored."),
-    "attempt.accepted": ("Attempt accepted", "{attempt} was accepted."),
+    "attempt.accepted": ("Attempt accepted", "{attempt} was accepted{late}."),
     "attempt.judged": ("Attempt judged", "{attempt} {verdict}."),
     "attempt.failed": ("Attempt failed", "{attempt} failed on the server, and was refunded."),
     "attempt.promoted": ("Attempt promoted", "{attempt} was promoted, spending a ranking look."),
@@ -130,6 +134,7 @@ WORDS = {
     "rescore.done": ("Re-scored", "The row of {team} was re-scored, and {matches}."),
 }
 _YES_OR_NO = {
+    "allowed": ("on", "off"),
     "approved": ("signed off", "returned"),
     "confirmed": ("confirmed", "declined"),
     "opened": ("had published its inputs", "had not opened"),
@@ -231,8 +236,12 @@ def _word(name: str, value: Any, names: dict[str, str]) -> Any:
             return "A discarded release"
         case "attempt" | "registration" if value and value not in names:
             return "An attempt since discarded" if name == "attempt" else "A team"
+        case "terms":
+            return " The organiser chose the split." * value.split.by_column
         case "member":
             return names.get(value, "A member")
+        case "late":
+            return " after close, for a validation score only" * value
         case "ground":
             return Admission(value).label
         case "reason":

@@ -112,6 +112,10 @@ class Benchmark(models.Model):
         """The stage of each release, as the rulebook sees it."""
         return [_rulebook_stage(each) for each in self.releases.values_list("stage", flat=True)]
 
+    def has_live_reused_rows(self) -> bool:
+        live = self.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED])
+        return live.filter(has_a_past=True).exists()
+
 
 def _rulebook_stage(stage: str) -> ReleaseStage:
     return ReleaseStage["CLOSED" if stage == Stage.SUPERSEDED else stage.upper()]
@@ -132,6 +136,7 @@ class Release(models.Model):
     closed_at = models.DateTimeField(null=True)
     custodian_seen_at = models.DateTimeField(null=True)  # when a co-steward's worker last called
     has_a_past = models.BooleanField(default=False)  # reused rows, or self-reported looks
+    late_scoring = models.BooleanField(default=False)  # it scores attempts after close
     files = models.JSONField(default=dict)  # sizes by name; public once the release has opened
     compared = models.JSONField(default=dict)  # a Comparison less its bands, by kind of row
     rules_version = models.PositiveSmallIntegerField(default=1)  # of `emma.rules`, as logged
@@ -190,6 +195,7 @@ class Release(models.Model):
             Policy(self.benchmark.per_day, self.benchmark.budget),
             self.deadline,
             self.rules_version,
+            self.late_scoring,
         )
 
     @property
@@ -359,6 +365,19 @@ class Invite(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("benchmark_invite", args=[self.key])
+
+
+class Announcement(models.Model):
+    benchmark = models.ForeignKey(Benchmark, models.CASCADE, related_name="announcements")
+    title = models.CharField(max_length=120)
+    text = models.TextField()  # Markdown
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ["-pk"]
+
+    def __str__(self) -> str:
+        return self.title
 
 
 class Setup(models.Model):

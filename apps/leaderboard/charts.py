@@ -34,6 +34,7 @@ def board_chart(release: Release, rows: Sequence[Standing]) -> dict[str, Any]:
     """Return the chart of each team's validation scores, attempt by attempt."""
     sign, shown, teams = _sign(release), {}, []
     scored = release.attempts.filter(entrant__in=[row.entrant for row in rows], score__isnull=False)
+    scored = scored.filter(late=False)
     found = scored.order_by("entrant_id", "number").values_list("entrant_id", "pk", "score")
     for entrant, history in groupby(found, itemgetter(0)):
         _, pks, scores = zip(*history, strict=True)

@@ -76,7 +76,7 @@ def wear_of(release: Release, shown: Board | None = None) -> Wear:
     # Where there is a board, each team that has looked has a row, which is quicker to count.
     looks = (shown if shown and shown.kind == Kind.BOARD else Board(release, Kind.BOARD)).looks
     return wear(
-        looks or release.attempts.filter(status=Status.SCORED).count(),
+        looks or release.attempts.filter(status=Status.SCORED, late=False).count(),
         release.seal.part_rows[0],
         [(validation, board) for validation, board in figures if validation and board],
         higher_is_better(release.terms.spec),

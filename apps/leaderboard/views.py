@@ -146,6 +146,7 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     if successor := entrant.merged_into_id:  # its page keeps the attempts that it sent
         own = Q(entrant=entrant) | Q(entrant=successor, sent_as=entrant)
         attempts = release.attempts.filter(own)
+    attempts = attempts.filter(late=False)
     history = attempts.select_related("registration", "entrant", "sent_as").defer("sketch")
     history = history.order_by("-number", "-pk")
     board, test = (Board(release, kind).standing_of(entrant) for kind in (Kind.BOARD, Kind.TEST))

@@ -41,7 +41,8 @@ progress: ContextVar[Callable[[int, int], None] | None] = ContextVar("progress",
 
 def judge(job: Job) -> Recorder:
     """Audit and score an attempt. If it is to be ranked, do that too, to save a second job."""
-    attempt, release, custodian = _attempt_of(job), job.release, held(job.release)
+    attempt, release = _attempt_of(job), job.release
+    custodian = embedded().hold(latest_labels(release)[1]) if attempt.late else held(release)
     accepted = attempt.accepted_entry.event
     assert isinstance(accepted, AttemptAccepted)
     rows = states.attempt_rows(release, attempt.entrant, "number", "judged_entry__data")

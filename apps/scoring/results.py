@@ -62,7 +62,7 @@ def record_judgement(
     _update(attempt, **changes, **(_ranked(ranking.statement, entries[1]) if ranking else {}))
     if ranking and ranking.statement.best:
         _replace_row(attempt, ranking.statement, entries[1], looks=state.looks + 1)
-    elif not refusal:
+    elif not (refusal or attempt.late):
         release.rows.filter(entrant=attempt.entrant_id).update(looks=F("looks") + 1)
     if promoted and not ranking:
         queue.enqueue(Job.Kind.RANK, release, attempt)

@@ -21,7 +21,7 @@ from emma import rules
 from emma.custody.statements import Signed
 from emma.errors import BadInput
 from emma.ledger.events.attempts import FinalScored
-from emma.ledger.events.releases import ClosingRequested, ReleaseClosed
+from emma.ledger.events.releases import ClosingRequested, LateScoringSet, ReleaseClosed
 from emma.metrics import check_sealed_metrics
 
 
@@ -42,6 +42,19 @@ def close_release(release: Release, by: User | None = None) -> Release:
         release.save(update_fields=["stage"])
         queue.enqueue(Job.Kind.CLOSE, release)
     return release
+
+
+def set_late_scoring(release: Release, allowed: bool, by: User | None = None) -> None:
+    """Turn scoring after close on or off. It can be turned on ahead of the close."""
+    with writing_to(release) as (log, release):
+        if refusal := rules.refuse_late_scoring(release.state):
+            raise BadInput(refusal.detail)
+        if not release.benchmark.kind.has_board:
+            raise BadInput("A private hold-out's reserve is scored only once.")
+        if release.late_scoring != allowed:
+            record(log, LateScoringSet(str(release.uid), allowed), by)
+            release.late_scoring = allowed
+            release.save(update_fields=["late_scoring"])
 
 
 def final_entries(release: Release) -> dict[str, list[str]]:
@@ -71,7 +84,8 @@ def record_finals(log: Log, release: Release, finals: Sequence[Signed[FinalScore
         release.attempts.select_related("entrant").defer("sketch").in_bulk(uids, field_name="uid")
     )
     attempts = {str(uid): attempt for uid, attempt in by_uid.items()}
-    counts = release.attempts.values_list("entrant").annotate(
+    in_time = release.attempts.filter(late=False)
+    counts = in_time.values_list("entrant").annotate(
         looks=Count("pk", filter=Q(status=Status.SCORED)), ranked=Count("ranked_entry")
     )
     looks = {entrant: (scored, ranked) for entrant, scored, ranked in counts}

@@ -21,7 +21,7 @@ from apps.accounts.rest import PAGING, Pages, paged
 from apps.audit import selectors as audit
 from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.rules import may_compete
-from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
+from apps.benchmarks.selectors import get_benchmark, release_numbered
 from apps.preregistration.api import as_download
 from apps.preregistration.selectors import ActingTeam, acting_team
 from apps.submissions import services
@@ -108,7 +108,7 @@ def allowance(request: Request, benchmark: Benchmark) -> Response:
 @allow_api(["POST"], signed_in, on=get_benchmark)
 def check(request: Request, benchmark: Benchmark) -> Response:
     """The free format check, or a practice run of code. It reads no labels, and spends nothing."""
-    release = current_release(benchmark)
+    release = services.addressed(benchmark, request.POST)
     outcome = ScoringServer(release).check(_file(request), request.POST, user_of(request))
     if isinstance(outcome, Refusal):
         return refused(outcome)

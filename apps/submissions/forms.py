@@ -86,6 +86,10 @@ class AppealForm(forms.Form):
     )
 
 
+def is_ticked(fields: Mapping[str, Any], name: str) -> bool:
+    return bool(forms.BooleanField(required=False).clean(fields.get(name)))
+
+
 def uploaded(files: Mapping[str, Any], if_missing: str) -> IO[bytes]:
     upload = files.get("file")
     if upload is None:

@@ -69,6 +69,7 @@ class Attempt(models.Model):
     promoted = models.BooleanField(default=False)  # holds a ranking look
     ranking_score = models.FloatField(null=True)
     is_final = models.BooleanField(default=False)  # the team's own pick
+    late = models.BooleanField(default=False)  # sent after close, and scored on the reserve
 
     accepted_entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
     judged_entry = models.ForeignKey(

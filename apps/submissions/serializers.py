@@ -15,6 +15,7 @@ from emma.stats.figures import secondary_scores
 from emma.values import to_json
 
 _ADMITTED = "False while the team waits for admission: it then has no rank and no test score."
+_LATE = "A late attempt gets a validation score on the reserve, and is never ranked."
 _READ_AS = "How the file was read: its rows, its columns, and whose probability they give."
 
 
@@ -23,6 +24,10 @@ class AttemptFileSerializer(serializers.Serializer[Any]):
     prediction_column = serializers.CharField(
         required=False, help_text="The column of predictions, if it is not named `prediction`."
     )
+    late = serializers.BooleanField(
+        required=False, help_text=f"Ask for scoring after close. {_LATE}"
+    )
+    release = serializers.IntegerField(required=False, help_text="With `late`: an earlier release.")
 
 
 class UploadSerializer(AttemptFileSerializer):
@@ -69,6 +74,7 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     promoted = serializers.BooleanField()
     ranking_score = serializers.FloatField(allow_null=True)
     final = serializers.BooleanField(source="is_final")
+    late = serializers.BooleanField(help_text=_LATE)
     note = serializers.CharField(allow_blank=True)
     predictions_hash = serializers.CharField(source="digest")
     created_at = serializers.DateTimeField()

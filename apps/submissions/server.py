@@ -19,7 +19,7 @@ from apps.benchmarks.people import entrants_in
 from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
 from apps.benchmarks.writing import record, record_all, writing, writing_to
 from apps.submissions import limits, lost, queue, states, uploads
-from apps.submissions.forms import AttemptDetailsForm
+from apps.submissions.forms import AttemptDetailsForm, is_ticked
 from apps.submissions.models import Arrival, Attempt, Job
 from apps.submissions.validation import (
     Checked,
@@ -58,7 +58,7 @@ class ScoringServer:
         self, file: File, fields: Mapping[str, Any], sender: User | None = None
     ) -> Checked | Refusal:
         """The free format check."""
-        closed = rules.refuse_if_closed(self._release.state, timezone.now())
+        closed = _refuse_at_door(self._release, fields, timezone.now())
         return closed or self._validator.schema(as_stream(file), fields, sender)
 
     def submit(
@@ -72,10 +72,11 @@ class ScoringServer:
         """Take an upload. With no `entrant`, it is the sender's.
 
         It is in time if its last byte was, however long the file then takes to read. That byte
-        came at `received_at`, which by default is now.
+        came at `received_at`, which by default is now. After close it is scored only if its
+        field `late` asks for that, so that no script mistakes a late score for an entry.
         """
         release, received_at = self._release, received_at or timezone.now()
-        file, closed = as_stream(file), rules.refuse_if_closed(release.state, received_at)
+        file, closed = as_stream(file), _refuse_at_door(release, fields, received_at)
         if closed and not release.opened_at:
             return self._refuse_unread(entrant, fields, closed, sender)
         with _close_held_off(release, received_at):
@@ -87,6 +88,7 @@ class ScoringServer:
             attempt = Attempt(
                 uid=uuid.uuid4(),
                 sender=sender,
+                late=is_ticked(fields, "late"),
                 salt=(salt := new_secret()),
                 digest=valid.content.digest(salt),
                 fingerprint=valid.content.fingerprint,
@@ -147,16 +149,15 @@ class ScoringServer:
             columns = "fingerprint", "stored_bytes", "created_at"
             earlier = [] if is_new else states.attempt_rows(release, entrant, *columns)
 
-            same = (
-                row for row in earlier if row.spent_at and row.fingerprint == attempt.fingerprint
-            )
+            alike = (row for row in earlier if row.spent_at and row.late == attempt.late)
+            same = (row for row in alike if row.fingerprint == attempt.fingerprint)
             if repeated := next(same, None):
                 record_all(log, entering, sender)
                 counted = release.attempts.get(pk=repeated.id)
                 return Accepted(counted, is_repeat=True, read_as=valid.read_as)
 
             cited = str(fields.get("pre_registration_id") or "")
-            refusal = _refuse_by_rules(release, entrant, earlier, log.now, received_at)
+            refusal = _refuse_by_rules(release, entrant, earlier, log.now, received_at, attempt)
             refusal = refusal or limits.refuse_over_quota(
                 release, entrant, earlier, attempt.stored_bytes, log.now
             )
@@ -165,7 +166,7 @@ class ScoringServer:
                 record_all(log, entering, sender)
                 return self._refuse(log, entrant, registration, sender)
 
-            is_late = release.deadline is not None and log.now > release.deadline
+            is_overdue = release.deadline is not None and log.now > release.deadline
             event = AttemptAccepted(
                 release=str(release.uid),
                 team=str(entrant.uid),
@@ -174,7 +175,8 @@ class ScoringServer:
                 provenance_digest=salted_digest(provenance_salt(attempt), canonical(valid.details)),
                 registration=str(registration.uid) if registration else None,
                 carried_from=origin,
-                received_at=received_at if is_late else None,
+                received_at=received_at if is_overdue and not attempt.late else None,
+                late=attempt.late,
             )
             attempt.accepted_entry = record_all(log, [*entering, event], sender)[-1]
             attempt.release, attempt.entrant = release, entrant
@@ -210,10 +212,25 @@ def _nothing_spent(refusal: Refusal) -> Refusal:
     return replace(refusal, detail=f"{refusal.detail} No attempt was spent.")
 
 
+def _refuse_at_door(release: Release, fields: Mapping[str, Any], now: datetime) -> Refusal | None:
+    if is_ticked(fields, "late"):
+        return states.why_not_late(release)
+    return rules.refuse_if_closed(release.state, now)
+
+
 def _refuse_by_rules(
-    release: Release, entrant: Entrant, earlier: Sequence[Any], now: datetime, received_at: datetime
+    release: Release,
+    entrant: Entrant,
+    earlier: Sequence[Any],
+    now: datetime,
+    received_at: datetime,
+    attempt: Attempt,
 ) -> Refusal | None:
     state = states.state_from(entrant, earlier)
+    if attempt.late:
+        state.grants = states.granted(release, entrant)
+        shares_rows = release.benchmark.has_live_reused_rows()
+        return rules.refuse_late_attempt(release.state, state, now, shares_rows=shares_rows)
     if not rules.refuse_attempt(release.state, state, now, received_at):
         return None
     state.grants = states.granted(release, entrant)  # they only add room, so they are seldom read

@@ -8,11 +8,12 @@ from django.core.exceptions import PermissionDenied
 
 from apps.accounts.models import User
 from apps.benchmarks.custody import embedded
-from apps.benchmarks.models import Benchmark, Custody
-from apps.benchmarks.selectors import current_release
+from apps.benchmarks.models import Benchmark, Custody, Release
+from apps.benchmarks.selectors import release_numbered
 from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing_to
 from apps.submissions import queue
+from apps.submissions.forms import is_ticked
 from apps.submissions.lost import note_lost
 from apps.submissions.models import Attempt, Job, Status
 from apps.submissions.selectors import attempts_of
@@ -32,8 +33,13 @@ def send(
     fields: Mapping[str, Any],
     received_at: datetime | None = None,
 ) -> Accepted | Refusal:
-    """Upload a file for the user's team, to the benchmark's current release."""
-    return ScoringServer(current_release(benchmark)).submit(None, file, fields, user, received_at)
+    """Upload a file for the user's team, to the release that `addressed` gives."""
+    return ScoringServer(addressed(benchmark, fields)).submit(None, file, fields, user, received_at)
+
+
+def addressed(benchmark: Benchmark, fields: Mapping[str, Any]) -> Release:
+    """The current release. Only a late attempt may name an earlier one."""
+    return release_numbered(benchmark, fields.get("release") if is_ticked(fields, "late") else None)
 
 
 def promote(attempt: Attempt, by: User | None) -> Refusal | None:

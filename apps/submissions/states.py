@@ -12,7 +12,7 @@ from django.utils import timezone
 from apps.benchmarks.models import Entrant, Release, SlotGrant
 from apps.submissions.models import Attempt
 from emma import rules
-from emma.errors import Reason
+from emma.errors import Reason, Refusal
 from emma.guard.cap import AttemptsLeft, allowance
 
 _COLUMNS = (
@@ -26,6 +26,7 @@ _COLUMNS = (
     "ranked_entry_id",
     "ranking_score",
     "is_final",
+    "late",
 )
 _WHY_FINAL = {
     rules.Basis.PICK: "your team's pick",
@@ -55,6 +56,7 @@ def attempt_state(row: Any) -> rules.AttemptState:
         promoted=row.promoted,
         ranked_at=row.ranked_entry_id,
         ranking_score=row.ranking_score,
+        late=row.late,
     )
 
 
@@ -91,6 +93,12 @@ def granted(release: Release, entrant: Entrant | None) -> list[datetime]:
 def allowance_of(release: Release, entrant: Entrant | None) -> AttemptsLeft:
     spent = team_state(release, entrant).spent
     return allowance(release.state.policy, spent, timezone.now(), granted(release, entrant))
+
+
+def why_not_late(release: Release) -> Refusal | None:
+    """Why the release takes no late attempt just now, from any team."""
+    shares_rows = release.late_scoring and release.benchmark.has_live_reused_rows()
+    return rules.refuse_if_not_late(release.state, shares_rows=shares_rows)
 
 
 def ranking_looks_left(release: Release, entrant: Entrant | None) -> int:

@@ -12,9 +12,7 @@ from typing import IO, Any, TypeAlias
 
 import polars as pl
 from cachetools import LRUCache, cached
-from django.forms import CheckboxInput
 from django.utils import timezone
-from django.utils.datastructures import MultiValueDict
 from msgspec.structs import replace
 
 from apps.accounts.models import User
@@ -23,7 +21,7 @@ from apps.benchmarks.models import Entrant, Release
 from apps.preregistration.models import PreRegistration
 from apps.preregistration.selectors import registrations, why_it_does_not_count
 from apps.submissions import limits
-from apps.submissions.forms import AttemptDetailsForm
+from apps.submissions.forms import AttemptDetailsForm, is_ticked
 from apps.submissions.practice import practise
 from emma import models
 from emma.custody.compression import compress, pieces_of
@@ -98,7 +96,7 @@ class SubmissionValidator:
         *,
         is_late: bool = False,
     ) -> Valid | Refusal:
-        skip = CheckboxInput().value_from_datadict(fields, MultiValueDict(), "skip_practice")
+        skip = is_ticked(fields, "skip_practice")
         checked = self.schema(as_stream(file), fields, sender, run_code=not (skip or is_late))
         if isinstance(checked, Refusal):
             return checked

@@ -9,7 +9,7 @@ from emma.advice.sizing import PartResolution, Resolution, resolution, small_par
 from emma.answers import answer_type
 from emma.data import Array, Dataset, is_constant
 from emma.errors import Problem
-from emma.stats.split import draw_split, shares
+from emma.stats.split import draw_split, fitted, shares
 from emma.terms import Part, SplitPlan
 
 __all__ = ["PartResolution", "Resolution", "advise", "resolution"]
@@ -21,7 +21,7 @@ def advise(dataset: Dataset, plan: SplitPlan) -> list[Problem]:
     """List what could leak labels or mislead. Raise `BadInput` if the split cannot be drawn."""
     problems = [*leak_warnings(dataset, plan), *_constant_labels(dataset)]
     split = draw_split(dataset.spec, dataset.labels, plan, b"")
-    parts = list(shares(plan))
+    parts = list(shares(fitted(plan, dataset.labels)))
     return [
         *problems,
         *_warnings_of_type(dataset),

@@ -21,6 +21,7 @@ from emma.data import Array, Dataset
 from emma.errors import BadInput, Problem
 from emma.formats import names
 from emma.formats.archives import File
+from emma.formats.marks import marks_in
 from emma.formats.reader import read_own_format
 from emma.formats.table import list_cell, tidy
 from emma.problems import SHOWN, quote
@@ -69,6 +70,8 @@ def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
             f for each in _labels(dataset) for f in columns.holding(each, RowMatch(rows, rows))
         ]
         findings += _findings(((v, f"{says[0].upper()}{says[1:]}.") for v, says in found), remedy)
+    found = list(inputs.holding_split(dataset.labels.marks, RowMatch(rows, rows)))
+    findings += _findings(((v, f"In the inputs, {says}.") for v, says in found), TAKE_OUT)
     if dataset.features is not None:
         table = dataset.features.cast(pl.String).with_columns(id=dataset.ids)
         for other in others:
@@ -152,6 +155,13 @@ class _Columns:
                 verb = "holds" if likeness is Likeness.COPY else "may hold"
                 yield likeness, f"{self._called[cells.name]} {verb} the labels of held-out rows"
 
+    def holding_split(self, marks: Array | None, match: RowMatch) -> Iterator[_Finding]:
+        if marks is None or len(np.unique(own := marks[match.held_out])) < 2:
+            return
+        for name, cells in self.cells.items():
+            if cells.dtype == pl.String and (marks_in(cells[match.rows]) == own).mean() > 0.9:
+                yield Likeness.COPY, f"{self._called[name]} holds the split of held-out rows"
+
 
 class _Search:
     """Looks for one held-out set's labels in the parts of a file."""
@@ -160,6 +170,7 @@ class _Search:
         self._size, self._finder = len(dataset.ids), RowFinder(dataset)
         self._labels, self._ids = _labels(dataset), dataset.ids
         self._keeps_order = dataset.spec.keeps_order
+        self._marks = dataset.labels.marks
         self.types = list(map(answer_type, dataset.spec.tasks))
 
     def content(self, content: Content) -> Iterator[_Finding]:
@@ -241,6 +252,8 @@ class _Search:
                 yield from self._in_table(pl.DataFrame({key: lists[key], **cells}))[1]
 
     def _in_rows(self, columns: _Columns, matches: list[RowMatch]) -> Iterator[_Finding]:
+        for match in matches:
+            yield from columns.holding_split(self._marks, match)
         for labels in self._labels:
             for match in matches:
                 yield from columns.holding(labels, match)

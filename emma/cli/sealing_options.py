@@ -77,6 +77,17 @@ _OPTIONS = [
         help="The feedback, ranking and reserve parts, in percent.",
     ),
     click.option(
+        "--split-column",
+        metavar="COLUMN",
+        help="Your own split: Public or Private, or else feedback, ranking or reserve. Kaggle's "
+        "`Usage` is taken unless you give ''.",
+    ),
+    click.option(
+        "--share-entries",
+        is_flag=True,
+        help="Tell teams that the organiser gets each final entry's file after close.",
+    ),
+    click.option(
         "--ranking-looks", type=click.IntRange(1), default=Policy().ranking_looks, show_default=True
     ),
 ]
@@ -96,12 +107,16 @@ class Sealing:
     run_seconds: float | None
     run_memory: int | None
     split: str
+    split_column: str | None
+    share_entries: bool
     ranking_looks: int
 
     @property
     def label_plan(self) -> LabelPlan | None:
         features = [name.strip() for row in csv.reader([self.features or ""]) for name in row]
-        return self.plan and replace(self.plan, time=self.time, features=tuple(features))
+        return self.plan and replace(
+            self.plan, time=self.time, features=tuple(features), split=self.split_column
+        )
 
     def load(self, hidden_inputs: Path | None = None) -> tuple[Dataset | Generated, Terms]:
         source, terms = self.read()
@@ -119,7 +134,8 @@ class Sealing:
         split, source = self._split_plan(), self._source()
         spec = source.spec if isinstance(source, Dataset) else get_generator(source.generator).spec
         spec = replace(spec, tasks=tuple(map(with_identity, spec.tasks)))
-        return source, Terms(spec, split, self.ranking_looks, Track(self.track), code=self._code())
+        terms = Terms(spec, split, self.ranking_looks, Track(self.track), code=self._code())
+        return source, replace(terms, shares_entries=self.share_entries)
 
     def _code(self) -> CodeTerms | None:
         if self.track == Track.CODE:
@@ -130,7 +146,8 @@ class Sealing:
         return None
 
     def _source(self) -> Dataset | Generated:
-        if self.generator and not (self.labels or self.plan or self.features or self.time):
+        columns = self.features or self.time or self.split_column
+        if self.generator and not (self.labels or self.plan or columns):
             return Generated(self.generator, self.rows or DEFAULT_ROWS)
         if self.labels and (plan := self.label_plan) and not (self.generator or self.rows):
             return read_path(self.labels, lambda raw: read_dataset(raw, plan), self.references)

@@ -32,6 +32,7 @@ class Submission(Struct, frozen=True):
     read_as: str = ""  # how the file was read, which only the answer to an upload says
     also: tuple[SecondaryScore, ...] = ()  # validation scores by the secondary metrics
     admitted: bool = True  # False while the team waits for admission, and so has no rank
+    late: bool = False  # it was sent after close, and is never ranked
 
 
 class Allowance(Struct, frozen=True):

@@ -203,8 +203,9 @@ def _refuse_unscorable(seal: ReleaseSealed, dataset: Dataset, parts: Array) -> N
     # Rounding suits a part's sealed size. But a refusal at any such share would show a random
     # split, which dropping thins evenly in any case.
     plan = seal.terms.split
+    is_random = not (plan.by_time or plan.by_column)
     for part in shares(plan):
-        if (parts == part).sum() <= (seal.part_rows[part] // 2 if plan.by_time else 0):
+        if (parts == part).sum() <= (0 if is_random else seal.part_rows[part] // 2):
             raise BadInput("These rows cannot all be dropped: too few would be left to score.")
     labels, tasks = dataset.labels.take(np.flatnonzero(parts >= 0)), dataset.spec.tasks
     perfect = {task.name: answer_type(task).perfect(labels.values[task.name]) for task in tasks}

@@ -19,6 +19,7 @@ from emma.ledger.events.releases import ReleaseSealed
 from emma.models import RunnerUnavailable, require_runtime, signature_of
 from emma.models.code import with_environment
 from emma.secret import new_secret
+from emma.stats.split import fitted
 from emma.terms import CodeTerms, Part, Terms, Track
 
 MAX_GENERATED_ROWS = 200_000  # opening builds all their inputs in memory
@@ -61,6 +62,8 @@ class Custodian:
             signature_of(source)
         if terms.track is Track.CODE:
             terms = replace(terms, code=with_environment(terms.code or CodeTerms()))
+        if isinstance(source, Dataset):
+            terms = replace(terms, split=fitted(terms.split, source.labels))
         vault, dataset = freeze(source, terms, new_secret())
         self.release_store(release).put("vault", msgspec.msgpack.encode(vault))
         feedback, ranking, reserve, _ = np.bincount(vault.parts, minlength=len(Part)).tolist()

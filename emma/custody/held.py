@@ -12,6 +12,7 @@ from functools import partial
 from typing import TypeVar
 
 from cachetools import LRUCache, cached
+from msgspec.structs import replace
 
 from emma import models
 from emma.custody.collusion import CollusionMonitor
@@ -20,7 +21,6 @@ from emma.custody.publication import public_files
 from emma.custody.statements import Judgement, PublishedFiles, Signed, files_digest
 from emma.custody.storage import LostUpload, ReleaseStore, labels_folder
 from emma.custody.vault import Vault
-from emma.data import Predictions
 from emma.errors import Reason, Refusal
 from emma.guard import PastAttempt
 from emma.ledger.events import Statement
@@ -36,6 +36,7 @@ from emma.metrics import check_sealed_metrics
 from emma.scoring import HoldoutScorer, Ranked, scorer_version
 from emma.scoring.judging import UNDEFINED, audit_and_score
 from emma.stats.figures import Comparison, Figure
+from emma.terms import SplitPlan
 
 S = TypeVar("S", bound=Statement)
 
@@ -89,23 +90,27 @@ class HeldRelease:
         *,
         appeal_upheld: bool = False,
     ) -> Judgement:
-        """Run the query audit against the team's earlier attempts, then score for feedback."""
-        attempt = accepted.attempt
+        """Run the query audit against the team's earlier attempts, then score for feedback.
+
+        A late attempt is scored on the reserve in the same way.
+        """
+        attempt, late = accepted.attempt, accepted.late
         concerns, sketch, figure = self.monitor.no_concerns(attempt), b"", None
         try:
-            predictions = self.predictions.produce(attempt, accepted.digest)
+            predictions = self.predictions.produce_and_keep(attempt, accepted.digest, late=late)
         except models.ModelFailed as failure:
             refusal: Refusal | None = _MODEL_FAILED[failure.category]
         else:
-            self.predictions.keep(attempt, predictions)
-            terms, past = self.seal.terms, self._past(history)
-            answered = self.predictions.answered(predictions)
+            terms, scorer, past = self.seal.terms, self.scorer, self._past(history, late)
+            if late:  # even a release with no feedback part is now audited and scored
+                terms, scorer = replace(terms, split=SplitPlan()), scorer.after_close
+            answered = self.predictions.answered(predictions, late=late)
             figure, refusal = audit_and_score(
-                terms, self.scorer, predictions, past, appeal_upheld=appeal_upheld, audited=answered
+                terms, scorer, predictions, past, appeal_upheld=appeal_upheld, audited=answered
             )
             if refusal and refusal.reason is Reason.CONTEXT and terms.track.runs_uploads:
                 refusal = _MODEL_TOO_CLOSE
-            if not refusal:
+            if not (refusal or late):
                 team = accepted.team
                 concerns, sketch = self.monitor.inspect(team, attempt, answered, figure, at)
         verdict = AttemptJudged(
@@ -174,14 +179,11 @@ class HeldRelease:
         to_beat = self._vectors(f"{kind}/{baseline}") if baseline else None
         return self.scorer.compare(entries, looks=looks, closed=closed, baseline=to_beat)
 
-    def _past(self, history: Sequence[tuple[int, AttemptJudged]]) -> list[PastAttempt]:
-        def load(attempt: str) -> Predictions:
-            return self.predictions.answered(self.predictions.of(attempt))
-
+    def _past(self, history: Sequence[tuple[int, AttemptJudged]], late: bool) -> list[PastAttempt]:
         return [
-            PastAttempt(number, partial(load, v.attempt), v.figure, bool(v.refusal))
+            PastAttempt(number, load, v.figure, bool(v.refusal))
             for number, v in history
-            if may_be_final(v)
+            if may_be_final(v) and (load := self.predictions.to_audit(v.attempt, late=late))
         ]
 
     def _keep_vectors(self, name: str, ranked: Ranked | None) -> Ranked | None:

@@ -69,16 +69,37 @@ class AttemptPredictions:
         with at_a_round_time():
             return self._run_code(upload.content, final=False)
 
-    def keep(self, attempt: str, predictions: Predictions) -> None:
+    def produce_and_keep(self, attempt: str, digest: str, *, late: bool) -> Predictions:
+        """Produce a new attempt's predictions. After close, code is run on the reserve."""
+        if late and self._terms.track is Track.CODE:
+            with at_a_round_time():
+                predictions = self.produce(attempt, digest, final=True)
+            self._store.put(f"reserve predictions/{attempt}", pack(predictions))
+        else:
+            predictions = self.produce(attempt, digest)
+        self._keep(attempt, predictions)
+        return predictions
+
+    def _keep(self, attempt: str, predictions: Predictions) -> None:
         """Store a model's predictions. They stay in custody, as they could reveal the inputs."""
         if self._terms.track.runs_uploads:
             self._store.put(f"predictions/{attempt}", pack(predictions))
 
-    def answered(self, predictions: Predictions) -> Predictions:
+    def answered(self, predictions: Predictions, *, late: bool = False) -> Predictions:
         """An attempt's predictions without any filler, to compare it with other attempts."""
         if self._terms.track is not Track.CODE:
             return predictions
-        return take(predictions, self._parts != Part.RESERVE)
+        return take(predictions, (self._parts == Part.RESERVE) == late)
+
+    def to_audit(self, attempt: str, *, late: bool) -> Callable[[], Predictions] | None:
+        """Return what loads an earlier attempt for the audit, or None if it had other rows."""
+        if not (late and self._terms.track is Track.CODE):
+            return lambda: self.answered(self.of(attempt))
+        try:
+            content = self._store.get(f"reserve predictions/{attempt}")
+        except FileNotFoundError:
+            return None
+        return (lambda: self.answered(unpack(content), late=True)) if content else None
 
     def on_reserve(self, attempt: str) -> Predictions | None:
         """The predictions of a final entry, or None if it is code that fails on the reserve.

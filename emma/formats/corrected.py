@@ -28,7 +28,7 @@ def read_corrected(raw: bytes, plan: LabelPlan) -> Dataset:
         dataset = read_dataset(raw, plan)
     except BadInput as error:
         try:
-            dataset = read_dataset(raw, LabelPlan(plan.tasks, plan.id_column))
+            dataset = read_dataset(raw, LabelPlan(plan.tasks, plan.id_column, split=""))
         except BadInput:
             raise error from None
     named = {task.column for task in plan.tasks}

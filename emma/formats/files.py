@@ -54,6 +54,7 @@ def read_predictions_for(dataset: Dataset, path: Path, column: str = "") -> Pred
 def read_dataset(raw: bytes, plan: LabelPlan) -> Dataset:
     """As `read_labels`, but a refusal gives the line and the id, and never the label."""
     columns = [plan.id_column, plan.group, plan.environment, plan.time, plan.weight, *plan.features]
+    columns.append(plan.split)
     with cells_hidden([name for name in [*columns, *(t.column for t in plan.tasks)] if name]):
         return read_labels(raw, plan, to_publish=True)
 

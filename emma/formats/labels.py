@@ -14,6 +14,7 @@ from emma.formats import names
 from emma.formats.columns import gives_probabilities
 from emma.formats.header import Hints
 from emma.formats.ids import check_ids, label_id_column, no_ids
+from emma.formats.marks import IGNORED, marks_in, read_marks, usage_column
 from emma.formats.numbers import FileCells, numbers_or_none
 from emma.formats.plan import LabelPlan, make_task, takes_plain_mean, with_columns_spelt_out
 from emma.formats.reader import read_only_file, read_own_format, unpack
@@ -48,7 +49,7 @@ def read_labelled_table(raw: bytes, plan: LabelPlan) -> tuple[Table, Hints]:
 def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> Dataset:
     plan = with_columns_spelt_out(plan, whole.columns)
     found = _find_columns(whole, _asked_columns(plan))
-    table = _without_ignored(whole, set(found.values()))
+    table, parts = _take_parts(whole, plan, found)
     id_column = found[plan.id_column] if plan.id_column else _id_column(table, found)
     targets = [
         found[task.column]
@@ -92,7 +93,7 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     for name in [*features, *values] if to_publish and not table.is_unicode else ():
         if not name.isascii():
             report.add(f"The name {quote(name)} would be published, and may be garbled.")
-    groups = environments = times = weights = None
+    groups = environments = times = weights = marks = None
     environment_names: tuple[str, ...] = ()
     if plan.group:
         groups, _ = read_categories(table.frame[found[plan.group]], "group", report)
@@ -107,6 +108,9 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     if plan.weight:
         weights = read_weights(FileCells(used[found[plan.weight]], table.separator), tasks, report)
         sources.append(f"weights from {quote(found[plan.weight])}")
+    if parts is not None and (to_publish or plan.split):
+        marks = read_marks(parts, groups, report)
+        sources.append(f"the split from {quote(parts.name)}")
     report.raise_any()
     ignored = len(whole) - len(table)
     left_out = f" {ignored:,} more are marked `Ignored`, and are left out." if ignored else ""
@@ -116,21 +120,34 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     return Dataset(
         structs.replace(spec, plain_mean=takes_plain_mean(plan, spec)),
         ids.rechunk(),
-        Labels(values, groups, environments, times, weights),
+        Labels(values, groups, environments, times, weights, marks),
         _features(table, features) if features else None,
         table.describe(id_column, sources) + left_out,
         label_columns=tuple(targets),
     )
 
 
-def _without_ignored(table: Table, asked: set[str]) -> Table:
-    """A Kaggle solution file says in `Usage` whether a row is Public, Private or Ignored."""
-    for column in names.matching("usage", table.columns):
-        usage = table.frame[column].str.to_lowercase()
-        if usage.str.contains("^(?:public|private)").any():
-            table = table.without(usage == "ignored")
-            return table if column in asked else replace(table, frame=table.frame.drop(column))
-    return table
+def _take_parts(
+    table: Table, plan: LabelPlan, found: dict[str, str]
+) -> tuple[Table, pl.Series | None]:
+    """Return the table without its ignored rows, and the column of the split if it has one."""
+    column = found[plan.split] if plan.split else usage_column(table)
+    if column is None:
+        return table, None
+    table = table.without(pl.Series(marks_in(table.frame[column]) == IGNORED))
+    cells = table.frame[column]
+    others = [*plan.features, plan.id_column, plan.environment, *(t.column for t in plan.tasks)]
+    is_used = column in (found[name] for name in others if name)
+    if plan.split and plan.time:
+        raise refusal("The split is both by time and from a column.", "Choose one.")
+    # A column that has one value throughout chooses nothing.
+    is_split = plan.split or (plan.split is None and not plan.time and cells.n_unique() > 1)
+    if is_split and is_used:
+        cause = f"{quote(column)} holds the split, which teams must not see."
+        raise refusal(cause, "It cannot also be the id, an input, the environment or a label.")
+    if column not in found.values():
+        table = replace(table, frame=table.frame.drop(column))
+    return table, cells if is_split else None
 
 
 def _refuse_unused_weights(table: Table, used: Collection[str]) -> None:
@@ -179,7 +196,7 @@ def _asked_columns(plan: LabelPlan) -> list[str]:
     if len(columns) > 1 and not all(columns):
         raise BadInput("With several tasks, name the column of each.")
     named = [*columns, plan.id_column, plan.group, plan.environment, plan.time, plan.weight]
-    return [*filter(None, named), *plan.features]
+    return [*filter(None, [*named, plan.split]), *plan.features]
 
 
 def _find_columns(table: Table, asked: list[str]) -> dict[str, str]:

@@ -41,12 +41,13 @@ class LabelPlan(Value, frozen=True):
     features: tuple[str, ...] = ()
     weight: str | None = None  # the column of the rows' weights
     plain_mean: bool | None = None  # as in Spec. None leaves it to `takes_plain_mean`.
+    split: str | None = None  # the column of the parts. None takes Kaggle's `Usage`, and "" none.
 
 
 def with_columns_spelt_out(plan: LabelPlan, columns: Sequence[str]) -> LabelPlan:
     """Give a task to each column that a list such as `a,b`, or a pattern such as `day_*`, names."""
     others = [plan.id_column, plan.group, plan.environment, plan.time, plan.weight, *plan.features]
-    taken = {"id", *(names.name_key(name) for name in others if name)}
+    taken = {"id", *(names.name_key(name) for name in (*others, plan.split) if name)}
     free = [column for column in columns if names.name_key(column) not in taken]
     tasks = []
     for task in plan.tasks:

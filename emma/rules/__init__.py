@@ -31,6 +31,7 @@ from emma.rules.finals import (
     final_entry,
     refuse_pick,
 )
+from emma.rules.late import refuse_if_not_late, refuse_late_attempt, refuse_late_scoring
 from emma.rules.merging import merged_pick, refuse_merge
 from emma.rules.state import (
     VERSION,
@@ -69,6 +70,9 @@ __all__ = [
     "refuse_admission",
     "refuse_attempt",
     "refuse_if_closed",
+    "refuse_if_not_late",
+    "refuse_late_attempt",
+    "refuse_late_scoring",
     "refuse_merge",
     "refuse_pick",
     "refuse_promotion",

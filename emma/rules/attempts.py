@@ -117,7 +117,7 @@ def holds_ranking_look(
     A promotion made while it was pending stands, even if the deadline has passed since. An admitted
     team's first scored attempt needs none. One that is refused or fails gives its look back.
     """
-    if outcome is not AttemptStatus.SCORED or not state.team.admitted:
+    if outcome is not AttemptStatus.SCORED or attempt.late or not state.team.admitted:
         return False
     is_first = state.looks == 0 and ranking_looks_left(release, state.ranking_looks) > 0
     return attempt.promoted or is_first

@@ -87,7 +87,8 @@ def chosen_entry(release: ReleaseState, state: TeamState) -> FinalEntry | None:
     if release.terms is None:
         return None
     spec = release.terms.spec
-    judged = [each for each in state.attempts.values() if each.has_predictions and each.spent_at]
+    in_time = (each for each in state.attempts.values() if not each.late)
+    judged = [each for each in in_time if each.has_predictions and each.spent_at]
     ranked = [each for each in state.ranked() if each.ranking_score is not None]
     best_ranked = min(ranked, key=lambda each: sort_key(spec, each.ranking_score), default=None)
 

@@ -44,6 +44,7 @@ class ReleaseState:
     policy: Policy  # the cap and the budget; the number of ranking looks is in the terms
     deadline: datetime | None = None
     version: int = VERSION
+    late_scoring: bool = False  # the operator has turned on scoring after close
 
 
 def should_adopt_rules(stage: ReleaseStage, version: int) -> bool:
@@ -73,6 +74,7 @@ class AttemptState:
     promoted: bool = False  # it holds one of the team's ranking looks
     ranked_at: int | None = None  # any number that grows in the order in which attempts are ranked
     ranking_score: float | None = None
+    late: bool = False  # it was sent for scoring after close
 
     @property
     def awaits_ranking(self) -> bool:
@@ -92,7 +94,7 @@ class TeamState:
     grants: list[datetime] = field(default_factory=list)  # when each extra slot was given
     pick: str | None = None  # the attempt that the team last picked as its final entry
     spent: list[datetime] = field(init=False)  # when each slot was spent, in order
-    looks: int = field(init=False)  # scored attempts
+    looks: int = field(init=False)  # scored attempts, before close
     ranking_looks: int = field(init=False)  # promoted attempts, ranked yet or not
 
     def __post_init__(self) -> None:
@@ -102,7 +104,7 @@ class TeamState:
         self.attempts = {attempt.id: attempt for attempt in attempts}
         own = self.attempts.values()
         self.spent = sorted(attempt.spent_at for attempt in own if attempt.spent_at)
-        self.looks = sum(attempt.status is AttemptStatus.SCORED for attempt in own)
+        self.looks = sum(each.status is AttemptStatus.SCORED and not each.late for each in own)
         self.ranking_looks = sum(attempt.promoted for attempt in own)
 
     def ranked(self) -> list[AttemptState]:
@@ -122,7 +124,7 @@ class TeamState:
     ) -> None:
         """Record a pending attempt's outcome. `promoted` comes from `holds_ranking_look`."""
         attempt.status = status
-        self.looks += status is AttemptStatus.SCORED
+        self.looks += status is AttemptStatus.SCORED and not attempt.late
         self.set_promoted(attempt, promoted)
         if not spent:
             self._refund(attempt)

@@ -38,7 +38,7 @@ class HoldoutScorer:
     """Scores predictions on each part of the split, and discloses the result.
 
     Each method takes predictions for all rows, and gives None where there is no score. Only `test`,
-    `final`, `verdict` and `compare(closed=True)` read a reserve label.
+    `final`, `verdict`, `after_close` and `compare(closed=True)` read a reserve label.
     """
 
     def __init__(
@@ -61,6 +61,14 @@ class HoldoutScorer:
         """The least rounding step before close. Zero if there is only a reserve."""
         parts = (self._part(Part.FEEDBACK), self._part(Part.RANKING))
         return max((part.evaluator.floor for part in parts if len(part.rows)), default=0.0)
+
+    @cached_property
+    def after_close(self) -> "HoldoutScorer":
+        """A scorer whose validation scores come from the reserve, rounded as before close."""
+        split = np.where(self._split == Part.RESERVE, Part.FEEDBACK, Part.GAP)
+        scorer = HoldoutScorer(self._terms, self._labels, split, derive(self._secret, "late"))
+        scorer.floor = max(scorer.floor, self.floor)
+        return scorer
 
     def score(self, predictions: Predictions) -> Figure | None:
         """The validation score."""

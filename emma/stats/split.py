@@ -3,6 +3,7 @@
 from bisect import bisect_left
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from emma.answers import answer_type
@@ -11,7 +12,7 @@ from emma.errors import BadInput
 from emma.scoring.units import Units
 from emma.secret import random_words
 from emma.spec import Spec
-from emma.terms import Part, SplitPlan
+from emma.terms import PUBLIC, Part, SplitPlan
 
 MIN_GROUPS = 5
 HEAVIEST_SHARE, HEAVIEST_IF_CONCENTRATED = 0.1, 0.01  # of a part's weight, for one row
@@ -25,15 +26,54 @@ def draw_split(spec: Spec, labels: Labels, plan: SplitPlan, secret: bytes) -> ND
     """Return the `Part` that each row belongs to."""
     if not len(labels):
         raise BadInput("There are no rows to split.")
+    plan = fitted(plan, labels)
     if labels.weights is not None:
         _check_weights(labels.weights, plan)
     units = Units.of(len(labels), labels.groups)
     if plan.by_time:
         parts = _by_time(labels, units, plan)
+    elif plan.by_column:
+        parts = _by_column(spec, labels, units, plan, secret)
     else:
         parts = _stratified(_strata(spec, labels, units), plan, secret)
     _check(parts, plan, grouped=labels.groups is not None)
     return parts if units.codes is None else parts[units.codes]
+
+
+def fitted(plan: SplitPlan, labels: Labels) -> SplitPlan:
+    """The plan with the shares of the organiser's own split, if the labelled file has one.
+
+    Public rows are shared between feedback and ranking in the plan's own proportion.
+    """
+    if labels.marks is None or plan.reserve == 1:
+        return replace(plan, by_column=False)
+    counts = (np.bincount(labels.marks, minlength=PUBLIC + 1) / len(labels)).tolist()
+    if not counts[Part.RESERVE]:
+        raise BadInput("The split's column marks no row as Private or reserve. Mark some.")
+    if counts[PUBLIC] and (counts[Part.FEEDBACK] or counts[Part.RANKING]):
+        raise BadInput(
+            "The split's column mixes Public with feedback or ranking. Use one or other."
+        )
+    public = counts[PUBLIC] / (plan.feedback + plan.ranking)
+    feedback = counts[Part.FEEDBACK] + public * plan.feedback
+    ranking = counts[Part.RANKING] + public * plan.ranking
+    return SplitPlan(feedback, ranking, counts[Part.RESERVE], by_column=True)
+
+
+def _by_column(
+    spec: Spec, labels: Labels, units: Units, plan: SplitPlan, secret: bytes
+) -> NDArray[np.int8]:
+    assert labels.marks is not None
+    parts = np.empty(len(units), np.int8)
+    parts[slice(None) if units.codes is None else units.codes] = labels.marks
+    if len(public := np.flatnonzero(parts == PUBLIC)):
+        share = plan.feedback / (plan.feedback + plan.ranking)
+        is_feedback = np.full(len(public), share == 1)
+        if 0 < share < 1:
+            two_parts, strata = SplitPlan(share, 0, 1 - share), _strata(spec, labels, units)
+            is_feedback = _stratified(strata[public], two_parts, secret) == Part.FEEDBACK
+        parts[public] = np.where(is_feedback, Part.FEEDBACK, Part.RANKING)
+    return parts
 
 
 def shares(plan: SplitPlan) -> dict[Part, float]:

@@ -1,11 +1,11 @@
 """Log entries that hand out looks, and so count only once the co-steward has confirmed them.
 
-They are sign-offs, looser limits, extra slots, upheld appeals, baselines, and admissions past
-the co-steward's cap.
+They are sign-offs, looser limits, extra slots, upheld appeals, baselines, scoring after close, and
+admissions past the co-steward's cap.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import TypeAlias
 
@@ -14,8 +14,9 @@ from emma.ledger.events.attempts import AttemptAccepted
 from emma.ledger.events.governance import AdmissionGranted, PolicyChanged, SlotGranted, TeamEntered
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
+from emma.ledger.events.releases import LateScoringSet
 from emma.ledger.replay.records import LoggedAttempt, LoggedRelease
-from emma.rules import AttemptStatus, ReleaseStage, TeamKind
+from emma.rules import AttemptStatus, ReleaseStage, TeamKind, refuse_if_not_late
 from emma.steward.log_index import LogIndex, SeenEntry
 from emma.steward.own_records import OwnRecords
 from emma.terms import Policy
@@ -27,6 +28,7 @@ Question: TypeAlias = SeenEntry[
     | AppealDecided
     | TeamEntered
     | AdmissionGranted
+    | LateScoringSet
 ]
 
 
@@ -82,6 +84,12 @@ class Confirmations:
             and log.releases[release].attempts[attempt].status is AttemptStatus.PENDING
         ]
         asked += [seen for release in log.releases.values() for seen in self.sign_offs(release)]
+        asked += [
+            log.late_scoring[release.id]
+            for release in log.releases.values()
+            if (release.late_scoring or release.pending) and release.id in log.late_scoring
+            if self._records.releases[release.id].seal
+        ]
         return sorted(
             (seen for seen in asked if self.answer_to(seen) is None), key=lambda s: s.index
         )
@@ -102,6 +110,8 @@ class Confirmations:
         """The time from which the steward counts the attempt, or why it must wait or fail."""
         is_admitted = self._log.admitted_as(attempt.sender)
         if held_up := self.admission(attempt) if is_admitted else self._unadmitted_cap(release):
+            return held_up
+        if attempt.late and (held_up := self._after_close(release)):
             return held_up
         if attempt.appeal_upheld:
             appeal = self._log.appeals[release.id, attempt.id]
@@ -133,6 +143,19 @@ class Confirmations:
             if not self._log.admitted_as(team)
             for look in looks.values()
         )
+
+    def _after_close(self, release: LoggedRelease) -> Wait | Decline | None:
+        # By the steward's own records, since the server could leave the reuse out of its log.
+        records, discarded = self._records.releases, self._log.discarded
+        live = (own for uid, own in records.items() if not own.closed and uid not in discarded)
+        shares_rows = any(own.seal and own.seal.reused_rows for own in live)
+        state = replace(self._log.release_state(release), late_scoring=True)  # as when it was sent
+        if refusal := refuse_if_not_late(state, shares_rows=shares_rows):
+            return Decline(refusal.detail)
+        answer = self.answer_to(self._log.late_scoring[release.id])
+        if answer is None:
+            return Wait("It waits for the co-steward to confirm scoring after close.")
+        return None if answer else Decline("The co-steward declined scoring after close.")
 
     def _unadmitted_cap(self, release: LoggedRelease) -> Wait | Decline | None:
         if self.unadmitted_attempts(release) < self._records.unadmitted_limit:

@@ -18,6 +18,7 @@ from emma.ledger.events.governance import (
 )
 from emma.ledger.events.oversight import AppealDecided, Rescored, RescoreRequested
 from emma.ledger.events.registrations import RegistrationDecided
+from emma.ledger.events.releases import LateScoringSet
 from emma.ledger.replay import LogState
 from emma.ledger.replay.signatures import SignedEvent, check_signature
 from emma.ledger.tree import leaf_hash
@@ -43,6 +44,7 @@ class LogIndex(LogState):
         self.admissions: dict[str, SeenEntry[TeamEntered | AdmissionGranted]] = {}  # by team
         self.sign_offs: dict[str, SeenEntry[RegistrationDecided]] = {}  # by registration
         self.rescores: dict[tuple[str, str], int] = {}  # unanswered, by release and team
+        self.late_scoring: dict[str, SeenEntry[LateScoringSet]] = {}  # by release, the last yes
         # These three by release and attempt.
         self.accepted: dict[tuple[str, str], SeenEntry[AttemptAccepted]] = {}
         self.appeals: dict[tuple[str, str], SeenEntry[AppealDecided]] = {}  # upheld
@@ -60,6 +62,8 @@ class LogIndex(LogState):
                 self.policies.append(SeenEntry(index, leaf, time, event))
             case SlotGranted():
                 self.grants.append(SeenEntry(index, leaf, time, event))
+            case LateScoringSet(allowed=True):
+                self.late_scoring[event.release] = SeenEntry(index, leaf, time, event)
             case SlotTakenBack():
                 own = {(event.release, team) for team in self.merged_teams(event.team)}
                 latest = [g for g in self.grants if (g.event.release, g.event.team) in own][-1]

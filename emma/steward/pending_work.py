@@ -82,10 +82,11 @@ class PendingWork:
     def _score(self, release: LoggedRelease) -> Iterator[Answer]:
         if release.lost_finals:
             yield from Scoring(self._steward, release).restored_finals()
-        if release.stage not in (ReleaseStage.OPEN, ReleaseStage.CLOSING):
+        is_live = release.stage in (ReleaseStage.OPEN, ReleaseStage.CLOSING)
+        if not (is_live or release.pending):
             return
         scoring = Scoring(self._steward, release)
-        restated = list(scoring.restatements())
+        restated = list(scoring.restatements()) if is_live else []
         yield from restated
         for attempt in (*release.to_rank.values(), *release.pending.values()):
             step = scoring.rank if attempt.awaits_ranking else scoring.judge

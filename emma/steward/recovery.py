@@ -35,9 +35,7 @@ def _recover_statement(steward: Steward, release: LoggedRelease, signed: Signed[
             attempt, scoring = release.attempts[statement.attempt], Scoring(steward, release)
             scoring.fetch(attempt)
             try:
-                held.predictions.keep(
-                    attempt.id, held.predictions.produce(attempt.id, attempt.digest)
-                )
+                held.predictions.produce_and_keep(attempt.id, attempt.digest, late=attempt.late)
             except ModelFailed:
                 if attempt.has_predictions:
                     raise

@@ -6,6 +6,7 @@ from emma.errors import Unverified
 from emma.ledger.events.governance import AdmissionGranted, PolicyChanged, SlotGranted, TeamEntered
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
+from emma.ledger.events.releases import LateScoringSet
 from emma.rules import TeamKind
 from emma.secret import salted_digest
 from emma.steward.confirmations import Confirmations, Question
@@ -64,6 +65,10 @@ def _describe(steward: Steward, seen: Question, confirmations: Confirmations) ->
             summary = f"Loosen the limits to {limits(event)}."
             agreed = limits(confirmations.agreed_limits)
             return ReviewItem(seen.index, "policy", summary, {"agreed so far": agreed})
+        case LateScoringSet():
+            summary = f"Score attempts on release {log.releases[event.release].number} after close."
+            gives = "admitted teams rounded scores on the reserve, within the cap and the budget"
+            return ReviewItem(seen.index, "late_scoring", summary, {"it gives": gives})
         case SlotGranted():
             return ReviewItem(
                 seen.index, "slot", f"Give {_team(steward, event.team)} an extra slot.", {}

@@ -171,6 +171,9 @@ class Scoring:
                 self._steward.journal.discard(upload_path(self._release.id, attempt.id))
             return Decline(str(error))
         held, judgement = self._held_with_monitor(), None
+        if attempt.late:  # the labels may have been corrected since the close
+            seal = self._release.sealed().with_labels(self._release.latest_labels)
+            held = self._steward.custodian.hold(seal)
         accepted = self._log.accepted[self._release.id, attempt.id].event
         history = [
             (look.number, look.verdict)

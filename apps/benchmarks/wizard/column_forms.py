@@ -7,7 +7,7 @@ from django.http import QueryDict
 from django.utils.datastructures import MultiValueDict
 from msgspec.structs import replace
 
-from apps.benchmarks.wizard.columns import guess_plan
+from apps.benchmarks.wizard.columns import guess_plan, is_usage
 from apps.benchmarks.wizard.keeping import Answers
 from apps.benchmarks.wizard.task_form import ColumnField, TaskForm
 from emma.formats.plan import LabelPlan
@@ -39,6 +39,9 @@ class ColumnsForm(forms.Form):
     environment = ColumnField("Environments", "Each of its values is scored apart.")
     time = ColumnField("Time", "Splits by time, with the latest rows in reserve.")
     weight = ColumnField("Row weights", "How much each row counts. Teams do not see them.")
+    split = ColumnField(
+        "Your own split", "Public or Private, or feedback, ranking or reserve. Teams do not see it."
+    )
     features = forms.TypedMultipleChoiceField(coerce=int, required=False)
     all_features = forms.BooleanField(
         label="Every column with no other use is an input", required=False
@@ -57,6 +60,7 @@ class ColumnsForm(forms.Form):
     ) -> None:
         super().__init__(data, files, initial={"track": answers.track})
         self._columns = answers.columns
+        self._has_usage = any(map(is_usage, answers.columns))
         self._names = names = [column.name for column in answers.columns]
         plan = answers.plan or guess_plan(answers.rows, answers.columns, answers.answer)
         for name, field in self.fields.items():
@@ -100,7 +104,7 @@ class ColumnsForm(forms.Form):
         given = self.cleaned_data
         tasks = tuple(plan for task in self.tasks for plan in task.plans())
         uses = [given[name] for name in ("id_column", "group", "environment", "time", "weight")]
-        used = {*uses, *(task.column for task in tasks)}
+        used = {*uses, given["split"], *(task.column for task in tasks)}
         features = tuple(
             name
             for place, name in enumerate(self._names)
@@ -108,4 +112,6 @@ class ColumnsForm(forms.Form):
             if name != given["id_column"]  # teams get the ids anyway
         )
         plain_mean = len(tasks) == len(self.tasks[0].plans()) > 1 or None
-        return LabelPlan(tasks, uses[0], uses[1], uses[2], uses[3], features, uses[4], plain_mean)
+        plan = LabelPlan(tasks, uses[0], uses[1], uses[2], uses[3], features, uses[4], plain_mean)
+        # With no column chosen, a `Usage` that was proposed has been turned down.
+        return replace(plan, split=given["split"] or ("" if self._has_usage else None))

@@ -73,6 +73,7 @@ def guess_plan(rows: int, columns: Sequence[Column], answer: str = "") -> LabelP
     )
     ids = _propose_ids(rows, free)
     take(lambda c: c is ids)
+    usage = take(is_usage)
     group, environment = named(_GROUP), named(_ENVIRONMENT)
     label = label or take(lambda c: True, last=True) or columns[-1]
     metric = "accuracy" if label.kind in (Kind.TEXT, Kind.CODES) else "rmse"
@@ -80,7 +81,14 @@ def guess_plan(rows: int, columns: Sequence[Column], answer: str = "") -> LabelP
         label.name, metrics_for(answer)[0].name if answer else metric, answer=answer or None
     )
     inputs = tuple(column.name for column in columns if column.is_input)
-    return LabelPlan((task,), ids.name if ids else None, group, environment, features=inputs)
+    id_column, split = (column.name if column else None for column in (ids, usage))
+    return LabelPlan((task,), id_column, group, environment, features=inputs, split=split)
+
+
+def is_usage(column: Column) -> bool:
+    """Whether it looks like the column of a Kaggle solution file that holds the split."""
+    is_named = names.name_key(column.name) == "usage"
+    return is_named and column.kind is Kind.TEXT and column.distinct in (2, 3)
 
 
 def _any_task(answer: str) -> LabelPlan:

@@ -127,6 +127,9 @@ class TermsForm(PolicyForm):
     pass_or_fail = forms.BooleanField(
         label="Pass or fail: never show a score, only the verdict", required=False
     )
+    shares_entries = forms.BooleanField(
+        label="After close, I get each final entry’s file. Teams are told so.", required=False
+    )
     run_seconds = forms.IntegerField(
         label="Seconds for a run",
         min_value=1,
@@ -156,13 +159,13 @@ class TermsForm(PolicyForm):
         self._by_time = bool(answers.plan and answers.plan.time)
         unasked = set() if preset.kind.gives_verdict else {"pass_or_fail"}
         if not preset.kind.has_board:
-            unasked |= {"ranking", "ranking_looks", "per_day"}
+            unasked |= {"ranking", "ranking_looks", "per_day", "shares_entries"}
         if answers.track is not Track.CODE:
             unasked |= {"run_seconds", "run_memory"}
         if not self._by_time:
             unasked.add("gap")
         if answers.source is Source.STEWARD:
-            unasked |= {"feedback", "ranking", "ranking_looks"}
+            unasked |= {"feedback", "ranking", "ranking_looks", "shares_entries"}
         for name in unasked:
             del self.fields[name]
         if preset.kind.gives_verdict:
@@ -193,7 +196,8 @@ class TermsForm(PolicyForm):
         looks, only_verdict = self.policy().ranking_looks, self._given()["pass_or_fail"]
         given, track = self._given(), self._answers.track
         code = CodeTerms(given["run_seconds"], given["run_memory"]) if track is Track.CODE else None
-        return Terms(spec, self.split(), looks, track, rule, only_verdict, code)
+        shared = given.get("shares_entries", False)
+        return Terms(spec, self.split(), looks, track, rule, only_verdict, code, shared)
 
     def _given(self) -> dict[str, Any]:
         answered = self.cleaned_data if self.is_bound else {}

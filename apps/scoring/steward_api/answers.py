@@ -180,9 +180,7 @@ def record_heartbeat(benchmark: Benchmark, waits: Mapping[UUID, str]) -> None:
     held = benchmark.releases.filter(custody=Custody.STEWARD)
     with writing(benchmark) as log:
         held.update(custodian_seen_at=log.now)
-        pending = Attempt.objects.filter(
-            release__in=held.filter(stage__in=[Stage.OPEN, Stage.CLOSING]), status=Status.PENDING
-        )
+        pending = Attempt.objects.filter(release__in=held, status=Status.PENDING)
         changed = [
             Attempt(pk=pk, detail=waits.get(uid, ""))
             for pk, uid, detail in pending.values_list("pk", "uid", "detail")

@@ -16,14 +16,14 @@ from apps.accounts.access import allow, received_at, user_of
 from apps.accounts.models import User
 from apps.benchmarks.models import Benchmark, Entrant, Provenance, Release, Role
 from apps.benchmarks.rules import may_compete, role_ever_held
-from apps.benchmarks.selectors import current_release, get_benchmark
+from apps.benchmarks.selectors import get_benchmark, release_numbered
 from apps.preregistration.selectors import acting_team, citable, release_taking_registrations
 from apps.submissions import services
 from apps.submissions.forms import UploadForm, uploaded
 from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import history
 from apps.submissions.server import Accepted, ScoringServer
-from apps.submissions.states import allowance_of
+from apps.submissions.states import allowance_of, why_not_late
 from apps.submissions.views.shown import awaited, choices_of, shown
 from emma.custody.statements import SAMPLE_FILE
 from emma.errors import BadInput, Reason, Refusal
@@ -51,10 +51,15 @@ class Answer:
 @allow(may_compete, on=get_benchmark)
 @never_cache
 def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    user, release = user_of(request), current_release(benchmark)
+    number = request.POST.get("release") or request.GET.get("release", "")
+    user, release = (
+        user_of(request),
+        release_numbered(benchmark, number if number.isdecimal() else ""),
+    )
     answer = _act(request, user, release) if request.method == "POST" else None
     if isinstance(answer, Accepted):
         query = {"again" if answer.is_repeat else "sent": str(answer.attempt.uid)}
+        query |= {"release": str(release.number)} if answer.attempt.late else {}
         request.session["read_as"] = {str(answer.attempt.uid): answer.read_as}
         return redirect(reverse("submit", args=[benchmark.slug], query=query))
 
@@ -77,6 +82,9 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "upcoming": release_taking_registrations(benchmark),
         "sample": SIGNATURE_FILE if release.sealed and release.takes_models else SAMPLE_FILE,
         "column": request.POST.get("prediction_column", ""),
+        "no_late": (no_late := why_not_late(release)),
+        "takes_late": not (no_late or (entrant and entrant.disqualified_for)),
+        "late_releases": benchmark.releases.filter(late_scoring=True, number__lt=release.number),
         "most_bytes": MAX_UPLOAD_BYTES,
     }
     context |= choices_of(release, entrant) | _attempts(request, release, entrant)

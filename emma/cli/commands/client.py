@@ -72,6 +72,8 @@ def describe(submission: Submission) -> str:
         lines.append(f"It is ranked, and scored {submission.ranking_score:g} on the ranking rows.")
     elif submission.promoted:
         lines.append("It has a ranking look.")
+    if submission.late:
+        lines.append("It was scored after close, on the reserve, and is not among the results.")
     if submission.final:
         lines.append("It is your final entry.")
     return "\n".join([*lines, submission.url])
@@ -122,6 +124,8 @@ def check(
 @click.option("--commit", default="")
 @click.option("--pre-registration-id", default="")
 @click.option("--skip-practice", is_flag=True, help="Send code without a practice run first.")
+@click.option("--late", is_flag=True, help="Have it scored after close. It is never ranked.")
+@click.option("--release", type=click.IntRange(1), help="With --late: an earlier release's number.")
 @click.option("--promote", is_flag=True, help="Spend a ranking look on it, if it is scored.")
 @click.option("--final", is_flag=True, help="Make it your team's final entry.")
 @click.option("--gate", is_flag=True, help="As --final, then exit 0 only if the rule says ship.")
@@ -134,6 +138,8 @@ def submit(
     slug: str,
     file: Path,
     skip_practice: bool,
+    late: bool,
+    release: int | None,
     promote: bool,
     final: bool,
     gate: bool,
@@ -144,6 +150,11 @@ def submit(
 ) -> None:
     """Upload predictions, a model or code, and wait for the result. A repeat spends nothing."""
     details |= {"skip_practice": "true"} if skip_practice else {}
+    if (promote or final or gate) if late else release:
+        raise click.UsageError(
+            "--release needs --late, and a late attempt is never ranked or final."
+        )
+    details |= {"late": "true", "release": str(release or "")} if late else {}
     before = client.verdict(slug)
     if gate and not before.rule:
         raise BadInput(f"{slug} has no ship rule to gate on. Nothing was sent.")

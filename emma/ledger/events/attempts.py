@@ -36,6 +36,7 @@ class AttemptAccepted(Event, frozen=True, tag="attempt.accepted"):
     carried_from: Origin | None = None  # in place of an upload
     # When its last byte arrived. It is given only if the entry is dated after the deadline.
     received_at: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+    late: bool = False  # sent after close, for a validation score on the reserve
 
 
 class UploadRestored(Event, frozen=True, tag="upload.restored"):

@@ -72,6 +72,13 @@ class ReleaseClosed(Statement, frozen=True, tag="release.closed"):
     lost: tuple[str, ...] = ()  # final entries that are scored only once their uploads are restored
 
 
+class LateScoringSet(Event, frozen=True, tag="late_scoring.set"):
+    """Whether the release scores attempts once it has closed."""
+
+    release: str
+    allowed: bool
+
+
 class RotationScheduled(Event, frozen=True, tag="rotation.scheduled"):
     every_days: int | None  # None ends the schedule
     window_days: int | None

@@ -19,9 +19,15 @@ from emma.rules import AttemptStatus, ReleaseStage, TeamKind
 def accept(event: AttemptAccepted, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     team = state.team_state(release, event.team)
-    forbid(rules.refuse_attempt(state.release_state(release), team, entry.time, event.received_at))
-    if release.superseded_by is not None:
-        raise Forbidden(f"release {release.id!r} was superseded")
+    stage = state.release_state(release)
+    if event.late:
+        shares_rows = state.has_live_reused_rows()
+        forbid(rules.refuse_late_attempt(stage, team, entry.time, shares_rows=shares_rows))
+    else:
+        forbid(rules.refuse_attempt(stage, team, entry.time, event.received_at))
+        if release.superseded_by is not None:
+            raise Forbidden(f"release {release.id!r} was superseded")
+        release.logged_late += release.deadline is not None and entry.time > release.deadline
     if event.attempt in release.attempts:
         raise Forbidden(f"attempt {event.attempt!r} was already accepted")
     _check_registration(state, event)
@@ -29,6 +35,7 @@ def accept(event: AttemptAccepted, state: LoggedBenchmark, entry: LogEntry) -> N
 
     attempt = LoggedAttempt(
         event.attempt,
+        late=event.late,
         index=entry.index,
         sender=event.team,
         team=event.team,
@@ -36,7 +43,6 @@ def accept(event: AttemptAccepted, state: LoggedBenchmark, entry: LogEntry) -> N
         registration=event.registration,
     )
     release.attempts[attempt.id] = release.pending[attempt.id] = attempt
-    release.logged_late += release.deadline is not None and entry.time > release.deadline
     team.accept(attempt, entry.time)
 
 
@@ -48,7 +54,7 @@ def judge(event: AttemptJudged, state: LoggedBenchmark, entry: LogEntry) -> None
         raise Forbidden("the predictions that were judged are not those that were accepted")
     if not event.spent and (event.refusal is None or event.figure is not None):
         raise Forbidden("a scored attempt is always spent")
-    if release.teams[attempt.team].final is not None:
+    if release.teams[attempt.team].final is not None and not attempt.late:
         raise Forbidden("the team's final entry was already scored")
 
     attempt.has_predictions = may_be_final(event)

@@ -69,6 +69,7 @@ class LoggedRelease:
     superseded_by: str | None = None
     secret: str | None = None
     rows_seen_before: bool = False  # outside the log, or in earlier releases
+    late_scoring: bool = False
     logged_late: int = 0  # uploads logged after the deadline, which are said to have arrived by it
     unchecked_finals: int = 0  # default final entries that need a metric which is not installed
     attempts: dict[str, LoggedAttempt] = field(default_factory=dict)
@@ -130,8 +131,12 @@ class LoggedBenchmark:
 
     def release_state(self, release: LoggedRelease) -> ReleaseState:
         terms = release.seal.terms if release.seal else None
-        version = release.rules_version
-        return ReleaseState(release.stage, terms, self.policy, release.deadline, version)
+        version, late = release.rules_version, release.late_scoring
+        return ReleaseState(release.stage, terms, self.policy, release.deadline, version, late)
+
+    def has_live_reused_rows(self) -> bool:
+        live = (each for each in self.releases.values() if each.stage is not ReleaseStage.CLOSED)
+        return any(each.rows_seen_before for each in live)
 
     def refuse_correction(self, release: LoggedRelease) -> Refusal | None:
         return refuse_correction(

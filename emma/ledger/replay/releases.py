@@ -6,6 +6,7 @@ from emma.ledger.events.attempts import UploadRestored
 from emma.ledger.events.oversight import DecisionRecorded, LooksImported
 from emma.ledger.events.releases import (
     ClosingRequested,
+    LateScoringSet,
     OpeningRequested,
     ReleaseClosed,
     ReleaseDrafted,
@@ -21,6 +22,7 @@ from emma.ledger.replay.records import (
     LoggedBenchmark,
     LoggedRelease,
     apply,
+    forbid,
 )
 from emma.rules import ReleaseStage
 
@@ -87,6 +89,13 @@ def close(event: ReleaseClosed, state: LoggedBenchmark, entry: LogEntry) -> None
     if any(release.teams[release.attempt(each).team].final for each in event.lost):
         raise Forbidden("a final entry is said to be lost, but its team has been scored")
     release.stage, release.lost_finals = ReleaseStage.CLOSED, dict.fromkeys(event.lost, False)
+
+
+@apply.register
+def set_late_scoring(event: LateScoringSet, state: LoggedBenchmark, entry: LogEntry) -> None:
+    release = state.release(event.release)
+    forbid(rules.refuse_late_scoring(state.release_state(release)))
+    release.late_scoring = event.allowed
 
 
 @apply.register

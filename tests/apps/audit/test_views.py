@@ -38,7 +38,7 @@ def test_the_log_is_told_in_words_with_names(client, release, teams):
 @pytest.mark.parametrize("event", EVENTS, ids=event_type)
 def test_every_event_has_a_sentence_made_of_its_own_fields(event):
     used = {field for _, field, _, _ in Formatter().parse(WORDS[event_type(event)][1]) if field}
-    derived = {"verdict", "standing", "outcome", "source", "former"}
+    derived = {"tested", "verdict", "standing", "outcome", "source", "former"}
     if "registration" in event.__struct_fields__:
         derived.add("team")
     assert used <= set(event.__struct_fields__) | derived
