@@ -157,6 +157,6 @@ def refuse_label_sets(labels: Cells, remedy: str) -> None:
             raise refusal(
                 "The labels look like sets: some hold several classes, with a mark or a space "
                 "between them.",
-                "Give each class a column of 0 and 1 as a task of its own. If each label is one "
-                f"answer that must match as a whole, {remedy}.",
+                "Choose a set of labels as the answer (`--answer set`), with a metric such as "
+                f"`micro_f1`. If each label is one answer that must match as a whole, {remedy}.",
             )

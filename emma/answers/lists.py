@@ -24,8 +24,16 @@ SEPARATOR = Option(
     "What parts the members of a list in one cell",
     {"auto": "the mark that the labels use", **{name: f"a {name}" for name in _MARKS}},
 )
-_BRACKETED = re.compile(r"\[.*\]|\{.*\}|\([^,]*+,.*\)|set\(\)", re.DOTALL)
-_MEMBER = re.compile(r"""'([^']*)'|"([^"]*)"|([^\s,'"]+)""")
+# A list as Python, NumPy, PyTorch or R prints it. The last group holds its members.
+_BRACKETED = re.compile(
+    r"\[(.*)\]|\{(.*)\}|\(((?:[^,]*+,.*)?)\)|c\((.*)\)|(?:set|list)\(()\)"
+    r"|(?:character|integer|numeric)\(0()\)|(?:tensor|array)\(\[(.*)\](?:,\s*\w+=[^\]]*)?\)",
+    re.DOTALL,
+)
+_MEMBER = re.compile(
+    r"""(?:np\.\w+|tensor)\(['"]?([^()]*?)['"]?(?:, \w+=[^()]*)?\)"""
+    r"""|'([^']*)'|"([^"]*)"|([^\s,'"]+)"""
+)
 _NO_VALUE = ("None", "nan", "<NA>")
 _FEWEST_ROWS = 5
 _HOLDS_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(\[?\s*+\{)[^{}]*+\{")
@@ -62,14 +70,18 @@ def members(value: Any, separators: str = " ") -> list[str]:
         raise ValueError("Give a list.")
     if not isinstance(value, str):
         value = value if isinstance(value, Iterable) else [value]
-    elif _BRACKETED.fullmatch(value):
-        value = map("".join, _MEMBER.findall(value.removeprefix("set")[1:-1]))
+    elif printed := _BRACKETED.fullmatch(value):
+        found = ["".join(each) for each in _MEMBER.findall(printed[printed.lastindex or 0])]
+        if "..." in found and "'...'" not in value:
+            raise ValueError("It was cut short at `...` when it was printed. Write all of it.")
+        value = [re.sub(r"^(\d+)\.0?$", r"\1", name) for name in found]
     else:
         for mark in separators[1:]:
             value = value.replace(mark, separators[0])
-        if separators[:1] == " ":
+        if separators[:1] == " " and ".0" not in value:
             return list(value.split())
-        value = value.split(separators[0]) if separators else [value]
+        value = value.split(separators[0].strip() or None) if separators else [value]
+        value = [re.sub(r"^\s*(\d+)\.0\s*$", r"\1", name) for name in value]
     return [name for name in map(name_of, value) if name]
 
 

@@ -17,6 +17,7 @@ from emma.problems import Report
 from emma.spec import Task
 
 MOST_MEMBERS, LONGEST_NAME = 10_000, 500
+_MISSING = ("na", "nan", "<na>", "none", "null")
 
 
 @lru_cache(1 << 16)
@@ -57,6 +58,11 @@ class SetAnswers(ListType):
     def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
         predictions = super().read_predictions(columns, report)
         flag_other_names(self.task, predictions, report)
+        if self.task.vocabulary:  # as R and pandas write a missing value
+            missing = {(name,) for name in _MISSING if name not in self.task.vocabulary}
+            rows = np.fromiter((row in missing for row in predictions), bool)
+            remedy = "For an empty set, leave the cell empty."
+            report.flag(rows, columns[0], "{value} {row} is not a label.", remedy)
         return predictions
 
     def cells_of(self, values: Any, role: str) -> Sequence[Cells]:

@@ -10,17 +10,26 @@ from msgspec.structs import replace
 
 from emma.answers.base import AnswerType, Items, choice_notation
 from emma.answers.cells import ArrayCells, Cells
+from emma.answers.spelling import WRAPPED
 from emma.answers.squad import is_squad, read_squad
 from emma.data import Array, ragged
 from emma.errors import Problem
 from emma.metrics import metrics_of
 from emma.metrics.texts import AUTO, TextMetric, samples_of
-from emma.problems import Report, refusal
+from emma.problems import Report, quote, refusal
 from emma.spec import Task
 
 MAX_CHARACTERS = 100_000
 MAX_TEXTS_IN_A_ROW = 256
-_WRITTEN_LIST = re.compile(r"""\[\s*['"].*['"]\s*\]""", re.DOTALL)
+_WRITTEN_LIST = re.compile(r"""\[\s*['"](.*)['"]\s*\]""", re.DOTALL)
+# What a program leaves around an answer when it saves it as text. The last group is the answer.
+_WRAPPERS = {
+    "list": ("a list saved as text", _WRITTEN_LIST),
+    "bytes": ("bytes saved as text", re.compile(r"""b['"](.*)['"]""", re.DOTALL)),
+    "wrapper": ("a value inside a wrapper", WRAPPED),
+    "float": ("a whole number with a decimal point", re.compile(r"(-?\d+)\.0")),
+}
+_SAMPLE = 500
 
 
 class TextAnswers(AnswerType):
@@ -43,7 +52,13 @@ class TextAnswers(AnswerType):
             for option in metric.options:
                 if task.option(option.name) == AUTO:
                     task = task.with_option(option.name, metric.suited(references))
-        return replace(task, notations=choice_notation(references))
+        sample = references[:: len(references) // _SAMPLE + 1]
+        usual = (
+            name
+            for name, (_, wrapper) in _WRAPPERS.items()
+            if 10 * sum(bool(wrapper.fullmatch(text)) for text in sample) > max(len(sample), 20)
+        )
+        return replace(task, notations=(*choice_notation(references), *usual))
 
     @property
     def choices(self) -> Sequence[str]:
@@ -66,6 +81,29 @@ class TextAnswers(AnswerType):
             return _text(value)
         samples = sorted(_references(value))
         return samples[0] if samples[0] == samples[-1] else tuple(samples)
+
+    def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
+        """Refuse a wrapper around most answers, unless labels have it or the metric ignores it."""
+        predictions = super().read_predictions(columns, report)
+        rows = predictions[:: len(predictions) // _SAMPLE + 1]
+        sample = [text for row in rows if row for text in samples_of(row)[:1]]
+        for name, (what, wrapper) in _WRAPPERS.items():
+            found = (
+                [] if name in self.task.notations else filter(None, map(wrapper.fullmatch, sample))
+            )
+            changed = [m[0] for m in found if self._differ(m[0], m[m.lastindex or 0])]
+            if len(set(changed)) > 1 and 2 * len(changed) > len(sample):
+                report.add(
+                    f"Most predictions are {what}, such as {quote(changed[0])}, but the labels "
+                    "are not.",
+                    "That would count against them. Write each answer alone.",
+                )
+                break
+        return predictions
+
+    def _differ(self, one: str, other: str) -> bool:
+        metrics = cast(list[TextMetric], metrics_of(self.task))
+        return any(metric.view(one) != metric.view(other) for metric in metrics)
 
     def read_labels(self, cells: Cells, report: Report) -> Array:
         values, before = cells.values(), len(report.problems)

@@ -24,6 +24,7 @@ _MEANS_PROBABILITY = re.compile(
     r"((p|probs?|proba|probability|pred|prediction|predicted|score|class|label|is|of|x)\b ?)*"
 )
 _NEGATION = "no|non|not|neg|negative|false"
+_FIRST_PLACE = re.compile(r"(?<!\d)(?<!\d )0$|\bzero\b")  # as in `proba_0`, whatever the classes
 
 
 def gives_probabilities(task: Task) -> bool:
@@ -112,7 +113,15 @@ def is_first_class(column: str, task: Task) -> bool:
     first, second = (re.escape(names.name_key(name) or name) for name in task.classes)
     if not re.search(rf"\b{second}\b", names.name_key(task.classes[0])):
         words = re.sub(rf"\b{second}\b", "", words)
-    if re.search(rf"\b((p|prob)?{first}(s|prob)?|{_NEGATION}|(no[nt]|[iu]n){second})\b", words):
+    hints = rf"\b((p|prob)?{first}(s|prob)?|{_NEGATION}|(no[nt]|[iu]n){second})\b"
+    is_short_for_first = any(
+        len(word) > 2 and first.startswith(word) and not second.startswith(word)
+        for word in words.split()
+        if not _MEANS_PROBABILITY.fullmatch(word)
+    )
+    is_numbered_first = column != "0" and _FIRST_PLACE.search(words)
+    names_first = any(place == 0 for _, place in islice(_splits(column, task), 1))
+    if re.search(hints, words) or is_short_for_first or is_numbered_first or names_first:
         raise refusal(
             f"The column {quote(column)} is ambiguous: it could be either class's probability.",
             f"Give that of {quote(task.classes[1])}, in a column named `prediction`.",

@@ -59,7 +59,21 @@ def find_id_column(table: Table, wanted: pl.Series, value_column: str) -> str:
     if any(not table.frame[name].equals(table.frame[holders[0]]) for name in holders[1:]):
         cause = f"Several columns could hold the ids: {listing(holders, len(holders))}."
         raise refusal(cause, "Name the right one `id`, and no other.")
+    if _counts_rows(table, holders[0]) and len(holders) == 1:
+        _refuse_row_numbers(table, holders[0], wanted, candidates)
     return holders[0]
+
+
+def _refuse_row_numbers(table: Table, column: str, wanted: pl.Series, free: Sequence[str]) -> None:
+    """A row counter holds the ids 0, 1, 2 whatever its rows are, so nothing may contradict it."""
+    others = (table.frame[name] for name in free if name != column and not names.is_value(name))
+    has_own_ids = any(c.str.contains(r"^\S*\pL\S*$").all() and c.is_unique().all() for c in others)
+    in_order = wanted.cast(pl.Int64, strict=False).is_sorted()
+    if not in_order or (has_own_ids and len(table.columns) > 2):
+        raise refusal(
+            "The first column has no name and counts the rows, so it may not hold their ids.",
+            "Name it `id` if it does. Otherwise add the column `id` of the inputs.",
+        )
 
 
 def may_have_ids(table: Table, wanted: pl.Series) -> bool:

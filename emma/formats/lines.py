@@ -12,6 +12,7 @@ from emma.formats.header import Hints
 from emma.formats.json_forms import is_json
 from emma.formats.order import items_table
 from emma.formats.table import Table
+from emma.problems import refusal
 
 _TOP_LINES = 20
 _SEPARATOR = re.compile(r"[,;\t|]")
@@ -20,6 +21,7 @@ _LEADING_ID = re.compile(r"([\w.-]+)\t|([\w.-]{0,60}\d[\w.-]{0,60})[,;](?![ ]|\d
 _UTTERANCE_ID = re.compile(r"(?!\d{4}-\d\d-\d\d$)(?=\S{,99}\d)(?=\S{,99}[-_])[\w.-]{3,100}")
 _NAME = re.compile(r'\s*"?[\w:#().-]*(?: [\w:#().-]+){0,2}"?\s*')
 _ONLY_COLUMN = re.compile(r'"?(predictions?|labels?|references?)"?', re.IGNORECASE)
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _OPENS_A_RECORD = re.compile(r'[\[\s]*+\{\s*+["\'][^\n]{0,200}?["\']\s*+:')
 
 
@@ -38,6 +40,12 @@ def read_lines(text: str, hints: Hints) -> Table:
         lines.pop()
     if lines and _ONLY_COLUMN.fullmatch(lines[0]):
         lines = _only_column(text, lines)[1:]
+    elif _has_csv_quotes(lines):
+        raise refusal(
+            "The quotes around the lines could be part of the text, or those of a CSV file.",
+            "If they are not text, add a first line `prediction`, or `label` for labels. If they "
+            "are, send a JSON list.",
+        )
     while hints.ids is not None and len(lines) > len(hints.ids) and not lines[-1]:
         lines.pop()
     return items_table(_transcripts(lines, hints) or Items(None, lines), hints.ids)
@@ -69,6 +77,12 @@ def _only_column(text: str, lines: list[str]) -> list[str]:
     except csv.Error:
         return lines
     return lines if any(len(row) > 1 for row in rows) else ["".join(row) for row in rows]
+
+
+def _has_csv_quotes(lines: Sequence[str]) -> bool:
+    """Whether every line with a comma or a quote is in quotes, as pandas and R write a column."""
+    marked = (line for line in lines if "," in line or '"' in line)
+    return all(map(_QUOTED.fullmatch, marked)) and sum(line[:1] == '"' for line in lines) >= 3
 
 
 def _is_json(text: str, first: str) -> bool:
@@ -106,4 +120,7 @@ def _has_ids(top: Sequence[str], hints: Hints) -> bool:
         found = {each[0] for each in map(_LEADING_ID.match, top) if each}
         return len(found) >= max(len(top) - 1, 3)
     cells = {each[1] for each in map(_FIRST_CELL.match, top) if each}
-    return sum(map(hints.is_wanted_id, cells)) > max(len(top) / 2, 1)
+    is_numbered = any(cells == {str(n + start) for n in range(len(top))} for start in (0, 1))
+    return (is_numbered and len(top) > 2) or sum(map(hints.is_wanted_id, cells)) > max(
+        len(top) / 2, 1
+    )

@@ -43,8 +43,13 @@ class FileCells(Cells):
         return Texts(distinct.to_list(), codes.to_numpy())
 
     def numbers(self, report: Report, *, probability: bool = False) -> Array:
-        semicolons = self._separator == ";" and not probability
-        return _parse(self._cells, report, probability=probability, semicolons=semicolons)
+        # A spreadsheet whose points set off thousands saves with semicolons or tabs. Programs write
+        # tabs too, but with three decimals they leave no number whole.
+        may_group = not probability and (
+            self._separator == ";"
+            or (self._separator == "\t" and self._cells.str.contains(r"^-?\d{1,3}$").any())
+        )
+        return _parse(self._cells, report, probability=probability, may_group=may_group)
 
 
 def read_numbers(cells: pl.Series, separator: str | None, report: Report) -> Array:
@@ -68,12 +73,12 @@ def flag_empty(cells: pl.Series, report: Report) -> None:
 
 
 def _parse(
-    cells: pl.Series, report: Report, *, probability: bool, semicolons: bool = False
+    cells: pl.Series, report: Report, *, probability: bool, may_group: bool = False
 ) -> Array:
     """Parse cells as numbers. A bad cell is reported and becomes 0, so it is reported once."""
     values = cells.cast(pl.Float64, strict=False)
-    # Where semicolons separate, 1.234 may be a thousand; any other use of the point settles it.
-    if not values.has_nulls() and not (semicolons and cells.str.contains(_COMMA).all()):
+    # Where 1.234 may be a thousand, any other use of the point settles it.
+    if not values.has_nulls() and not (may_group and cells.str.contains(_COMMA).all()):
         return values.to_numpy()
     flag_empty(cells, report)
     text = _plain_digits(cells)
@@ -94,7 +99,9 @@ def _parse(
 
 def _plain_digits(cells: pl.Series) -> pl.Series:
     text = cells.str.normalize("NFKC").str.replace_all("[−–]", "-")
-    text = text.str.replace(r"^(?:tensor|np\.float\d+|array)\((.*)\)$", "${1}")
+    text = text.str.replace(
+        r"^(?:tensor|np\.(?:float|int)\d+|array)\((.*?)(?:, \w+=.*)?\)$", "${1}"
+    )
     text = text.str.replace(r"^\[+\s*([^\[\]]*?)\s*\]+$", "${1}")
     text = text.str.replace(r"^(?:\(([\d.,' ]+)\)|([\d.,' ]+)-)$", "-${1}${2}")  # as accountants do
     grouped = text.str.contains(r"^[-+]?\d{1,3}(?:[ '’]\d{3})+(?:[.,]\d*)?$").fill_null(False)
