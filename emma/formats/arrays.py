@@ -70,6 +70,11 @@ def pandas_index(values: Any) -> Any:
     return index if hasattr(index, "get_indexer") else None
 
 
+def own_index(index: Any) -> Any:
+    """A pandas index, unless it merely counts the rows."""
+    return None if _is_default(index) else index
+
+
 def _in_label_order(read: Array, given: Any, rows: int, wanted: Any, role: str) -> Array:
     """Pair rows by their pandas index where both sides have one of their own, else by position."""
     if len(read) != rows:

@@ -3,6 +3,7 @@
 Every score here is signed so that higher is better, whatever the metric.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,7 +13,7 @@ import numpy as np
 
 from emma.data import Array
 from emma.errors import Reason
-from emma.holdout import Holdout
+from emma.holdout import Holdout, Result, TuningWarning
 from emma.probe.task import SimulatedTask
 from emma.scoring.evaluation import Scored
 from emma.spec import SOLE_TASK
@@ -92,10 +93,14 @@ class EmmaBoard:
         share = rules.split.ranking if aim.at_ranking else rules.split.feedback
         self.rows_seen = round(share * rules.rows)
 
+    def _submit(self, predictions: Array, team: str) -> Result:
+        with warnings.catch_warnings(action="ignore", category=TuningWarning):  # it is meant
+            return self._holdout.submit(predictions, team)
+
     def look(self, predictions: Array) -> float | None:
         self._looks += 1
         team = str(self._looks) if self._aim.many_teams else "team"
-        result = self._holdout.submit(predictions, team)
+        result = self._submit(predictions, team)
         if result.attempt and not self._aim.many_teams:
             self._holdout.admit(team)
         self._refused += result.reason is Reason.CONTEXT
@@ -113,7 +118,7 @@ class EmmaBoard:
     def prepare(self, predictions: Array) -> float | None:
         self._looks += 1
         team = str(self._looks) if self._aim is Aim.TEAMS_BOTH else "team"
-        score = self._holdout.submit(predictions, team).score
+        score = self._submit(predictions, team).score
         return None if score is None else self._sign * score
 
     def close(self) -> TrialResult:
@@ -138,7 +143,7 @@ class EmmaBoard:
         (_, team, _), *others = sorted(self._waiting, key=lambda each: -each[0])
         self._holdout.admit(team)
         for _, _, predictions in others[: self._ranking_looks - 1]:
-            if (result := self._holdout.submit(predictions, team)).score is not None:
+            if (result := self._submit(predictions, team)).score is not None:
                 self._holdout.promote(result.attempt, team)
 
     def _signed(self, score: float | None) -> float:
