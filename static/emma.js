@@ -23,6 +23,11 @@ for (const button of document.querySelectorAll("[data-copy]")) {
   });
 }
 
+// The second half of a double click presses nothing: by then another button may be in that place.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button")?.form?.method === "post") event.preventDefault();
+});
+
 document.addEventListener("submit", (event) => {
   const question = event.target.dataset.confirm;
   if (question && !confirm(question)) event.preventDefault();

@@ -47,17 +47,21 @@ async function explain({ response, responseURL }, file) {
   if (responseURL.includes("?next=")) {
     return complain("You have been signed out. Reload this page to sign in again.");
   }
-  const said = response?.querySelector("main")?.textContent;
+  // A page that was led back to says why in a notice, and an error page in its first paragraph.
+  const said = response?.querySelector("main > .notice, main > p:not(.crumbs)")?.textContent;
   complain(said ?? "The server did not answer. Try again: a repeat never spends twice.");
 }
 
 function show(request, form) {
   const page = request.response;
   if (!page || !part("result", page)) return explain(request, form.elements.file?.files[0]);
-  const notices = [...page.querySelectorAll("main > .notice[role=alert]")];
+  const notices = [...page.querySelectorAll("main > .notice[role]:not(.success)")];
   history.replaceState(null, "", form.matches(".upload") && !request.responseURL.includes("?")
     ? `?${new URLSearchParams({ team: form.elements.team.value })}` : request.responseURL);
   swap(page);
+  // Sent again with its old token, a form would count as a double click.
+  const token = page.querySelector("[name=csrfmiddlewaretoken]");
+  if (token) form.elements.csrfmiddlewaretoken.value = token.value;
   part("result").prepend(...notices);
   part("result").focus();
   if (form.matches(".upload") && request.responseURL.includes("sent=")) {

@@ -80,6 +80,11 @@ def allow(rule: Rule, on: Getter | None = None) -> Callable[[View], View]:
                 raise PermissionDenied
             return redirect_to_login(request.get_full_path())
 
+        def admits(user: Visitor, **kwargs: Any) -> bool:
+            found = on(user, **kwargs) if on else None
+            return not (on and found is None) and rule(user, found)
+
+        vars(guarded)["admits"] = admits
         return guarded
 
     return decorate

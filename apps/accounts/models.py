@@ -113,3 +113,14 @@ class OutgoingEmail(models.Model):
 
     def __str__(self) -> str:
         return f"Email {self.pk}"
+
+
+class SentForm(models.Model):
+    """A form that was sent, and its answer, for `apps.accounts.repeats`. It names nobody."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    encrypted = models.TextField(blank=True)  # empty until the request has been answered
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+
+    def __str__(self) -> str:
+        return self.digest

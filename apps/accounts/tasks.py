@@ -1,7 +1,7 @@
 from celery import shared_task
 from django.core.management import call_command
 
-from apps.accounts import outbox
+from apps.accounts import outbox, repeats
 
 
 @shared_task
@@ -14,6 +14,7 @@ def deliver(address: str, subject: str, body: str) -> None:
 def clear_sessions() -> None:
     """Delete expired sessions. Django never does so itself, and each holds a sign-in name."""
     call_command("clearsessions")
+    repeats.forget_old()
 
 
 @shared_task

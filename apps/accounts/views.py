@@ -12,10 +12,18 @@ from django.views.decorators.http import require_POST
 
 from apps.accounts import outbox, selectors, services
 from apps.accounts.access import allow, anyone, is_operator, limit_email, signed_in, user_of
-from apps.accounts.forms import InvitationForm, OperatorForm, TeamForm, TokenForm, problems_to
+from apps.accounts.forms import (
+    InvitationForm,
+    OperatorForm,
+    RenameForm,
+    TeamForm,
+    TokenForm,
+    problems_to,
+)
 from apps.accounts.models import ApiToken, Invitation, Membership, OutgoingEmail, Team
 from apps.accounts.rules import is_member, leads, may_remove
 from apps.accounts.signing_up import SignupForm
+from emma.errors import BadInput
 
 
 @allow(signed_in)
@@ -48,6 +56,7 @@ def team_members(request: HttpRequest, team: Team) -> HttpResponse:
         "team": team,
         "form": form,
         "secret": link,
+        "renaming": RenameForm(initial={"name": team.name}),
         "memberships": selectors.memberships(team),
         "invitations": selectors.open_invitations().filter(team=team),
     }
@@ -67,8 +76,11 @@ def leave_team(request: HttpRequest, team: Team) -> HttpResponse:
 @allow(leads, on=selectors.own_team)
 @require_POST
 def rename_team(request: HttpRequest, team: Team) -> HttpResponse:
+    form = RenameForm(request.POST, initial={"name": team.name})
     with problems_to(request):
-        services.rename_team(team, request.POST.get("name", ""), by=user_of(request))
+        if not form.is_valid():
+            raise BadInput(str(form.errors["name"][0]))
+        services.rename_team(team, form.cleaned_data["name"], by=user_of(request))
         messages.success(request, f"The team is now called “{team}”.")
     return redirect("team_members", team.uid)
 

@@ -6,6 +6,7 @@ from django import forms
 from django.core.exceptions import ValidationError
 from django.core.validators import validate_email
 
+from apps.accounts.forms import EditForm
 from apps.accounts.models import NAME_LENGTH, Team, User
 from apps.accounts.selectors import user_named
 from apps.benchmarks.deadlines import (
@@ -55,7 +56,7 @@ class RecipientField(forms.CharField):
             raise ValidationError(str(error)) from None
 
 
-class BenchmarkDetailsForm(forms.Form):
+class BenchmarkDetailsForm(EditForm):
     title = forms.CharField(max_length=120)
     description = MarkdownField("In Markdown: what the task is, and where the data is from.")
     rules = MarkdownField("In Markdown: what teams may and may not do.")
@@ -73,7 +74,7 @@ class BenchmarkDetailsForm(forms.Form):
             del self.fields["access"]
 
 
-class PolicyForm(forms.Form):
+class PolicyForm(EditForm):
     per_day = forms.IntegerField(
         label="Daily cap",
         min_value=1,
@@ -94,7 +95,7 @@ def _zones() -> list[tuple[str, str]]:
     return [(name, titles.get(name, name.replace("_", " "))) for name in zone_names()]
 
 
-class DeadlineForm(forms.Form):
+class DeadlineForm(EditForm):
     day = forms.DateField(
         label="Last day",
         required=False,

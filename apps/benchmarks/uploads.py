@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 from apps.accounts.access import View
+from apps.accounts.repeats import answer_to_repeat
 
 
 def confirmation_field(*, required: bool = False) -> forms.BooleanField:
@@ -36,6 +37,6 @@ def in_memory(view: View) -> View:
     @wraps(view)
     def reading(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
         request.upload_handlers = [_AlwaysInMemory(request)]
-        return protected(request, *args, **kwargs)
+        return answer_to_repeat(request) or protected(request, *args, **kwargs)
 
     return csrf_exempt(reading)

@@ -3,6 +3,7 @@ from typing import Any
 
 from django import forms
 
+from apps.accounts.forms import EditForm
 from apps.benchmarks.models import Custody, Release
 from apps.benchmarks.uploads import confirmation_field
 from apps.preregistration.forms import Text
@@ -16,7 +17,7 @@ from emma.formats.limits import check_size
 from emma.formats.references import zip_references
 
 
-class DeclarationForm(forms.Form):
+class DeclarationForm(EditForm):
     text = Text(
         label="Your interests",
         max_length=5000,
@@ -95,7 +96,7 @@ class NominationForm(forms.Form):
         )
 
 
-class ScheduleForm(forms.Form):
+class ScheduleForm(EditForm):
     every_days = forms.IntegerField(
         label="Days that a release lasts", min_value=1, max_value=LONGEST_PERIOD_DAYS
     )

@@ -2,12 +2,16 @@
 
 from datetime import timedelta
 from enum import StrEnum
+from typing import Any
 from uuid import UUID
 
+import msgspec
 from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
-from django.http import Http404
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.http import Http404, HttpRequest
 from django.utils import timezone
+from django.utils.datastructures import MultiValueDict
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
@@ -32,6 +36,7 @@ class Source(StrEnum):
 class SetupFile(StrEnum):
     LABELS = "labels"
     INPUTS = "inputs"
+    CHOSEN = "chosen"  # the files of a screen that was shown again with an error
 
 
 class Answers(Value, frozen=True):
@@ -48,6 +53,7 @@ class Answers(Value, frozen=True):
     inputs_name: str = ""
     answer: str = ""  # the name of the answer type, or empty if the tasks may have any
     again: str = ""  # the id of the release that this is sealed in place of, if any
+    typed: dict[str, list[str]] = {}  # on the last screen, when its Back button was pressed
     # What the check for labels could not clear. It is slow, so it runs when the columns are chosen.
     unchecked: tuple[Problem, ...] | None = None
 
@@ -91,6 +97,36 @@ def keep(setup: Setup, which: SetupFile, content: bytes) -> None:
 def kept(setup: Setup, which: SetupFile) -> bytes:
     name = _name(setup, which)
     return embedded().keys.decrypt(name, files.read(name))
+
+
+def begun(user: User, uid: str) -> Setup:
+    """The setup that holds the files of a first screen that had an error, or else a new one."""
+    try:
+        setup = user.setups.get(uid=uid)
+    except (Setup.DoesNotExist, ValidationError):
+        return Setup(user=user)
+    return Setup(user=user) if own_setup(user, setup.uid) else setup
+
+
+def chosen_files(request: HttpRequest, setup: Setup) -> MultiValueDict[str, Any]:
+    """The files that were sent, and those from before an error that are still wanted."""
+    chosen, wanted = MultiValueDict(dict(request.FILES.lists())), request.POST.getlist("kept")
+    if wanted and default_storage.exists(_name(setup, SetupFile.CHOSEN)):
+        for field, name, content in msgspec.msgpack.decode(kept(setup, SetupFile.CHOSEN)):
+            if field in wanted and field not in request.FILES:
+                chosen.appendlist(field, SimpleUploadedFile(name, content))
+    return chosen
+
+
+def keep_chosen(setup: Setup, chosen: MultiValueDict[str, Any]) -> dict[str, list[str]]:
+    """Keep files for a screen that is shown again, since a browser forgets them. Returns names."""
+    if chosen:
+        if not setup.pk:
+            remember(setup, Answers("", "", Source.FILE))
+        each = [(field, file) for field, files in chosen.lists() for file in files]
+        packed = [(field, file.name, file.open().read()) for field, file in each]
+        keep(setup, SetupFile.CHOSEN, msgspec.msgpack.encode(packed))
+    return {field: [file.name for file in files] for field, files in chosen.lists()}
 
 
 def discard(setup: Setup) -> None:

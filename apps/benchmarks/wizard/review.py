@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.text import slugify
 from msgspec.structs import replace
 
+from apps.accounts.forms import as_sent
 from apps.accounts.models import User
 from apps.benchmarks.forms import BenchmarkDetailsForm, DeadlineForm
 from apps.benchmarks.kinds import HOLDOUT
@@ -116,6 +117,23 @@ class ReviewScreen:
         self.rule = None
         if preset.kind.gives_verdict and self.dataset:
             self.rule = ShipRuleForm(data, self.dataset.spec)
+        if data is None and answers.typed:
+            self._fill_in(answers.typed)
+
+    def _fields(self) -> list[forms.BoundField]:
+        """All but the confirmation, which must be given again for other columns."""
+        parts = (self.terms, self.details, self.deadline, self.launch, self.rule)
+        return [field for form in parts if form is not None for field in form]
+
+    def typed(self) -> dict[str, list[str]]:
+        return {field.html_name: as_sent(field.value()) for field in self._fields()}
+
+    def _fill_in(self, typed: dict[str, list[str]]) -> None:
+        data = QueryDict(mutable=True)
+        for name, shown in self.typed().items():
+            data.setlist(name, typed.get(name, shown))
+        for field in self._fields():
+            field.form.data, field.form.is_bound = data, True
 
     @property
     def inputs(self) -> list[str]:

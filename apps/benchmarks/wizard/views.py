@@ -38,11 +38,13 @@ def _step(view: Callable[[HttpRequest, Setup], HttpResponse]) -> View:
 def start(request: HttpRequest) -> HttpResponse:
     again = request.GET.get("again", "")
     old = keeping.release_to_replace(user_of(request), again)
-    form = StartForm(request.POST or None, request.FILES or None)
+    setup = keeping.begun(user_of(request), request.POST.get("setup", ""))
+    files = keeping.chosen_files(request, setup)
+    form = StartForm(request.POST or None, files or None)
     if old:
         fit_to(form, old.benchmark)
     if form.is_valid():
-        given, setup = form.cleaned_data, Setup(user=user_of(request))
+        given = form.cleaned_data
         answers = Answers(given["title"], given["preset"], given["source"], again=again)
         with problems_to(form):
             if answers.source is Source.FILE:
@@ -55,7 +57,9 @@ def start(request: HttpRequest) -> HttpResponse:
                 answers = replace(answers, **{n: given[n] for n in ("generator", "rows", "track")})
             keeping.remember(setup, answers)
             return redirect("setup_review", setup.uid)
-    return render(request, "wizard/start.html", {"form": form, "old": old})
+    kept = keeping.keep_chosen(setup, files)
+    context = {"form": form, "old": old, "kept": kept, "begun": setup}
+    return render(request, "wizard/start.html", context)
 
 
 @_step
@@ -63,7 +67,8 @@ def columns(request: HttpRequest, setup: Setup) -> HttpResponse:
     answers = keeping.answers_of(setup)
     if answers.source is not Source.FILE:
         return redirect("setup_review", setup.uid)
-    form = ColumnsForm(request.POST or None, request.FILES or None, answers)
+    files = keeping.chosen_files(request, setup)
+    form = ColumnsForm(request.POST or None, files or None, answers)
     if form.is_valid():
         given, upload = form.cleaned_data, form.cleaned_data["inputs"]
         name = upload.name if upload else "" if given.get("drop_inputs") else answers.inputs_name
@@ -75,7 +80,8 @@ def columns(request: HttpRequest, setup: Setup) -> HttpResponse:
                 keeping.keep(setup, SetupFile.INPUTS, inputs)
             keeping.remember(setup, chosen)
             return redirect("setup_review", setup.uid)
-    context = {"form": form, "setup": setup, "answers": answers}
+    kept = keeping.keep_chosen(setup, files)
+    context = {"form": form, "setup": setup, "answers": answers, "kept": kept}
     return render(request, "wizard/columns.html", context)
 
 
@@ -89,6 +95,9 @@ def review(request: HttpRequest, setup: Setup) -> HttpResponse:
     if answers.source is Source.FILE and answers.unchecked is None:
         return redirect("setup_columns", setup.uid)
     screen = ReviewScreen(setup, request.POST or None)
+    if action == "back":
+        keeping.remember(setup, replace(answers, typed=screen.typed()))
+        return redirect("setup_columns", setup.uid)
     if action in ("open", "create") and screen.is_valid():
         with problems_to(request):
             return _finish(request, setup, screen, unseal=action == "open")

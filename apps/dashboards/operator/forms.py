@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.validators import DomainNameValidator
 from django.http import HttpRequest
 
+from apps.accounts.forms import EditForm
 from apps.accounts.models import NAME_LENGTH, User, fold
 from apps.benchmarks.forms import RecipientField
 from apps.benchmarks.models import Benchmark, Entrant, Role
@@ -153,7 +154,7 @@ class DomainsField(forms.CharField):
         return domains
 
 
-class AdmissionRulesForm(forms.Form):
+class AdmissionRulesForm(EditForm):
     admitted_domains = DomainsField(
         label="Email domains",
         required=False,

@@ -22,6 +22,7 @@ from apps.dashboards.operator import forms, selectors, services
 from apps.dashboards.operator.benchmark_views import done
 from apps.dashboards.operator.merging import merge
 from apps.submissions.states import allowance_of, ranking_looks_left
+from emma.errors import BadInput
 
 TEAMS_ON_A_PAGE = 50
 SUGGESTED_NAMES = 500
@@ -91,8 +92,11 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     release = current_release(benchmark)
     merging = forms.MergeForm(entrant, **forms.sent(request, "merge"))
     disqualifying = forms.DisqualifyForm(**forms.sent(request, "disqualify"))
+    latest = release.grants.filter(entrant=entrant).order_by("at", "pk").last()
     if forms.sent(request, "grant"):
         with problems_to(request):
+            if latest and request.POST.get("latest") not in (None, str(latest.pk)):
+                raise BadInput("It was granted a slot after you opened the page, so none is added.")
             services.grant_slot(release, entrant, user)
             return done(request, f"“{entrant}” has an extra slot.")
     if forms.sent(request, "remove"):
@@ -118,7 +122,7 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
         "release": release,
         "team": entrant,
         "members": members_of(entrant).order_by("username"),
-        "grant": release.grants.filter(entrant=entrant).order_by("at", "pk").last(),
+        "grant": latest,
         "allowance": allowance_of(release, entrant) if release.sealed else None,
         "ranking_looks": ranking_looks_left(release, entrant) if release.sealed else None,
         "merging": merging,

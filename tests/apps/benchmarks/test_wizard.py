@@ -135,7 +135,7 @@ def test_a_malformed_row_is_named_by_its_line_alone(client, operator):
     page = start(client, b"id,label\n1,cat\n2,dog,secret\n3,cat\n")
     assert "Line 3" in page.text
     assert "secret<" not in page.text
-    assert not Setup.objects.exists()
+    assert page.request["PATH_INFO"] == "/new/"
 
 
 def test_a_file_with_no_ids_is_told_so_at_once(client, operator):
@@ -306,3 +306,20 @@ def test_weights_many_columns_and_a_secondary_metric_reach_the_test_score(client
     assert row["score"] == pytest.approx((20 / 21 + 10 / 11 + 10 / 11) / 3, abs=0.01)
     assert read_new_rows(release.benchmark, labels).spec == release.terms.spec
     world.replay(release.benchmark)
+
+
+def test_an_error_keeps_the_chosen_files_and_back_keeps_what_was_typed(client, operator):
+    refused = start(client, title="")
+    assert "Use labels.csv" in refused.text
+    columns = answer(client, refused, title="Pets")
+    inputs = SimpleUploadedFile("sizes.csv", table("id,size", lambda i: f"row-{i},{i % 7}", 800))
+    refused = answer(client, columns, inputs=inputs, id_column="")
+    review = answer(client, refused, id_column="0")
+    back = answer(client, review, action="back", description="Two days of prose", feedback="30")
+    review = answer(client, back)
+    assert "Two days of prose" in review.text
+    answer(client, review, action="open")
+    release = Benchmark.objects.get().current
+    assert release.terms.split.feedback == 0.3
+    assert any("input" in name or "sizes" in name for name in release.files)
+    assert not Setup.objects.exists()
