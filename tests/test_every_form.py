@@ -21,9 +21,8 @@ from django.utils.html import format_html
 from apps.accounts import outbox
 from apps.accounts import services as accounts
 from apps.accounts.models import OutgoingEmail, SentForm
-from apps.benchmarks.models import Benchmark, Invite, Release
+from apps.benchmarks.models import Benchmark, Invite
 from apps.benchmarks.services.invites import invite
-from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.operator.services import add_baseline
 from apps.scoring.worker import work
@@ -33,9 +32,10 @@ from apps.stewardship.tasks import keep_schedule
 from apps.submissions.appeals import file_appeal
 from emma.custody.storage import upload_path
 from emma.scenes.baselines.export import to_onnx
+from emma.terms import ShipRule, SplitPlan
 from tests import world
 from tests.holdouts import SHEET, Holdout
-from tests.pressing import browser_of, buttons_on
+from tests.pressing import browser_of, button, buttons_on
 from tests.two_factor import PASSWORD
 
 pytestmark = pytest.mark.django_db
@@ -50,6 +50,7 @@ TYPED = {
     "Reset my password": {"email": "owl@example.org"},
     "Erase my account": {"username": "loner", "password": PASSWORD},
     "Make operator": {"username": "owl"},
+    "Change the schedule": {"every_days": "45"},
     "Rename": {"name": "Larks"},
     "Save the limits": {"per_day": "7"},
     "Save the deadline": {"day": "2099-01-01"},
@@ -69,10 +70,10 @@ TYPED = {
     "Send it again": {"file": world.predictions(0)},
     "Add the download": {"download": b"Read me"},
 }
-# Two tabs are two requests for these: each adds a thing of its own, and harms nothing.
-ADDS = ("Make token", "Invite", "Put on record", "Continue", "Reset my password")
-# These only show something.
-READS = ("Check", "Preview", "Update the figures", "Download the archive")
+# Two tabs are two requests for these: each adds a thing of its own, or tries once more.
+ADDS = ("Make token", "Invite", "Put on record", "Continue", "Reset my", "Add the", "Try again")
+# These store nothing.
+READS = ("Check for", "Run the format", "Preview", "Update the fig", "Download the", "Sign out")
 _UNCOUNTED = ("django_session", "emma_cache", SentForm._meta.db_table)
 
 
@@ -95,13 +96,15 @@ def visits():
 
     release, pets = world.sealed(operator=host, steward=steward), "/benchmarks/pets/"
     offer = invite(release.benchmark, Invite.Kind.TEAM, loner, by=host)
-    yield browser_of(loner), [link, offer, "/account/data/erase/", f"{pets}submit/"]
+    newcomer = browser_of(loner)
+    yield newcomer, [link, offer, f"{pets}submit/"]
+    button(newcomer, "/account/data/erase/", "Confirm").press(password=PASSWORD)
+    yield newcomer, ["/account/data/erase/"]
     yield operator, under(f"{pets}manage/", ". text/ change/ roles/ teams/")
     record = world.register(owl, release, embargoed=True)
     yield member, [record.get_absolute_url(), f"{record.get_absolute_url()}amend/"]
     yield desk, [record.get_absolute_url()]
 
-    add_download(release, "notes.txt", b"Notes")
     release = open_release(release)
     first = world.submit(owl, release, world.predictions(0))
     world.submit(owl, release, world.predictions(1, 0.6))
@@ -126,12 +129,13 @@ def visits():
     holdout.look(0)
     lead = browser_of(holdout.lead)
     yield lead, [holdout.url(), holdout.url("holdout_import"), "/benchmarks/churn/manage/teams/"]
-    Release.objects.filter(benchmark=holdout.benchmark).update(stage="sealed")
-    yield lead, [holdout.url()]
+    terms = {"split": SplitPlan(0.5, 0, 0.5), "ship_rule": ShipRule(0.7)}
+    world.sealed("later", operator=host, terms=terms, is_holdout=True, access="private")
+    yield operator, ["/benchmarks/later/looks/"]
 
     old = open_release(world.radio(rows=200, track="models", operator=host))
     model = world.submit(owl, old, to_onnx(world.radio_network()))
-    new = rotate(old.benchmark, None, cause="bug", window_days=7, by=host)
+    new = rotate(old.benchmark, by=host)
     yield operator, under("/benchmarks/radio/manage/", "rotation/ change/")
     end_window(new, host)
     work()
@@ -150,7 +154,7 @@ def lose(attempt):
 
 
 def forms_in_templates():
-    """Where each POST form is. It must have its token on its first line or the next."""
+    """Where each POST form is. A form is known by the line of its token."""
     root, found = Path(settings.BASE_DIR, "templates"), set()
     for path in root.rglob("*.html"):
         text = path.read_text()
@@ -202,46 +206,52 @@ class Presser:
             }
 
     def visit(self, page):
-        for button in buttons_on(page):
-            place = button.form.find(".//i[@data-place]").get("data-place")
-            if (key := (place, re.sub(r"\d+", "", button.label))) not in self.pressed:
+        for each in buttons_on(page):
+            place = each.form.find(".//i[@data-place]").get("data-place")
+            if (key := (place, re.sub(r"\d+", "", each.label))) not in self.pressed:
                 self.pressed.add(key)
                 with undone(page.client, self.folder / str(len(self.pressed))):
-                    self.press(button, f"{button.label} ({place})")
+                    self.press(each, f"{each.label} ({place})")
 
     def press(self, button, name):
         typed, before = typed_into(button), self.stored()
         first = button.press(follow=True, **typed)
         if not (self.changes(before) or button.label.startswith(READS)):
-            said = re.findall(r'(?:errorlist|notice (?:bad|error))[^>]*>(.{,150})', first.text)
+            said = re.findall(r"(?:errorlist|notice (?:bad|error))[^>]*>(.{,150})", first.text)
             self.faults.append(f"{name} did nothing: {said}")
         after = self.stored()
-        answers = {"once": first, "twice": button.press(follow=True, **typed)}
+        answers = {"once": first, "twice": button.press(**typed)}
         SentForm.objects.update(at=F("at") - timedelta(hours=1))
-        answers["reloaded"] = button.press(follow=True, **typed)
+        answers["reloaded"] = button.press(**typed)
         if changed := self.changes(after):
             self.faults.append(f"{name}, repeated, changed {changed}")
         if not button.label.startswith(ADDS):
             other_tab = {"csrfmiddlewaretoken": button.client.cookies["csrftoken"].value}
-            answers["stale"] = button.press(follow=True, **typed, **other_tab)
+            answers["stale"] = button.press(**typed, **other_tab)
             if changed := self.changes(after):
                 self.faults.append(f"{name}, from a stale page, changed {changed}")
+        followed = {url for url, _ in first.redirect_chain}
         for how, answer in answers.items():
-            if answer.status_code != 200:
-                self.faults.append(f"{name}, {how}, gave {answer.status_code}")
+            status = answer.status_code
+            if (url := answer.get("Location")) and url not in followed:
+                followed.add(url)
+                status = button.client.get(url, follow=True).status_code
+            if status >= 400:
+                self.faults.append(f"{name}, {how}, gave {status}")
         if "html" in first["Content-Type"]:
             self.visit(first)
 
 
 def typed_into(button):
     fields = [field for field in button.form.inputs if field.name]
+    shown = dict(button.form.form_values())
     typed = {
         field.name: world.predictions(9) if field.get("type") == "file" else "Word"
         for field in fields
-        if "required" in field.attrib and not field.value
+        if "required" in field.attrib and not (field.name in shown and shown[field.name].strip())
     }
     typed |= next((each for words, each in TYPED.items() if button.label.startswith(words)), {})
-    typed |= {box.name: box.get("value") for box in button.form.xpath(".//td/input[@name]")}
+    typed |= {box.name: box.get("value") for box in button.form.xpath(".//td/input[@name='team']")}
     return {name: value for name, value in typed.items() if name in button.form.inputs}
 
 
@@ -257,4 +267,5 @@ def test_every_form_has_one_effect_and_no_error_page(tmp_path, settings):
             assert page.status_code == 200, path
             presser.visit(page)
     unreached = sorted(forms_in_templates() - {place for place, _ in presser.pressed})
-    assert not (presser.faults or unreached), "\n".join(presser.faults + unreached)
+    faults = presser.faults + [f"No page showed the form at {place}" for place in unreached]
+    assert not faults, "\n".join(faults)

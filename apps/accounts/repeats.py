@@ -22,7 +22,7 @@ from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib import messages
 from django.db import Error, connection
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import redirect
 from django.urls import resolve
 from django.utils import timezone
@@ -86,10 +86,13 @@ class _Claim:
                 time.sleep(0.1)
 
     def _again(self, request: HttpRequest, answer: _Answer, age: timedelta) -> HttpResponse:
+        onward = answer.headers.get("Location")
         if age > DOUBLE_CLICK:
             messages.info(request, SENT_ALREADY)
-            return redirect(answer.headers.get("Location") or request.get_full_path())
+            return redirect(onward or request.get_full_path())
         self.missed_cookies = answer.cookies
+        if onward:
+            return HttpResponseRedirect(onward, status=answer.status, headers=answer.headers)
         return HttpResponse(answer.content, status=answer.status, headers=answer.headers)
 
     def settle(self, response: HttpResponseBase, *, changed: bool) -> None:
@@ -176,7 +179,7 @@ def explain_stale_forms(handle: Handler) -> Handler:
         response = handle(request)
         if response.status_code in (403, 404) and _may_be_form(request) and _came_from(request):
             messages.warning(request, OUT_OF_DATE)
-            return redirect(_way_back(request))
+            return redirect(_way_back(request, gone=request.path))
         return response
 
     return explained
@@ -187,13 +190,13 @@ def _came_from(request: HttpRequest) -> str:
     return page if url_has_allowed_host_and_scheme(page, request.get_host()) else ""
 
 
-def _way_back(request: HttpRequest) -> str:
+def _way_back(request: HttpRequest, gone: str = "") -> str:
     """The page that the form was on, if it is still there for this user, or else the home page."""
     page = _came_from(request)
     with suppress(Http404):
         found = resolve(urlsplit(page).path)
         admits = getattr(found.func, "admits", None)
-        if admits and admits(request.user, **found.kwargs):
+        if admits and urlsplit(page).path != gone and admits(request.user, **found.kwargs):
             return page
     return "/"
 
