@@ -13,3 +13,8 @@ async function awaitVerdict(wait) {
 }
 
 if (document.querySelector("[data-deciding]")) awaitVerdict(300);
+
+// Once a choice changes, the preview no longer shows what it would import.
+document.querySelector("[data-reading]")?.addEventListener("change", () => {
+  document.querySelector("[data-preview]")?.remove();
+});

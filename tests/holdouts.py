@@ -44,9 +44,13 @@ class Holdout:
         decide(self.release, str(holdout_verdict(self.release).final.uid), self.lead)
         work()
 
-    def preview(self, sheet):
-        file = SimpleUploadedFile("looks.csv", sheet.encode())
-        return world.browser_of(self.lead).post(self.url("holdout_import"), {"file": file})
+    def preview(self, sheet, **choices):
+        browser, url = world.browser_of(self.lead), self.url("holdout_import")
+        page = browser.post(url, {"file": SimpleUploadedFile("looks.csv", sheet.encode())})
+        if choices:
+            chosen = page.context["reading"].data | choices
+            page = browser.post(url, {"sheet": page.context["sheet"], **chosen})
+        return page
 
     def own_up(self, sheet=SHEET):
         sent = {"looks": self.preview(sheet).context["packed"]}

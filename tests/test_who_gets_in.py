@@ -70,7 +70,7 @@ WHO_GETS_IN = {
     **under(f"{B}manage/", "admission/ invitations/<invite>/withdraw/", OPERATOR),
     **under(f"{B}manage/rotation/", ". <number>/end-window/ <number>/secret/", OPERATOR),
     **under(f"{B}looks/", ". <number>/ <number>/looks.csv <number>/memo/", INSIDERS),
-    **under(f"{B}looks/<number>/", "import/ import/confirm/ decide/", OPERATOR),
+    **under(f"{B}looks/<number>/", "import/ import/confirm/ import/correct/ decide/", OPERATOR),
     **under(A, ".", ALL),
     **under(A, "promote/ final/ carry-over/", MEMBER),
     **under(A, "decision/", INSIDERS),

@@ -101,6 +101,11 @@ WORDS = {
         "Earlier looks imported",
         "{release} is a validation set from here on. Self-reported looks added: {looks:,}.",
     ),
+    "looks.withdrawn": (
+        "Earlier looks withdrawn",
+        "The import of entry {imported} was corrected. Self-reported looks withdrawn: {looks:,}. "
+        "{release} stays a validation set.",
+    ),
     "correction.proposed": (
         "Correction proposed",
         "A corrected file was checked against {release}, with {change}.",

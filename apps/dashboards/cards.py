@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from apps.benchmarks.models import Benchmark, Entrant, Release, Role, Stage
 from apps.benchmarks.selectors import active_release, current_release
+from apps.holdouts.verdicts import holdout_verdict
 from apps.leaderboard.selectors import wear_of
 from apps.leaderboard.standings import Board
 from apps.preregistration.selectors import release_taking_registrations
@@ -121,9 +122,16 @@ def _shared_todos(role: Role, own_page: str) -> Iterator[Todo]:
     benchmark = role.benchmark
     if reason := waiting_reason(active_release(benchmark)):
         yield Todo(reason, "Details", page(own_page, benchmark), urgent=True)
+    yield from _verdict(current_release(benchmark))
     yield from _disputes(current_release(benchmark))
     flags = oversight.open_flags(benchmark, role.user).count()
     yield from counted(flags, "flag", "to look at", "Review", page("flags", benchmark))
+
+
+def _verdict(release: Release) -> Iterator[Todo]:
+    if release.benchmark.kind.gives_verdict and (verdict := holdout_verdict(release)).summary:
+        url = page("holdout", release.benchmark)
+        yield Todo(verdict.summary, "See the outcome", url, urgent=not verdict.ship)
 
 
 def _disputes(release: Release, **only: Entrant) -> Iterator[Todo]:
@@ -136,6 +144,7 @@ def submitter_card(entrant: Entrant) -> Card:
     benchmark = entrant.benchmark
     release, facts = current_release(benchmark), []
     todos, links = [*_registration_todos(entrant), *_disputes(release, entrant=entrant)], []
+    todos += _verdict(release)
     if release.stage == Stage.OPEN and not entrant.disqualified_for:
         left, looks = allowance_of(release, entrant), ranking_looks_left(release, entrant)
         limits = [("Slots today", left.slots_left), ("Budget left", left.budget_left)]

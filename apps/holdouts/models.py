@@ -1,4 +1,4 @@
-"""What people report about a hold-out. Neither kind of row is ever changed or removed."""
+"""What people report about a hold-out. A row is never changed, and its content never lost."""
 
 from django.db import models
 
@@ -35,3 +35,18 @@ class EarlierLook(models.Model):
 
     def __str__(self) -> str:
         return f"Self-reported look of {self.date}"
+
+
+class WithdrawnLook(models.Model):
+    """An earlier look that was imported in error. It moves here, so that nothing counts it."""
+
+    release = models.ForeignKey(Release, models.PROTECT, related_name="withdrawn_looks")
+    date = models.DateField()
+    model = models.TextField(blank=True)
+    score = models.FloatField(null=True)
+    decision = models.TextField(blank=True)
+    reason = models.TextField()
+    withdrawal = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
+
+    def __str__(self) -> str:
+        return f"Withdrawn look of {self.date}"

@@ -1,20 +1,19 @@
 """Finds a hold-out, and lists the looks at it: those that EMMA scored, and the self-reported."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from uuid import UUID
 
 from django.db.models import Prefetch, QuerySet
 from django.http import Http404
 
 from apps.accounts.access import Visitor
+from apps.audit.models import Entry
 from apps.benchmarks import rules
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import get_release
 from apps.holdouts.models import Decision, EarlierLook
 from apps.holdouts.verdicts import HoldoutVerdict
 from apps.submissions.models import Attempt, Status
-from apps.submissions.selectors import get_attempt, look_numbers
+from apps.submissions.selectors import get_attempt
 
 
 def get_holdout(user: Visitor, slug: str, number: int | None = None) -> Release:
@@ -43,26 +42,24 @@ COLUMNS = (
 )
 
 
-@dataclass(frozen=True)
-class NumberedLook:
-    attempt: Attempt
-    number: int | None  # None until it is scored
-
-
-def spent_attempts(release: Release) -> QuerySet[Attempt]:
-    """Return the attempts that count against the budget, newest first."""
+def attempts_on_record(release: Release) -> QuerySet[Attempt]:
+    """Return every attempt, newest first. Even a refused one can be made the final entry."""
     decisions = Prefetch("decisions", Decision.objects.select_related("by", "entry"))
-    spent = release.attempts.filter(spent_at__isnull=False).defer("sketch").order_by("-pk")
-    return spent.select_related("sender", "entrant", "sent_as").prefetch_related(decisions)
+    attempts = release.attempts.defer("sketch").order_by("-pk")
+    return attempts.select_related("sender", "entrant", "sent_as").prefetch_related(decisions)
 
 
 def earlier_looks(release: Release) -> QuerySet[EarlierLook]:
     return release.earlier_looks.order_by("-date", "-pk")
 
 
-def as_looks(attempts: Sequence[Attempt]) -> list[NumberedLook]:
-    numbers = look_numbers(attempts)
-    return [NumberedLook(each, numbers.get(each.pk)) for each in attempts]
+def find_import(release: Release, index: str) -> Entry | None:
+    """Return the log entry of an import that still has looks on record, by default the latest."""
+    looks = release.earlier_looks.select_related("entry").order_by("pk")
+    if index:
+        looks = looks.filter(entry__index=int(index[:10]) if index.isdecimal() else -1)
+    look = looks.last()
+    return look.entry if look else None
 
 
 def exported(verdict: HoldoutVerdict) -> list[list[object]]:
@@ -71,13 +68,13 @@ def exported(verdict: HoldoutVerdict) -> list[list[object]]:
     for past in earlier_looks(release).reverse():
         told = {"model": past.model, "score": past.score, "decision": past.decision}
         rows.append({"date": past.date, "source": "self-reported", "kind": "validation", **told})
-    for look in as_looks(list(spent_attempts(release).reverse())):
-        rows.append(_scored(look))
+    rows += map(_attempt_row, attempts_on_record(release).reverse())
     if release.closed_at and verdict.final:
         rows.append(
             {
                 "date": release.closed_at.date(),
                 "source": "reserve",
+                "look": verdict.final.number,
                 "model": verdict.final.model_name,
                 "kind": verdict.kind,
                 "decision": {True: "ship", False: "stop", None: ""}[verdict.ship],
@@ -87,13 +84,12 @@ def exported(verdict: HoldoutVerdict) -> list[list[object]]:
     return [[row.get(column) for column in COLUMNS] for row in rows]
 
 
-def _scored(look: NumberedLook) -> dict[str, object]:
-    attempt = look.attempt
+def _attempt_row(attempt: Attempt) -> dict[str, object]:
     decisions = [attempt.note, *(each.text for each in attempt.decisions.all())]
     return {
         "date": attempt.created_at.date(),
         "source": "EMMA" if attempt.status == Status.SCORED else f"EMMA, {attempt.status}",
-        "look": look.number,
+        "look": attempt.number,
         "team": attempt.team_name,
         "sent_by": attempt.sender.username if attempt.sender else "",
         "model": attempt.model_name,

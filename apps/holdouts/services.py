@@ -7,24 +7,24 @@ from contextlib import suppress
 from msgspec.structs import asdict
 
 from apps.accounts.models import User
+from apps.audit.models import Entry
 from apps.benchmarks.models import Release, Stage
 from apps.benchmarks.services.releases import expect, record_past
 from apps.benchmarks.writing import next_digest, record, writing_to
-from apps.holdouts.models import Decision, EarlierLook
+from apps.holdouts.models import EarlierLook, WithdrawnLook
 from apps.holdouts.sheets.reading import ReportedLook
 from apps.holdouts.verdicts import follows_the_look, holdout_verdict
 from apps.stewardship.closing import close_release
+from apps.submissions.decisions import record_decision
 from apps.submissions.models import Attempt, Status
 from apps.submissions.states import allowance_of
 from emma.errors import BadInput
-from emma.ledger.events.oversight import DecisionRecorded, LooksImported
+from emma.ledger.events.oversight import LooksImported, LooksWithdrawn
 
 
-def add_decision(attempt: Attempt, text: str, by: User) -> Decision:
-    """Add a decision to a look. Earlier ones stay, so that hindsight cannot rewrite them."""
-    with writing_to(attempt.release) as (log, release):
-        event = DecisionRecorded(str(release.uid), str(attempt.uid), next_digest(log, text))
-        return attempt.decisions.create(text=text, by=by, entry=record(log, event, by))
+def add_decision(attempt: Attempt, text: str, by: User) -> None:
+    with writing_to(attempt.release) as (log, _):
+        record_decision(log, attempt, text, by)
 
 
 def not_yet_imported(release: Release, looks: Sequence[ReportedLook]) -> list[ReportedLook]:
@@ -49,6 +49,23 @@ def import_looks(release: Release, looks: Sequence[ReportedLook], by: User) -> i
             rows = [EarlierLook(release=release, entry=entry, **asdict(look)) for look in new]
             EarlierLook.objects.bulk_create(rows, batch_size=500)
     return len(new)
+
+
+def withdraw_looks(
+    release: Release, imported: Entry, only: Sequence[int] | None, reason: str, by: User
+) -> int:
+    """Withdraw an import's looks, or `only` some, and return how many. They stay in view."""
+    with writing_to(release) as (log, release):
+        rows = release.earlier_looks.filter(entry=imported).order_by("pk")
+        rows = rows if only is None else rows.filter(pk__in=only)
+        if looks := list(rows.values("date", "model", "score", "decision")):
+            digest = next_digest(log, [looks, reason])
+            event = LooksWithdrawn(str(release.uid), imported.index, len(looks), digest)
+            why = {"release": release, "reason": reason, "withdrawal": record(log, event, by)}
+            moved = [WithdrawnLook(**why, **look) for look in looks]
+            WithdrawnLook.objects.bulk_create(moved, batch_size=500)
+            rows.delete()
+    return len(looks)
 
 
 def decide(release: Release, seen_final: str, by: User) -> None:

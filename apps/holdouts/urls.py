@@ -12,6 +12,7 @@ urlpatterns = [
     path(_RELEASE + "memo/", views.memo, name="holdout_memo"),
     path(_RELEASE + "import/", views.preview_import, name="holdout_import"),
     path(_RELEASE + "import/confirm/", views.confirm_import, name="holdout_confirm"),
+    path(_RELEASE + "import/correct/", views.correct_import, name="holdout_correct"),
     path(_RELEASE + "decide/", views.decide, name="holdout_decide"),
     path("attempts/<uuid:uid>/decision/", views.add_decision, name="holdout_decision"),
 ]

@@ -53,12 +53,24 @@ class HoldoutVerdict:
         return self._row.ship if self._row else None
 
     @property
+    def summary(self) -> str:
+        """The verdict in one line, or nothing while there is none."""
+        if self.ship is None or self.final is None:
+            return ""
+        model = f" ({self.final.model_name})" if self.final.model_name else ""
+        return f"Verdict: {'ship' if self.ship else 'stop'}, on attempt {self.final.number}{model}."
+
+    @property
     def figure(self) -> Figure | None:
         return self._row.figure if self._row else None
 
     @cached_property
     def self_reported(self) -> int:
         return self.release.earlier_looks.count()
+
+    @cached_property
+    def withdrawn(self) -> int:
+        return self.release.withdrawn_looks.count()
 
     @cached_property
     def reused_rows(self) -> int:

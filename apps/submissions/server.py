@@ -19,6 +19,7 @@ from apps.benchmarks.people import entrants_in
 from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
 from apps.benchmarks.writing import record, record_all, writing, writing_to
 from apps.submissions import limits, lost, queue, states, uploads
+from apps.submissions.decisions import record_decision
 from apps.submissions.forms import AttemptDetailsForm, is_ticked
 from apps.submissions.models import Arrival, Attempt, Job
 from apps.submissions.validation import (
@@ -154,6 +155,8 @@ class ScoringServer:
             if repeated := next(same, None):
                 record_all(log, entering, sender)
                 counted = release.attempts.get(pk=repeated.id)
+                if release.benchmark.kind.records_decisions:
+                    record_decision(log, counted, valid.details["note"], sender)
                 return Accepted(counted, is_repeat=True, read_as=valid.read_as)
 
             cited = str(fields.get("pre_registration_id") or "")

@@ -9,6 +9,7 @@ import polars as pl
 
 from emma.advice.publishing import Findings, check_files, check_rows
 from emma.custody.custodian import Custodian
+from emma.custody.repeated_rows import repeated_rows
 from emma.custody.vault import Generated
 from emma.data import Array, Dataset, row_keys
 from emma.errors import BadInput
@@ -53,7 +54,7 @@ def secret_rows(custodian: Custodian, seals: Iterable[ReleaseSealed]) -> list[Da
 def check_overlap(
     custodian: Custodian, earlier: Iterable[ReleaseSealed], new: Dataset, *, allow: bool = False
 ) -> int:
-    """Count the new rows that share an id or all their features with a row used before.
+    """Count the new rows that have a used row's id, or its features where that is no chance.
 
     Teams have been scored on those, so they are refused unless `allow` is set.
     """
@@ -64,9 +65,9 @@ def check_overlap(
         elif new.features is None or used.features is None:
             same_id |= _same_rare_label(new, used)
         if new.files is not None and used.files is not None:
-            same_features[_repeated(_contents(new), _contents(used))] = True
+            same_features[repeated_rows(_contents(new), _contents(used))] = True
         elif new.features is not None and used.features is not None:
-            same_features[_repeated(new.features, used.features)] = True
+            same_features[repeated_rows(new.features, used.features)] = True
     reused = int((same_id | same_features).sum())
     if reused and not allow:
         raise BadInput(
@@ -81,7 +82,7 @@ def _contents(dataset: Dataset) -> pl.DataFrame:
     """A hash of each row's files, whatever they are called."""
     assert dataset.files is not None
     rows = (b"".join(sorted(msgspec.msgpack.decode(row).values())) for row in dataset.files)
-    return pl.DataFrame({"files": [hashlib.sha256(row).digest() for row in rows]})
+    return pl.DataFrame({"files": [hashlib.sha256(row).hexdigest() for row in rows]})
 
 
 def _same_rare_label(new: Dataset, used: Dataset) -> Array:
@@ -90,26 +91,3 @@ def _same_rare_label(new: Dataset, used: Dataset) -> Array:
     distinct, counts = np.unique(known, return_counts=True)
     same = np.isin(keys, distinct[counts == 1])
     return same if same.mean() > 0.5 else np.zeros_like(same)  # short answers recur by chance
-
-
-def _repeated(new: pl.DataFrame, used: pl.DataFrame) -> Array:
-    """Return the positions of new rows whose features were used before.
-
-    Adding or dropping a column does not make a row new.
-    """
-    names = [name for name in new.columns if name in used.columns]
-    if len(names) < min(new.width, used.width):
-        return np.empty(0, np.intp)
-
-    def comparable(name: str) -> pl.Expr:
-        kinds = {new[name].dtype, used[name].dtype}
-        if len(kinds) == 1:
-            return pl.col(name)
-        if all(kind.is_numeric() for kind in kinds):
-            return pl.col(name).cast(pl.Float32 if pl.Float32 in kinds else pl.Float64)
-        return pl.col(name).cast(pl.String)
-
-    keys = {str(place): comparable(name) for place, name in enumerate(names)}
-    numbered = new.select(**keys).with_row_index("row")
-    found = numbered.join(used.select(**keys), on=list(keys), how="semi", nulls_equal=True)
-    return found["row"].to_numpy()

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import polars as pl
 
 from emma.answers.base import AnswerType
 from emma.formats import names
+from emma.formats.table import Table
 
 Row = Sequence[str | None]
 _NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
@@ -24,6 +25,7 @@ class Hints:
     takes_lines: bool = False  # these three are those of the answer type
     takes_samples: bool = False
     choices: Sequence[str] | None = None
+    layout: Callable[[Table], Table] | None = None  # finds the header, in a table that has no ids
 
     def for_answers(self, types: Sequence[AnswerType]) -> "Hints":
         first, *others = types

@@ -20,6 +20,8 @@ _TOTAL = re.compile(r"(grand )?totals?|sum|mean|average")
 
 
 def find_table(grid: Table, hints: Hints) -> Table:
+    if hints.layout and grid.frame.width:
+        return hints.layout(grid)
     top = grid.frame.head(TOP_ROWS).rows()
     if (start := first_row(top, hints)) is None and grid.frame.width:
         grid = _data_rows(grid, (), hints)

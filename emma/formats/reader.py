@@ -48,9 +48,9 @@ _OTHER_FORMS = {
 }
 
 
-def read_table(raw: bytes) -> Table:
+def read_table(raw: bytes, hints: Hints | None = None) -> Table:
     """Read a file in any supported format as a table of text columns."""
-    table = read_only_file(unpack(raw), Hints())
+    table = read_only_file(unpack(raw), hints or Hints())
     Report(problems=list(table.problems)).raise_any()
     for column in table.columns:
         table.cells(column)
@@ -97,7 +97,8 @@ def read_file(file: File, hints: Hints) -> Table:
     else:
         table = _read_text(raw, hints)
     if not len(table):
-        raise refusal("The file has a header but no rows.", "Send one row for each id.")
+        remedy = "" if hints.layout else "Send one row for each id."
+        raise refusal("The file has a header but no rows.", remedy)
     limits.check_shape(len(table))
     if hints.takes_lines and len(table.columns) == 1 and not names.is_id(table.columns[0]):
         answers = table.cells(table.columns[0]).fill_null("").to_list()

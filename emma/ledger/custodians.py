@@ -30,6 +30,12 @@ def check_custodians(state: LogState, pins: Pins, report: Verification) -> None:
                 f"{name}'s labels were corrected. Rows changed: {change.changed:,}. "
                 f"Rows dropped: {change.dropped:,}."
             )
+        if release.imported_looks:
+            standing, withdrawn = sum(release.imported_looks.values()), release.withdrawn_looks
+            report.notices.append(
+                f"{name} is a validation set. Self-reported looks on record: {standing:,}."
+                + (f" Its lead withdrew {withdrawn:,} self-reported in error." if withdrawn else "")
+            )
         if owed := len(release.to_correct):
             report.notices.append(f"{name} has teams that still await corrected scores: {owed}.")
         if release.unchecked_finals:

@@ -51,7 +51,7 @@ def test_a_lead_gets_from_a_csv_to_a_verdict_and_its_memo(
     engineer.get_by_label("Predictions file").set_input_files(file(world.predictions(1, 0.8)))
     engineer.get_by_label("Model name").fill(MODEL)
     press(engineer, "Submit attempt")
-    expect(engineer.get_by_text("Validation score at look 1")).to_be_visible(timeout=20_000)
+    expect(engineer.get_by_text("Validation score, with")).to_be_visible(timeout=20_000)
     press(engineer, "Looks", "link")
     expect(engineer.get_by_role("button", name="Decide now")).to_have_count(0)
     engineer.get_by_text("Add a decision").click()

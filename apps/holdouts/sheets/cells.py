@@ -1,6 +1,6 @@
-"""Reads dates and scores in the forms that people type them."""
+"""Reads scores in the forms that people type them."""
 
-from datetime import date, timedelta
+import re
 
 import numpy as np
 import polars as pl
@@ -8,13 +8,13 @@ import polars as pl
 from emma.data import Array
 from emma.errors import Problem
 from emma.formats.numbers import read_numbers
-from emma.formats.times import read_times
 from emma.metrics import score_bounds, score_title
 from emma.problems import Report, quote
 from emma.spec import Spec
 
-_UNIX_EPOCH, _SPREADSHEET_EPOCH = date(1970, 1, 1), date(1899, 12, 30)
-_EARLIEST = date(1990, 1, 1)
+_FIGURES = re.compile(
+    r"\d*(?:[.,]\d+)+(?:[eE][-+]?\d+)?(?: ?%)?|\d+ ?%|^\d$|(?<![^\W_])(?<![^\W\d]-)\d\d+"
+)
 _NO_SCORE = r"(?i)^(?:[-–—?]+|#?n/?a|nan|none|null|unknown|failed)$"
 _LARGEST_SHARE = 2  # sMAPE's limit: a metric that can pass it has a unit, and is no percentage
 
@@ -31,26 +31,9 @@ class EveryCellReport(Report):
             self.problems.append(Problem(text, remedy, line))
 
 
-def read_dates(cells: pl.Series, today: date, report: Report) -> list[date]:
-    report.flag(cells.is_null(), cells, "The date is empty.", "Give one, if only a rough one.")
-    # A date whose cell has lost its format is saved as the spreadsheet's count of days.
-    serial = cells.str.contains(r"^[3-5][0-9]{4}(?:\.[0-9]+)?$").fill_null(False)
-    bare = cells.str.contains(r"^[-+]?\d{0,7}[.,]?\d{0,7}$") & ~cells.str.contains(r"^\d{8}$")
-    bare = bare.fill_null(False) & ~serial
-    report.flag(bare, cells, "{value} is not a whole date.", "Write dates as 2024-01-31.")
-    written = cells.set(serial | bare, None).fill_null(today.isoformat())
-    days = read_times(written, report)
-    days = np.where(
-        serial.to_numpy(),
-        cells.cast(pl.Float64, strict=False).to_numpy() - (_UNIX_EPOCH - _SPREADSHEET_EPOCH).days,
-        days,
-    )
-    # Somewhere on Earth it is already tomorrow.
-    first, last = ((day - _UNIX_EPOCH).days for day in (_EARLIEST, today + timedelta(days=1)))
-    days, remedy = np.floor(days), "Check it, and write it as 2024-01-31."
-    report.flag(days > last, cells, "The date {value} is in the future.", remedy)
-    report.flag(days < first, cells, f"The date {{value}} is before {_EARLIEST.year}.", remedy)
-    return [_UNIX_EPOCH + timedelta(days=day) for day in np.nan_to_num(days).clip(first, last)]
+def without_figures(text: str) -> str:
+    """Blank each number that could be a score. Those in names, such as `ResNet-50`, stay."""
+    return _FIGURES.sub("…", text)
 
 
 def read_scores(

@@ -1,9 +1,8 @@
-"""Finds a sheet's date, score, model and decision columns by their names."""
+"""Suggests a sheet's date, score, model and decision columns by their names."""
 
 import re
 
 from emma.formats.names import name_key
-from emma.problems import Report, listing
 from emma.spec import Spec
 
 _METRICS = {
@@ -27,30 +26,30 @@ _NAMES = {
 }
 _SCORE = ["scores?", "metric|results?|value|performance"]
 _THESE_ROWS = "test|hold ?out|held ?out"
-_OTHER_ROWS = "train(ing)?|cv|cross ?val(idation|idated)?|oof|baseline|delta|std"
+_OTHER_ROWS = (
+    "train(ing)?|cv|cross ?val(idation|idated)?|oof|val|valid(ation)?|dev|baseline|delta|std"
+)
 
 
-def find_columns(columns: list[str], spec: Spec, *, with_score: bool) -> dict[str, str]:
-    """Return the column for each role. The model and the decision may be missing.
-
-    Raises `BadInput` if several columns could have one role.
-    """
-    report, found = Report(), dict[str, str]()
-    scores = _scores(columns, spec)
-    for role in ("score", *_NAMES) if with_score else _NAMES:
-        free = [name for name in columns if name not in found.values() and name not in scores]
-        fitting = scores if role == "score" else _surest(free, _NAMES[role])
-        fitting = [name for name in fitting if name_key(name) == role] or fitting
-        if len(fitting) == 1:
-            found[role] = fitting[0]
-        elif fitting:
-            cause = f"More than one column could hold the {role}: {listing(fitting, len(fitting))}."
-            report.add(cause, f"Name just the right one `{role}`.")
-        elif role in ("date", "score"):
-            cause = f"No column holds the {role}, among {listing(columns, len(columns), 12)}."
-            report.add(cause, f"Name it `{role}` in the header row.")
-    report.raise_any()
+def suggest_columns(columns: list[str], spec: Spec) -> dict[str, list[str]]:
+    """Return the columns whose names suit each role. The lead chooses among them."""
+    found = {"score": _scores(columns, spec)}
+    for role, tiers in _NAMES.items():
+        taken = {name for names in found.values() for name in names}
+        fitting = _surest([name for name in columns if name not in taken], tiers)
+        found[role] = [name for name in fitting if name_key(name) == role] or fitting
     return found
+
+
+def is_role(name: str) -> bool:
+    """Whether the name is usual for the date, the model or the decision."""
+    return any(_has(name, words) for tiers in _NAMES.values() for words in tiers)
+
+
+def is_known(name: str) -> bool:
+    """Whether the name is usual for any column of such a sheet."""
+    words = "|".join([*_SCORE, *_METRICS.values(), _THESE_ROWS, _OTHER_ROWS])
+    return is_role(name) or _has(name, words)
 
 
 def _scores(columns: list[str], spec: Spec) -> list[str]:
@@ -64,9 +63,9 @@ def _scores(columns: list[str], spec: Spec) -> list[str]:
         and (_has(name, _THESE_ROWS) or not _has(name, _OTHER_ROWS))
         and not _has(name, _NAMES["date"][0])
     ]
-    named = [name for name in fitting if _has(name, f"{own}|{_SCORE[0]}")]
-    named = named or _surest(fitting, [_SCORE[1], _THESE_ROWS])
-    return [name for name in named if _has(name, _THESE_ROWS)] or named
+    likely = [name for name in fitting if _has(name, f"{own}|{_SCORE[0]}|{_THESE_ROWS}")]
+    likely = [name for name in likely if _has(name, own) or not is_role(name)]
+    return likely or _surest(fitting, [_SCORE[1]])
 
 
 def _metric_in(name: str) -> str | None:

@@ -1,21 +1,29 @@
-"""Reads a spreadsheet of earlier looks, or reports every problem that it has."""
+"""Reads a spreadsheet of earlier looks in the way that the lead declares."""
 
+import re
+from dataclasses import dataclass, replace
 from datetime import date
+from functools import cached_property
 
 import polars as pl
 
-from apps.holdouts.sheets.cells import EveryCellReport, read_dates, read_scores
-from apps.holdouts.sheets.columns import find_columns
+from apps.holdouts.sheets.cells import EveryCellReport, read_scores, without_figures
+from apps.holdouts.sheets.dates import is_period, is_whole_date, read_dates
+from apps.holdouts.sheets.layout import is_figure, take_table
 from emma.errors import BadInput, TooLarge
+from emma.formats.header import Hints, Row
 from emma.formats.reader import read_table
 from emma.formats.table import Table
-from emma.problems import Report
+from emma.problems import Report, quote
 from emma.terms import Terms
 from emma.values import Value
 
 MOST_BYTES = 1_000_000
 MOST_LOOKS = 2_000
+MOST_COLUMNS = 100
 LONGEST_TEXT = 2_000
+
+_SUMMARY = re.compile(r"(?i)(?:(?:grand |sub)?totals?|sum|mean|average|best|max|min):?$|# ")
 
 
 class ReportedLook(Value, frozen=True):
@@ -25,29 +33,92 @@ class ReportedLook(Value, frozen=True):
     decision: str
 
 
-class Sheet(Value, frozen=True):
-    columns: dict[str, str]  # by role, for the lead to check
-    looks: list[ReportedLook]
-
-
-def read_sheet(raw: bytes, terms: Terms, today: date) -> Sheet:
-    """Read the looks. Under pass-or-fail the scores are skipped, so no page can show them."""
-    table = read_table(raw)
+def open_sheet(raw: bytes) -> Table:
+    table = read_table(raw, Hints(layout=take_table))
     if len(table) > MOST_LOOKS:
         raise TooLarge(f"The file has {len(table):,} rows. At most {MOST_LOOKS:,} are imported.")
-    columns = find_columns(table.columns, terms.spec, with_score=not terms.pass_or_fail)
-    report, nothing = EveryCellReport(table.lines), pl.Series([None] * len(table), dtype=pl.String)
-    cells = {role: table.frame[name] for role, name in columns.items()}
-    dates = read_dates(cells["date"], today, report)
-    scores = read_scores(cells.get("score", nothing), terms.spec, report, table.separator)
-    models, decisions = (_texts(cells.get(role, nothing), report) for role in ("model", "decision"))
-    if "score" in columns:
-        _flag_split_scores(table, columns, report)
-    if sum(len(text.encode()) for text in (*models, *decisions)) > MOST_BYTES:
-        report.add("The models and decisions come to more than 1 MB of text.", "Shorten them.")
-    if report.problems:
-        raise BadInput(sorted(report.problems, key=lambda problem: problem.line or 0))
-    return Sheet(columns, list(map(ReportedLook, dates, models, scores, decisions)))
+    if (width := len(table.columns)) > MOST_COLUMNS:
+        raise TooLarge(f"The file has {width:,} columns. Keep at most {MOST_COLUMNS}.")
+    return table
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table, and the column that holds each of the date, model, score and decision."""
+
+    table: Table
+    columns: dict[str, str]
+    terms: Terms
+
+    @cached_property
+    def headings(self) -> dict[int, str]:
+        """The headings, notes and totals among the rows, by line."""
+        found = {}
+        for line, day, row in self._rows:
+            first, *others = dict.fromkeys(filter(None, row)) or [""]  # a merged cell may repeat
+            is_alone = not others and not is_whole_date(first) and (day or not is_figure(first))
+            if is_alone or (_SUMMARY.match(first) and day in (first, None)):
+                found[line] = self._shown(first)
+        return found
+
+    @cached_property
+    def doubtful(self) -> dict[int, str]:
+        """The rows that may be headings or looks: a date alone, or a month with no figure."""
+        return {
+            line: day
+            for line, day, row in self._rows
+            if day and line not in self.headings and len(self.table.columns) > 1
+            if set(row) <= {day, None} or (is_period(day) and not any(map(is_figure, row)))
+        }
+
+    @cached_property
+    def _rows(self) -> list[tuple[int, str | None, Row]]:
+        frame = self.table.frame
+        days = frame[self.columns["date"]]
+        return list(zip(self.table.lines.tolist(), days, frame.iter_rows(), strict=True))
+
+    def _shown(self, text: str) -> str:
+        is_safe = not self.terms.pass_or_fail or is_whole_date(text) or is_period(text)
+        return text if is_safe else without_figures(text)
+
+    def looks(self, today: date, order: str = "", *, with_doubtful: bool) -> list[ReportedLook]:
+        """Read the looks, or report every problem. Under pass-or-fail no figure is kept."""
+        skipped = self.headings | ({} if with_doubtful else self.doubtful)
+        table = self.table.without(pl.Series([line in skipped for line, *_ in self._rows]))
+        if not len(table):
+            raise BadInput("The sheet has headings, but no looks.")
+        if self.terms.pass_or_fail:  # a score may be in any column, or quoted in a problem
+            frame = {cells.name: self._hidden(cells) for cells in table.frame}
+            table = replace(table, frame=pl.DataFrame(frame))
+        report, none = EveryCellReport(table.lines), pl.Series([None] * len(table), dtype=pl.String)
+        cells = {role: table.frame[name] for role, name in self.columns.items()}
+        dates = read_dates(cells["date"], order, today, report)
+        scores = read_scores(cells.get("score", none), self.terms.spec, report, table.separator)
+        models, decisions = (_texts(cells.get(r, none), report) for r in ("model", "decision"))
+        if "score" in cells:
+            _flag_split_scores(table, self.columns, report)
+        _flag_split_texts(table, self.columns, report)
+        if sum(len(text.encode()) for text in (*models, *decisions)) > MOST_BYTES:
+            report.add("The models and decisions come to more than 1 MB of text.", "Shorten them.")
+        if report.problems:
+            raise BadInput(sorted(report.problems, key=lambda problem: problem.line or 0))
+        return list(map(ReportedLook, dates, models, scores, decisions))
+
+    def _hidden(self, cells: pl.Series) -> pl.Series:
+        hide = self._shown if cells.name == self.columns["date"] else without_figures
+        return pl.Series([text and hide(text) for text in cells], dtype=pl.String)
+
+
+def _flag_split_texts(table: Table, columns: dict[str, str], report: Report) -> None:
+    """Flag a cell past the header's end, which may be the rest of a text with a separator in it."""
+    named = [name for name in table.columns if name not in table.unnamed]
+    if not (table.separator and named and named[-1] in map(columns.get, ("model", "decision"))):
+        return
+    for name in table.columns[table.columns.index(named[-1]) + 1 :][:1]:
+        if name not in columns.values():
+            cause = "The row has more cells than the header: {value} is left over."
+            remedy = f"Put quotes around a cell with {quote(table.separator)}, or name the column."
+            report.flag(table.frame[name].is_not_null(), table.frame[name], cause, remedy)
 
 
 def _texts(cells: pl.Series, report: Report) -> list[str]:

@@ -1,8 +1,22 @@
 from django import template
 
 from apps.holdouts.verdicts import holdout_verdict
+from apps.submissions.models import Attempt, Status
 from emma.stats.figures import digits
 
 register = template.Library()
 register.filter("verdict", holdout_verdict)
 register.filter("digits", digits)
+
+
+@register.filter
+def tone(attempt: Attempt) -> str:
+    """The colour of an attempt's result. A hold-out's is green only for a verdict to ship."""
+    if attempt.status != Status.SCORED:
+        return "" if attempt.status == Status.PENDING else "bad"
+    if not attempt.release.benchmark.kind.gives_verdict:
+        return "good"
+    verdict = holdout_verdict(attempt.release)
+    if verdict.ship is None or verdict.final != attempt:
+        return ""
+    return "good" if verdict.ship else "bad"

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from apps.benchmarks.models import Entrant, Release
+from apps.benchmarks.models import Entrant, Release, Stage
 from apps.submissions.admission import why_unranked
 from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import look_numbers
@@ -25,12 +25,21 @@ class AttemptRow:
         return attempt_state(self.attempt).awaits_ranking
 
     @property
+    def awaits_verdict(self) -> bool:
+        release = self.attempt.release
+        return release.stage == Stage.CLOSING and release.benchmark.kind.gives_verdict
+
+    @property
     def awaits_answer(self) -> bool:
+        return self._is_queued or self.awaits_verdict
+
+    @property
+    def _is_queued(self) -> bool:
         return self.attempt.status == Status.PENDING or self.is_being_ranked
 
     @property
     def waiting(self) -> str:
-        return why_pending(self.attempt) if self.awaits_answer else ""
+        return why_pending(self.attempt) if self._is_queued else ""
 
     @property
     def may_be_promoted(self) -> bool:

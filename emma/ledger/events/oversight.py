@@ -61,3 +61,12 @@ class LooksImported(Event, frozen=True, tag="looks.imported"):
     release: str
     looks: int
     digest: str
+
+
+class LooksWithdrawn(Event, frozen=True, tag="looks.withdrawn"):
+    """Looks of one import were reported in error. The reserve still gives no test score."""
+
+    release: str
+    imported: int  # the entry of the import
+    looks: int
+    digest: str

@@ -70,6 +70,8 @@ class LoggedRelease:
     secret: str | None = None
     rows_seen_before: bool = False  # outside the log, or in earlier releases
     late_scoring: bool = False
+    imported_looks: dict[int, int] = field(default_factory=dict)  # that stand, by their entry
+    withdrawn_looks: int = 0
     logged_late: int = 0  # uploads logged after the deadline, which are said to have arrived by it
     unchecked_finals: int = 0  # default final entries that need a metric which is not installed
     attempts: dict[str, LoggedAttempt] = field(default_factory=dict)

@@ -3,7 +3,7 @@
 from emma import rules
 from emma.ledger.entries import LogEntry
 from emma.ledger.events.attempts import UploadRestored
-from emma.ledger.events.oversight import DecisionRecorded, LooksImported
+from emma.ledger.events.oversight import DecisionRecorded, LooksImported, LooksWithdrawn
 from emma.ledger.events.releases import (
     ClosingRequested,
     LateScoringSet,
@@ -109,7 +109,19 @@ def restore_upload(event: UploadRestored, state: LoggedBenchmark, entry: LogEntr
 def note_earlier_looks(
     event: RowsReused | LooksImported, state: LoggedBenchmark, entry: LogEntry
 ) -> None:
-    state.release(event.release).rows_seen_before = True
+    release = state.release(event.release)
+    release.rows_seen_before = True
+    if isinstance(event, LooksImported):
+        release.imported_looks[entry.index] = event.looks
+
+
+@apply.register
+def withdraw_looks(event: LooksWithdrawn, state: LoggedBenchmark, entry: LogEntry) -> None:
+    release = state.release(event.release)
+    if not 0 < event.looks <= release.imported_looks.get(event.imported, 0):
+        raise Forbidden(f"entry {event.imported} has no such number of imported looks left")
+    release.imported_looks[event.imported] -= event.looks
+    release.withdrawn_looks += event.looks
 
 
 @apply.register

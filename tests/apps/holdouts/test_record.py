@@ -12,12 +12,17 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.accounts.services import join_team, leave_team
+from apps.benchmarks.writing import record, writing
 from apps.holdouts import urls
 from apps.holdouts.services import add_decision
 from apps.scoring.worker import work
 from apps.stewardship.rotation import NewRows, rotate
-from emma.errors import Unverified
+from apps.submissions.services import choose_final
+from emma.errors import Unverified, Violation
 from emma.ledger.board import BoardRow, check_board
+from emma.ledger.events.oversight import LooksWithdrawn
+from emma.ledger.files import verify_file
+from emma.ledger.report import Pins
 from emma.values import from_json
 from tests import world
 from tests.holdouts import SHEET, Holdout
@@ -77,6 +82,33 @@ def test_the_csv_has_every_look_with_its_team_and_decisions(holdout):
     world.replay(holdout.benchmark)
 
 
+def test_a_refused_final_entry_is_on_record_under_one_number(holdout):
+    holdout.look(1, model_name="First")
+    probe = world.submit(holdout.engineer, holdout.release, world.probe(1), model_name="B")
+    assert probe.status == "refused"
+    holdout.look(2, model_name="Third")
+    choose_final(probe, holdout.engineer)
+    holdout.decide()
+    assert [(row["look"], row["model"], row["source"]) for row in rows_of(holdout)] == [
+        ("1", "First", "EMMA"),
+        ("2", "B", "EMMA, refused"),
+        ("3", "Third", "EMMA"),
+        ("2", "B", "reserve"),
+    ]
+    page = holdout.get()
+    assert re.findall(r'aria-label="Attempt (\d)"', page.text) == ["3", "2", "1"]
+    assert page.context["spent"] == 2
+
+
+def test_a_decision_sent_with_repeated_predictions_is_kept_once(holdout):
+    for note in ("Try depth", "Try depth", "Ship it", "Ship it", ""):
+        attempt = holdout.look(1, note=note)
+    for _ in range(2):
+        add_decision(attempt, "Agreed", holdout.lead)
+    assert [row["decision"] for row in rows_of(holdout)] == ["Try depth\nShip it\nAgreed"]
+    world.replay(holdout.benchmark)
+
+
 def test_a_preview_saves_nothing_and_a_sheet_sent_again_adds_only_what_is_new(holdout):
     assert "Forest" in holdout.preview(SHEET).text
     assert holdout.verdict()["kind"] == "test"
@@ -84,6 +116,40 @@ def test_a_preview_saves_nothing_and_a_sheet_sent_again_adds_only_what_is_new(ho
     assert "on record already" in holdout.preview(SHEET).text
     holdout.own_up(SHEET + "14.03.2024;Net;0,74;Once more\n")
     assert holdout.verdict()["self_reported_looks"] == 3
+
+
+def test_the_lead_answers_in_the_preview_without_choosing_the_file_again(holdout):
+    sheet = "When,A,B\nMarch 2026\n26-03-14,0.9,0.7\n"
+    assert "Import as self-reported" not in holdout.preview(sheet).text
+    page = holdout.preview(sheet, score="2", order="ymd")
+    assert [(str(look.date), look.score) for look in page.context["new"]] == [("2026-03-14", 0.7)]
+    assert "<code>March 2026</code> (line 2)" in page.text
+
+
+def test_an_import_is_corrected_in_the_open_and_the_verifier_follows(holdout):
+    holdout.own_up()
+    lead, url = world.browser_of(holdout.lead), holdout.url("holdout_correct")
+    wrong = holdout.release.earlier_looks.get(model="Net")
+    assert "Tick the looks" in lead.post(url, {"reason": "Typo"}).text
+    for _ in range(2):
+        lead.post(url, {"reason": "Wrong column", "looks": [wrong.pk]})
+    holdout.own_up(SHEET.replace("0,74", "0,64"))
+    assert [row["score"] for row in rows_of(holdout)] == ["0.71", "0.64"]
+    assert "1 look withdrawn: Wrong column" in holdout.get(user=holdout.engineer).text
+    assert "looks withdrawn: 1." in lead.get(reverse("audit_log", args=["churn"])).text
+    for _ in range(3):
+        lead.post(url, {"reason": "Another set", "all": ""})
+    answer = holdout.verdict()
+    assert (answer["self_reported_looks"], answer["kind"]) == (0, "validation")
+    log = log_export(holdout)
+    assert "Wrong column" not in log
+    notices = verify_file(io.BytesIO(log.encode()), Pins()).notices
+    assert any("withdrew 3 self-reported" in notice for notice in notices)
+
+    with writing(holdout.benchmark) as log:
+        record(log, LooksWithdrawn(str(holdout.release.uid), wrong.entry.index, 1, "0" * 64), None)
+    with pytest.raises(Violation, match="no such number of imported looks"):
+        world.replay(holdout.benchmark)
 
 
 def test_a_bad_sheet_or_a_stale_preview_imports_nothing(holdout):
@@ -195,7 +261,7 @@ def test_to_outsiders_no_page_of_a_holdout_exists(holdout):
 
 def test_only_the_lead_imports(holdout):
     browser = world.browser_of(holdout.engineer)
-    for name in ("holdout_import", "holdout_confirm"):
+    for name in ("holdout_import", "holdout_confirm", "holdout_correct"):
         assert browser.post(holdout.url(name)).status_code == 403
 
 

@@ -6,22 +6,36 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from apps.holdouts.sheets.reading import ReportedLook, read_sheet
+from apps.holdouts.forms import ReadingForm
+from apps.holdouts.sheets.reading import ReportedLook, open_sheet
 from emma.errors import BadInput
 from emma.metrics import get_metric
 from emma.spec import Spec, Task
-from emma.terms import Terms
+from emma.terms import ShipRule, SplitPlan, Terms
 
 LOOKS = [
     ReportedLook(date(2024, 3, 4), "Forêt", 0.71, "Keep"),
     ReportedLook(date(2024, 3, 14), "Net", 0.725, ""),
 ]
+HEAD = "date,model,score,decision\n"
+ROWS = "2024-03-04,Forêt,0.71,Keep\n2024-03-14,Net,0.725,\n"
+WIDE = "2024-03-04,Forêt,0.9,0.71,Keep\n2024-03-14,Net,0.9,0.725,\n"
 
 
-def read(content, metric="accuracy"):
-    raw = content.encode() if isinstance(content, str) else content
-    terms = Terms(Spec((Task("label", get_metric(metric).kind, metric),)))
-    return read_sheet(raw, terms, date(2025, 1, 1)).looks
+def form_for(content, metric="accuracy", pass_or_fail=False, **choices):
+    table = open_sheet(content.encode() if isinstance(content, str) else content)
+    spec = Spec((Task("label", get_metric(metric).kind, metric),))
+    terms = Terms(spec)
+    if pass_or_fail:
+        terms = Terms(spec, SplitPlan(0, 0, 1), ship_rule=ShipRule(0.5), pass_or_fail=True)
+    return ReadingForm(table, terms, ReadingForm(table, terms, None).data | choices)
+
+
+def read(content, metric="accuracy", **choices):
+    form = form_for(content, metric, **choices)
+    if not form.is_valid():
+        raise BadInput(f"It asks for {', '.join(form.errors)}")
+    return form.read(date(2026, 6, 1))[0]
 
 
 def problems(content, metric="accuracy"):
@@ -48,6 +62,17 @@ def column(name, *cells):
         "Forêt,.8,.71,45355,Keep,x\nNet,.8,.725,45365,,y\n",
         "date,model,train_acc,test_acc,test_auc,decision\n"
         "20240304,Forêt,99,71,0.8,Keep\n20240314,Net,99,72.5,0.8,\n",
+        "Test log,Updated 2024-04-01\n" + HEAD + ROWS,
+        "Model log,Team A\n" + HEAD + ROWS,
+        "Churn\nUpdated,2024-04-01\nRows,800\n\n" + HEAD + ROWS,
+        "Date,Model,Accuracy,,Decision\n,,Val,Test,\n" + WIDE,
+        ",,Accuracy,,\nDate,Model,Val,Test,Decision\n" + WIDE,
+        "Date,Model,Val,Test,Decision\n,,accuracy,accuracy,\n" + WIDE,
+        "Date,Model,Val accuracy,Test,Decision\n" + WIDE,
+        HEAD + "March 2024,,,\n2024-03-04,Forêt,0.71,Keep\n,Second try,,\n" + HEAD
+        + "2024,,,\n2024-03-14,Net,0.725,\nAverage,,0.7175,\nAsk Ann for the rest\n",
+        HEAD + "04.03.2024,Forêt,0.71,Keep\n03/14/2024,Net,0.725,\n",
+        HEAD + "4-Mar-24,Forêt,0.71,Keep\nThu 14/03/2024 09:30,Net,0.725,\n",
     ],
 )  # fmt: skip
 def test_a_sheet_as_people_keep_it_reads_like_a_clean_one(content):
@@ -67,7 +92,53 @@ def test_a_workbook_with_real_dates_and_percent_cells_reads_like_a_clean_one():
 
 
 def test_a_look_whose_score_was_not_kept_still_counts():
-    assert [look.score for look in read(column("score", "0.7", "", "n/a"))] == [0.7, None, None]
+    looks = read(column("score", "0.7", "", "n/a"), doubtful="looks")
+    assert [look.score for look in looks] == [0.7, None, None]
+
+
+@pytest.mark.parametrize("row", ["2024-03-01,,,", "March 2024,New features,,"])
+def test_the_lead_says_whether_a_row_with_little_but_a_date_is_a_look(row):
+    sheet = f"{HEAD}{row}\n{ROWS}"
+    assert problems(sheet) == ["It asks for doubtful"]
+    assert read(sheet, doubtful="headings") == LOOKS
+    assert len(read(sheet, doubtful="looks")) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "order", "day"),
+    [
+        ("26-03-14", "ymd", date(2026, 3, 14)),
+        ("26.03.14", "dmy", date(2014, 3, 26)),
+        ("03/04/2026", "mdy", date(2026, 3, 4)),
+        ("03/04/2026", "dmy", date(2026, 4, 3)),
+    ],
+)
+def test_the_lead_says_which_part_of_an_open_date_is_the_day(text, order, day):
+    sheet = f"date,score\n{text},0.7\n15.03.2026,0.8\n"
+    assert problems(sheet) == ["It asks for order"]
+    assert [look.date for look in read(sheet, order=order)] == [day, date(2026, 3, 15)]
+
+
+@pytest.mark.parametrize("head", ["", "Tag,Netz,A,B,Folge\n"])
+def test_the_lead_chooses_the_columns_whatever_they_are_called(head):
+    assert problems(head + WIDE) == ["It asks for date, score"]
+    assert read(head + WIDE, date="0", model="1", score="3", decision="4") == LOOKS
+    assert "chosen twice" in str(form_for(head + WIDE, date="0", model="3", score="3").errors)
+
+
+def test_pass_or_fail_keeps_no_score_from_any_column():
+    sheet = "date,model,outcome,notes\nBest so far 0.93\n2024-03-04,ResNet-50 v2 (93%),0.93,\n"
+    sheet += '2024-03-14,acc=93,93,"Got 0,93 and .93"\n'
+    looks = read(sheet, pass_or_fail=True, decision="3")
+    assert [look.model for look in looks] == ["ResNet-50 v2 (…)", "acc=…"]
+    form = form_for(sheet, pass_or_fail=True)
+    assert form.is_valid()
+    wrong = form_for(sheet, pass_or_fail=True, date="2", decision="3")
+    assert wrong.is_valid()
+    with pytest.raises(BadInput) as refused:
+        wrong.read(date.max.replace(year=2026))
+    seen = [looks, form.read(date(2026, 6, 1)), form.fields["date"].choices, str(refused.value)]
+    assert "93" not in str(seen)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +157,10 @@ def test_scores_are_read_on_the_metrics_own_scale(metric, cells, scores):
 @pytest.mark.parametrize(
     ("content", "metric", "cause"),
     [
-        ("date,score\n03/04/2024,0.7\n", "accuracy", "Line 2: The date `03/04/2024` is ambiguous"),
+        ("date,score\n31/31/2024,0.7\n", "accuracy", "Line 2: `31/31/2024` is not a date"),
+        (HEAD + "2024-03-04,Net,0.7,Keep, then tune\n", "accuracy", "`then tune` is left over"),
+        (column("Val accuracy", "0.7"), "accuracy", "It asks for score"),
+        (column("Accuracy;Test", "0.7;0.8"), "accuracy", "It asks for score"),
         ("date,score\n2024,0.7\n", "accuracy", "Line 2: `2024` is not a whole date"),
         ("date,score\n4 March,0.7\n", "accuracy", "Line 2: `4 March` is not a date"),
         ("date,score\n2031-01-01,0.7\n", "accuracy", "in the future"),
@@ -98,8 +172,8 @@ def test_scores_are_read_on_the_metrics_own_scale(metric, cells, scores):
         (column("score", "inf"), "rmse", "infinite"),
         (column("score", "1,234"), "rmse", "decimals or thousands"),
         (column("score", "12%"), "rmse", "is a percentage, and RMSE is not"),
-        (column("AUC score", "0.7"), "accuracy", "No column holds the score"),
-        (column("score A;score B", "0.7;0.8"), "accuracy", "More than one column"),
+        (column("AUC score", "0.7"), "accuracy", "It asks for score"),
+        (column("score A;score B", "0.7;0.8"), "accuracy", "It asks for score"),
         (column("score", *["0.7"] * 2001), "accuracy", "At most 2,000"),
     ],
     ids=lambda value: value[:30],
@@ -125,4 +199,4 @@ def test_any_cells_give_possible_looks_or_a_refusal(rows):
         looks = read("date;score\n" + "".join(f"{day};{score}\n" for day, score in rows))
     except BadInput:
         return
-    assert all(0 <= (look.score or 0) <= 1 and 1990 <= look.date.year <= 2025 for look in looks)
+    assert all(0 <= (look.score or 0) <= 1 and 1990 <= look.date.year <= 2026 for look in looks)

@@ -2,6 +2,7 @@ import pytest
 
 from apps.benchmarks.services.entrants import admit
 from apps.dashboards.operator.services import grant_slot
+from apps.holdouts.services import decide
 from apps.holdouts.verdicts import engineers_of, rule_in_words
 from apps.scoring.worker import work
 from apps.submissions.services import choose_final
@@ -65,6 +66,30 @@ def test_with_a_budget_of_one_the_verdict_follows_the_look_on_all_rows(accuracy,
     assert answer["score"] == pytest.approx(exact, abs=1e-4)
     assert f"Verdict: {'ship' if ship else 'stop'}" in holdout.get().text
     world.replay(holdout.benchmark)
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "word", "tone"), [(0.8, "ship", "good"), (0.6, "stop", "bad")]
+)
+def test_the_engineer_and_the_lead_are_shown_the_verdict(accuracy, word, tone):
+    holdout = Holdout(budget=1)
+    attempt = holdout.look(1, accuracy)
+    engineer, lead = map(world.browser_of, (holdout.engineer, holdout.lead))
+    for path in (f"/benchmarks/churn/submit/?sent={attempt.uid}", attempt.get_absolute_url()):
+        text = engineer.get(path).text
+        assert f'"headline">Verdict: {word}<' in text
+        assert f'"outcome {tone}"' in text
+    for page in (lead.get("/"), engineer.get("/"), engineer.get("/benchmarks/churn/submit/")):
+        assert f"Verdict: {word}, on attempt 1." in page.text
+
+
+def test_the_engineers_page_keeps_watching_until_the_verdict_is_there(holdout):
+    attempt = holdout.look(1)
+    decide(holdout.release, str(attempt.uid), holdout.lead)
+    page = world.browser_of(holdout.engineer).get(attempt.get_absolute_url())
+    assert page.context["awaited"]
+    assert "The verdict follows" in page.text
+    assert "outcome good" not in page.text
 
 
 def test_a_bad_file_does_not_spend_the_only_look():

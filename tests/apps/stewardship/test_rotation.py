@@ -205,7 +205,9 @@ def test_a_hold_out_rotates_at_once_and_no_earlier_release_gives_its_rows_again(
 
 def test_used_features_under_new_ids_are_found_however_they_are_written():
     def table(prefix, sizes):
-        lines = (f"{prefix}{n},{'ab'[n % 2]},{size},x\n" for n, size in enumerate(sizes))
+        kinds = (f"a long text about {float(size or 0)}" for size in sizes)
+        rows = enumerate(zip(sizes, kinds, strict=True))
+        lines = (f"{prefix}{n},{'ab'[n % 2]},{size},{kind}\n" for n, (size, kind) in rows)
         return f"id,label,size,kind\n{''.join(lines)}".encode()
 
     plan = LabelPlan((TaskPlan("label", "accuracy"),), features=("size", "kind"))

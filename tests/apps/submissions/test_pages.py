@@ -136,7 +136,7 @@ def test_a_pass_or_fail_hold_out_shows_no_board_and_no_figure(owl, member):
     admit(release.benchmark, member.teams.get())
     said = words(send(owl, predictions(0)))
     assert "The decision that this look informs" in said
-    assert "Accepted as look 1" in said
+    assert "Accepted. This release" in said
     assert "the board" not in said.partition("A figure on the board")[0]
     world.close(release)
     assert "test score" not in words(owl.get(release.attempts.get().get_absolute_url())).lower()
