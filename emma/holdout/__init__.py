@@ -223,10 +223,15 @@ class Holdout:
             )
             return display.ExposureMemo(memo)
 
-    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+    def __repr__(self) -> str:
+        return repr(self._overview())
+
+    def _repr_html_(self) -> str:
+        return self._overview()._repr_html_()
+
+    def _overview(self) -> display.Document:
         with self._turn(writing=False):
-            shown = display.overview(self._state, self._clock(), self._file and self._file.path)
-        return {"text/plain": repr(shown), "text/html": shown._repr_html_()}
+            return display.overview(self._state, self._clock(), self._file and self._file.path)
 
     @contextmanager
     def _turn(self, *, writing: bool = True) -> Iterator[None]:
