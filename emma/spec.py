@@ -10,6 +10,8 @@ from emma.values import Value
 
 # The name of the only task of a benchmark that has one.
 SOLE_TASK = "label"
+# The name of the metric that is the organiser's own file.
+SCORER = "scorer"
 MAX_CLASSES = 1_000
 # A standard error squares a squared error; summed over every row, that stays far below 1e308.
 MAX_MAGNITUDE = 1e30
@@ -37,6 +39,36 @@ class Option(NamedTuple):
     name: str
     label: str
     choices: Mapping[str, str]  # each value, and what it means
+
+
+class Declared(Value, frozen=True):
+    """What a function of one's own says of itself."""
+
+    answer: str
+    higher_is_better: bool
+    title: str = ""
+    low: float | None = None
+    high: float | None = None
+    extras: tuple[str, ...] = ()  # the arguments that it takes after labels and predictions
+
+
+class Trial(Value, frozen=True):
+    """How such a function scored made-up labels."""
+
+    perfect: float
+    half_wrong: float
+    by_row: bool = False  # it returns a value for each row
+    in_label_units: bool = False
+
+
+class Scorer(Value, frozen=True):
+    """The organiser's own metric, as one Python file."""
+
+    sha256: str
+    declared: Declared
+    trial: Trial | None = None  # once its task's classes are known
+    # It is in the vault but not in the log, where a name in a comment could never be erased.
+    source: str = ""
 
 
 class Secondary(Value, frozen=True):
@@ -76,11 +108,12 @@ class Task(Value, frozen=True):
     libraries: tuple[str, ...] = ()
     example_score: str = ""
     also: tuple[Secondary, ...] = ()
+    scorer: Scorer | None = None
 
     @property
     def secondary(self) -> tuple["Task", ...]:
         """This task as each of its secondary metrics scores it."""
-        return tuple(replace(self, also=(), **asdict(each)) for each in self.also)
+        return tuple(replace(self, also=(), scorer=None, **asdict(each)) for each in self.also)
 
     def option(self, name: str) -> str | None:
         return dict(self.options).get(name)
@@ -100,6 +133,16 @@ class Spec(Value, frozen=True):
     weighted: bool = False
     # The tasks share a metric, and the score is its mean. Otherwise it is the mean skill.
     plain_mean: bool = False
+
+    @property
+    def scorer(self) -> Scorer | None:
+        """The organiser's own metric. The tasks that have one share its file."""
+        return next((task.scorer for task in self.tasks if task.scorer), None)
+
+    def without_source(self) -> "Spec":
+        """As it is logged: with the scorer's hash, and not its code."""
+        tasks = (replace(t, scorer=t.scorer and replace(t.scorer, source="")) for t in self.tasks)
+        return replace(self, tasks=tuple(tasks))
 
     @property
     def is_aggregate(self) -> bool:

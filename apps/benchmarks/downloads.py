@@ -14,7 +14,7 @@ from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.rules import may_fetch_data
 from apps.benchmarks.selectors import get_release
 from emma import models
-from emma.custody.statements import REQUIREMENTS_FILE, SAMPLE_FILE
+from emma.custody.statements import REQUIREMENTS_FILE, SAMPLE_FILE, SCORER_FILE
 from emma.formats.sample import INPUTS_FILE
 from emma.models.signature import SIGNATURE_FILE
 
@@ -28,6 +28,7 @@ _PURPOSES = {
     PRACTICE_BATCH: "Made-up rows of the right types. The free check runs your model on them.",
 }
 _FOR_CODE = {REQUIREMENTS_FILE: "The packages that your code can import."}
+_SCORER = {SCORER_FILE: "The metric. Score at home with emma score --scorer scorer.py."}
 _GENERATED = {
     "train.csv": "Labelled scenes to train on.",
     "practice.csv": "Labelled scenes to check your model on.",
@@ -78,7 +79,9 @@ class Download:
 def own_files(release: Release) -> dict[str, str]:
     """Return the file names that EMMA reserves, each with what the file is for."""
     generated = _GENERATED if not release.sealed or release.seal.generator else {}
-    return _PURPOSES | generated | (_FOR_CODE if not release.sealed or release.takes_code else {})
+    code = _FOR_CODE if not release.sealed or release.takes_code else {}
+    scorer = _SCORER if not release.sealed or release.terms.spec.scorer else {}
+    return _PURPOSES | generated | code | scorer
 
 
 def downloads_of(release: Release) -> list[Download]:

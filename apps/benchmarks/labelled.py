@@ -1,22 +1,49 @@
 """Reads a labelled file into a `Dataset`, for the first release and for each later one."""
 
+from msgspec.structs import replace
+
+from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Benchmark, Release
 from emma.advice.inputs import merge_hidden_inputs, merge_inputs
+from emma.answers import type_named
 from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.corrected import sealed_plan
 from emma.formats.files import read_dataset
-from emma.formats.plan import LabelPlan
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.spec import SCORER, Scorer
 from emma.terms import Track
 from emma.values import from_json
 
 
-def read_new_rows(benchmark: Benchmark, raw: bytes) -> Dataset:
-    """Read the next release's rows, using the columns and classes of the last sealed one."""
+def read_new_rows(benchmark: Benchmark, raw: bytes, scorer: Scorer | None = None) -> Dataset:
+    """Read the next release's rows, using the columns and classes of the last sealed one.
+
+    A `scorer` takes the place of its scorer, or else of its metric.
+    """
     sealed = benchmark.releases.filter(sealed__isnull=False).first()
     if sealed is None:
         raise BadInput("This benchmark has no sealed release to take its tasks from.")
-    return read_dataset(raw, plan_of(sealed))
+    plan, had = plan_of(sealed), sealed.terms.spec.scorer
+    if had and not scorer:
+        scorer = embedded().vault(sealed.seal).terms.spec.scorer
+    if scorer:
+        tasks = (
+            replace(
+                task, metric=SCORER, scorer=replace(scorer, trial=None), options=_of_answers(task)
+            )
+            if task.scorer or not had
+            else task
+            for task in plan.tasks
+        )
+        plan = replace(plan, tasks=tuple(tasks))
+    return read_dataset(raw, plan)
+
+
+def _of_answers(task: TaskPlan) -> tuple[tuple[str, str], ...]:
+    """Its options, without those of a metric that a scorer replaces."""
+    kept = {option.name for option in type_named(task.answer or "").options}
+    return tuple(pair for pair in task.options if task.scorer or pair[0] in kept)
 
 
 def plan_of(release: Release) -> LabelPlan:

@@ -36,7 +36,8 @@ def in_memory(view: View) -> View:
 
     @wraps(view)
     def reading(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        request.upload_handlers = [_AlwaysInMemory(request)]
+        if request.content_type == "multipart/form-data":  # any other body has been read already
+            request.upload_handlers = [_AlwaysInMemory(request)]
         return answer_to_repeat(request) or protected(request, *args, **kwargs)
 
     return csrf_exempt(reading)

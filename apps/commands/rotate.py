@@ -4,9 +4,11 @@ import click
 
 from apps.operations import boot
 from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, echo_json, json_option, reference_option
+from emma.cli.label_options import scorer_option
 from emma.cli.sealing_options import allow_unchecked_option, show_warning
 from emma.errors import BadInput
 from emma.formats.files import read_path
+from emma.spec import Scorer
 
 
 @click.command()
@@ -15,6 +17,7 @@ from emma.formats.files import read_path
     "--labels", type=EXISTING_FILE, help="The new rows, in the columns of the first file."
 )
 @reference_option
+@scorer_option
 @click.option("--inputs", type=FILE_OR_FOLDER, help="Their inputs, as for `emma create`.")
 @click.option("--allow-overlap", is_flag=True, help="Take rows used before. The count is logged.")
 @allow_unchecked_option
@@ -30,6 +33,7 @@ def command(
     slug: str,
     labels: Path | None,
     references: tuple[Path, ...],
+    scorer: Scorer | None,
     inputs: Path | None,
     allow_overlap: bool,
     allow_unchecked: bool,
@@ -38,8 +42,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Seal a new release under a new secret. It supersedes the current one after the window."""
-    if (inputs or references) and not labels:
-        raise BadInput("--inputs and --reference go with --labels.")
+    if (inputs or references or scorer) and not labels:
+        raise BadInput("--inputs, --reference and --scorer go with --labels.")
     boot.ready()
     # These need Django set up.
     from apps.benchmarks.selectors import benchmark_named
@@ -50,7 +54,7 @@ def command(
     rows = None
     if labels:
         content = read_path(labels, bytes, references)
-        rows = NewRows(content, beside, allow_overlap, allow_unchecked, show_warning)
+        rows = NewRows(content, beside, allow_overlap, allow_unchecked, show_warning, scorer)
     new = rotate(benchmark_named(slug), rows, cause=Rotation.Cause(cause), window_days=window)
     opens_at = new.rotation.opens_at
     if as_json:

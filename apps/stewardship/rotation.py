@@ -43,6 +43,7 @@ from emma.formats.sample import INPUTS_FILE
 from emma.ledger.entries import event_type
 from emma.ledger.events.governance import DeadlineSet
 from emma.ledger.events.releases import ReleaseSealed, RowsReused, SecretPublished
+from emma.spec import Scorer
 from emma.values import from_json
 
 USUAL_WINDOW_DAYS, LONGEST_WINDOW_DAYS = 7, 365
@@ -56,6 +57,7 @@ class NewRows:
     allow_unchecked: bool = False
     # Shows each warning about the rows. Without it, warnings of a leak must be confirmed.
     warn: Callable[[Problem], None] | None = None
+    scorer: Scorer | None = None  # in place of the current release's metric
 
 
 @dataclass(frozen=True)
@@ -219,7 +221,7 @@ def _seal(old: Release, rows: NewRows | None) -> _Sealed | None:
 
 def _read(old: Release, rows: NewRows) -> tuple[Dataset, dict[str, bytes]]:
     benchmark = old.benchmark
-    dataset = read_new_rows(benchmark, rows.labels)
+    dataset = read_new_rows(benchmark, rows.labels, rows.scorer)
     if rows.inputs:
         plan = from_json(benchmark.label_plan, LabelPlan) if benchmark.label_plan else LabelPlan(())
         return with_inputs(dataset, plan, old.terms.track, *rows.inputs)

@@ -10,9 +10,10 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from emma.advice.copies import NEAR_COPY_MISTAKES, LabelColumn, Likeness
-from emma.answers import answer_type
+from emma.answers import answer_type, metrics_for
 from emma.data import Array, Labels, as_bytes, row_keys
 from emma.formats.numbers import FileCells
 from emma.scoring.evaluation import Evaluator
@@ -28,6 +29,9 @@ _DISTINCTIVE = 40
 
 class RaggedLabelColumn(LabelColumn):
     def __init__(self, task: Task, values: Array) -> None:
+        if task.scorer:  # the check must not rest on the code that it checks
+            task = replace(task, metric=metrics_for(task.kind)[0].name, metric_identity="")
+            task = replace(task, scorer=None)
         self._answers, self._values = answer_type(task), values
         perfect = self._answers.perfect(values)
         super().__init__(task, perfect)

@@ -24,6 +24,7 @@ from emma.answers.base import AnswerType
 from emma.answers.boxes import BoxAnswers
 from emma.answers.cells import Cells
 from emma.answers.classes import ClassAnswers
+from emma.answers.documents import JsonAnswers
 from emma.answers.masks import MaskAnswers
 from emma.answers.numbers import NumberAnswers
 from emma.answers.probabilities import ProbabilityAnswers
@@ -33,10 +34,11 @@ from emma.answers.spans import SpanAnswers
 from emma.answers.texts import TextAnswers
 from emma.data import Predictions
 from emma.errors import BadInput
-from emma.metrics import METRICS, get_metric, metric_names, with_identity
+from emma.metrics import METRICS, get_metric, metric_names, tried_out, with_identity
 from emma.metrics.base import Metric
+from emma.metrics.scorer import Uploaded
 from emma.problems import Report
-from emma.spec import MAX_CLASSES, Option, Secondary, Spec, Task
+from emma.spec import MAX_CLASSES, SCORER, Option, Scorer, Secondary, Spec, Task
 
 # Every further figure tells a little more about the same labels.
 MOST_SECONDARY = 5
@@ -51,6 +53,7 @@ TYPES: list[type[AnswerType]] = [
     RankingAnswers,
     MaskAnswers,
     BoxAnswers,
+    JsonAnswers,
 ]
 
 
@@ -78,9 +81,11 @@ def metrics_for(answer: str) -> list[Metric]:
     return [metric for metric in found if metric.kind == answer]
 
 
-def metric_for(name: str, answer: str | None = None) -> Metric:
+def metric_for(name: str, answer: str | None = None, scorer: Scorer | None = None) -> Metric:
     """The metric of this name for that type of answer, or for its usual type if none is given."""
-    found = get_metric(name, answer)
+    found = Uploaded(scorer) if scorer and name == SCORER else get_metric(name, answer)
+    if isinstance(found, Uploaded) and answer not in (None, found.kind):
+        raise BadInput(f"The scorer's `score.answer` is `{found.kind}`, and not `{answer}`.")
     if answer is not None and found.kind != answer:
         fitting = [metric.name for metric in metrics_for(answer)]
         raise BadInput(
@@ -123,9 +128,10 @@ def draft_task(
     options: Iterable[tuple[str, str]] = (),
     answer: str | None = None,
     also: Iterable[str] = (),
+    scorer: Scorer | None = None,
 ) -> Task:
     """A task as it was asked for, before any label is read. `declare_task` completes it."""
-    found, classes = metric_for(metric, answer), tuple(each.strip() for each in classes)
+    found, classes = metric_for(metric, answer, scorer), tuple(each.strip() for each in classes)
     kind = type_named(found.kind)
     if not (math.isfinite(weight) and weight > 0):
         raise BadInput(f"A task's weight must be above zero, not {weight}.")
@@ -134,7 +140,7 @@ def draft_task(
     named_once = "" not in classes and len(set(classes)) == len(classes)
     if classes and not (2 <= len(classes) <= MAX_CLASSES and named_once):
         raise BadInput(f"Give 2 to {MAX_CLASSES:,} classes, each named once.")
-    task = Task(name, found.kind, found.name, classes, weight)
+    task = Task(name, found.kind, found.name, classes, weight, scorer=scorer)
     others = _secondary_metrics(found, also)
     own = {option.name: option for metric in (*others, found) for option in metric.options}
     defaults = {name: next(iter(option.choices)) for name, option in own.items()}
@@ -169,6 +175,5 @@ def declare_task(
             "Open answers need a metric of classes, such as accuracy, and no class list."
         )
     # The labels may have settled an option, which changes the score of the metric's example.
-    return with_identity(
-        kind(draft).declare(labels, report, open_answers=open_answers, public=public)
-    )
+    task = kind(draft).declare(labels, report, open_answers=open_answers, public=public)
+    return with_identity(tried_out(task))

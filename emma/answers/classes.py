@@ -35,6 +35,7 @@ class ClassAnswers(AnswerType):
         task, metrics = self.task, metrics_of(self.task)
         # Some metrics do more than test answers for equality.
         is_strict = any(m.needs_class_order or m.needs_positive_class for m in metrics)
+        needs_names = any(metric.needs_class_names for metric in metrics)
         needs_list = is_strict or any(metric.needs_class_indexes for metric in metrics)
         if task.classes:
             if task.option(MATCH.name):
@@ -42,7 +43,7 @@ class ClassAnswers(AnswerType):
             class_lists.check_classes(task, declared=True)
             return task
         if open_answers or task.option(MATCH.name):
-            if is_strict:
+            if is_strict or needs_names:
                 raise refusal("The metric cannot score open answers.", "Declare the classes.")
             return OpenAnswers(task).declare(labels, report, open_answers=True, public=public)
         if public:
@@ -62,7 +63,9 @@ class ClassAnswers(AnswerType):
             raise refusal(
                 f"{task.metric} needs a list of the classes, and these are too many or too rare "
                 "to be taken from the labels.",
-                f"Declare the classes. If the metric only tests answers for equality, set "
+                'Declare the classes, or set `score.answer = "text"`.'
+                if needs_names
+                else f"Declare the classes. If the metric only tests answers for equality, set "
                 f"`{MATCH.name}` to value instead.",
             )
         return OpenAnswers(task).declare(labels, report, open_answers=True, public=public)

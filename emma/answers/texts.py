@@ -36,14 +36,11 @@ class TextAnswers(AnswerType):
     name, title = "text", "a text"
     takes_lists = takes_lines = takes_samples = True
 
-    @property
-    def _metric(self) -> TextMetric:
-        return cast(TextMetric, self.metric)
-
     def description(self) -> tuple[str, Sequence[str]]:
         rules = (f" {o.label}: {o.choices[self.metric.option(o)]}." for o in self.metric.options)
         forms = "in a table, one a line in the inputs' order, or in an evaluation log"
-        return f"A text or a list of samples: {forms}.{''.join(rules)}", ()
+        samples = " or a list of samples" if self.metric.takes_samples else ""
+        return f"A text{samples}: {forms}.{''.join(rules)}", ()
 
     def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
         rows = self._read(labels, _references, Report())
@@ -80,6 +77,8 @@ class TextAnswers(AnswerType):
         if isinstance(value, str):
             return _text(value)
         samples = sorted(_references(value))
+        if samples[0] != samples[-1] and not all(m.takes_samples for m in metrics_of(self.task)):
+            raise ValueError("Give one text for each row: this metric takes no samples.")
         return samples[0] if samples[0] == samples[-1] else tuple(samples)
 
     def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
@@ -119,7 +118,7 @@ class TextAnswers(AnswerType):
 
     def parse_label(self, value: Any) -> tuple[str, ...]:
         references = tuple(dict.fromkeys(_references(value)))
-        if remedy := next(filter(None, map(self._metric.fault, references)), None):
+        if remedy := next(filter(None, map(self.metric.fault, references)), None):
             raise ValueError(remedy)
         return references
 

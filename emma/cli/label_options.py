@@ -3,16 +3,33 @@
 import csv
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 from msgspec.structs import replace
 
 from emma.answers import TYPES, all_options, metric_for, options_of, secondary_metric, type_named
+from emma.cli.group import EXISTING_FILE
+from emma.formats.files import read_path
 from emma.formats.plan import LabelPlan, TaskPlan
+from emma.metrics.scorer import read_scorer
+from emma.spec import SCORER, Scorer
 
+
+def _scorer(_context: click.Context, _option: click.Parameter, path: Path | None) -> Scorer | None:
+    return read_path(path, read_scorer) if path else None
+
+
+scorer_option = click.option(
+    "--scorer",
+    type=EXISTING_FILE,
+    callback=_scorer,
+    help="A metric of your own, as a Python file. It runs in the sandbox.",
+)
 _OPTIONS = [
     click.option("--metric", metavar="NAME", help="Such as accuracy, roc_auc, log_loss or rmse."),
+    scorer_option,
     click.option(
         "--answer",
         type=click.Choice([kind.name for kind in TYPES]),
@@ -68,6 +85,7 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
     def with_plan(
         *arguments: Any,
         metric: str | None,
+        scorer: Scorer | None,
         answer: str | None,
         classes: str | None,
         open_answers: bool,
@@ -83,20 +101,27 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
     ) -> Any:
         given = (metric, classes, open_answers, group, environment, id_column, label_column, tasks)
         options = tuple((o.name, value) for o in all_options() if (value := others.pop(o.name)))
-        if optional and not any((*given, answer, options, weight, also, mean)):
+        if optional and not any((*given, answer, options, weight, also, mean, scorer)):
             return command(*arguments, plan=None, **others)
         declared = tuple(next(csv.reader([" ".join(classes.splitlines())]))) if classes else ()
+        metric = metric or (SCORER if scorer and not tasks else None)
         if tasks and not (metric or label_column):
-            plans = tuple(_task(text, declared, open_answers, options, answer) for text in tasks)
+            plans = tuple(_task(t, declared, open_answers, options, answer, scorer) for t in tasks)
             plans = _with_secondary(plans, also)
         elif metric and not tasks:
-            name = metric_for(metric, answer).name
+            name = metric_for(metric, answer, scorer).name
+            own = scorer if name == SCORER else None
             plans = tuple(
-                TaskPlan(column, name, declared, open_answers, 1.0, options, answer, also)
+                TaskPlan(column, name, declared, open_answers, 1.0, options, answer, also, own)
                 for column in label_column or [None]
             )
         else:
-            raise click.UsageError("Give --metric, or else one --task for each task.")
+            raise click.UsageError("Give --metric or --scorer, or else one --task for each task.")
+        if scorer and not any(each.scorer for each in plans):
+            raise click.UsageError(
+                "--scorer takes the place of --metric. Add other metrics with --also, or name it "
+                "in a task, as in --task COLUMN:scorer."
+            )
         plain = mean == "plain" if mean else len(label_column) > 1 or None
         plan = LabelPlan(plans, id_column, group, environment, weight=weight, plain_mean=plain)
         return command(*arguments, plan=plan, **others)
@@ -109,7 +134,7 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
 
 def _with_secondary(plans: tuple[TaskPlan, ...], names: tuple[str, ...]) -> tuple[TaskPlan, ...]:
     """Give each secondary metric to the tasks whose answers it can score."""
-    ranked = [metric_for(plan.metric, plan.answer) for plan in plans]
+    ranked = [metric_for(plan.metric, plan.answer, plan.scorer) for plan in plans]
     own = [tuple(name for name in names if secondary_metric(each, name)) for each in ranked]
     if unused := set(names).difference(*own):
         raise click.BadParameter(f"{min(unused)} fits none of the tasks.", param_hint="--also")
@@ -122,6 +147,7 @@ def _task(
     open_answers: bool,
     options: tuple[tuple[str, str], ...],
     answer: str | None,
+    scorer: Scorer | None,
 ) -> TaskPlan:
     """--classes, --open-answers and the other options apply to each task that can take them."""
     rest, _, last = text.rpartition(":")
@@ -132,10 +158,10 @@ def _task(
     column, _, name = rest.rpartition(":")
     if not column:
         raise click.BadParameter(f"{text!r} is not COLUMN:METRIC[:WEIGHT].", param_hint="--task")
-    metric = metric_for(name, answer)
+    scorer = scorer if name == SCORER else None
+    metric = metric_for(name, answer, scorer)
     kind = type_named(metric.kind)
     declared = classes if kind.takes_classes else ()
     own = tuple(pair for pair in options if pair[0] in options_of(metric))
-    return TaskPlan(
-        column, metric.name, declared, open_answers and kind.may_be_open, weight, own, answer
-    )
+    is_open = open_answers and kind.may_be_open
+    return TaskPlan(column, metric.name, declared, is_open, weight, own, answer, scorer=scorer)

@@ -10,6 +10,7 @@ import polars as pl
 from emma.advice.publishing import Findings, check_files, check_rows
 from emma.custody.custodian import Custodian
 from emma.custody.repeated_rows import repeated_rows
+from emma.custody.statements import SCORER_FILE
 from emma.custody.vault import Generated
 from emma.data import Array, Dataset, row_keys
 from emma.errors import BadInput
@@ -34,6 +35,8 @@ def check_release(
     """
     if not isinstance(source, Dataset):
         return check_files(secret, downloads.items())
+    if scorer := source.spec.scorer:
+        downloads = {**downloads, SCORER_FILE: scorer.source.encode()}
     findings = check_files([source, *secret], downloads.items())
     if track is not Track.MODELS:  # code is given what a predictions track would publish
         findings += check_rows(source, secret)

@@ -28,7 +28,7 @@ from emma.ledger.events.releases import ReleaseSealed
 from emma.problems import listing
 from emma.rules import TeamState
 from emma.rules.corrections import to_score_again
-from emma.scoring.evaluation import evaluate
+from emma.scoring.evaluation import scores_right_answers
 from emma.secret import derive, salted_digest
 from emma.stats.split import shares
 from emma.terms import Track
@@ -207,7 +207,5 @@ def _refuse_unscorable(seal: ReleaseSealed, dataset: Dataset, parts: Array) -> N
     for part in shares(plan):
         if (parts == part).sum() <= (0 if is_random else seal.part_rows[part] // 2):
             raise BadInput("These rows cannot all be dropped: too few would be left to score.")
-    labels, tasks = dataset.labels.take(np.flatnonzero(parts >= 0)), dataset.spec.tasks
-    perfect = {task.name: answer_type(task).perfect(labels.values[task.name]) for task in tasks}
-    if evaluate(dataset.spec, labels, perfect) is None:
+    if not scores_right_answers(dataset.spec, dataset.labels, parts):
         raise BadInput("The metric is undefined for these labels, so no team would have a score.")

@@ -71,7 +71,7 @@ class Custodian:
             release=release,
             signing_key=self.keys.signing.public,
             encryption_key=self.keys.encryption_key,
-            terms=terms,
+            terms=vault.logged_terms,
             commitment=vault.commitment(dataset),
             ids_digest=ids_digest(dataset.ids),
             rows=len(dataset.ids),

@@ -61,7 +61,7 @@ _MODEL_TOO_CLOSE = Refusal(
 class HeldRelease:
     def __init__(self, seal: ReleaseSealed, vault: Vault, store: ReleaseStore) -> None:
         self.seal, self.secret, self._store = seal, vault.secret, store
-        check_sealed_metrics(seal.terms.spec)
+        check_sealed_metrics(vault.terms.spec)
         terms, labels = vault.terms, vault.load_rows(seal).labels
         self._with_inputs = partial(vault.load_rows, seal, features=True)
         self.scorer = HoldoutScorer(terms, labels, vault.parts, vault.secret, floor=vault.floor)

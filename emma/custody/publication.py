@@ -6,7 +6,7 @@ import msgspec
 
 from emma import models
 from emma.custody.keys import Tampered
-from emma.custody.statements import REQUIREMENTS_FILE, SAMPLE_FILE
+from emma.custody.statements import REQUIREMENTS_FILE, SAMPLE_FILE, SCORER_FILE
 from emma.custody.vault import Generated, freeze
 from emma.data import Dataset
 from emma.formats.sample import input_files, sample_file
@@ -29,6 +29,8 @@ def public_files(dataset: Dataset, seal: ReleaseSealed) -> dict[str, bytes]:
             files |= input_files(dataset.spec, dataset.ids, dataset.features)
     if seal.terms.code:
         files[REQUIREMENTS_FILE] = seal.terms.code.requirements.encode()
+    if dataset.spec.scorer:
+        files[SCORER_FILE] = dataset.spec.scorer.source.encode()
     if seal.generator:
         generator = get_generator(seal.generator)
         files["train.csv"] = labelled_csv(generator.public("train", TRAINING_ROWS))

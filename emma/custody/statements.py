@@ -16,6 +16,7 @@ from emma.values import Value
 S = TypeVar("S", bound=Statement, covariant=True)
 
 SAMPLE_FILE = "sample.csv"
+SCORER_FILE = "scorer.py"
 REQUIREMENTS_FILE = "requirements.txt"
 
 

@@ -10,11 +10,13 @@ import polars as pl
 
 from emma.custody.keys import Tampered
 from emma.data import Array, Dataset, Labels
+from emma.errors import BadInput
 from emma.ledger.digests import ids_digest, pack, unpack
 from emma.ledger.events.releases import ReleaseSealed
 from emma.ledger.signing import canonical
 from emma.scenes import get_generator
 from emma.scoring import HoldoutScorer
+from emma.scoring.evaluation import scores_right_answers
 from emma.secret import derive, salted_digest, secret_order
 from emma.stats.split import draw_split
 from emma.terms import Terms
@@ -63,6 +65,10 @@ class Vault(msgspec.Struct, frozen=True):
         """As `parts`, before any row was dropped. A dropped row has `~part`, which is no part."""
         return np.where(self.parts < 0, ~self.parts, self.parts)
 
+    @property
+    def logged_terms(self) -> Terms:
+        return msgspec.structs.replace(self.terms, spec=self.terms.spec.without_source())
+
     def commitment(self, dataset: Dataset) -> str:
         """Return the salted hash of the rows, split and terms, which the seal publishes."""
         pieces = (
@@ -87,7 +93,7 @@ class Vault(msgspec.Struct, frozen=True):
         else:
             source = Generated(str(self.generator), len(self.split))
             dataset = in_secret_order(source, self.secret, features=features)
-        if self.commitment(dataset) != seal.commitment or self.terms != seal.terms:
+        if self.commitment(dataset) != seal.commitment or self.logged_terms != seal.terms:
             raise Tampered("The held-out set is not the one that was sealed.")
         return dataset
 
@@ -96,6 +102,11 @@ def freeze(source: Dataset | Generated, terms: Terms, secret: bytes) -> tuple[Va
     """Shuffle the rows and draw their split. Return the new vault and the shuffled rows."""
     dataset = in_secret_order(source, secret, features=False)
     split = draw_split(terms.spec, dataset.labels, terms.split, secret)
+    if terms.spec.scorer and not scores_right_answers(terms.spec, dataset.labels, split):
+        raise BadInput(
+            "The scorer fails on these labels, even where every prediction is right. Its error is "
+            "not shown, since it could quote them. Try it on rows like them in `score.example`."
+        )
     vault = Vault(
         secret,
         terms,

@@ -26,6 +26,7 @@ from emma.problems import Report, listing, quote, refusal
 from emma.spec import SOLE_TASK, Spec
 
 MOST_ENVIRONMENTS = 1_000
+MOST_SCORER_RUNS = 30  # for one score
 _WEIGHT = re.compile(r"((sample|row|instance|case|example|event|obs) ?)?(weights?|wt|wgt)")
 _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
@@ -111,6 +112,10 @@ def _dataset(whole: Table, plan: LabelPlan, hints: Hints, to_publish: bool) -> D
     if parts is not None and (to_publish or plan.split):
         marks = read_marks(parts, groups, report)
         sources.append(f"the split from {quote(parts.name)}")
+    runs = sum(bool(task.scorer) for task in plan.tasks) * max(len(environment_names), 1)
+    if runs > MOST_SCORER_RUNS:
+        cause = f"The scorer would run {runs:,} times a score: for each task in each environment."
+        report.add(cause, f"The most is {MOST_SCORER_RUNS}. It can be given groups instead.")
     report.raise_any()
     ignored = len(whole) - len(table)
     left_out = f" {ignored:,} more are marked `Ignored`, and are left out." if ignored else ""

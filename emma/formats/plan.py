@@ -10,7 +10,7 @@ from emma.answers.cells import Cells
 from emma.errors import BadInput
 from emma.formats import names
 from emma.problems import Report
-from emma.spec import SOLE_TASK, Spec, Task
+from emma.spec import SOLE_TASK, Scorer, Spec, Task
 from emma.values import Value
 
 MOST_TASKS = 1_000
@@ -25,11 +25,11 @@ class TaskPlan(Value, frozen=True):
     options: tuple[tuple[str, str], ...] = ()  # as in Task
     answer: str | None = None  # the name of its answer type, where the metric leaves that open
     also: tuple[str, ...] = ()  # its secondary metrics
+    scorer: Scorer | None = None  # if `metric` is SCORER
 
     def draft(self, name: str = SOLE_TASK) -> Task:
-        return draft_task(
-            name, self.metric, self.classes, self.weight, self.options, self.answer, self.also
-        )
+        details = self.classes, self.weight, self.options, self.answer, self.also, self.scorer
+        return draft_task(name, self.metric, *details)
 
 
 class LabelPlan(Value, frozen=True):
@@ -82,6 +82,5 @@ def plan_for(task: Task, column: str | None) -> TaskPlan:
     answers = answer_type(task)
     options = answers.sealed_options()
     also = tuple(each.metric for each in task.also)
-    return TaskPlan(
-        column, task.metric, task.classes, answers.is_open, task.weight, options, task.kind, also
-    )
+    details = task.classes, answers.is_open, task.weight, options, task.kind, also, task.scorer
+    return TaskPlan(column, task.metric, *details)

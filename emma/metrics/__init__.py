@@ -6,7 +6,8 @@ To add a metric, write a subclass and list it in `METRICS`:
 - `SumMetric` if it is a function of statistics that are summed over the rows, as BLEU, WER and F1
   are. Write `row_statistics` and `score`. Each row's influence comes from the gradient of `score`,
   and row weights multiply the statistics.
-- `JackknifeMetric` for any other function of the rows. Write `score`.
+
+Any other function of the rows can be uploaded or installed, as docs/scorer.md says.
 
 Set `name`, `title` and `kind`, which names the answer type, and whichever attributes of `Metric`
 differ from the default. Intervals, bands, the board's correction and the query audit follow.
@@ -43,7 +44,9 @@ from emma.metrics import (
     texts,
 )
 from emma.metrics.base import UP_TO_ONE, Metric
-from emma.metrics.plugins import Plugin, plugin_names
+from emma.metrics.own import OwnMetric
+from emma.metrics.plugins import load_plugin, plugin_names
+from emma.metrics.scorer import Uploaded, why_it_cannot_run
 from emma.spec import Secondary, Spec, Task
 
 METRICS: list[type[Metric]] = [
@@ -96,6 +99,7 @@ METRICS: list[type[Metric]] = [
     masks.Iou,
     detection.CocoAp,
     detection.CocoMaskAp,
+    classes.JsonMatch,
 ]
 
 
@@ -120,12 +124,13 @@ def get_metric(name: str, kind: str | None = None) -> Metric:
     if kind is not None:
         return get_metric(name)  # one instance, so that its identity is that of the loaded code
     if name in plugin_names():
-        return Plugin(name)
+        return load_plugin(name)
     raise BadInput(f"There is no metric `{name}`. Choose from: {', '.join(metric_names())}.")
 
 
 def metric_of(task: Task) -> Metric:
-    return get_metric(task.metric, task.kind).for_task(task)
+    found = Uploaded(task.scorer) if task.scorer else get_metric(task.metric, task.kind)
+    return found.for_task(task)
 
 
 def metrics_of(task: Task) -> list[Metric]:
@@ -142,8 +147,16 @@ def with_identity(task: Task) -> Task:
     )
 
 
+def tried_out(task: Task) -> Task:
+    """Refuse a function of one's own that fails on made-up labels. A scorer's trial is sealed."""
+    trials = [metric.trial for metric in metrics_of(task) if isinstance(metric, OwnMetric)]
+    return replace(task, scorer=task.scorer and replace(task.scorer, trial=trials[0]))
+
+
 def check_sealed_metrics(spec: Spec) -> None:
     """Raise `MetricChanged` unless the installed plug-ins and libraries score as those sealed."""
+    if spec.scorer and spec.scorer.source and (cause := why_it_cannot_run(spec.scorer)):
+        raise MetricChanged(f"Nothing is scored, and no attempt is spent. {cause}")
     for task in _with_secondary(spec):
         if task.libraries and (cause := libraries.incompatibility(task, metric_of(task))):
             raise MetricChanged(f"Nothing is scored, and no attempt is spent. {cause}")

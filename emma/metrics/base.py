@@ -1,4 +1,4 @@
-"""What a metric is, and three ways to write one: as a sum, as a mean, or as a plain function."""
+"""What a metric is, and two short ways to write one: as a sum, or as a mean."""
 
 import contextlib
 import copy
@@ -40,6 +40,7 @@ class Rows(NamedTuple):
 
     weights: Array | None = None  # only a metric that `takes_weights` uses them
     blocks: Array | None = None  # the rows that a jackknife leaves out together
+    groups: Array | None = None
 
     def weigh(self, values: Array) -> Array:
         """The values as floats, each times its row's weight."""
@@ -64,6 +65,7 @@ class Metric(ABC):
     higher_is_better: bool = True
     bounds: Bounds = UNIT
     unit = 1.0  # 100 for a score in percent
+    has_measured_unit = False  # then `unit` holds even for a score with no bounds
     options: Sequence[Option] = ()
     identity = ""  # of code from outside EMMA; it is sealed, and scoring stops if it changes
     libraries: Sequence[str] = ()  # the distributions that define it; their versions are sealed
@@ -76,10 +78,12 @@ class Metric(ABC):
     uses_order_only = False  # any increasing function of the predictions gets the same score
     is_logarithmic = False  # one confident mistake can outweigh hundreds of rows
     needs_class_indexes = False  # hashes of open answers would not do
+    needs_class_names = False  # nor would they if the organiser asked for open answers
     needs_class_order = False  # the classes are a scale, such as low, medium and high
     needs_positive_class = False  # of two classes, it matters which is the last
     takes_many_classes = True
     scores_unknown = True  # whether an answer that is none of the classes can count as wrong
+    takes_samples = True  # whether a row may have several texts, whose scores are averaged
     weighs_classes = False  # a row counts for more if its class is rare
     fewest_classes = 2
     ranks_classes = False  # only the order of the classes within each row counts
@@ -119,6 +123,10 @@ class Metric(ABC):
 
     def unfit(self, values: Array, *, are_labels: bool) -> tuple[Array, str] | None:
         """If some numbers cannot be scored: which rows hold one, and what a number must be."""
+        return None
+
+    def fault(self, reference: str) -> str | None:
+        """What to do about a text, among the labels, that no answer could match."""
         return None
 
     def example(self) -> tuple[Array, Array] | None:
@@ -235,36 +243,15 @@ class MeanMetric(Metric):
         """A new array of floats. It is overwritten: at a million rows, a copy doubles the time."""
 
     def measure(self, labels: Any, predictions: Array, rows: Rows = ALIKE) -> Measurement:
-        values = self.row_scores(labels, predictions)
-        mean = float(np.average(values, weights=rows.weights))
-        values -= mean
-        values /= len(values) if rows.weights is None else rows.weights.sum()
-        return Measurement(mean, values if rows.weights is None else values * rows.weights)
+        return mean_of_rows(self.row_scores(labels, predictions), rows)
 
 
-class JackknifeMetric(Metric):
-    """Any function of all the rows. Influences come from leaving out one block at a time."""
-
-    needs_blocks = True
-
-    @abstractmethod
-    def score(self, labels: Array, predictions: Array) -> float:
-        """NaN where the metric is undefined."""
-
-    def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
-        score = float(self.score(labels, predictions))
-        if not math.isfinite(score):
-            return None
-        blocks = np.arange(len(labels)) if rows.blocks is None else rows.blocks
-        sizes = np.bincount(blocks)
-        pulls = np.zeros(len(sizes))
-        for block in np.flatnonzero((sizes > 0) & (sizes < len(labels))):
-            kept = blocks != block
-            without = self.score(labels[kept], predictions[kept])
-            if math.isfinite(without):
-                pulls[block] = (score - without) * (1 - sizes[block] / len(labels)) / sizes[block]
-        influence = pulls[blocks]
-        return Measurement(score, influence - influence.mean())
+def mean_of_rows(values: Array, rows: Rows) -> Measurement:
+    """It overwrites `values`."""
+    mean = float(np.average(values, weights=rows.weights))
+    values -= mean
+    values /= len(values) if rows.weights is None else rows.weights.sum()
+    return Measurement(mean, values if rows.weights is None else values * rows.weights)
 
 
 def number_after_at(parameter: str | None, example: str, *, below: float) -> float:

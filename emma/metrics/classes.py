@@ -144,3 +144,9 @@ def _paired_codes(labels: Array, predictions: Array) -> tuple[Array, Array]:
     answers, true = np.unique(labels, return_inverse=True)
     nearest = np.searchsorted(answers, predictions).clip(max=len(answers) - 1)
     return true + 1, (nearest + 1) * (answers[nearest] == predictions)
+
+
+class JsonMatch(Accuracy):
+    """The share of rows whose JSON is the label's, whatever the order of its keys."""
+
+    name, title, kind = "json_match", "JSON match", "json"

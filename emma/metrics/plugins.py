@@ -1,8 +1,4 @@
-"""An operator's own metric: a function `f(labels, predictions) -> float`, named by an entry point.
-
-docs/scoring.md lists the attributes that the function may have. What it does not declare is found
-by scoring small examples.
-"""
+"""A metric of one's own that is installed, and named by an entry point. It runs in this process."""
 
 import hashlib
 import math
@@ -10,15 +6,18 @@ from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from emma.data import Array
 from emma.errors import BadInput
-from emma.metrics.base import JackknifeMetric
-from emma.metrics.numbers import share_of_spread
-from emma.metrics.probabilities import prevalence
-from emma.spec import TaskKind
+from emma.metrics import calling
+from emma.metrics.calling import Data, Function
+from emma.metrics.own import OwnMetric
+from emma.metrics.real_answers import made_up, nearly_certain
+from emma.spec import Declared, TaskKind, Trial
+from emma.values import from_json
 
 GROUP = "emma.metrics"
 
@@ -27,35 +26,75 @@ def plugin_names() -> set[str]:
     return entry_points(group=GROUP).names
 
 
-class Plugin(JackknifeMetric):
-    def __init__(self, name: str) -> None:
-        entry = entry_points(group=GROUP)[name]
-        function = self._function = entry.load()
-        self.name, self.identity = name, _identity(entry)
-        self.kind = getattr(function, "kind", TaskKind.NUMBER)
-        self.title = getattr(function, "title", name.replace("_", " ").capitalize())
-        self.bounds = getattr(function, "bounds", (-math.inf, math.inf))
-        self.needs_class_indexes = True
+def load_plugin(name: str) -> "Plugin":
+    entry = entry_points(group=GROUP)[name]
+    return from_function(name, entry.load(), _identity(entry))
 
+
+def from_function(name: str, function: Function, identity: str = "") -> "Plugin":
+    if not hasattr(function, "answer"):
+        return IndexPlugin(name, function, identity)
+    try:
+        declared = from_json(calling.declarations(function), Declared)
+    except calling.Unfit as error:
+        raise BadInput(f"The metric `{name}` cannot be used. {error}") from None
+    return Plugin(name, function, declared, identity)
+
+
+class Plugin(OwnMetric):
+    def __init__(self, name: str, function: Function, declared: Declared, identity: str) -> None:
+        super().__init__(name, declared, identity)
+        self._function = function
+
+    def _try_out(self, names: tuple[str, ...]) -> Trial:
+        try:
+            return Trial(**calling.try_out(self._function, *made_up(self.kind, names), list(names)))
+        except Exception as error:
+            cause = calling.explain(error)
+            raise BadInput(f"The metric `{self.name}` fails on made-up labels. {cause}") from None
+
+    def _numbers(self, data: Data, blocks: Array | None) -> Array | None:
+        try:
+            found: Array = calling.measure(self._function, self._declared.extras, data, blocks)
+        except Exception:  # its message could quote a label, and a failure would refund the look
+            return None
+        return found
+
+
+class IndexPlugin(Plugin):
+    """A function with no `answer`, which gets class indexes and returns one score.
+
+    Releases are sealed to the code of such functions, so their authors cannot rewrite them.
+    """
+
+    needs_class_names = has_measured_unit = False
+    scores_unknown, unit = True, 1.0
+
+    def __init__(self, name: str, function: Function, identity: str) -> None:
+        low, high = getattr(function, "bounds", (None, None))
+        kind, title = getattr(function, "kind", TaskKind.NUMBER), getattr(function, "title", "")
+        super().__init__(name, function, Declared(kind, True, title, low, high), identity)
+        self.trial = Trial(math.nan, math.nan)
         labels, right = self._example(2)
         wrong = np.concatenate([right[9::-1], right[10:]])  # in half of the rows
-        self._perfect, self._half_wrong = self.score(labels, right), self.score(labels, wrong)
-        self._is_in_label_units = self.kind == TaskKind.NUMBER and not math.isclose(
-            self.score(2 * labels, 2 * wrong), self._half_wrong
+        perfect, half_wrong = self.score(labels, right), self.score(labels, wrong)
+        in_label_units = self.kind == TaskKind.NUMBER and not math.isclose(
+            self.score(2 * labels, 2 * wrong), half_wrong
         )
+        self.trial = Trial(perfect, half_wrong, in_label_units=in_label_units)
         higher = getattr(function, "higher_is_better", None)
-        if higher is None and not abs(self._perfect - self._half_wrong) > 0:
+        if higher is None and not abs(perfect - half_wrong) > 0:
             raise BadInput(  # a guess could turn a board upside down
                 f"Cannot tell whether a higher {name} is better. "
-                "Set `higher_is_better` and `kind` on its function."
+                "Set `higher_is_better` and `answer` on its function."
             )
-        self.higher_is_better = self._perfect > self._half_wrong if higher is None else higher
+        self.higher_is_better = perfect > half_wrong if higher is None else higher
 
-    def score(self, labels: Array, predictions: Array) -> float:
-        try:
-            return float(self._function(labels.copy(), predictions.copy()))
-        except Exception:  # its message could quote a label, and a failure would refund the look
-            return math.nan
+    def _arguments(self, labels: Array, predictions: Array) -> tuple[Any, Any]:
+        return labels, predictions
+
+    def _are_in_bounds(self, scores: Any) -> bool:
+        return True  # its score is clipped to them
 
     @cached_property
     def needs_class_order(self) -> bool:  # type: ignore[override]
@@ -73,31 +112,6 @@ class Plugin(JackknifeMetric):
                 return True
         return False
 
-    def best_constant(self, labels: Array, perfect: Array) -> Array:
-        if self.kind == TaskKind.PROBABILITY:
-            return prevalence(labels, perfect)
-        if self.kind != TaskKind.NUMBER:
-            return super().best_constant(labels, perfect)
-        constants = [np.broadcast_to(c, labels.shape) for c in (labels.mean(), np.median(labels))]
-        pick = max if self.higher_is_better else min
-        return pick(constants, key=lambda constant: self.score(labels, constant))
-
-    def shortfall(self, score: float) -> float:
-        """Read against the examples, so that neither the direction nor the scale matters."""
-        if not abs(gap := self._perfect - self._half_wrong) > 0:
-            return super().shortfall(score)
-        if self._is_in_label_units:
-            return abs(self._perfect - score)
-        return min(max((self._perfect - score) / gap / 2, 0), 1)
-
-    def error_size(self, score: float, predictions: Array, spread: float) -> float:
-        shortfall = self.shortfall(score)
-        return shortfall if self._is_in_label_units else spread * math.sqrt(shortfall)
-
-    def relative_error(self, score: float, contrast: float, spread: float) -> float:
-        shortfall = self.shortfall(score)
-        return share_of_spread(shortfall, spread) if self._is_in_label_units else 2 * shortfall
-
     def _example(self, classes: int) -> tuple[Array, Array]:
         """Labels, and predictions that are right."""
         if self.kind == TaskKind.NUMBER:
@@ -105,8 +119,7 @@ class Plugin(JackknifeMetric):
         labels = np.arange(max(20, 2 * classes)) % classes
         if self.kind != TaskKind.PROBABILITY:
             return labels, labels
-        chances = 0.2 / classes + 0.8 * np.eye(classes)[labels]
-        return labels, chances[:, 1] if classes == 2 else chances
+        return labels, nearly_certain(classes)[labels]
 
 
 def _identity(entry: EntryPoint) -> str:

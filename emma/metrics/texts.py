@@ -66,10 +66,6 @@ class TextMetric(SumMetric):
         """The value that these references call for, in place of an option that is `AUTO`."""
         return "characters" if scripts.lacks_spaces(references) else "spaces"
 
-    def fault(self, reference: str) -> str | None:
-        """What to do about a reference that no answer could match."""
-        return None
-
     @abstractmethod
     def view(self, text: str) -> Hashable:
         """All that the metric sees of a text. Texts with one view get one score."""

@@ -10,13 +10,14 @@ import numpy as np
 
 from emma.answers import answer_type, for_secondary
 from emma.answers.base import AnswerType
-from emma.data import Array, Labels, Predictions, is_constant
+from emma.data import Array, Labels, Predictions, is_constant, take
 from emma.disclosure import grid_step, rounding_floor, weighted_floor
 from emma.metrics import check_sealed_metrics, metric_of, score_bounds
 from emma.metrics.base import UP_TO_ONE, Measurement, Metric, Rows
 from emma.scoring.units import Units
 from emma.spec import Spec, Task
 from emma.stats.estimates import CellEstimate, Estimate
+from emma.terms import Part
 
 # A metric with no formula for its influences is called once for each block.
 JACKKNIFE_BLOCKS = 64
@@ -34,6 +35,17 @@ def evaluate(spec: Spec, labels: Labels, predictions: Predictions) -> Estimate |
     return scored.estimate if scored else None
 
 
+def scores_right_answers(spec: Spec, labels: Labels, parts: Array) -> bool:
+    """Whether perfect predictions have a score. A scorer is shown one part at a time."""
+    perfect = {t.name: answer_type(t).perfect(labels.values[t.name]) for t in spec.tasks}
+    used = np.isin(parts, [Part.FEEDBACK, Part.RANKING, Part.RESERVE])
+    masks = [parts == part for part in np.unique(parts[used])] if spec.scorer else [parts >= 0]
+    return all(
+        evaluate(spec, labels.take(rows), take(perfect, rows))
+        for rows in map(np.flatnonzero, masks)
+    )
+
+
 @dataclass(frozen=True, repr=False)
 class Target:
     """One task in one environment."""
@@ -44,6 +56,7 @@ class Target:
     labels: Array
     units: Units
     weights: Array | None = None
+    groups: Array | None = None
 
     @cached_property
     def answers(self) -> AnswerType:
@@ -64,7 +77,8 @@ class Target:
             predictions = np.asarray(predictions, np.float64)
             if not np.isfinite(predictions).all():
                 return None
-        measured = metric.measure(self._prepared, predictions, Rows(self.weights, self.units.codes))
+        rows = Rows(self.weights, self.units.codes, self.groups)
+        measured = metric.measure(self._prepared, predictions, rows)
         if measured is None:
             return None
         estimate = self.units.estimate(
@@ -90,7 +104,8 @@ class Target:
     @cached_property
     def floor(self) -> float:
         has_own_unit = self.answers.has_own_unit
-        is_open_ended = has_own_unit or self.metric.bounds[0] == -math.inf
+        is_unbounded = self.metric.bounds[0] == -math.inf and not self.metric.has_measured_unit
+        is_open_ended = has_own_unit or is_unbounded
         scale = abs(self.headroom) if is_open_ended else self.metric.unit
         floor = rounding_floor(len(self.labels), scale or 1.0, has_own_unit=has_own_unit)
         return max(floor, self.heavy_row_step(scale or 1.0))
@@ -218,4 +233,6 @@ class Evaluator:
             for name, where, units in places:
                 weights = None if labels.weights is None else labels.weights[where]
                 if weights is None or weights.any():
-                    yield Target(task, name, where, labels.values[task.name][where], units, weights)
+                    groups = None if labels.groups is None else labels.groups[where]
+                    values = labels.values[task.name][where]
+                    yield Target(task, name, where, values, units, weights, groups)

@@ -188,7 +188,7 @@ class Scoring:
                 appeal_upheld=attempt.appeal_upheld,
             )
         except RunnerUnavailable as error:
-            logger.warning("Models cannot be run here: %s", error)
+            logger.warning("Code cannot be run here: %s", error)
             return Wait("It waits for the co-steward's machine, which cannot run models just now.")
         except (Tampered, OSError, MemoryError, sqlite3.Error):
             raise  # this machine's fault, and not the attempt's

@@ -80,7 +80,9 @@ class ColumnsForm(forms.Form):
         alike = [t for t in plan.tasks if is_many and replace(t, column=first.column) == first]
         chosen = [alike or [first], *([task] for task in plan.tasks[len(alike) or 1 :])]
         given, places = dict(enumerate(chosen)), range(min(self.spare_columns + 1, MOST_TASKS))
-        self.tasks = [TaskForm(data, names, i, given.get(i, ()), answers.answer) for i in places]
+        self.tasks = [
+            TaskForm(data, names, i, given.get(i, ()), answers.answer, files) for i in places
+        ]
 
     @property
     def spare_columns(self) -> int:

@@ -7,12 +7,16 @@ from typing import Any
 
 from django import forms
 from django.http import QueryDict
+from django.utils.datastructures import MultiValueDict
 from django.utils.text import Truncator
 from msgspec.structs import replace
 
 from emma.answers import TYPES, metric_for, metrics_for, options_of, secondary_metric, type_named
+from emma.errors import BadInput
 from emma.formats.plan import TaskPlan
 from emma.metrics.base import Metric
+from emma.metrics.scorer import MOST_BYTES, Uploaded, read_scorer
+from emma.spec import SCORER, Declared, Scorer
 
 
 class ColumnField(forms.TypedChoiceField):
@@ -33,6 +37,13 @@ class ColumnField(forms.TypedChoiceField):
 class TaskForm(forms.Form):
     column = ColumnField("Labels")
     metric = forms.ChoiceField()
+    scorer = forms.FileField(
+        required=False,
+        help_text="One Python file with a function score(labels, predictions), which sets "
+        "score.answer and score.higher_is_better. It is tried on made-up labels when you continue, "
+        "and teams can download it.",
+        widget=forms.FileInput({"accept": ".py"}),
+    )
     parameter = forms.CharField(
         label="Another number for the metric",
         required=False,
@@ -58,13 +69,17 @@ class TaskForm(forms.Form):
         place: int,
         tasks: Sequence[TaskPlan],
         answer: str,
+        files: MultiValueDict[str, Any] | None = None,
     ) -> None:
         """`tasks` were chosen before, and differ only in their column. `answer` may be empty."""
-        super().__init__(data, prefix=f"task{place}")
+        super().__init__(data, files, prefix=f"task{place}")
+        self._scorer = tasks[0].scorer if tasks else None
+        if self._scorer:
+            self.fields["scorer"].label = "Another scorer, in place of the one that you gave"
         kinds = [type_named(answer)] if answer else TYPES
         self._offered: dict[str, Metric] = {}
         groups: dict[str, list[tuple[str, str]]] = {}
-        for metric in (metric for kind in kinds for metric in metrics_for(kind.name)):
+        for metric in (m for kind in kinds for m in _metrics(kind.name, with_scorer=place == 0)):
             key = f"{metric.kind}:{metric.name}" if metric.name in self._offered else metric.name
             self._offered[key] = metric
             title = f"Teams predict {type_named(metric.kind).title}"
@@ -85,6 +100,7 @@ class TaskForm(forms.Form):
         offered = self._offered.values()
         self._options = {n: o for metric in offered for n, o in options_of(metric).items()}
         self._applies: dict[str, Callable[[Metric], bool]] = {
+            "scorer": lambda metric: metric.name == SCORER,
             "parameter": lambda metric: "@" in metric.name,
             "classes": lambda metric: type_named(metric.kind).takes_classes,
             "open_answers": lambda metric: (
@@ -103,6 +119,7 @@ class TaskForm(forms.Form):
         offered = list(self._offered.values())
         implied = {type_named(metric.kind).implies for metric in offered} - {""}
         others = {m.name: m for m in (*offered, *(m for k in implied for m in metrics_for(k)))}
+        others.pop(SCORER, None)
         fitting = {
             name: " ".join(
                 key
@@ -131,7 +148,7 @@ class TaskForm(forms.Form):
 
     def _fill_in(self, task: TaskPlan) -> None:
         family, _, parameter = task.metric.partition("@")
-        kind = metric_for(task.metric, task.answer).kind
+        kind = metric_for(task.metric, task.answer, task.scorer).kind
         alike = {
             metric.name: key
             for key, metric in reversed(self._offered.items())
@@ -155,6 +172,24 @@ class TaskForm(forms.Form):
         }
         return [(self[name], metrics) for name, metrics in needed.items() if metrics]
 
+    def clean_scorer(self) -> Scorer | None:
+        metric, file = (
+            self._offered.get(self.cleaned_data.get("metric", "")),
+            self.cleaned_data["scorer"],
+        )
+        if not (metric and metric.name == SCORER):
+            if file:
+                raise forms.ValidationError(
+                    "To use this file, choose your own scorer as the metric."
+                )
+            return None
+        if not (file or self._scorer):
+            raise forms.ValidationError("Choose the scorer’s file.")
+        try:
+            return read_scorer(file.read(MOST_BYTES + 1)) if file else self._scorer
+        except BadInput as error:
+            raise forms.ValidationError([str(problem) for problem in error.problems]) from None
+
     def plans(self) -> list[TaskPlan]:
         given = self.cleaned_data
         if not given["column"]:
@@ -173,6 +208,7 @@ class TaskForm(forms.Form):
             tuple((option, given[option]) for option in self._options if given[option]),
             metric.kind,
             tuple(given.get("also", ())),
+            given["scorer"],
         )
         columns = dict.fromkeys([given["column"], *given.get("more_columns", ())])
         return [replace(first, column=column) for column in columns]
@@ -189,6 +225,11 @@ class _ForSomeMetrics(forms.CheckboxSelectMultiple):
         option = super().create_option(name, value, *args, **kwargs)
         option["attrs"]["data-metrics"] = self._fitting[value]
         return option
+
+
+def _metrics(answer: str, *, with_scorer: bool) -> list[Metric]:
+    to_come = Scorer("", Declared(answer, True, "Your own scorer"))
+    return metrics_for(answer) + [Uploaded(to_come)] * with_scorer
 
 
 def _has_option(name: str, metric: Metric) -> bool:

@@ -1,6 +1,7 @@
 """`emma steward`: the custodian on the co-steward's own machine."""
 
 import logging
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -66,6 +67,23 @@ def command(ctx: click.Context, home: Path | None) -> None:
     ctx.obj = home.expanduser().resolve() if home else emma_home() / "steward"
 
 
+def _have_scorer_read(sealing: Sealing, yes: bool) -> None:
+    """Show the organiser's scorer before it is given any label."""
+    scorers = (task.scorer for task in (sealing.plan.tasks if sealing.plan else ()))
+    if not (scorer := next(filter(None, scorers), None)):
+        return
+    for number, line in enumerate(scorer.source.removeprefix("\ufeff").splitlines(), 1):
+        _say(f"{number:4} | {line.expandtabs(4)}", err=True)
+    _say(
+        f"\nThis scorer has the SHA-256 {scorer.sha256}. It will see your labels. The sandbox "
+        "cannot stop it from favouring a team, or from spelling out labels in its scores.",
+        err=True,
+    )
+    if not (yes or sys.stdin.isatty()):
+        raise BadInput("Nothing is sealed. Read the scorer, and then run this again with --yes.")
+    correcting.ask("Does it compute the metric, and nothing else?", yes)
+
+
 def _steward() -> Steward:
     ctx = click.get_current_context()
     return ctx.with_resource(Steward(ctx.obj))
@@ -105,12 +123,19 @@ def init(
     "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
 )
 @allow_unchecked_option
+@correcting.yes_option
 @json_option
 def seal(
-    sealing: Sealing, inputs: Path | None, allow_overlap: bool, allow_unchecked: bool, as_json: bool
+    sealing: Sealing,
+    inputs: Path | None,
+    allow_overlap: bool,
+    allow_unchecked: bool,
+    yes: bool,
+    as_json: bool,
 ) -> None:
     """Seal the draft release, from a generator or a labelled file."""
     steward = _steward()
+    _have_scorer_read(sealing, yes)
     sealed = actions.seal(
         steward, *sealing.load(inputs), allow_overlap=allow_overlap, allow_unchecked=allow_unchecked
     )

@@ -31,6 +31,7 @@ ANSWERS = {
     "span_f1": ("[[n, n + 2, 'PER']]",) * 2,
     "mrr": ("[f'd{n}']", "[f'd{n}', 'other']"),
     "dice": ("dict(size=[4, 4], counts=[n, 2, 14 - n])",) * 2,
+    "json_match": ("dict(a=[n], b='x')", "dict(b='x', a=[n + 0.0])"),
     "coco_ap": (
         "[dict(bbox=[9 * n, 0, 5, 5], category_id=1)]",
         "[dict(bbox=[9 * n, 0, 5, 5], category_id=1, score=1)]",

@@ -1,0 +1,97 @@
+"""A release that is scored by the organiser's own file."""
+
+import hashlib
+import json
+
+import pytest
+from django.utils import timezone
+
+from apps.benchmarks.custody import embedded
+from apps.benchmarks.downloads import Download
+from apps.benchmarks.models import Benchmark
+from apps.benchmarks.services.creation import create_benchmark
+from apps.benchmarks.services.releases import open_release
+from apps.scoring.worker import work
+from apps.stewardship import corrections
+from apps.stewardship.rotation import NewRows, rotate
+from apps.submissions.models import Job
+from emma import sandbox
+from emma.errors import BadInput
+from emma.formats.labels import read_labels
+from emma.formats.plan import LabelPlan, TaskPlan
+from emma.metrics.scorer import read_scorer
+from emma.terms import Terms
+from tests import scorers, world
+
+pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("needs_sandbox")]
+
+FUSSY = scorers.EXAMPLE.replace(
+    "    return",
+    "    assert len(labels) < 100 or (labels == predictions).mean() > 0.3, labels\n    return",
+)
+
+
+def opened(source):
+    plan = LabelPlan((TaskPlan(None, "scorer", scorer=read_scorer(source.encode())),))
+    rows = read_labels(world.labels_file(), plan)
+    return open_release(
+        create_benchmark(Benchmark(slug="pets", title="Pets"), rows, Terms(rows.spec))
+    )
+
+
+def test_it_is_carried_through_a_crash_an_outage_a_correction_and_rotation(monkeypatch):
+    release, ada, bob = opened(FUSSY), world.person(team="Owls"), world.person(team="Larks")
+    assert Download(release, "scorer.py").read() == FUSSY.encode()
+
+    crashed = world.submit(bob, release, world.predictions(2, accuracy=0.1))
+    waiting = world.submit(ada, release, world.predictions(1), score=False)
+    with monkeypatch.context() as broken:
+        broken.setattr(sandbox, "why_unavailable", lambda: "The sandbox needs bubblewrap.")
+        embedded.cache_clear()
+        work()
+        assert "no attempt is spent" in Job.objects.get(attempt=waiting).error
+    Job.objects.update(available_at=timezone.now())
+    work()
+    verdicts = [
+        e.event
+        for e in release.benchmark.log.entries.order_by("index")
+        if hasattr(e.event, "spent")
+    ]
+    assert [(v.attempt, v.spent, bool(v.figure)) for v in verdicts] == [
+        (str(crashed.uid), True, False),
+        (str(waiting.uid), True, True),
+    ]
+    assert verdicts[0].refusal.detail == "The metric is undefined for these predictions."
+
+    draft = corrections.compare(world.fresh(release), world.corrected_file(), "Relabelled")
+    corrections.go_ahead(corrections.propose(world.fresh(release), draft, None))
+    work()
+    rows = NewRows(world.labels_file().replace(b"row-", b"new-"))
+    rotate(world.fresh(release).benchmark, rows, window_days=0)
+    work()
+    exact = scorers.expected(
+        world.guesses(1), scorers.reserve_rows(release), world.corrected_truth()
+    )
+    assert release.rows.get(kind="test", attempt=waiting).score == pytest.approx(exact, abs=0.005)
+    second = release.benchmark.releases.get(number=2)
+    assert second.terms.spec.scorer.sha256 == hashlib.sha256(FUSSY.encode()).hexdigest()
+    assert "COSTS" not in json.dumps(second.sealed)
+    world.replay(release.benchmark)
+
+
+def test_rotation_can_bring_a_scorer():
+    own = read_scorer(scorers.EXAMPLE.encode())
+    rows = NewRows(world.labels_file().replace(b"row-", b"new-"), scorer=own)
+    assert rotate(world.opened().benchmark, rows).terms.spec.scorer.sha256 == own.sha256
+
+
+def test_a_scorer_that_holds_the_labels_is_not_published():
+    truth = {f"row-{row}": name for row, name in enumerate(world.CLASSES[world.TRUTH].tolist())}
+    with pytest.raises(BadInput, match=r"scorer\.py"):
+        opened(f"{scorers.EXAMPLE}\nTRUTH = {truth}")
+
+
+def test_a_scorer_that_fails_on_the_real_labels_is_not_sealed_and_quotes_none():
+    with pytest.raises(BadInput, match="fails on these labels") as refused:
+        opened(FUSSY.replace("> 0.3", "> 1"))
+    assert "dog" not in str(refused.value)

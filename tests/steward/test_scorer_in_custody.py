@@ -1,0 +1,29 @@
+"""The co-steward reads the organiser's scorer, and then runs it on their own machine."""
+
+import pytest
+
+from apps.benchmarks.downloads import Download
+from apps.benchmarks.services.releases import open_release
+from emma.steward import actions
+from tests import scorers, world
+from tests.steward.conftest import URL
+
+
+def test_the_steward_is_shown_the_scorer_before_sealing(pair, ada, tmp_path, needs_sandbox):
+    (labels := tmp_path / "labels.csv").write_bytes(world.labels_file())
+    (scorer := tmp_path / "cost.py").write_text(scorers.EXAMPLE)
+    pair.draft()
+    actions.init(pair.home, URL, "pets", pair.token)
+    unread = pair.emma("seal", "--labels", labels, "--scorer", scorer)
+    assert unread.exit_code == 2
+    assert "3 | def score(labels, predictions):" in unread.output
+    assert not pair.release.sealed
+
+    assert pair.emma("seal", "--labels", labels, "--scorer", scorer, "--yes").exit_code == 0
+    open_release(pair.release)
+    pair.work()
+    assert Download(pair.release, "scorer.py").read() == scorer.read_bytes()
+    pair.score(ada, 1)
+    [row] = pair.release.rows.filter(kind="board")
+    assert row.score == pytest.approx(scorers.expected(world.guesses(1)), abs=0.4)
+    assert "matches" in pair.emma("rescore").output
