@@ -16,7 +16,7 @@ def test_the_steward_is_shown_the_scorer_before_sealing(pair, ada, tmp_path, nee
     actions.init(pair.home, URL, "pets", pair.token)
     unread = pair.emma("seal", "--labels", labels, "--scorer", scorer)
     assert unread.exit_code == 2
-    assert "3 | def score(labels, predictions):" in unread.output
+    assert "4 | def score(labels, predictions):" in unread.output
     assert not pair.release.sealed
 
     assert pair.emma("seal", "--labels", labels, "--scorer", scorer, "--yes").exit_code == 0
