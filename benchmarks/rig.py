@@ -84,6 +84,7 @@ class Rig(ExitStack):
         self.environment = {
             name: value for name, value in os.environ.items() if not name.startswith(_SETTINGS)
         } | {"EMMA_HOME": str(self.home), "OPENBLAS_NUM_THREADS": "1"}
+        self.environment["EMMA_BACKUP_PASSPHRASE"] = "for a temporary installation"
         self.addresses: list[str] = []
         self.has_own_disk = False
 

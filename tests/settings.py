@@ -17,6 +17,7 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["EMMA_HOME"] = folder = tempfile.mkdtemp(prefix="emma-test-")
 os.environ["XDG_CONFIG_HOME"] = folder  # where `emma login` saves a token
+os.environ["EMMA_BACKUP_PASSPHRASE"] = PASSPHRASE = "the suite's passphrase"
 atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 os.environ["DATABASE_URL"] = os.environ.get("EMMA_TEST_DATABASE_URL", "")

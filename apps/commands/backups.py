@@ -1,5 +1,7 @@
 """`emma backup`, `restore` and `archive`: the commands that copy an installation's data."""
 
+import os
+import sys
 import tarfile
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -11,6 +13,7 @@ import click
 from rich.console import Console
 
 from apps.operations import boot
+from apps.operations.backup.encryption import SHORTEST_PASSPHRASE, BackupFile, is_encrypted
 from apps.operations.backup.saving import save
 from apps.scoring.outages import is_outage
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
@@ -23,18 +26,24 @@ from emma.home import home
 @click.option("--replace", is_flag=True, help="Replace FILE, once the new backup is whole.")
 @json_option
 def backup(file: Path, replace: bool, as_json: bool) -> None:
-    """Save the database, files and keys in one file, even while the server runs."""
-    if file.exists() and not (replace and file.is_file() and tarfile.is_tarfile(file)):
+    """Save the database, files and keys in one encrypted file, even while the server runs.
+
+    The passphrase comes from EMMA_BACKUP_PASSPHRASE, or is asked for.
+    """
+    is_backup = file.is_file() and (is_encrypted(file) or tarfile.is_tarfile(file))
+    if file.exists() and not (replace and is_backup):
         raise BadInput(f"{file} exists. Choose another name, or give --replace for an old backup.")
     if file.resolve().is_relative_to(home() / "files"):
         raise BadInput("A backup cannot lie among the files that it saves. Choose another folder.")
+    if len(passphrase := _passphrase(is_new=True)) < SHORTEST_PASSPHRASE:
+        raise BadInput(f"The passphrase needs at least {SHORTEST_PASSPHRASE} characters.")
     with _copying("No backup was made.") as advance:
-        saved = save(file, advance)
+        saved = save(file, passphrase, advance)
     size = file.stat().st_size
     if as_json:
         echo_json({"file": str(file), "bytes": size, "missing": saved.missing})
     else:
-        click.echo(f"Saved {file}, {size:,} bytes. It holds the keys and labels: keep it private.")
+        click.echo(f"Saved {file}, {size:,} bytes. Only its passphrase can open it.")
     if saved.missing:
         raise click.ClickException(
             f"The backup was kept, but the storage has lost or changed {len(saved.missing)} of "
@@ -47,12 +56,16 @@ def backup(file: Path, replace: bool, as_json: bool) -> None:
 @click.argument("file", type=EXISTING_FILE)
 @json_option
 def restore(file: Path, as_json: bool) -> None:
-    """Restore a backup into an empty installation, and verify every log."""
+    """Restore a backup into an empty installation, and verify every log.
+
+    The passphrase comes from EMMA_BACKUP_PASSPHRASE, or is asked for.
+    """
     from apps.operations.backup import restoring  # loads the verifier, which is slow to import
 
+    source = BackupFile(file, _passphrase)
     try:
         with _copying("The backup was not restored.") as advance:
-            manifest, reports = restoring.restore(file, advance)
+            manifest, reports = restoring.restore(source, advance)
     except Unverified as error:
         raise click.ClickException(f"{error} Nothing was restored.") from error
     if lost := restoring.lost_uploads():
@@ -102,6 +115,15 @@ def archive(slug: str, folder: Path, as_json: bool) -> None:
         echo_json({"slug": benchmark.slug, "index": str(folder / "index.html")})
     else:
         click.echo(f"Open {folder / 'index.html'} in a browser.")
+
+
+def _passphrase(*, is_new: bool = False) -> str:
+    # A value that was read from a file often keeps the end of its line.
+    if given := os.environ.get("EMMA_BACKUP_PASSPHRASE", "").rstrip("\r\n"):
+        return given
+    if not sys.stdin.isatty():
+        raise BadInput("Backups are encrypted. Set EMMA_BACKUP_PASSPHRASE to the passphrase.")
+    return str(click.prompt("Passphrase", hide_input=True, confirmation_prompt=is_new, err=True))
 
 
 @contextmanager

@@ -22,6 +22,7 @@ Kind = Literal["Parquet", "xlsx"]
 TOO_LARGE, DAMAGED = 10, 11  # the worker's exit codes
 LENGTH = struct.Struct("<Q")
 SECONDS = 120
+_TO_START = ("LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE", "SYSTEMROOT")
 _FEW_AT_ONCE = threading.Semaphore(4)  # each process may take a gigabyte
 
 
@@ -53,8 +54,7 @@ def _run_worker(kind: Kind, raw: bytes, options: list[int], output: IO[bytes]) -
             stderr=subprocess.PIPE,
             timeout=SECONDS,
             check=False,
-            # The stack of every thread counts against the cap on memory.
-            env=os.environ | {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"},
+            env=_environment(),
         )
     except subprocess.TimeoutExpired:
         raise too_large from None
@@ -67,6 +67,14 @@ def _run_worker(kind: Kind, raw: bytes, options: list[int], output: IO[bytes]) -
         raise RuntimeError(worker.stderr.decode(errors="replace"))
     if worker.returncode:
         raise too_large
+
+
+def _environment() -> dict[str, str]:
+    """Only where Python and its libraries are. The server's other variables hold its keys."""
+    needed = {name: os.environ[name] for name in _TO_START if name in os.environ}
+    # The stack of every thread counts against the cap on memory.
+    threads = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
+    return needed | threads
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:

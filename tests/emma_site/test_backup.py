@@ -21,8 +21,10 @@ from moto.server import ThreadedMotoServer
 from apps.benchmarks.services.publishing import attach_file, remove_file
 from apps.commands import main
 from apps.operations.backup import container
+from apps.operations.backup.encryption import BackupFile
 from apps.operations.backup.saving import save
 from tests import world
+from tests.settings import PASSPHRASE
 
 FROZEN = Path(__file__).parents[1] / "frozen"
 GOES_ON = [["scored", 1.0], ["refused", None]]
@@ -59,17 +61,21 @@ def assert_is_the_frozen_one(installation, *steward_home):
     assert report["then"] == {"open": GOES_ON} | ({"pets": GOES_ON} if steward_home else {})
 
 
+def opened(file):
+    return BackupFile(file, lambda: PASSPHRASE)
+
+
 def contents(file):
-    return {member.name: content.read() for member, content in container.members(file)}
+    return {member.name: content.read() for member, content in container.members(opened(file))}
 
 
 def rewrite(file, change):
     """As someone who knows the format would: the digest is right."""
-    manifest, found = container.check(file), contents(file)
+    manifest, found = container.check(opened(file)), contents(file)
     del found[container.MANIFEST], found[container.DIGEST]
     manifest = change(manifest, found) or manifest
     with file.open("wb") as output:
-        writer = container.Writer(output, manifest)
+        writer = container.Writer(output, manifest, PASSPHRASE)
         for name, content in found.items():
             writer.add_bytes(name, content)
         writer.finish()
@@ -97,6 +103,8 @@ def test_backup_wipe_and_restore_change_nothing(installation, tmp_path):
     file = tmp_path / "emma.backup"
     thaw("home", tmp_path)
     succeeds(installation, "backup", file)
+    for clear in (installation.home / "keys/vault").read_bytes(), b"manifest.json", b"row-17,":
+        assert clear not in file.read_bytes()
     shutil.rmtree(installation.home)
     assert "entries verified" in succeeds(installation, "restore", file)
     for private in file, *filter(Path.is_file, installation.home.rglob("*")):
@@ -167,7 +175,7 @@ def test_a_bucket_takes_a_restore_scores_and_is_backed_up(installation, bucket, 
     del installation.environment["EMMA_S3_BUCKET"]
     code, output = installation.run("backup", str(backup), "--replace")
     assert (code, "storage is empty" in output) == (2, True)
-    assert container.check(backup)
+    assert container.check(opened(backup))
 
 
 def test_a_backup_is_of_one_moment_while_others_write(
@@ -186,12 +194,12 @@ def test_a_backup_is_of_one_moment_while_others_write(
                 done.append(other.submit(acts[len(done)]).result(30))
                 other.submit(lambda: connection.close())
 
-    assert save(tmp_path / "busy.backup", meanwhile).missing == []
+    assert save(tmp_path / "busy.backup", PASSPHRASE, meanwhile).missing == []
     assert len(done) == len(acts)
 
     acts += [lambda n=n: world.submit(owl, release, world.predictions(n)) for n in range(6, 14)]
     release.benchmark.log.refresh_from_db()
-    save(tmp_path / "busy.backup", meanwhile)
+    save(tmp_path / "busy.backup", PASSPHRASE, meanwhile)
     restored = json.loads(succeeds(installation, "restore", tmp_path / "busy.backup", "--json"))
     assert [log["size"] for log in restored["logs"]] == [release.benchmark.log.size]
 
@@ -229,6 +237,38 @@ def test_a_damaged_file_is_refused_before_anything_is_made(backup, tmp_path, dam
     result = CliRunner().invoke(main, ["restore", str(backup)], env=environment)
     assert (result.exit_code, cause in result.output) == (2, True), result.output
     assert list(tmp_path.iterdir()) == [backup]
+
+
+@pytest.mark.parametrize(
+    ("damage", "passphrase", "cause"),
+    [
+        (bytes, "another passphrase", "passphrase is wrong"),
+        (bytes, None, "Set EMMA_BACKUP_PASSPHRASE"),
+        (lambda whole: whole[:50], PASSPHRASE, "cut short"),
+        (lambda whole: whole[:-1], PASSPHRASE, "cut short"),
+        (lambda whole: whole[: 81 + 2**16 + 17], PASSPHRASE, "cut short"),  # after a whole message
+        (lambda whole: whole + b"more", PASSPHRASE, "changed"),
+        (lambda whole: whole[:900] + bytes(20) + whole[920:], PASSPHRASE, "changed"),
+    ],
+)
+def test_an_encrypted_backup_opens_only_whole_and_with_its_passphrase(
+    backup, tmp_path, damage, passphrase, cause
+):
+    rewrite(backup, lambda *_: None)
+    backup.write_bytes(damage(backup.read_bytes()))
+    environment = {"EMMA_HOME": str(tmp_path / "home"), "EMMA_BACKUP_PASSPHRASE": passphrase}
+    environment["DJANGO_SETTINGS_MODULE"] = None
+    result = CliRunner().invoke(main, ["restore", str(backup)], env=environment)
+    assert (result.exit_code, cause in result.output) == (2, True), result.output
+    assert list(tmp_path.iterdir()) == [backup]
+
+
+@pytest.mark.parametrize(("passphrase", "cause"), [(None, "Set EMMA_BACKUP"), ("short", "least")])
+def test_no_backup_is_made_without_a_good_passphrase(tmp_path, passphrase, cause):
+    environment = {"EMMA_BACKUP_PASSPHRASE": passphrase, "DJANGO_SETTINGS_MODULE": None}
+    result = CliRunner().invoke(main, ["backup", str(tmp_path / "new")], env=environment)
+    assert (result.exit_code, cause in result.output) == (2, True)
+    assert not list(tmp_path.iterdir())
 
 
 def _edit_a_score(rows):

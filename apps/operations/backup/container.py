@@ -1,4 +1,4 @@
-"""The backup's format: a plain tar of a manifest, tables and files, and last their digest.
+"""The backup's format: a tar of a manifest, tables and files, and last their digest.
 
 Only one member's header is ever in memory, however many there are.
 """
@@ -9,11 +9,11 @@ import re
 import tarfile
 from collections.abc import Iterator
 from datetime import datetime
-from pathlib import Path
 from typing import IO, Annotated, Any, Literal
 
 import msgspec
 
+from apps.operations.backup.encryption import BackupFile, Damaged, Encrypting
 from emma.errors import BadInput
 
 VERSION = 1
@@ -23,11 +23,6 @@ TABLES, FILES = "tables/", "files/"
 _BLOCK = 2**20
 _NAME = re.compile(rf"{MANIFEST}|{DIGEST}|(?:tables|files)(?:/(?!\.\.?(?:/|$))[^/\\\x00-\x1f]+)+")
 _Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
-
-
-class Damaged(BadInput):
-    def __init__(self, cause: object) -> None:
-        super().__init__(f"This is not a whole EMMA backup: {cause}. Nothing was restored.")
 
 
 class _Heading(msgspec.Struct, frozen=True):
@@ -62,8 +57,9 @@ class _Hashed(io.RawIOBase):
 
 
 class Writer:
-    def __init__(self, file: IO[bytes], manifest: Manifest) -> None:
-        self._tar: Any = tarfile.TarFile(fileobj=file, mode="w", copybufsize=_BLOCK)
+    def __init__(self, file: IO[bytes], manifest: Manifest, passphrase: str) -> None:
+        self._file: Any = Encrypting(file, passphrase)
+        self._tar: Any = tarfile.TarFile(fileobj=self._file, mode="w", copybufsize=_BLOCK)
         self._digest, self._time = hashlib.sha256(), int(manifest.made_at.timestamp())
         self.add_bytes(MANIFEST, msgspec.json.encode(manifest))
 
@@ -81,17 +77,18 @@ class Writer:
     def finish(self) -> None:
         self.add_bytes(DIGEST, self._digest.hexdigest().encode())
         self._tar.close()
+        self._file.finish()
 
 
-def check(path: Path) -> Manifest:
+def check(backup: BackupFile) -> Manifest:
     """Read the whole file against its digest."""
-    digest, manifest = hashlib.sha256(), None
+    digest, manifest, is_whole = hashlib.sha256(), None, False
     try:
-        for member, content in members(path):
+        for member, content in members(backup):
             if manifest and member.name == DIGEST:
                 if content.read(_BLOCK) != digest.hexdigest().encode():
                     raise Damaged("its content does not match its digest")
-                return manifest
+                is_whole = True
             hashed = _Hashed(member, content, digest)
             manifest = manifest or _manifest(hashed.read(_BLOCK))
             while hashed.read(_BLOCK):
@@ -100,12 +97,14 @@ def check(path: Path) -> Manifest:
         if isinstance(error, BadInput):
             raise
         raise Damaged(error) from error
-    raise Damaged("it is cut short")
+    if not (manifest and is_whole):
+        raise Damaged("it is cut short")
+    return manifest
 
 
-def members(path: Path) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
+def members(backup: BackupFile) -> Iterator[tuple[tarfile.TarInfo, IO[bytes]]]:
     """Yield the backup's members up to the digest, which does not cover anything after it."""
-    with tarfile.open(path, "r:") as tar:
+    with backup.open() as file, tarfile.open(fileobj=file, mode="r|", bufsize=2**16) as tar:
         while member := tar.next():
             tar.members.clear()  # type: ignore[attr-defined]
             plain = member.isreg() and not member.issparse() and member.size >= 0

@@ -6,11 +6,12 @@ log are then one transaction, which commits only once the files and keys are in 
 
 import hashlib
 import os
+import shutil
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO, Any
 
 import msgspec
@@ -22,6 +23,7 @@ from django.db import DataError, IntegrityError, ProgrammingError, connection, t
 
 from apps.operations import boot
 from apps.operations.backup import container, tables
+from apps.operations.backup.encryption import BackupFile, Damaged
 from apps.submissions.integrity import uploads_named
 from emma.disk import replacing
 from emma.errors import BadInput, Unverified
@@ -44,9 +46,9 @@ _BAD_ROWS = (DataError, IntegrityError, ProgrammingError, ValidationError)
 Advance = Callable[[str], object]
 
 
-def restore(path: Path, advance: Advance) -> tuple[container.Manifest, list[Verification]]:
+def restore(backup: BackupFile, advance: Advance) -> tuple[container.Manifest, list[Verification]]:
     advance("Checking")
-    manifest = container.check(path)
+    manifest = container.check(backup)
     new_keys = _adopt(manifest.keys)
     with _cleared_on_failure() as undo:
         boot.set_up()
@@ -56,8 +58,8 @@ def restore(path: Path, advance: Advance) -> tuple[container.Manifest, list[Veri
                 raise _taken("The database is in use")
             # SQLite alters tables only with these checks off, and cannot switch in a transaction.
             with connection.constraint_checks_disabled(), transaction.atomic():
-                reports = _load(path, manifest, advance)
-                _copy_files(path, advance, undo)
+                reports = _load(backup, manifest, advance)
+                _copy_files(backup, advance, undo)
                 for file, key in new_keys.items():
                     undo.callback(file.unlink, missing_ok=True)
                     with replacing(file) as draft:
@@ -116,11 +118,11 @@ def _cleared_on_failure() -> Iterator[ExitStack]:
         yield undo
 
 
-def _load(path: Path, manifest: container.Manifest, advance: Advance) -> list[Verification]:
+def _load(backup: BackupFile, manifest: container.Manifest, advance: Advance) -> list[Verification]:
     try:
         schema = tables.models_at(manifest.migrations)
         tables.migrate(manifest.migrations)
-        for _, content in _under(path, container.TABLES):
+        for _, content in _under(backup, container.TABLES):
             tables.load(schema, content)
             advance("Tables")
         tables.finish_loading(schema)
@@ -130,7 +132,7 @@ def _load(path: Path, manifest: container.Manifest, advance: Advance) -> list[Ve
     except (BadInput, Unverified):
         raise
     except (*_NOT_ROWS, *_BAD_ROWS) as error:
-        raise container.Damaged(f"its tables do not fit together ({error})") from error
+        raise Damaged(f"its tables do not fit together ({error})") from error
 
 
 def _verified_logs(advance: Advance) -> Iterator[Verification]:
@@ -149,7 +151,7 @@ def _verified_logs(advance: Advance) -> Iterator[Verification]:
             raise Unverified(f"The log of {benchmark.slug} does not verify. {error}") from error
 
 
-def _copy_files(path: Path, advance: Advance, undo: ExitStack) -> None:
+def _copy_files(backup: BackupFile, advance: Advance, undo: ExitStack) -> None:
     """Copy the files into storage. One that is there already must have the same content."""
     written = undo.enter_context(TemporaryFile("w+", encoding="utf-8", newline="\n"))  # noqa: SIM115
 
@@ -159,9 +161,11 @@ def _copy_files(path: Path, advance: Advance, undo: ExitStack) -> None:
         for line in written:
             default_storage.delete(line.removesuffix("\n"))
 
-    for name, content in _under(path, container.FILES):
+    for name, content in _under(backup, container.FILES):
         if not default_storage.exists(name):
-            default_storage.save(name, File(content))
+            with SpooledTemporaryFile(2**24) as copy:  # a bucket's client may read it twice
+                shutil.copyfileobj(content, copy)
+                default_storage.save(name, File(copy))
             print(name, file=written)
         else:
             with default_storage.open(name) as there:
@@ -174,7 +178,7 @@ def _digest(content: Any) -> bytes:
     return hashlib.file_digest(content, "sha256").digest()
 
 
-def _under(path: Path, folder: str) -> Iterator[tuple[str, IO[bytes]]]:
-    for member, content in container.members(path):
+def _under(backup: BackupFile, folder: str) -> Iterator[tuple[str, IO[bytes]]]:
+    for member, content in container.members(backup):
         if member.name.startswith(folder):
             yield member.name.removeprefix(folder), content

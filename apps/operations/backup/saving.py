@@ -31,7 +31,7 @@ class Saved:
     missing: list[str]  # named by the database, and not in storage or damaged there
 
 
-def save(path: Path, advance: Callable[[str], object]) -> Saved:
+def save(path: Path, passphrase: str, advance: Callable[[str], object]) -> Saved:
     """Write a backup. This never migrates, so a new version can back up an old version's data."""
     nothing_here = BadInput(f"There is no installation in {home()}. Set EMMA_HOME.")
     if not (os.environ.get("DATABASE_URL") or (home() / "emma.sqlite3").exists()):
@@ -42,11 +42,11 @@ def save(path: Path, advance: Callable[[str], object]) -> Saved:
             raise nothing_here
         boot.check_keys()
     with replacing(path) as file:
-        saved = _write(file, advance)
+        saved = _write(file, passphrase, advance)
         if saved.missing:  # an operator may have replaced or removed a download meanwhile
             file.seek(0)
             file.truncate()
-            saved = _write(file, advance)
+            saved = _write(file, passphrase, advance)
         if saved.missing and not saved.files:
             raise BadInput(
                 "The storage is empty, though the database has releases. "
@@ -61,13 +61,13 @@ def current_keys() -> container.Keys:
     )
 
 
-def _write(file: IO[bytes], advance: Callable[[str], object]) -> Saved:
+def _write(file: IO[bytes], passphrase: str, advance: Callable[[str], object]) -> Saved:
     with snapshot():
         migrations = tables.applied_migrations()
         schema = tables.models_at(migrations)
         about = version("emma"), timezone.now(), migrations, current_keys()
         writer = container.Writer(
-            file, container.Manifest("emma-backup", container.VERSION, *about)
+            file, container.Manifest("emma-backup", container.VERSION, *about), passphrase
         )
         for name, batch in tables.batches(schema):
             writer.add_bytes(container.TABLES + name, batch)

@@ -110,4 +110,4 @@ def test_a_backup_reports_lost_uploads(tmp_path):
     damage(damaged)
     damage(damaged_old)
     with (tmp_path / "backup").open("wb") as file:
-        assert saving._write(file, lambda _: None).missing == sorted(names[:3])
+        assert saving._write(file, "a passphrase", lambda _: None).missing == sorted(names[:3])
