@@ -25,7 +25,7 @@ def test_an_operator_reads_the_queue_and_opens_an_archive_with_no_server(
     page.context.set_offline(True)
     page.goto((tmp_path / "pets" / "index.html").as_uri())
     expect(page.locator(".chart .scatterlayer .point")).to_have_count(3, timeout=30_000)
-    page.get_by_role("link", name="Owls").click()
+    page.get_by_role("link", name="Owls", exact=True).click()
     expect(page.get_by_role("heading", name="What the score rests on")).to_be_visible()
     page.get_by_role("link", name="How to verify it").click()
     expect(page.get_by_text("emma verify log.jsonl")).to_be_visible()

@@ -15,7 +15,8 @@ def test_a_first_run_needs_nothing_and_stops_on_ctrl_c(installation, eventually)
     link = re.search(r"http\S+/setup/\S+", server.output())[0]
     assert installation.sign_up("first", link).status_code == 302
     assert installation.web.get("/account/operators/").status_code == 200
-    eventually(lambda: "To: first@example.org" in server.output())  # sent by the worker thread
+    assert installation.sign_up("second").status_code == 302
+    eventually(lambda: "To: second@example.org" in server.output())  # sent by the worker thread
 
     style = re.search(r"/static/emma\.\w+\.css", installation.web.get("/teams/").text)[0]
     headers = installation.web.get(style).headers

@@ -144,6 +144,7 @@ def test_a_labelled_files_secret_is_never_published(pair):
     ],
 )
 def test_predictions_are_held_to_their_tasks_form(kind, classes, good, bad):
-    task = Task("label", TaskKind(kind), "metric", tuple(classes))
+    metric = {"class": "accuracy", "number": "mae", "probability": "log_loss"}[kind]
+    task = Task("label", TaskKind(kind), metric, tuple(classes))
     assert answer_type(task).is_valid(good, 2)
     assert not any(answer_type(task).is_valid(values, 2) for values in bad)

@@ -258,7 +258,7 @@ def test_a_model_is_run_on_generated_scenes_that_the_server_never_sees(server, t
         assert not {"inputs.csv", "sample.csv"} & files.keys()
         ours = run.submit(model, "operator", pre_registration_id=registration)
         assert run.score(run.submit(model)) == run.score(ours) is not None
-        assert [row["rank"] for row in run.close_and_rotate()] == [1, 2]
+        assert [row["rank"] for row in run.close_and_rotate()] == [1, 1]  # the same model
     run.verify()
     truth = in_secret_order(Generated("radio", ROWS), run.secrets()[0], features=True)
     columns = [*truth.labels.values.values(), *truth.features[:, :3].to_numpy().T]

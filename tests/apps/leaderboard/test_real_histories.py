@@ -32,7 +32,8 @@ def corrected(correct):
 
 def assert_in_order(board, histories):
     assert {row["team"]: row["looks"] for row in board} == {t: len(h) for t, h in histories.items()}
-    assert [row["rank"] for row in board] == list(range(1, len(board) + 1))
+    scores = [row["score"] for row in board]
+    assert [row["rank"] for row in board] == [scores.index(score) + 1 for score in scores]
     assert board == sorted(board, key=lambda row: -row["score"])
     assert board == sorted(board, key=lambda row: row["band"])
     assert all(row["interval"][0] < row["score"] < row["interval"][1] for row in board)

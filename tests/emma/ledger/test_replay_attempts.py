@@ -159,7 +159,7 @@ def test_only_a_team_in_good_standing_may_attempt(log):
         log.accept(team)
         assert_last_entry_breaks(log, cause)
     log.admit("a")
-    assert_last_entry_breaks(log, "already admitted")
+    assert_last_entry_breaks(log, "has entered already")
 
 
 def test_merged_teams_share_their_slots_and_grants(log):
