@@ -18,6 +18,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from emma.errors import BadInput
@@ -26,7 +27,7 @@ from emma.formats.archives import GZIP, ZIP, File
 from emma.formats.header import Hints
 from emma.formats.layout import find_table
 from emma.formats.reader import read_file
-from emma.formats.table import numbered
+from emma.formats.table import Table, numbered
 
 MOST_MEMBERS = 1_000_000
 MOST_TABLES = 500
@@ -51,6 +52,8 @@ _MEDIA = re.compile(
 )
 # macOS adds one of these for each file that it packs, to hold the file's attributes.
 _APPLE_DOUBLE = b"\0\5\x16\7"
+
+_COMMENT_MARK = r"^[ \t]*(?:#+|//|%)[ \t]*"
 
 _Member = tuple[str, Callable[[], IO[bytes]]]
 
@@ -89,6 +92,14 @@ def contents(raw: bytes, *, keeps_lists: bool = False) -> Iterator[FilePart]:
     )
 
 
+def plain_table(raw: bytes) -> Table | None:
+    """The table, if the file is delimited text in UTF-8."""
+    with suppress(BadInput):
+        if _text(raw) and (table := read_file(File("", raw, len(raw)), Hints())).separator:
+            return table
+    return None
+
+
 class _PastLimit(Exception):
     pass
 
@@ -117,10 +128,10 @@ class _Opener:
             yield from self._open_zip(path, raw, depth)
         elif raw[257:262] == b"ustar":
             with tarfile.open(fileobj=io.BytesIO(raw), mode="r:") as tar:
-                members = ((m.name, partial(_extract, tar, m)) for m in tar if not m.isdir())
+                members = ((m.name + "/" * m.isdir(), partial(_extract, tar, m)) for m in tar)
                 yield from self._members(path, members, depth)
         elif raw.strip() and not _MEDIA.match(raw):
-            yield self._document(path, raw)
+            yield from self._document(path, raw)
 
     def _open_zip(self, path: str, raw: bytes, depth: int) -> Iterator[FilePart]:
         if raw.count(b"PK\1\2") > self.members_left:  # before zipfile lists them all in memory
@@ -129,7 +140,7 @@ class _Opener:
             if "xl/workbook.xml" in archive.namelist():
                 yield from self._sheets(path, raw)
                 return
-            files = [each for each in archive.infolist() if not each.is_dir()]
+            files = archive.infolist()
             # zipfile cannot limit how much memory the other methods unpack to.
             if any(
                 f.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for f in files
@@ -156,7 +167,7 @@ class _Opener:
             short += is_short
             if raw and (not is_short or short <= _SHORT_TEXTS_READ):
                 yield from self.parts(f"{path}/{name}", raw, depth + 1)
-        yield Listing(path, pl.Series(paths, dtype=pl.String), pl.Series(texts, dtype=pl.String))
+        yield _listing(path, pl.Series(paths, dtype=pl.String), pl.Series(texts, dtype=pl.String))
 
     def _read(self, stream: IO[bytes]) -> bytes:
         content = io.BytesIO()
@@ -179,20 +190,54 @@ class _Opener:
                 table = find_table(numbered(grid), Hints()).frame
             yield Content(path, table)
 
-    def _document(self, path: str, raw: bytes) -> FilePart:
+    def _document(self, path: str, raw: bytes) -> Iterator[FilePart]:
         text = _text(raw)
         if not text and b"\0" in raw and not raw.startswith((b"PAR1", b"\xff\xfe", b"\xfe\xff")):
-            return Unread(path, "it is no table, text, image or archive that EMMA reads")
+            yield Unread(path, "it is no table, text, image or archive that EMMA reads")
+            return
         self._count_table()
+        table = self._table(path, raw)
+        if table is not None and (text or (table.frame.width > 1 and not table.problems)):
+            yield Content(path, table.frame, text)
+        elif text:
+            yield Content(path, pl.DataFrame(), text)
+        else:
+            yield Unread(path, "it cannot be read as a table")
+        for skipped in _skipped(text or _other_text(raw), table):
+            rest = self._table(path, skipped.encode())
+            yield Content(path, pl.DataFrame() if rest is None else rest.frame, skipped)
+
+    def _table(self, path: str, raw: bytes) -> Table | None:
         with suppress(BadInput):
-            table = read_file(File(path, raw, self.bytes_left), self.hints)
-            if text or (table.frame.width > 1 and not table.problems):
-                return Content(path, table.frame, text)
-        return (
-            Content(path, pl.DataFrame(), text)
-            if text
-            else Unread(path, "it cannot be read as a table")
-        )
+            return read_file(File(path, raw, self.bytes_left), self.hints)
+        return None
+
+
+def _skipped(text: str, table: Table | None) -> Iterator[str]:
+    """The lines that the reader passes over: comments alone, then all of them with the header."""
+    has_gaps = table is not None and table.separator and text.count("\n") > len(table) + 1
+    if not (has_gaps or pl.Series([text]).str.contains(f"(?m){_COMMENT_MARK}").item()):
+        return
+    lines = pl.Series([text]).str.split("\n").explode()
+    comments = lines.filter(lines.str.contains(_COMMENT_MARK))
+    unread = comments
+    if table is not None and table.separator:
+        unread = lines.filter(~np.isin(np.arange(1, len(lines) + 1), table.lines))
+    joined = (c.str.replace(_COMMENT_MARK, "").str.join("\n").item() for c in (comments, unread))
+    yield from filter(str.strip, dict.fromkeys(joined))
+
+
+def _listing(path: str, paths: pl.Series, texts: pl.Series) -> Listing:
+    """A folder shows in the paths of what it holds, so only an empty one is listed itself."""
+    parents = paths.str.extract(r"^(.*/)[^/]+/?$")
+    listed = ~paths.is_in(parents.drop_nulls().implode())
+    return Listing(path, paths.filter(listed).str.strip_suffix("/"), texts.filter(listed))
+
+
+def _other_text(raw: bytes) -> str:
+    """Text that is not UTF-8, as far as it can be read."""
+    encoding = "utf-16" if raw.startswith((b"\xff\xfe", b"\xfe\xff")) else "cp1252"
+    return "" if raw.startswith(b"PAR1") else raw.decode(encoding, "replace")
 
 
 def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:

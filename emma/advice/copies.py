@@ -91,6 +91,14 @@ class LabelColumn:
             return False
         return len(counts) == len(own) and np.abs(counts - own).sum() < 0.5 + slack * len(cells)
 
+    def could_be_some(self, cells: pl.Series) -> bool:
+        """Whether the column could be some of the labels, of rows that are not known."""
+        read = self._read(cells.gather_every(len(cells) // _SAMPLE + 1))
+        is_named = names.is_label(cells.name) or cells.name == self._task.name
+        # Many an input holds small whole numbers, as classes may.
+        is_telling = is_named or not (_numbers(cells) % 1 == 0).all()
+        return bool(is_telling and np.mean(read >= 0) > 0.9 and len(np.unique(read)) > 1)
+
     def has_answers(self, cells: pl.Series, rows: Array) -> bool:
         """Whether a column that is known to hold labels has any for these held-out rows."""
         return bool(cells.count())

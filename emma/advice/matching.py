@@ -1,9 +1,10 @@
 """Finds held-out rows in a published table: by their ids, their inputs or their order."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,8 @@ from emma.data import Array, Dataset
 from emma.formats import names
 
 _MOST_KEYS = 12
+_MOST_DIGITS = 7
+_SAMPLE = 1000
 _EXTENSION = r"(?:\.[A-Za-z][A-Za-z0-9]{1,4}){1,2}$"
 # The pieces of a file's name that could be an id or a label, as in `cat_0412` or `row-7.3`.
 _PIECES = [
@@ -40,6 +43,34 @@ class RowMatch:
     # False where the rows may belong to another set, as when both sets count their rows from 0.
     certain: bool = False
     by_order: bool = False
+    with_copies: Array | None = None  # `rows`, and the rows that repeat them
+
+
+class _Precision(NamedTuple):
+    """How far a column's numbers were rounded. `_MOST_DIGITS` stands for not at all."""
+
+    decimals: int = _MOST_DIGITS
+    digits: int = _MOST_DIGITS
+
+    @classmethod
+    def of(cls, cells: pl.Series) -> "_Precision":
+        numbers = _numbers(cells.gather_every(len(cells) // _SAMPLE + 1)).drop_nulls().drop_nans()
+
+        def fewest(rounded: Callable[[int], pl.Series], least: int) -> int:
+            places = range(least, _MOST_DIGITS)
+            fits = (n for n in places if np.allclose(rounded(n), numbers, 1e-7, 0))
+            return next(fits, _MOST_DIGITS)
+
+        decimals = fewest(numbers.round, 0)
+        digits = fewest(numbers.round_sig_figs, 1) if decimals > 1 else _MOST_DIGITS
+        return cls(digits=digits) if digits < decimals else cls(decimals)
+
+    def applied(self, cells: pl.Series) -> pl.Series:
+        if self == _Precision():
+            return cells
+        numbers = _numbers(cells)
+        numbers = numbers.round(self.decimals) if self.decimals < _MOST_DIGITS else numbers
+        return numbers.round_sig_figs(self.digits)
 
 
 class _Lookup:
@@ -67,7 +98,7 @@ class RowFinder:
         self._spelling = _plain_ids if plain.n_unique() == len(ids) else pl.Series.clone
         self._by_id = _Lookup(_hashes(self._spelling(ids)))
         self.ids_are_numbers = bool(plain.str.contains(r"^\d+$").all())
-        self._by_inputs: dict[tuple[str, ...], tuple[_Lookup, float]] = {}
+        self._by_inputs: dict[tuple[tuple[str, _Precision], ...], tuple[_Lookup, float]] = {}
 
     def matches(self, table: pl.DataFrame) -> list[RowMatch]:
         keyed = sorted(self._by_key(table), key=lambda m: (m.certain, len(m.rows)), reverse=True)
@@ -112,16 +143,38 @@ class RowFinder:
             starts = range(min(table.width - len(inputs) + 1, 4))
             pairings += [dict(zip(inputs, table.columns[at:], strict=False)) for at in starts]
         for pairing in filter(None, pairings):
-            lookup, chance = self._inputs_lookup(tuple(pairing))
-            rows, held_out = lookup.find(_row_hashes(table[list(pairing.values())]))
+            shared = {own: self._shared_precision(own, table[its]) for own, its in pairing.items()}
+            lookup, chance = self._inputs_lookup(tuple(shared.items()))
+            columns = [shared[own].applied(table[its]) for own, its in pairing.items()]
+            rows, held_out = lookup.find(_row_hashes(pl.DataFrame(columns)))
             # Real data has the odd duplicate, and coarse columns make many more by chance.
             if len(rows) > max(2, 10 * chance * len(table) * len(self._ids)):
                 yield from _each_row_once(rows, held_out, None, True)
 
-    def _inputs_lookup(self, columns: tuple[str, ...]) -> tuple[_Lookup, float]:
+    def has_inputs(self, table: pl.DataFrame) -> bool:
+        """Whether the table has inputs, by their names, that tell most held-out rows apart."""
+        keys = set(map(names.name_key, table.columns))
+        shared = [(c, _Precision()) for c in self._features.columns if names.name_key(c) in keys]
+        return bool(shared) and self._inputs_lookup(tuple(shared))[0].unique_share > 0.5
+
+    @cached_property
+    def _precisions(self) -> dict[str, _Precision]:
+        """Of the inputs that are numbers with fractions."""
+        found = {c.name: _Precision.of(c) for c in self._features if not c.dtype.is_integer()}
+        return {name: each for name, each in found.items() if each.decimals}
+
+    def _shared_precision(self, name: str, cells: pl.Series) -> _Precision:
+        """Either side may have been rounded when it was saved, so both are rounded alike."""
+        own = self._precisions.get(name)
+        if own is None or own == (other := _Precision.of(cells)):
+            return _Precision()
+        return _Precision(*map(min, own, other))
+
+    def _inputs_lookup(self, columns: tuple[tuple[str, _Precision], ...]) -> tuple[_Lookup, float]:
         """Also gives the chance that two unrelated rows have the same values in these columns."""
         if columns not in self._by_inputs:
-            inputs, rows = self._features[list(columns)], len(self._ids)
+            inputs = pl.DataFrame([each.applied(self._features[name]) for name, each in columns])
+            rows = len(self._ids)
             lookup = _Lookup(_row_hashes(inputs))
             chance = math.prod(map(_repeat_chance, inputs.iter_columns()))
             if lookup.unique_share < 0.95:  # correlated columns repeat more than the product says
@@ -131,10 +184,14 @@ class RowFinder:
 
     def _by_order(self, table: pl.DataFrame) -> Iterator[RowMatch]:
         if len(table) == len(self._ids):
-            orders = (self._ids.str.pad_start(40).arg_sort(), self._ids.arg_sort())
             rows = np.arange(len(table))
-            for order in (rows, *(each.to_numpy() for each in orders)):
+            for order in (rows, *id_orders(self._ids)):
                 yield RowMatch(rows, order, by_order=True)
+
+
+def id_orders(ids: pl.Series) -> list[Array]:
+    """The rows sorted by id: as numbers, and as text."""
+    return [each.arg_sort().to_numpy() for each in (ids.str.pad_start(40), ids)]
 
 
 def name_pieces(paths: pl.Series) -> list[pl.Series]:
@@ -168,11 +225,11 @@ def _each_row_once(
     """Where ids repeat, the first ones may be a training set's and the last the held-out set's."""
     first = np.unique(held_out, return_index=True)[1]
     if len(first):
-        yield RowMatch(rows[first], held_out[first], key, certain)
+        yield RowMatch(rows[first], held_out[first], key, certain, with_copies=rows)
     if len(first) < len(rows):
         last = len(rows) - 1 - np.unique(held_out[::-1], return_index=True)[1]
         last = last[last != first]
-        yield RowMatch(rows[last], held_out[last], key, certain)
+        yield RowMatch(rows[last], held_out[last], key, certain, with_copies=rows)
 
 
 def _splits(table: pl.DataFrame) -> Iterator[Array]:

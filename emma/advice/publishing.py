@@ -12,9 +12,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from emma.advice.contents import Content, Listing, Unread, contents
+from emma.advice.contents import Content, Listing, Unread, contents, plain_table
 from emma.advice.copies import LabelColumn, Likeness
-from emma.advice.matching import RowFinder, RowMatch, holds_paths, name_pieces, text_pieces
+from emma.advice.matching import (
+    RowFinder,
+    RowMatch,
+    holds_paths,
+    id_orders,
+    name_pieces,
+    text_pieces,
+)
 from emma.advice.ragged_copies import RaggedLabelColumn
 from emma.answers import answer_type
 from emma.data import Array, Dataset
@@ -32,6 +39,16 @@ _CONFIRM = Problem(
     "Once you are sure that this gives no label away, tick “I have checked it myself” or pass "
     "--allow-unchecked.",
 )
+_SORTED_IDS = Problem(
+    "Sorting the rows by id puts them in the order of their labels.",
+    "Teams get the ids, so shuffle the rows and number them again.",
+)
+_LEAVE_OUT = (
+    "If a training set merely repeats these rows, remove them. For a CSV file under "
+    "Manage → Files, tick “Leave out rows that repeat held-out ones”."
+)
+_FEWEST_ROWS = 10
+_MOST_LISTED = 50
 _MOST_FOLDERS = 20
 _MOST_PATH_COLUMNS = 4
 _WIDEST_LONG_FORM = 8
@@ -65,10 +82,11 @@ def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
     ids.add("Each id", *name_pieces(dataset.ids))
     inputs = _Columns() if dataset.features is None else _Columns.of(dataset.features)
     findings = Findings()
+    labels, orders = _labels(dataset), id_orders(dataset.ids)
+    if any(each.is_sorted_by(order) for each in labels for order in orders):
+        findings = Findings(unchecked=(_SORTED_IDS,))
     for columns, remedy in (ids, "Teams get the ids, so use random ones."), (inputs, TAKE_OUT):
-        found = [
-            f for each in _labels(dataset) for f in columns.holding(each, RowMatch(rows, rows))
-        ]
+        found = [f for each in labels for f in columns.holding(each, RowMatch(rows, rows))]
         findings += _findings(((v, f"{says[0].upper()}{says[1:]}.") for v, says in found), remedy)
     found = list(inputs.holding_split(dataset.labels.marks, RowMatch(rows, rows)))
     findings += _findings(((v, f"In the inputs, {says}.") for v, says in found), TAKE_OUT)
@@ -88,6 +106,22 @@ def check_files(
     for name, raw in files if searches else ():
         findings += _findings(_in_file(searches, name, raw), remedy)
     return findings
+
+
+def without_repeats(secret: Sequence[Dataset], raw: bytes) -> tuple[bytes, int]:
+    """A CSV file without the rows that repeat held-out ones, and their number.
+
+    Every other line stays as it is. A file of another form is returned whole.
+    """
+    table = plain_table(raw)
+    if table is None or not secret:
+        return raw, 0
+    rows = np.unique(np.concatenate([_Search(each).repeats(table.frame) for each in secret]))
+    lines = raw.splitlines(keepends=True)
+    starts = np.append(table.lines - 1, len(lines))
+    for row in rows:  # a quoted cell may span lines, so a row ends where the next starts
+        lines[starts[row] : starts[row + 1]] = [b""] * (starts[row + 1] - starts[row])
+    return b"".join(lines), len(rows)
 
 
 def _in_file(searches: list["_Search"], name: str, raw: bytes) -> Iterator[_Finding]:
@@ -186,8 +220,8 @@ class _Search:
         table, matches = content.table, list[RowMatch]()
         if len(table) < 10 and len(content.text) < 100 * self._size:
             words = re.findall(r"[^\s,;\[\]\"']+", content.text)
-            if len(words) == self._size:  # the labels, perhaps, all on one line
-                table = pl.DataFrame({"column 1": words})
+            if 0 <= len(words) - self._size <= 3:  # perhaps a caption, and the labels on one line
+                table = pl.DataFrame({"column 1": words[-self._size :]})
         if len(table):
             matches, found = self._in_table(table)
             yield from found
@@ -211,11 +245,26 @@ class _Search:
             texts = listing.texts.filter(~self._finder.is_id(listing.paths))
             yield from self._in_text(texts.str.join("\n").item(), [])
 
+    def repeats(self, table: pl.DataFrame) -> Array:
+        """The rows that are held-out ones with their labels, unless most of the table is."""
+        columns, rows = _Columns.of(table), np.empty(0, np.intp)
+        for match in self._finder.matches(pl.DataFrame(columns.cells)):
+            if match.with_copies is None or 2 * len(match.with_copies) > len(table):
+                continue
+            if any(any(columns.holding(each, match)) for each in self._labels):
+                rows = np.union1d(rows, match.with_copies)
+        return rows
+
     def _in_table(self, table: pl.DataFrame) -> tuple[list[RowMatch], list[_Finding]]:
         columns = _Columns.of(table)
         matches = self._finder.matches(pl.DataFrame(columns.cells))
         among = (labels.is_among(cells) for labels in self._labels for cells in table)
         found = list(self._in_rows(columns, matches))
+        if found and len(repeats := self.repeats(table)):
+            rows = ", ".join(f"{row + 1:,}" for row in repeats[:_MOST_LISTED])
+            more = " and more" * (len(repeats) > _MOST_LISTED)
+            says = f"{len(repeats):,} rows of the table are held-out ones: numbers {rows}{more}"
+            found.append((max(found)[0], f"{says}. {_LEAVE_OUT.removesuffix('.')}"))
         if not found and (likeness := max(among)):
             found.append((likeness, "the labels of held-out rows appear among the text"))
         return matches, found
@@ -271,6 +320,13 @@ class _Search:
             slack = 0 if any(map(names.is_id, table.columns)) else _CORRECTIONS
             if any(each.has_same_counts(c, slack) for each in self._labels for c in table):
                 yield Likeness.PERHAPS, "a column may be the held-out labels without their ids"
+        elif _FEWEST_ROWS <= len(table) < self._size and 2 * placed <= len(table):
+            has_ids = any(names.is_id(c) and not names.is_row_number(c) for c in table.columns)
+            if not (has_ids or self._finder.has_inputs(table)) and any(
+                each.could_be_some(cells) for each in self._labels for cells in table
+            ):
+                says = "labelled rows have no ids or inputs to tell them from held-out ones"
+                yield Likeness.PERHAPS, says
 
     def _in_text(self, text: str, matches: list[RowMatch]) -> Iterator[_Finding]:
         """Ids that are in no column of a table may have their labels beside them all the same."""

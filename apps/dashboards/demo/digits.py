@@ -7,7 +7,7 @@ from django.conf import settings
 
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
-from apps.benchmarks.services.publishing import add_download, attach_file
+from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.demo.cast import HOUSE, IMPROVERS, REROLLERS, Cast, free_address
 from apps.scoring.worker import work
@@ -55,7 +55,7 @@ def play(cast: Cast) -> None:
     add_download(release, "train.csv", (folder / "train.csv").read_bytes())
     table = pl.read_csv(folder / "predictions.csv")
     *attempts, example = json.loads((folder / "attempts.json").read_text())
-    attach_file(release, "example-predictions.csv", _file(table["id"], table[example["column"]]))
+    add_download(release, "example-predictions.csv", _file(table["id"], table[example["column"]]))
     release = open_release(release, cast.operator)
 
     for attempt in attempts:

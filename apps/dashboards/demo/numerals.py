@@ -6,7 +6,7 @@ from random import Random
 from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
-from apps.benchmarks.services.publishing import attach_file
+from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.demo.cast import IMPROVERS, Cast, free_address
 from emma.formats.labels import read_labels
@@ -51,7 +51,7 @@ def play(cast: Cast) -> None:
     release = create_benchmark(
         benchmark, dataset, Terms(dataset.spec), operator=cast.operator, steward=cast.steward
     )
-    attach_file(release, "example-predictions.txt", file(lambda n: _in_words(n - n % 100)))
+    add_download(release, "example-predictions.txt", file(lambda n: _in_words(n - n % 100)))
     release = open_release(release, cast.operator)
     attempts: list[tuple[str, str, Callable[[int], str]]] = [
         (

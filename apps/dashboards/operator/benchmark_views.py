@@ -37,6 +37,7 @@ from apps.stewardship.selectors import open_flags, waiting_registrations
 from apps.submissions.admission import waiting_teams
 from apps.submissions.models import Status
 from apps.submissions.waiting import waiting_reason
+from emma.advice.publishing import without_repeats
 
 
 @allow(operates, on=get_benchmark)
@@ -116,10 +117,12 @@ def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         with problems_to(download):
             upload = download.cleaned_data["download"]
             confirmed = download.cleaned_data["allow_unchecked"]
-            publishing.add_download(
-                release, upload.name, upload.read(), user, allow_unchecked=confirmed
-            )
-            return done(request, "The download is added.")
+            content, repeats = upload.read(), 0
+            if download.cleaned_data["leave_out_repeats"]:
+                content, repeats = without_repeats(publishing.secret_rows_of(benchmark), content)
+            publishing.add_download(release, upload.name, content, user, allow_unchecked=confirmed)
+            left_out = f" Rows left out: {repeats:,}." if repeats else ""
+            return done(request, f"The download is added.{left_out}")
     if baseline.is_valid():
         with problems_to(baseline):
             given = baseline.cleaned_data

@@ -33,6 +33,11 @@ class DownloadForm(forms.Form):
         help_text="It is checked for held-out labels, and goes out as it is. A file of the same "
         "name is replaced.",
     )
+    leave_out_repeats = forms.BooleanField(
+        required=False,
+        label="Leave out rows that repeat held-out ones",
+        help_text="For a training set in a CSV file. The rest of it is checked as usual.",
+    )
     allow_unchecked = confirmation_field()
 
 

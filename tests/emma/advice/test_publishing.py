@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from emma.advice.publishing import check_files, check_rows
+from emma.advice.publishing import check_files, check_rows, without_repeats
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 
@@ -77,6 +77,10 @@ def shuffled(frame):
     return frame.sample(fraction=1, shuffle=True, seed=1)
 
 
+def commented(frame):
+    return b"".join(b"# " + line for line in csv(frame, include_header=False).splitlines(True))
+
+
 def coded(frame):
     return frame.with_columns(pl.col("label").replace_strict({"cat": 7, "dog": 2, "owl": 5}))
 
@@ -133,11 +137,23 @@ LEAKS = {
         PAIRS.with_columns(pl.when(pl.int_range(N) < 30).then("label").otherwise(pl.lit("cat")))
     ),
     "labels on one line": lambda: zipped({"y.txt": " ".join(HELD["label"]), "a.png": PNG}),
+    "rows in comments": lambda: csv(TRAIN) + commented(HELD[:30]),
+    "labels in a comment": lambda: f"# answers: {','.join(HELD['label'])}\n".encode() + csv(TRAIN),
+    "empty folders": lambda: zipped(dict.fromkeys(images("{label}/{id}/", HELD), b"")),
+    "an empty folder for each row": lambda: zipped(
+        dict.fromkeys(images("{id}/", HELD) | images("{id}/{label}/", HELD), b"")
+    ),
     "one class's ids": lambda: csv(HELD.filter(label="owl").select("id")),
 }
 LEAKS_BY_INPUTS = {
     "no ids": lambda: csv(shuffled(HELD.drop("id"))),
     "no ids or names": lambda: csv(shuffled(HELD).select(a="x", b="z", c="age", d="label")),
+    "rounded": lambda: csv(shuffled(HELD.drop("id"))[:90], float_precision=2),
+    "rounded to three digits": lambda: csv(
+        MIXED.drop("id").with_columns(pl.col("x", "z").round_sig_figs(3))
+    ),
+    "numbered rows in comments": lambda: csv(OWN_COUNTER) + commented(COUNTED[:30]),
+    "comments in UTF-16": lambda: (csv(TRAIN) + commented(HELD[:30])).decode().encode("utf-16"),
     "ten renumbered rows": lambda: csv(MIXED.with_columns(id=pl.int_range(len(MIXED)))),
 }
 HONEST = {
@@ -145,6 +161,8 @@ HONEST = {
     "one with its own counter": lambda: csv(OWN_COUNTER),
     "one of the same size": lambda: csv(OWN_COUNTER[:N]),
     "one with no ids": lambda: csv(TRAIN.drop("id")),
+    "a small one with no ids, rounded": lambda: csv(TRAIN[:200].drop("id"), float_precision=1),
+    "one with comments": lambda: b"# Pets, version 2\n" + csv(TRAIN[9:]) + commented(TRAIN[:9]),
     "the inputs": lambda: csv(HELD.drop("label")),
     "a sample file": lambda: csv(PAIRS.with_columns(label=pl.lit("cat"))),
     "good predictions": lambda: csv(PAIRS.select("id", guess=spoilt(HELD["label"], 0.08))),
@@ -163,6 +181,7 @@ UNCLEAR = {
     "ids in prose": lambda: " ".join(f"{i} is a {y}." for i, y in PAIRS.rows()).encode(),
     "ids in XML": lambda: "".join(f"<r>{i}</r>\n<y>{y}</y>\n" for i, y in PAIRS.rows()).encode(),
     "labels in an unknown order": lambda: csv(shuffled(HELD.drop("id"))),
+    "some rows in an unknown order": lambda: csv(shuffled(HELD.drop("id"))[:150]),
     "images in the order of labels": lambda: zipped(images("{id}.png", HELD.sort("label"))),
     "an older version": lambda: csv(PAIRS.with_columns(label=spoilt(HELD["label"], 0.3))),
     "a column for each class": lambda: csv(PAIRS.to_dummies("label")),
@@ -260,3 +279,25 @@ def test_an_input_column_is_refused_only_if_it_is_a_copy(case):
 def test_ids_that_spell_the_label_are_refused(form):
     dataset = replace(SETS["bare"], ids=pl.Series(list(images(form, COUNTED))))
     assert outcome(check_rows(dataset)) == "refused"
+
+
+def test_numbered_labels_in_comments_are_found_beside_a_table_of_another_shape():
+    raw = commented(COUNTED["id", "label"]) + csv(COUNTED.drop("label"))
+    assert outcome(checked(raw, "counted")) == "refused"
+
+
+@pytest.mark.parametrize("form", ["{}", "img{}.png", "{:04}"])
+def test_ids_in_the_order_of_the_labels_stop_the_sealing(form):
+    frame = PAIRS.sort("label").with_columns(id=pl.Series(map(form.format, range(N))))
+    assert "order of their labels" in str(check_rows(sealed(shuffled(frame))).unchecked)
+
+
+def test_a_training_set_passes_once_the_rows_that_repeat_held_out_ones_are_left_out():
+    training = OWN_COUNTER.with_columns(pl.col("id") + N, note=pl.lit("two\nlines"))
+    copies = pl.concat([COUNTED[:5]] * 3).with_columns(pl.col("id") + 5000, note=pl.lit("a\nb"))
+    raw = csv(pl.concat([training[:7], copies, training[7:]]))
+    assert "15 rows of the table are held-out ones: numbers 8, 9," in str(checked(raw).leaks)
+    assert without_repeats([SETS["named"]], raw) == (csv(training), 15)
+    assert outcome(checked(csv(training))) == "passes"
+    for whole in csv(HELD), csv(training), parquet(MIXED):
+        assert without_repeats([SETS["named"]], whole) == (whole, 0)
