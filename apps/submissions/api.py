@@ -35,7 +35,6 @@ from apps.submissions.serializers import (
     AttemptFileSerializer,
     CheckedSerializer,
     SubmissionSerializer,
-    UploadedSerializer,
     UploadSerializer,
     described,
 )
@@ -71,7 +70,7 @@ _WHOSE = [
     description="Send an attempt. 200 and the earlier submission if your team has sent these "
     "values before.",
     request={"multipart/form-data": UploadSerializer},
-    responses={200: UploadedSerializer, 202: UploadedSerializer},
+    responses={200: SubmissionSerializer, 202: SubmissionSerializer},
 )
 @allow_api(["GET", "POST"], may_compete, on=get_benchmark)
 def submissions(request: Request, benchmark: Benchmark) -> Response:

@@ -43,6 +43,7 @@ class Attempt(models.Model):
     training_data = models.TextField(blank=True)
     code_url = models.URLField(max_length=500, blank=True)
     commit = models.CharField(max_length=64, blank=True)
+    read_as = models.TextField(blank=True)  # the line that told the sender how the file was read
     registration = models.ForeignKey(
         PreRegistration, models.PROTECT, null=True, related_name="attempts"
     )

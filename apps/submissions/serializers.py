@@ -76,6 +76,7 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
     final = serializers.BooleanField(source="is_final")
     late = serializers.BooleanField(help_text=_LATE)
     note = serializers.CharField(allow_blank=True)
+    read_as = serializers.CharField(allow_blank=True, help_text=_READ_AS)
     predictions_hash = serializers.CharField(source="digest")
     created_at = serializers.DateTimeField()
     url = serializers.SerializerMethodField(help_text="Its permanent page, to cite.")
@@ -97,10 +98,6 @@ class SubmissionSerializer(serializers.Serializer[Attempt]):
 
     def get_kind(self, attempt: Attempt) -> str:
         return "validation"
-
-
-class UploadedSerializer(SubmissionSerializer):
-    read_as = serializers.CharField(allow_blank=True, help_text=_READ_AS)
 
 
 _shape = SubmissionSerializer()  # making one takes longer than describing ten attempts

@@ -93,6 +93,7 @@ class ScoringServer:
                 salt=(salt := new_secret()),
                 digest=valid.content.digest(salt),
                 fingerprint=valid.content.fingerprint,
+                read_as=valid.read_as,
                 **valid.details,
             )
             # The file is stored before the lock is taken, and so before the log says it exists.

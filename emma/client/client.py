@@ -102,10 +102,9 @@ class Client:
 
     def wait(self, submission: Submission, timeout: float = 600) -> Submission:
         """Wait until the submission is judged or the time is up, and return it as it is then."""
-        latest = _poll(
+        return _poll(
             lambda: self.submission(submission.id), lambda s: s.status != "pending", timeout
         )
-        return msgspec.structs.replace(latest, read_as=submission.read_as)
 
     def promote(self, id: str) -> Submission:
         """Spend a ranking look."""

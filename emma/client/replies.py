@@ -29,7 +29,7 @@ class Submission(Struct, frozen=True):
     ranking_score: float | None
     final: bool
     url: str
-    read_as: str = ""  # how the file was read, which only the answer to an upload says
+    read_as: str = ""  # how the file was read
     also: tuple[SecondaryScore, ...] = ()  # validation scores by the secondary metrics
     admitted: bool = True  # False while the team waits for admission, and so has no rank
     late: bool = False  # it was sent after close, and is never ranked

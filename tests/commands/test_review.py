@@ -77,3 +77,14 @@ def test_a_bad_file_is_named(review):
     result = review([models(1)[0], LABELS[:-1]])
     assert result.exit_code == 2
     assert "[b]1.csv" in result.stderr
+
+
+def test_it_scores_the_column_that_is_named(tmp_path):
+    labels, file = tmp_path / "labels.csv", tmp_path / "two.csv"
+    labels.write_text("id,label\na,1\nb,2\nc,3\n")
+    file.write_text("id,old,new\na,9,2\nb,9,3\nc,9,4\n")
+    command = ["review", str(labels), str(file), "--metric", "mae", "--json"]
+    assert "--prediction-column" in CliRunner().invoke(main, command).stderr
+    for column, error in ("old", 7), ("new", 1):
+        done = CliRunner().invoke(main, [*command, "--prediction-column", column])
+        assert json.loads(done.stdout)["best"] == error

@@ -13,6 +13,7 @@ from emma.ledger.events.attempts import AttemptJudged
 from tests import world
 from tests.honest_log import LOG_KEY, SALT, STEWARD_KEY, contest, figure
 from tests.local_servers import serving
+from tests.misreads import with_two_columns
 
 EXPORT_PATH = "/api/v1/benchmarks/digits/audit/export/"
 
@@ -181,3 +182,14 @@ def test_a_receipt_names_a_model_by_its_bytes(saved):
     report = json.loads(verify(receipt, "--file", saved("model.onnx", model), "--json").stdout)
     assert report["file_matches"]
     assert verify(receipt, "--file", saved("other.onnx", model + b" ")).exit_code == 1
+
+
+@pytest.mark.django_db
+def test_a_receipt_is_checked_against_the_column_that_is_named(saved, client):
+    attempt = world.submit(world.person(team="Owls"), world.opened(), world.predictions(0, 1))
+    published = client.get("/benchmarks/pets/releases/1/files/sample.csv").getvalue()
+    command = [saved("receipt.json", receipt_of(attempt)), "--sample", saved("s.csv", published)]
+    command += ["--file", saved("two.csv", with_two_columns())]
+    assert "--prediction-column" in verify(*command).stderr
+    assert "The file is the upload" in verify(*command, "--prediction-column", "mine").stdout
+    assert verify(*command, "--prediction-column", "<b>other</b>").exit_code == 1

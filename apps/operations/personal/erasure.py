@@ -17,7 +17,9 @@ from apps.submissions.models import Attempt
 from emma.errors import BadInput, Problem
 
 _UNFINISHED = [stage for stage in Stage if stage not in (Stage.CLOSED, Stage.SUPERSEDED)]
-_NO_WORDS = dict.fromkeys(["note", "model_name", "training_data", "code_url", "commit"], "")
+_NO_WORDS = dict.fromkeys(
+    ["note", "model_name", "training_data", "code_url", "commit", "read_as"], ""
+)
 
 
 def obstacles(user: User) -> list[Problem]:

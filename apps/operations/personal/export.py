@@ -25,7 +25,7 @@ COLUMNS = {
     "setups": ["created_at"],
     "attempts": [
         *("uid", _IN_BENCHMARK, "entrant__name", "number", "created_at", "status", "score"),
-        *("note", "model_name", "training_data", "code_url", "commit"),
+        *("note", "model_name", "training_data", "code_url", "commit", "read_as"),
     ],
     "registrations": ["uid", _IN_BENCHMARK, "model_name", "architecture", "training", "created_at"],
     "sign_offs": ["record__uid", "approved", "comment"],

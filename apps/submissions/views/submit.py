@@ -60,7 +60,6 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     if isinstance(answer, Accepted):
         query = {"again" if answer.is_repeat else "sent": str(answer.attempt.uid)}
         query |= {"release": str(release.number)} if answer.attempt.late else {}
-        request.session["read_as"] = {str(answer.attempt.uid): answer.read_as}
         return redirect(reverse("submit", args=[benchmark.slug], query=query))
 
     side = acting_team(user, benchmark, request.POST.get("team") or request.GET.get("team", ""))
@@ -137,7 +136,6 @@ def _attempts(request: HttpRequest, release: Release, entrant: Entrant | None) -
         "page": page,
         "rows": rows,
         "sent": sent[0] if sent else None,
-        "read_as": sent and request.session.get("read_as", {}).get(str(uid)),
         "awaited": awaited([*sent, *rows]),
         "is_first": not own.filter(status__in=[Status.SCORED, Status.PENDING]).exists(),
         "board_row": figures.get("board"),

@@ -77,6 +77,21 @@ def test_confirming_lets_through_what_was_not_checked_and_never_a_leak(client, r
     assert is_public()
 
 
+def test_a_training_set_is_published_without_the_rows_that_repeat_held_out_ones(client, release):
+    training = b"id,label\n" + b"".join(b"train-%d,cat\n" % n for n in range(50))
+    repeats = b"".join(world.labels_file().splitlines(True)[1:6])
+    assert "5 rows of the table are held-out ones" in add(client, training + repeats)
+    assert "holds the labels" in add(client, world.labels_file(), leave_out_repeats="on")
+    assert "Rows left out: 5." in add(client, training + repeats, leave_out_repeats="on")
+    assert Client().get("/benchmarks/pets/releases/1/files/a.bin").getvalue() == training
+
+
+def test_ids_in_the_order_of_the_labels_are_not_sealed_by_default(tmp_path):
+    done = emma(tmp_path, "create", "pets", "--labels", SORTED, "--metric", "accuracy")
+    assert (done.exit_code, "order of their labels" in done.stderr) == (2, True)
+    assert not Benchmark.objects.exists()
+
+
 def test_the_next_releases_labels_cannot_be_added_during_the_window(client, release):
     rotate(release.benchmark, NewRows(NEXT))
     assert "holds the labels" in add(client, NEXT)

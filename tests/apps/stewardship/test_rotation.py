@@ -105,6 +105,8 @@ def test_a_schedule_rotates_end_to_end_and_the_old_secret_checks_a_test_score(
     log.write_bytes(world.api().get("/api/v1/benchmarks/radio/audit/export/").getvalue())
     again = json.loads(emma("recompute", log, sent, "--release", 1, "--json").stdout)
     assert (again["test"]["score"], again["validation"]["score"]) == (final["score"], first.score)
+    named = emma("recompute", log, sent, "--release", 1, "--prediction-column", "angle")
+    assert (named.exit_code, "no one column can be chosen" in named.stderr) == (2, True)
     assert published_secrets(benchmark) == {str(old.uid): held(old).secret.hex()}
     with pytest.raises(Tampered):
         regenerate(old.seal, held(new).secret.hex())

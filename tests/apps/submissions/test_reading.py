@@ -33,7 +33,8 @@ def test_the_api_lists_the_choices_and_scores_the_chosen_column(user):
         taken = world.upload(client, "pets", file, to, prediction_column="mine")
         assert taken.json()["read_as"].endswith(READ_AS)
     world.work()
-    assert client.get(f"/api/v1/submissions/{taken.json()['id']}/").json()["score"] == 1
+    later = client.get(f"/api/v1/submissions/{taken.json()['id']}/").json()
+    assert (later["score"], later["read_as"]) == (1, taken.json()["read_as"])
 
 
 def test_the_page_offers_the_columns_and_says_which_it_read(user):
@@ -50,7 +51,10 @@ def test_the_page_offers_the_columns_and_says_which_it_read(user):
     assert '<option value="mine" selected>' in checked
     for page in checked, send(prediction_column="mine"):
         assert "predictions from <code>mine</code>" in page
-    assert release.attempts.count() == 1
+    address = release.attempts.get().get_absolute_url()
+    world.work()
+    assert "predictions from <code>mine</code>" in world.browser_of(user).get(address).text
+    assert "<code>mine</code>" not in world.browser_of(world.person()).get(address).text
 
 
 def uploaded_score(user, slug, labels, file, metric):
