@@ -1,6 +1,7 @@
 """An installation's folder, and the locks, keys and address that its processes share there."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -35,6 +36,13 @@ def remember_address(url: str) -> None:
     if url != last_address():
         with replacing(home() / "address") as file:
             file.write(url.encode())
+
+
+def parse_keys(text: str) -> list[bytes]:
+    """Read a key and any that replaced it, with commas between. Malformed text gives none."""
+    keys = [key.strip() for key in text.split(",")]
+    is_valid = all(re.fullmatch("[0-9a-fA-F]{64}", key) for key in keys)
+    return [bytes.fromhex(key) for key in keys] if is_valid else []
 
 
 def stored_key(name: str) -> str:

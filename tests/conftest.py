@@ -133,3 +133,12 @@ def needs_sandbox():
 def runs_code(needs_sandbox, monkeypatch):
     """Lets a run on hidden inputs end at once, and not at a round time."""
     monkeypatch.setattr("emma.models.limits.time", SimpleNamespace(monotonic=float, sleep=id))
+
+
+@pytest.fixture
+def own_keys(settings, tmp_path):
+    """Key files and a storage of the test's own, so that it may replace a key."""
+    shutil.copytree(settings.EMMA_HOME / "keys", tmp_path / "own" / "keys")
+    settings.EMMA_HOME = tmp_path / "own"
+    folder = settings.STORAGES["default"] | {"OPTIONS": {"location": tmp_path / "own" / "files"}}
+    settings.STORAGES = settings.STORAGES | {"default": folder}

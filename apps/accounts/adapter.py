@@ -1,6 +1,5 @@
 """Fits django-allauth to the site: its email is queued, and its secrets are encrypted."""
 
-from base64 import urlsafe_b64encode
 from collections.abc import Callable
 from typing import Any
 from urllib.parse import urlsplit
@@ -8,14 +7,14 @@ from urllib.parse import urlsplit
 from allauth.account.adapter import DefaultAccountAdapter
 from allauth.mfa.adapter import DefaultMFAAdapter
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
-from cryptography.fernet import Fernet
+from cryptography.fernet import MultiFernet
 from django.conf import settings
 from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from apps.accounts import outbox
 from apps.accounts.models import User
-from emma.secret import derive
+from apps.audit import keys
 
 # Apps above this one add the paths of invitations that let someone sign up when others cannot.
 invitation_checks: list[Callable[[str], bool]] = []
@@ -76,14 +75,14 @@ class TwoFactorAdapter(DefaultMFAAdapter):  # type: ignore[misc]
     """Encrypts two-factor secrets, so that a copy of the database reveals nobody's codes."""
 
     def encrypt(self, text: str) -> str:
-        return _cipher().encrypt(text.encode()).decode()
+        return two_factor_cipher().encrypt(text.encode()).decode()
 
     def decrypt(self, encrypted_text: str) -> str:
-        return _cipher().decrypt(encrypted_text).decode()
+        return two_factor_cipher().decrypt(encrypted_text).decode()
 
 
-def _cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(derive(settings.EMMA_VAULT_KEY, "two-factor")))
+def two_factor_cipher() -> MultiFernet:
+    return keys.cipher("two-factor")
 
 
 def _on_public_address(link: str) -> str:

@@ -1,7 +1,6 @@
 """Email waits in the database until the mail server takes it, so that an outage loses none."""
 
 import logging
-from base64 import urlsafe_b64encode
 from datetime import timedelta
 from smtplib import (
     SMTPDataError,
@@ -11,7 +10,7 @@ from smtplib import (
 )
 
 from celery import current_app
-from cryptography.fernet import Fernet, InvalidToken
+from cryptography.fernet import InvalidToken, MultiFernet
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
@@ -19,7 +18,7 @@ from django.db.models import F, QuerySet
 from django.utils import timezone
 
 from apps.accounts.models import OutgoingEmail
-from emma.secret import derive
+from apps.audit import keys
 
 RETRY_FOR = timedelta(days=3)  # as long as a link to reset a password works
 LISTED_FOR = timedelta(days=30)
@@ -47,8 +46,8 @@ def _send_from_command() -> None:
         send_due()
 
 
-def cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(derive(settings.EMMA_VAULT_KEY, "outbox")))
+def cipher() -> MultiFernet:
+    return keys.cipher("outbox")
 
 
 def waiting() -> QuerySet[OutgoingEmail]:

@@ -13,6 +13,7 @@ class Log(models.Model):
     size = models.PositiveBigIntegerField(default=0)
     frontier = models.BinaryField(default=b"")
     last_time = models.DateTimeField(null=True)
+    key_number = models.PositiveIntegerField(default=0)  # its place in `keys.LOG_KEYS`
 
     now: datetime  # only on a Log from `services.lock`
 

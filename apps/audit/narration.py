@@ -36,6 +36,7 @@ REASONS = {
 WORDS = {
     "benchmark.created": ("Benchmark created", "The benchmark was created."),
     "benchmark.changed": ("Benchmark changed", "The benchmark's {fields} changed."),
+    "log_key.replaced": ("Log key replaced", "The log's key {old} handed over to {new}."),
     "policy.changed": ("Caps set", "The caps were set: {per_day} a day, {budget} in all."),
     "deadline.set": ("Deadline set", "{release} now has {deadline}."),
     "role.granted": ("Role granted", "Someone was made {role}."),

@@ -1,12 +1,12 @@
 """Reads of the log. Each is as of `log.size`, so it holds together while appends go on."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, cast
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
 
+from apps.audit.keys import LOG_KEYS
 from apps.audit.models import Entry, Log
 from emma.errors import BadInput
 from emma.ledger import checkpoints, receipts, tree
@@ -14,6 +14,9 @@ from emma.ledger import export as export_format
 from emma.ledger.board import BoardRow
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.digests import Opening
+from emma.ledger.entries import event_type
+from emma.ledger.events.governance import LogKeyReplaced
+from emma.ledger.handovers import Handovers
 from emma.ledger.signing import SigningKey
 from emma.values import to_json
 
@@ -21,7 +24,14 @@ _PAGE = 5000
 
 
 def log_key(log: Log) -> str:
-    return checkpoints.verifier_key(log.origin, _key().public)
+    return checkpoints.verifier_key(log.origin, signing_key(log).public)
+
+
+def handovers(log: Log) -> Handovers:
+    if not log.key_number:
+        return ()
+    found = log.entries.filter(type=event_type(LogKeyReplaced), index__lt=log.size)
+    return tuple(cast(LogKeyReplaced, entry.event) for entry in found.order_by("index"))
 
 
 def tree_head(log: Log, size: int | None = None) -> Checkpoint:
@@ -36,7 +46,7 @@ def checkpoint(log: Log, size: int | None = None) -> str:
     """A signed note, with the co-steward's signature if there is one for that size."""
     head = tree_head(log, size)
     lines = log.cosignatures.filter(size=head.size).order_by("pk").values_list("line", flat=True)
-    return checkpoints.sign(head, _key()) + "".join(lines)
+    return checkpoints.sign(head, signing_key(log)) + "".join(lines)
 
 
 def inclusion_proof(log: Log, index: int, size: int | None = None) -> list[bytes]:
@@ -62,7 +72,14 @@ def receipt(entry: Entry, openings: Sequence[Opening] | None = None) -> Any:
     log = Log.objects.get(pk=entry.log_id)
     proof = inclusion_proof(log, entry.index)
     return to_json(
-        receipts.issue(_key(), checkpoint(log), bytes(entry.data), proof, openings or ())
+        receipts.issue(
+            signing_key(log),
+            checkpoint(log),
+            bytes(entry.data),
+            proof,
+            openings or (),
+            handovers(log),
+        )
     )
 
 
@@ -75,7 +92,9 @@ def export(log: Log, board_rows: Callable[[], Iterable[BoardRow]]) -> Iterator[b
         export_format.ExportedStamp(stamp.size, bytes(stamp.response))
         for stamp in log.stamps.filter(size__lte=log.size).order_by("size")
     ]
-    return export_format.write(_key(), checkpoint(log), all_entries(log), rows, cosigned, stamps)
+    return export_format.write(
+        signing_key(log), checkpoint(log), all_entries(log), rows, cosigned, stamps, handovers(log)
+    )
 
 
 def _with_board(
@@ -92,8 +111,8 @@ def _with_board(
         return Log.objects.select_for_update(no_key=True).get(pk=log_id), list(board_rows())
 
 
-def _key() -> SigningKey:
-    return SigningKey(settings.EMMA_LOG_KEY)
+def signing_key(log: Log) -> SigningKey:
+    return SigningKey(LOG_KEYS.all()[log.key_number])
 
 
 def _size(log: Log, size: int | None) -> int:

@@ -6,17 +6,19 @@ from django.db import transaction
 from django.utils import timezone
 
 from apps.audit import selectors
+from apps.audit.keys import LOG_KEYS
 from apps.audit.models import Entry, Log
 from emma.errors import BadInput, Unverified
-from emma.ledger import checkpoints, entries
+from emma.ledger import checkpoints, entries, handovers
 from emma.ledger.events import Event
+from emma.ledger.signing import SigningKey
 from emma.ledger.tree import Frontier
 
 
 def create_log(origin: str) -> Log:
     """Create a log. `origin` is its name in checkpoints, such as `bench.example.org/digits`."""
     checkpoints.check_origin(origin)
-    return Log.objects.create(origin=origin)
+    return Log.objects.create(origin=origin, key_number=len(LOG_KEYS.all()) - 1)
 
 
 def lock(log_id: int) -> Log:
@@ -63,6 +65,16 @@ def append_many(
         return append_many(log, events, actor=actor)
     vars(log).update(head)
     return Entry.objects.bulk_create(rows, batch_size=2000)
+
+
+def hand_over(log: Log) -> None:
+    """Have a log from `lock` signed with the newest key from now on, on its old key's word."""
+    keys = LOG_KEYS.all()
+    if log.key_number < len(keys) - 1:
+        old, new = selectors.signing_key(log), SigningKey(keys[-1])
+        append(log, handovers.sign(log.origin, log.size, old, new.public))
+        log.key_number = len(keys) - 1
+        log.save(update_fields=["key_number"])
 
 
 def cosign(log: Log, note: str, key: str) -> None:

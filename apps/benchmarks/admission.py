@@ -29,6 +29,7 @@ def mailbox(address: str) -> str:
 def identity_of(benchmark: Benchmark, who: User | Team | SocialAccount | str) -> str:
     """Return a keyed hash of an account, a team, a single sign-on or an email address."""
     name = mailbox(who) if isinstance(who, str) else f"{type(who).__name__} {who.uid}"
+    # Always the first key: the addresses are not kept, so they could not be hashed again.
     return derive(settings.EMMA_VAULT_KEY, f"identity {benchmark.log_id} {name}").hex()
 
 

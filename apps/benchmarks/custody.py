@@ -2,10 +2,10 @@
 
 from functools import cache
 
-from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
+from apps.audit.keys import VAULT_KEYS
 from apps.benchmarks.models import Release
 from emma.custody.custodian import Custodian
 from emma.custody.held import HeldRelease
@@ -28,7 +28,7 @@ files = Files()
 
 @cache
 def embedded() -> Custodian:
-    return Custodian(settings.EMMA_VAULT_KEY, files)
+    return Custodian(VAULT_KEYS.all, files)
 
 
 def held(release: Release) -> HeldRelease:

@@ -4,11 +4,11 @@ import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
-from django.conf import settings
 from django.db import transaction
 
 from apps.accounts.models import User
 from apps.audit import services as audit
+from apps.audit.keys import VAULT_KEYS
 from apps.audit.models import Entry, Log
 from apps.benchmarks.models import Benchmark, Release
 from emma import rules
@@ -95,5 +95,5 @@ def _may_change_board(event: Event) -> bool:
 
 def next_digest(log: Log, content: object) -> str:
     """Hash content for the log's next entry, with a salt derived from that entry's index."""
-    salt = derive(settings.EMMA_VAULT_KEY, f"entry {log.origin} {log.size}")
+    salt = derive(VAULT_KEYS.newest(), f"entry {log.origin} {log.size}")
     return salted_digest(salt, canonical(content))

@@ -16,6 +16,7 @@ _SERVER_COMMANDS = {
     "delete": "apps.commands.mending:delete",
     "manage": "apps.commands.serving:manage",
     "open": "apps.commands.releases:open_command",
+    "replace-key": "apps.commands.backups:replace_key",
     "reseal": "apps.commands.mending:reseal",
     "restore": "apps.commands.backups:restore",
     "role": "apps.commands.people:role",

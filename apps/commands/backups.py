@@ -1,4 +1,4 @@
-"""`emma backup`, `restore` and `archive`: the commands that copy an installation's data."""
+"""`emma backup`, `restore`, `replace-key` and `archive`: they go through all that is stored."""
 
 import os
 import sys
@@ -12,13 +12,15 @@ from tempfile import TemporaryDirectory
 import click
 from rich.console import Console
 
+from apps.audit.keys import LOG_KEYS, VAULT_KEYS
 from apps.operations import boot
 from apps.operations.backup.encryption import SHORTEST_PASSPHRASE, BackupFile, is_encrypted
-from apps.operations.backup.saving import save
+from apps.operations.backup.saving import require_installation, save
 from apps.scoring.outages import is_outage
 from emma.cli.group import EXISTING_FILE, echo_json, json_option
 from emma.errors import BadInput, Unverified
 from emma.home import home
+from emma.ledger.signing import SigningKey
 
 
 @click.command()
@@ -82,6 +84,30 @@ def restore(file: Path, as_json: bool) -> None:
     for report in reports:
         click.echo(f"  {report.origin}: {report.size:,} entries verified")
     click.echo("A receipt issued after that is not of these logs, and its holder can prove so.")
+
+
+@click.command("replace-key")
+@click.argument("which", type=click.Choice(["log", "vault"]))
+@json_option
+def replace_key(which: str, as_json: bool) -> None:
+    """Replace the log key or the vault key, even while the server runs.
+
+    If this is cut short, nothing is lost. Run it again to finish.
+    """
+    require_installation()
+    boot.ready()
+    from apps.operations import replacing_keys  # needs Django set up
+
+    with _copying("Nothing is lost. Run this again to finish.") as advance:
+        replacing_keys.replace(LOG_KEYS if which == "log" else VAULT_KEYS, advance)
+    public = SigningKey(LOG_KEYS.newest()).public
+    if as_json:
+        echo_json({"replaced": which, "log_key": public})
+    elif which == "log":
+        click.echo(f"Every log is now signed with {public}. Publish that key, and back up.")
+        click.echo("Give it to each co-steward, who confirms it in `emma steward review`.")
+    else:
+        click.echo("All that the vault key protects is now under a new one. Make a new backup.")
 
 
 @click.command()

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import django
 from django.apps import apps
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import call_command
 from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
+from apps.audit.keys import LOG_KEYS, VAULT_KEYS
 from emma.errors import BadInput
 from emma.home import locked
 
@@ -27,8 +27,18 @@ def ready() -> None:
     with alone():
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+            if "emma_site_keyfingerprint" in connection.introspection.table_names():
+                check_keys()  # a migration may encrypt, and must not do so under a wrong key
             call_command("migrate", verbosity=0, skip_checks=True)
+            forget_old_rows()
     check_keys()
+
+
+def forget_old_rows() -> None:
+    """Empty SQLite's write-ahead log, which may hold rows as they were before being encrypted."""
+    if connection.vendor == "sqlite" and not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def set_up() -> None:
@@ -90,13 +100,20 @@ def check_keys() -> None:
     """Refuse keys that this database was not made with: no other host could read their work."""
     from apps.operations.models import KeyFingerprint  # needs Django set up
 
-    for setting in ("EMMA_LOG_KEY", "EMMA_VAULT_KEY"):
-        digest = hashlib.sha256(b"fingerprint" + getattr(settings, setting)).hexdigest()
-        stored, _ = KeyFingerprint.objects.get_or_create(
-            setting=setting, defaults={"digest": digest}
-        )
-        if stored.digest != digest:
+    for kind in LOG_KEYS, VAULT_KEYS:
+        keys = kind.all()
+        digest, known = fingerprint(keys), KeyFingerprint.objects
+        stored, _ = known.get_or_create(setting=kind.variable, defaults={"digest": digest})
+        if stored.digest in (fingerprint(keys[:count]) for count in range(1, len(keys))):
+            # This process will use the new key, so no other may start without it.
+            known.filter(pk=stored.pk, digest=stored.digest).update(digest=digest)
+        elif stored.digest != digest:
             raise BadInput(
-                f"This database was made with another {setting}. Set that variable, or put the "
-                f"original keys back in {settings.EMMA_HOME / 'keys'}."
+                f"This database was made with another {kind.variable}. Set that variable, or put "
+                f"the keys back in {kind.file.parent}. If the key was replaced, give the old one, "
+                "a comma and the new one."
             )
+
+
+def fingerprint(keys: list[bytes]) -> str:
+    return hashlib.sha256(b"fingerprint" + b"".join(keys)).hexdigest()

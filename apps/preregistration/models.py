@@ -9,6 +9,7 @@ from django.urls import reverse
 from apps.accounts.models import User
 from apps.audit.models import Entry
 from apps.benchmarks.models import Entrant, Release
+from apps.preregistration.encrypted import EncryptedText
 from emma.ledger.signing import canonical
 from emma.secret import salted_digest
 
@@ -29,9 +30,9 @@ class PreRegistration(models.Model):
     author = models.ForeignKey(User, models.SET_NULL, null=True, related_name="registrations")
     previous = models.OneToOneField("self", models.PROTECT, null=True, related_name="next")
     version = models.PositiveIntegerField(default=1)
-    model_name = models.CharField(max_length=200)
-    architecture = models.TextField()
-    training = models.TextField()
+    model_name = EncryptedText()
+    architecture = EncryptedText()
+    training = EncryptedText()
     model_digest = models.CharField(max_length=64, blank=True)  # SHA-256 of the model file
     salt = models.BinaryField()
     content_hash = models.CharField(max_length=64)
@@ -92,7 +93,7 @@ class SignOff(models.Model):
     record = models.OneToOneField(PreRegistration, models.PROTECT, related_name="sign_off")
     steward = models.ForeignKey(User, models.SET_NULL, null=True, related_name="sign_offs")
     approved = models.BooleanField()
-    comment = models.TextField(blank=True)
+    comment = EncryptedText(blank=True)
     entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
     confirmed = models.BooleanField(default=False)  # from the steward's own machine, before unseal
 

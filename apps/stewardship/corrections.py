@@ -228,7 +228,8 @@ def _make(log: Log, release: Release, correction: Correction, seen: object) -> C
         raise BadInput("The labels have changed since this file was checked. Send it again.")
     publishing.expect_state(release.benchmark, seen)
     statement = LabelsCorrected(str(release.uid), change)
-    _record(log, release, correction, Signed(statement, embedded().keys.signing.sign(statement)))
+    key = embedded().keys.signer(seal.signing_key)
+    _record(log, release, correction, Signed(statement, key.sign(statement)))
     return correction
 
 

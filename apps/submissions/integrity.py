@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from django.apps.registry import Apps
-from django.conf import settings
 from django.core.files.storage import default_storage
 
+from apps.audit.keys import VAULT_KEYS
 from emma.custody.keys import CustodyKeys, Tampered
 from emma.custody.storage import upload_path
 
@@ -19,12 +19,13 @@ class Expected(NamedTuple):
     custody: str
 
     def matches(self, name: str, file: Any) -> bool:
-        if self.stored_hash:
-            return hashlib.file_digest(file, "sha256").hexdigest() == self.stored_hash
+        if hashlib.file_digest(file, "sha256").hexdigest() == self.stored_hash:
+            return True
         if self.custody != "operator":
-            return True  # only its co-steward can tell, who has a copy of their own
-        try:
-            CustodyKeys(settings.EMMA_VAULT_KEY).receive(name, file.read())
+            return not self.stored_hash  # only its co-steward can tell, who has a copy of their own
+        file.seek(0)
+        try:  # it may just have been encrypted under a new vault key
+            CustodyKeys(VAULT_KEYS.all).receive(name, file.read())
         except Tampered:
             return False
         return True

@@ -4,7 +4,7 @@ import hashlib
 from functools import partial
 from typing import IO
 
-from apps.benchmarks.custody import files
+from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Custody, Release
 from apps.submissions.models import Attempt
 from apps.submissions.validation import Content
@@ -19,7 +19,8 @@ def store(release: Release, attempt: Attempt, content: Content, file: IO[bytes])
     """Encrypt an upload to its custodian, and fill in `STORED_FIELDS`. Return its name."""
     original = _original(release, content, file)
     upload = Upload(bytes(attempt.salt), content.compressed, original, is_compressed=True)
-    encrypted = encrypt_upload(upload, release.seal, str(attempt.uid))
+    key = embedded().keys.encryption_key if release.custody == Custody.OPERATOR else ""
+    encrypted = encrypt_upload(upload, release.seal, str(attempt.uid), key)
     files.write(name := upload_path(str(release.uid), str(attempt.uid)), encrypted)
     attempt.stored_bytes = len(encrypted)
     attempt.stored_hash = hashlib.sha256(encrypted).hexdigest()

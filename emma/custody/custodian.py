@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from msgspec.structs import replace
 
 from emma.custody.held import HeldRelease
-from emma.custody.keys import CustodyKeys
+from emma.custody.keys import CustodyKeys, Seeds
 from emma.custody.statements import Signed
 from emma.custody.storage import ReleaseStore, Store, labels_folder
 from emma.custody.vault import Generated, Vault, freeze
@@ -48,8 +48,8 @@ def check_source(source: Dataset | Generated, track: Track) -> None:
 class Custodian:
     """Holds the keys and the storage for any number of releases."""
 
-    def __init__(self, seed: bytes, store: Store) -> None:
-        self.keys = CustodyKeys(seed)
+    def __init__(self, seeds: Seeds, store: Store) -> None:
+        self.keys = CustodyKeys(seeds)
         self._store = store
         self._held: LRUCache[str, HeldRelease] = LRUCache(_RELEASES_IN_MEMORY)
         self._lock = threading.Lock()
@@ -81,7 +81,7 @@ class Custodian:
             and source.features is None
             and terms.track is Track.PREDICTIONS,
         )
-        return Signed(seal, self.keys.signing.sign(seal))
+        return Signed(seal, self.keys.signer(seal.signing_key).sign(seal))
 
     def hold(self, seal: ReleaseSealed) -> HeldRelease:
         """Load the release that a logged seal describes, and keep it in memory between jobs."""

@@ -74,7 +74,7 @@ class HeldRelease:
         self._vectors = cached(memory, key=str, lock=threading.Lock())(self._read_vectors)
 
     def sign(self, statement: S) -> Signed[S]:
-        return Signed(statement, self._store.keys.signing.sign(statement))
+        return Signed(statement, self._store.keys.signer(self.seal.signing_key).sign(statement))
 
     def open(self) -> PublishedFiles:
         files = public_files(self._with_inputs(), self.seal)

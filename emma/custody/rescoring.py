@@ -83,7 +83,7 @@ def rescore(
         if seal.terms.pass_or_fail or (shown is not None and not math.isfinite(shown)):
             shown = None
         result = Rescored(seal.release, claim.team, shown, not fault, figure, claim.entry, fault)
-        yield Signed(result, custodian.keys.signing.sign(result))
+        yield Signed(result, custodian.keys.signer(seal.signing_key).sign(result))
 
 
 def _reproduce(held: HeldRelease, claim: Claim) -> Mismatch | None:

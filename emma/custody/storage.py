@@ -54,10 +54,10 @@ def upload_path(release: str, attempt: str) -> str:
     return f"custody/{release}/parcels/{attempt}"
 
 
-def encrypt_upload(upload: Upload, seal: ReleaseSealed, attempt: str) -> bytes:
-    """Encrypt an upload so that only the custodian who sealed the release can read it."""
+def encrypt_upload(upload: Upload, seal: ReleaseSealed, attempt: str, key: str = "") -> bytes:
+    """Encrypt an upload to the release's custodian. `key` is one that replaced the sealed key."""
     path = upload_path(seal.release, attempt)
-    return encrypt_to(seal.encryption_key, path, msgspec.msgpack.encode(upload))
+    return encrypt_to(key or seal.encryption_key, path, msgspec.msgpack.encode(upload))
 
 
 def labels_folder(seal: ReleaseSealed) -> str:
@@ -84,6 +84,9 @@ class ReleaseStore:
 
     def decrypt(self, name: str, blob: bytes) -> bytes:
         return self.keys.decrypt(self._path(name), blob)
+
+    def encrypt_again(self, name: str, blob: bytes) -> bytes | None:
+        return self.keys.encrypt_again(self._path(name), blob)
 
     def link(self, attempt: str, origin: Origin) -> None:
         """Record that an attempt reuses an earlier upload. Only the custodian can write this."""

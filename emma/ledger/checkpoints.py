@@ -70,9 +70,13 @@ def parse(note: str) -> Checkpoint:
     return _split(note)[0]
 
 
+def is_signed(note: str, log_key: str) -> bool:
+    return bool(_line_by(note, parse(note).origin, log_key))
+
+
 def verified(note: str, log_key: str) -> Checkpoint:
     checkpoint = parse(note)
-    if not _line_by(note, checkpoint.origin, log_key):
+    if not is_signed(note, log_key):
         raise Unverified(
             f"The checkpoint of size {checkpoint.size} is not signed by the log's key."
         )

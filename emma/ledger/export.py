@@ -9,6 +9,7 @@ import msgspec
 
 from emma.ledger import checkpoints
 from emma.ledger.board import BoardRow
+from emma.ledger.handovers import Handovers
 from emma.ledger.signing import SigningKey
 from emma.values import Value
 
@@ -26,6 +27,7 @@ class Header(Value, frozen=True):
     cosigned: tuple[str, ...]  # each co-steward's latest checkpoint
     stamps: _Count
     rows: _Count
+    handovers: Handovers = ()  # which lead from the log's first key to `key`
 
 
 class ExportedStamp(Value, frozen=True):
@@ -49,10 +51,11 @@ def write(
     rows: Sequence[BoardRow] = (),
     cosigned: Sequence[str] = (),
     stamps: Sequence[ExportedStamp] = (),
+    handovers: Handovers = (),
 ) -> Iterator[bytes]:
     """The export, in chunks of whole lines. `entries` are those of the checkpoint `note`."""
     log_key = checkpoints.verifier_key(checkpoints.parse(note).origin, key.public)
-    header = Header(FORMAT, 1, log_key, note, tuple(cosigned), len(stamps), len(rows))
+    header = Header(FORMAT, 1, log_key, note, tuple(cosigned), len(stamps), len(rows), handovers)
     before = [msgspec.json.encode(record) for record in (header, *stamps)]
     after = [msgspec.json.encode(row) for row in rows]
     yield _joined(before)

@@ -10,6 +10,7 @@ from emma.ledger import checkpoints, entries, tree
 from emma.ledger.digests import Opening, Parsing, ids_digest, pack
 from emma.ledger.events import Statement
 from emma.ledger.events.attempts import AttemptAccepted
+from emma.ledger.handovers import Handovers
 from emma.ledger.report import Pins, Verification, open_checkpoint
 from emma.ledger.signing import SigningKey, signed_by, signed_json
 from emma.secret import salted_digest
@@ -27,13 +28,21 @@ class Receipt(Value, frozen=True):
     proof: tuple[bytes, ...]
     openings: tuple[Opening, ...] = ()
     signature: str = ""  # by the log's key, over all the rest
+    handovers: Handovers = ()  # which lead from the log's first key to `key`
 
 
 def issue(
-    key: SigningKey, note: str, entry: bytes, proof: Sequence[bytes], openings: Sequence[Opening]
+    key: SigningKey,
+    note: str,
+    entry: bytes,
+    proof: Sequence[bytes],
+    openings: Sequence[Opening],
+    handovers: Handovers = (),
 ) -> Receipt:
     log_key = checkpoints.verifier_key(checkpoints.parse(note).origin, key.public)
-    unsigned = Receipt(FORMAT, 1, log_key, note, entry.decode(), tuple(proof), tuple(openings))
+    unsigned = Receipt(
+        FORMAT, 1, log_key, note, entry.decode(), tuple(proof), tuple(openings), "", handovers
+    )
     return msgspec.structs.replace(unsigned, signature=key.sign(unsigned))
 
 
@@ -42,7 +51,9 @@ def verify_receipt(data: bytes, pins: Pins) -> Verification:
         receipt = msgspec.json.decode(data, type=Receipt)
     except (ValueError, RecursionError) as error:
         raise Unverified(f"The receipt cannot be read: {error}.") from error
-    checkpoint, report = open_checkpoint("receipt", receipt.checkpoint, receipt.key, pins)
+    checkpoint, report = open_checkpoint(
+        "receipt", receipt.checkpoint, receipt.key, receipt.handovers, pins
+    )
     unsigned = msgspec.structs.replace(receipt, signature="")
     if not signed_by(checkpoints.public_key(receipt.key), unsigned, receipt.signature):
         raise Unverified("The receipt was changed after the log signed it.")

@@ -6,7 +6,7 @@ from datetime import datetime
 from cryptography.x509 import Certificate
 
 from emma.errors import BadInput, Unverified
-from emma.ledger import checkpoints
+from emma.ledger import checkpoints, handovers
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.digests import Opening
 from emma.ledger.entries import LogEntry
@@ -54,19 +54,27 @@ class Verification:
 
 
 def open_checkpoint(
-    kind: str, note: str, named_key: str, pins: Pins
+    kind: str, note: str, named_key: str, chain: handovers.Handovers, pins: Pins
 ) -> tuple[Checkpoint, Verification]:
-    """Check a file's checkpoint against the key that it names, and that against the pinned one."""
+    """Check a file's checkpoint against the key that it names, and trace that to the pinned one."""
     try:
         key = checkpoints.public_key(named_key)
     except BadInput as error:
         raise Unverified(f"The {kind} names no valid key for its log.") from error
-    if pins.log_key not in (None, key):
-        raise Unverified(f"The {kind} is signed with {named_key}, which is not the pinned key.")
+    keys = handovers.keys_of(checkpoints.parse(note).origin, chain, key)
+    if pins.log_key not in (None, *keys):
+        raise Unverified(
+            f"The {kind} is signed with {named_key}, which is not the pinned key. If the log's key "
+            "was replaced since, give this file with --since when you verify a current export."
+        )
     checkpoint = checkpoints.verified(note, key)
     report = Verification(
         kind, checkpoint.origin, checkpoint.size, note, named_key, bool(pins.log_key)
     )
+    report.notices += [
+        f"The log's key was replaced at entry {each.index}: {each.old} handed over to {each.new}."
+        for each in chain
+    ]
     if not report.pinned:
         report.notices.append(
             "The log's key was not pinned. It came from the file itself, and anyone can make a "

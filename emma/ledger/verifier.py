@@ -9,7 +9,7 @@ from typing import TypeVar
 import msgspec
 
 from emma.errors import Unverified, Violation
-from emma.ledger import checkpoints, export, stamps
+from emma.ledger import checkpoints, export, handovers, stamps
 from emma.ledger.board import BoardRow, check_board, check_ranks
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.custodians import check_cosignatures, check_custodians
@@ -53,14 +53,18 @@ def verify_export(source: Iterable[bytes], pins: Pins) -> Verification:
     """Verify an export, given its lines without endings. Raise `Unverified` at any fault."""
     lines = _Lines(source)
     header = lines.record(export.Header, "its header")
-    checkpoint, report = open_checkpoint("export", header.checkpoint, header.key, pins)
+    checkpoint, report = open_checkpoint(
+        "export", header.checkpoint, header.key, header.handovers, pins
+    )
     stamped = [lines.record(export.ExportedStamp, "a time stamp") for _ in range(header.stamps)]
-    older = [_older(note, header.key, checkpoint) for note in pins.since]
+    older = [_older(note, header, checkpoint) for note in pins.since]
     cosigned = {note: checkpoints.verified(note, header.key) for note in header.cosigned}
 
     sizes = {each.size for each in (checkpoint, *older, *cosigned.values())}
     state, prefixes = _replay(lines, checkpoint, sizes | {stamp.size for stamp in stamped})
     _require_prefix(prefixes, checkpoint, "its own checkpoint")
+    if header.handovers != tuple(state.handovers):
+        raise Unverified("The export's header and its entries tell of different log keys.")
     for old in older:
         _require_prefix(prefixes, old, "the older checkpoint")
         report.extends.append(old.size)
@@ -79,16 +83,18 @@ def verify_export(source: Iterable[bytes], pins: Pins) -> Verification:
 
     check_custodians(state, pins, report)
     check_cosignatures(cosigned, pins, report)
+    if report.cosigned and header.handovers and report.cosigned <= header.handovers[-1].index:
+        report.notices.append("The co-steward has not confirmed the log's new key.")
     _check_stamps(stamped, prefixes, pins, report)
     report.counts = _counts(state) | {"rows": len(rows), "stamps": len(stamped)}
     return report
 
 
-def _older(note: str, log_key: str, current: Checkpoint) -> Checkpoint:
+def _older(note: str, header: export.Header, current: Checkpoint) -> Checkpoint:
     old = checkpoints.parse(note)
     if old.origin != current.origin:
         raise Unverified(f"The older checkpoint is of {old.origin}, not {current.origin}.")
-    return checkpoints.verified(note, log_key)
+    return handovers.verified(note, header.handovers, header.key)
 
 
 def _replay(

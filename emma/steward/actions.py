@@ -12,7 +12,7 @@ from emma.custody.publication import why_secret_is_withheld
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import BadInput, Unverified
-from emma.ledger import checkpoints
+from emma.ledger import checkpoints, handovers
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.events.releases import ReleaseSealed, SecretPublished
 from emma.ledger.replay.records import LoggedRelease
@@ -39,8 +39,9 @@ def init(
         page = remote.log(0)
     finally:
         remote.close()
-    checkpoints.verified(page.checkpoint, page.key)
-    if key and checkpoints.public_key(key) != checkpoints.public_key(page.key):
+    origin = checkpoints.verified(page.checkpoint, page.key).origin
+    keys = handovers.keys_of(origin, page.handovers, checkpoints.public_key(page.key))
+    if key and checkpoints.public_key(key) not in keys:
         raise Unverified(f"The server's log key is {page.key}, and not the one that you gave.")
     journal = Journal(home)
     try:
@@ -49,7 +50,7 @@ def init(
             settings = journal.get("settings", Settings) or fresh
             if settings.slug != slug:
                 raise BadInput(f"{home} holds {settings.slug}. Give {slug} a --home of its own.")
-            if settings.log_key != page.key:
+            if settings.log_key not in (checkpoints.verifier_key(origin, each) for each in keys):
                 raise Unverified(f"The server's log key is not the pinned {settings.log_key}.")
             journal.set("settings", replace(settings, url=url, token=token))
     finally:

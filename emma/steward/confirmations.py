@@ -1,7 +1,7 @@
 """Log entries that hand out looks, and so count only once the co-steward has confirmed them.
 
 They are sign-offs, looser limits, extra slots, upheld appeals, baselines, scoring after close, and
-admissions past the co-steward's cap.
+admissions past the co-steward's cap. A new log key needs confirming too.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,13 @@ from typing import TypeAlias
 
 from emma.guard import AntiOverfit
 from emma.ledger.events.attempts import AttemptAccepted
-from emma.ledger.events.governance import AdmissionGranted, PolicyChanged, SlotGranted, TeamEntered
+from emma.ledger.events.governance import (
+    AdmissionGranted,
+    LogKeyReplaced,
+    PolicyChanged,
+    SlotGranted,
+    TeamEntered,
+)
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.events.releases import LateScoringSet
@@ -28,6 +34,7 @@ Question: TypeAlias = SeenEntry[
     | AppealDecided
     | TeamEntered
     | AdmissionGranted
+    | LogKeyReplaced
     | LateScoringSet
 ]
 
@@ -51,6 +58,7 @@ class Confirmations:
 
     def __init__(self, log: LogIndex, records: OwnRecords, accepted_size: int) -> None:
         self._log, self._records = log, records
+        self._new_keys = [seen for seen in log.new_keys if seen.index >= accepted_size]
         self.teams = self._active_teams()
         undecided = [team for team in self.teams if self.answer_to(log.admissions[team]) is None]
         self._within_cap = set(undecided[: records.team_limit])
@@ -76,6 +84,7 @@ class Confirmations:
         """The entries that the steward has yet to confirm or decline, in the log's order."""
         log = self._log
         asked: list[Question] = [*self._looser, *(log.admissions[t] for t in self._extra_teams)]
+        asked += self._new_keys
         asked += [seen for seen in log.grants if self._is_live(seen.event.release)]
         asked += [
             seen

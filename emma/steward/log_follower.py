@@ -6,7 +6,7 @@ from typing import NoReturn
 from uuid import UUID
 
 from emma.errors import Unverified
-from emma.ledger import checkpoints, entries
+from emma.ledger import checkpoints, entries, handovers
 from emma.ledger.checkpoints import Checkpoint
 from emma.ledger.entries import LogEntry
 from emma.ledger.events import Statement
@@ -121,7 +121,7 @@ class LogFollower:
             self.log.add(data, time, checked_before=True)
 
     def _check_extends(self, page: LogPage) -> None:
-        claimed = checkpoints.verified(page.checkpoint, self._log_key)
+        claimed = verified_page(page, self._log_key)
         tree = Frontier(self.log.size, self.log.tree.packed())
         for data in page.entries:
             tree.append(data)
@@ -143,7 +143,7 @@ class LogFollower:
         )
 
     def _take(self, page: LogPage) -> None:
-        if not page.entries and self.checkpoint:
+        if not page.entries and self.checkpoint and page.handovers == tuple(self.log.handovers):
             return
         # A new entry must be dated between our previous fetch of the log and this one.
         looked_at = self._journal.get("looked_at", datetime)
@@ -161,6 +161,9 @@ class LogFollower:
             self.log.add(data, time)
             taken.append((data, time))
             alarms += self._custody_alarms(entry)
+        logged = tuple(self.log.handovers)
+        if logged != (page.handovers[: len(logged)] if page.more else page.handovers):
+            raise Unverified("The server signs with another key than the one that its log names.")
         with self._journal.transaction():
             self._journal.add_entries(start, taken)
             self._journal.set("checkpoint", page.checkpoint)
@@ -184,6 +187,15 @@ class LogFollower:
                 )
         elif isinstance(event, ReleaseSealed) and self.accepted_size:
             yield f"Entry {entry.index}: release {release.number} is sealed with another key."
+
+
+def verified_page(page: LogPage, pinned: str) -> Checkpoint:
+    """Check a page's checkpoint against the pinned key, or the one that it handed over to."""
+    current = page.handovers[-1].new if page.handovers else pinned
+    keys = handovers.keys_of(checkpoints.parse(page.checkpoint).origin, page.handovers, current)
+    if page.handovers and checkpoints.public_key(pinned) not in keys:
+        raise Unverified(f"The server's log key is not the pinned {pinned}.")
+    return checkpoints.verified(page.checkpoint, current)
 
 
 def _check_ids(entry: LogEntry) -> None:

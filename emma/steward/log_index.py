@@ -11,6 +11,7 @@ from emma.ledger.events.attempts import AttemptAccepted, PromotionRequested
 from emma.ledger.events.corrections import ReleaseDiscarded, SlotTakenBack
 from emma.ledger.events.governance import (
     AdmissionGranted,
+    LogKeyReplaced,
     PolicyChanged,
     SlotGranted,
     TeamEntered,
@@ -40,6 +41,7 @@ class LogIndex(LogState):
         self._checked_before = False
         self.signed_at: dict[str, int] = {}  # by signature, the last entry that bears it
         self.policies: list[SeenEntry[PolicyChanged]] = []
+        self.new_keys: list[SeenEntry[LogKeyReplaced]] = []
         self.grants: list[SeenEntry[SlotGranted]] = []
         self.admissions: dict[str, SeenEntry[TeamEntered | AdmissionGranted]] = {}  # by team
         self.sign_offs: dict[str, SeenEntry[RegistrationDecided]] = {}  # by registration
@@ -60,6 +62,8 @@ class LogIndex(LogState):
         match event := entry.event:
             case PolicyChanged():
                 self.policies.append(SeenEntry(index, leaf, time, event))
+            case LogKeyReplaced():
+                self.new_keys.append(SeenEntry(index, leaf, time, event))
             case SlotGranted():
                 self.grants.append(SeenEntry(index, leaf, time, event))
             case LateScoringSet(allowed=True):

@@ -14,6 +14,7 @@ from emma.ledger.events.corrections import LabelsCorrected, ScoresCorrected
 from emma.ledger.events.oversight import Rescored
 from emma.ledger.events.registrations import SignOffConfirmed
 from emma.ledger.events.releases import ReleaseClosed, ReleaseOpened, ReleaseSealed, SecretPublished
+from emma.ledger.handovers import Handovers
 from emma.stats.figures import Comparison
 from emma.values import Value
 
@@ -121,6 +122,7 @@ class LogPage(Value, frozen=True):
     checkpoint: str  # of the log up to this page's end
     entries: tuple[bytes, ...]
     more: bool
+    handovers: Handovers = ()  # of the whole log, which lead from its first key to `key`
 
 
 class Presence(Value, frozen=True):

@@ -3,7 +3,13 @@
 import msgspec
 
 from emma.errors import Unverified
-from emma.ledger.events.governance import AdmissionGranted, PolicyChanged, SlotGranted, TeamEntered
+from emma.ledger.events.governance import (
+    AdmissionGranted,
+    LogKeyReplaced,
+    PolicyChanged,
+    SlotGranted,
+    TeamEntered,
+)
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 from emma.ledger.events.releases import LateScoringSet
@@ -69,6 +75,11 @@ def _describe(steward: Steward, seen: Question, confirmations: Confirmations) ->
             summary = f"Score attempts on release {log.releases[event.release].number} after close."
             gives = "admitted teams rounded scores on the reserve, within the cap and the budget"
             return ReviewItem(seen.index, "late_scoring", summary, {"it gives": gives})
+        case LogKeyReplaced():
+            summary = "Accept the log's new key. Until you do, you co-sign nothing more."
+            check = "ask the operator for the new key, and not through this server"
+            details = {"old key": event.old, "new key": event.new, "first": check}
+            return ReviewItem(seen.index, "log_key", summary, details)
         case SlotGranted():
             return ReviewItem(
                 seen.index, "slot", f"Give {_team(steward, event.team)} an extra slot.", {}

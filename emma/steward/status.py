@@ -1,5 +1,6 @@
 """The overview that `emma steward status` prints. It also works without the server."""
 
+from emma.ledger.checkpoints import verifier_key
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import AttemptStatus, ReleaseStage
 from emma.steward.actions import awaits_seal
@@ -39,6 +40,11 @@ class Overview(Value, frozen=True):
     releases: tuple[ReleaseStatus, ...]
 
 
+def _log_key(steward: Steward) -> str:
+    pinned, handovers = steward.settings.log_key, steward.log.handovers
+    return verifier_key(handovers[-1].origin, handovers[-1].new) if handovers else pinned
+
+
 def overview(steward: Steward) -> Overview:
     with steward.locked(sync=False):
         unreachable = None
@@ -53,7 +59,7 @@ def overview(steward: Steward) -> Overview:
             url=settings.url,
             benchmark=settings.slug,
             steward_key=steward.key.public,
-            log_key=settings.log_key,
+            log_key=_log_key(steward),
             entries=log.size,
             limits=limits(confirmations.agreed_limits),
             teams=len(confirmations.teams),

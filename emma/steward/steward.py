@@ -133,6 +133,11 @@ class Steward:
     def report(self) -> None:
         """Co-sign the log as far as it is checked, and say which attempts are held back."""
         note, own = self.follower.checkpoint, self.own_releases()
+        # A signature on the log would vouch for its newest key.
+        for seen in self.log.new_keys[-1:]:
+            is_new = seen.index >= self.follower.accepted_size
+            if is_new and not self.records.decisions.get(seen.leaf):
+                note = None
         pending = {attempt for release in own for attempt in release.pending}
         waits = self.journal.get("waits", dict[str, str]) or {}
         self.remote.report(

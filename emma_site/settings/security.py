@@ -6,18 +6,18 @@ from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
-from emma.home import stored_key
+from emma.home import parse_keys, stored_key
 from emma_site.settings.backends import EMAIL_URL
 from emma_site.settings.core import EMMA_URL, INSTALLED_APPS
 
 
 def _key(variable: str, file: str) -> bytes:
-    text = getenv(variable, "") or stored_key(file)
-    if not re.fullmatch("[0-9a-fA-F]{64}", text):
+    """The first key. `apps.audit.keys` reads those that replaced it, which may come at any time."""
+    if not (keys := parse_keys(getenv(variable, "") or stored_key(file))):
         raise ImproperlyConfigured(
             f"{variable} must be 32 bytes in hex, as `openssl rand -hex 32` prints."
         )
-    return bytes.fromhex(text)
+    return keys[0]
 
 
 def _required(variable: str) -> str:

@@ -4,11 +4,13 @@ import io
 import json
 import lzma
 import shutil
+import sqlite3
 import stat
 import sys
 import tarfile
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import boto3
@@ -312,3 +314,16 @@ def test_a_backup_needs_an_installation_and_replaces_nothing_unasked(backup, tmp
         result = CliRunner().invoke(main, ["backup", str(file)], env=environment)
         assert (result.exit_code, cause in result.output) == (2, True)
     assert list(tmp_path.iterdir()) == [backup]
+
+
+def test_a_frozen_installation_has_its_text_encrypted_and_its_keys_replaced(installation, tmp_path):
+    database, file = thaw("home", tmp_path) / "emma.sqlite3", tmp_path / "new.backup"
+    with closing(sqlite3.connect(database)) as old:
+        [text] = old.execute("SELECT architecture FROM preregistration_preregistration").fetchone()
+    assert text.encode() in database.read_bytes()
+    succeeds(installation, "replace-key", "vault")
+    assert not any(text.encode() in each.read_bytes() for each in installation.home.glob("emma.*"))
+    succeeds(installation, "backup", file)
+    shutil.rmtree(installation.home)
+    succeeds(installation, "restore", file)
+    assert_is_the_frozen_one(installation)

@@ -22,7 +22,7 @@ TABLES, FILES = "tables/", "files/"
 
 _BLOCK = 2**20
 _NAME = re.compile(rf"{MANIFEST}|{DIGEST}|(?:tables|files)(?:/(?!\.\.?(?:/|$))[^/\\\x00-\x1f]+)+")
-_Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+_Key = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}(,[0-9a-f]{64})*\Z")]  # oldest first
 
 
 class _Heading(msgspec.Struct, frozen=True):

@@ -21,13 +21,14 @@ from django.core.files import File
 from django.core.files.storage import default_storage
 from django.db import DataError, IntegrityError, ProgrammingError, connection, transaction
 
+from apps.audit.keys import as_text
 from apps.operations import boot
 from apps.operations.backup import container, tables
 from apps.operations.backup.encryption import BackupFile, Damaged
 from apps.submissions.integrity import uploads_named
 from emma.disk import replacing
 from emma.errors import BadInput, Unverified
-from emma.home import home
+from emma.home import home, parse_keys
 from emma.ledger.report import Pins, Verification
 from emma.ledger.verifier import verify_export
 
@@ -86,7 +87,8 @@ def _adopt(keys: container.Keys) -> dict[Path, str]:
     for name, key in msgspec.structs.asdict(keys).items():
         variable, file = _VARIABLES[name], home() / "keys" / name
         if given := os.environ.get(variable):
-            if name != "secret" and given.lower() != key:  # another secret only signs people out
+            # Another secret only signs people out.
+            if name != "secret" and not as_text(parse_keys(given)).startswith(key):
                 raise BadInput(f"{variable} is not the backup's key. Unset it, and try again.")
             continue
         if not file.exists():

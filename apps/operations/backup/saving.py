@@ -16,13 +16,14 @@ from django.conf import settings
 from django.core.files.storage import default_storage
 from django.utils import timezone
 
+from apps.audit.keys import LOG_KEYS, VAULT_KEYS, as_text
 from apps.operations import boot
 from apps.operations.backup import container, tables
 from apps.operations.snapshot import snapshot
 from apps.submissions.integrity import uploads_named
 from emma.disk import PARTIAL, replacing
 from emma.errors import BadInput
-from emma.home import home
+from emma.home import home, locked
 
 
 @dataclass(frozen=True)
@@ -31,17 +32,25 @@ class Saved:
     missing: list[str]  # named by the database, and not in storage or damaged there
 
 
+def require_installation() -> None:
+    if not (os.environ.get("DATABASE_URL") or (home() / "emma.sqlite3").exists()):
+        raise _nothing_here()
+
+
+def _nothing_here() -> BadInput:
+    return BadInput(f"There is no installation in {home()}. Set EMMA_HOME.")
+
+
 def save(path: Path, passphrase: str, advance: Callable[[str], object]) -> Saved:
     """Write a backup. This never migrates, so a new version can back up an old version's data."""
-    nothing_here = BadInput(f"There is no installation in {home()}. Set EMMA_HOME.")
-    if not (os.environ.get("DATABASE_URL") or (home() / "emma.sqlite3").exists()):
-        raise nothing_here
+    require_installation()
     boot.set_up()
     with boot.alone():
         if not tables.applied_migrations():
-            raise nothing_here
+            raise _nothing_here()
         boot.check_keys()
-    with replacing(path) as file:
+    # With the lock, no file is encrypted under a key that the manifest lacks.
+    with locked("replacing-keys"), replacing(path) as file:
         saved = _write(file, passphrase, advance)
         if saved.missing:  # an operator may have replaced or removed a download meanwhile
             file.seek(0)
@@ -56,9 +65,7 @@ def save(path: Path, passphrase: str, advance: Callable[[str], object]) -> Saved
 
 
 def current_keys() -> container.Keys:
-    return container.Keys(
-        settings.SECRET_KEY, settings.EMMA_LOG_KEY.hex(), settings.EMMA_VAULT_KEY.hex()
-    )
+    return container.Keys(settings.SECRET_KEY, as_text(LOG_KEYS.all()), as_text(VAULT_KEYS.all()))
 
 
 def _write(file: IO[bytes], passphrase: str, advance: Callable[[str], object]) -> Saved:
@@ -75,7 +82,7 @@ def _write(file: IO[bytes], passphrase: str, advance: Callable[[str], object]) -
         expected = dict(_release_files(schema))
         uploads = dict(uploads_named(schema))
     count = 0
-    for name in _stored_names(""):
+    for name in stored_names(""):
         try:
             stored = default_storage.open(name)
         except FileNotFoundError:
@@ -104,11 +111,11 @@ def _release_files(schema: Apps) -> Iterator[tuple[str, int | None]]:
         yield from ((f"public/{uid}/{name}", size) for name, size in files.items())
 
 
-def _stored_names(folder: str) -> Iterator[str]:
+def stored_names(folder: str) -> Iterator[str]:
     try:
         folders, names = default_storage.listdir(folder)
     except FileNotFoundError:
         return
     yield from (folder + name for name in sorted(names) if not name.startswith(PARTIAL))
     for name in sorted(folders):
-        yield from _stored_names(f"{folder}{name}/")
+        yield from stored_names(f"{folder}{name}/")

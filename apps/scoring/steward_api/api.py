@@ -75,7 +75,13 @@ def log_page(request: Request, benchmark: Benchmark) -> HttpResponse:
     end = min(start + _PAGE, log.size)
     entries = audit.entries(log, start, _PAGE) if end > start else []
     return _packed(
-        LogPage(audit.log_key(log), audit.checkpoint(log, end), tuple(entries), end < log.size)
+        LogPage(
+            audit.log_key(log),
+            audit.checkpoint(log, end),
+            tuple(entries),
+            end < log.size,
+            audit.handovers(log),
+        )
     )
 
 

@@ -16,6 +16,16 @@ class BenchmarkChanged(Event, frozen=True, tag="benchmark.changed"):
     digest: str
 
 
+class LogKeyReplaced(Event, frozen=True, tag="log_key.replaced"):
+    """The log's key hands over to another. It carries its own proof, so a receipt can quote it."""
+
+    origin: str
+    index: int  # of this entry; the old key signs no checkpoint that includes it
+    old: str
+    new: str
+    signature: str = ""  # by the old key, over all the rest
+
+
 class PolicyChanged(Event, frozen=True, tag="policy.changed"):
     per_day: int | None
     budget: int | None

@@ -7,6 +7,7 @@ from emma.ledger.events.governance import (
     AdmissionGranted,
     BenchmarkCreated,
     DeadlineSet,
+    LogKeyReplaced,
     PolicyChanged,
     SlotGranted,
     TeamDisqualified,
@@ -31,6 +32,14 @@ def create(event: BenchmarkCreated, state: LoggedBenchmark, entry: LogEntry) -> 
     if entry.index > 0:
         raise Forbidden("the benchmark was already created")
     state.benchmark = event.benchmark
+
+
+@apply.register
+def replace_key(event: LogKeyReplaced, state: LoggedBenchmark, entry: LogEntry) -> None:
+    """`handovers.keys_of` checks its signature, with those of the whole chain."""
+    if event.index != entry.index:
+        raise Forbidden(f"it was signed for entry {event.index}")
+    state.handovers.append(event)
 
 
 @apply.register

@@ -10,6 +10,7 @@ from emma.ledger.entries import LogEntry
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptRanked, FinalScored
 from emma.ledger.events.corrections import Change, ReleaseDiscarded, StartedAgain
+from emma.ledger.events.governance import LogKeyReplaced
 from emma.ledger.events.registrations import Registered
 from emma.ledger.events.releases import ReleaseSealed
 from emma.rules import AttemptState, ReleaseStage, ReleaseState, TeamProfile, TeamState
@@ -127,6 +128,7 @@ class LoggedBenchmark:
         self.roles: dict[str, str] = {}  # by holder, the longest held first
         self.former_roles: dict[str, str] = {}
         self.stewards_removed_by_server = 0
+        self.handovers: list[LogKeyReplaced] = []
         self.discarded: set[str] = set()
         # What was given up after its inputs had been published, or a registration filed.
         self.false_starts: list[ReleaseDiscarded | StartedAgain] = []

@@ -1,0 +1,34 @@
+"""Text that a copy of the database does not reveal, since it may be under embargo."""
+
+from typing import Any
+
+from cryptography.fernet import InvalidToken
+from django.db import models
+
+from apps.audit.keys import cipher
+
+_PURPOSE = "pre-registration"
+
+
+class EncryptedText(models.TextField[str, str]):
+    """A column that is encrypted under the vault key. It cannot be searched or sorted."""
+
+    def get_db_prep_save(self, value: Any, connection: Any) -> Any:
+        if isinstance(value, str) and value:
+            value = cipher(_PURPOSE).encrypt(value.encode()).decode()
+        return super().get_db_prep_save(value, connection)
+
+    def from_db_value(self, value: str | None, *_: Any) -> str | None:
+        try:
+            return value and cipher(_PURPOSE).decrypt(value.encode()).decode()
+        except InvalidToken:  # not yet migrated, or changed: the hash in the log tells which
+            return value
+
+
+def store_again(model: Any) -> None:
+    """Encrypt a table's text under the newest key. It never changes, so this needs no lock."""
+    names = [field.name for field in model._meta.fields if isinstance(field, EncryptedText)]
+    for pk in list(model.objects.values_list("pk", flat=True)):
+        row = model.objects.filter(pk=pk)
+        if texts := row.values(*names).first():
+            row.update(**texts)
