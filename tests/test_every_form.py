@@ -21,8 +21,10 @@ from django.utils.html import format_html
 from apps.accounts import outbox
 from apps.accounts import services as accounts
 from apps.accounts.models import OutgoingEmail, SentForm
+from apps.benchmarks.announcements import announce
 from apps.benchmarks.models import Benchmark, Invite
 from apps.benchmarks.services.invites import invite
+from apps.benchmarks.services.practice_sets import add_practice_set
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.operator.services import add_baseline
 from apps.scoring.worker import work
@@ -42,6 +44,7 @@ pytestmark = pytest.mark.django_db
 
 NEW_ACCOUNT = {"username": "newcomer", "email": "new@example.org", "password1": "tall green horses"}
 # By the words that a button starts with.
+PRACTICE = b"id,label\np1,cat\np2,dog\np3,dog\n"
 TYPED = {
     "Sign up": NEW_ACCOUNT,
     "Create account": NEW_ACCOUNT,
@@ -68,12 +71,32 @@ TYPED = {
     "Rotate": {"labels": world.labels_file().replace(b"row-", b"new-")},
     "Preview": {"file": SHEET.encode()},
     "Send it again": {"file": world.predictions(0)},
+    "Publish the practice": {"labels": PRACTICE},
+    "Try it for free": {"file": PRACTICE},
+    "Post and send": {"title": "News", "text": "Some"},
     "Add the download": {"download": b"Read me"},
 }
 # Two tabs are two requests for these: each adds a thing of its own, or tries once more.
-ADDS = ("Make token", "Invite", "Put on record", "Continue", "Reset my", "Add the", "Try again")
+ADDS = (
+    "Publish the practice",
+    "Make token",
+    "Invite",
+    "Put on record",
+    "Continue",
+    "Reset my",
+    "Add the",
+    "Try again",
+)
 # These store nothing.
-READS = ("Check for", "Run the format", "Preview", "Update the fig", "Download the", "Sign out")
+READS = (
+    "Try it for",
+    "Check for",
+    "Run the format",
+    "Preview",
+    "Update the fig",
+    "Download the",
+    "Sign out",
+)
 _UNCOUNTED = ("django_session", "emma_cache", SentForm._meta.db_table)
 
 
@@ -123,7 +146,10 @@ def visits():
     lose(first)
     yield member, [first.get_absolute_url()]
     world.close(release)
-    yield operator, [f"{pets}manage/"]
+    yield operator, under(pets, "manage/ manage/phases/")
+    add_practice_set(world.fresh(release), ("dev.csv", PRACTICE))
+    announce(release.benchmark, {"title": "Closed"})
+    yield operator, under(pets, "announcements/ practice/")
 
     holdout = Holdout()
     holdout.look(0)

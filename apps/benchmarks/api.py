@@ -53,7 +53,7 @@ class BenchmarkSerializer(SummarySerializer):
     commitment = serializers.CharField(allow_null=True)
     policy = PolicySerializer()
     required_provenance = serializers.ListField(child=serializers.CharField())
-    files = DownloadSerializer(many=True, help_text="Empty until the release opens.")
+    files = DownloadSerializer(many=True, help_text="Only the practice set, until it opens.")
 
 
 @extend_schema(

@@ -86,7 +86,7 @@ def own_files(release: Release) -> dict[str, str]:
 
 def downloads_of(release: Release) -> list[Download]:
     if not release.opened_at:
-        return []
+        return [Download(release, name) for name in release.practice_files]
     names = set(release.files)
     if release.takes_models and not release.takes_code:
         names.add(PRACTICE_BATCH)

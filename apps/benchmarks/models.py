@@ -12,6 +12,7 @@ from apps.accounts.models import Team, User
 from apps.audit.models import Log
 from apps.benchmarks.kinds import COMPETITION, HOLDOUT, BenchmarkKind
 from emma import rules
+from emma.formats.practice_files import names_among
 from emma.ledger.events.releases import ReleaseSealed
 from emma.rules import ReleaseStage
 from emma.stats.figures import Comparison
@@ -171,6 +172,15 @@ class Release(models.Model):
     @property
     def takes_code(self) -> bool:
         return self.terms.track is Track.CODE
+
+    @property
+    def practice_files(self) -> dict[str, str]:
+        """The files of its practice set, which are public even before it opens."""
+        return names_among(self.files)
+
+    @property
+    def has_practice(self) -> bool:
+        return bool(self.sealed and (self.practice_files or self.seal.generator or self.takes_code))
 
     @property
     def upload_name(self) -> str:

@@ -7,13 +7,17 @@ from emma.cli.group import LazyCommands
 
 # Each command's module and function.
 _SERVER_COMMANDS = {
+    "add-practice": "apps.commands.phases:add_practice",
     "admit": "apps.commands.admit:command",
+    "announce": "apps.commands.phases:announce",
     "archive": "apps.commands.backups:archive",
     "backup": "apps.commands.backups:backup",
     "close": "apps.commands.releases:close",
     "correct": "apps.commands.mending:correct",
     "create": "apps.commands.create:command",
     "delete": "apps.commands.mending:delete",
+    "export": "apps.commands.phases:export",
+    "late-scoring": "apps.commands.phases:late_scoring",
     "manage": "apps.commands.serving:manage",
     "open": "apps.commands.releases:open_command",
     "replace-key": "apps.commands.backups:replace_key",

@@ -1,6 +1,6 @@
 """A board's rows for programs and spreadsheets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from uuid import UUID
 
 import msgspec
@@ -72,8 +72,12 @@ def as_json(board: Board) -> HttpResponse:
 
 
 def as_csv(board: Board) -> HttpResponse:
-    rows = board[:]
-    columns = [
+    columns = csv_columns(board, board[:])
+    return csv_of_columns(_filename(board, "csv"), *zip(*columns, strict=True))
+
+
+def csv_columns(board: Board, rows: Sequence[Standing]) -> list[tuple[str, Sequence[object]]]:
+    columns: list[tuple[str, Sequence[object]]] = [
         ("rank", [row.rank for row in rows]),
         ("team", [row.team for row in rows]),
         ("score", [row.figure and row.figure.score for row in rows]),
@@ -94,7 +98,7 @@ def as_csv(board: Board) -> HttpResponse:
     also = [{each.metric: each.score for each in secondary_scores(row.figure)} for row in rows]
     for name in dict.fromkeys(name for scores in also for name in scores):
         columns.append((name, [scores.get(name) for scores in also]))
-    return csv_of_columns(_filename(board, "csv"), *zip(*columns, strict=True))
+    return columns
 
 
 def _kind(board: Board) -> str:

@@ -29,16 +29,17 @@ def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]
     grants = release.grants.filter(entrant__in=ids).values_list("entrant").annotate(Count("pk"))
     for entrant, count in grants:
         notes[entrant].append(f"{count} extra slot{pluralize(count)}")
+    names_shown = {row.entrant: row.team for row in rows}
     for team in teams.filter(pk__in=ids, former_names__isnull=False):
-        shown = next(row.team for row in rows if row.entrant == team.pk)
+        shown = names_shown[team.pk]
         if not release.closed_at and (first := team.name_at(release.created_at)) != shown:
             notes[team.pk].append(f"formerly {first}")
-    for entrant, figure in _corrected(release, ids):
+    for entrant, figure in corrected_scores(release, ids):
         notes[entrant].append(f"corrected score {score(figure) if figure else 'undefined'}")
     return notes
 
 
-def _corrected(release: Release, entrants: Sequence[int]) -> list[tuple[int, Figure | None]]:
+def corrected_scores(release: Release, entrants: Sequence[int]) -> list[tuple[int, Figure | None]]:
     """The scores that the last correction after close gave these teams."""
     last = release.corrections.filter(after_close=True).last() if release.is_closed else None
     if last is None:

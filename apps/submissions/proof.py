@@ -14,7 +14,7 @@ from emma.ledger.digests import Opening, Parsing
 from emma.ledger.signing import canonical
 
 # BibTeX counts braces even after a backslash, so those are spelt out.
-_LATEX = str.maketrans(
+LATEX = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_"}
     | {
         "{": r"\textbraceleft{}",
@@ -22,6 +22,9 @@ _LATEX = str.maketrans(
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
     }
 )
 
@@ -52,8 +55,8 @@ def citation(attempt: Attempt) -> Citation:
         title = f"{attempt.model_name}: {title}"
     note = f"EMMA log entry {attempt.accepted_entry.index}"
     fields = {
-        "author": f"{{{team.translate(_LATEX)}}}",
-        "title": f"{{{title.translate(_LATEX)}}}",
+        "author": f"{{{team.translate(LATEX)}}}",
+        "title": f"{{{title.translate(LATEX)}}}",
         "year": year,
         "note": note,
         "url": url,

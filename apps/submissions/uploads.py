@@ -8,7 +8,7 @@ from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Custody, Release
 from apps.submissions.models import Attempt
 from apps.submissions.validation import Content
-from emma.custody.compression import compress
+from emma.custody.compression import MOST_BYTES, compress
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 
 STORED_FIELDS = ("stored_bytes", "stored_hash", "has_original")
@@ -29,9 +29,10 @@ def store(release: Release, attempt: Attempt, content: Content, file: IO[bytes])
 
 
 def _original(release: Release, content: Content, file: IO[bytes]) -> bytes:
-    """No rule needs the file as it was sent, so it is kept only where it takes little room."""
-    if release.custody != Custody.OPERATOR or release.takes_models:
+    """The file as it was sent is kept if it takes little room, or the organiser is to get it."""
+    is_promised = release.terms.shares_entries  # any attempt may become the final entry
+    if release.takes_models or not (is_promised or release.custody == Custody.OPERATOR):
         return b""
     file.seek(0)
     most = min(250_000 + 8 * content.size, _LARGEST_ORIGINAL)
-    return compress(iter(partial(file.read, 2**20), b""), most)
+    return compress(iter(partial(file.read, 2**20), b""), MOST_BYTES if is_promised else most)

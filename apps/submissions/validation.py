@@ -36,6 +36,8 @@ from emma.secret import salted_digest
 
 logger = logging.getLogger(__name__)
 
+FILE_FAULTS = MetricChanged, BadInput, models.RunnerUnavailable, limits.Busy
+
 File: TypeAlias = bytes | IO[bytes]  # a request's large upload stays on disk
 
 
@@ -84,6 +86,23 @@ class Valid:
     read_as: str = ""
 
 
+def refusal_for(error: Exception) -> Refusal:
+    """Word one of `FILE_FAULTS` for the file's sender."""
+    if isinstance(error, MetricChanged):
+        return Refusal(Reason.SERVER, f"Tell the operator. {error}")
+    if isinstance(error, BadInput):
+        reason = Reason.TOO_LARGE if isinstance(error, TooLarge) else Reason.SCHEMA
+        refusal = Refusal(reason, str(error), problems=error.problems)
+        printed = error.output if isinstance(error, PracticeFailed) else ""
+        return replace(refusal, evidence={"output": printed}) if printed else refusal
+    if isinstance(error, limits.Busy):
+        detail = "The server is reading other large files. Send yours again in a moment."
+        return Refusal(Reason.SERVER, detail, timezone.now() + timedelta(seconds=10))
+    logger.error("An upload cannot be run. %s", error)
+    detail = "This server cannot run uploads now. Tell its operator: its log says why."
+    return Refusal(Reason.SERVER, detail)
+
+
 class SubmissionValidator:
     def __init__(self, release: Release) -> None:
         self._release = release
@@ -126,20 +145,8 @@ class SubmissionValidator:
                 read_code(model)
                 return Checked([model])
             practice = practise(release, model, sender)
-        except MetricChanged as error:
-            return Refusal(Reason.SERVER, f"Tell the operator. {error}")
-        except BadInput as error:
-            reason = Reason.TOO_LARGE if isinstance(error, TooLarge) else Reason.SCHEMA
-            refusal = Refusal(reason, str(error), problems=error.problems)
-            printed = error.output if isinstance(error, PracticeFailed) else ""
-            return replace(refusal, evidence={"output": printed}) if printed else refusal
-        except models.RunnerUnavailable as error:
-            logger.error("An upload cannot be run. %s", error)
-            detail = "This server cannot run uploads now. Tell its operator: its log says why."
-            return Refusal(Reason.SERVER, detail)
-        except limits.Busy:
-            detail = "The server is reading other large files. Send yours again in a moment."
-            return Refusal(Reason.SERVER, detail, timezone.now() + timedelta(seconds=10))
+        except FILE_FAULTS as error:
+            return refusal_for(error)
         if isinstance(practice, Refusal):
             return practice
         return Checked([model], practice.summary, practice.output)

@@ -10,7 +10,14 @@ import httpx
 import msgspec
 
 from emma.client.connection import Unreachable, connect
-from emma.client.replies import Allowance, BenchmarkInfo, Refused, Submission, Verdict
+from emma.client.replies import (
+    Allowance,
+    BenchmarkInfo,
+    PracticeResult,
+    Refused,
+    Submission,
+    Verdict,
+)
 from emma.errors import BadInput
 from emma.formats.folders import zip_folder
 from emma.formats.limits import check_size
@@ -75,6 +82,16 @@ class Client:
         )
         checked = _decoded(reply, _Checked)
         return f"{checked.output}\n{checked.read_as}".strip()
+
+    def practice(self, slug: str, entry: Entry, *, prediction_column: str = "") -> PracticeResult:
+        """Have an entry scored on the practice set. It is free, and works before the opening."""
+        reply = self._call(
+            "POST",
+            _under(slug, "practice/"),
+            data={"prediction_column": prediction_column},
+            files={"file": ("entry", _read(entry))},
+        )
+        return _decoded(reply, PracticeResult)
 
     def submit(
         self,
@@ -176,7 +193,8 @@ def _check_locally(
     from emma.formats.sample import read_sample_ids
     from emma.models.checking import check_upload
 
-    if not (benchmark.terms and benchmark.rows and benchmark.files):
+    has_opened = benchmark.stage not in ("draft", "sealed", "opening")
+    if not (benchmark.terms and benchmark.rows and has_opened):
         raise BadInput(f"{benchmark.slug} has not opened, so there is nothing to check against.")
     if benchmark.terms.track is Track.PREDICTIONS:
         ids = read_sample_ids(download(SAMPLE_FILE))

@@ -35,6 +35,13 @@ class Submission(Struct, frozen=True):
     late: bool = False  # it was sent after close, and is never ranked
 
 
+class PracticeResult(Struct, frozen=True):
+    score: float | None  # None if the practice rows have no labels, or the metric is undefined
+    interval: tuple[float, float] | None
+    read_as: str
+    output: str  # what code printed
+
+
 class Allowance(Struct, frozen=True):
     team: str
     slots_left: int | None

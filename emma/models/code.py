@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from emma.models.limits import ModelFailed, wait_for_a_round_time
 from emma.problems import listing, refusal
 from emma.sandbox import MIB, FailureKind, RunnerUnavailable
 from emma.spec import Spec
+from emma.stats.figures import Figure
 from emma.terms import CodeTerms
 
 SCRIPT = "predict.py"
@@ -36,6 +37,8 @@ class Practice:
     summary: str
     output: str = ""  # what the code printed
     is_withheld: bool = False
+    predictions: Predictions | None = field(default=None, repr=False)
+    figure: Figure | None = None  # its score, where the practice rows have labels
 
 
 class PracticeFailed(BadInput):
@@ -80,21 +83,24 @@ def practise(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs | None) ->
     output = "".join(c if c.isprintable() or c in "\n\t" else " " for c in result.log).rstrip()
     notes = [f"This machine lacks the sealed {listing(lacking, len(lacking))}."] * bool(lacking)
     faults, details, read_as = list[Problem](), list[Problem](), []
+    predictions = None
     if result.failure:
         faults.append(_explained(result.failure, terms, where))
     else:
         try:
-            read_as.append(read_prediction_file(result.output, spec, inputs.ids).read_as)
+            file = read_prediction_file(result.output, spec, inputs.ids)
+            read_as, predictions = [file.read_as], file.predictions
         except BadInput as error:
             faults.append(Problem(f"What {SCRIPT} wrote {where} cannot be used."))
             details += error.problems
     if result.beside_hidden:
         output, details, read_as, notes = "", [], [], [_WITHHELD, *notes]
+        predictions = None
         wait_for_a_round_time(started)
     if faults:
         raise PracticeFailed((*faults, *details, *map(Problem, notes)), output)
     summary = " ".join([f"{SCRIPT} ran {where}.", *read_as, *notes, named])
-    return Practice(summary, output, result.beside_hidden)
+    return Practice(summary, output, result.beside_hidden, predictions)
 
 
 def run_code(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs) -> Predictions:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import IO
 
 from msgspec.structs import replace
 
 from emma.advice.publishing import Findings, check_files
 from emma.custody.checks import check_overlap, check_release, secret_rows
 from emma.custody.custodian import check_source
+from emma.custody.final_files import file_stem, write_final_files
 from emma.custody.publication import why_secret_is_withheld
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -162,6 +164,22 @@ def reveal(steward: Steward, number: int) -> str:
             steward.records.keep_signed(signed := steward.sign(SecretPublished(release.id, secret)))
             steward.deliver_all([Stated(signed)])
     return secret
+
+
+def export_entries(steward: Steward, number: int, target: IO[bytes]) -> int:
+    """Write a zip of a closed release's final entries, for the organiser. Returns their number."""
+    with steward.locked():
+        release = own_release(steward, number)
+        if release.stage is not ReleaseStage.CLOSED:
+            raise BadInput(f"Release {number} has not closed, so it has no final entries yet.")
+        entries = [
+            (file_stem(steward.remote.subject(team).name, team), state.final.event.attempt)
+            for team, state in release.teams.items()
+            if state.final
+        ]
+        store = steward.custodian.release_store(release.id)
+        write_final_files(target, release.sealed().terms, store, entries)
+    return len(entries)
 
 
 def own_release(steward: Steward, number: int) -> LoggedRelease:

@@ -1,5 +1,7 @@
 """Scoring after close, under each custody."""
 
+import zipfile
+
 import pytest
 
 from apps.benchmarks.custody import held
@@ -86,7 +88,7 @@ def test_the_verifier_rejects_a_late_attempt_that_the_rules_refuse(ada, shared):
 
 @pytest.mark.parametrize("confirm", [True, False])
 def test_the_co_steward_scores_after_close_only_if_they_agreed(pair, ada, confirm):
-    pair.open()
+    pair.open(terms={"shares_entries": True})
     pair.score(ada, 1)
     close_release(pair.release)
     pair.work()
@@ -100,3 +102,6 @@ def test_the_co_steward_scores_after_close_only_if_they_agreed(pair, ada, confir
     assert (late.status, bool(late.score)) == (("scored", True) if confirm else ("failed", False))
     assert results(pair.release) == before
     world.replay(pair.benchmark)
+    pair.emma("entries", 1, pair.home / "entries.zip")
+    with zipfile.ZipFile(pair.home / "entries.zip") as archive:
+        assert list(map(archive.read, archive.namelist())) == [world.predictions(1)]

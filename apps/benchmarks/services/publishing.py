@@ -1,7 +1,7 @@
 """Adding and withdrawing downloads, and checking them and each new release against each other."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from django.core.files.storage import default_storage
 from django.utils.text import get_valid_filename
@@ -33,15 +33,31 @@ def add_download(
     allow_unchecked: bool = False,
 ) -> Release:
     """Publish a file with this release, unless it tells the labels of one not yet closed."""
+    return add_downloads(release, {name: content}, by, allow_unchecked=allow_unchecked)
+
+
+def add_downloads(
+    release: Release,
+    new: Mapping[str, bytes],
+    by: User | None = None,
+    *,
+    allow_unchecked: bool = False,
+    in_place_of: Iterable[str] = (),
+) -> Release:
+    """As `add_download`, for files that are published together or not at all."""
     benchmark = release.benchmark
     seen = checked_state(benchmark)
-    findings = check_files(secret_rows_of(benchmark), [(name, content)])
+    findings = check_files(secret_rows_of(benchmark), new.items())
     if any(map(_may_have_labels_elsewhere, benchmark.releases.all())):
         findings += Findings(unchecked=(_ONLY_THE_STEWARD,))
     findings.enforce(allow_unchecked=allow_unchecked)
     with writing_to(release) as (_, release):
         expect_state(benchmark, seen)
-        return attach_file(release, name, content, by)
+        for name, content in new.items():
+            release = attach_file(release, name, content, by)
+        for name in in_place_of:
+            remove_file(release, name, by)
+        return release
 
 
 def check_next_release(

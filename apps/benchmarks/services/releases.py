@@ -96,11 +96,11 @@ def why_it_cannot_open(release: Release) -> str | None:
 def why_inputs_lack(release: Release) -> str | None:
     """Teams cannot predict from ids alone where they had inputs before."""
     last = release.benchmark.releases.filter(number__lt=release.number).first()
-    if not (last and release.sealed and release.seal.ids_only) or release.files:
+    has_files = release.files.keys() - release.practice_files.keys()
+    if not (last and release.sealed and release.seal.ids_only) or has_files:
         return None
-    if had := sorted(
-        name for name in last.files if name not in own_files(last) or name == INPUTS_FILE
-    ):
+    others = {*own_files(last), *last.practice_files} - {INPUTS_FILE}
+    if had := sorted(last.files.keys() - others):
         return (
             f"{last} published {', '.join(had[:3])}, but {str(release).lower()} has only ids. "
             "Seal it with its inputs, or add them under Manage → Files during its window."

@@ -43,7 +43,7 @@ from emma.advice.publishing import without_repeats
 @allow(operates, on=get_benchmark)
 @in_memory
 def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    user, release = user_of(request), _chosen_release(request, benchmark)
+    user, release = user_of(request), chosen_release(request, benchmark)
     trial = TrialForm(**sent(request, "try"))
     if trial.is_valid():
         with problems_to(trial):
@@ -110,7 +110,7 @@ def details(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @allow(operates, on=get_benchmark)
 @in_memory
 def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    user, release = user_of(request), _chosen_release(request, benchmark)
+    user, release = user_of(request), chosen_release(request, benchmark)
     download = DownloadForm(**sent(request, "download"))
     baseline = BaselineForm(required=benchmark.required_provenance, **sent(request, "baseline"))
     if download.is_valid():
@@ -154,7 +154,7 @@ def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "operator/files.html", context)
 
 
-def _chosen_release(request: HttpRequest, benchmark: Benchmark) -> Release:
+def chosen_release(request: HttpRequest, benchmark: Benchmark) -> Release:
     """A form names its release, so that a page left open cannot act on a later one."""
     number = request.POST.get("release") or request.GET.get("release")
     return release_numbered(benchmark, number) if number else active_release(benchmark)

@@ -5,6 +5,7 @@ COMMANDS = {
     "baseline": "emma.cli.commands.baseline:command",
     "check": "emma.cli.commands.client:check",
     "login": "emma.cli.commands.client:login",
+    "practice": "emma.cli.commands.client:practice",
     "probe-test": "emma.cli.commands.probe_test:command",
     "promote": "emma.cli.commands.client:promote",
     "recompute": "emma.cli.commands.recompute:command",

@@ -1,4 +1,4 @@
-"""`emma login`, `check`, `submit` and `promote`: what a team does from a terminal."""
+"""`emma login`, `check`, `practice`, `submit` and `promote`: what a team does from a terminal."""
 
 import functools
 import sys
@@ -112,6 +112,23 @@ def check(
         echo_json({"valid": True, "read_as": read_as})
     else:
         click.echo(f"{file} is in good form for {slug}. No attempt was spent.\n{read_as}".strip())
+
+
+@click.command()
+@click.argument("slug")
+@click.argument("file", type=FILE_OR_FOLDER)
+@prediction_column_option
+@json_option
+@client_options
+def practice(client: Client, slug: str, file: Path, prediction_column: str, as_json: bool) -> None:
+    """Have a file scored on the practice set. It is free, and works before the release opens."""
+    result = client.practice(slug, file, prediction_column=prediction_column)
+    if as_json:
+        echo_json(result)
+        return
+    score = result.interval and "{:g} ({:g} to {:g})".format(result.score, *result.interval)
+    lines = result.output, result.read_as, f"Practice score: {score or 'none'}. Nothing was spent."
+    click.echo("\n".join(filter(None, lines)))
 
 
 @click.command()

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import click
 
@@ -275,6 +275,14 @@ def rescore(number: int | None, as_json: bool) -> None:
         _say(f"Rows re-scored: {len(results):,}.")
     if not all(each.matches for each in results):
         raise SystemExit(1)
+
+
+@command.command()
+@click.argument("number", type=int)
+@click.argument("file", type=click.File("wb", lazy=True))
+def entries(number: int, file: IO[bytes]) -> None:
+    """Write a closed release's final entries to a zip, if its terms promise them."""
+    _say(f"Final entries written: {actions.export_entries(_steward(), number, file):,}.")
 
 
 @command.command()

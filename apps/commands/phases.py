@@ -1,0 +1,99 @@
+"""`emma add-practice`, `announce`, `late-scoring` and `export`: around a release's open days."""
+
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import click
+
+from apps.operations import boot
+from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, reference_option
+from emma.cli.sealing_options import allow_unchecked_option
+from emma.formats.files import read_path
+
+if TYPE_CHECKING:
+    from apps.benchmarks.models import Release
+
+_release_option = click.option("--release", "number", type=int, help="[default: the current one]")
+
+
+def _release(slug: str, number: int | None) -> "Release":
+    boot.ready()
+    from apps.benchmarks.selectors import benchmark_named, current_release  # needs Django set up
+
+    benchmark = benchmark_named(slug)
+    if number is None:
+        return current_release(benchmark)
+    if release := benchmark.releases.filter(number=number).first():
+        return release
+    raise click.BadParameter(f"{slug} has no release {number}.", param_hint="--release")
+
+
+@click.command("add-practice")
+@click.argument("slug")
+@click.option("--labels", type=EXISTING_FILE, required=True, help="Published as it is.")
+@reference_option
+@click.option("--inputs", type=FILE_OR_FOLDER, help="Unless they are columns of that file.")
+@allow_unchecked_option
+@_release_option
+def add_practice(
+    slug: str,
+    labels: Path,
+    references: tuple[Path, ...],
+    inputs: Path | None,
+    allow_unchecked: bool,
+    number: int | None,
+) -> None:
+    """Publish a practice set, on which teams are scored for free even before the opening."""
+    release = _release(slug, number)
+    from apps.benchmarks.services.practice_sets import add_practice_set  # needs Django set up
+
+    def named(path: Path, others: tuple[Path, ...] = ()) -> tuple[str, bytes]:
+        return "files.zip" if others or path.is_dir() else path.name, read_path(path, bytes, others)
+
+    given = named(labels, references), named(inputs) if inputs else None
+    rows = add_practice_set(release, *given, allow_unchecked=allow_unchecked)
+    click.echo(f"{slug} has a practice set. {rows.read_as}")
+
+
+@click.command()
+@click.argument("slug")
+@click.argument("title")
+@click.argument("text", default="")
+def announce(slug: str, title: str, text: str) -> None:
+    """Post an announcement, and email it to everyone who has entered. TEXT is Markdown."""
+    benchmark = _release(slug, None).benchmark
+    from apps.benchmarks import announcements  # needs Django set up
+
+    announcements.announce(benchmark, {"title": title, "text": text})
+    click.echo("It is posted, and is being sent by email.")
+
+
+@click.command("late-scoring")
+@click.argument("slug")
+@click.argument("choice", type=click.Choice(["on", "off"]))
+@_release_option
+def late_scoring(slug: str, choice: str, number: int | None) -> None:
+    """Let admitted teams get validation scores after close, or stop that."""
+    release = _release(slug, number)
+    from apps.stewardship.closing import set_late_scoring  # needs Django set up
+
+    set_late_scoring(release, choice == "on")
+    click.echo(f"Scoring after close is {choice} for release {release.number} of {slug}.")
+
+
+@click.command()
+@click.argument("slug")
+@click.argument(
+    "name", type=click.Choice(["results.csv", "results.tex", "roster.csv", "entries.zip"])
+)
+@click.option("--output", "-o", type=click.File("wb", lazy=True), help="[default: that name]")
+@_release_option
+def export(slug: str, name: str, output: IO[bytes] | None, number: int | None) -> None:
+    """After close, write the results, the roster or the final entries to a file."""
+    release = _release(slug, number)
+    from apps.dashboards.operator import exports  # needs Django set up
+
+    response = exports.export(release, name)
+    with output or Path(name).open("wb") as file:
+        file.writelines(response)
+    click.echo(f"Wrote {file.name}.", err=True)
