@@ -42,6 +42,8 @@ def add_practice_set(
     track = release.terms.track
     dataset = practice.read_set(labels[1], inputs, plan_of(release), track)
     new = practice.files_of_set(dataset, labels, inputs, track)
+    if _published(release) == {name: raw for name, raw in new.items() if name != SAMPLE}:
+        return dataset
     # Any other file with such a name would be taken for part of the set.
     old = names_among([*release.files, *new]).keys() - new.keys()
     publishing.add_downloads(release, new, by, allow_unchecked=allow_unchecked, in_place_of=old)
