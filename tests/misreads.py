@@ -7,7 +7,7 @@ MISREADS = [
     ("first-class-column", "roc_auc", 0.902778),
     ("label-and-confidence", "roc_auc", None),
     ("forecast-id-scored", "mae", None),
-    ("harness-log-gold-column", "accuracy", None),
+    ("harness-log-gold-column", "accuracy", 0),
     ("kaggle-ignored-rows", "mae", 1.87),
     ("open-answers-zeros-lost", "accuracy", 0.791667),
     ("prediction-id-column", "roc_auc", 0.902778),

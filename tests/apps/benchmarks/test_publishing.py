@@ -115,7 +115,7 @@ def test_rows_that_are_published_already_are_sealed_only_once_that_is_withdrawn(
 def test_a_download_of_an_earlier_release_can_be_withdrawn_twice(client, release):
     add(client, b"Some notes")
     world.close(release)
-    rotate(world.fresh(release).benchmark, NewRows(NEXT), window_days=0)
+    rotate(world.fresh(release).benchmark, NewRows(NEXT, inputs=("b.txt", b"Notes")), window_days=0)
     assert is_public()
     assert "Withdraw a.bin of release 1" in client.get("/benchmarks/pets/manage/files/").text
     for _ in range(2):
