@@ -139,9 +139,11 @@ class Spec(Value, frozen=True):
         """The organiser's own metric. The tasks that have one share its file."""
         return next((task.scorer for task in self.tasks if task.scorer), None)
 
-    def without_source(self) -> "Spec":
-        """As it is logged: with the scorer's hash, and not its code."""
-        tasks = (replace(t, scorer=t.scorer and replace(t.scorer, source="")) for t in self.tasks)
+    def with_source(self, source: str) -> "Spec":
+        """With this as the scorer's code. The log has only its hash, and an empty source."""
+        tasks = (
+            replace(t, scorer=t.scorer and replace(t.scorer, source=source)) for t in self.tasks
+        )
         return replace(self, tasks=tuple(tasks))
 
     @property

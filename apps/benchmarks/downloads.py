@@ -28,7 +28,7 @@ _PURPOSES = {
     PRACTICE_BATCH: "Made-up rows of the right types. The free check runs your model on them.",
 }
 _FOR_CODE = {REQUIREMENTS_FILE: "The packages that your code can import."}
-_SCORER = {SCORER_FILE: "The metric. Score at home with emma score --scorer scorer.py."}
+_SCORER = {SCORER_FILE: "The metric, to read and to score with at home."}
 _GENERATED = {
     "train.csv": "Labelled scenes to train on.",
     "practice.csv": "Labelled scenes to check your model on.",

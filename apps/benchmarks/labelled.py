@@ -2,16 +2,17 @@
 
 from msgspec.structs import replace
 
-from apps.benchmarks.custody import embedded
-from apps.benchmarks.models import Benchmark, Release
+from apps.benchmarks.custody import embedded, files, public_name
+from apps.benchmarks.models import Benchmark, Custody, Release
 from emma.advice.inputs import merge_hidden_inputs, merge_inputs
 from emma.answers import type_named
+from emma.custody.statements import SCORER_FILE
 from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.corrected import sealed_plan
 from emma.formats.files import read_dataset
 from emma.formats.plan import LabelPlan, TaskPlan
-from emma.spec import SCORER, Scorer
+from emma.spec import SCORER, Scorer, Spec
 from emma.terms import Track
 from emma.values import from_json
 
@@ -25,13 +26,9 @@ def read_new_rows(benchmark: Benchmark, raw: bytes, scorer: Scorer | None = None
     if sealed is None:
         raise BadInput("This benchmark has no sealed release to take its tasks from.")
     plan, had = plan_of(sealed), sealed.terms.spec.scorer
-    if had and not scorer:
-        scorer = embedded().vault(sealed.seal).terms.spec.scorer
     if scorer:
         tasks = (
-            replace(
-                task, metric=SCORER, scorer=replace(scorer, trial=None), options=_of_answers(task)
-            )
+            replace(task, metric=SCORER, scorer=scorer, options=_of_answers(task))
             if task.scorer or not had
             else task
             for task in plan.tasks
@@ -49,7 +46,17 @@ def _of_answers(task: TaskPlan) -> tuple[tuple[str, str], ...]:
 def plan_of(release: Release) -> LabelPlan:
     """How to read another labelled file as this release's tasks."""
     stored = release.benchmark.label_plan
-    return sealed_plan(release.terms.spec, from_json(stored, LabelPlan) if stored else None)
+    return sealed_plan(_spec_to_run(release), from_json(stored, LabelPlan) if stored else None)
+
+
+def _spec_to_run(release: Release) -> Spec:
+    """With the scorer's code, unless a co-steward sealed it: only operators put code here."""
+    spec = release.terms.spec
+    if not spec.scorer or release.custody != Custody.OPERATOR:
+        return spec
+    if release.opened_at:  # much quicker than the vault
+        return spec.with_source(files.read(public_name(release, SCORER_FILE)).decode())
+    return embedded().vault(release.seal).terms.spec
 
 
 def with_inputs(

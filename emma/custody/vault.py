@@ -67,7 +67,7 @@ class Vault(msgspec.Struct, frozen=True):
 
     @property
     def logged_terms(self) -> Terms:
-        return msgspec.structs.replace(self.terms, spec=self.terms.spec.without_source())
+        return msgspec.structs.replace(self.terms, spec=self.terms.spec.with_source(""))
 
     def commitment(self, dataset: Dataset) -> str:
         """Return the salted hash of the rows, split and terms, which the seal publishes."""

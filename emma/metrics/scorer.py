@@ -59,6 +59,8 @@ def read_scorer(raw: bytes) -> Scorer:
 
 def why_it_cannot_run(scorer: Scorer) -> str | None:
     """This looks at no label, so nobody pays for what it finds."""
+    if hashlib.sha256(scorer.source.encode()).hexdigest() != scorer.sha256:
+        return "The scorer's file is not the one that was sealed."
     try:
         _require_sandbox()
         _declared(scorer.source)

@@ -88,8 +88,11 @@ def test_a_ten_line_scorer_goes_from_the_wizard_to_a_verified_test_score(
     press(page, "Continue")
     try_scorer(scorers.EXAMPLE.replace(".get(pair, 0)", "[pair]"))
     expect(page.get_by_role("alert")).to_contain_text(re.compile("Line 5.*KeyError"))
+    expect(page.get_by_label("Use cost.py")).to_be_checked()
     try_scorer(scorers.EXAMPLE)
     expect(page.get_by_text("Cost of mistakes, on 2 classes")).to_be_visible()
+    press(page, "Back")
+    press(page, "Continue")
     press(page, "Seal and open")
     expect(page.get_by_role("heading", name="Release 1 is open")).to_be_visible()
 

@@ -19,7 +19,7 @@ from emma import sandbox
 from emma.errors import BadInput
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
-from emma.metrics.scorer import read_scorer
+from emma.metrics.scorer import Uploaded, read_scorer
 from emma.terms import Terms
 from tests import scorers, world
 
@@ -40,6 +40,13 @@ def opened(source):
 
 
 def test_it_is_carried_through_a_crash_an_outage_a_correction_and_rotation(monkeypatch):
+    shown, real = [], Uploaded._numbers
+
+    def spy(metric, data, blocks):
+        shown.append(len(data["labels"]))
+        return real(metric, data, blocks)
+
+    monkeypatch.setattr(Uploaded, "_numbers", spy)
     release, ada, bob = opened(FUSSY), world.person(team="Owls"), world.person(team="Larks")
     assert Download(release, "scorer.py").read() == FUSSY.encode()
 
@@ -76,6 +83,7 @@ def test_it_is_carried_through_a_crash_an_outage_a_correction_and_rotation(monke
     second = release.benchmark.releases.get(number=2)
     assert second.terms.spec.scorer.sha256 == hashlib.sha256(FUSSY.encode()).hexdigest()
     assert "COSTS" not in json.dumps(second.sealed)
+    assert set(shown) == set(release.seal.part_rows)  # never two parts at once
     world.replay(release.benchmark)
 
 
