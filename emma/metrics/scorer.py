@@ -32,7 +32,7 @@ LIMITS = Limits(seconds=60)
 TRIAL_LIMITS = Limits(seconds=15, output_bytes=100_000)
 
 # These make an editor or a terminal show other code than that which runs.
-_MISLEADING = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]|\r(?!\n)")
+_MISLEADING = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\x85\u2028-\u202e\u2066-\u2069]|\r(?!\n)")
 _FAILED = {
     FailureKind.TIME: f"It took more than {TRIAL_LIMITS.seconds:g} seconds.",
     FailureKind.MEMORY: "It ran out of memory.",
