@@ -7,6 +7,7 @@ const readersTime = new Intl.DateTimeFormat(undefined, {
 function showInReadersZone() {
   for (const time of document.querySelectorAll("time[data-moment]")) {
     delete time.dataset.moment;
+    if (Number.isNaN(Date.parse(time.dateTime))) continue;
     time.title = time.textContent;
     time.textContent = readersTime.format(new Date(time.dateTime));
   }

@@ -1,14 +1,17 @@
 """The home page. It shows a signed-in person a card for each benchmark that they take part in."""
 
+from allauth.account.models import EmailAddress
 from django.db.models import Q
+from django.db.models.functions import Lower
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
 from apps.accounts.access import allow, anyone
 from apps.accounts.models import User
+from apps.accounts.selectors import open_invitations
 from apps.benchmarks.models import Entrant, Role, Stage
 from apps.benchmarks.people import entrants_of
-from apps.benchmarks.selectors import invitations_for
+from apps.benchmarks.selectors import invitations_for, open_invites
 from apps.dashboards.cards import operator_card, steward_card, submitter_card
 from apps.dashboards.operator.admission import applicants
 from apps.leaderboard.views import benchmarks
@@ -55,6 +58,18 @@ def home(request: HttpRequest) -> HttpResponseBase:
             "benchmark__slug", flat=True
         ),
         "sections": {title: cards for title, cards in sections.items() if cards},
+        "mailed": _mailed_invitations(user),
         "invitations": invitations_for(user).select_related("benchmark"),
     }
     return render(request, "dashboards/home.html", context)
+
+
+def _mailed_invitations(user: User) -> list[tuple[str, str]]:
+    """What the user's verified addresses are invited to. Only the email has the link."""
+    own = EmailAddress.objects.filter(user=user, verified=True).values("email")
+    teams = open_invitations().exclude(team__members=user).alias(to=Lower("email"))
+    entries = open_invites().filter(user=None).alias(to=Lower("email"))
+    return [
+        *teams.filter(to__in=own).values_list("team__name", "email"),
+        *entries.filter(to__in=own).values_list("benchmark__title", "email"),
+    ]

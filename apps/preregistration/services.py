@@ -67,6 +67,8 @@ def decide(
             raise BadInput("This is not the content that you read. Reload it and read it again.")
         if record.withdrawn_at or hasattr(record, "sign_off"):
             raise BadInput("This version has been withdrawn or decided already.")
+        if not (approve or comment.strip()):
+            raise BadInput("Say in the comment what the team should change, and then return it.")
         entry = log_event(log, RegistrationDecided(str(record.uid), seen_hash, approve), steward)
         sign_off = SignOff.objects.create(
             record=record, steward=steward, approved=approve, comment=comment, entry=entry

@@ -72,7 +72,7 @@ def registration(request: HttpRequest, record: PreRegistration) -> HttpResponse:
         "citations": record.attempts.count(),
     }
     if record.previous and may_read(record) and may_read(record.previous):
-        context["changes"] = changes(record.previous, record)
+        context |= {"changes": changes(record.previous, record), "shows_previous": True}
     return render(request, "preregistration/registration.html", context)
 
 

@@ -25,6 +25,17 @@ class Declaration(models.Model):
         return f"The interests of {self.steward}"
 
 
+class WorkerReport(models.Model):
+    """What the co-steward's worker last said waits for confirmation."""
+
+    benchmark = models.OneToOneField(Benchmark, models.CASCADE, related_name="+")
+    checked = models.PositiveBigIntegerField(default=0)  # how many entries it had read
+    questions = models.JSONField(default=list)  # the entries' numbers
+
+    def __str__(self) -> str:
+        return f"The worker's report at entry {self.checked}"
+
+
 class FlagRuling(models.Model):
     """Who resolved a flag, so that the co-steward can review what the operator dismissed."""
 

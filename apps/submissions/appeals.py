@@ -14,7 +14,7 @@ from apps.benchmarks.services.entrants import bind_members
 from apps.benchmarks.writing import record, writing_to
 from apps.preregistration.selectors import stewards_of
 from apps.submissions import queue
-from apps.submissions.models import Appeal, Attempt, Job, Status
+from apps.submissions.models import Appeal, Attempt, Flag, Job, Status
 from apps.submissions.rules import judges_of, may_rule_on, owns
 from apps.submissions.states import granted, team_state
 from emma import rules
@@ -55,7 +55,7 @@ def file_appeal(attempt: Attempt, *, by: User, text: str) -> Appeal:
 
 
 def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = "") -> Appeal:
-    """Rule on an appeal. An upheld attempt takes a slot, and is scored with no query audit."""
+    """Rule on an appeal, which settles its flag. An upheld attempt is scored with no audit."""
     with writing_to(appeal.attempt.release) as (log, release):
         appeal = Appeal.objects.select_related("attempt__entrant").get(pk=appeal.pk)
         attempt = appeal.attempt
@@ -69,6 +69,10 @@ def decide_appeal(appeal: Appeal, *, steward: User, upheld: bool, ruling: str = 
         appeal.ruling, appeal.steward, appeal.decided_at = ruling, steward, log.now
         appeal.ruled_as = role_of(steward, release.benchmark) or ""
         appeal.save()
+        Flag.objects.filter(attempt=attempt, kind=Reason.CONTEXT, resolved_at=None).update(
+            resolution=f"The {appeal.ruled_as} {appeal.decision} the team's appeal. {ruling}",
+            resolved_at=log.now,
+        )
         if upheld:
             attempt.status, attempt.reason, attempt.detail = Status.PENDING, "", ""
             attempt.appeal_upheld, attempt.spent_at = True, log.now

@@ -26,8 +26,14 @@ def attempts_of(release: Release, entrant: Entrant) -> QuerySet[Attempt]:
 
 def history(release: Release, entrant: Entrant | None) -> QuerySet[Attempt]:
     """The team's attempts, newest first."""
-    own = release.attempts.filter(entrant=entrant).select_related("entrant")
+    own = release.attempts.filter(entrant=entrant).select_related("entrant", "sender")
     return own.defer("sketch").order_by("-pk")
+
+
+def releases_tried(entrant: Entrant | None) -> list[int]:
+    """The numbers of the releases on which the team has attempts, the latest first."""
+    own = Attempt.objects.filter(entrant=entrant).order_by("-release__number")
+    return list(own.values_list("release__number", flat=True).distinct())
 
 
 def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:

@@ -46,7 +46,7 @@ def waiting_reason(release: Release) -> str | None:
     if release.custody != Custody.STEWARD or release.is_closed:
         return None
     if release.stage == Stage.DRAFT:
-        return "This release waits for the co-steward to seal it, with `emma steward seal`."
+        return "This release waits for the co-steward to seal it, with `emma steward start`."
     if away := silence(release):
         return away
     unconfirmed = release.registrations.filter(

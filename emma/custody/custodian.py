@@ -26,14 +26,20 @@ MAX_GENERATED_ROWS = 200_000  # opening builds all their inputs in memory
 _RELEASES_IN_MEMORY = 8
 
 
-def check_source(source: Dataset | Generated, track: Track) -> None:
+def why_track_cannot_run(track: Track) -> str | None:
     try:
         if track is Track.MODELS:
             require_runtime()
         elif track is Track.CODE:
             with_environment(CodeTerms())
     except RunnerUnavailable as error:
-        raise BadInput(str(error)) from None
+        return str(error)
+    return None
+
+
+def check_source(source: Dataset | Generated, track: Track) -> None:
+    if cause := why_track_cannot_run(track):
+        raise BadInput(cause)
     has_ids_column = (
         isinstance(source, Dataset) and source.features is not None and "id" in source.features
     )

@@ -125,7 +125,10 @@ def get_metric(name: str, kind: str | None = None) -> Metric:
         return get_metric(name)  # one instance, so that its identity is that of the loaded code
     if name in plugin_names():
         return load_plugin(name)
-    raise BadInput(f"There is no metric `{name}`. Choose from: {', '.join(metric_names())}.")
+    raise BadInput(
+        f"There is no metric `{name}`. Choose from: {', '.join(metric_names())}. "
+        "If it is a plug-in, install its package on this machine first."
+    )
 
 
 def metric_of(task: Task) -> Metric:
@@ -172,6 +175,17 @@ def check_sealed_metrics(spec: Spec) -> None:
                 f"scored and no attempt is spent. Install the sealed code again, and restart. "
                 f"Sealed: {task.metric_identity}. Installed: {found or 'a built-in metric'}."
             )
+
+
+def missing_libraries() -> list[str]:
+    """What to install for each built-in metric that cannot be used here."""
+    causes = []
+    for name in (name for each in METRICS if each.libraries for name in each.listed_names()):
+        try:
+            libraries.installed(get_metric(name))
+        except BadInput as missing:
+            causes.append(str(missing))
+    return causes
 
 
 def upgraded_libraries(spec: Spec) -> list[str]:

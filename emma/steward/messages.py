@@ -19,6 +19,8 @@ from emma.stats.figures import Comparison
 from emma.values import Value
 
 MEDIA_TYPE = "application/vnd.msgpack"
+MOST_QUESTIONS = 5000
+Index: TypeAlias = Annotated[int, msgspec.Meta(ge=0, lt=2**62)]
 Sentence: TypeAlias = Annotated[str, msgspec.Meta(max_length=200, pattern=r"^[^\x00]*$")]
 
 
@@ -128,6 +130,8 @@ class LogPage(Value, frozen=True):
 class Presence(Value, frozen=True):
     cosigned: tuple[str, Sentence] | None = None  # a checkpoint, and the key that co-signed it
     waits: dict[UUID, Sentence] = {}  # by attempt
+    checked: Index = 0  # how many of the log's entries the worker has read
+    questions: Annotated[tuple[Index, ...], msgspec.Meta(max_length=MOST_QUESTIONS)] = ()
 
 
 class Subject(Value, frozen=True):

@@ -92,16 +92,23 @@ def _release(steward: Steward, release: LoggedRelease) -> ReleaseStatus:
         ranking_looks=len(record.ranked),
         pending=len(release.pending) + len(release.to_rank),
         withheld=withheld,
-        next_step=_next_step(steward, release),
+        next_step=next_step(steward, release),
     )
 
 
-def _next_step(steward: Steward, release: LoggedRelease) -> str | None:
+def wants_rows(steward: Steward, release: LoggedRelease) -> bool:
+    """Whether this is a draft that the worker will not seal by itself."""
+    if not awaits_seal(release) or steward.records.releases[release.id].seal:
+        return False
+    before = predecessor(steward, release)
+    return not (before and before.generator)
+
+
+def next_step(steward: Steward, release: LoggedRelease) -> str | None:
     if awaits_seal(release):
-        before = predecessor(steward, release)
-        if steward.records.releases[release.id].seal or (before and before.generator):
+        if not wants_rows(steward, release):
             return "`emma steward run` will seal it."
-        if before:
+        if predecessor(steward, release):
             return "It needs new rows: seal them with `emma steward seal --labels FILE`."
         return "Seal it with `emma steward seal`."
     if not steward.holds(release):

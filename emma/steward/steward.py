@@ -20,7 +20,7 @@ from emma.steward.confirmations import Confirmations
 from emma.steward.journal import FILE, Journal
 from emma.steward.log_follower import LogFollower
 from emma.steward.log_index import LogIndex
-from emma.steward.messages import Answer, Batch, Presence, is_logged, statements_of
+from emma.steward.messages import MOST_QUESTIONS, Answer, Batch, Presence, is_logged, statements_of
 from emma.steward.own_records import OwnRecords
 from emma.steward.remote import Remote, ServerUnavailable
 from emma.values import Value
@@ -131,7 +131,7 @@ class Steward:
             raise ServerUnavailable(f"The server did not record it: {refusal}")
 
     def report(self) -> None:
-        """Co-sign the log as far as it is checked, and say which attempts are held back."""
+        """Co-sign the log as far as it is checked, and say what waits for confirmation."""
         note, own = self.follower.checkpoint, self.own_releases()
         # A signature on the log would vouch for its newest key.
         for seen in self.log.new_keys[-1:]:
@@ -144,5 +144,7 @@ class Steward:
             Presence(
                 (checkpoints.cosign(note, self.key), self.key.public) if note and own else None,
                 {UUID(attempt): why for attempt, why in waits.items() if attempt in pending},
+                self.log.size,
+                tuple(seen.index for seen in self.confirmations().questions()[:MOST_QUESTIONS]),
             )
         )

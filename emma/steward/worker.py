@@ -24,23 +24,26 @@ logger = logging.getLogger(__name__)
 
 class Worker:
     def __init__(self, steward: Steward) -> None:
-        self._steward = steward
+        self._steward, self._pause = steward, POLL_SECONDS
         self._idle_since: tuple[tuple[int, int], datetime] | None = None
 
     def run(self) -> NoReturn:
         """Work until `Stopped` or `AccessDenied`, and wait while the server is unavailable."""
-        pause = POLL_SECONDS
         while True:
-            try:
-                self.catch_up()
-            except ServerUnavailable as error:
-                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
-                logger.warning("%s Trying again in %g s.", error, pause)
-            else:
-                if pause > POLL_SECONDS:
-                    logger.info("The server is back.")
-                pause = POLL_SECONDS
-            time.sleep(pause)
+            time.sleep(self.take_turn())
+
+    def take_turn(self) -> float:
+        """Do all that is owed, and return how many seconds to wait before the next turn."""
+        try:
+            self.catch_up()
+        except ServerUnavailable as error:
+            self._pause = min(2 * self._pause, LONGEST_PAUSE_SECONDS)
+            logger.warning("%s Trying again in %g s.", error, self._pause)
+        else:
+            if self._pause > POLL_SECONDS:
+                logger.info("The server is back.")
+            self._pause = POLL_SECONDS
+        return self._pause
 
     def catch_up(self) -> None:
         while self._step():

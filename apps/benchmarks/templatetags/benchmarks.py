@@ -37,10 +37,12 @@ def role_in(benchmark: Benchmark, user: Visitor) -> str | None:
 
 @register.filter
 def with_code(message: object) -> SafeString:
-    """Escape a message, and show what it has in backticks as code."""
-    return mark_safe(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(str(message))))
+    """Escape a message, show what it has in backticks as code, and its times as the reader's."""
+    text = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(str(message)))
+    return mark_safe(_UTC.sub(r'<time datetime="\1T\2Z" data-moment>\g<0></time>', text))
 
 
+_UTC = re.compile(r"(?<=at )(\d{4}-\d\d-\d\d) (\d\d:\d\d(?::\d\d)?) UTC")
 _SCHEMES = ("", "http", "https", "mailto")
 _RELATION = "nofollow noreferrer"
 _HEADINGS_ABOVE = 2  # the page's title, and the section's

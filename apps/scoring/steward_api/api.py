@@ -21,6 +21,7 @@ from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import get_benchmark, get_release
 from apps.preregistration.models import PreRegistration
 from apps.scoring.steward_api.answers import record_batch, record_cosignature, record_heartbeat
+from apps.stewardship.confirming import record_report
 from apps.submissions.models import Attempt
 from emma.custody.storage import upload_path
 from emma.errors import BadInput
@@ -145,6 +146,7 @@ def presence(request: Request, benchmark: Benchmark) -> HttpResponse:
     if message.cosigned:
         record_cosignature(benchmark, *message.cosigned)
     record_heartbeat(benchmark, message.waits)
+    record_report(benchmark, message.checked, message.questions)
     return _packed(None)
 
 

@@ -16,13 +16,16 @@ from django.views.decorators.http import require_POST
 from apps.accounts.access import allow, user_of
 from apps.accounts.forms import problems_to
 from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor, two_factor_required
+from apps.audit.narration import narrate
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import operates, oversees, stewards
 from apps.benchmarks.selectors import current_release, get_benchmark, release_numbered
 from apps.benchmarks.services.roles import roles_for
 from apps.preregistration.selectors import registrations_in, why_it_does_not_count
 from apps.stewardship import oversight, selectors
+from apps.stewardship.confirming import to_confirm
 from apps.stewardship.forms import DeclarationForm, ResolutionForm, RulingForm
+from apps.stewardship.models import Correction
 from apps.stewardship.rescoring import start_round
 from apps.submissions.appeals import decide_appeal
 from apps.submissions.models import Appeal
@@ -62,6 +65,8 @@ def desk(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "is_present": not silence(current),
         "waiting_reason": waiting_reason(current) or waiting_reason(newest),
         "roles": roles_for(steward, benchmark),
+        "to_confirm": narrate(benchmark, to_confirm(benchmark)),
+        "corrections": selectors.corrections_in(benchmark, Correction.State.WAITING).count(),
         "site_url": settings.EMMA_URL,
     }
     return render(request, "stewardship/desk.html", context)

@@ -21,7 +21,7 @@ from apps.preregistration.selectors import acting_team, citable, release_taking_
 from apps.submissions import services
 from apps.submissions.forms import UploadForm, uploaded
 from apps.submissions.models import Attempt, Status
-from apps.submissions.selectors import history
+from apps.submissions.selectors import history, releases_tried
 from apps.submissions.server import Accepted, ScoringServer
 from apps.submissions.states import allowance_of, why_not_late
 from apps.submissions.views.shown import awaited, choices_of, shown
@@ -68,6 +68,10 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         role_ever_held(user, benchmark) == Role.Kind.OPERATOR
     )
     must_cite = fenced or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)
+    if request.method == "GET" and (number := request.GET.get("release")):
+        release = release_numbered(benchmark, number)
+    # Read first: the page stops asking once no attempt waits, so all else must be at least as new.
+    attempts = _attempts(request, release, entrant)
     registrations = citable(release, entrant)
     typed = request.POST.dict() if answer else _last_provenance(entrant)
     context = {
@@ -86,7 +90,7 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "late_releases": benchmark.releases.filter(late_scoring=True, number__lt=release.number),
         "most_bytes": MAX_UPLOAD_BYTES,
     }
-    context |= choices_of(release, entrant) | _attempts(request, release, entrant)
+    context |= choices_of(release, entrant) | attempts
     return render(request, "submissions/submit.html", context)
 
 
@@ -135,6 +139,7 @@ def _attempts(request: HttpRequest, release: Release, entrant: Entrant | None) -
     return {
         "page": page,
         "rows": rows,
+        "other_releases": [n for n in releases_tried(entrant) if n != release.number],
         "sent": sent[0] if sent else None,
         "awaited": awaited([*sent, *rows]),
         "is_first": not own.filter(status__in=[Status.SCORED, Status.PENDING]).exists(),

@@ -1,0 +1,63 @@
+"""What `emma steward seal` and `emma steward start` share."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import click
+
+from emma.cli import correcting
+from emma.cli.group import FILE_OR_FOLDER
+from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
+from emma.cli.steward_output import say
+from emma.custody.vault import Generated
+from emma.data import Dataset
+from emma.ledger.events.releases import ReleaseSealed
+from emma.steward import actions
+from emma.steward.steward import Steward
+from emma.terms import Terms
+
+
+@dataclass(frozen=True)
+class SealOptions:
+    sealing: Sealing
+    inputs: Path | None
+    allow_overlap: bool
+    allow_unchecked: bool
+    yes: bool
+
+    def load(self) -> tuple[Dataset | Generated, Terms]:
+        _have_scorer_read(self.sealing, self.yes)
+        return self.sealing.load(self.inputs)
+
+    def seal(self, steward: Steward, source: Dataset | Generated, terms: Terms) -> ReleaseSealed:
+        overlap, unchecked = self.allow_overlap, self.allow_unchecked
+        return actions.seal(
+            steward, source, terms, allow_overlap=overlap, allow_unchecked=unchecked
+        )
+
+
+def seal_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Adds the options, and hands the command an `options: SealOptions` in their place."""
+
+    @sealing_options
+    @click.option("--inputs", type=FILE_OR_FOLDER, help="With --track code: a table or a folder.")
+    @click.option(
+        "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
+    )
+    @allow_unchecked_option
+    @correcting.yes_option
+    @functools.wraps(command)
+    def with_options(**given: Any) -> Any:
+        options = SealOptions(*(given.pop(field.name) for field in fields(SealOptions)))
+        return command(options=options, **given)
+
+    return with_options
+
+
+def tell_of_seal(steward: Steward, sealed: ReleaseSealed) -> None:
+    say(f"Sealed {sealed.rows:,} rows, with the commitment {sealed.commitment}.")
+    say(f"Back up {steward.journal.home} now. It holds the only copy of the secret.")
+
