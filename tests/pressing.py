@@ -1,11 +1,12 @@
 """Reads a page's forms and sends them as a browser would, CSRF token and all."""
 
 from dataclasses import dataclass
-from urllib.parse import urljoin
+from urllib.parse import urlencode, urljoin
 
 import lxml.html
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
+from django.test.client import MULTIPART_CONTENT
 
 from tests import world
 from tests.two_factor import two_factor_client
@@ -39,7 +40,10 @@ class Button:
         for name, value in typed.items():
             data[name] = SimpleUploadedFile("a.csv", value) if isinstance(value, bytes) else value
         url, origin = urljoin(self.page, self.form.get("action")), "http://testserver"
-        return self.client.post(url, data, follow=follow, HTTP_REFERER=origin + self.page)
+        kind = MULTIPART_CONTENT
+        if self.form.get("enctype") != "multipart/form-data":
+            data, kind = urlencode(data, doseq=True), "application/x-www-form-urlencoded"
+        return self.client.post(url, data, kind, follow=follow, HTTP_REFERER=origin + self.page)
 
 
 def buttons_on(response):

@@ -140,8 +140,7 @@ class Guide:
         else:
             options = {
                 "labels": str(path),
-                "metric": self._ask("The metric, such as roc_auc [accuracy]:")
-                or "accuracy",
+                "metric": self._ask("The metric, such as roc_auc [accuracy]:") or "accuracy",
                 "id-column": self._ask("The column of ids [id]:"),
                 "label-column": self._ask("The column of labels [label]:"),
                 "features": self._ask("The columns that are inputs, such as age,dose [none]:"),

@@ -60,4 +60,3 @@ def seal_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def tell_of_seal(steward: Steward, sealed: ReleaseSealed) -> None:
     say(f"Sealed {sealed.rows:,} rows, with the commitment {sealed.commitment}.")
     say(f"Back up {steward.journal.home} now. It holds the only copy of the secret.")
-

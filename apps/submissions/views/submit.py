@@ -68,8 +68,6 @@ def submit(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         role_ever_held(user, benchmark) == Role.Kind.OPERATOR
     )
     must_cite = fenced or bool(entrant and entrant.kind == Entrant.Kind.OPERATOR)
-    if request.method == "GET" and (number := request.GET.get("release")):
-        release = release_numbered(benchmark, number)
     # Read first: the page stops asking once no attempt waits, so all else must be at least as new.
     attempts = _attempts(request, release, entrant)
     registrations = citable(release, entrant)
