@@ -15,9 +15,11 @@ from apps.leaderboard.selectors import wear_of
 from apps.leaderboard.standings import Board
 from apps.preregistration.selectors import release_taking_registrations
 from apps.stewardship import selectors as oversight
+from apps.stewardship.confirming import to_confirm
+from apps.stewardship.models import Correction
 from apps.submissions.admission import waiting_teams, why_unranked
 from apps.submissions.models import Attempt, Failure, Status
-from apps.submissions.selectors import attempts_of
+from apps.submissions.selectors import attempts_of, releases_tried
 from apps.submissions.states import allowance_of, ranking_looks_left
 from apps.submissions.waiting import waiting_reason
 from emma.metrics import higher_is_better
@@ -53,6 +55,7 @@ def counted(count: int, noun: str, rest: str, action: str, url: str) -> Iterator
         yield Todo(f"{count:,} {noun}{pluralize(count)} {rest}.", action, url)
 
 
+_MOST_RELEASES = 3  # the submit page links to the others
 _FAILURES_MATTER_FOR = timedelta(days=7)
 
 
@@ -116,6 +119,11 @@ def _steward_todos(role: Role) -> Iterator[Todo]:
     yield from counted(waiting, "pre-registration", "to sign off", "Read", url)
     appeals = oversight.open_appeals(benchmark).count()
     yield from counted(appeals, "appeal", "to rule on", "Read", page("desk_appeals", benchmark))
+    corrections = oversight.corrections_in(benchmark, Correction.State.WAITING).count()
+    url = page("desk_corrections", benchmark)
+    yield from counted(corrections, "correction", "of the labels to decide on", "Read", url)
+    asked, url = len(to_confirm(benchmark)), page("desk", benchmark)
+    yield from counted(asked, "decision", "to confirm on your machine", "See which", url)
 
 
 def _shared_todos(role: Role, own_page: str) -> Iterator[Todo]:
@@ -155,7 +163,28 @@ def submitter_card(entrant: Entrant) -> Card:
             todos.append(Todo(notice, "Your attempts", page("submit", benchmark)))
         todos += _attempt_todos(release, entrant, looks)
         links.append(("Submit", page("submit", benchmark)))
+    for appeal in oversight.open_appeals(benchmark).filter(attempt__entrant=entrant):
+        text = f"Your appeal on {str(appeal.attempt).lower()} waits for a ruling."
+        todos.append(Todo(text, "Read it", appeal.attempt.get_absolute_url()))
+    tried = releases_tried(entrant)
+    closed = benchmark.releases.filter(number__in=tried, closed_at__isnull=False)
+    if benchmark.kind.has_board and (last := closed.order_by("number").last()):
+        todos += _result(last, entrant)
+    for number in tried[:_MOST_RELEASES]:
+        if number != release.number or not links:
+            url = reverse("submit", args=[benchmark.slug], query={"release": number})
+            links.append((f"Attempts on release {number}", url))
     return Card(benchmark, entrant.name, list(facts), todos, links)
+
+
+def _result(release: Release, entrant: Entrant) -> Iterator[Todo]:
+    board = Board(release)
+    if (standing := board.standing_of(entrant)) and (figure := standing.figure):
+        ranked = board.rows.filter(unranked=False).count()
+        place = f"rank {standing.rank:,} of {ranked:,}" if standing.rank else "no rank"
+        score = f"{release.reserve_title.lower()} is {figure.score_text} {figure.interval_text}"
+        url = reverse("release_board", args=[release.benchmark.slug, release.number])
+        yield Todo(f"{release} has closed. Your {score}, with {place}.", "See the board", url)
 
 
 def _attempt_todos(release: Release, entrant: Entrant, ranking_looks: int) -> Iterator[Todo]:
