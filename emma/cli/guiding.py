@@ -16,15 +16,17 @@ from time import sleep
 
 import click
 
+from emma.cli.credentials import ask_for_token, login_for
 from emma.cli.steward_output import say, show_item
 from emma.cli.steward_sealing import SealOptions, seal_options, tell_of_seal
+from emma.client.connection import api_root
 from emma.custody.custodian import check_source, why_track_cannot_run
 from emma.errors import BadInput
 from emma.metrics import check_sealed_metrics, missing_libraries
 from emma.rules import ReleaseStage
 from emma.scenes import generator_names
 from emma.steward import actions
-from emma.steward.remote import ServerUnavailable
+from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.review import review
 from emma.steward.status import next_step, wants_rows
 from emma.steward.steward import Steward
@@ -47,6 +49,35 @@ def typed_within(seconds: float) -> str | None:
     if not (line := sys.stdin.readline()):  # Ctrl-D
         raise KeyboardInterrupt
     return line.strip()
+
+
+def set_up(home: Path, url: str, slug: str, *, key: str | None, teams: int | None) -> None:
+    """Make the home if there is none. Ask for a token only if the one that it has will not do."""
+    known = actions.settings_in(home)
+    if not (url or known):
+        if not has_terminal():
+            raise BadInput("Give the benchmark's address: `emma steward start URL SLUG`.")
+        url = click.prompt("The address of the benchmark's page", err=True).strip()
+    url, _, path = url.partition("/benchmarks/")
+    slug = slug or path.partition("/")[0]
+    if known:
+        url, slug = url or known.url, slug or known.slug
+    if not slug:
+        raise BadInput("Give the benchmark's slug after the server's address, as your desk shows.")
+    if known and (known.url.rstrip("/"), known.slug) == (url.rstrip("/"), slug):
+        try:
+            return actions.init(home, url, slug, known.token, key=key, teams=teams)
+        except AccessDenied as error:
+            say(str(error), err=True)
+        except ServerUnavailable:
+            if key or teams is not None:
+                raise
+            return None  # the worker waits for the server
+    if not login_for(api_root(url), named=url, saved=False):
+        if not has_terminal():
+            raise BadInput("Set EMMA_TOKEN to an API token of yours.")
+        say(f"Make an API token at {url.rstrip('/')}/account/tokens/ and paste it here.", err=True)
+    return actions.init(home, url, slug, ask_for_token(url), key=key, teams=teams)
 
 
 @click.command()

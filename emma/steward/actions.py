@@ -1,6 +1,7 @@
 """What the `emma steward` commands do, apart from running the worker."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import IO
 
@@ -20,7 +21,7 @@ from emma.ledger.events.releases import ReleaseSealed, SecretPublished
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import ReleaseStage
 from emma.secret import new_secret
-from emma.steward.journal import Journal
+from emma.steward.journal import FILE, Journal
 from emma.steward.messages import Sealed, Stated
 from emma.steward.own_records import ConfirmedOrDeclined, TeamLimit, UnadmittedLimit
 from emma.steward.recovery import recover
@@ -64,6 +65,13 @@ def init(
         if first:
             steward.journal.set("accepted_size", steward.log.size)
         steward.report()
+
+
+def settings_in(home: Path) -> Settings | None:
+    if not (home / FILE).exists():
+        return None
+    with closing(Journal(home)) as journal:
+        return journal.get("settings", Settings)
 
 
 def seal(
