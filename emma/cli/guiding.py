@@ -169,9 +169,11 @@ class Guide:
         if name in generators:
             options = {"generator": name, "rows": self._ask("How many rows? [8000]")}
         else:
+            metric = self._ask("The metric, such as accuracy or rmse, or a scorer's file:")
+            scorer = _existing(metric) if ".py" in metric else None
             options = {
                 "labels": str(path),
-                "metric": self._ask("The metric, such as roc_auc [accuracy]:") or "accuracy",
+                "scorer" if scorer else "metric": str(scorer or metric),
                 "id-column": self._ask("The column of ids [id]:"),
                 "label-column": self._ask("The column of labels [label]:"),
                 "features": self._ask("The columns that are inputs, such as age,dose [none]:"),

@@ -1,6 +1,7 @@
 """What `emma steward seal` and `emma steward start` share."""
 
 import functools
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -14,6 +15,7 @@ from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_op
 from emma.cli.steward_output import say
 from emma.custody.vault import Generated
 from emma.data import Dataset
+from emma.errors import BadInput
 from emma.ledger.events.releases import ReleaseSealed
 from emma.steward import actions
 from emma.steward.steward import Steward
@@ -60,3 +62,20 @@ def seal_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def tell_of_seal(steward: Steward, sealed: ReleaseSealed) -> None:
     say(f"Sealed {sealed.rows:,} rows, with the commitment {sealed.commitment}.")
     say(f"Back up {steward.journal.home} now. It holds the only copy of the secret.")
+
+
+def _have_scorer_read(sealing: Sealing, yes: bool) -> None:
+    """Show the organiser's scorer before it is given any label."""
+    scorers = (task.scorer for task in (sealing.plan.tasks if sealing.plan else ()))
+    if not (scorer := next(filter(None, scorers), None)):
+        return
+    for number, line in enumerate(scorer.source.removeprefix("\ufeff").splitlines(), 1):
+        say(f"{number:4} | {line.expandtabs(4)}", err=True)
+    say(
+        f"\nThis scorer has the SHA-256 {scorer.sha256}. It will see your labels. The sandbox "
+        "cannot stop it from favouring a team, or from spelling out labels in its scores.",
+        err=True,
+    )
+    if not (yes or sys.stdin.isatty()):
+        raise BadInput("Nothing is sealed. Read the scorer, and then run this again with --yes.")
+    correcting.ask("Does it compute the metric, and nothing else?", yes)

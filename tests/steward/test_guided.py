@@ -40,14 +40,22 @@ def labels(tmp_path):
 
 def test_one_command_sets_up_seals_scores_and_asks(pair, start, labels, ada, monkeypatch):
     pair.draft()
-    assert "emma steward start" in start(URL, "pets", typing=[str(labels), "accuracy"])
+    assert "To go on, run" in start(URL, "pets", typing=[str(labels), "accuracy"])
     assert pair.release.stage == "draft"
 
     def absent(name):
         raise libraries.metadata.PackageNotFoundError(name)
 
     defaults = [""] * 5
-    typing = ["nowhere.csv", str(labels), "my_metric", *defaults, f"'{labels}'", "", *defaults]
+    typing = [
+        "nowhere.csv",
+        str(labels),
+        "my_metric",
+        *defaults,
+        f"'{labels}'",
+        "accuracy",
+        *defaults,
+    ]
     with monkeypatch.context() as patch:
         patch.setattr(libraries, "_version", absent)
         said = start(typing=[*typing, "y", "seal"])

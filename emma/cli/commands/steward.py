@@ -1,7 +1,6 @@
 """`emma steward`: the custodian on the co-steward's own machine."""
 
-import logging
-import sys
+import shlex
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -9,10 +8,11 @@ from typing import IO, Any
 
 import click
 
-from emma.cli import correcting
+from emma.cli import correcting, guiding
 from emma.cli.credentials import ask_for_token
-from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, echo_json, json_option
-from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
+from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.steward_output import plain, say, show_item, show_progress
+from emma.cli.steward_sealing import SealOptions, seal_options, tell_of_seal
 from emma.errors import BadInput, Unverified
 from emma.formats.files import read_path
 from emma.home import home as emma_home
@@ -27,21 +27,12 @@ from emma.steward.steward import Steward
 from emma.steward.worker import Worker
 
 _TEAMS_HELP = "How many admitted teams count without your confirming each."
+_PUBLISH = "Publish your key where the operator cannot edit it: readers pin it in `emma verify`."
+_key_option = click.option("--key", help="The log's public key, from a source that you trust.")
+_teams_option = click.option(
+    "--teams", type=click.IntRange(0), help=f"{_TEAMS_HELP}  [default: {actions.DEFAULT_TEAMS}]"
+)
 _RESUME = "Nothing more is signed until you run `emma steward resume`."
-
-
-def _plain(text: str) -> str:
-    """Escape control characters, so the server's text cannot hide part of what is signed."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
-
-
-def _say(text: str, *, err: bool = False) -> None:
-    click.echo(_plain(text), err=err)
-
-
-class _Progress(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        _say(self.format(record), err=True)
 
 
 class _Commands(click.Group):
@@ -49,9 +40,9 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except Stopped as error:
-            raise click.ClickException(_plain(f"Stopped. {error} {_RESUME}")) from error
+            raise click.ClickException(plain(f"Stopped. {error} {_RESUME}")) from error
         except (ServerUnavailable, AccessDenied, RunnerUnavailable, Unverified) as error:
-            raise click.ClickException(_plain(str(error))) from error
+            raise click.ClickException(plain(str(error))) from error
 
 
 @click.group(cls=_Commands)
@@ -67,35 +58,54 @@ def command(ctx: click.Context, home: Path | None) -> None:
     ctx.obj = home.expanduser().resolve() if home else emma_home() / "steward"
 
 
-def _have_scorer_read(sealing: Sealing, yes: bool) -> None:
-    """Show the organiser's scorer before it is given any label."""
-    scorers = (task.scorer for task in (sealing.plan.tasks if sealing.plan else ()))
-    if not (scorer := next(filter(None, scorers), None)):
-        return
-    for number, line in enumerate(scorer.source.removeprefix("\ufeff").splitlines(), 1):
-        _say(f"{number:4} | {line.expandtabs(4)}", err=True)
-    _say(
-        f"\nThis scorer has the SHA-256 {scorer.sha256}. It will see your labels. The sandbox "
-        "cannot stop it from favouring a team, or from spelling out labels in its scores.",
-        err=True,
-    )
-    if not (yes or sys.stdin.isatty()):
-        raise BadInput("Nothing is sealed. Read the scorer, and then run this again with --yes.")
-    correcting.ask("Does it compute the metric, and nothing else?", yes)
-
-
 def _steward() -> Steward:
     ctx = click.get_current_context()
     return ctx.with_resource(Steward(ctx.obj))
 
 
+def _refuse_servers_home(home: Path) -> None:
+    if any((folder / "keys" / "log").exists() for folder in (home, *home.parents)):
+        raise BadInput(f"{home} is inside a server's home. Keep the secret elsewhere, with --home.")
+
+
+@command.command()
+@click.argument("url", default="")
+@click.argument("slug", default="")
+@_key_option
+@_teams_option
+@seal_options
+@click.pass_obj
+def start(
+    home: Path, url: str, slug: str, key: str | None, teams: int | None, options: SealOptions
+) -> None:
+    """Set up, seal, score, and ask for each confirmation. Start here.
+
+    Give the server's address and the benchmark's slug, or the address of any of its pages. After
+    Ctrl-C, run it again to go on. The options of `seal` say what to seal, or else it asks.
+    """
+    _refuse_servers_home(home)
+    try:
+        guiding.set_up(home, url, slug, key=key, teams=teams)
+        steward = _steward()
+        found = overview(steward)
+        say(f"You are the co-steward of {found.benchmark}, and your key is {found.steward_key}.")
+        say(_PUBLISH)
+        say(f"You allow {found.teams_allowed:,} teams, with {found.limits}.")
+        say("Scoring goes on for as long as this runs. Press Ctrl-C to stop.")
+        show_progress()
+        sealing = options.sealing
+        is_given = sealing.labels or sealing.generator or sealing.plan
+        guiding.Guide(steward).run(options if is_given else None)
+    except (KeyboardInterrupt, click.Abort):
+        elsewhere = "" if home == emma_home() / "steward" else f" --home {shlex.quote(str(home))}"
+        say(f"\nStopped. To go on, run `emma steward{elsewhere} start`.")
+
+
 @command.command()
 @click.argument("url")
 @click.argument("slug")
-@click.option("--key", help="The log's public key, from a source that you trust.")
-@click.option(
-    "--teams", type=click.IntRange(0), help=f"{_TEAMS_HELP}  [default: {actions.DEFAULT_TEAMS}]"
-)
+@_key_option
+@_teams_option
 @json_option
 @click.pass_obj
 def init(
@@ -105,45 +115,26 @@ def init(
 
     The token is your account's API token: set EMMA_TOKEN, or type it when asked.
     """
-    if any((folder / "keys" / "log").exists() for folder in (home, *home.parents)):
-        raise BadInput(f"{home} is inside a server's home. Keep the secret elsewhere, with --home.")
+    _refuse_servers_home(home)
     actions.init(home, url, slug, ask_for_token(url), key=key, teams=teams)
     _show(overview(_steward()), as_json)
     if not as_json:
-        _say(
-            "\nPublish your key where the operator cannot edit it: readers pin it in `emma verify`."
-        )
-        _say(f"Back up {home} after each seal. It holds the only copy of the secret.")
+        say(f"\n{_PUBLISH}")
+        say(f"Back up {home} after each seal. It holds the only copy of the secret.")
 
 
 @command.command()
-@sealing_options
-@click.option("--inputs", type=FILE_OR_FOLDER, help="With --track code: a table or a folder.")
-@click.option(
-    "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
-)
-@allow_unchecked_option
-@correcting.yes_option
+@seal_options
 @json_option
-def seal(
-    sealing: Sealing,
-    inputs: Path | None,
-    allow_overlap: bool,
-    allow_unchecked: bool,
-    yes: bool,
-    as_json: bool,
-) -> None:
+def seal(options: SealOptions, as_json: bool) -> None:
     """Seal the draft release, from a generator or a labelled file."""
     steward = _steward()
-    _have_scorer_read(sealing, yes)
-    sealed = actions.seal(
-        steward, *sealing.load(inputs), allow_overlap=allow_overlap, allow_unchecked=allow_unchecked
-    )
+    sealed = options.seal(steward, *options.load())
     if as_json:
         echo_json({"rows": sealed.rows, "commitment": sealed.commitment})
     else:
-        _say(f"Sealed {sealed.rows:,} rows, with the commitment {sealed.commitment}.")
-        _say(f"Back up {steward.journal.home} now, and keep `emma steward run` going.")
+        tell_of_seal(steward, sealed)
+        say("Keep `emma steward run` going.")
 
 
 @command.command()
@@ -167,10 +158,10 @@ def correct(
     if as_json:
         echo_json(correcting.outcome(change, state))
     elif state == "made":
-        _say("The labels are corrected. `emma steward run` scores every team again.")
-        _say(f"Back up {steward.journal.home} now: an older copy lacks these labels.")
+        say("The labels are corrected. `emma steward run` scores every team again.")
+        say(f"Back up {steward.journal.home} now: an older copy lacks these labels.")
     else:
-        _say(correcting.SAYS[state])
+        say(correcting.SAYS[state])
 
 
 @command.command()
@@ -184,7 +175,7 @@ def check(files: tuple[Path, ...], as_json: bool) -> None:
     if as_json:
         echo_json(findings)
     else:
-        _say("\n".join(map(str, problems)) or "No labels were found.")
+        say("\n".join(map(str, problems)) or "No labels were found.")
     if problems:
         raise SystemExit(1)
 
@@ -193,11 +184,7 @@ def check(files: tuple[Path, ...], as_json: bool) -> None:
 @click.option("--once", is_flag=True, help="Answer what is owed now, and exit.")
 def run(once: bool) -> None:
     """Open, score, close and co-sign as the log asks."""
-    steward, logger, handler = _steward(), logging.getLogger("emma.steward"), _Progress()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(message)s", "%Y-%m-%d %H:%M:%S"))
-    logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
-    click.get_current_context().call_on_close(lambda: logger.removeHandler(handler))
+    steward, logger = _steward(), show_progress()
     if once:
         Worker(steward).catch_up()
     else:
@@ -224,14 +211,9 @@ def review(as_json: bool) -> None:
         echo_json({"waiting": items})
         return
     for item in items:
-        _say(f"{item.entry}  {' '.join(item.summary.split())}")
-        for name, text in item.details.items():
-            if text:
-                _say(f"    {name}: {text}".replace("\r\n", "\n").replace("\n", "\n      | "))
-        if item.fault:
-            _say(f"    It cannot be confirmed. {item.fault}")
+        show_item(item)
     advice = "\nAnswer by number, with `emma steward confirm N` or `emma steward decline N`."
-    _say(advice if items else "Nothing waits for you.")
+    say(advice if items else "Nothing waits for you.")
 
 
 @command.command()
@@ -249,7 +231,7 @@ def confirm(numbers: tuple[int, ...], teams: int | None, unadmitted_attempts: in
     actions.decide(
         _steward(), numbers, confirm=True, teams=teams, unadmitted_attempts=unadmitted_attempts
     )
-    _say("Confirmed. `emma steward run` acts on it.")
+    say("Confirmed. `emma steward run` acts on it.")
 
 
 @command.command()
@@ -257,7 +239,7 @@ def confirm(numbers: tuple[int, ...], teams: int | None, unadmitted_attempts: in
 def decline(numbers: tuple[int, ...]) -> None:
     """Refuse the entries with these numbers, for good. Attempts that needed them are refunded."""
     actions.decide(_steward(), numbers, confirm=False)
-    _say("Declined. `emma steward run` acts on it.")
+    say("Declined. `emma steward run` acts on it.")
 
 
 @command.command()
@@ -271,8 +253,8 @@ def rescore(number: int | None, as_json: bool) -> None:
     else:
         for each in results:
             found = f"DISPUTED ({each.fault})" if each.fault else "matches"
-            _say(f"Team {each.team[:8]}, shown as {each.shown}: {found}")
-        _say(f"Rows re-scored: {len(results):,}.")
+            say(f"Team {each.team[:8]}, shown as {each.shown}: {found}")
+        say(f"Rows re-scored: {len(results):,}.")
     if not all(each.matches for each in results):
         raise SystemExit(1)
 
@@ -290,7 +272,7 @@ def entries(number: int, file: IO[bytes]) -> None:
 @click.confirmation_option(prompt="Anyone will be able to work out every label. Publish it?")
 def reveal(number: int) -> None:
     """Publish the secret of the closed, generated release with this number."""
-    _say(actions.reveal(_steward(), number))
+    say(actions.reveal(_steward(), number))
 
 
 @command.command()
@@ -303,15 +285,15 @@ def reveal(number: int) -> None:
 def resume(accept_log: bool) -> None:
     """Go on after a stop, once you know its cause."""
     if dropped := actions.resume(_steward(), accept_log=accept_log):
-        _say(f"Gave up {dropped:,} entries that the server no longer has.")
-    _say("The worker may go on: start `emma steward run`.")
+        say(f"Gave up {dropped:,} entries that the server no longer has.")
+    say("The worker may go on: start `emma steward run`.")
 
 
 def _show(found: Overview, as_json: bool) -> None:
     if as_json:
         echo_json(found)
     else:
-        _say("\n".join(_describe(found)))
+        say("\n".join(_describe(found)))
 
 
 def _describe(found: Overview) -> Iterator[str]:
