@@ -36,7 +36,7 @@ class Button:
         for name, value in self.form.form_values():
             data.setdefault(name, []).append(value)
         if name := self.element.get("name"):
-            data[name] = self.element.get("value")
+            data[name] = self.element.get("value", "")
         for name, value in typed.items():
             data[name] = SimpleUploadedFile("a.csv", value) if isinstance(value, bytes) else value
         url, origin = urljoin(self.page, self.form.get("action")), "http://testserver"

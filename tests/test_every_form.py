@@ -155,6 +155,9 @@ def visits():
     holdout.look(0)
     lead = browser_of(holdout.lead)
     yield lead, [holdout.url(), holdout.url("holdout_import"), "/benchmarks/churn/manage/teams/"]
+    holdout.own_up()
+    imported = holdout.release.earlier_looks.first().entry.index
+    yield lead, [f"{holdout.url('holdout_correct')}?entry={imported}"]
     terms = {"split": SplitPlan(0.5, 0, 0.5), "ship_rule": ShipRule(0.7)}
     world.sealed("later", operator=host, terms=terms, is_holdout=True, access="private")
     yield operator, ["/benchmarks/later/looks/"]
@@ -277,7 +280,7 @@ def typed_into(button):
         if "required" in field.attrib and not (field.name in shown and shown[field.name].strip())
     }
     typed |= next((each for words, each in TYPED.items() if button.label.startswith(words)), {})
-    typed |= {box.name: box.get("value") for box in button.form.xpath(".//td/input[@name='team']")}
+    typed |= {box.name: box.get("value") for box in button.form.xpath(_TICKS)}
     return {name: value for name, value in typed.items() if name in button.form.inputs}
 
 

@@ -22,7 +22,7 @@ from emma.cli.steward_sealing import SealOptions, seal_options, tell_of_seal
 from emma.client.connection import api_root
 from emma.custody.custodian import check_source, why_track_cannot_run
 from emma.errors import BadInput
-from emma.metrics import check_sealed_metrics, missing_libraries
+from emma.metrics import check_sealed_metrics, get_metric, missing_libraries
 from emma.rules import ReleaseStage
 from emma.scenes import generator_names
 from emma.steward import actions
@@ -30,7 +30,7 @@ from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.review import review
 from emma.steward.status import next_step, wants_rows
 from emma.steward.steward import Steward
-from emma.steward.worker import Worker
+from emma.steward.worker import LONGEST_PAUSE_SECONDS, POLL_SECONDS, Worker
 from emma.terms import Terms, Track
 
 
@@ -102,11 +102,14 @@ class Guide:
         while True:
             pause = self._worker.take_turn()
             try:
-                self._confirm()
-                self._seal(given)
+                if pause == POLL_SECONDS:  # a longer one means that the server is away
+                    self._confirm()
+                    self._seal(given)
+                    given = None  # the options were for the draft that waited at the start
             except ServerUnavailable as error:
-                self._once(str(error))
-            given = None  # the options were for the draft that waited at the start
+                say(f"{error} What is still open comes up again when it is back.", err=True)
+                self._seen.clear()
+                pause = LONGEST_PAUSE_SECONDS
             self._tell_next_steps()
             sleep(pause)
 
@@ -171,6 +174,8 @@ class Guide:
         else:
             metric = self._ask("The metric, such as accuracy or rmse, or a scorer's file:")
             scorer = _existing(metric) if ".py" in metric else None
+            if metric and not scorer:
+                get_metric(metric)  # so that a missing plug-in is named before more is typed
             options = {
                 "labels": str(path),
                 "scorer" if scorer else "metric": str(scorer or metric),

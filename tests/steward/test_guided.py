@@ -51,7 +51,6 @@ def test_one_command_sets_up_seals_scores_and_asks(pair, start, labels, ada, mon
         "nowhere.csv",
         str(labels),
         "my_metric",
-        *defaults,
         f"'{labels}'",
         "accuracy",
         *defaults,
