@@ -257,6 +257,8 @@ class Presser:
         if not button.label.startswith(ADDS):
             other_tab = {"csrfmiddlewaretoken": button.client.cookies["csrftoken"].value}
             answers["stale"] = button.press(**typed, **other_tab)
+            if typed and not empty_fields(button):  # it edits, so it could undo the change
+                answers["stale and untouched"] = button.press(**other_tab)
             if changed := self.changes(after):
                 self.faults.append(f"{name}, from a stale page, changed {changed}")
         followed = {url for url, _ in first.redirect_chain}
@@ -271,13 +273,16 @@ class Presser:
             self.visit(first)
 
 
-def typed_into(button):
-    fields = [field for field in button.form.inputs if field.name]
+def empty_fields(button):
     shown = dict(button.form.form_values())
+    required = button.form.xpath(".//*[@required]")
+    return [field for field in required if not (shown.get(field.name) or "").strip()]
+
+
+def typed_into(button):
     typed = {
         field.name: world.predictions(9) if field.get("type") == "file" else "Word"
-        for field in fields
-        if "required" in field.attrib and not (field.name in shown and shown[field.name].strip())
+        for field in empty_fields(button)
     }
     typed |= next((each for words, each in TYPED.items() if button.label.startswith(words)), {})
     typed |= {box.name: box.get("value") for box in button.form.xpath(_TICKS)}

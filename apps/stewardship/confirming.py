@@ -12,7 +12,11 @@ from emma.ledger.events.governance import SlotGranted
 from emma.ledger.events.oversight import AppealDecided
 from emma.ledger.events.registrations import RegistrationDecided
 
-_ALWAYS_ASKED = (RegistrationDecided, AppealDecided, SlotGranted)
+_ALWAYS_ASKED = [
+    event_type(RegistrationDecided),
+    event_type(AppealDecided),
+    event_type(SlotGranted),
+]
 
 
 def record_report(benchmark: Benchmark, checked: int, questions: Sequence[int]) -> None:
@@ -24,11 +28,11 @@ def to_confirm(benchmark: Benchmark) -> list[Entry]:
     """The entries that the worker last listed, and the later ones that it is sure to list."""
     held = benchmark.releases.filter(custody=Custody.STEWARD).defer("sealed")
     live = [each for each in held if each.stage not in (Stage.CLOSED, Stage.SUPERSEDED)]
-    if not live:
+    if not held:
         return []
     report = WorkerReport.objects.filter(benchmark=benchmark).first() or WorkerReport()
     entries = Entry.objects.filter(log=benchmark.log_id).order_by("index")
-    later = entries.filter(index__gte=report.checked, type__in=map(event_type, _ALWAYS_ASKED))
+    later = entries.filter(index__gte=report.checked, type__in=_ALWAYS_ASKED)
     sure = [entry for entry in later if any(_is_asked(entry.event, each) for each in live)]
     return [*entries.filter(index__in=report.questions), *sure]
 
