@@ -93,10 +93,11 @@ READS = (
     "Check for",
     "Run the format",
     "Preview",
-    "Update the fig",
+    "Update the",
     "Download the",
     "Sign out",
 )
+_TICKS = ".//input[@type='checkbox'][@name='team' or @name='looks']"
 _UNCOUNTED = ("django_session", "emma_cache", SentForm._meta.db_table)
 
 

@@ -264,7 +264,7 @@ def rescore(number: int | None, as_json: bool) -> None:
 @click.argument("file", type=click.File("wb", lazy=True))
 def entries(number: int, file: IO[bytes]) -> None:
     """Write a closed release's final entries to a zip, if its terms promise them."""
-    _say(f"Final entries written: {actions.export_entries(_steward(), number, file):,}.")
+    say(f"Final entries written: {actions.export_entries(_steward(), number, file):,}.")
 
 
 @command.command()
