@@ -12,7 +12,7 @@ import polars as pl
 from msgspec import structs
 
 from emma.advice.inputs import merge_hidden_inputs, merge_inputs
-from emma.data import Dataset, Predictions
+from emma.data import Dataset
 from emma.disclosure import disclose
 from emma.errors import BadInput
 from emma.formats.labels import read_labels
@@ -89,7 +89,9 @@ def run(file: bytes, dataset: Dataset, terms: Terms, signature: Signature | None
 
 def scored(practice: Practice, rows: Dataset) -> Practice:
     """The labels are public, so the score is rounded only for display."""
-    predictions: Predictions | None = practice.predictions
+    # Only a custodian has the source of the organiser's own scorer.
+    can_score = rows.spec.scorer is None or rows.spec.scorer.source
+    predictions = practice.predictions if can_score else None
     result = predictions and Evaluator(rows.spec, rows.labels).score(predictions)
     figure = disclose(result.estimate, None) if result else None
     return replace(practice, predictions=None, figure=figure)

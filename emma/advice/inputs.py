@@ -128,6 +128,9 @@ def _positions(wanted: pl.Series, among: pl.Series) -> pl.Series:
 
 
 def _aligned(dataset: Dataset, frame: pl.DataFrame, id_column: str) -> pl.DataFrame:
+    is_known = frame[id_column].is_in(dataset.ids.implode()).fill_null(False)
+    if (~is_known).sum() <= dataset.spec.ignored_rows:  # Kaggle's test file has those rows too
+        frame = frame.filter(is_known)
     ids = frame[id_column]
     for faulty, cause, remedy in (
         (dataset.ids.filter(~dataset.ids.is_in(ids.implode())), "lack the ids", "Add their rows."),

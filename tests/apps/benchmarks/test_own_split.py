@@ -7,6 +7,7 @@ from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
+from emma.advice.inputs import merge_inputs
 from emma.custody.corrections import draft_correction
 from emma.errors import BadInput
 from emma.formats.corrected import read_corrected, sealed_plan
@@ -52,6 +53,12 @@ def test_a_kaggle_solution_is_sealed_with_its_own_split_which_stays_secret(clien
     swapped = solution([*KAGGLE[8::-1], "Ignored"], truth=world.corrected_truth(20))
     new = read_corrected(swapped, sealed_plan(dataset.spec, PLAN))
     assert draft_correction(custodian, seal, 1, new, "").vault.split == custodian.vault(seal).split
+
+
+def test_kaggles_test_file_may_hold_the_ignored_rows_too():
+    inputs = "id,x\n" + "".join(f"row-{i},{i}\n" for i in range(world.ROWS))
+    merged = merge_inputs(read_dataset(solution(), PLAN), PLAN, "test.csv", inputs.encode())
+    assert ("row-" + merged.features["x"] == merged.ids).all()
 
 
 def test_three_named_parts_are_taken_as_given_and_public_groups_stay_whole():

@@ -14,8 +14,11 @@ from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.practice_sets import add_practice_set
 from apps.benchmarks.services.releases import open_release
+from apps.stewardship.closing import set_late_scoring
 from emma.scenes.baselines.export import to_onnx
-from tests import world
+from emma.terms import SplitPlan
+from tests import code_track, world
+from tests.emma.answers import fields
 
 pytestmark = pytest.mark.django_db
 
@@ -116,3 +119,40 @@ def test_an_invitation_says_whether_it_works_once_or_for_many(reusable, says):
     benchmark = world.sealed(operator=operator).benchmark
     link = invite(benchmark, Invite.Kind.TEAM, "", by=operator, reusable=reusable)
     assert f"works {says}," in world.browser_of(world.person()).get(link).text
+
+
+def lines(numbers, word="is"):
+    return "".join(f"Sentence number {n * 7919} {word} here.\n" for n in numbers).encode()
+
+
+OWN_FILES = fields.FILES | {"chrf": (lines(range(99)), lines(range(99), "was"))}
+
+
+@pytest.mark.parametrize("metric", ["sample_f1", "span_f1", "ndcg@10", "dice", "coco_ap", "chrf"])
+def test_each_fields_own_files_get_a_practice_score_and_a_late_one(metric):
+    labels, predictions = map(fields.encoded, OWN_FILES[metric])
+    release, ada = world.close(world.opened(labels=labels, metric=metric)), world.person(team="A")
+    add_practice_set(release, ("dev", labels))  # the release has closed, so its labels may go out
+    exact = fields.score(labels, predictions, metric)
+    tried = world.upload(world.api(ada), "pets", predictions, "practice").json()
+    assert tried["score"] == pytest.approx(exact, rel=0.01)
+    set_late_scoring(release, True)
+    late = world.submit(ada, release, predictions, late="true").figure
+    assert abs(late.score - exact) < late.interval[1] - late.interval[0] + late.step
+
+
+def test_code_is_scored_in_practice_and_is_run_on_the_reserve_when_late(runs_code):
+    release, ada = code_track.sealed(split=SplitPlan(0.15, 0.15, 0.7)), world.person(team="A")
+    rows = [(f"p{i}", "it barks", "dog" if i % 4 else "cat") for i in range(40)]
+    inputs = code_track.table([row[:2] for row in rows], ("id", "text"))
+    labels = code_track.table([row[::2] for row in rows], ("id", "label"))
+    add_practice_set(release, ("dev.csv", labels), ("inputs.csv", inputs))
+    code = code_track.script("print('hello'); assert not hidden or len(rows) > 500")
+    tried = world.upload(world.api(ada), "pets", code, "practice").json()
+    assert (tried["score"], tried["output"]) == (0.75, "hello")
+    release = world.close(open_release(world.fresh(release)))
+    set_late_scoring(release, True)
+    assert world.submit(ada, release, code, late="true").score == pytest.approx(0.8, abs=0.05)
+    flip = "r = rows[0]; r['text'] = 'it naps' if r['text'][3] in 'bfd' else 'it digs'"
+    nudged = code_track.script(flip)
+    assert world.submit(ada, release, nudged, late="true").reason == "context"
