@@ -139,6 +139,12 @@ WORDS = {
     "rescore.requested": ("Re-scoring requested", "The row of {team} was sent for re-scoring."),
     "rescore.done": ("Re-scored", "The row of {team} was re-scored, and {matches}."),
 }
+_ONE_TEAM_WORDS = {
+    "admission.granted": "{team} was given access.",
+    "team.merged": "{team} joined {into}, who share one budget.",
+    "release.discarded": "Release {number} was discarded before any look. It {opened}.",
+    "benchmark.started_again": "This follows {origin}, which was deleted. That one {opened}.",
+}
 _YES_OR_NO = {
     "allowed": ("on", "off"),
     "approved": ("signed off", "returned"),
@@ -183,6 +189,7 @@ class _Subjects:
             | find(registrations, "registration")
             | find(attempts, "attempt", "best")
         )
+        self.own_words = _ONE_TEAM_WORDS if benchmark.kind.has_one_team else {}
         self.reasons: dict[int, str] = {}  # by entry
         if any(isinstance(event, LabelsCorrected) for event in events):
             made = benchmark.releases.values_list("corrections__entry", "corrections__reason")
@@ -225,7 +232,8 @@ def _sentence(entry: Entry, event: Event, subjects: _Subjects) -> str:
         if row and row.best:
             best = subjects.name(row.best, entry.time)
             words["source"] = f" The board score is {score(row.board)}, from {best}."
-    return WORDS[entry.type][1].format_map(words | _phrases(fields))
+    sentence = subjects.own_words.get(entry.type, WORDS[entry.type][1])
+    return sentence.format_map(words | _phrases(fields))
 
 
 def _word(name: str, value: Any, names: dict[str, str]) -> Any:

@@ -1,5 +1,7 @@
 """The audit log's pages, and its export for `emma verify`."""
 
+from collections.abc import Iterable
+
 import msgspec
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -38,12 +40,19 @@ def audit_log(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "cosigned": log.cosignatures.order_by("size").last(),
         "stamp": log.stamps.order_by("size").last(),
         "kind": kind,
-        "kinds": sorted((label, name) for name, (label, _) in WORDS.items()),
+        "kinds": sorted((WORDS[name][0], name) for name in _kinds(benchmark) if name in WORDS),
         "lines": narrate(benchmark, found[:_PAGE_SIZE]),
         "older": found[_PAGE_SIZE - 1].index if len(found) > _PAGE_SIZE else None,
         "is_newest": before == log.size,
     }
     return render(request, "audit/log.html", context)
+
+
+def _kinds(benchmark: Benchmark) -> Iterable[str]:
+    """The types of entry to filter by. Most are about a board, so a hold-out offers its own."""
+    if benchmark.kind.has_board:
+        return WORDS
+    return benchmark.log.entries.order_by().values_list("type", flat=True).distinct()
 
 
 def _get_entry(user: Visitor, slug: str, index: int) -> Entry:

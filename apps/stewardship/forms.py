@@ -40,7 +40,7 @@ class CorrectionForm(forms.Form):
         required=False,
         max_length=LONGEST_REASON,
         widget=forms.Textarea({"rows": 2}),
-        help_text="The board shows it, and every team is sent it. Name no row and no label.",
+        help_text="Every team sees it with the results, and is sent it. Name no row and no label.",
     )
     allow_unchecked = confirmation_field()
 

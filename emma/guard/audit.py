@@ -23,7 +23,7 @@ NEARLY_SOLVED = 3  # a radius in rows; under it, retraining a model often change
 
 ADVICE = (
     " A score for it would say more about single rows than about a model, so it was not scored "
-    "and no attempt was spent. It cannot be promoted, but it can still be your final entry."
+    "and no attempt was spent. It can still be your final entry."
 )
 
 

@@ -137,7 +137,7 @@ def test_a_pass_or_fail_hold_out_shows_no_board_and_no_figure(owl, member):
     said = words(send(owl, predictions(0)))
     assert "The decision that this look informs" in said
     assert "Accepted. This release" in said
-    assert "the board" not in said.partition("A figure on the board")[0]
+    assert "the board" not in said
     world.close(release)
     assert "test score" not in words(owl.get(release.attempts.get().get_absolute_url())).lower()
 
