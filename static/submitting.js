@@ -23,6 +23,8 @@ function watch(wait = FIRST_WAIT) {
     const page = new DOMParser().parseFromString(text, "text/html");
     const awaited = part("awaited", page);
     if (awaited && awaited.textContent !== part("awaited").textContent) {
+      // A hold-out's only look closes the release, which changes more than the parts.
+      if (part("file") && !part("file", page)) return location.reload();
       // A check's problems and the choice of a column are in no later answer, so they stay.
       swap(page, { keep: part("result", page).children.length ? ["column"] : ["column", "result"] });
     }

@@ -140,10 +140,13 @@ WORDS = {
     "rescore.done": ("Re-scored", "The row of {team} was re-scored, and {matches}."),
 }
 _ONE_TEAM_WORDS = {
-    "admission.granted": "{team} was given access.",
-    "team.merged": "{team} joined {into}, who share one budget.",
-    "release.discarded": "Release {number} was discarded before any look. It {opened}.",
-    "benchmark.started_again": "This follows {origin}, which was deleted. That one {opened}.",
+    "admission.granted": ("Access given", "{team} was given access."),
+    "team.merged": ("Team joined", "{team} joined {into}, who share one budget."),
+    "release.discarded": ("Release discarded", "Release {number} was discarded. It {opened}."),
+    "benchmark.started_again": (
+        "Started again",
+        "This hold-out follows {origin}, which was deleted. That one {opened}.",
+    ),
 }
 _YES_OR_NO = {
     "allowed": ("on", "off"),
@@ -159,6 +162,11 @@ _YES_OR_NO = {
 class NarratedEntry:
     entry: Entry
     sentence: str
+
+
+def wording_for(benchmark: Benchmark) -> dict[str, tuple[str, str]]:
+    """Return the title and the sentence for each type of entry."""
+    return WORDS | _ONE_TEAM_WORDS if benchmark.kind.has_one_team else WORDS
 
 
 def narrate(benchmark: Benchmark, entries: Sequence[Entry]) -> list[NarratedEntry]:
@@ -189,7 +197,7 @@ class _Subjects:
             | find(registrations, "registration")
             | find(attempts, "attempt", "best")
         )
-        self.own_words = _ONE_TEAM_WORDS if benchmark.kind.has_one_team else {}
+        self.wording = wording_for(benchmark)
         self.reasons: dict[int, str] = {}  # by entry
         if any(isinstance(event, LabelsCorrected) for event in events):
             made = benchmark.releases.values_list("corrections__entry", "corrections__reason")
@@ -232,8 +240,7 @@ def _sentence(entry: Entry, event: Event, subjects: _Subjects) -> str:
         if row and row.best:
             best = subjects.name(row.best, entry.time)
             words["source"] = f" The board score is {score(row.board)}, from {best}."
-    sentence = subjects.own_words.get(entry.type, WORDS[entry.type][1])
-    return sentence.format_map(words | _phrases(fields))
+    return subjects.wording[entry.type][1].format_map(words | _phrases(fields))
 
 
 def _word(name: str, value: Any, names: dict[str, str]) -> Any:

@@ -1,7 +1,5 @@
 """The audit log's pages, and its export for `emma verify`."""
 
-from collections.abc import Iterable
-
 import msgspec
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import get_object_or_404, render
@@ -13,7 +11,7 @@ from rest_framework.request import Request
 from apps.accounts.access import Visitor, allow, allow_api, anyone
 from apps.audit import selectors as audit
 from apps.audit.models import Entry
-from apps.audit.narration import WORDS, narrate
+from apps.audit.narration import narrate, wording_for
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.selectors import get_benchmark
 from apps.leaderboard.selectors import exported_rows
@@ -40,7 +38,7 @@ def audit_log(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "cosigned": log.cosignatures.order_by("size").last(),
         "stamp": log.stamps.order_by("size").last(),
         "kind": kind,
-        "kinds": sorted((WORDS[name][0], name) for name in _kinds(benchmark) if name in WORDS),
+        "kinds": _kinds(benchmark),
         "lines": narrate(benchmark, found[:_PAGE_SIZE]),
         "older": found[_PAGE_SIZE - 1].index if len(found) > _PAGE_SIZE else None,
         "is_newest": before == log.size,
@@ -48,11 +46,12 @@ def audit_log(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     return render(request, "audit/log.html", context)
 
 
-def _kinds(benchmark: Benchmark) -> Iterable[str]:
+def _kinds(benchmark: Benchmark) -> list[tuple[str, str]]:
     """The types of entry to filter by. Most are about a board, so a hold-out offers its own."""
-    if benchmark.kind.has_board:
-        return WORDS
-    return benchmark.log.entries.order_by().values_list("type", flat=True).distinct()
+    wording = wording_for(benchmark)
+    own = benchmark.log.entries.order_by().values_list("type", flat=True).distinct()
+    names = wording if benchmark.kind.has_board else wording.keys() & set(own)
+    return sorted((wording[name][0], name) for name in names)
 
 
 def _get_entry(user: Visitor, slug: str, index: int) -> Entry:

@@ -11,6 +11,7 @@ from apps.benchmarks import rules
 from apps.benchmarks.models import Release
 from apps.benchmarks.selectors import get_release
 from apps.holdouts.models import Decision, EarlierLook
+from apps.holdouts.sheets.cells import without_figures
 from apps.holdouts.verdicts import HoldoutVerdict
 from apps.submissions.models import Attempt, Status
 from apps.submissions.selectors import get_attempt
@@ -53,6 +54,11 @@ def earlier_looks(release: Release) -> QuerySet[EarlierLook]:
     return release.earlier_looks.order_by("-date", "-pk")
 
 
+def as_shown(text: str, release: Release) -> str:
+    """An earlier look's text. One that version 0.1.0 imported may hold a score."""
+    return without_figures(text) if release.terms.pass_or_fail else text
+
+
 def find_import(release: Release, index: str) -> Entry | None:
     """Return the log entry of an import that still has looks on record, by default the latest."""
     looks = release.earlier_looks.select_related("entry").order_by("pk")
@@ -66,7 +72,8 @@ def exported(verdict: HoldoutVerdict) -> list[list[object]]:
     """Return the CSV's rows, oldest first. The reserve's figure and the verdict come last."""
     release, rows = verdict.release, list[dict[str, object]]()
     for past in earlier_looks(release).reverse():
-        told = {"model": past.model, "score": past.score, "decision": past.decision}
+        model, decision = (as_shown(text, release) for text in (past.model, past.decision))
+        told = {"model": model, "score": past.score, "decision": decision}
         rows.append({"date": past.date, "source": "self-reported", "kind": "validation", **told})
     rows += map(_attempt_row, attempts_on_record(release).reverse())
     if release.closed_at and verdict.final:

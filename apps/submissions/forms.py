@@ -82,7 +82,7 @@ class AppealForm(forms.Form):
         label="Why this attempt is not a probe",
         max_length=5000,
         widget=forms.Textarea({"rows": 4}),
-        help_text="Say what changed in the model. Only your team and whoever rules on it read this.",
+        help_text="Say what changed in the model. Only your team and whoever rules read this.",
     )
 
 

@@ -8,7 +8,6 @@ import math
 
 import numpy as np
 import polars as pl
-from scipy.special import gammaln
 
 from emma.data import Array
 
@@ -77,7 +76,8 @@ def _too_many_pairs(new: pl.DataFrame, used: pl.DataFrame) -> bool:
     share, mean, variance = len(new) / len(both), 0.0, 0.0
     for size, times in zip(*np.unique(sizes, return_counts=True), strict=True):
         dealt = np.arange(size + 1)
-        ways = gammaln(size + 1) - gammaln(dealt + 1) - gammaln(size - dealt + 1)
+        factorials = np.log(np.maximum(dealt, 1)).cumsum()  # these and `ways` are logarithms
+        ways = factorials[-1] - factorials - factorials[::-1]
         chances = np.exp(ways + dealt * math.log(share) + (size - dealt) * math.log1p(-share))
         pairs = np.minimum(dealt, size - dealt)
         expected = chances @ pairs

@@ -235,7 +235,7 @@ class LaunchForm(forms.Form):
     )
     steward = RecipientField(
         "Co-steward",
-        "A username or an email address, to invite. They sign off pre-registrations and "
+        "A username or an email address, to invite. They check your work independently, and "
         "rule on appeals. You can also invite one later.",
     )
 

@@ -34,7 +34,7 @@ def take_table(grid: Table) -> Table:
     body = grid.rows(rows.stop)
     if header:  # joined files repeat it
         body = body.without(
-            pl.Series([row in header for row in body.frame.iter_rows()], dtype=bool)
+            pl.Series([row in header for row in body.frame.iter_rows()], dtype=pl.Boolean)
         )
     names = _joined(*header) if len(header) == 2 else header[0] if header else ()
     counts, columns, unnamed = Counter(names), {}, set()

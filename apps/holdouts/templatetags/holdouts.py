@@ -1,10 +1,12 @@
 from django import template
 
+from apps.holdouts.selectors import as_shown
 from apps.holdouts.verdicts import holdout_verdict
 from apps.submissions.models import Attempt, Status
 from emma.stats.figures import digits
 
 register = template.Library()
+register.filter("as_shown", as_shown)
 register.filter("verdict", holdout_verdict)
 register.filter("digits", digits)
 

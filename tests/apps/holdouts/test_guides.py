@@ -51,7 +51,15 @@ def test_the_guides_formulas_give_the_memos_figures_after_earlier_looks(holdout)
         assert float(error) == pytest.approx(reading.exposure.standard_error, abs=0.0006)
         names = {"sqrt": math.sqrt, "ln": math.log, "best": best, "all_rows": 800}
         names |= {"error": reading.exposure.standard_error, "gap": float(score) - 0.7}
-        exec(formulas, names, found := {"rows": int(rows), "earlier": int(earlier or 0), "looks": int(looks)})
-        by_hand = [found["likely_optimism"], found["at_most"], float(score) - found["likely_optimism"]]
+        exec(
+            formulas,
+            names,
+            found := {"rows": int(rows), "earlier": int(earlier or 0), "looks": int(looks)},
+        )
+        by_hand = [
+            found["likely_optimism"],
+            found["at_most"],
+            float(score) - found["likely_optimism"],
+        ]
         assert list(map(float, (likely, most, less))) == pytest.approx(by_hand, abs=0.0011)
     assert memo.questions[0].rows == pytest.approx(found["fresh_rows"], rel=0.05)

@@ -205,6 +205,7 @@ def test_a_release_that_reuses_rows_is_a_validation_set_and_inherits_the_looks(h
 def test_pass_or_fail_releases_no_figure_anywhere(decide):
     holdout = Holdout(pass_or_fail=True, threshold=0.5)
     holdout.own_up()
+    holdout.release.earlier_looks.filter(model="Net").update(decision="Keep, at 0.74")
     attempt = holdout.look(1, 0.93)
     emails = decide(holdout)
     api, own = world.api(holdout.engineer), f"/api/v1/submissions/{attempt.uid}/"
