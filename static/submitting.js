@@ -4,6 +4,9 @@ const FIRST_WAIT = 250, LONGEST_WAIT = 10_000;
 const part = (id, page = document) => page.getElementById(id);
 let timer, busy = false, turn = 0;
 
+// A hold-out's only look closes the release, which changes more than the parts.
+const hasClosed = (page) => part("file") && !part("file", page);
+
 function swap(page, { keep = [] } = {}) {
   for (const old of document.querySelectorAll("[data-part]")) {
     const fresh = part(old.id, page);
@@ -23,8 +26,7 @@ function watch(wait = FIRST_WAIT) {
     const page = new DOMParser().parseFromString(text, "text/html");
     const awaited = part("awaited", page);
     if (awaited && awaited.textContent !== part("awaited").textContent) {
-      // A hold-out's only look closes the release, which changes more than the parts.
-      if (part("file") && !part("file", page)) return location.reload();
+      if (hasClosed(page)) return location.reload();
       // A check's problems and the choice of a column are in no later answer, so they stay.
       swap(page, { keep: part("result", page).children.length ? ["column"] : ["column", "result"] });
     }
@@ -60,6 +62,7 @@ function show(request, form) {
   const notices = [...page.querySelectorAll("main > .notice[role]:not(.success)")];
   history.replaceState(null, "", form.matches(".upload") && !request.responseURL.includes("?")
     ? `?${new URLSearchParams({ team: form.elements.team.value })}` : request.responseURL);
+  if (hasClosed(page) && request.responseURL.includes("sent=")) return location.reload();
   swap(page);
   // Sent again with its old token, a form would count as a double click.
   const token = page.querySelector("[name=csrfmiddlewaretoken]");

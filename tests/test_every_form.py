@@ -61,6 +61,7 @@ TYPED = {
     "Save the list": {"text": "owl"},
     "Save": {"description": "A new text"},
     "Admit": {"name": "Newts"},
+    "Let in": {"name": "Newts"},
     "Merge": {"into": "Foxes"},
     "Nominate": {"team": "Foxes"},
     "Delete the benchmark": {"address": "pets"},
