@@ -98,7 +98,7 @@ def _repeatable_splits(request, monkeypatch):
 def install_metrics(tmp_path, monkeypatch):
     """Installs each function of a source as a plug-in metric, and forgets as a restart would."""
     from apps.benchmarks.custody import embedded
-    from emma.metrics import get_metric
+    from emma.metrics import installed_metric
 
     (package := tmp_path / "site" / "own_metrics").mkdir(parents=True)
     (info := package.with_name("own_metrics-1.dist-info")).mkdir()
@@ -108,7 +108,7 @@ def install_metrics(tmp_path, monkeypatch):
 
     def restart():
         sys.modules.pop("own_metrics", None)
-        get_metric.cache_clear()
+        installed_metric.cache_clear()
         embedded.cache_clear()
 
     def install(source, helper=""):

@@ -5,7 +5,9 @@ score zero. The task therefore records how its labels write numbers, and the for
 """
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,7 +149,7 @@ class OpenAnswers(AnswerType):
         """Refuse probabilities or class codes in place of the answers."""
         if self.task.numerals is Numerals.ANY:
             return
-        numbers = _numbers(list(map(bare_value, sample)) if self._by_value else sample)
+        numbers = _numbers(list(map(cache(bare_value), sample)) if self._by_value else sample)
         if self.task.numerals is Numerals.WHOLE:
             numbers = [number for number in numbers if not number.is_integer()]
         if 2 * len(numbers) > len(sample) and min(numbers) != max(numbers):
@@ -190,11 +192,12 @@ def _sample(cells: Cells) -> list[str]:
 
 
 def _count(notation: _Notation, texts: Sequence[str]) -> int:
-    return sum(1 for text in texts if notation.fits(text))
+    return sum(rows for text, rows in Counter(texts).items() if notation.fits(text))
 
 
 def _numbers(texts: Sequence[str]) -> list[float]:
-    return [float(key) for key in map(loose_key, texts) if is_number(key)]
+    found = {text: float(key) for text in set(texts) if is_number(key := loose_key(text))}
+    return [found[text] for text in texts if text in found]
 
 
 def _numerals(labels: Sequence[str]) -> Numerals:

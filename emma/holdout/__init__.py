@@ -12,20 +12,21 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from emma import rules
+from emma import metrics, rules
 from emma.data import Labels, Predictions, checksum
 from emma.errors import BadInput, Reason
 from emma.formats.arrays import from_arrays, own_index, pandas_index, predictions_from_array
 from emma.holdout import display, events, matching
 from emma.holdout.file import LooksFile
+from emma.holdout.functions import OwnFunctions, behaviour
 from emma.holdout.state import Result, State, outcome_of
 from emma.holdout.tuning import ADVICE, LoopWatch, TuningWarning
-from emma.metrics import higher_is_better
+from emma.metrics.calling import Function
 from emma.reports.memo import Memo
 from emma.scoring import HoldoutScorer
 from emma.scoring.judging import UNDEFINED, audit_and_score
-from emma.secret import derive, new_secret
-from emma.spec import SOLE_TASK
+from emma.secret import derive, new_secret, salted_digest
+from emma.spec import SOLE_TASK, Spec
 from emma.stats.split import draw_split
 from emma.terms import Part, Policy, SplitPlan, Terms
 
@@ -40,6 +41,7 @@ _THREADS = threading.RLock()
 class Holdout:
     """A held-out set that counts its looks, audits them, and keeps a reserve for the end.
 
+    `metric` is a name, a function of labels and predictions, or a scikit-learn scorer.
     With `path`, the split and every look are kept in that file, which processes may share.
     `seed` fixes the secret, and so the split. `options` are those of the task, such as `match`.
     Without `admits_everyone`, a team is ranked and tested only after `admit`, as on a server.
@@ -49,12 +51,13 @@ class Holdout:
     def __init__(
         self,
         labels: Any,
-        metric: str = "accuracy",
+        metric: str | Function = "accuracy",
         policy: Policy | None = None,
         *,
         path: str | os.PathLike[str] | None = None,
         answer: str | None = None,
-        also: str | Sequence[str] = (),
+        higher_is_better: bool | None = None,
+        also: str | Function | Sequence[str | Function] = (),
         groups: Any = None,
         weights: Any = None,
         classes: Sequence[object] | None = None,
@@ -71,8 +74,13 @@ class Holdout:
         split = split if isinstance(split, SplitPlan) else SplitPlan(*split)
         if split.by_time:
             raise BadInput("A Holdout has no time column, so it cannot be split by time.")
-        also = [also] if isinstance(also, str) else also
-        spec, held = from_arrays(labels, metric, classes, groups, options, answer, weights, also)
+        own = self._functions = OwnFunctions(labels, classes, weighted=weights is not None)
+        also = [also] if isinstance(also, str) or callable(also) else also
+        name, others = own.name(metric, answer, higher_is_better, also)
+        with metrics.adding(own.metrics):
+            spec, held = from_arrays(
+                labels, name, own.classes, groups, options, answer, weights, others
+            )
         terms = Terms(spec, split, (policy or Policy()).ranking_looks)
         seeded = None if seed is None else derive(str(seed).encode(), "holdout")
         self._rows, self._index, self._clock = len(held), pandas_index(labels), clock
@@ -93,7 +101,7 @@ class Holdout:
             _check_text(team, "team's name")
         with self._turn():
             terms, release = self._state.created.terms, self._state.release
-            values = predictions_from_array(predictions, terms.spec, self._rows, self._index)
+            values = self._read(predictions)
             own, now = self._state.team_or_new(team), self._clock()
             key = checksum(values[SOLE_TASK])
             for twin in own.by_checksum.get(key, ()):
@@ -107,7 +115,10 @@ class Holdout:
                     refusal = replace(refusal, detail=f"{refusal.detail} {ADVICE}")
                 return own.result("validation", None, None, refusal)
 
+            self._functions.error()
             figure, refusal = audit_and_score(terms, self._scorer, values, own.attempts)
+            if refusal is UNDEFINED:
+                self._raise_own_error()
             spent, number = refusal in (None, UNDEFINED), len(own.attempts) + 1
             attempt = rules.AttemptState(str(number))
             promoted = rules.holds_ranking_look(release, own.state, attempt, outcome_of(refusal))
@@ -168,7 +179,10 @@ class Holdout:
                 for team, own in self._state.teams.items():
                     if final := rules.final_entry(self._state.release, own.state):
                         past = own.find(int(final.attempt))
-                        finals[team] = past.number, self._scorer.test(past.load())
+                        self._functions.error()
+                        if not (figure := self._scorer.test(past.load())):
+                            self._raise_own_error()
+                        finals[team] = past.number, figure
                 self._record(events.Closed(finals))
             return dict(self._state.tested)
 
@@ -209,7 +223,7 @@ class Holdout:
             if state.tested:
                 state.team(team)
             figures = [p.figure for own in state.teams.values() for p in own.attempts if p.figure]
-            pick = max if higher_is_better(created.terms.spec) else min
+            pick = max if metrics.higher_is_better(created.terms.spec) else min
             memo = Memo(
                 created.terms,
                 self._rows,
@@ -236,7 +250,7 @@ class Holdout:
     @contextmanager
     def _turn(self, *, writing: bool = True) -> Iterator[None]:
         """Keep other threads and processes out, and first catch up with what they have done."""
-        with _THREADS:
+        with _THREADS, metrics.adding(self._functions.metrics):
             try:
                 with self._file.locked(writing=writing) if self._file else nullcontext():
                     for event, load in (
@@ -248,6 +262,26 @@ class Holdout:
                 # The file has kept nothing of this turn, so neither may the state.
                 self._is_stale = self._file is not None
                 raise
+
+    def _read(self, predictions: Any) -> Predictions:
+        spec = self._state.created.terms.spec
+        try:
+            return predictions_from_array(predictions, spec, self._rows, self._index)
+        except BadInput as error:
+            if self._functions.remedy:
+                error.add_note(self._functions.remedy)
+            raise
+
+    def _raise_own_error(self) -> None:
+        """A fault in the user's function is theirs to see, and must not cost them a look."""
+        if error := self._functions.error():
+            raise BadInput(f"The metric raised {error!r:.300}. Nothing was spent.") from error
+
+    def _digests(self, spec: Spec, held: Labels, secret: bytes) -> dict[str, str]:
+        digests = matching.row_digests(held, own_index(self._index), secret)
+        if self._functions.metrics:
+            digests["functions"] = salted_digest(secret, behaviour(spec, held).encode())
+        return digests
 
     def _record(self, event: events.Event, predictions: Predictions | None = None) -> None:
         if self._file:
@@ -268,7 +302,7 @@ class Holdout:
         self._scorer = HoldoutScorer(terms, held, parts, secret)
         # Only a later process needs these two, and they take time.
         floor = float(self._scorer.floor) if self._file else 0.0
-        digests = matching.row_digests(held, own_index(self._index), secret) if self._file else {}
+        digests = self._digests(terms.spec, held, secret) if self._file else {}
         self._record(
             events.Created(terms, policy, bool(admits), secret, parts.tobytes(), floor, digests)
         )
@@ -278,7 +312,7 @@ class Holdout:
     ) -> None:
         assert self._file is not None
         stored = self._state.created
-        digests = matching.row_digests(held, own_index(self._index), stored.secret)
+        digests = self._digests(terms.spec, held, stored.secret)
         causes = [
             *matching.other_terms(stored.terms, terms),
             *matching.other_policy(self._state.policies, policy),
@@ -291,10 +325,13 @@ class Holdout:
             causes.append("It was not made with this `seed`. Leave the seed out.")
         if bool(admits) != stored.admits_everyone:
             causes.append(f"It was made with admits_everyone={stored.admits_everyone}.")
+        if not causes and stored.digests.get("functions") != digests.get("functions"):
+            causes.append(matching.OTHER_FUNCTION)
         if causes:
+            remedy = "give another path" if self._state.teams else "delete it: it has no looks yet"
             raise BadInput(
-                f"{self._file.path} already counts the looks at a hold-out. {' '.join(causes)} "
-                "For a different hold-out, give another path."
+                f"{self._file.path} belongs to another hold-out. {' '.join(causes)} "
+                f"For a different hold-out, {remedy}."
             )
 
     def _scorer_for(self, held: Labels) -> HoldoutScorer:

@@ -10,6 +10,8 @@ from emma.secret import derive, salted_digest
 from emma.spec import SOLE_TASK
 from emma.terms import Policy, Terms
 
+OTHER_FUNCTION = "The metric's function has changed since it was made. Put the first one back."
+
 
 def row_digests(labels: Labels, index: Any, secret: bytes) -> dict[str, str]:
     """Digests that tell these rows from any others. `index` is the labels' own pandas index."""
@@ -28,7 +30,7 @@ def other_rows(stored: Mapping[str, str], given: Mapping[str, str]) -> Iterator[
         "Put the rows in their first order. If you shuffle or split them, fix the random seed."
     )
     if stored["sorted"] != given["sorted"]:
-        yield "It was made with other labels."
+        yield "It was made with other labels. If you split your rows at random, fix the seed."
     elif stored["labels"] != given["labels"]:
         yield f"It was made with the same labels in another order. {same_order}"
     elif "index" in stored and "index" in given and stored["index"] != given["index"]:
@@ -49,7 +51,7 @@ def other_terms(stored: Terms, given: Terms) -> Iterator[str]:
         cause = "other labels, or with " if name == "classes" else ""
         yield f"It was made with {cause}{name}={old.get(name)!r:.200}, not {new.get(name)!r:.200}."
     if not differing and _identities(stored) != _identities(given):
-        yield "The metric's function has changed since it was made. Put the first one back."
+        yield OTHER_FUNCTION
 
 
 def reads_alike(stored: Terms, given: Terms) -> bool:

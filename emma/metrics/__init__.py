@@ -23,6 +23,9 @@ differ from the default. Intervals, bands, the board's correction and the query 
 - Import a heavy library inside the method that needs it: `Holdout` must work with NumPy alone.
 """
 
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 from msgspec import convert
@@ -102,6 +105,8 @@ METRICS: list[type[Metric]] = [
     classes.JsonMatch,
 ]
 
+_added: ContextVar[Mapping[str, Metric]] = ContextVar("added metrics")
+
 
 class MetricChanged(BadInput):
     """The code of a sealed metric is missing or has changed, so nothing may be scored with it."""
@@ -112,9 +117,23 @@ def metric_names() -> list[str]:
     return [*built_in, *sorted(plugin_names() - built_in.keys())]
 
 
-@cache
+@contextmanager
+def adding(metrics: Mapping[str, Metric]) -> Iterator[None]:
+    """Within the block, these are found by name too. Each `Holdout` has its own functions."""
+    token = _added.set(metrics)
+    try:
+        yield
+    finally:
+        _added.reset(token)
+
+
 def get_metric(name: str, kind: str | None = None) -> Metric:
     """`kind` names an answer type, and chooses among metrics that share a name."""
+    return _added.get({}).get(name) or installed_metric(name, kind)
+
+
+@cache
+def installed_metric(name: str, kind: str | None) -> Metric:
     family, at, parameter = name.partition("@")
     if found := [metric for metric in METRICS if metric.name == family]:
         # `recall` is of classes, and `recall@10` of rankings.

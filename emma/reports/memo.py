@@ -142,7 +142,7 @@ class Memo:
             return accuracy_error(self.best_reported, self.rows), "is that of independent rows"
         return None
 
-    @property
+    @cached_property
     def _higher(self) -> bool:
         return higher_is_better(self.terms.spec)
 

@@ -69,7 +69,7 @@ def registered():
     yield
     answers.TYPES.remove(Tags)
     metrics.METRICS.remove(TagF)
-    metrics.get_metric.cache_clear()
+    metrics.installed_metric.cache_clear()
 
 
 TRUTH = np.random.default_rng(0).random((600, 5)) < 0.3

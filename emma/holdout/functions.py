@@ -1,0 +1,302 @@
+"""Makes a metric of a notebook's own function, or of a scikit-learn scorer.
+
+What the function does not declare is established on made-up labels, or else asked for. Whichever
+type of answer is found, the function is given the user's own values.
+"""
+
+import inspect
+import math
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from emma.answers import answer_type, metric_for, type_named
+from emma.answers.base import one_column
+from emma.answers.cells import ArrayCells
+from emma.answers.spelling import class_finder
+from emma.data import Array, Labels
+from emma.errors import BadInput
+from emma.metrics import metric_names, metric_of
+from emma.metrics.calling import Function
+from emma.metrics.own import OwnMetric
+from emma.metrics.plugins import Plugin, from_function
+from emma.metrics.real_answers import made_up
+from emma.secret import random_words, secret_order
+from emma.spec import MAX_CLASSES, SOLE_TASK, Spec, Task, TaskKind
+
+_EXAMPLE_ROWS = 2000
+_SAY_WHICH = 'Give `answer=`, such as "class", "probability", "number" or "text".'
+
+
+class Adapter:
+    """Calls a function or a scorer in the way that `emma.metrics.calling` expects."""
+
+    answer: str
+    higher_is_better: bool
+
+    def __init__(self, function: Function, values: Sequence[Any], *, weighted: bool) -> None:
+        try:
+            parameters = inspect.signature(function).parameters
+        except (TypeError, ValueError):
+            raise BadInput("Give a metric's name, a function or a scikit-learn scorer.") from None
+        self._function, self._values = function, values
+        self.error: Exception | None = None  # the last that the function raised
+        # By scikit-learn's protocol, a scorer is called as `scorer(estimator, X, y)`.
+        extras = [name for name in ("weights", "groups", "classes") if name in list(parameters)[2:]]
+        required = [
+            each
+            for each in parameters.values()
+            if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
+        ]
+        self.is_scorer = len(required) == 3 and required[2].name not in (*extras, "sample_weight")
+        self._keywords = {name: name for name in extras}
+        if weighted and (self.is_scorer or "sample_weight" in parameters):
+            self._keywords["weights"] = "sample_weight"
+        names = dict.fromkeys(["labels", "predictions", "classes", *self._keywords])
+        kind = inspect.Parameter.POSITIONAL_OR_KEYWORD
+        self.__signature__ = inspect.Signature([inspect.Parameter(name, kind) for name in names])
+        for name in "title", "bounds", "example":
+            if hasattr(function, name):
+                setattr(self, name, getattr(function, name))
+        self._by_name: dict[tuple[str, ...], Array] = {}
+
+    def __call__(self, labels: Any, predictions: Any, classes: Sequence[str], **extras: Any) -> Any:
+        values: Any = classes
+        if classes:  # EMMA knows classes by their text, but `pos_label=1` is not "1"
+            values, names = self.values_of(tuple(classes)), np.array(classes)
+            order = np.argsort(names)
+            labels = values[order[np.searchsorted(names[order], np.asarray(labels, str))]]
+            if self.answer == TaskKind.CLASS:
+                predictions = np.asarray(predictions, str)
+                predictions = values[order[np.searchsorted(names[order], predictions)]]
+        return self.score(labels, predictions, values, **extras)
+
+    def score(self, labels: Any, predictions: Any, classes: Any, **extras: Any) -> Any:
+        rows = len(labels)
+        extras = {"weights": np.ones(rows), "groups": np.arange(rows)} | extras
+        extras["classes"] = list(classes)
+        given = {own: extras[name] for name, own in self._keywords.items()}
+        try:
+            # It is also called on made-up rows and on constants, of which the user knows nothing.
+            with warnings.catch_warnings(action="ignore"):
+                if not self.is_scorer:
+                    return self._function(labels, predictions, **given)
+                model, inputs = _as_model(self.answer, predictions, np.asarray(classes))
+                return self._function(model, inputs, labels, **given)
+        except Exception as error:
+            self.error = error
+            raise
+
+    def values_of(self, classes: tuple[str, ...]) -> Array:
+        if classes not in self._by_name:
+            find, cells = class_finder(classes), ArrayCells(np.array(self._values, object))
+            found = {find(cells.text(row)): value for row, value in enumerate(self._values)}
+            self._by_name[classes] = np.array([found.get(*pair) for pair in enumerate(classes)])
+        return self._by_name[classes]
+
+
+class OwnFunctions:
+    """The functions of one `Holdout`. `metrics` holds them under the names that its task uses."""
+
+    def __init__(self, labels: Any, classes: Sequence[object] | None, *, weighted: bool) -> None:
+        self.metrics: dict[str, Plugin] = {}
+        self.classes = None if classes is None else list(classes)
+        self.remedy = ""  # for predictions that are not of the type that was established
+        self._ranked: Adapter | None = None
+        self._labels, self._weighted = labels, weighted
+
+    def name(
+        self, metric: str | Function, answer: str | None, higher: bool | None, also: Sequence[Any]
+    ) -> tuple[str, list[str]]:
+        """Return the names of the ranked metric and of the secondary ones."""
+        if isinstance(metric, str) and higher is not None:
+            raise BadInput(f"`higher_is_better` is for a function. `{metric}` has its direction.")
+        ranked = self._add(metric, [answer] if answer else [], higher, is_secondary=False)
+        kind = (self.metrics.get(ranked) or metric_for(ranked, answer)).kind
+        kinds = list(filter(None, (kind, type_named(kind).implies)))
+        return ranked, [self._add(each, kinds, None, is_secondary=True) for each in also]
+
+    def error(self) -> Exception | None:
+        """What the ranked function last raised since this was last asked."""
+        if self._ranked is None:
+            return None
+        error, self._ranked.error = self._ranked.error, None
+        return error
+
+    def _add(
+        self, function: str | Function, answers: Sequence[str], higher: Any, *, is_secondary: bool
+    ) -> str:
+        """It scores one of `answers`, if any are given."""
+        if isinstance(function, str):
+            return function
+        name = _name_of(function)
+        while name in self.metrics or name in metric_names():
+            name = f"own_{name}"
+        if declared := getattr(function, "answer", None) or getattr(function, "kind", None):
+            answers = [declared]
+        distinct = self._distinct() if not answers or set(answers) & _HAVE_CLASSES else []
+        higher = getattr(function, "higher_is_better", None) if higher is None else higher
+        causes = []
+        for answer in answers or self._likely(distinct):
+            values = [*(self.classes or ()), *distinct] if answer in _HAVE_CLASSES else []
+            adapter = Adapter(function, values, weighted=self._weighted)
+            adapter.answer = str(answer)
+            classes = tuple(str(each).strip() for each in self.classes or values)
+            try:
+                metric = _tried_out(name, adapter, classes, higher)
+            except BadInput as error:
+                causes.append(f"With {answer} answers: {error}")
+                continue
+            if len(answers) != 1 and _takes_quantities(metric, adapter):
+                continue
+            if answer == TaskKind.PROBABILITY:
+                if not self.classes and isinstance(distinct[0], str) and is_secondary:
+                    raise BadInput(f"Give `classes=`, in the order in which `{name}` takes them.")
+                self.classes = self.classes or distinct  # in scikit-learn's order
+                metric.needs_positive_class = True  # which keeps that order
+                metric.uses_order_only = _uses_order_only(metric)
+            if not answers:
+                self.remedy = f"`{name}` was found to score {answer} answers. If not: {_SAY_WHICH}"
+            self.metrics[name] = metric
+            self._ranked = self._ranked if is_secondary else adapter
+            return name
+        raise BadInput(
+            f"`{name}` cannot be used as it is. It is called as f(labels, predictions), and right "
+            f"predictions must score best. {_SAY_WHICH * (not answers)}\n" + "\n".join(causes)
+        )
+
+    def _distinct(self) -> list[Any]:
+        try:
+            return sorted(set(one_column(self._labels, "labels").tolist()))
+        except (BadInput, TypeError):
+            raise BadInput(f"The labels are not all texts or all numbers. {_SAY_WHICH}") from None
+
+    def _likely(self, distinct: Sequence[Any]) -> Sequence[str]:
+        are_few = len(distinct) <= MAX_CLASSES
+        if not isinstance(distinct[0], int | float):
+            if not are_few or 2 * len(distinct) > len(self._labels):
+                raise BadInput(f"The labels do not look like classes. {_SAY_WHICH}")
+            return TaskKind.CLASS, TaskKind.PROBABILITY
+        if not are_few or not all(float(value).is_integer() for value in distinct):
+            return (TaskKind.NUMBER,)
+        if len(distinct) == 2:
+            return TaskKind.CLASS, TaskKind.PROBABILITY, TaskKind.NUMBER
+        return TaskKind.CLASS, TaskKind.NUMBER, TaskKind.PROBABILITY
+
+
+_HAVE_CLASSES = {TaskKind.CLASS, TaskKind.PROBABILITY}
+
+
+def behaviour(spec: Spec, labels: Labels) -> str:
+    """Each function's score for some fixed, poor predictions. It tells an edited one apart.
+
+    A digest of the code would miss a changed global, and would change with a comment.
+    """
+    [ranked], scores = spec.tasks, []
+    rows = labels.values[SOLE_TASK][secret_order(b"", "rows", len(labels))[:_EXAMPLE_ROWS]]
+    share = random_words(b"", "shares", len(rows)) / 2**64
+    for task in ranked, *ranked.secondary:
+        if isinstance(metric := metric_of(task), OwnMetric):
+            answers = answer_type(task)
+            right = answers.perfect(rows)
+            others = np.roll(right, 1, axis=0)
+            if answers.graded:
+                guesses = (share * right.T + (1 - share) * others.T).T
+            else:
+                guesses = np.where(share < 0.6, right, others)
+            scores.append(f"{metric.score(rows, guesses):.6g} {metric.higher_is_better}")
+    return " ".join(sorted(scores))
+
+
+def _tried_out(name: str, adapter: Adapter, classes: tuple[str, ...], higher: Any) -> Plugin:
+    """The metric, in the declared direction or else in the only one that the examples allow."""
+    higher = True if adapter.is_scorer and higher is None else higher
+    errors = []
+    for adapter.higher_is_better in (True, False) if higher is None else (higher,):
+        task = Task(SOLE_TASK, adapter.answer, name, classes)
+        metric = from_function(name, adapter).for_task(task)
+        try:
+            perfect = metric.trial.perfect
+        except BadInput as error:
+            errors.append(error)
+            continue
+        sign = 1 if adapter.higher_is_better else -1
+        if higher is not None or all(
+            sign * score <= sign * perfect for score in _constant_scores(adapter, classes)
+        ):
+            return metric
+    fails_either_way = len(errors) == 2 and str(errors[0]) == str(errors[1])
+    if higher is None and not fails_either_way:
+        raise BadInput("Its direction is unclear. Give `higher_is_better=True` or `False`.")
+    raise errors[0]
+
+
+def _constant_scores(adapter: Adapter, classes: tuple[str, ...]) -> Iterator[float]:
+    """A signed error, for one, looks like a loss until the predictions err the other way."""
+    labels, right = made_up(adapter.answer, classes)
+    for row in 0, -1:
+        constant = [right[row]] * len(right)
+        with suppress(Exception):  # undefined for a constant, as a correlation is
+            like = np.array(constant) if isinstance(right, np.ndarray) else constant
+            if math.isfinite(score := np.mean(adapter(labels, like, classes))):
+                yield score
+
+
+def _takes_quantities(metric: Plugin, adapter: Adapter) -> bool:
+    """Whether a function that can score classes such as 0 and 1 takes 0.999 for nearly 1."""
+    if metric.kind != TaskKind.CLASS:
+        return False
+    classes = adapter.values_of(metric.classes)
+    labels = np.resize(classes, max(20, 2 * len(classes)))
+    try:
+        near = labels + 1e-9 * (labels.mean() + 0.1 - labels)
+        scores = [np.mean(adapter.score(labels, each, classes)) for each in (labels, near)]
+    except Exception:
+        return False
+    gap = abs(metric.trial.perfect - metric.trial.half_wrong)
+    return bool(abs(scores[0] - scores[1]) < gap / 100)
+
+
+def _uses_order_only(metric: Plugin) -> bool:
+    """Whether it takes scores on any scale, as the area under the ROC curve does."""
+    if len(metric.classes) != 2:
+        return False
+    chances, luck = (random_words(b"", "chances", 1000) / 2**64).reshape(2, -1)
+    labels = (luck < chances).astype(int)
+    return len({metric.score(labels, each) for each in (chances, chances**3, chances / 9)}) == 1
+
+
+def _name_of(function: Function) -> str:
+    name = getattr(getattr(function, "func", function), "__name__", "")
+    if found := not name and re.match(r"make_scorer\((\w+)", text := repr(function)):
+        name = "neg_" * ("greater_is_better=False" in text) + found[1]
+    return name if name.isidentifier() else "metric"
+
+
+def _as_model(answer: str, predictions: Any, classes: Array) -> tuple[Any, Any]:
+    """An estimator and inputs from which a scorer gets these predictions."""
+    model, order = _echo(answer)(), np.argsort(classes)
+    if len(classes):
+        model.classes_ = classes[order]
+    if answer != TaskKind.PROBABILITY:
+        return model, predictions
+    chances = np.column_stack([1 - predictions, predictions]) if len(classes) == 2 else predictions
+    return model, chances[:, order]
+
+
+@cache
+def _echo(answer: str) -> type:
+    from sklearn import base  # only someone who has a scorer has scikit-learn
+
+    role = base.ClassifierMixin if answer in _HAVE_CLASSES else base.RegressorMixin
+
+    def predict(_: object, inputs: Array) -> Array:
+        return inputs
+
+    predict.__name__ = "predict_proba" if answer == TaskKind.PROBABILITY else "predict"
+    return type("Predictions", (role, base.BaseEstimator), {predict.__name__: predict})
