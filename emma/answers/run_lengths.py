@@ -126,7 +126,10 @@ def _decompress(text: bytes) -> Array:
 
 
 def _from_polygons(polygons: list[Any], size: Size) -> bytes:
-    from pycocotools import mask as coco_mask
+    try:
+        from pycocotools import mask as coco_mask
+    except ModuleNotFoundError:  # in the light install
+        raise ValueError("Polygons need pycocotools. Run `pip install pycocotools`.") from None
 
     remedy = (
         "Give a polygon as x and y for each corner, near the image, and with an outline of at "

@@ -13,12 +13,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from emma import metrics, rules
+from emma.answers.functions import OwnFunctions, behaviour
 from emma.data import Labels, Predictions, checksum
 from emma.errors import BadInput, Reason
 from emma.formats.arrays import from_arrays, own_index, pandas_index, predictions_from_array
 from emma.holdout import display, events, matching
 from emma.holdout.file import LooksFile
-from emma.holdout.functions import OwnFunctions, behaviour
 from emma.holdout.state import Result, State, outcome_of
 from emma.holdout.tuning import ADVICE, LoopWatch, TuningWarning
 from emma.metrics.calling import Function
@@ -94,8 +94,9 @@ class Holdout:
                 self._check_same(terms, policy, admits_everyone, held, seeded)
                 self._scorer = self._scorer_for(held)
 
-    def submit(self, predictions: Any, team: str = "team", *, note: str = "") -> Result:
+    def submit(self, predictions: Any, team: str = "team", *, note: str | None = None) -> Result:
         """Spend an attempt for a validation score. A team's first is also ranked."""
+        note = "" if note is None else note
         _check_text(note, "note")
         if self._file:
             _check_text(team, "team's name")
@@ -245,7 +246,8 @@ class Holdout:
 
     def _overview(self) -> display.Document:
         with self._turn(writing=False):
-            return display.overview(self._state, self._clock(), self._file and self._file.path)
+            path = self._file.path if self._file else None
+            return display.overview(self._state, self._clock(), path)
 
     @contextmanager
     def _turn(self, *, writing: bool = True) -> Iterator[None]:

@@ -19,8 +19,8 @@ _TEST = 'stroke="#1a7f45" stroke-width="2.5"'
 
 
 def draw(title: str, points: Sequence[Point], test: Figure | None) -> str:
-    first, last = points[0]["x"] - 0.5, points[-1]["x"] + 0.5
-    heights = [y for each in points for y in (*each["interval"], each["luck"])]
+    first, last = float(points[0]["x"] - 0.5), float(points[-1]["x"] + 0.5)
+    heights: list[float] = [y for each in points for y in (*each["interval"], each["luck"])]
     heights += [test.score] if test else []
     margin = (max(heights) - min(heights)) / 20 or abs(heights[0]) / 20 or 0.05
     low, high = min(heights) - margin, max(heights) + margin

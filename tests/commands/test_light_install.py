@@ -65,10 +65,13 @@ for metric, labels, predictions in (
     ("accuracy", names[truth].tolist(), names[guess].tolist()),
     ("roc_auc", truth, 0.1 + 0.8 * guess),
     ("mae", truth + 0.5, guess + 0.5),
+    (lambda labels, predictions: labels == predictions, truth, guess),
 ):
-    holdout = Holdout(labels, metric, Policy(), groups=np.arange(600) // 30, seed=0)
+    name = metric if isinstance(metric, str) else "own"
+    holdout = Holdout(labels, metric, Policy(), groups=np.arange(600) // 30, seed=0, path=name)
     holdout.promote(holdout.submit(predictions).attempt)
-    scores[metric] = holdout.close()["team"].score
+    scores[name] = holdout.close()["team"].score
+    holdout._repr_html_(), holdout.memo()
 print(json.dumps(scores))
 """
 
@@ -100,7 +103,7 @@ def test_the_commands_run_and_the_others_say_what_to_install(live_server, tmp_pa
 
 
 def test_a_holdout_scores_classes_probabilities_and_numbers(tmp_path):
-    expected = {"accuracy": 0.8, "roc_auc": 0.8, "mae": 0.2}
+    expected = {"accuracy": 0.8, "roc_auc": 0.8, "mae": 0.2, "own": 0.8}
     assert run_light(_HOLDOUT, tmp_path) == pytest.approx(expected, abs=0.08)
 
 

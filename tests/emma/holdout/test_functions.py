@@ -29,6 +29,10 @@ def hits(labels, predictions):
     return labels == predictions
 
 
+def near(labels, predictions):
+    return np.mean(np.abs(labels - predictions) < 50)
+
+
 def on_all_rows(labels, metric, predictions, **terms):
     holdout = Holdout(labels, metric, split=(0, 0, 1), groups=GROUPS, **terms)
     holdout.submit(predictions)
@@ -50,6 +54,7 @@ SPAM_F1 = partial(sk.f1_score, pos_label="spam")
         (sk.roc_auc_score, np.array(["yes", "no"])[TWO], CHANCES, sk.roc_auc_score, True),
         (sk.log_loss, THREE, MATRIX, sk.log_loss, False),
         (sk.mean_absolute_error, THREE, NUMBERS, sk.mean_absolute_error, False),
+        (near, 1000 * NUMBERS, 1000 * NUMBERS + 99 * CHANCES, near, True),
         (make_scorer(SPAM_F1), WORDS[TWO], WORDS[GUESSES], SPAM_F1, True),
         (get_scorer("roc_auc"), WORDS[TWO], 1 - CHANCES, sk.roc_auc_score, True),
         (get_scorer("neg_log_loss"), THREE, MATRIX, lambda y, p: -sk.log_loss(y, p), True),

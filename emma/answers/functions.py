@@ -38,6 +38,7 @@ class Adapter:
 
     answer: str
     higher_is_better: bool
+    example: tuple[Any, Any]
 
     def __init__(self, function: Function, values: Sequence[Any], *, weighted: bool) -> None:
         try:
@@ -54,7 +55,7 @@ class Adapter:
             if each.default is each.empty and each.kind <= each.POSITIONAL_OR_KEYWORD
         ]
         self.is_scorer = len(required) == 3 and required[2].name not in (*extras, "sample_weight")
-        self._keywords = {name: name for name in extras}
+        self._keywords: dict[str, str] = {name: name for name in extras}
         if weighted and (self.is_scorer or "sample_weight" in parameters):
             self._keywords["weights"] = "sample_weight"
         names = dict.fromkeys(["labels", "predictions", "classes", *self._keywords])
@@ -148,7 +149,7 @@ class OwnFunctions:
             adapter.answer = str(answer)
             classes = tuple(str(each).strip() for each in self.classes or values)
             try:
-                metric = _tried_out(name, adapter, classes, higher)
+                metric = self._fitted(name, adapter, classes, higher)
             except BadInput as error:
                 causes.append(f"With {answer} answers: {error}")
                 continue
@@ -161,7 +162,7 @@ class OwnFunctions:
                 metric.needs_positive_class = True  # which keeps that order
                 metric.uses_order_only = _uses_order_only(metric)
             if not answers:
-                self.remedy = f"`{name}` was found to score {answer} answers. If not: {_SAY_WHICH}"
+                self.remedy = f"`{name}` was taken to score {answer} answers. {_SAY_WHICH}"
             self.metrics[name] = metric
             self._ranked = self._ranked if is_secondary else adapter
             return name
@@ -170,19 +171,33 @@ class OwnFunctions:
             f"predictions must score best. {_SAY_WHICH * (not answers)}\n" + "\n".join(causes)
         )
 
+    def _fitted(self, name: str, adapter: Adapter, classes: tuple[str, ...], higher: Any) -> Plugin:
+        try:
+            return _tried_out(name, adapter, classes, higher)
+        except BadInput:
+            if adapter.answer != TaskKind.NUMBER or hasattr(adapter, "example"):
+                raise
+            # A tolerance, such as "within 50 metres", sees no mistake among small numbers.
+            if not (numbers := [v for v in self._distinct() if isinstance(v, int | float)]):
+                raise
+        adapter.example = (np.quantile(np.array(numbers, float), np.linspace(0.05, 0.95, 10)),) * 2
+        return _tried_out(name, adapter, classes, higher)
+
     def _distinct(self) -> list[Any]:
         try:
-            return sorted(set(one_column(self._labels, "labels").tolist()))
+            column = one_column(self._labels, "labels")
+            cells = ArrayCells(column)  # an empty label is reported when the labels are read
+            return sorted(set(column[~cells.texts.rows_with("")].tolist()))
         except (BadInput, TypeError):
             raise BadInput(f"The labels are not all texts or all numbers. {_SAY_WHICH}") from None
 
     def _likely(self, distinct: Sequence[Any]) -> Sequence[str]:
         are_few = len(distinct) <= MAX_CLASSES
-        if not isinstance(distinct[0], int | float):
+        if distinct and not isinstance(distinct[0], int | float):
             if not are_few or 2 * len(distinct) > len(self._labels):
                 raise BadInput(f"The labels do not look like classes. {_SAY_WHICH}")
             return TaskKind.CLASS, TaskKind.PROBABILITY
-        if not are_few or not all(float(value).is_integer() for value in distinct):
+        if not (distinct and are_few) or not all(float(value).is_integer() for value in distinct):
             return (TaskKind.NUMBER,)
         if len(distinct) == 2:
             return TaskKind.CLASS, TaskKind.PROBABILITY, TaskKind.NUMBER
@@ -238,7 +253,7 @@ def _tried_out(name: str, adapter: Adapter, classes: tuple[str, ...], higher: An
 
 def _constant_scores(adapter: Adapter, classes: tuple[str, ...]) -> Iterator[float]:
     """A signed error, for one, looks like a loss until the predictions err the other way."""
-    labels, right = made_up(adapter.answer, classes)
+    labels, right = getattr(adapter, "example", None) or made_up(adapter.answer, classes)
     for row in 0, -1:
         constant = [right[row]] * len(right)
         with suppress(Exception):  # undefined for a constant, as a correlation is
