@@ -126,7 +126,7 @@ def practice(client: Client, slug: str, file: Path, prediction_column: str, as_j
     if as_json:
         echo_json(result)
         return
-    score = result.interval and "{:g} ({:g} to {:g})".format(result.score, *result.interval)
+    score = result.interval and "{} ({:g} to {:g})".format(result.score, *result.interval)
     lines = result.output, result.read_as, f"Practice score: {score or 'none'}. Nothing was spent."
     click.echo("\n".join(filter(None, lines)))
 
