@@ -88,7 +88,7 @@ def as_bytes(values: Array) -> bytes:
     return values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
 
 
-def from_bytes(content: bytes, dtype: str) -> Array:
+def from_bytes(content: bytes | memoryview, dtype: str) -> Array:
     if np.dtype(dtype) == object:
         return ragged(map(_frozen, msgspec.msgpack.decode(content, type=list)))
     return np.frombuffer(content, dtype)

@@ -1,8 +1,11 @@
 """The Celery app and its schedule. The database row is the job; a message only wakes a worker."""
 
 import os
+import time
+from datetime import UTC, datetime
 
 from celery import Celery
+from celery.schedules import schedule
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "emma_site.settings")
 
@@ -16,13 +19,23 @@ SCHEDULE = {
     "apps.audit.tasks.stamp_checkpoints": 3600,
 }
 
+
+def _elapsed() -> datetime:
+    """A clock that cannot jump. By the real one, a task that ran in a jump would wait it out."""
+    return datetime.fromtimestamp(time.monotonic() + 10**9, UTC)
+
+
 app = Celery("emma")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()  # `shared_task` must find this app from every thread
 app.autodiscover_tasks()
 # Ticks expire, so that they do not pile up while every worker is busy.
 _ticks = {
-    task: {"task": task, "schedule": seconds, "options": {"expires": 12 * seconds}}
+    task: {
+        "task": task,
+        "schedule": schedule(seconds, nowfun=_elapsed, app=app),
+        "options": {"expires": 12 * seconds},
+    }
     for task, seconds in SCHEDULE.items()
 }
 app.add_defaults(lambda: {"beat_schedule": _ticks})

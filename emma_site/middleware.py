@@ -6,6 +6,7 @@ from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase, HttpResponsePermanentRedirect
 from django.middleware.common import CommonMiddleware
 
+from apps.audit import clock
 from emma_site.transfers import CUT_SHORT, NO_ROOM
 from emma_site.views import error, not_found, unavailable
 
@@ -40,6 +41,8 @@ def check_request(handle: Handler) -> Handler:
         # PostgreSQL raises on text with a NUL in it, and nothing here is named by one.
         if "\0" in request.path or "%00" in meta.get("QUERY_STRING", ""):
             return not_found(request)
+        if request.method not in ("GET", "HEAD") and clock.has_jumped():
+            return unavailable(request, str(clock.ClockJumped()))
         if proxies:
             # Each proxy appends the address it saw; anything before those could be forged.
             hops = meta.get("HTTP_X_FORWARDED_FOR", "").split(",")

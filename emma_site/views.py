@@ -13,6 +13,7 @@ from requests import RequestException
 
 from apps.accounts.access import allow, anyone
 from apps.scoring.outages import is_outage
+from emma.storable import Unstorable
 
 logger = logging.getLogger(__name__)
 
@@ -75,6 +76,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
     """Answer an unhandled exception with 503 if it is an outage, and otherwise with 500."""
     if is_outage(sys.exception()):
         return unavailable(request, _OUTAGE)
+    if isinstance(unstorable := sys.exception(), Unstorable):
+        return error(request, 400, "bad_request", str(unstorable))
     # allauth lets these through when it cannot read the provider's configuration.
     if isinstance(sys.exception(), RequestException) and request.path.startswith("/accounts/oidc/"):
         return unavailable(request, _NO_PROVIDER)

@@ -15,10 +15,10 @@ from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
 from django.db.models import F, QuerySet
-from django.utils import timezone
 
 from apps.accounts.models import OutgoingEmail
 from apps.audit import keys
+from apps.audit.clock import steady_now
 
 RETRY_FOR = timedelta(days=3)  # as long as a link to reset a password works
 LISTED_FOR = timedelta(days=30)
@@ -59,11 +59,11 @@ def is_held_up() -> bool:
 
 
 def try_again_now() -> None:
-    waiting().exclude(error="").update(next_try_at=timezone.now())
+    waiting().exclude(error="").update(next_try_at=steady_now())
 
 
 def forget_old() -> None:
-    OutgoingEmail.objects.filter(created_at__lt=timezone.now() - LISTED_FOR).delete()
+    OutgoingEmail.objects.filter(created_at__lt=steady_now() - LISTED_FOR).delete()
 
 
 def send_due() -> None:
@@ -87,7 +87,7 @@ def send_due() -> None:
 
 def _claim() -> OutgoingEmail | None:
     """New email goes first. A conditional UPDATE keeps other processes from what is taken."""
-    now = timezone.now()
+    now = steady_now()
     due = OutgoingEmail.objects.filter(next_try_at__lte=now)
     while email := due.order_by("tries", "pk").first():
         if due.filter(pk=email.pk).update(next_try_at=now + LEASE, tries=F("tries") + 1):
@@ -98,7 +98,7 @@ def _claim() -> OutgoingEmail | None:
 
 def _put_off(email: OutgoingEmail, error: str) -> None:
     """Even a refusal is tried again: it often comes from a setting that the host then corrects."""
-    now, row = timezone.now(), OutgoingEmail.objects.filter(pk=email.pk)
+    now, row = steady_now(), OutgoingEmail.objects.filter(pk=email.pk)
     if now - email.created_at > RETRY_FOR:
         logger.error("%s was given up on. %s", email, error)
         row.update(error=error, next_try_at=None, encrypted="")

@@ -3,9 +3,8 @@
 from collections.abc import Iterable
 
 from django.db import transaction
-from django.utils import timezone
 
-from apps.audit import selectors
+from apps.audit import clock, selectors
 from apps.audit.keys import LOG_KEYS
 from apps.audit.models import Entry, Log
 from emma.errors import BadInput, Unverified
@@ -30,7 +29,7 @@ def lock(log_id: int) -> Log:
 
 def with_time(log: Log) -> Log:
     """Set `.now` on a log that has just been locked. It never runs back, even if the clock does."""
-    now = timezone.now()
+    now = clock.checked_now()
     log.now = max(now, log.last_time or now)
     return log
 

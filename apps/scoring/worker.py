@@ -8,8 +8,8 @@ import traceback
 from datetime import timedelta
 
 from celery import current_task, shared_task
-from django.utils import timezone
 
+from apps.audit.clock import steady_now
 from apps.benchmarks.writing import writing_to
 from apps.scoring import results
 from apps.scoring.handlers import HANDLERS, Recorder
@@ -131,7 +131,7 @@ def _put_back(job: Job, error: Exception) -> None:
             return
         with writing_to(job.release) as (_, release):
             note_lost(release, [lost])
-    is_brief = outage and timezone.now() - job.created_at < LONGEST_OUTAGE
+    is_brief = outage and steady_now() - job.created_at < LONGEST_OUTAGE
     if is_brief or isinstance(error, MetricChanged):
         queue.wait_out(job)
     else:

@@ -2,9 +2,8 @@
 
 from typing import IO
 
-from django.utils import timezone
-
 from apps.accounts.models import User
+from apps.audit.clock import steady_now
 from apps.benchmarks.custody import files, held, public_name
 from apps.benchmarks.models import Custody, Entrant, Release, Stage
 from apps.benchmarks.services.releases import expect, why_inputs_lack, why_it_cannot_open
@@ -34,7 +33,7 @@ def lockout_warning(release: Release) -> str | None:
 def why_overdue(release: Release) -> str | None:
     """Return why a release whose window has ended is still not open."""
     rotation = getattr(release, "rotation", None)
-    if rotation is None or rotation.opens_at > timezone.now():
+    if rotation is None or rotation.opens_at > steady_now():
         return None
     if release.stage == Stage.DRAFT:
         cause: str | None = "The co-steward has yet to seal it."

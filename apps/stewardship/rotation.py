@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from django.db.models import F, QuerySet
-from django.utils import timezone
 from msgspec.structs import replace
 
 from apps.accounts import mail
 from apps.accounts.models import User
+from apps.audit.clock import steady_now
 from apps.benchmarks.custody import embedded, held
 from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.labelled import read_new_rows, with_inputs
@@ -157,7 +157,7 @@ def cancel_rotation(new: Release, by: User | None) -> None:
 def due_to_open(among: QuerySet[Release]) -> QuerySet[Release]:
     return among.filter(
         stage=Stage.SEALED,
-        rotation__opens_at__lte=timezone.now(),
+        rotation__opens_at__lte=steady_now(),
         benchmark__current__stage=Stage.CLOSED,
         number__gt=F("benchmark__current__number"),
     )

@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 
 from django.db.models import Exists, OuterRef, QuerySet
-from django.utils import timezone
 
 from apps.accounts import mail
 from apps.accounts.models import User
+from apps.audit.clock import steady_now
 from apps.benchmarks.models import Benchmark, Release, Role
 from apps.benchmarks.selectors import current_release
 from apps.benchmarks.writing import record, writing
@@ -52,7 +52,7 @@ def due(among: QuerySet[Schedule]) -> list[Schedule]:
     later = Release.objects.filter(
         benchmark=OuterRef("benchmark"), number__gt=OuterRef("benchmark__current__number")
     )
-    idle, now = among.exclude(Exists(later)).select_related("benchmark__current"), timezone.now()
+    idle, now = among.exclude(Exists(later)).select_related("benchmark__current"), steady_now()
     return [each for each in idle if (start := window_start(each)) and start <= now]
 
 

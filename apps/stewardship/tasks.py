@@ -6,8 +6,8 @@ from datetime import timedelta
 from typing import TypeVar
 
 from celery import shared_task
-from django.utils import timezone
 
+from apps.audit.clock import steady_now
 from apps.benchmarks.models import Admission, Benchmark, Entrant, Release, Stage
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import writing_to
@@ -36,7 +36,7 @@ def keep_schedule() -> None:
     waiting = Entrant.objects.filter(admission=Admission.WAITING).values("benchmark")
     _each(admit_by_rules, Benchmark.objects.filter(pk__in=waiting, current__stage=Stage.OPEN))
     _each(remind_operators, running.filter(benchmark__in=waiting, deadline__isnull=False))
-    _each(close_release, running.filter(deadline__lt=timezone.now() - CLOSING_DELAY))
+    _each(close_release, running.filter(deadline__lt=steady_now() - CLOSING_DELAY))
     _each(open_release, due_to_open(Release.objects.all()))
 
 

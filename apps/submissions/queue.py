@@ -12,9 +12,9 @@ from itertools import groupby
 from celery import current_app
 from django.db import Error, connection, transaction
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
-from django.utils import timezone
 from kombu.exceptions import OperationalError
 
+from apps.audit.clock import steady_now
 from apps.benchmarks.models import Custody, Release
 from apps.submissions.models import Attempt, Job
 
@@ -65,7 +65,7 @@ def claim(may_run: Callable[[Job], bool] = lambda job: True) -> Job | None:
     turns = [When(release=pk, then=place) for place, pk in enumerate(recent, 1)]
     served_last = [Case(*turns, default=0)] if turns else []
     line = _ready_jobs().order_by(*served_last, "available_at", "pk")
-    while job := line.filter(available_at__lte=(now := timezone.now())).first():
+    while job := line.filter(available_at__lte=(now := steady_now())).first():
         if not may_run(job):
             line = line.exclude(release=job.release_id)
             continue
@@ -84,7 +84,7 @@ def places(release: Release) -> dict[int, int]:
     The next to start has place 1, and one that is being judged has 0. A team that comes later may
     still go before another's second attempt.
     """
-    now, found, waiting = timezone.now(), {}, []
+    now, found, waiting = steady_now(), {}, []
     jobs = release.jobs.filter(kind=Job.Kind.JUDGE).order_by("entrant", "pk")
     rows = jobs.values_list("entrant", "attempt", "available_at", "tries", "error", named=True)
     for _, group in groupby(rows, key=lambda row: row.entrant):
@@ -124,7 +124,7 @@ def complete(job: Job) -> bool:
         done = waiting.filter(Exists(done))
     elif job.team_has_more:  # those go to the back of the line
         following = job.release.jobs.filter(entrant=job.entrant_id, tries=0)
-        following.update(available_at=timezone.now())
+        following.update(available_at=steady_now())
     return done.delete()[0] > 0
 
 
@@ -161,4 +161,4 @@ def wait_out(job: Job) -> None:
 
 def _make_available(job: Job, after: timedelta, **changes: object) -> None:
     mine = Job.objects.filter(pk=job.pk, tries=job.tries)
-    mine.update(available_at=timezone.now() + after, **changes)
+    mine.update(available_at=steady_now() + after, **changes)

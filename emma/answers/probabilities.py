@@ -132,7 +132,8 @@ class ProbabilityAnswers(GradedType):
         if ((predictions == predictions.min()) | (predictions == predictions.max())).all():
             return None
         # What a calibrated model expects its own absolute error to be.
-        expected = float((predictions * (1 - predictions)).sum())
+        blocks = np.array_split(predictions, predictions.size // 2**22 + 1)  # to bound the memory
+        expected = sum(float((block * (1 - block)).sum()) for block in blocks)
         return expected / len(predictions) * 2 / predictions.ndim
 
 

@@ -20,6 +20,7 @@ from emma.models import RunnerUnavailable, require_runtime, signature_of
 from emma.models.code import with_environment
 from emma.secret import new_secret
 from emma.stats.split import fitted
+from emma.storable import require_storable
 from emma.terms import CodeTerms, Part, Terms, Track
 
 MAX_GENERATED_ROWS = 200_000  # opening builds all their inputs in memory
@@ -64,6 +65,7 @@ class Custodian:
         self, release: str, source: Dataset | Generated, terms: Terms
     ) -> Signed[ReleaseSealed]:
         """Draw a secret and the split, store them, and sign a hash of them, the rows and terms."""
+        require_storable(msgspec.to_builtins(terms), "The name of a class, column or environment")
         if terms.track.runs_uploads and isinstance(source, Dataset):
             signature_of(source)
         if terms.track is Track.CODE:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _PIECE_BYTES = 2**22
+_IN_PLACE_BYTES = 2**26  # below this, a copy pays for itself by being aligned
 
 
 class Parsing(Value, frozen=True):
@@ -54,9 +55,11 @@ def pack_in_pieces(arrays: Mapping[str, Array]) -> Iterator[bytes]:
 
 
 def unpack(content: bytes) -> dict[str, Array]:
-    columns = msgspec.msgpack.decode(content, type=dict[str, tuple[str, list[int], bytes]])
+    """A large array of numbers stays where it is in `content`. A small one is copied."""
+    columns = msgspec.msgpack.decode(content, type=dict[str, tuple[str, list[int], memoryview]])
     return {
-        name: from_bytes(raw, dtype).reshape(shape) for name, (dtype, shape, raw) in columns.items()
+        name: from_bytes(raw if len(raw) > _IN_PLACE_BYTES else bytes(raw), dtype).reshape(shape)
+        for name, (dtype, shape, raw) in columns.items()
     }
 
 

@@ -134,15 +134,25 @@ def _check_stamps(
     pins: Pins,
     report: Verification,
 ) -> None:
+    faults = []
     for stamp in stamped:
         prefix = _prefix(prefixes, stamp.size, "a time stamp")
-        time = stamps.stamped_at(prefix.checkpoint, stamp.response, pins.stamp_roots)
+        time = stamps.stamped_at(prefix.checkpoint, stamp.response)
         if prefix.last_time and prefix.last_time - time > stamps.TOLERANCE:
             raise Violation(stamp.size - 1, f"it is dated after its time stamp of {time}.")
         if prefix.next_time and time - prefix.next_time > stamps.TOLERANCE:
             raise Violation(stamp.size, f"it is back-dated: it was not in the log at {time}.")
+        try:
+            stamps.stamped_at(prefix.checkpoint, stamp.response, pins.stamp_roots)
+        except Unverified as error:  # it proves nothing, like a stamp that was left out
+            faults.append(error)
+            continue
         if stamp.size >= report.stamped:
             report.stamped, report.stamped_at = stamp.size, time
+    if faults and len(faults) == len(stamped):
+        raise faults[0]
+    if faults:
+        report.notices.append(f"Time stamps that do not count: {len(faults):,}. {faults[0]}")
     if pins.stamp_roots and not stamped:
         raise Unverified("A time-stamp authority was pinned, but the export has no stamp.")
     if stamped and not pins.stamp_roots:

@@ -44,6 +44,8 @@ SECRET_KEY = getenv("SECRET_KEY", "") or stored_key("secret")
 EMMA_LOG_KEY = _key("EMMA_LOG_KEY", "log")
 EMMA_VAULT_KEY = _key("EMMA_VAULT_KEY", "vault")
 
+EMMA_CLOCK_WAIT = _number("EMMA_CLOCK_WAIT", 600)
+
 _public = urlsplit(EMMA_URL)
 if _public.scheme not in {"http", "https"} or not _public.hostname or _public.path:
     raise ImproperlyConfigured("EMMA_URL must look like https://emma.example.org, with no path.")

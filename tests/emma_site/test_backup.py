@@ -318,11 +318,18 @@ def test_a_backup_needs_an_installation_and_replaces_nothing_unasked(backup, tmp
 
 def test_a_frozen_installation_has_its_text_encrypted_and_its_keys_replaced(installation, tmp_path):
     database, file = thaw("home", tmp_path) / "emma.sqlite3", tmp_path / "new.backup"
-    with closing(sqlite3.connect(database)) as old:
-        [text] = old.execute("SELECT architecture FROM preregistration_preregistration").fetchone()
+    with closing(sqlite3.connect(database)) as old, old:
+        old.execute(
+            """INSERT INTO preregistration_preregistration (uid, release_id, entrant_id, entry_id,
+                version, model_name, architecture, training, model_digest, salt, content_hash,
+                embargoed, created_at) VALUES (?, 1, 1, 1, 1, 'Net', ?, '', '', x'', '', 1, ?)""",
+            ["a" * 32, text := "An unpublished architecture", "2027-01-01"],
+        )
     assert text.encode() in database.read_bytes()
-    succeeds(installation, "replace-key", "vault")
+    read = "print(PreRegistration.objects.get().architecture)"
+    assert text in succeeds(installation, "manage", "shell", "-c", read)
     assert not any(text.encode() in each.read_bytes() for each in installation.home.glob("emma.*"))
+    succeeds(installation, "replace-key", "vault")
     succeeds(installation, "backup", file)
     shutil.rmtree(installation.home)
     succeeds(installation, "restore", file)

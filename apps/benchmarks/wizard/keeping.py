@@ -10,11 +10,11 @@ from django.core.exceptions import ValidationError
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.http import Http404, HttpRequest
-from django.utils import timezone
 from django.utils.datastructures import MultiValueDict
 
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
+from apps.audit.clock import steady_now
 from apps.benchmarks.custody import embedded, files
 from apps.benchmarks.models import Release, Setup
 from apps.benchmarks.rules import operates
@@ -61,7 +61,7 @@ class Answers(Value, frozen=True):
 def own_setup(user: Visitor, uid: UUID) -> Setup | None:
     if not isinstance(user, User):
         return None
-    setup = user.setups.filter(uid=uid, created_at__gt=timezone.now() - LIFE).first()
+    setup = user.setups.filter(uid=uid, created_at__gt=steady_now() - LIFE).first()
     if setup and answers_of(setup).source is Source.FILE:
         return setup if default_storage.exists(_name(setup, SetupFile.LABELS)) else None
     return setup
@@ -136,7 +136,7 @@ def discard(setup: Setup) -> None:
 
 
 def discard_stale() -> None:
-    for setup in Setup.objects.filter(created_at__lte=timezone.now() - LIFE):
+    for setup in Setup.objects.filter(created_at__lte=steady_now() - LIFE):
         discard(setup)
 
 

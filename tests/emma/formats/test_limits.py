@@ -95,3 +95,15 @@ def test_a_cell_in_the_far_corner_of_a_sheet_is_refused(too_large, workbook):
 
 def test_damaged_parquet_is_refused(refusal):
     assert "damaged" in refusal(read_table, parquet(pl.DataFrame({"id": [1]}))[:-20])
+
+
+def test_the_reader_of_parquet_gets_none_of_the_servers_settings(monkeypatch, tmp_path):
+    seen = tmp_path / "seen"
+    spy = f"import os; open({str(seen)!r}, 'w').write(repr(os.environ))"
+    (tmp_path / "sitecustomize.py").write_text(spy)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    for name in "EMMA_VAULT_KEY", "DATABASE_URL", "AWS_SECRET_ACCESS_KEY", "ANYTHING_ELSE":
+        monkeypatch.setenv(name, "hush")
+    read_table(parquet(pl.DataFrame({"id": [1], "prediction": [2]})))
+    assert "POLARS_MAX_THREADS" in seen.read_text()
+    assert "hush" not in seen.read_text()

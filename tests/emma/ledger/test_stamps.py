@@ -60,3 +60,23 @@ def test_an_old_or_broken_answer_or_a_wrong_clock_gives_no_stamp(authority):
         stamp(log, lambda *_: (200, {}, b"<html>"))
     with pytest.raises(Unverified, match="clock"):
         stamp(log, authority.answer, now=log.now)
+
+
+def test_a_corrupt_reply_is_not_kept_and_one_that_was_spoils_no_other(authority):
+    def flip(response, place):
+        return response[:place] + bytes([response[place] ^ 1]) + response[place + 1 :]
+
+    log = HonestLog(start=datetime.now(UTC))
+    good = stamp(log, authority.answer)
+    signer = authority.openssl("x509 -in signer.pem -outform der")
+    for place in lambda r: len(r) - 3, lambda r: r.index(signer) + len(signer) - 3:
+
+        def corrupt(*sent, place=place):
+            response = authority.answer(*sent)[2]
+            return 200, {}, flip(response, place(response))
+
+        with pytest.raises(Unverified):
+            stamp(log, corrupt)
+    kept = ExportedStamp(good.size, flip(good.response, len(good.response) - 3))
+    report = verify(log.admit("a"), [kept, stamp(log, authority.answer)], authority)
+    assert (report.stamped, "do not count: 1" in str(report.notices)) == (3, True)
