@@ -24,7 +24,7 @@ from benchmarks.stalls import stalled, still_served
 from benchmarks.timing import installation
 from tests.mail_server import mail_server
 
-STALLS, FLOODERS, UPLOADS, MODEL_SECONDS = 200, 4, 7, 14
+STALLS, FLOODERS, UPLOADS, MODEL_SECONDS = 200, 4, 9, 29
 MOST_SLOWDOWN, MOST_MEMORY_MB, MOST_DISK_MB = 3, 750, 100
 _API = "/api/v1/benchmarks"
 _BUSY = f"while hidden and time.monotonic() < started + {MODEL_SECONDS}: pass"
@@ -160,7 +160,7 @@ def start(stack):
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=3, show_default=True)
+@click.option("--rounds", default=2, show_default=True)
 def main(rounds):
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the children are stopped too
     processes = multiprocessing.get_context("spawn")
@@ -185,7 +185,7 @@ def main(rounds):
                 flooding.set()
                 time.sleep(0.5)
                 loaded += honest_uploads(address)
-                lasted.append(running() and still_served(port, clients) >= STALLS)
+                lasted.append((running(), still_served(port, clients) >= STALLS))
                 used.append(usage(server, rig.home))
                 flooding.clear()
             time.sleep(1)
@@ -202,7 +202,9 @@ def main(rounds):
         "disk_mb": max(disk for _, disk in used),
     }
     promises = {
-        "the load lasted": all(lasted) and refused.value > 0,
+        "the models lasted": all(models for models, _ in lasted),
+        "the stalls lasted": all(stalls for _, stalls in lasted),
+        "the flood was refused": refused.value > 0,
         "slowdown": result["slowdown"] <= MOST_SLOWDOWN,
         "the board answers": set(result["board_answers"]) == {200},
         "memory": result["memory_mb"] <= MOST_MEMORY_MB,

@@ -40,11 +40,11 @@ def read_blocks(file: IO[bytes], hints: Hints) -> Iterator[Table]:
 
 
 def _parquet_blocks(file: IO[bytes], budget: int, hints: Hints) -> Iterator[Table]:
-    [frame] = native.read_frames("Parquet", file.read(), budget, hints.keeps_lists)
-    whole, height = numbered(frame), BLOCK_CELLS // max(frame.width, 1)
-    for start in range(0, len(whole), height):
-        block = whole.rows(start, start + height)
-        yield with_plain_names(replace(block, frame=native.as_text(block.frame)))
+    start = 0
+    for frame in native.each_frame("Parquet", file.read(), budget, hints.keeps_lists, BLOCK_CELLS):
+        block = numbered(native.as_text(frame))
+        yield with_plain_names(replace(block, lines=block.lines + start))
+        start += len(block)
 
 
 def _text_blocks(chunks: Iterator[bytes], budget: int, hints: Hints) -> Iterator[Table]:

@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from tempfile import TemporaryFile
 from typing import IO, Literal
 
@@ -33,12 +34,19 @@ def read_frames(
 
     Parquet's floats stay as they are, which takes far less memory, until `as_text` is called.
     """
-    with _FEW_AT_ONCE, TemporaryFile() as output:
-        _run_worker(kind, raw, [budget, int(keeps_lists), limits.room()], output)
-        frames = []
+    return list(each_frame(kind, raw, budget, keeps_lists))
+
+
+def each_frame(
+    kind: Kind, raw: bytes, budget: int, keeps_lists: bool, block_cells: int = 0
+) -> Iterator[pl.DataFrame]:
+    """As `read_frames`. With `block_cells`, the rows come in blocks, and the rest wait on disk."""
+    with TemporaryFile() as output:
+        with _FEW_AT_ONCE:
+            _run_worker(kind, raw, [budget, int(keeps_lists), limits.room(), block_cells], output)
+        del raw
         while length := output.read(LENGTH.size):
-            frames.append(pl.read_ipc_stream(output.read(*LENGTH.unpack(length))))
-        return frames
+            yield pl.read_ipc_stream(output.read(*LENGTH.unpack(length)))
 
 
 def _run_worker(kind: Kind, raw: bytes, options: list[int], output: IO[bytes]) -> None:

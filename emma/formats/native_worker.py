@@ -112,7 +112,7 @@ def _cap_memory(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (size, size))
 
 
-def main(kind: str, budget: int, keeps_lists: bool) -> int:
+def main(kind: str, budget: int, keeps_lists: bool, block_cells: int) -> int:
     _cap_memory(BASE_MEMORY + MEMORY_PER_BYTE * budget)
     try:
         raw = sys.stdin.buffer.read()
@@ -124,6 +124,8 @@ def main(kind: str, budget: int, keeps_lists: bool) -> int:
         cells = sum(frame.height * frame.width for frame in frames)
         if cells > limits.most_cells() or text > min(limits.room(), budget + 32 * cells):
             raise MemoryError
+        if block_cells:
+            frames = [b for f in frames for b in f.iter_slices(block_cells // max(f.width, 1) or 1)]
         streams = [tidy(frame).write_ipc_stream(None).getbuffer() for frame in frames]
     except TooLarge as error:
         sys.stdout.buffer.write(str(error).encode())
@@ -140,4 +142,4 @@ def main(kind: str, budget: int, keeps_lists: bool) -> int:
 
 if __name__ == "__main__":
     with limits.narrowed(int(sys.argv[4])):
-        sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "1"))
+        sys.exit(main(sys.argv[1], int(sys.argv[2]), sys.argv[3] == "1", int(sys.argv[5])))
