@@ -21,6 +21,8 @@ from typing import IO, Any
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 from wsgiref.util import FileWrapper
 
+from cachetools import LRUCache
+
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
@@ -87,6 +89,25 @@ class Transfer:
         self._timeout, self.disk_bytes = None, 0
 
 
+class Refusals:
+    """Slows a sender whose writes keep being refused, so that a flood takes little of a thread."""
+
+    FREE, SECONDS_APART, LONGEST_WAIT = 10, 0.25, 5
+
+    def __init__(self) -> None:
+        self._next_at: LRUCache[int, float] = LRUCache(10_000)
+
+    def wait_after(self, environ: WSGIEnvironment, status: int, now: float) -> float:
+        """Return the seconds for which to hold this answer back. Only its sender's count."""
+        sender = environ.get("HTTP_AUTHORIZATION") or environ.get("HTTP_COOKIE")
+        if not sender or environ["REQUEST_METHOD"] in ("GET", "HEAD") or status // 100 != 4:
+            return 0
+        earliest = now - self.FREE * self.SECONDS_APART
+        at = max(self._next_at.get(hash(sender), earliest), earliest) + self.SECONDS_APART
+        at = self._next_at[hash(sender)] = min(at, now + self.LONGEST_WAIT)
+        return max(at - now, 0)
+
+
 @dataclass
 class _Response:
     status: int
@@ -109,6 +130,7 @@ class Buffered:
         self._site, self._limits = site, limits
         self._threads = ThreadPoolExecutor(limits.threads, "request")
         self._on_disk: set[Transfer] = set()
+        self._refusals = Refusals()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         transfer, environ = Transfer(self._limits), _environ(scope)
@@ -130,6 +152,8 @@ class Buffered:
                 run = asyncio.get_running_loop().run_in_executor
                 response = await run(self._threads, self._respond, environ, files)
             transfer.disk_bytes = 0
+            if wait := self._refusals.wait_after(environ, response.status, time.monotonic()):
+                await asyncio.sleep(wait)
             with suppress(TimeoutError):
                 await self._send(transfer, response, send)
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.services.settings import set_deadline
-from emma_site.transfers import BLOCK_BYTES, CUT_SHORT, RECEIVED_AT, Buffered, Limits
+from emma_site.transfers import BLOCK_BYTES, CUT_SHORT, RECEIVED_AT, Buffered, Limits, Refusals
 from tests import world
 
 BLOCK = bytes(BLOCK_BYTES)
@@ -128,3 +128,14 @@ def test_an_upload_that_waited_for_a_thread_is_judged_by_its_last_byte(
     client.defaults[RECEIVED_AT] = deadline + timedelta(seconds=seconds_late)
     monkeypatch.setattr(timezone, "now", lambda: deadline + timedelta(seconds=5))
     assert world.upload(client, "pets", world.predictions(1)).status_code == status
+
+
+def test_a_flood_of_refusals_slows_only_its_sender():
+    def wait(token, status=422, now=0):
+        environ = {"REQUEST_METHOD": "POST", "HTTP_AUTHORIZATION": token}
+        return refusals.wait_after(environ, status, now)
+
+    refusals = Refusals()
+    waits = [wait("flood") for _ in range(100)]
+    assert (waits[:12], waits[-1]) == ([0] * 10 + [0.25, 0.5], 5)
+    assert (wait("other"), wait("flood", 202), wait("flood", now=6)) == (0, 0, 0)
