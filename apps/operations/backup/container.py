@@ -58,8 +58,9 @@ class _Hashed(io.RawIOBase):
 
 class Writer:
     def __init__(self, file: IO[bytes], manifest: Manifest, passphrase: str) -> None:
-        self._file: Any = Encrypting(file, passphrase)
-        self._tar: Any = tarfile.TarFile(fileobj=self._file, mode="w", copybufsize=_BLOCK)
+        encrypted: Any = Encrypting(file, passphrase)  # it has all that writing a tar needs
+        self._file = encrypted
+        self._tar: Any = tarfile.TarFile(fileobj=encrypted, mode="w", copybufsize=_BLOCK)
         self._digest, self._time = hashlib.sha256(), int(manifest.made_at.timestamp())
         self.add_bytes(MANIFEST, msgspec.json.encode(manifest))
 
