@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from emma.answers.base import AnswerType, Items
 from emma.answers.cells import ArrayCells, Cells
+from emma.answers.spelling import LEADING_ZEROS
 from emma.data import ragged
 from emma.problems import Report, listing
 from emma.spec import MAX_CLASSES, Option, Task
@@ -30,6 +31,7 @@ _BRACKETED = re.compile(
     r"|(?:character|integer|numeric)\(0()\)|(?:tensor|array)\(\[(.*)\](?:,\s*\w+=[^\]]*)?\)",
     re.DOTALL,
 )
+_WORD = re.compile(r"[^\W_]+")
 _MEMBER = re.compile(
     r"""(?:np\.\w+|tensor)\(['"]?([^()]*?)['"]?(?:, \w+=[^()]*)?\)"""
     r"""|'([^']*)'|"([^"]*)"|([^\s,'"]+)"""
@@ -71,7 +73,10 @@ def members(value: Any, separators: str = " ") -> list[str]:
     if not isinstance(value, str):
         value = value if isinstance(value, Iterable) else [value]
     elif printed := _BRACKETED.fullmatch(value):
-        found = ["".join(each) for each in _MEMBER.findall(printed[printed.lastindex or 0])]
+        parts = _MEMBER.findall(printed[printed.lastindex or 0])
+        if any(bare.startswith(("(", "[", "{")) or bare.endswith(":") for *_, bare in parts):
+            raise ValueError("Give a flat list of names or numbers.")
+        found = list(map("".join, parts))
         if "..." in found and "'...'" not in value:
             raise ValueError("It was cut short at `...` when it was printed. Write all of it.")
         value = [re.sub(r"^(\d+)\.0?$", r"\1", name) for name in found]
@@ -136,7 +141,22 @@ class ListType(AnswerType):
             with suppress(ValueError):  # `read_labels` reports it
                 names.update(value if isinstance(value, Mapping) else members(value, own))
         text = "".join(map(str, names))
-        return replace(self.task, separators="".join(m for m in " ,;|" if m not in text))
+        padded = sum(bool(LEADING_ZEROS.fullmatch(str(name))) for name in names)
+        return replace(
+            self.task,
+            separators="".join(m for m in " ,;|" if m not in text),
+            notations=("zeros",) if 2 * padded > len(names) > 1 else (),
+        )
+
+    def flag_lost_zeros(self, rows: Iterable[Iterable[str]], report: Report) -> None:
+        if "zeros" not in self.task.notations:
+            return
+        numbers = {name for row in rows for name in row if name.isdigit()}
+        if len(numbers) > 1 and not any(map(LEADING_ZEROS.fullmatch, numbers)):
+            report.add(
+                "Most names in the labels have leading zeros, but none in the predictions has.",
+                "Read and write them as text.",
+            )
 
     def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
         if getattr(values, "ndim", 1) == 2:
@@ -159,4 +179,13 @@ def flag_other_names(task: Task, rows: Iterable[Collection[str]], report: Report
         report.add(
             f"The predictions use only names that no label has, such as {example}.",
             f"Use these: {listing(task.vocabulary, len(known), 10)}.",
+        )
+        return
+    words = {word for name in known for word in _WORD.findall(name)}
+    unknown = {name for row in filled for name in row} - known
+    joined = {name for name in unknown if words.issuperset(_WORD.findall(name) or [""])}
+    if 4 * sum(not joined.isdisjoint(row) for row in filled) > max(len(filled), 4 * _FEWEST_ROWS):
+        report.add(
+            f"Many predictions run several labels together, as in {listing(sorted(joined), 1, 1)}.",
+            "Write each row as a JSON list.",
         )

@@ -59,6 +59,9 @@ _NOTATIONS = {
     "zeros": _Notation("numbers with leading zeros", LEADING_ZEROS.fullmatch, 0.1),
     "thousands": _Notation("numbers with thousands marks", THOUSANDS.fullmatch, 0.1),
     "wrapper": _Notation("values inside a wrapper, as in tensor(5)", WRAPPED.fullmatch, 0.1),
+    "date": _Notation(
+        "dates written as 2024-01-31", re.compile(r"\d{4}-\d\d-\d\d").fullmatch, 0.5, True
+    ),
     "comma": _Notation(
         "numbers with a decimal comma", re.compile(r"-?\d+,(?!\d{3}$)\d+").fullmatch, 0.1, True
     ),

@@ -44,6 +44,11 @@ class RankingAnswers(ListType):
             raise ValueError(f"Give at most {MOST_RANKED:,} results for a query.")
         return str(value)
 
+    def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
+        predictions = super().read_predictions(columns, report)
+        self.flag_lost_zeros(map(documents, predictions[:1000]), report)
+        return predictions
+
     def parse_label(self, value: Any) -> tuple[tuple[str, float], ...]:
         """From a list of the relevant documents, or from a mapping of each to its grade."""
         remedy = f"Give each document a number up to {HIGHEST_GRADE} as its grade."

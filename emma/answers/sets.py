@@ -57,6 +57,7 @@ class SetAnswers(ListType):
 
     def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
         predictions = super().read_predictions(columns, report)
+        self.flag_lost_zeros(predictions, report)
         flag_other_names(self.task, predictions, report)
         if self.task.vocabulary:  # as R and pandas write a missing value
             missing = {(name,) for name in _MISSING if name not in self.task.vocabulary}

@@ -28,6 +28,7 @@ _WRAPPERS = {
     "bytes": ("bytes saved as text", re.compile(r"""b['"](.*)['"]""", re.DOTALL)),
     "wrapper": ("a value inside a wrapper", WRAPPED),
     "float": ("a whole number with a decimal point", re.compile(r"(-?\d+)\.0")),
+    "comma": ("a number with a decimal comma", re.compile(r"(-?\d+),(?!\d{3}$)\d+")),
 }
 _SAMPLE = 500
 
@@ -95,7 +96,7 @@ class TextAnswers(AnswerType):
                 report.add(
                     f"Most predictions are {what}, such as {quote(changed[0])}, but the labels "
                     "are not.",
-                    "That would count against them. Write each answer alone.",
+                    "That would count against them. Write each answer alone, as the labels are.",
                 )
                 break
         return predictions

@@ -16,7 +16,7 @@ from emma.answers.cells import ArrayCells, Cells
 from emma.data import Array, Labels, Predictions
 from emma.errors import BadInput
 from emma.formats import limits
-from emma.formats.columns import class_columns
+from emma.formats.columns import class_columns, gives_probabilities, is_first_class
 from emma.formats.weights import read_weights
 from emma.problems import Report
 from emma.spec import SOLE_TASK, Spec, Task
@@ -59,6 +59,8 @@ def predictions_from_array(values: Any, spec: Spec, rows: int, index: Any = None
     answers = answer_type(task)
     columns = _in_named_order(answers.cells_of(values, "predictions"), values, task)
     read = answers.read_predictions(columns, report)
+    if len(columns) == 1 and gives_probabilities(task) and _is_of_first_class(values, task):
+        read = 1 - read
     read = _in_label_order(read, values, rows, index, "predictions")
     report.raise_any()
     return {task.name: read}
@@ -110,6 +112,13 @@ def _in_named_order(columns: Sequence[Cells], values: Any, task: Task) -> Sequen
     names = [str(name) for name in getattr(values, "columns", ())]
     found = class_columns(names, task) if len(names) == len(columns) > 1 else None
     return [columns[names.index(name)] for name in found] if found else columns
+
+
+def _is_of_first_class(values: Any, task: Task) -> bool:
+    """A lone column's name counts as in a file, unless pandas or polars made it up."""
+    [name, *_] = getattr(values, "columns", [getattr(values, "name", None)])
+    is_named = isinstance(name, str) and name not in ("", "column_0")
+    return is_named and len(task.classes) == 2 and is_first_class(name, task)
 
 
 def _group_codes(groups: Cells, report: Report) -> Array:

@@ -134,3 +134,12 @@ assert Holdout(labels, "roc_auc").submit([[0.9, 0.1], [0.2, 0.8]] * 50).score ==
 assert Holdout(range(100), "mae").submit(range(100)).score == 0
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_column_named_after_the_first_class_is_that_classes_probability(refusal):
+    labels, ham = ["ham", "spam"], [0.75, 0.0]
+    for values in pd.Series(ham, name="ham"), pd.DataFrame({"ham": ham}), pl.Series("p_ham", ham):
+        assert predict(values, labels, "brier").tolist() == [0.25, 1]
+    for values in pd.DataFrame(ham), pl.DataFrame(np.array(ham)), pd.Series(ham, name="spam"):
+        assert predict(values, labels, "brier").tolist() == ham
+    assert "either class" in refusal(predict, pd.Series(ham, name="not_spam"), labels, "brier")

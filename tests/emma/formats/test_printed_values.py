@@ -99,6 +99,7 @@ def test_an_empty_set_is_read_and_a_missing_or_shortened_one_is_refused(refusal)
         ("wer", "['{}']"),
         ("exact_match", "b'{}'"),
         ("exact_match", "{}.0"),
+        ("numeric_match", "{},5"),
         ("numeric_match", "tensor({}, device='cuda:0')"),
     ],
 )
@@ -121,3 +122,32 @@ def test_the_quotes_and_row_numbers_of_a_csv_file_are_never_scored_as_words(refu
     assert "no ids" in refusal(read, dataset, numbered)
     spoken = ['"Yes."', '"No."', '"Why?"', *SENTENCES[3:]]
     assert read(dataset, "\n".join(spoken)) == spoken
+
+
+@pytest.mark.parametrize("metric", ["map@2", "jaccard"])
+@pytest.mark.parametrize(
+    ("cell", "cause"),
+    [
+        ("[('03', 0.9), ('07', 0.2)]", "flat list"),
+        ("{'03': 0.9, '07': 0.2}", "flat list"),
+        ("[['03', '07']]", "flat list"),
+        ("3 7", "leading zeros"),
+    ],
+)
+def test_a_list_that_plainly_cannot_match_is_refused(metric, cell, cause, refusal):
+    dataset = sealed(metric, ["03 07"] * 12)
+    assert cause in refusal(read, dataset, table("prediction", [cell] * 12))
+    assert len(read(dataset, table("prediction", ["03 11"] * 12))) == 12
+
+
+def test_labels_that_were_run_together_are_not_scored_as_one(refusal):
+    dataset = sealed("jaccard", ["cat dog", "dog"] * 6)
+    assert "together" in refusal(read, dataset, table("prediction", ["cat/dog", "dog"] * 6))
+    assert read(dataset, table("prediction", ["owl dog"] * 12)) == [("dog", "owl")] * 12
+
+
+@pytest.mark.parametrize("form", ["{:02}.01.2024", "2024-01-{:02} 00:00:00"])
+def test_dates_in_another_form_than_the_labels_are_refused(form, refusal):
+    dataset = sealed("accuracy", [f"2024-01-{n + 1:02}" for n in range(12)])
+    text = table("prediction", [form.format(n + 1) for n in range(12)])
+    assert "dates written as" in refusal(read, dataset, text)
