@@ -10,7 +10,6 @@ from django.http import FileResponse, HttpResponse
 from apps.accounts.models import Membership, User
 from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Custody, Entrant, Release
-from apps.benchmarks.templatetags.figures import digits
 from apps.leaderboard.downloads import csv_columns
 from apps.leaderboard.notes import corrected_scores, notes_on
 from apps.leaderboard.spreadsheet import attachment, csv_of_columns, csv_response
@@ -20,7 +19,7 @@ from apps.submissions.proof import LATEX
 from emma.custody.final_files import file_stem, write_final_files
 from emma.errors import BadInput
 from emma.metrics import score_title
-from emma.stats.figures import Figure
+from emma.stats.figures import Figure, digits
 
 _DETAILS = "model_name", "training_data", "code_url", "commit", "note"
 
