@@ -20,11 +20,16 @@ from click.testing import CliRunner
 from django.db import connection
 from moto.server import ThreadedMotoServer
 
+from apps.accounts.models import OutgoingEmail
+from apps.audit.keys import LOG_KEYS, VAULT_KEYS
+from apps.benchmarks.admission import mark_identities
 from apps.benchmarks.services.publishing import attach_file, remove_file
+from apps.benchmarks.services.releases import open_release
 from apps.commands import main
 from apps.operations.backup import container
 from apps.operations.backup.encryption import BackupFile
 from apps.operations.backup.saving import save
+from apps.operations.replacing_keys import replace
 from tests import world
 from tests.settings import PASSPHRASE
 
@@ -181,10 +186,16 @@ def test_a_bucket_takes_a_restore_scores_and_is_backed_up(installation, bucket, 
 
 
 def test_a_backup_is_of_one_moment_while_others_write(
-    transactional_db, installation, tmp_path, monkeypatch
+    transactional_db, own_keys, installation, tmp_path, monkeypatch
 ):
     monkeypatch.setenv("DATABASE_URL", "the suite's own")
-    release, owl = world.opened(per_day=None), world.person(team="Owls")
+    release, owl = world.sealed(per_day=None), world.person(team="Owls")
+    world.register(owl, release, embargoed=True)
+    release = open_release(release)
+    world.submit(world.person(team="Waiting", admitted=False), release, world.predictions(20))
+    mark_identities(release.benchmark, ["a" * 64], "listed")
+    OutgoingEmail.objects.create(address="ada@example.org", encrypted="", next_try_at=None)
+    replace(LOG_KEYS, id), replace(VAULT_KEYS, id)
     attach_file(release, "notes.txt", b"to be removed meanwhile")
     acts = [lambda n=n: world.submit(owl, release, world.predictions(n)) for n in range(6)]
     acts.insert(3, lambda: remove_file(release, "notes.txt"))
@@ -204,6 +215,11 @@ def test_a_backup_is_of_one_moment_while_others_write(
     save(tmp_path / "busy.backup", PASSPHRASE, meanwhile)
     restored = json.loads(succeeds(installation, "restore", tmp_path / "busy.backup", "--json"))
     assert [log["size"] for log in restored["logs"]] == [release.benchmark.log.size]
+
+    succeeds(installation, "backup", tmp_path / "again.backup")
+    before, after = (contents(tmp_path / f"{name}.backup") for name in ("busy", "again"))
+    differing = {name for name in before | after if before.get(name) != after.get(name)}
+    assert differing == {container.MANIFEST, container.DIGEST}
 
 
 def _with_member(name, **fields):
