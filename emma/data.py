@@ -74,6 +74,11 @@ def take(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
     return {name: values[rows] for name, values in columns.items()}
 
 
+def in_blocks(values: Array) -> list[Array]:
+    """Cut the rows into views, so that arithmetic on a large table needs little memory."""
+    return np.array_split(values, values.size // 2**22 + 1)
+
+
 def ragged(answers: Iterable[object]) -> Array:
     """An array with one answer in each element, even where the answers are tuples of one length."""
     return np.fromiter(answers, dtype=object)

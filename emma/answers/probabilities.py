@@ -14,7 +14,7 @@ from emma.answers import class_lists
 from emma.answers.base import GradedType, as_array
 from emma.answers.cells import ArrayCells, Cells
 from emma.answers.spelling import loose_key
-from emma.data import Array
+from emma.data import Array, in_blocks
 from emma.errors import BadInput
 from emma.metrics import metrics_of
 from emma.metrics.probabilities import CLIP
@@ -132,8 +132,7 @@ class ProbabilityAnswers(GradedType):
         if ((predictions == predictions.min()) | (predictions == predictions.max())).all():
             return None
         # What a calibrated model expects its own absolute error to be.
-        blocks = np.array_split(predictions, predictions.size // 2**22 + 1)  # to bound the memory
-        expected = sum(float((block * (1 - block)).sum()) for block in blocks)
+        expected = sum(float((block * (1 - block)).sum()) for block in in_blocks(predictions))
         return expected / len(predictions) * 2 / predictions.ndim
 
 

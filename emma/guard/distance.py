@@ -12,7 +12,7 @@ import numpy as np
 
 from emma.answers import answer_type
 from emma.answers.base import GradedType
-from emma.data import Array, Predictions, row_keys
+from emma.data import Array, Predictions, in_blocks, row_keys
 from emma.metrics.base import RARE_CLASS, Metric
 from emma.spec import Spec, Task
 from emma.stats.figures import Figure
@@ -71,7 +71,10 @@ def step_threshold(
     answers = answer_type(task)
     best, score = _best(spec, task, answers.metric, history)
     if isinstance(answers, GradedType):
-        spread = float(np.abs(values - values.mean(axis=0)).sum()) / len(values) / values.ndim
+        mean, blocks = values.mean(axis=0), in_blocks(values)
+        spread = (
+            sum(float(np.abs(each - mean).sum()) for each in blocks) / len(values) / values.ndim
+        )
         if (size := answers.error_size(values, spread, score)) is not None:
             size = min(size, spread)
             movement = SHARE_OF_ERROR_SIZE * size * len(values)
