@@ -121,6 +121,7 @@ def is_first_class(column: str, task: Task) -> bool:
     )
     is_numbered_first = column != "0" and _FIRST_PLACE.search(words)
     names_first = any(place == 0 for _, place in islice(_splits(column, task), 1))
+    names_first |= column == "X" + re.sub(r"\W", ".", task.classes[0])  # R writes -1 as `X.1`
     if re.search(hints, words) or is_short_for_first or is_numbered_first or names_first:
         raise refusal(
             f"The column {quote(column)} is ambiguous: it could be either class's probability.",
@@ -161,6 +162,10 @@ def _checked(columns: list[str], task: Task) -> list[str]:
         part = "class" if task.classes else "quantile"
         cause = f"The columns {listing(columns, len(columns))} do not give each {part} once."
         raise refusal(cause, f"Keep one for each {part}.")
+    metric = answer_type(task).metric
+    if len(columns) == 1 and (why := metric.unfit_column(columns[0])):
+        cause = f"The column {quote(columns[0])} does not fit {metric.name}: {why}."
+        raise refusal(cause, "Give the right values in a column named `prediction`.")
     return columns
 
 

@@ -31,6 +31,13 @@ def is_prediction(name: str) -> bool:
     return bool(_PREDICTION.fullmatch(name_key(name)))
 
 
+def predicted_name(name: str) -> str:
+    """Return `toxic` for `toxic_pred` or `prob_toxic`, and nothing for any other kind of name."""
+    words = name_key(name).split()
+    rest = [word for word in words if not (is_prediction(word) or _PROBABILITY.fullmatch(word))]
+    return " ".join(rest) if rest != words else ""
+
+
 def is_label(name: str) -> bool:
     return bool(_LABEL.fullmatch(name_key(name)))
 

@@ -157,6 +157,8 @@ def _read_tasks(
     alone = len(tasks) == 1
     others = [name for name in table.columns if name != id_column]
     others = [name for name in others if name == named or not table.is_row_index(name)]
+    if not alone:
+        _refuse_labels_beside_predictions(others, tasks)
     values, sources = {}, []
     for task in tasks:
         with report.collecting("" if alone else f"Task {quote(task.name)}: "):
@@ -202,3 +204,15 @@ def _refuse_class_beside_probability(
             numbers = numbers_or_none(table.frame[name])
             if numbers is not None and (numbers != numbers.round()).any():
                 raise unclear(columns)
+
+
+def _refuse_labels_beside_predictions(columns: Sequence[str], tasks: Sequence[Task]) -> None:
+    """Beside `toxic_pred`, the column `toxic` probably holds labels and not predictions."""
+    own = {names.name_key(task.name) for task in tasks}
+    for column in columns:
+        task = names.predicted_name(column)
+        if task in own and names.name_key(column) not in own:
+            raise refusal(
+                f"It is unclear whether {quote(column)} or {quote(task)} holds the predictions.",
+                "Keep one column for each task, named as in the sample file.",
+            )

@@ -121,6 +121,10 @@ class Metric(ABC):
         """The range of the score, where the task narrows it."""
         return self.bounds
 
+    def unfit_column(self, name: str) -> str:
+        """Say why a column of this name holds something else than is scored, if it does."""
+        return ""
+
     def unfit(self, values: Array, *, are_labels: bool) -> tuple[Array, str] | None:
         """If some numbers cannot be scored: which rows hold one, and what a number must be."""
         return None

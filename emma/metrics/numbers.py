@@ -1,6 +1,7 @@
 """Metrics for predicted numbers."""
 
 import math
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,8 @@ from emma.metrics.base import (
 )
 
 _EPSILON = float(np.finfo(np.float64).eps)
+
+_QUANTILE = re.compile(r"(?i)(?:q|p|quantile)?[ _]?(?:(?P<share>0?\.\d+)|(?P<percent>\d\d)%?)")
 
 
 class Mae(MeanMetric):
@@ -166,6 +169,12 @@ class Pinball(MeanMetric):
     @classmethod
     def listed_names(cls) -> Sequence[str]:
         return ["pinball@0.9", "pinball@0.1,0.5,0.9"]
+
+    def unfit_column(self, name: str) -> str:
+        if not (named := _QUANTILE.fullmatch(name.strip())):
+            return ""
+        level = float(named["share"]) if named["share"] else int(named["percent"]) / 100
+        return "" if level in self.levels else f"it names the quantile {level:g}"
 
     def row_scores(self, labels: Array, predictions: Array) -> Array:
         errors = labels[:, None] - predictions.reshape(len(labels), -1)

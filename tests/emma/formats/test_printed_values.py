@@ -30,6 +30,7 @@ def read(dataset, text):
         *((("ham", "spam"), name) for name in ("p0", "proba_0", "X0", "class0", "prob_zero")),
         (("0", "1"), "V0"),
         (("1", "2"), "X1"),
+        (("-1", "1"), "X.1"),
         (("benign", "malignant"), "prob_ben"),
     ],
 )
@@ -151,3 +152,19 @@ def test_dates_in_another_form_than_the_labels_are_refused(form, refusal):
     dataset = sealed("accuracy", [f"2024-01-{n + 1:02}" for n in range(12)])
     text = table("prediction", [form.format(n + 1) for n in range(12)])
     assert "dates written as" in refusal(read, dataset, text)
+
+
+def test_a_column_of_another_quantile_is_refused(refusal):
+    dataset = sealed("pinball@0.1", range(12))
+    for column in ("q0.9", "P90", "quantile_0.5"):
+        assert "names the quantile" in refusal(read, dataset, table(column, range(12)))
+    for column in ("q0.1", "P10", "prediction", "0"):
+        assert read(dataset, table(column, range(12))) == list(range(12))
+
+
+def test_labels_beside_the_predictions_of_several_tasks_are_not_scored(refusal):
+    frame = pl.DataFrame({"id": IDS, "wind": range(12), "rain": range(12)})
+    plan = LabelPlan((TaskPlan("wind", "mae"), TaskPlan("rain", "mae")))
+    dataset = read_labels(frame.write_csv().encode(), plan)
+    both = frame.with_columns(wind_pred=1, rain_pred=2).write_csv()
+    assert "`wind_pred` or `wind`" in refusal(read, dataset, both)
