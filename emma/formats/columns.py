@@ -121,7 +121,6 @@ def is_first_class(column: str, task: Task) -> bool:
     )
     is_numbered_first = column != "0" and _FIRST_PLACE.search(words)
     names_first = any(place == 0 for _, place in islice(_splits(column, task), 1))
-    names_first |= column == "X" + re.sub(r"\W", ".", task.classes[0])  # R writes -1 as `X.1`
     if re.search(hints, words) or is_short_for_first or is_numbered_first or names_first:
         raise refusal(
             f"The column {quote(column)} is ambiguous: it could be either class's probability.",
@@ -141,7 +140,7 @@ def _class_sets(columns: Sequence[str], task: Task) -> dict[str, dict[int, list[
 
 def _splits(column: str, task: Task) -> Iterator[tuple[str, int]]:
     """The ways to read a name as a stem and a class: `cat`, `p_cat`, `cat_prob` or `p[0]`."""
-    name = unescape_formula(column)
+    name = re.sub(r"^X\.(?=\d)", "X_-", unescape_formula(column))  # R writes -1 as `X.1`
     parts = [("", name)]
     if name.startswith(f"{task.name}:"):
         parts.append((task.name, name[len(task.name) + 1 :]))
