@@ -33,6 +33,7 @@ class Items(NamedTuple):
     unit: str = "line"  # what a message calls an item
     note: str = ""  # a sentence for the sender on how the file was read
     sizes: Sequence[int] = ()  # of labelled items without ids, if an answer must be of that size
+    columns: Mapping[str, Sequence[str]] = {}  # any others that a labelled file has, by name
 
 
 class AnswerType:

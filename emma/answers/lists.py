@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -37,7 +38,7 @@ _MEMBER = re.compile(
     r"""|'([^']*)'|"([^"]*)"|([^\s,'"]+)"""
 )
 _NO_VALUE = ("None", "nan", "<NA>")
-_FEWEST_ROWS = 5
+_FEWEST_ROWS, _MOST_COLUMNS = 5, 50
 _HOLDS_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s*+(\[?\s*+\{)[^{}]*+\{")
 MOST_JSON_VALUES = 10_000_000
 
@@ -104,7 +105,14 @@ def read_objects(raw: bytes, is_answer: Callable[[dict[str, Any]], bool]) -> Ite
     records = documents[0] if isinstance(documents[0], list) else documents
     if not all(isinstance(record, dict) for record in records):
         return None
+    columns = {}
     if "id" in records[0]:
+        others = (name for name, value in records[0].items() if not isinstance(value, dict))
+        columns = {
+            name: [_cell(record.get(name)) for record in records]
+            for name in islice(others, _MOST_COLUMNS)
+            if name not in ("id", "label")
+        }
         pairs = [(r.get("id"), v) for r in records for v in r.values() if isinstance(v, dict)]
     else:
         pairs = records = [pair for record in records for pair in record.items()]
@@ -113,8 +121,11 @@ def read_objects(raw: bytes, is_answer: Callable[[dict[str, Any]], bool]) -> Ite
         for key, value in pairs
     ):
         return None
-    cells = [msgspec.json.encode(value).decode() for _, value in pairs]
-    return Items([str(key) for key, _ in pairs], cells)
+    return Items([str(key) for key, _ in pairs], [_cell(v) for _, v in pairs], columns=columns)
+
+
+def _cell(value: Any) -> str:
+    return value or "" if isinstance(value, str | None) else msgspec.json.encode(value).decode()
 
 
 class ListType(AnswerType):

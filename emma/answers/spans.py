@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from emma.answers import conll
 from emma.answers.base import AnswerType, Items
 from emma.answers.cells import Cells
 from emma.answers.lists import decoded, flag_other_names, members, name_of, with_vocabulary
 from emma.data import Array
-from emma.problems import Report, refusal
+from emma.problems import Report
 from emma.spec import Option, Task
 
 Span = tuple[int, int, str]
@@ -23,19 +24,20 @@ MOST_SPANS = 100_000  # or tokens, in one row
 STRAY_TAGS = Option(
     "stray_tags",
     "What a tag such as I-PER means where it continues no span",
-    {"start": "it starts one, as in conlleval and seqeval", "ignore": "nothing, as in strict IOB2"},
+    {
+        "start": "it starts one, as in conlleval and seqeval",
+        "ignore": "nothing, as in strict IOB2",
+        "iobes": "nothing, and nor does a span with no E- tag, as in strict IOBES and BILOU",
+    },
 )
-_TAG = re.compile(r"O|([BIESLU])(?:[-_](\S{1,500}))?", re.IGNORECASE)
-_EMPTY_LINE = re.compile(rb"\n[ \t]*+\n")
 _SIZE_IN_ID = re.compile(r"\d+-(\d+)-[0-9a-f]{8}")
-_TAGS_REMEDY = "Give each token a tag such as `O`, `B-PER` or `I-PER`."
 
 
 @lru_cache(4096)
 def _split(tag: str) -> tuple[str, str]:
     """The tag's place in a span, and its type. BILOU's L and U are the E and S of IOBES."""
-    if not (found := _TAG.fullmatch(tag)):
-        raise ValueError(_TAGS_REMEDY)
+    if not (found := conll.TAG.fullmatch(tag)):
+        raise ValueError(conll.TAGS_REMEDY)
     place = (found[1] or "O").upper()
     return {"L": "E", "U": "S"}.get(place, place), (found[2] or "_").casefold()
 
@@ -67,14 +69,16 @@ class SpanAnswers(AnswerType):
         return tuple(sorted(set(map(_span, items))))
 
     def _chunks(self, tags: Sequence[str]) -> Iterator[Span]:
-        is_strict = self.task.option(STRAY_TAGS.name) == "ignore"
+        rule = self.task.option(STRAY_TAGS.name)
+        is_strict = rule in ("ignore", "iobes")
         start, kind = 0, ""
         for at, tag in enumerate([*tags, "O"]):
             if tag == "O" and not kind:
                 continue
             place, own = _split(tag)
             if kind and (own != kind or place not in "IE"):
-                yield start, at, kind
+                if rule != "iobes":
+                    yield start, at, kind
                 kind = ""
             if not kind and place in ("BS" if is_strict else "BSIE"):
                 start, kind = at, own
@@ -96,29 +100,7 @@ class SpanAnswers(AnswerType):
         return predictions
 
     def read_file(self, raw: bytes, ids: Iterable[str] | None) -> Items | None:
-        """CoNLL: a line for each token, its tag last, and an empty line after each sentence."""
-        raw = raw.removeprefix(b"\xef\xbb\xbf")
-        if not _is_conll(raw[:20_000].splitlines()[:50]):
-            return None
-        tokens, tags, sizes = [], [], []
-        for words, marks in _sentences(raw):
-            tokens.append(b" ".join(words))
-            tags.append(b" ".join(marks).decode(errors="replace"))
-            sizes.append(len(marks))
-        try:
-            inputs = {"tokens": [each.decode() for each in tokens]}
-        except UnicodeDecodeError:
-            if ids is None:
-                raise refusal("The file is not in UTF-8.", "Save it as UTF-8.") from None
-            inputs = {"tokens": [each.decode("cp1252", "replace") for each in tokens]}
-        return Items(
-            None,
-            tags,
-            {} if inputs["tokens"] == tags else inputs,  # a file of tags alone has no tokens
-            unit="sentence",
-            note="They are CoNLL sentences, with the tags in the last column.",
-            sizes=sizes,
-        )
+        return conll.read_file(raw, are_labels=ids is None)
 
     def input_files(self, inputs: Mapping[str, Sequence[Any]]) -> Mapping[str, bytes]:
         if "tokens" not in inputs:
@@ -148,48 +130,9 @@ def _span(item: Any) -> Span:
         start, end, kind = map(name_of, item)
         if kind and 0 <= int(start) < int(end) < 2**31:
             return int(start), int(end), kind.casefold()
-    raise ValueError(f"{_TAGS_REMEDY} Or list the spans, each as `[start, end, type]`.")
+    raise ValueError(f"{conll.TAGS_REMEDY} Or list the spans, each as `[start, end, type]`.")
 
 
 def _has_other_length(row_id: str, value: Any) -> bool:
     size, items = _SIZE_IN_ID.fullmatch(row_id), _items(value)
     return bool(size and len(items) not in (0, int(size[1])) and _are_tags(items))
-
-
-def _is_tag(field: bytes) -> bool:
-    return bool(_TAG.fullmatch(field.decode(errors="replace")))
-
-
-def _is_comment(fields: Sequence[bytes]) -> bool:
-    return fields[0] == b"-DOCSTART-" or (fields[0][:1] == b"#" and not _is_tag(fields[-1]))
-
-
-def _is_conll(head: Sequence[bytes]) -> bool:
-    """A table's lines end in a tag too, but it has a header, or several tags on a line."""
-    lines = [fields for fields in map(bytes.split, head) if fields and not _is_comment(fields)]
-    tagged = [fields for fields in lines if _is_tag(fields[-1])]
-    several = [fields for fields in tagged if len(fields) > 3 and all(map(_is_tag, fields[-3:]))]
-    return bool(tagged) and _is_tag(lines[0][-1]) and 2 * len(tagged) > len(lines) and not several
-
-
-def _sentences(raw: bytes) -> Iterator[tuple[list[bytes], list[bytes]]]:
-    """The tokens and the tags of each sentence."""
-    text = raw.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    known, line = set[bytes](), 1
-    for block in _EMPTY_LINE.split(text):
-        fields, lines = block.split(), block.count(b"\n") + 1
-        width = len(block.partition(b"\n")[0].split()) or len(block) + 1
-        tokens, tags = fields[::width], fields[width - 1 :: width]
-        # That serves unless the lines differ in length, or a tag has yet to be checked.
-        if len(fields) != width * lines or not known.issuperset(tags) or b"-DOCSTART-" in block:
-            tokens, tags = [], []
-            for number, each in enumerate(map(bytes.split, block.split(b"\n")), line):
-                if each and not _is_comment(each):
-                    if not _is_tag(each[-1]):
-                        raise refusal("The line does not end in a tag.", _TAGS_REMEDY, number)
-                    tokens.append(each[0])
-                    tags.append(each[-1])
-            known.update(tags)
-        if tags:
-            yield tokens, tags
-        line += lines + 1

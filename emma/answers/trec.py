@@ -1,7 +1,8 @@
 """TREC's files: qrels (`query 0 document grade`) and runs (`query Q0 document rank score name`).
 
 They are read as trec_eval reads them. A run's order comes from its scores in single precision, and
-among equal scores from the documents' ids, last first. Its ranks are not used.
+among equal scores from the documents' ids, last first. Its ranks are not used, except in
+MS MARCO's runs (`query document rank`), which have no scores.
 """
 
 from __future__ import annotations
@@ -29,6 +30,8 @@ _QRELS = re.compile(
 _RUN = re.compile(
     _START + rb"([^\s,]+)(?:[ \t]+[Qq]0(?:[ \t]+\S+){3}|([ \t])\2*\d(?:\2+\S+){4}[ \t]*(?![^\r\n]))"
 )
+# It starts with a query's first two results, whereas a table has one line for a query.
+_MARCO = re.compile(_START + rb"([^\s,]+)([ \t])\S+\2\d+[ \t]*[\r\n]+\1\2")
 _BEIR = re.compile(_START + rb"(query-id)\tcorpus-id\tscore\r?\n")
 
 
@@ -57,13 +60,15 @@ def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
     """A query that is left out has an empty list, and one that was not judged is passed over."""
     import polars as pl
 
-    if not (start := _RUN.match(raw)):
-        if _QRELS.match(raw):
-            raise refusal(
-                "These are TREC qrels.", "Send a run: `query Q0 document rank score name`."
-            )
+    if start := _RUN.match(raw):
+        lines = _lines(raw, start.start(1), {0: "query", 2: "document", 3: "rank", 4: "score"}, 6)
+    elif start := _MARCO.match(raw):
+        lines = _lines(raw, start.start(1), {0: "query", 1: "document", 2: "rank"}, 3)
+        lines = _scored_by_rank(lines)
+    elif _QRELS.match(raw):
+        raise refusal("These are TREC qrels.", "Send a run: `query Q0 document rank score name`.")
+    else:
         return None
-    lines = _lines(raw, start.start(1), {0: "query", 2: "document", 3: "rank", 4: "score"}, 6)
     _refuse_repeats(lines)
     key = pl.struct(pl.col("score").cast(pl.Float32), "document")
     lists = lines.group_by("query").agg(pl.col("document").sort_by(key, descending=True))
@@ -83,10 +88,25 @@ def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
     return Items(wanted, cells, note=note)
 
 
+def _scored_by_rank(lines: pl.DataFrame) -> pl.DataFrame:
+    """A third column that does not count each query's results could be scores or grades."""
+    import polars as pl
+
+    if len(odd := lines.filter(pl.col("rank") != pl.col("rank").cum_count().over("query"))):
+        raise refusal(
+            "The third column does not number the query's lines in order from 1.",
+            "Send `query document rank`, or a TREC run: `query Q0 document rank score name`.",
+            odd["line"][0],
+        )
+    return lines.with_columns(score=-pl.col("rank"))
+
+
 def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.DataFrame:
     """The named fields and the number of each line. The last of them is a number."""
     text, first = raw[start:], raw.count(b"\n", 0, start) + 1
-    fields = [names.get(place, f"{place}") for place in range(width)]
+    # However many more fields a line has, they are not kept.
+    fields = [names.get(place, f"{place}") for place in range(max(names) + 1)]
+    number = fields[-1]
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     # polars makes a column of each field in the first line, however many there are.
@@ -96,7 +116,6 @@ def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.D
         text = text.replace(b"\t", b" ")
     if (frame := _split(text, fields, first))["has_gap"].any():  # as where columns are lined up
         frame = _split(re.sub(rb"(?<=[ \t\n])[ \t]+", b"", text), fields, first)
-    *_, number = names.values()
     if (bad := frame[number].is_nan().fill_null(True)).any():
         form = " ".join(names.get(place, "…") for place in range(width))
         cause = f"The line has no number as its {' or '.join(list(names.values())[2:])}."
@@ -107,8 +126,7 @@ def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.D
 def _split(text: bytes, fields: list[str], first_line: int) -> pl.DataFrame:
     import polars as pl
 
-    number = "score" if "score" in fields else "grade"
-    fields = fields[: fields.index(number) + 1]  # however many more a line has, they are not kept
+    number = fields[-1]
     is_empty = pl.all_horizontal(pl.col(fields).is_null())
     is_comment = pl.col("query").str.starts_with("#").fill_null(False)
     lines = pl.scan_csv(
@@ -122,7 +140,7 @@ def _split(text: bytes, fields: list[str], first_line: int) -> pl.DataFrame:
         extra_columns="ignore",
     ).with_row_index("line", first_line)
     value = pl.col(number).cast(pl.Float64, strict=False)
-    if "rank" in fields:  # a space in a document's id would put the rank in the score's place
+    if "rank" in fields[:-1]:  # a space in a document's id would put the rank in the score's place
         value = pl.when(pl.col("rank").cast(pl.Float32, strict=False).is_not_null()).then(value)
     columns = "query", "document", value.alias(number), "line"
     has_gap = pl.any_horizontal(pl.col(fields).is_null())

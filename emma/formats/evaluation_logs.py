@@ -10,13 +10,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from statistics import mode
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from emma.errors import BadInput
+from emma.errors import BadInput, Problem
 from emma.formats import limits, names
 from emma.formats.header import Hints
 from emma.formats.json_forms import json_documents
@@ -28,6 +29,8 @@ _HARNESS = re.compile(r'[\s\[]*+\{\s*+"(?:doc_id|doc|filtered_resps|arguments)"'
 _INSPECT = re.compile(r'\s*+\{(?:\s*+"(?:version|status)"\s*+:\s*+[\w"]++,)*+\s*+"eval"\s*+:')
 _ANSWER_LINE = re.compile(r"ANSWER\s*+:[\s*$(]*+([A-Z])\b(?![ ,/]++(?:(?:or|and) )?[A-Z]\b)", re.I)
 _CHOICE_FORMS = ("letter", "from_0", "from_1", "text")
+_MAJORITY = "majority"
+_Columns = dict[str, list[list[str]]]  # by name, the samples of each item
 
 
 class _Answer(NamedTuple):
@@ -80,19 +83,29 @@ def _table(
         if by_length := columns.get(f"acc_norm_{form}"):
             columns["acc_norm"] = by_length
         note = f" The predictions are its choices, written as in the column {quote(form)}."
-    for name, rows in list(columns.items()):
-        if not hints.takes_samples and any(len(set(row)) > 1 for row in rows):
-            if name != "samples":
-                raise refusal(
-                    "The log has several samples of an item, and this task takes one answer.",
-                    "Run one epoch. A task that is scored by exact_match averages over samples.",
-                )
-            del columns[name]
+    if not hints.takes_samples:
+        columns = _one_answer_each(columns, hints)
     cells = {
         name: [row[0] if len(set(row)) == 1 else list_cell(row) for row in rows]
         for name, rows in columns.items()
     }
     return numbered(tidy(pl.DataFrame(cells | {"id": ids}).select("id", pl.exclude("id")))), note
+
+
+def _one_answer_each(columns: _Columns, hints: Hints) -> _Columns:
+    """Samples that differ are never reduced to one answer unless the sender asks for it."""
+    varying = {name for name, rows in columns.items() if any(len(set(row)) > 1 for row in rows)}
+    single = {name: rows for name, rows in columns.items() if name not in varying}
+    votes = columns.get("samples") or columns.get("prediction")
+    if votes and _MAJORITY in hints.columns:
+        return single | {_MAJORITY: [[mode(row)] for row in votes]}
+    if varying - {"samples"}:
+        cause = "The log has several samples of an item, and this task takes one answer."
+        remedy = "Run one epoch. A task that is scored by exact_match averages over samples."
+        if votes:
+            remedy += f" Or choose the column `{_MAJORITY}`, for each item's commonest answer."
+        raise BadInput([Problem(cause, remedy, choices=(_MAJORITY,) if votes else ())])
+    return single
 
 
 def _form_of_choices(columns: Mapping[str, list[list[str]]], hints: Hints) -> str | None:

@@ -33,7 +33,8 @@ def labels_table(items: Items) -> Table:
             ids = [f"{n}-{size}" for n, size in zip(ids, items.sizes, strict=True)]
         if items.inputs:
             ids = [f"{n}-{mark}" for n, mark in zip(ids, _checksums(items.inputs), strict=True)]
-    return _table(items, {"id": ids, "label": _cells(items), **items.inputs}, items.note)
+    columns = {"id": ids, "label": _cells(items), **items.inputs, **items.columns}
+    return _table(items, columns, items.note)
 
 
 def predictions_table(items: Items, wanted: pl.Series) -> Table:
@@ -64,7 +65,9 @@ def _table(items: Items, columns: Mapping[str, Sequence[str]], note: str) -> Tab
     limits.check_shape(len(items.answers))
     frame = pl.DataFrame(dict(columns), schema=dict.fromkeys(columns, pl.String))
     return Table(
-        frame.with_columns(tidy(frame.select("id"))),
+        frame.with_columns(
+            tidy(frame.select("id", *(name for name in items.columns if name in columns)))
+        ),
         # A query or an image has no one line, so a message names only its id.
         numbered(frame).lines * (items.ids is None and items.unit == "line"),
         in_order=items.ids is None,

@@ -4,13 +4,13 @@ A prediction is an image's `Objects`, from the highest score down. A label is th
 the order of ids, by which COCO breaks ties between scores, and then its `Objects`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from emma.data import Array, ragged
+from emma.data import Array, ragged, row_keys
 from emma.errors import BadInput
 from emma.metrics.base import ALIKE, Measurement, Metric, Rows
 from emma.metrics.masks import Mask
@@ -18,6 +18,10 @@ from emma.metrics.masks import Mask
 MOST_DETECTIONS = 100  # of one category in one image
 _THRESHOLDS = np.linspace(0.5, 0.95, 10)
 _RECALLS = np.linspace(0, 1, 101)
+# AP is too high on few images, and higher still on half of them. The interval allows for a bias of
+# this many times that rise. It would be 2.4 if the bias fell with the root of the number of images,
+# but a category with one object cannot be halved.
+_BIAS_ALLOWANCE = 3
 _FAINT = 0.02  # of the highest score
 
 
@@ -87,13 +91,16 @@ class CocoAp(Metric):
         hits, ignored = self._match(labels, found)
         order = np.lexsort((labels.place[found.image], -found.value, found.category))
         starts = np.searchsorted(found.category[order], np.arange(len(labels.codes) + 1))
-        influence, scores, alone = np.zeros(len(predictions)), [], []
+        influence, scores, alone, halved = np.zeros(len(predictions)), [], [], []
         for code, (images, counts) in enumerate(labels.holders):
             if not (total := counts.sum()):
                 continue
             own = order[starts[code] : starts[code + 1]]
             score, credit = _average_precision(hits[:, own], ~ignored[:, own], total)
             scores.append(score)
+            objects = _in_halves(images) @ counts
+            within = _in_halves(found.image[own])[:, None]
+            halved.append(_areas_under(hits[:, own] & within, ~ignored[:, own] & within, objects))
             pulls = np.bincount(found.image[own], credit, len(influence)) / total
             pulls[images] -= pulls.sum() * counts / total
             if len(images) == 1:  # leaving out this image leaves out the category
@@ -106,7 +113,9 @@ class CocoAp(Metric):
         mean = float(np.mean(scores))
         for image, score in alone:
             influence[image] += score - mean
-        return Measurement(mean, (influence - influence.mean()) / len(scores))
+        whole, *halves = np.ma.masked_invalid(halved).mean(axis=0).compressed()
+        bias = _BIAS_ALLOWANCE * max(float(np.mean(halves) - whole), 0)
+        return Measurement(mean, (influence - influence.mean()) / len(scores), bias)
 
     def _match(self, truth: _Truth, found: _Flat) -> tuple[Array, Array]:
         """At each threshold, whether each detection finds an object, or else lies in a crowd."""
@@ -141,10 +150,10 @@ class CocoAp(Metric):
         return sides.prod(axis=1), a[:, 2] * a[:, 3], b[:, 2] * b[:, 3]
 
     def views(self, predictions: Array) -> list[Array]:
-        """Scores are left out, since only their order counts. So are categories that never do."""
+        """Of the scores only their order counts, and an unknown category never does."""
         known = set(self.task.vocabulary if self.task else ())
         images = [Objects(*each) for each in predictions]
-        # Detections with next to no score hardly count, so the last view is without them.
+        # Detections with next to no score hardly count, so one view is without them.
         faint = _FAINT * max(each.table[:, 4].max(initial=0) for each in images)
         every, sure = [], []
         for each in images:
@@ -152,7 +161,9 @@ class CocoAp(Metric):
             counted = [entry for entry in objects if entry[0] in known or not known]
             every.append([entry[:2] for entry in counted])
             sure.append([entry[:2] for entry in counted if entry[2] >= faint])
-        return [ragged(map(sorted, every)), ragged(every), ragged(sure)]
+        keys = row_keys(ragged(every)).tolist()
+        ranked = (ragged(zip(keys, each, strict=True)) for each in _ranks(images, known))
+        return [ragged(map(sorted, every)), ragged(every), ragged(sure), *ranked]
 
     def _outlines(self, objects: Objects) -> Sequence[Sequence[float]]:
         # Whole pixels, cut where few coordinates lie.
@@ -177,6 +188,38 @@ class CocoMaskAp(CocoAp):
 
     def _outlines(self, objects: Objects) -> Sequence[Sequence[float]]:
         return [Mask(each).outline() for each in objects.masks]
+
+
+def _ranks(images: Sequence[Objects], known: set[str]) -> Iterator[list[bytes]]:
+    """For each image: how many detections of the same category outscore each of its own.
+
+    Each list leaves a quarter of the images out of the count. So if one image's scores change, and
+    all are rescaled, one of the lists differs in that image alone.
+    """
+    names = sorted(known or set(chain(*(each.categories for each in images))))
+    found = _Flat(images, {name: code for code, name in enumerate(names)})
+    kept = found.category >= 0
+    image, category = found.image[kept], found.category[kept]
+    levels = np.unique(-found.value[kept], return_inverse=True)[1]
+    keys, ends = category * len(levels) + levels, np.searchsorted(image, range(1, len(images)))
+    for quarter in range(4):
+        others = np.sort(keys[image % 4 != quarter])
+        above = np.searchsorted(others, keys) - np.searchsorted(others, keys - levels)
+        yield [each.tobytes() for each in np.split(above, ends)]
+
+
+def _in_halves(images: Array) -> Array:
+    """Rows that say whether each image is in the whole set, and in each of six halves of it."""
+    bits = images >> np.arange(3)[:, None] & 1 > 0
+    return np.concatenate([np.ones((1, len(images)), bool), bits, ~bits])
+
+
+def _areas_under(hits: Array, counted: Array, objects: Array) -> Array:
+    """One category's score without its 101 steps, for each set of images. NaN if it is absent."""
+    precision = hits.cumsum(2, np.float32) / np.maximum(counted.cumsum(2, np.float32), 1)
+    best = np.maximum.accumulate(precision[..., ::-1], axis=2)[..., ::-1]
+    areas: Array = (best * hits).sum(axis=2).mean(axis=1) / np.where(objects, objects, np.nan)
+    return areas
 
 
 def _average_precision(hits: Array, counted: Array, objects: int) -> tuple[float, Array]:

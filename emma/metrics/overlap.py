@@ -103,14 +103,21 @@ class Chrf(_Cased):
 
     name, title = "chrf", "chrF"
     bounds, unit = PERCENT, 100.0
-    options, libraries = (CASE,), ("sacrebleu",)
+    options, tested_against = (CASE,), ("sacrebleu==2.6.0",)
     ORDERS = 6
 
-    @cached_property
-    def _f_score(self) -> Callable[[Any], float]:
-        from sacrebleu.metrics.chrf import CHRF
-
-        return CHRF()._compute_f_score  # no public function takes the counts
+    def _f_score(self, counts: Array) -> Array:
+        """The last axis holds each order's n-grams: given, expected and matched."""
+        given, expected, matched = (counts[..., place::3] for place in range(3))
+        counted = (given > 0) & (expected > 0)
+        orders = np.maximum(counted.sum(axis=-1), 1)
+        precision, recall = (
+            (matched / np.where(counted, total, np.inf)).sum(axis=-1) / orders
+            for total in (given, expected)
+        )
+        both = 4 * precision + recall
+        scores: Array = 100 * (5 * precision * recall / np.where(both, both, 1))
+        return scores
 
     def view(self, text: str) -> str:
         return "".join(self.cased(text).split())
@@ -131,13 +138,13 @@ class Chrf(_Cased):
             given = ngram_totals(lengths(texts), self.ORDERS) * (expected > 0)
             found = np.array([given, expected, ngrams.matches(texts, references)])
             found = found.T.reshape(len(left), -1)
-            scores = np.array(list(map(self._f_score, found.tolist())))
+            scores = self._f_score(found)
             wins = scores > best_scores[left]
             best[left[wins]], best_scores[left[wins]] = found[wins], scores[wins]
         return best.T
 
     def score(self, totals: Array, count: float) -> float:
-        return self._f_score(totals.tolist())
+        return float(self._f_score(totals))
 
 
 class RougeL(BestMatch):

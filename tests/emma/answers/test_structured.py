@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 from seqeval import metrics as seqeval
-from seqeval.scheme import IOB2
+from seqeval.scheme import IOB2, IOBES
 from sklearn import metrics as sklearn
 from sklearn.preprocessing import MultiLabelBinarizer
 
@@ -91,6 +91,9 @@ def test_spans_score_as_in_seqeval(seed):
     true, guess = f.tags(seed, choices=iobes), f.tags(seed + 9, choices=iobes)
     expected = seqeval.f1_score(true, guess)
     assert score(f.conll(true), f.conll(guess, gap=" "), "span_f1") == pytest.approx(expected)
+    guess = [[*row[:2], *other[2:]] for row, other in zip(guess, true, strict=True)]
+    strict = score(f.conll(true), f.conll(guess), "span_f1", stray_tags="iobes")
+    assert strict == pytest.approx(seqeval.f1_score(true, guess, mode="strict", scheme=IOBES))
     true, guess = f.tags(seed), f.tags(seed + 9)
     strict = score(f.conll(true), f.conll(guess), "span_f1", stray_tags="ignore")
     assert strict == pytest.approx(seqeval.f1_score(true, guess, mode="strict", scheme=IOB2))
@@ -104,8 +107,69 @@ def test_conll_as_teams_send_it_reads_as_a_clean_file_does():
         f.conll(f.tags(1), gap=" NN O ").replace("\n\n", "\n \n\n"),
         "\n\n".join(map("\n".join, f.tags(1))),
         clean.lower().encode("utf-16"),
+        re.sub(r"(?<=\S)\n", "\t0.93\n", clean),
+        "\n".join(map(" ".join, f.tags(1))),
+        f.tags(1),
     ):
         assert score(labels, file, "span_f1") == expected
+
+
+def test_tokens_and_tags_are_found_among_other_columns():
+    def columns(line):
+        sentences = (
+            "".join(line.format(n=at + 1, word=f"w{row}x{at}", tag=tag) for at, tag in enumerate(s))
+            for row, s in enumerate(f.tags(0))
+        )
+        return "".join(f"# text = O so\n{sentence}\n" for sentence in sentences)
+
+    clean = labelled(f.conll(f.tags(0)), "span_f1")
+    for line in "{n}\t{word}\t{tag}\t-\t-\n", "{n} {word} {tag}\n", "{word} NN B-NP {tag}\n":
+        dataset = labelled(columns(line), "span_f1")
+        assert dataset.features.equals(clean.features)
+        assert list(dataset.labels.values["label"]) == list(clean.labels.values["label"])
+    for line in "{n} {word} {tag} O\n", "{word} {tag} B-PER\n":
+        with pytest.raises(BadInput, match="Two columns of tags"):
+            labelled(columns(line), "span_f1")
+
+
+def test_a_run_of_ms_marco_is_ordered_by_its_ranks():
+    qrels = "7\t0\t51\t1\n8\t0\t60\t1\n"
+    run = "7\t50\t1\n7\t51\t2\n8\t60\t1\n8\t61\t2\n"
+    assert score(qrels, run, "mrr@10") == 0.75
+    with pytest.raises(BadInput, match="does not number"):  # these may be scores
+        score(qrels, "7\t50\t2\n7\t51\t1\n", "mrr@10")
+
+
+def test_records_of_masks_keep_their_other_columns():
+    records = (
+        {"id": row, "file": f"{row}.png", "patient": row // 3, "label": f.coco_runs(mask)}
+        for row, mask in enumerate(f.pixels(0))
+    )
+    plan = LabelPlan((TaskPlan(None, "dice"),), features=("file",), group="patient")
+    raw = "\n".join(map(json.dumps, records)).encode()
+    dataset = read_labels(raw, plan)
+    assert dataset.features.to_dict(as_series=False) == {"file": [f"{n}.png" for n in range(60)]}
+    assert len(set(dataset.labels.groups)) == 20
+    assert labelled(raw, "dice").features is None
+
+
+def test_the_interval_of_ap_allows_for_its_bias_on_few_images():
+    rng, labels, found = np.random.default_rng(0), [], []
+    for _ in range(1500):
+        box = {"category_id": int(rng.integers(8)), "bbox": [0, 0, 9, 9]}
+        labels.append([box])
+        found.append([box | {"bbox": [x, 0, 9, 9], "score": rng.random()} for x in (0, 20, 40)])
+    answers = answer_type(draft_task("label", "coco_ap@0.5"))
+    labels, found = ragged(map(answers.parse_label, labels)), ragged(map(answers.parse, found))
+
+    def measure(rows):
+        return answers.metric.measure(answers.metric.prepare(labels[rows]), found[rows])
+
+    whole, parts = measure(slice(None)), [measure(slice(at, at + 75)) for at in range(0, 1500, 75)]
+    bias = np.mean([part.score for part in parts]) - whole.score
+    assert bias > 0.05
+    assert np.mean([part.unseen for part in parts]) == pytest.approx(bias, rel=0.5)
+    assert whole.unseen < bias / 2
 
 
 def test_altered_tokens_are_reported_but_a_wrong_order_or_length_is_refused():

@@ -74,6 +74,17 @@ def test_items_are_found_by_their_question_or_their_number():
         assert scored("harness_choices.jsonl", "letter", "accuracy", ids=ids).score == 0.5
 
 
+def test_a_task_of_one_answer_takes_the_majority_of_samples_if_asked():
+    log = [each | {"resps": [["ha", "lol", "lol"]]} for each in harness("repeats")]
+    log = [each | {"filtered_resps": ["ha"]} for each in log]
+    assert scored(jsonl(log), "word", "accuracy", "majority").score == pytest.approx(2 / 6)
+    assert scored(jsonl(log), "word", "accuracy").score == pytest.approx(4 / 6)
+    with pytest.raises(BadInput) as refused:
+        scored("inspect_epochs.eval", "answer", "accuracy")
+    assert refused.value.problems[0].choices == ("majority",)
+    assert scored("inspect_epochs.eval", "answer", "accuracy", "majority").units == 6
+
+
 def test_repeats_are_averaged_within_the_item():
     log = [each | {"filtered_resps": [["lol", "lol", "ha"]]} for each in harness("repeats")]
     assert scored(jsonl(log), "word", "exact_match").score == pytest.approx((2 * 2 + 4) / 18)

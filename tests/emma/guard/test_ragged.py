@@ -75,6 +75,19 @@ def test_a_file_that_answers_one_row_is_refused(metric):
     assert result.refusal.evidence["pattern"] == "near_constant"
 
 
+@pytest.mark.parametrize("image", range(4))
+def test_one_images_scores_cannot_hide_among_rescaled_ones(image):
+    labels, model, *_ = CASES["coco_ap"]
+    holdout = Holdout(labels, "coco_ap", Policy(None), seed=0)
+    holdout.submit(model)
+    probe = [[o | {"score": o["score"] ** 3 / o["category_id"]} for o in row] for row in model]
+    row = [at for at, objects in enumerate(model) if objects][image]
+    probe[row] = [o | {"score": o["score"] + 5} for o in probe[row]]
+    assert holdout.submit(probe).refusal.evidence["pattern"] == "one_row"
+    rescored = [[o | {"score": 1 - o["score"]} for o in row] for row in model]
+    assert holdout.submit(rescored).refusal is None
+
+
 def test_endless_small_steps_cannot_hide_past_the_cutoff():
     labels, model, other, _ = CASES["ndcg@10"]
     holdout, refused = Holdout(labels, "ndcg@10", Policy(None), seed=0), 0
