@@ -2,6 +2,7 @@
 
 import math
 
+from emma.metrics.base import unseen_misses
 from emma.secret import random_words
 from emma.stats.estimates import Estimate
 from emma.stats.figures import Cell, Figure
@@ -13,17 +14,22 @@ MIN_CELL_GROUPS = 5
 WILD_STEP = 100
 
 
-def disclose(estimate: Estimate, floor: float | None, key: bytes = b"") -> Figure:
+def disclose(
+    estimate: Estimate, floor: float | None, key: bytes = b"", *, at_random: bool = False
+) -> Figure:
     """Round an estimate to about its noise, so that it reveals little about single labels.
 
     `floor` is the smallest step, or None after close, when figures are rounded only for display.
-    `key` is secret, and hides the exact point at which a score rounds up.
+    `key` is secret, and hides the exact point at which a score rounds up. With `at_random` that
+    point is always hidden, and the key must differ for each file.
     """
     breakdown = tuple(
         Cell(
             cell.task,
             cell.environment,
-            disclose(cell.estimate, None if floor is None else cell.floor, key).score,
+            disclose(
+                cell.estimate, None if floor is None else cell.floor, key, at_random=at_random
+            ).score,
         )
         for cell in estimate.cells
         if cell.rows >= MIN_CELL_ROWS and cell.estimate.units >= MIN_CELL_GROUPS
@@ -32,7 +38,7 @@ def disclose(estimate: Estimate, floor: float | None, key: bytes = b"") -> Figur
         step = _display_step(estimate)
         score, ends, error = estimate.score, estimate.interval, estimate.standard_error
     else:
-        step, score, margin = _coarsen(estimate, floor, key)
+        step, score, margin = _coarsen(estimate, floor, key, at_random)
         # Only rounded figures go in, so the interval and standard error add nothing to them.
         low, high = interval(score, margin, estimate.bounds)
         # An interval of few steps would lose much of its width to rounding, so it rounds outwards.
@@ -66,18 +72,30 @@ def grid_step(size: float) -> float:
     return float(f"{digit}e{exponent}")
 
 
-def _coarsen(estimate: Estimate, floor: float, key: bytes) -> tuple[float, float, float]:
+def _coarsen(
+    estimate: Estimate, floor: float, key: bytes, at_random: bool
+) -> tuple[float, float, float]:
     """Return the step, and the score and its margin as whole numbers of steps."""
-    offset, wobble = 0.0, 1.0
-    if estimate.standard_error / 3 > WILD_STEP * floor:
-        # A huge prediction drowns every other row, so its sender could work out where the rounding
-        # tips over and make one label decide the side. Secret offsets take that knowledge away.
-        words = random_words(key, f"rounding {float(estimate.score).hex()}", 2)
+    offset, wobble, shift, margin = 0.0, 1.0, 0.0, estimate.margin
+    # A huge prediction drowns every other row, so its sender could work out where the rounding
+    # tips over and make one label decide the side. Secret offsets take that knowledge away.
+    if at_random or estimate.standard_error / 3 > WILD_STEP * floor:
+        words = random_words(key, f"rounding {float(estimate.score).hex()}", 3)
         offset, wobble = int(words[0]) / 2**64 - 0.5, 0.9 + int(words[1]) / 2**64 / 5
+        if at_random:
+            shift, margin = int(words[2]) / 2**64 - 0.5, max(margin, _margin_at_bound(estimate))
     step = grid_step(max(estimate.standard_error * wobble / 3, floor) or _display_step(estimate))
     # The interval must also absorb the rounding of the score and of its own ends.
-    margin = math.ceil(math.hypot(estimate.margin * wobble / step, 1) - 0.4) * step
+    margin = math.ceil(math.hypot(margin * wobble / step, 1) - 0.4 + shift) * step
     return step, _on_grid(estimate.score + offset * step, step, estimate), margin
+
+
+def _margin_at_bound(estimate: Estimate) -> float:
+    """A score near a bound gets the bound's own margin, or its width would tell 0 rows from 1."""
+    low, high = estimate.bounds
+    margin = (high - low) * unseen_misses(estimate.units)
+    is_near = min(estimate.score - low, high - estimate.score) < margin < math.inf
+    return margin if is_near else 0.0
 
 
 def _display_step(estimate: Estimate) -> float:

@@ -67,6 +67,11 @@ class AnswerType:
         return False
 
     @property
+    def can_be_surely_wrong(self) -> bool:
+        """Whether a team can make up many answers that all score nothing, such as junk text."""
+        return not (self.graded or self.task.classes)
+
+    @property
     def choices(self) -> Sequence[str] | None:
         """What labels are known to be among: nothing for free text, and None if it is unknown."""
         written = (_CHOICES[name] for name in self.task.notations if name in _CHOICES)

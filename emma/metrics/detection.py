@@ -161,9 +161,9 @@ class CocoAp(Metric):
             counted = [entry for entry in objects if entry[0] in known or not known]
             every.append([entry[:2] for entry in counted])
             sure.append([entry[:2] for entry in counted if entry[2] >= faint])
-        keys = row_keys(ragged(every)).tolist()
+        keys = row_keys(unordered := ragged(map(sorted, every))).tolist()
         ranked = (ragged(zip(keys, each, strict=True)) for each in _ranks(images, known))
-        return [ragged(map(sorted, every)), ragged(every), ragged(sure), *ranked]
+        return [unordered, ragged(every), ragged(sure), *ranked]
 
     def _outlines(self, objects: Objects) -> Sequence[Sequence[float]]:
         # Whole pixels, cut where few coordinates lie.
@@ -202,9 +202,10 @@ def _ranks(images: Sequence[Objects], known: set[str]) -> Iterator[list[bytes]]:
     image, category = found.image[kept], found.category[kept]
     levels = np.unique(-found.value[kept], return_inverse=True)[1]
     keys, ends = category * len(levels) + levels, np.searchsorted(image, range(1, len(images)))
+    keys = keys[np.lexsort((keys, image))]
     for quarter in range(4):
         others = np.sort(keys[image % 4 != quarter])
-        above = np.searchsorted(others, keys) - np.searchsorted(others, keys - levels)
+        above = np.searchsorted(others, keys) - np.searchsorted(others, keys - keys % len(levels))
         yield [each.tobytes() for each in np.split(above, ends)]
 
 

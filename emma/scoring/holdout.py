@@ -8,7 +8,8 @@ from functools import cached_property
 import numpy as np
 from msgspec import structs
 
-from emma.data import Array, Labels, Predictions, take
+from emma.answers import answer_type
+from emma.data import Array, Labels, Predictions, as_bytes, take
 from emma.disclosure import disclose
 from emma.metrics import higher_is_better
 from emma.scoring.comparison import compare_entries
@@ -16,7 +17,8 @@ from emma.scoring.evaluation import Evaluator, Scored
 from emma.scoring.ranked import Ranked
 from emma.scoring.selection import BLOCKS, board_score
 from emma.scoring.units import Units
-from emma.secret import derive
+from emma.secret import derive, salted_digest
+from emma.stats.estimates import Estimate
 from emma.stats.figures import Comparison, Figure
 from emma.terms import Part, Terms
 
@@ -72,16 +74,15 @@ class HoldoutScorer:
 
     def score(self, predictions: Predictions) -> Figure | None:
         """The validation score."""
-        part = self._part(Part.FEEDBACK)
-        scored = part.score(predictions)
-        return disclose(scored.estimate, self.floor, part.key) if scored else None
+        scored = self._part(Part.FEEDBACK).score(predictions)
+        return self._validation(scored.estimate, self.floor, predictions) if scored else None
 
     def secondary(self, name: str, predictions: Predictions) -> Figure | None:
         """The validation score by a secondary metric."""
         part = self._part(Part.FEEDBACK)
         estimate = part.evaluator.score_secondary(name, take(predictions, part.rows))
         floor = part.evaluator.secondary[name].floor
-        return disclose(estimate, floor, part.key) if estimate else None
+        return self._validation(estimate, floor, predictions) if estimate else None
 
     def rank(self, predictions: Predictions) -> Ranked | None:
         ranked = self._ranked(Part.RANKING, self._part(Part.RANKING).score(predictions))
@@ -137,6 +138,18 @@ class HoldoutScorer:
         part = self._part(name)
         baseline = baseline or self._ranked(name, part.evaluator.baseline)
         return compare_entries(entries, baseline, looks, part.blocks, self._higher)
+
+    def _validation(self, estimate: Estimate, floor: float, predictions: Predictions) -> Figure:
+        """Round a validation score, afresh for each file if changes can hide from the audit.
+
+        Rows that weigh nothing, or answers that are surely wrong, can change without moving the
+        score. A team could then hold it where the rounding tips over, and let one row decide.
+        """
+        spec, key = self._terms.spec, self._part(Part.FEEDBACK).key
+        if not (spec.weighted or any(answer_type(t).can_be_surely_wrong for t in spec.tasks)):
+            return disclose(estimate, floor, key)
+        digest = salted_digest(key, (as_bytes(predictions[task.name]) for task in spec.tasks))
+        return disclose(estimate, floor, digest.encode(), at_random=True)
 
     def _ranked(self, name: Part, scored: Scored | None) -> Ranked | None:
         if scored is None:

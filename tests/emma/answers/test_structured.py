@@ -168,7 +168,7 @@ def test_the_interval_of_ap_allows_for_its_bias_on_few_images():
     whole, parts = measure(slice(None)), [measure(slice(at, at + 75)) for at in range(0, 1500, 75)]
     bias = np.mean([part.score for part in parts]) - whole.score
     assert bias > 0.05
-    assert np.mean([part.unseen for part in parts]) == pytest.approx(bias, rel=0.5)
+    assert bias < np.mean([part.unseen for part in parts]) < 2 * bias
     assert whole.unseen < bias / 2
 
 

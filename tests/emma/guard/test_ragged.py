@@ -88,6 +88,20 @@ def test_one_images_scores_cannot_hide_among_rescaled_ones(image):
     assert holdout.submit(rescored).refusal is None
 
 
+@pytest.mark.parametrize("metric", ["exact_match", "mrr@10"])
+def test_one_right_answer_among_junk_shows_only_now_and_then(metric):
+    labels = [f"right{row}" for row in range(120)]
+    holdout = Holdout(labels, metric, Policy(None, None), split=(0.9, 0, 0.1), seed=0)
+    shown = {0: [], 1: []}
+    for turn in range(60):
+        junk = [f"junk{turn}x{row}" for row in range(120)]
+        result = holdout.submit(labels[: turn % 2] + junk[turn % 2 :])
+        shown[turn % 2].append((result.score, result.interval))
+    assert {score for score, _ in shown[0]} == {0}
+    assert 8 <= sum(figure in shown[0] for figure in shown[1]) <= 24
+    assert np.mean([score for score, _ in shown[1]]) == pytest.approx(1 / 108, abs=0.004)
+
+
 def test_endless_small_steps_cannot_hide_past_the_cutoff():
     labels, model, other, _ = CASES["ndcg@10"]
     holdout, refused = Holdout(labels, "ndcg@10", Policy(None), seed=0), 0
