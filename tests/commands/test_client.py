@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import httpx
 import numpy as np
@@ -53,6 +54,29 @@ def emma(live_server, tmp_path):
 @pytest.fixture
 def user():
     return person(team="Owls")
+
+
+def test_weighted_sets_with_a_secondary_metric_are_scored_and_corrected(emma, user):
+    def labels(changed=0):
+        rows = (f"r{i},{'a b' if i % 5 < changed else 'a'},{1 + i % 2}" for i in range(1000))
+        return "\n".join(["id,label,w", *rows, "x,b,1", "y,a b,1"]).encode()
+
+    options = "--metric", "jaccard", "--also", "sample_f1", "--weight", "w", "--open"
+    made = emma(None, "create", "tags", "--labels", labels(), *options)
+    assert made.exit_code == 0, made.output
+    sent = "\n".join(["id,prediction", *(f"r{i},a b" for i in range(1000)), "x,a b", "y,a b"])
+    shown = emma(user, "submit", "tags", sent.encode()).stdout
+    scores = re.search(r"validation score (\S+) .*\nsample_f1: (\S+) \(", shown).groups()
+    assert list(map(float, scores)) == pytest.approx([1 / 2, 2 / 3], abs=0.02)
+
+    corrected = emma(None, "correct", "tags", "--labels", labels(changed=1))
+    assert corrected.exit_code == 0, corrected.output
+    assert emma(None, "close", "tags").exit_code == 0
+    world.work()
+    benchmark = Benchmark.objects.get()
+    [row] = benchmark.releases.get().rows.filter(kind="test")
+    assert (row.score, row.figure.also[0][1].score) == pytest.approx((0.6, 0.733), abs=0.02)
+    world.replay(benchmark)
 
 
 def test_log_in_submit_and_promote(emma, user, live_server, tmp_path):

@@ -88,3 +88,12 @@ def test_it_scores_the_column_that_is_named(tmp_path):
     for column, error in ("old", 7), ("new", 1):
         done = CliRunner().invoke(main, [*command, "--prediction-column", column])
         assert json.loads(done.stdout)["best"] == error
+
+
+def test_each_look_shows_its_secondary_metrics(review):
+    files = models(2)
+    precisions = [LABELS[file == 1].mean() for file in files]
+    result = json.loads(review(files, "--also", "precision", "--json").stdout)
+    assert [each["also"]["precision"] for each in result["attempts"]] == pytest.approx(precisions)
+    shown = review(files, "--also", "precision").stdout
+    assert all(text in shown for text in ("precision", *(f"{p:#.5g}" for p in precisions)))
