@@ -32,6 +32,7 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\
 before_joining: list[Callable[[Team, User, User], None]] = []
 before_leaving: list[Callable[[Team, User, User], None]] = []
 before_renaming: list[Callable[[Team, str, User], None]] = []
+after_joining: list[Callable[[Team], None]] = []
 
 
 @transaction.atomic
@@ -73,6 +74,8 @@ def join_team(team: Team, user: User, invited_by: User | None = None) -> None:
         for hook in before_joining:
             hook(team, user, invited_by or user)
         Membership.objects.get_or_create(team=team, user=user)
+        for note in after_joining:
+            note(team)
 
 
 @transaction.atomic
@@ -158,6 +161,18 @@ def replace_team_token(name: str) -> tuple[Team, str]:
         raise BadInput(f"No team called “{name}” was made by `emma team add`.")
     membership.user.tokens.all().delete()
     return membership.team, issue_token(membership.user, "emma team token")
+
+
+@transaction.atomic
+def restore_team(name: str, user: User) -> Team:
+    """Give a team that everyone has left a member again. Any other team invites its own."""
+    team = Team.objects.filter(folded_name=fold(name)).first()
+    if team is None:
+        raise BadInput(f"No team is called “{name}”.")
+    if team.memberships.exists() and not is_member(user, team):
+        raise BadInput(f"“{team}” has members. One of them can invite {user}.")
+    join_team(team, user)
+    return team
 
 
 def set_operator(user: User, *, to: bool, by: User) -> None:

@@ -100,7 +100,10 @@ def grounds_by_rule(
 
 def use_identities(benchmark: Benchmark, admitted: Iterable[Entrant]) -> None:
     """Note that these teams' members have had their admission, so no rule gives them another."""
-    teams = [each.team for each in admitted if each.team and each.admission in Admission.checked()]
+    checked = (
+        each for each in admitted if (each.merged_into or each).admission in Admission.checked()
+    )
+    teams = [each.team for each in checked if each.team]
     if teams:
         found = credentials_of(benchmark, teams).values()
         mark_identities(benchmark, {each for own in found for each in own.identities}, "used")

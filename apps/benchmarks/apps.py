@@ -13,5 +13,6 @@ class BenchmarksConfig(AppConfig):
 
         adapter.invitation_checks.append(is_open_invitation)
         accounts.before_joining.append(team_changes.join)
+        accounts.after_joining.append(team_changes.share_admission)
         accounts.before_leaving.append(team_changes.leave)
         accounts.before_renaming.append(team_changes.rename)

@@ -20,6 +20,12 @@ from emma.ledger.entries import event_type
 from emma.ledger.events.governance import TeamsMerged
 
 
+def without_operator() -> QuerySet[Benchmark]:
+    """Return the listed benchmarks that nobody runs from a browser, as after `emma create`."""
+    listed = Benchmark.objects.filter(is_holdout=False, archived=False)
+    return listed.exclude(access=Access.PRIVATE).exclude(roles__kind=Role.Kind.OPERATOR)
+
+
 def visible_benchmarks(user: Visitor) -> QuerySet[Benchmark]:
     visible = ~Q(access=Access.PRIVATE)
     if isinstance(user, User):

@@ -108,6 +108,8 @@ def command(
         options["allow_unchecked"] = allow_unchecked
         release, read_as = _sealed(benchmark, sealing, inputs, practice, options)
     show_release(open_release(release) if unseal else release, read_as, as_json)
+    if not as_json:
+        click.echo(f"Teams that sign up are ranked once you admit them: see `emma admit {slug}`.")
 
 
 def _says_what_to_seal(sealing: Sealing) -> bool:

@@ -8,7 +8,7 @@ from emma.cli.group import echo_json, json_option
 
 @click.group()
 def team() -> None:
-    """Make teams for scripts, with no sign-up."""
+    """Make teams for scripts, with no sign-up, or restore an empty team."""
 
 
 @team.command("add")
@@ -33,6 +33,25 @@ def token(name: str, as_json: bool) -> None:
 
     team, secret = replace_team_token(name)
     _show_token(team.name, secret, as_json)
+
+
+@team.command()
+@click.argument("name")
+@click.argument("username", metavar="USER")
+@json_option
+def restore(name: str, username: str, as_json: bool) -> None:
+    """Put USER into a team that has no member left."""
+    boot.ready()
+    # These need Django set up.
+    from apps.accounts.selectors import user_named
+    from apps.accounts.services import restore_team
+
+    user = user_named(username)
+    team = restore_team(name, user)
+    if as_json:
+        echo_json({"team": team.name, "user": user.username})
+    else:
+        click.echo(f"{user} is a member of “{team}”.")
 
 
 def _show_token(name: str, secret: str, as_json: bool) -> None:

@@ -157,7 +157,7 @@ def submitter_card(entrant: Entrant) -> Card:
         left, looks = allowance_of(release, entrant), ranking_looks_left(release, entrant)
         limits = [("Slots today", left.slots_left), ("Budget left", left.budget_left)]
         facts = [(name, "no limit" if count is None else count) for name, count in limits]
-        if release.terms.split.ranking:
+        if release.terms.split.ranking and entrant.is_admitted:
             facts.append(("Ranking looks left", looks))
         if notice := why_unranked(entrant):
             todos.append(Todo(notice, "Your attempts", page("submit", benchmark)))

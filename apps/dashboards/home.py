@@ -11,7 +11,7 @@ from apps.accounts.models import User
 from apps.accounts.selectors import open_invitations
 from apps.benchmarks.models import Entrant, Role, Stage
 from apps.benchmarks.people import entrants_of
-from apps.benchmarks.selectors import invitations_for, open_invites
+from apps.benchmarks.selectors import invitations_for, open_invites, without_operator
 from apps.dashboards.cards import operator_card, steward_card, submitter_card
 from apps.dashboards.operator.admission import applicants
 from apps.leaderboard.views import benchmarks
@@ -50,7 +50,9 @@ def home(request: HttpRequest) -> HttpResponseBase:
         (role.benchmark, list(waiting_teams(role.benchmark)[:_MOST_APPLICANTS]))
         for role in operated
     )
+    unattended = without_operator().order_by("-pk")[:_MOST_CARDS] if user.is_operator else ()
     context = {
+        "unattended": [(each, waiting_teams(each).count()) for each in unattended],
         "queues": [
             (benchmark, applicants(benchmark, teams)) for benchmark, teams in queues if teams
         ],

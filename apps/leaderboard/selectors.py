@@ -17,6 +17,7 @@ from apps.benchmarks.rules import stewards
 from apps.benchmarks.selectors import get_benchmark, get_release, visible_benchmarks
 from apps.leaderboard.models import LeaderboardRow, score_kind
 from apps.leaderboard.standings import Board, Kind, read_figure, rows_of
+from apps.submissions.lost import lost_finals
 from apps.submissions.models import Status
 from emma.ledger.board import BoardRow
 from emma.ledger.board import Kind as ExportedKind
@@ -30,6 +31,16 @@ from emma.stats.wear import Wear, wear
 _BUSIEST_TEAMS = 50
 _CHANGES_SHOWN = 5
 _NOT_RULES = {"title", "description", "downloads", "archived"}
+
+
+def awaiting_lost_finals(release: Release) -> list[str]:
+    """Name the teams that have no test score because storage lost their final entry."""
+    if not (release.is_closed and (lost := lost_finals(release))):
+        return []
+    scored = release.rows.filter(kind=LeaderboardRow.Kind.TEST).values("entrant")
+    attempts = release.attempts.filter(uid__in=lost).exclude(entrant__in=scored)
+    teams = {attempt.entrant for attempt in attempts.select_related("entrant")}
+    return sorted(team.name_at(release.closed_at) for team in teams)
 
 
 def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:

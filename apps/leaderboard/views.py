@@ -195,6 +195,7 @@ def _table(request: HttpRequest, board: Board) -> dict[str, Any]:
             "policy": policy,
             "changes": narrate(release.benchmark, changes) if changes else [],
             "reused_rows": selectors.reused_rows(release),
+            "lost": selectors.awaiting_lost_finals(release),
             "disputed": board.rows.filter(unranked=True, disputed=True).count(),
         }
     )

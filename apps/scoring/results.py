@@ -1,5 +1,6 @@
 """Records the answers of a custodian, the server's own or the co-steward's, under the lock."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.db.models import F
@@ -167,10 +168,23 @@ def _raise_flags(log: Log, attempt: Attempt, judgement: Judgement) -> None:
             **about,
         )
         flag.others.set(release.benchmark.entrants.filter(uid__in=concern.teams[1:]))
+        if _supersede(flag, concern.attempts):
+            continue  # its readers have heard of this group
         if concern.kind in Flag.OF_NEW_TEAMS and (is_known or not attempt.entrant.is_admitted):
             continue  # it is no cause for alarm, or is a sign in the queue for admission
         readers = overseers_of if attempt.entrant.kind == Entrant.Kind.TEAM else stewards_of
         mail.send(readers(release.benchmark), "submissions/flag.txt", {"flag": flag})
+
+
+def _supersede(flag: Flag, attempts: Collection[str]) -> int:
+    """Keep one open flag for a group that grows, as when a class sends its starter file.
+
+    Flags on the operator's team have other readers, so they stay apart.
+    """
+    if flag.attempt.entrant.kind != Entrant.Kind.TEAM:
+        return 0
+    earlier = flag.release.flags.filter(kind=flag.kind, attempt__uid__in=attempts, resolved_at=None)
+    return earlier.filter(attempt__entrant__kind=Entrant.Kind.TEAM).update(is_superseded=True)
 
 
 def _update(attempt: Attempt, **changes: object) -> None:

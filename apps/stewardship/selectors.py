@@ -20,7 +20,8 @@ from emma.ledger.events.releases import SecretPublished
 
 def flags_in(benchmark: Benchmark, reader: User) -> QuerySet[Flag]:
     """Return the flags that this reader may see: open ones first, then the newest."""
-    flags = Flag.objects.filter(release__benchmark=benchmark).defer("attempt__sketch")
+    flags = Flag.objects.filter(release__benchmark=benchmark, is_superseded=False)
+    flags = flags.defer("attempt__sketch")
     flags = flags.exclude(
         kind__in=Flag.OF_NEW_TEAMS, attempt__entrant__admission__in=Admission.checked()
     )

@@ -7,11 +7,12 @@ from django.db.models import QuerySet
 
 from apps.accounts import mail
 from apps.accounts.models import User
+from apps.accounts.selectors import operators
 from apps.audit.models import Log
 from apps.benchmarks.admission import grounds_by_rule, use_identities
 from apps.benchmarks.models import Admission, Benchmark, Entrant, Release, Role, Stage
 from apps.benchmarks.people import members_of
-from apps.benchmarks.selectors import current_release
+from apps.benchmarks.selectors import current_release, without_operator
 from apps.benchmarks.writing import record_all, writing, writing_to
 from apps.submissions import queue
 from apps.submissions.models import Job
@@ -93,11 +94,14 @@ def remind_operators(release: Release) -> None:
         if count := waiting_teams(release.benchmark).count():
             release.reminded_at = log.now
             release.save(update_fields=["reminded_at"])
-            operators = User.objects.filter(
+            own = User.objects.filter(
                 roles__benchmark=release.benchmark, roles__kind=Role.Kind.OPERATOR
             )
-            context = {"release": release, "count": count}
-            mail.send(operators, "operator/admission_reminder.txt", context)
+            is_unattended = without_operator().filter(pk=release.benchmark_id).exists()
+            context = {"release": release, "count": count, "is_unattended": is_unattended}
+            mail.send(
+                operators() if is_unattended else own, "operator/admission_reminder.txt", context
+            )
 
 
 def _admit(

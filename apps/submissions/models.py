@@ -200,6 +200,7 @@ class Flag(models.Model):
     created_at = models.DateTimeField()
     resolution = models.TextField(blank=True)
     resolved_at = models.DateTimeField(null=True)
+    is_superseded = models.BooleanField(default=False)  # by a flag about the same, larger, group
 
     def __str__(self) -> str:
         return f"Flag: {self.kind}"

@@ -115,6 +115,7 @@ ACCOUNT_FORMS = {
     "reset_password_from_key": "apps.accounts.signing_up.ResetPasswordForm",
 }
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if EMAIL_URL else "optional"
+ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True  # only in the browser that signed up
 ACCOUNT_PREVENT_ENUMERATION = "strict"  # so that an unverified address is nobody's to keep
 EMMA_SIGNUP = getenv("EMMA_SIGNUP", "open")
 if EMMA_SIGNUP not in ("open", "sso", "closed"):

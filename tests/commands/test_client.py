@@ -93,6 +93,15 @@ def test_log_in_submit_and_promote(emma, user, live_server, tmp_path):
     assert "emma login" in elsewhere.stderr  # the saved token stays with its own server
 
 
+def test_submit_says_that_a_team_waits_for_admission(emma):
+    opened()
+    owl = person(team="Owls", admitted=False)
+    result = emma(owl, "submit", "pets", predictions(0), "--promote")
+    assert result.exit_code == 0
+    assert "waiting for the operator to admit it" in result.stdout
+    assert "It is ranked" not in result.stdout
+
+
 def test_check_and_submit_take_the_column_and_say_how_they_read(emma, user):
     opened()
     for command in ("check", "submit"):

@@ -44,8 +44,10 @@ def test_settings_alone_turn_on_openid_connect(installation, provider):
         "EMMA_OIDC_NAME": "Campus",
         "EMMA_OIDC_CLIENT_ID": "emma",
         "EMMA_OIDC_CLIENT_SECRET": "secret",
+        "EMMA_SIGNUP": "sso",
     }
     installation.up()
+    assert "password1" not in installation.web.get("/accounts/signup/").text
     assert "Campus" in installation.web.get("/accounts/login/").text
     provider.is_down = True
     refusal = installation.submit("/accounts/oidc/sso/login/")

@@ -4,6 +4,7 @@ from apps.accounts.models import Team, User, fold
 from apps.accounts.rules import is_member
 from apps.audit import services as audit
 from apps.audit.models import Log
+from apps.benchmarks.admission import use_identities
 from apps.benchmarks.models import Entrant, Role
 from apps.benchmarks.people import is_removed
 from apps.benchmarks.rules import role_ever_held
@@ -26,6 +27,12 @@ def join(team: Team, user: User, invited_by: User) -> None:
         record(log, MemberJoined(str(entrant.uid), str(user.uid)), invited_by)
 
 
+def share_admission(team: Team) -> None:
+    """A member of an admitted team has had their admission, even if they sign up again."""
+    for entrant in team.entrants.select_related("benchmark", "merged_into", "team"):
+        use_identities(entrant.benchmark, [entrant])
+
+
 def leave(team: Team, user: User, by: User) -> None:
     entered = _lock(team)
     if not is_member(user, team):
@@ -35,6 +42,7 @@ def leave(team: Team, user: User, by: User) -> None:
             f"You are the last member of “{team}”, which has entered a benchmark. Nobody could "
             "let you back in, so invite someone else before you leave."
         )
+    share_admission(team)  # for an address that was verified since they joined
     for log, entrant in entered:
         record(log, MemberLeft(str(entrant.uid), str(user.uid)), by)
 

@@ -5,6 +5,7 @@ from django.db.models.functions import Coalesce
 
 from apps.accounts import mail
 from apps.accounts.models import User
+from apps.benchmarks.admission import use_identities
 from apps.benchmarks.models import Entrant, Release, Role, Stage
 from apps.benchmarks.people import members_of
 from apps.benchmarks.services.entrants import competes_as_outsider
@@ -30,6 +31,7 @@ def merge(team: Entrant, into: Entrant, by: User | None) -> None:
         record(log, TeamsMerged(str(team.uid), str(into.uid)), by)
         benchmark.entrants.filter(Q(pk=team.pk) | Q(merged_into=team)).update(merged_into=into)
         team.seats.update(entrant=into)
+        use_identities(benchmark, benchmark.entrants.filter(merged_into=into))
         if team.kind == Entrant.Kind.OPERATOR:
             into.kind = team.kind
             into.save(update_fields=["kind"])

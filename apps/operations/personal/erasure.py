@@ -12,6 +12,7 @@ from apps.accounts.selectors import operators
 from apps.audit import services as audit
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Stage
 from apps.benchmarks.services.roles import end_role
+from apps.benchmarks.services.team_changes import share_admission
 from apps.benchmarks.writing import revise
 from apps.submissions.models import Attempt
 from emma.errors import BadInput, Problem
@@ -57,6 +58,8 @@ def erase(user: User, *, anonymise_teams: bool = False) -> None:
 
     for role in user.roles.select_related("benchmark"):
         end_role(locked[role.benchmark.log_id], role, user)
+    for team in user.teams.all():
+        share_admission(team)
     for team in own_teams(user):
         if not team.entrants.exists():
             team.delete()

@@ -96,6 +96,15 @@ def test_a_double_click_makes_one_account_and_signs_in(client, monkeypatch, at_o
     assert "already exists" in sign_up(Client(), "ada", "ada@example.org", "not her password").text
 
 
+def test_verifying_leads_on_to_the_page_that_asked_for_an_account(
+    client, mail_server, mailoutbox, django_capture_on_commit_callbacks
+):
+    with django_capture_on_commit_callbacks(execute=True):
+        sign_up(client, "ada", "ada@example.org", next="/teams/")
+    assert client.post(link_in(mailoutbox[0])).url == "/teams/"
+    assert is_in(client)
+
+
 def test_closed_sign_up_takes_only_those_whom_an_operator_invited(client, settings, founder):
     settings.EMMA_SIGNUP = "closed"
     assert "Sign up" not in client.get("/benchmarks/").text

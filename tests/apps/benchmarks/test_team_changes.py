@@ -1,9 +1,11 @@
 """Joining, leaving, renaming and removing teams that have entered a benchmark."""
 
 import pytest
+from click.testing import CliRunner
 
 from apps.accounts import services as accounts
 from apps.benchmarks.services.entrants import admit
+from apps.commands import main
 from apps.dashboards.operator.services import disqualify
 from tests import world
 from tests.apps.leaderboard.reading import PAGE, names, words
@@ -56,6 +58,19 @@ def test_the_last_member_of_a_team_that_has_entered_cannot_leave(ada, owls):
     assert "You have left" in post(ada, f"/teams/{owls.uid}/leave/")
 
 
+def test_the_host_restores_a_team_only_if_everyone_has_left(ada, owls, monkeypatch):
+    monkeypatch.setattr("apps.operations.boot.ready", lambda: None)
+    release = world.opened()
+    world.submit(ada, release, world.predictions(0))
+    outsider = CliRunner().invoke(main, ["team", "restore", "owls", world.person().username])
+    assert "has members" in outsider.stderr
+    owls.memberships.all().delete()  # as 0.1.0 allowed
+    for _ in range(2):
+        assert CliRunner().invoke(main, ["team", "restore", "owls", "ada"]).exit_code == 0
+    assert world.submit(ada, release, world.predictions(1)).number == 2
+    world.replay(release.benchmark)
+
+
 def test_a_member_who_competes_for_another_team_does_not_freeze_this_one(ada, owls):
     world.opened()
     accounts.join_team(owls, both := world.person(team="Foxes"))
@@ -76,7 +91,7 @@ def test_a_team_is_renamed_once_by_its_longest_standing_member(client, ada, owls
     accounts.join_team(owls, newcomer := world.person(team="Foxes"))
     assert world.browser_of(newcomer).post(address, {"name": "Mine"}).status_code == 403
     assert "exists already" in post(ada, address, name="FOXES")
-    assert "printable" in post(ada, address, name="a\0")
+    assert "printable" in post(ada, address, name="a\x07")
     assert names(client.get(PAGE)) == ["Owls"]
     for _ in range(2):
         assert "now called “Night Owls”" in post(ada, address, name=" Night  Owls")

@@ -53,12 +53,14 @@ def test_others_get_their_scores_and_the_team_gets_its_own_with_the_same_file(lo
         work()
         return answer.text
 
+    assert "lost the final entry of Owls" in browser.get("/benchmarks/pets/embed/").text
     assert "Send it again" in browser.get(page).text
     assert "does not match the hash" in send(predictions(0, accuracy=1))
     assert scored_teams(release) == ["Foxes"]
     for _ in range(2):
         assert "Send it again" not in send(predictions(0).replace(b"\n", b"\r\n"))
     assert scored_teams(release) == ["Foxes", "Owls"]
+    assert "lost the final entry" not in browser.get("/benchmarks/pets/").text
     assert release.benchmark.log.entries.filter(type="upload.restored").count() == 1
     assert not Job.objects.exists()
     world.replay(release.benchmark)

@@ -11,13 +11,16 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
+from apps.accounts.models import OutgoingEmail, User
+from apps.accounts.services import join_team
 from apps.benchmarks.deadlines import Deadline
-from apps.benchmarks.models import Invite
+from apps.benchmarks.models import Benchmark, Invite
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.invites import accept_place, invite
 from apps.benchmarks.services.settings import set_deadline
 from apps.commands import main
 from apps.dashboards.operator.admission import change_rules
+from apps.dashboards.operator.merging import merge
 from apps.operations.personal.erasure import erase
 from apps.scoring.worker import work
 from apps.stewardship.selectors import open_flags
@@ -63,7 +66,10 @@ def test_a_waiting_team_is_told_so_and_hears_when_it_is_admitted(
     ada = student("ada")
     attempt = world.submit(ada, release, world.predictions(0))
     for path in ("/", "/benchmarks/pets/submit/"):
-        assert "waiting for the operator to admit it" in world.browser_of(ada).get(path).text
+        page = world.browser_of(ada).get(path).text
+        assert "waiting for the operator to admit it" in page
+        assert "No ranking look left" not in page
+    assert "and has been admitted" in world.api().get("/benchmarks/pets/").text
     [sent] = world.api(ada).get(API + "submissions/").json()["results"]
     left = world.api(ada).get(API + "allowance/").json()
     assert (sent["admitted"], left["admitted"], left["ranking_looks_left"]) == (False, False, 0)
@@ -71,6 +77,7 @@ def test_a_waiting_team_is_told_so_and_hears_when_it_is_admitted(
     home = world.browser_of(operator).get("/").text
     assert "1 team waits for admission" in home
     assert "example.org, not verified" in home
+    assert 'value="admit" data-confirm=' in home
 
     with django_capture_on_commit_callbacks(execute=True):
         assert "1 team is now admitted" in post(action="admit", team=attempt.entrant.uid)
@@ -213,3 +220,51 @@ def test_a_class_that_joins_together_leaves_no_flag_about_new_teams(release, ope
     assert [flag.kind for flag in open_flags(release.benchmark, operator)] == ["burst"]
     admit_teams(release.benchmark, list(waiting_teams(release.benchmark)), operator)
     assert not open_flags(release.benchmark, operator)
+
+
+def test_a_class_that_sends_its_starter_file_raises_one_flag_and_one_email(release, operator):
+    for number in range(9):
+        world.submit(student(f"s{number}"), release, world.predictions("starter"))
+    [flag] = open_flags(release.benchmark, operator)
+    assert (flag.kind, flag.others.count()) == ("near_copy", 8)
+    assert OutgoingEmail.objects.filter(address=operator.email).count() == 1
+    for name in ("s0", "s1"):  # a later copy between two of them is news
+        world.submit(User.objects.get(username=name), release, world.predictions("own", 0.9))
+    assert open_flags(release.benchmark, operator).count() == 2
+
+
+@pytest.mark.parametrize("way", ["joins", "is merged", "verifies later"])
+def test_a_later_member_of_an_admitted_team_gets_no_team_by_signing_up_again(release, way):
+    ada, bob = student("ada"), student("bob", "bob@uni.edu", verified=way != "verifies later")
+    [team] = admit_teams(release.benchmark, [enter(ada, release.benchmark)], None)
+    if way == "is merged":
+        merge(enter(bob, release.benchmark), team, None)
+    else:
+        join_team(team.team, bob)
+    if way == "verifies later":
+        EmailAddress.objects.update(verified=True)
+        erase(bob)
+    change_rules(release.benchmark, {"admitted_domains": ["uni.edu"]}, None)
+    others = student("again", "bob+2@uni.edu"), student("cy", "cy@uni.edu")
+    assert admitted(release, *others) == [False, True]
+
+
+def test_the_site_s_operators_hear_of_teams_that_wait_where_there_is_no_operator(operator):
+    User.objects.filter(pk=operator.pk).update(is_operator=True)
+    release, ada = world.opened(), student("ada")
+    release.benchmark.roles.all().delete()
+    admitted(release, ada)
+    home = world.browser_of(operator).get("/").text
+    assert "has no operator, and 1 team waits" in home
+    assert "emma role add pets operator operator" in home
+    assert "has no operator" not in world.browser_of(ada).get("/").text
+    set_deadline(release, Deadline(timezone.now() + timedelta(days=1), "UTC"), None)
+    keep_schedule()
+    assert OutgoingEmail.objects.filter(address=operator.email).count() == 1
+    Benchmark.objects.update(access="private")
+    assert "has no operator" not in world.browser_of(operator).get("/").text
+
+
+def test_an_operator_who_cannot_compete_is_shown_how_to_try_a_file(release, operator):
+    world.create_team("Mine", operator)
+    assert "add it as a baseline" in world.browser_of(operator).get("/benchmarks/pets/submit/").text
