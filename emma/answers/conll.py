@@ -21,7 +21,8 @@ def read_file(raw: bytes, *, are_labels: bool) -> Items | None:
     head = [fields for fields in lines if fields and not _is_comment(fields)]
     if sentences := _tags_alone(text, head):
         return Items(None, sentences, unit="sentence", sizes=[len(s.split()) for s in sentences])
-    if (place := _place_of_tags(head)) is None:
+    has_sentences = bool(_EMPTY_LINE.search(text[:_HEAD_BYTES].strip()))
+    if (place := _place_of_tags(head, has_sentences)) is None:
         return None
     if are_labels:
         _refuse_rival_tags(text, place)
@@ -68,19 +69,19 @@ def _tags_alone(text: bytes, head: Sequence[Sequence[bytes]]) -> list[str]:
     return sentences if all(map(TAG.fullmatch, set(" ".join(sentences).split()))) else []
 
 
-def _place_of_tags(head: Sequence[Sequence[bytes]]) -> int | None:
+def _place_of_tags(head: Sequence[Sequence[bytes]], has_sentences: bool) -> int | None:
     """The last column of tags, counted from the end.
 
     A table's lines hold tags too, but it has a header, or a whole sentence's tags on a line.
     """
+    is_in_columns = has_sentences and len(set(map(len, head[:-1]))) == 1
     for place in range(-1, -min(len(head[0]), 20) - 1, -1) if head else ():
-        # Other columns follow the tags only in a file whose lines are alike.
-        if place < -1 and (len(set(map(len, head[:-1]))) > 1 or len(head[0]) == -place):
+        if place < -1 and (not is_in_columns or len(head[0]) == -place):
             break
         tagged = [row[: len(row) + place + 1] for row in head if _is_tag(row[place:][0])]
         if _is_tag(head[0][place]) and 2 * len(tagged) > len(head):
             several = any(len(row) > 3 and all(map(_is_tag, row[-3:])) for row in tagged)
-            return None if several and len(set(map(len, head[:-1]))) > 1 else place
+            return None if several and not is_in_columns else place
     return None
 
 

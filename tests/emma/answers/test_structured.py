@@ -110,6 +110,7 @@ def test_conll_as_teams_send_it_reads_as_a_clean_file_does():
         re.sub(r"(?<=\S)\n", "\t0.93\n", clean),
         "\n".join(map(" ".join, f.tags(1))),
         f.tags(1),
+        f.conll(f.tags(1), gap=" NN B-NP O "),
     ):
         assert score(labels, file, "span_f1") == expected
 
@@ -130,6 +131,11 @@ def test_tokens_and_tags_are_found_among_other_columns():
     for line in "{n} {word} {tag} O\n", "{word} {tag} B-PER\n":
         with pytest.raises(BadInput, match="Two columns of tags"):
             labelled(columns(line), "span_f1")
+
+
+def test_a_table_with_no_header_and_as_many_tags_in_each_row_is_not_conll():
+    rows = "".join(f"{row}\tO B-PER I-PER\n" for row in range(9))
+    assert score("id\tlabel\n" + rows, rows, "span_f1") == 1
 
 
 def test_a_run_of_ms_marco_is_ordered_by_its_ranks():
