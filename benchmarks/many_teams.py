@@ -81,7 +81,7 @@ def main(everyone: bool) -> None:
         rig.emma("admit", SLUG, f"Team {TEAMS - 1}")
         wait_for("the board", board)
         leader = board()[0]
-        rig.emma("close", SLUG)
+        rig.emma("close", SLUG, "--yes")
         tested = next(row for row in board() if row["team"] == leader["team"])
         verified = json.loads(rig.emma("verify", f"{address}/benchmarks/{SLUG}/", "--json"))
         scores = {"seen": seen, "board": leader["score"], "test": tested["score"]}

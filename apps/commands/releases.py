@@ -9,6 +9,7 @@ from rich.console import Console
 from apps.operations import boot
 from emma.cli.correcting import ask, yes_option
 from emma.cli.group import echo_json, json_option
+from emma.errors import BadInput
 
 if TYPE_CHECKING:
     from apps.benchmarks.models import Release
@@ -41,8 +42,9 @@ def open_command(slug: str, yes: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("slug")
+@click.option("--yes", "-y", is_flag=True, help="Close even though teams wait for admission.")
 @json_option
-def close(slug: str, as_json: bool) -> None:
+def close(slug: str, yes: bool, as_json: bool) -> None:
     """Close the release, and score each team's final entry on the reserve."""
     boot.ready()
     # These need Django set up.
@@ -53,13 +55,19 @@ def close(slug: str, as_json: bool) -> None:
     from apps.submissions.admission import waiting_teams
 
     release = current_release(benchmark_named(slug))
+    waiting = waiting_teams(release.benchmark).count()
+    if waiting and release.stage == Stage.OPEN and not yes:
+        raise BadInput(
+            f"Teams that wait for admission ({waiting:,}) would get no test score, so {slug} is "
+            f"still open. Admit them with `emma admit {slug} --all`, or close with --yes."
+        )
     with Console(stderr=True).status(f"Closing {slug}") as status:
         progress.set(lambda done, of: status.update(f"Scored {done:,} of {of:,} final entries"))
         if release.stage != Stage.CLOSING:
             release = close_release(release)
         finish_jobs(release, "Closing")
     release.refresh_from_db()
-    if waiting := waiting_teams(release.benchmark).count():
+    if waiting:
         click.echo(f"Teams with no test score, as they were not admitted: {waiting:,}.", err=True)
     if as_json:
         echo_json({"slug": slug, "stage": release.stage})

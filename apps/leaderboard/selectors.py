@@ -30,7 +30,9 @@ from emma.stats.wear import Wear, wear
 # Drift is measured on the teams with most looks. Choosing by score would favour lucky teams.
 _BUSIEST_TEAMS = 50
 _CHANGES_SHOWN = 5
-_NOT_RULES = {"title", "description", "downloads", "archived"}
+# Ways of admitting known people, which the operator could as well do by hand.
+_ADMITTING = {"class_list", "admitted_domains", "admits_single_sign_on"}
+_NOT_RULES = {"title", "description", "downloads", "archived", *_ADMITTING}
 
 
 def awaiting_lost_finals(release: Release) -> list[str]:

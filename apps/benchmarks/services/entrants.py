@@ -140,6 +140,7 @@ def _add_entrant(
     """
     entrant = Entrant(benchmark=benchmark, team=team, name=team.name, entered_at=log.now)
     if not benchmark.kind.has_one_team:
+        _check_name(benchmark, team)
         has_operator = any(member.role == Role.Kind.OPERATOR for member in members)
         entrant.kind = Entrant.Kind.OPERATOR if has_operator else Entrant.Kind.TEAM
         entrant.admission = Admission.WAITING
@@ -157,6 +158,16 @@ def _add_entrant(
     entrant.save()
     entered = [TeamEntered(str(each.uid)) for each in [shared] * is_new + [entrant]]
     return shared, [*entered, TeamsMerged(str(entrant.uid), str(shared.uid))]
+
+
+def _check_name(benchmark: Benchmark, team: Team) -> None:
+    """A former name stays on the record, so a newcomer under it would seem to have that past."""
+    renamed = benchmark.entrants.filter(former_names__isnull=False)
+    for former in renamed.values_list("former_names", flat=True):
+        if team.folded_name in map(fold, dict(former or ())):
+            raise PermissionDenied(
+                f"Another team was called “{team}” in {benchmark}. Rename yours under Teams."
+            )
 
 
 def _own_ground(

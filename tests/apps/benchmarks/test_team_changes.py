@@ -127,3 +127,12 @@ def test_a_disqualified_team_reads_why_and_fetches_no_more_files(ada, owls):
     assert "Shared the inputs." in words(browser.get(PAGE + "submit/"))
     assert browser.get(SAMPLE).status_code == 403
     assert world.api(ada).get(f"/api/v1{SAMPLE}").status_code == 403
+
+
+def test_a_newcomer_cannot_enter_under_a_name_that_is_on_another_team_s_record(ada, owls):
+    world.submit(ada, world.opened(), world.predictions(0))
+    accounts.rename_team(owls, "Larks", by=ada)
+    newcomer = world.person(team="OWLS")
+    assert upload(newcomer, 1) == 403
+    accounts.rename_team(newcomer.teams.get(), "Foxes", by=newcomer)
+    assert upload(newcomer, 1) < 300

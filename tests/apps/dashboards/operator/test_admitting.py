@@ -268,3 +268,18 @@ def test_the_site_s_operators_hear_of_teams_that_wait_where_there_is_no_operator
 def test_an_operator_who_cannot_compete_is_shown_how_to_try_a_file(release, operator):
     world.create_team("Mine", operator)
     assert "add it as a baseline" in world.browser_of(operator).get("/benchmarks/pets/submit/").text
+
+
+def test_a_class_list_puts_no_warning_on_the_board(release, post):
+    assert "has 1 entry" in post(action="list", text="ada@uni.edu")
+    assert "The rules changed" not in world.api().get("/benchmarks/pets/").text
+
+
+def test_the_command_does_not_close_over_waiting_teams_unless_told_to(release, monkeypatch):
+    monkeypatch.setattr("apps.operations.boot.ready", lambda: None)
+    world.submit(student("ada"), release, world.predictions(0))
+    refused = CliRunner().invoke(main, ["close", "pets"])
+    assert (refused.exit_code, world.fresh(release).stage) == (2, "open")
+    assert "emma admit pets --all" in refused.stderr
+    assert CliRunner().invoke(main, ["close", "pets", "--yes"]).exit_code == 0
+    assert world.fresh(release).is_closed
