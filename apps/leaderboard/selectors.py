@@ -37,7 +37,7 @@ _NOT_RULES = {"title", "description", "downloads", "archived", *_ADMITTING}
 
 def awaiting_lost_finals(release: Release) -> list[str]:
     """Name the teams that have no test score because storage lost their final entry."""
-    if not (release.is_closed and (lost := lost_finals(release))):
+    if not (release.closed_at and (lost := lost_finals(release))):
         return []
     scored = release.rows.filter(kind=LeaderboardRow.Kind.TEST).values("entrant")
     attempts = release.attempts.filter(uid__in=lost).exclude(entrant__in=scored)

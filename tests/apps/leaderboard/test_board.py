@@ -80,7 +80,7 @@ def test_the_operator_s_pre_registered_team_wears_both_badges_and_no_rank(client
     world.submit(operator, release, world.predictions(0), pre_registration_id=registration.uid)
     (row,) = rows(client)
     assert (row["rank"], row["badges"]) == (None, ["pre_registered", "operator_team"])
-    assert "House pre-registered operator's team" in words(client.get(PAGE))
+    assert "House pre-registered operator's team no rank, as the" in words(client.get(PAGE))
 
 
 def test_search_and_sorting_keep_each_team_s_rank(client, release, teams):
