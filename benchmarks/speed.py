@@ -12,6 +12,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
+from itertools import chain
 
 import click
 import httpx
@@ -60,7 +61,7 @@ class Yardstick:
 
 def first_pages(address, yardstick):
     stranger, member = Caller(address), Caller.new_team(address)
-    yield "Trivial view", *yardstick.beside(yardstick.time()), f"{yardstick.rate():,.0f}", ""
+    yield "Trivial view", *yardstick.beside(yardstick.time()), "", f"{yardstick.rate():,.0f}", ""
     for slug, teams in BOARDS.items():
         html, api = f"/benchmarks/{slug}/", f"/api/v1/benchmarks/{slug}/leaderboard/"
         ways = [("HTML", stranger, html), ("JSON", stranger, api), ("JSON, token", member, api)]
@@ -68,7 +69,7 @@ def first_pages(address, yardstick):
             best = yardstick.rate()
             for state, took, rate in _states(caller, slug, path):
                 name = f"{teams:,} teams, {form}, {state}"
-                yield name, *yardstick.beside(took), f"{rate:,.0f}", f"{rate / best:.2f}"
+                yield name, *yardstick.beside(took), "4×", f"{rate:,.0f}", f"{rate / best:.2f}"
 
 
 def _states(caller, slug, path):
@@ -175,10 +176,9 @@ def main(only):
                 fill(slug, teams)
             rig.web().wait_until_ready()
             address, yardstick = rig.addresses[0], Yardstick(rig)
-            header = "First page", "Time", "Of trivial", "Requests/s", "Of trivial"
-            print_table(header, first_pages(address, yardstick))
-            header = "At 10,000 teams", "Time", "Of trivial", "Target"
-            print_table(header, large_board(address, yardstick))
+            header = "Work", "Time", "Of trivial", "Target", "Requests/s", "Of trivial"
+            without_rates = ((*row, "", "") for row in large_board(address, yardstick))
+            print_table(header, chain(first_pages(address, yardstick), without_rates))
         if only != "server":
             print_table(("Scoring", "EMMA", "Peer", "Faster by"), scoring(rig.folder))
         print_machine()
