@@ -1,6 +1,8 @@
 """Email waits in the database until the mail server takes it, so that an outage loses none."""
 
 import logging
+import sys
+from contextlib import redirect_stdout
 from datetime import timedelta
 from smtplib import (
     SMTPDataError,
@@ -43,7 +45,8 @@ def add(address: str, subject: str, body: str) -> None:
 def _send_from_command() -> None:
     """A command has no thread for email. It leaves a failing mail server to the site's."""
     if not is_held_up():
-        send_due()
+        with redirect_stdout(sys.stderr):  # printed email would spoil the command's JSON
+            send_due()
 
 
 def cipher() -> MultiFernet:

@@ -7,6 +7,7 @@ from apps.audit.clock import steady_now
 from apps.benchmarks.custody import files, held, public_name
 from apps.benchmarks.models import Custody, Entrant, Release, Stage
 from apps.benchmarks.services.releases import expect, why_inputs_lack, why_it_cannot_open
+from apps.submissions.admission import waiting_teams
 from apps.submissions.validation import Checked, SubmissionValidator
 from emma.errors import BadInput, Refusal
 
@@ -44,9 +45,20 @@ def why_overdue(release: Release) -> str | None:
     return cause and f"The window has ended, but {str(release).lower()} has not opened. {cause}"
 
 
+def admission_warning(release: Release) -> str | None:
+    """Warn if opening this release would close the current one on teams that wait."""
+    current = release.benchmark.current
+    if current is None or current == release or current.stage != Stage.OPEN:
+        return None
+    if not (count := waiting_teams(release.benchmark).count()):
+        return None
+    return f"Teams that wait for admission ({count:,}) get no test score on {str(current).lower()}."
+
+
 def warnings_for(release: Release) -> list[str]:
     inputs = why_inputs_lack(release) if release.stage == Stage.SEALED else None
-    return list(filter(None, [why_overdue(release) or inputs, lockout_warning(release)]))
+    found = why_overdue(release) or inputs, lockout_warning(release), admission_warning(release)
+    return list(filter(None, found))
 
 
 def try_file(release: Release, file: IO[bytes], sender: User) -> Checked:

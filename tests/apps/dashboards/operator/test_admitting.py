@@ -23,6 +23,8 @@ from apps.dashboards.operator.admission import change_rules
 from apps.dashboards.operator.merging import merge
 from apps.operations.personal.erasure import erase
 from apps.scoring.worker import work
+from apps.stewardship.opening import warnings_for
+from apps.stewardship.rotation import NewRows, rotate
 from apps.stewardship.selectors import open_flags
 from apps.stewardship.tasks import keep_schedule
 from apps.submissions.admission import admit_teams, waiting_teams
@@ -283,3 +285,21 @@ def test_the_command_does_not_close_over_waiting_teams_unless_told_to(release, m
     assert "emma admit pets --all" in refused.stderr
     assert CliRunner().invoke(main, ["close", "pets", "--yes"]).exit_code == 0
     assert world.fresh(release).is_closed
+
+
+def test_a_rotation_warns_of_teams_that_wait(release):
+    rows = NewRows(world.labels_file().replace(b"row-", b"new-"))
+    following = rotate(release.benchmark, rows)
+    assert not warnings_for(world.fresh(following))
+    admitted(release, student("ada"))
+    assert "(1) get no test score on release 1" in warnings_for(world.fresh(following))[0]
+
+
+@pytest.mark.django_db(transaction=True)
+def test_printed_email_stays_out_of_a_command_s_json(release, settings, monkeypatch):
+    monkeypatch.setattr("apps.operations.boot.ready", lambda: None)
+    settings.EMAIL_BACKEND = "django.core.mail.backends.console.EmailBackend"
+    admitted(release, student("ada"))
+    result = CliRunner().invoke(main, ["admit", "pets", "--all", "--json"])
+    assert json.loads(result.stdout)["admitted"] == ["Team ada"]
+    assert "was admitted" in result.stderr
