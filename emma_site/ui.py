@@ -11,6 +11,9 @@ from django.forms import BaseForm
 from django.forms.renderers import TemplatesSetting
 from django.utils.html import format_html
 
+from emma_site import manual
+from emma_site.guides import GUIDES, HOLDOUT_GUIDES
+
 register = template.Library()
 
 
@@ -49,6 +52,15 @@ def tab(context: template.Context, url: str, label: str) -> str:
     if request and request.path == url:
         return format_html('<a href="{}" aria-current="page">{}</a>', url, label)
     return format_html('<a href="{}">{}</a>', url, label)
+
+
+@register.simple_tag(takes_context=True)
+def guide(context: template.Context, link: str = "") -> str:
+    """The address of `link` in the manual or, with no link, of the part that explains this page."""
+    match = getattr(context.get("request"), "resolver_match", None)
+    benchmark = context.get("benchmark")
+    guides = HOLDOUT_GUIDES if benchmark and not benchmark.kind.has_board else GUIDES
+    return manual.address(link or guides.get(match.url_name if match else "", "README.md"))
 
 
 @register.filter(is_safe=True)

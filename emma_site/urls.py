@@ -4,13 +4,15 @@ from django.conf import settings
 from django.urls import include, path
 
 from apps.accounts.signing_up import SignupView
-from emma_site import openapi, views
+from emma_site import manual, openapi, views
 
 _apps = [import_module(f"{app}.urls") for app in settings.EMMA_APPS]
 
 urlpatterns = [
     path("healthz", views.healthz, name="healthz"),
     path("readyz", views.readyz, name="readyz"),
+    path("docs/", manual.show, name="manual"),
+    path("docs/<slug:page>/", manual.show, name="manual"),
     path("api/v1/", openapi.reference, name="api_reference"),
     path("api/v1/schema/", openapi.schema, name="api_schema"),
     path("api/v1/", include([url for app in _apps for url in app.api_urlpatterns])),

@@ -43,7 +43,7 @@ def under(prefix, endings, who):
 
 # A dot stands for the prefix alone.
 WHO_GETS_IN = {
-    **under("", ". healthz readyz benchmarks/", ALL),
+    **under("", ". healthz readyz benchmarks/ docs/ docs/<page>/", ALL),
     **under("", "metrics setup/<key>/", NOBODY),  # each needs a secret of its own
     **under("account/", ". tokens/ data/ data/export/ data/erase/", SIGNED_IN),
     **under("account/", "tokens/<token>/revoke/", MEMBER),
@@ -184,6 +184,7 @@ def site():
         "slug": "hidden-gem",
         "number": 1,
         "index": 3,
+        "page": "tutorial",
         "name": "sample.csv",
         "download": "notes.txt",
         "export": "roster.csv",

@@ -15,7 +15,7 @@ EMMA_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
 EMMA_URL = (getenv("EMMA_URL", "") or last_address() or "http://127.0.0.1:8000").rstrip("/")
 EMMA_TIMESTAMP_URL = getenv("EMMA_TIMESTAMP_URL", "")
 
-# Holds templates/, static/ and fixtures/: the package in a wheel, the root in a checkout.
+# Holds templates/, static/, fixtures/ and docs/: the package in a wheel, the root in a checkout.
 _package = Path(__file__).resolve().parents[1]
 BASE_DIR = _package if (_package / "templates").is_dir() else _package.parent
 
@@ -90,7 +90,7 @@ FORM_RENDERER = "emma_site.ui.FormRenderer"
 
 STATIC_URL = "/static/"
 STATIC_ROOT: Path | None = EMMA_HOME / "cache" / "static"
-STATICFILES_DIRS = [BASE_DIR / "static"]
+STATICFILES_DIRS = [BASE_DIR / "static", ("pictures", BASE_DIR / "docs" / "pictures")]
 
 LOGGING = {
     "version": 1,
