@@ -30,7 +30,7 @@ def server(*options):
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as home:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        env = {"PATH": path, "EMMA_HOME": home, "PYTHONUNBUFFERED": "1"}
+        env = {"PATH": path, "HOME": home, "EMMA_HOME": home, "PYTHONUNBUFFERED": "1"}
         command = ["emma", "up", "--port", str(port), *options]
         with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
             try:
@@ -53,7 +53,7 @@ def new_window(browser, address):
 
 
 def press(page, name, role="button"):
-    page.get_by_role(role, name=name).first.click()
+    page.get_by_role(role, name=re.compile(f"^{name}")).first.click()
     page.wait_for_load_state()
 
 
@@ -75,60 +75,46 @@ def picture(page, name, first, last=None):
     page.screenshot(path=DOCS / "pictures" / f"{name}.png", clip=clip, full_page=True)
 
 
-def show(page):
-    print("=====", page.url, page.locator("main").inner_text(), flush=True)
-
-
 def make_benchmark(organiser):
     press(organiser, "New benchmark")
     organiser.get_by_label("Title").fill("Digits")
     organiser.get_by_label("Labelled file", exact=True).set_input_files(DIGITS / "held-out.csv")
-    show(organiser)
     press(organiser, "Continue")
-    show(organiser)
-    organiser.locator("[name=all_features]").check()
-    picture(organiser, "columns", ".task")
+    organiser.get_by_label("Every column with no other use is an input").check()
     press(organiser, "Continue")
-    show(organiser)
     picture(organiser, "parts", "#forecast")
     press(organiser, "Seal and open")
-    show(organiser)
 
 
-def submit(team, file, note, attempt):
+def submit(team, file, attempt):
     team.get_by_label("Predictions file").set_input_files(DIGITS / file)
     press(team, "Check for free")
     team.get_by_text("No attempt was spent").wait_for()
-    show(team)
-    team.locator("[name=note]").fill(note)
     press(team, "Submit attempt")
     team.locator("#result").get_by_text(f"Validation score at look {attempt}").wait_for()
-    show(team)
 
 
 def compete(organiser, team):
-    team.goto("/benchmarks/digits/")
+    team.goto("/")
     press(team, "Sign up", "link")
     create_account(team, "owl", "Sign up")
-    show(team)
-    team.goto("/benchmarks/digits/")
+    press(team, "Benchmarks", "link")
+    press(team, "Digits", "link")
     press(team, "Submit", "link")
     team.get_by_label("Team name").fill("Owls")
     press(team, "Create team")
-    submit(team, "tree.csv", "A decision tree", 1)
+    submit(team, "tree.csv", 1)
     picture(team, "attempt", "#result article")
 
     press(organiser, "Admission", "link")
     organiser.get_by_role("row", name="Owls").get_by_role("checkbox").check()
-    show(organiser)
     picture(organiser, "admission", ".with-aside h2", ".with-aside section form")
-    press(organiser, "Admit")
+    press(organiser, "Admit ticked teams")
 
     team.reload()
-    submit(team, "neighbours.csv", "Three nearest neighbours", 2)
-    press(team.locator("#result").page, "Put on the board")
+    submit(team, "neighbours.csv", 2)
+    press(team, "Put on the board")
     team.locator("#result").get_by_text("See the board").wait_for()
-    show(team)
 
 
 def run(command, env):
@@ -147,26 +133,32 @@ def follow_the_tutorial(browser):
         make_benchmark(organiser)
         compete(organiser, team)
 
-        env["EMMA_TOKEN"] = run("emma team add Larks", env).split()[-1]
-        env["EMMA_SERVER"] = address
+        token = run("emma team add Larks", env).split()[-1]
+        run(f"emma login {address}", env | {"EMMA_TOKEN": token})
         run('emma submit digits fixtures/digits/bayes.csv --note "Naive Bayes"', env)
         press(team, "Board", "link")
-        show(team)
 
         press(organiser, "Manage", "link")
         press(organiser, "Close the release")
         while not team.get_by_role("columnheader", name="Test score").count():
             team.wait_for_timeout(500)
             team.reload()
-        show(team)
         picture(team, "results", ".page-header", "main .scroll")
-        run(team.locator("#verify").text_content(), env)
+        run(f"emma verify {address}/benchmarks/digits/", env)
+
+
+def picture_the_demo_board(browser):
+    with server("--demo") as (address, _, _):
+        page = new_window(browser, address)
+        page.goto("/benchmarks/digits/")
+        picture(page, "board", ".page-header", "main .scroll")
 
 
 def main():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         follow_the_tutorial(browser)
+        picture_the_demo_board(browser)
 
 
 if __name__ == "__main__":

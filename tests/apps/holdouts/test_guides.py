@@ -22,7 +22,7 @@ def test_the_cross_validation_examples_run_and_find_what_their_data_holds():
 
 
 def test_the_guides_spreadsheet_imports(holdout):
-    [sheet] = blocks("team-lead.md", "csv")
+    [sheet] = blocks("memo.md", "csv")
     assert [look.score for look in holdout.preview(sheet).context["new"]] == [0.71, 0.74]
 
 
@@ -31,7 +31,7 @@ def best(k):
 
 
 def test_the_guides_table_of_the_best_of_k_draws_is_right():
-    lines = re.findall(r"(?m)^\| (?:k|`best\(k\)`) \|(.*)\|", (DOCS / "team-lead.md").read_text())
+    lines = re.findall(r"(?m)^\| (?:k|`best\(k\)`) \|(.*)\|", (DOCS / "memo.md").read_text())
     counts, values = ([float(cell) for cell in line.split("|")] for line in lines)
     assert values == pytest.approx([best(k) for k in counts], abs=0.0006)
 
@@ -42,7 +42,7 @@ def test_the_guides_formulas_give_the_memos_figures_after_earlier_looks(holdout)
     holdout.look(2, 0.8)
     holdout.decide()
     page = holdout.get("holdout_memo", estimate="0.7")
-    memo, [formulas] = page.context["memo"], blocks("team-lead.md", "python")
+    memo, [formulas] = page.context["memo"], blocks("memo.md", "python")
     lines = re.findall(r'<th scope="row" class="wrap">.*?</tr>', page.text)
     assert len(lines) == 3
     for line, reading in zip(lines, memo.readings, strict=True):
