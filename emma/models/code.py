@@ -1,6 +1,7 @@
 """Runs a team's code in the sandbox: on public inputs, with all that it prints, or on hidden."""
 
 import hashlib
+import mmap
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -137,13 +138,17 @@ def _run(
     *,
     hidden: bool,
 ) -> sandbox.Result:
+    # Its copy of its own files takes nothing from its limits. Each file fills whole pages.
+    copy = sum(len(raw) + 2 * mmap.PAGESIZE for raw in files.values())
+    limits = sandbox.Limits(terms.seconds, terms.memory_mib * MIB + copy)
     with sandbox.staged(files.items()) as code, sandbox.staged(inputs.files.items()) as given:
         return sandbox.run(
             [SCRIPT, "/inputs", sandbox.OUTPUT],
-            sandbox.Limits(terms.seconds, terms.memory_mib * MIB),
+            replace(limits, disk_bytes=limits.disk_bytes + copy),
             folders={"/code": code, "/inputs": given},
             environment=environment,
             hidden=hidden,
+            in_copy=True,
         )
 
 

@@ -53,7 +53,8 @@ _VARIABLES = {
     "LOKY_MAX_CPU_COUNT": "1",
 }
 # Says that the sandbox stands, and holds the code back until it is being watched.
-_WAIT_THEN_RUN = 'printf R && read -r go && exec "$@"'
+_WAIT = "printf R && read -r go"
+_ENTER_COPY = f"cp -R . {SCRATCH}/work && cd {SCRATCH}/work"
 
 
 @dataclass(frozen=True)
@@ -104,12 +105,15 @@ def started(
     folders: Mapping[str, Path] | None = None,
     variables: Mapping[str, str] | None = None,
     keep_errors: bool = False,
+    in_copy: bool = False,
 ) -> Iterator[Sandbox]:
     """Start Python with these arguments. It ends with the block, or with the calling thread.
 
     The caller must watch its time and its total memory, as `run` does.
     """
     program = _program()
+    start = 'exec "$@"' if keep_errors else 'exec "$@" 2>/dev/null'
+    script = " && ".join([_WAIT, *[_ENTER_COPY] * in_copy, start])
     with ExitStack() as stack:
         rules = stack.enter_context(tempfile.TemporaryFile())
         rules.write(compiled_filter())
@@ -122,8 +126,7 @@ def started(
             *("--die-with-parent", "--new-session", "--hostname", "sandbox"),
             *("--seccomp", str(rules.fileno()), *_file_system(visible, limits)),
             *("--chdir", next(iter(folders or [SCRATCH])), "--", *_limited(limits)),
-            *("sh", "-c", _WAIT_THEN_RUN if keep_errors else f"{_WAIT_THEN_RUN} 2>/dev/null", "sh"),
-            *(environment.python, *arguments),
+            *("sh", "-c", script, "sh", environment.python, *arguments),
         ]
         process = stack.enter_context(
             subprocess.Popen(

@@ -34,18 +34,22 @@ def run(
     folders: Mapping[str, Path] | None = None,
     environment: Environment | None = None,
     hidden: bool = False,
+    in_copy: bool = False,
 ) -> Result:
     """Run Python with these arguments, or raise `RunnerUnavailable`.
 
     `folders` maps a path inside the sandbox to a folder that is shown there, read-only. The first
     is the working folder. Make them with `staged`. Set `hidden` if it is given secret data.
+    With `in_copy`, it works in a copy of the first that it can change, which counts as its files.
     """
     environment = environment or own_environment()
     require(environment)
     saw_hidden_run = watch_for_hidden_runs()
     with (
         hidden_run() if hidden else nullcontext(),
-        started(arguments, limits, environment, folders=folders, keep_errors=True) as sandbox,
+        started(
+            arguments, limits, environment, folders=folders, keep_errors=True, in_copy=in_copy
+        ) as sandbox,
     ):
         log = bytearray()
         failure = _watch(sandbox, limits, log)
