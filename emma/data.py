@@ -62,6 +62,7 @@ class Dataset:
     label_columns: tuple[str, ...] = ()  # what that file calls them
     # On the code track: each row's files by path, as MessagePack. Its name says how they matched.
     files: pl.Series | None = None
+    has_secret_inputs: bool = False  # set for the check of downloads, where uploads are run
 
     def take(self, rows: Array) -> Dataset:
         features = None if self.features is None else self.features[rows]

@@ -6,6 +6,7 @@ cannot open is reported as `Unread`.
 
 import bz2
 import gzip
+import hashlib
 import io
 import lzma
 import re
@@ -74,6 +75,7 @@ class Listing:
     path: str
     paths: pl.Series
     texts: pl.Series
+    digests: frozenset[bytes]  # of the files' contents, if they were asked for
 
 
 @dataclass(frozen=True)
@@ -85,11 +87,14 @@ class Unread:
 FilePart = Content | Listing | Unread
 
 
-def contents(raw: bytes, *, keeps_lists: bool = False) -> Iterator[FilePart]:
+def digest_of(raw: bytes) -> bytes:
+    return hashlib.sha256(raw).digest()
+
+
+def contents(raw: bytes, *, keeps_lists: bool = False, digests: bool = False) -> Iterator[FilePart]:
     """Each part's `path` is its place in an archive, and is empty for the file itself."""
-    return _Opener(limits.unpacking_budget(len(raw)), Hints(keeps_lists=keeps_lists)).parts(
-        "", raw, 0
-    )
+    opener = _Opener(limits.unpacking_budget(len(raw)), Hints(keeps_lists=keeps_lists), digests)
+    return opener.parts("", raw, 0)
 
 
 def plain_table(raw: bytes) -> Table | None:
@@ -108,6 +113,7 @@ class _PastLimit(Exception):
 class _Opener:
     bytes_left: int
     hints: Hints
+    takes_digests: bool
     members_left: int = MOST_MEMBERS
     tables_left: int = MOST_TABLES
 
@@ -150,7 +156,7 @@ class _Opener:
             yield from self._members(path, members, depth)
 
     def _members(self, path: str, members: Iterator[_Member], depth: int) -> Iterator[FilePart]:
-        paths, texts, short = [], [], 0
+        paths, texts, digests, short = [], [], set(), 0
         for stored, open_member in members:
             self.members_left -= 1
             if self.members_left < 0:
@@ -159,7 +165,11 @@ class _Opener:
                 head = stream.read(16)
                 if head.startswith(_APPLE_DOUBLE):
                     continue
-                raw = b"" if _MEDIA.match(head) else head + self._read(stream)
+                is_media = _MEDIA.match(head)
+                raw = b"" if is_media and not self.takes_digests else head + self._read(stream)
+            if self.takes_digests and raw:
+                digests.add(digest_of(raw))
+            raw = b"" if is_media else raw
             name, text = stored.encode(errors="replace").decode().replace("\\", "/"), _text(raw)
             is_short = not name.lower().endswith(TABLE_SUFFIXES) and _has_few_lines(text)
             paths.append(name)
@@ -167,7 +177,8 @@ class _Opener:
             short += is_short
             if raw and (not is_short or short <= _SHORT_TEXTS_READ):
                 yield from self.parts(f"{path}/{name}", raw, depth + 1)
-        yield _listing(path, pl.Series(paths, dtype=pl.String), pl.Series(texts, dtype=pl.String))
+        listed = pl.Series(paths, dtype=pl.String), pl.Series(texts, dtype=pl.String)
+        yield _listing(path, *listed, frozenset(digests))
 
     def _read(self, stream: IO[bytes]) -> bytes:
         content = io.BytesIO()
@@ -227,11 +238,11 @@ def _skipped(text: str, table: Table | None) -> Iterator[str]:
     yield from filter(str.strip, dict.fromkeys(joined))
 
 
-def _listing(path: str, paths: pl.Series, texts: pl.Series) -> Listing:
+def _listing(path: str, paths: pl.Series, texts: pl.Series, digests: frozenset[bytes]) -> Listing:
     """A folder shows in the paths of what it holds, so only an empty one is listed itself."""
     parents = paths.str.extract(r"^(.*/)[^/]+/?$")
     listed = ~paths.is_in(parents.drop_nulls().implode())
-    return Listing(path, paths.filter(listed).str.strip_suffix("/"), texts.filter(listed))
+    return Listing(path, paths.filter(listed).str.strip_suffix("/"), texts.filter(listed), digests)
 
 
 def _other_text(raw: bytes) -> str:

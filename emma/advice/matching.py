@@ -135,7 +135,11 @@ class RowFinder:
         lookups = (_Lookup(_hashes(self._spelling(c.cast(pl.String)))) for c in texts)
         return [lookup for lookup in lookups if lookup.unique_share > 0.9][:_MOST_KEYS]
 
-    def _by_all_inputs(self, table: pl.DataFrame) -> Iterator[RowMatch]:
+    def with_same_inputs(self, table: pl.DataFrame) -> int:
+        """How many held-out rows have every one of their inputs in a row of the table."""
+        return max((len(m.rows) for m in self._by_all_inputs(table, whole=True)), default=0)
+
+    def _by_all_inputs(self, table: pl.DataFrame, *, whole: bool = False) -> Iterator[RowMatch]:
         """Pairs the columns by name or, if they were renamed, as a block in the same order."""
         inputs, keys = self._features.columns, {names.name_key(c): c for c in table.columns}
         pairings = [{name: keys[key] for name in inputs if (key := names.name_key(name)) in keys}]
@@ -143,6 +147,8 @@ class RowFinder:
             starts = range(min(table.width - len(inputs) + 1, 4))
             pairings += [dict(zip(inputs, table.columns[at:], strict=False)) for at in starts]
         for pairing in filter(None, pairings):
+            if whole and len(pairing) < len(inputs):
+                continue
             shared = {own: self._shared_precision(own, table[its]) for own, its in pairing.items()}
             lookup, chance = self._inputs_lookup(tuple(shared.items()))
             columns = [shared[own].applied(table[its]) for own, its in pairing.items()]

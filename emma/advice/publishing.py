@@ -1,18 +1,22 @@
 """The one check of everything that teams are given: none of it may tell a held-out label.
 
+Where models or code are run, it may not hold the held-out inputs either.
+
 It finds mistakes, such as the wrong file or a forgotten column. It cannot stop someone who holds
 the labels and sets out to hide them in a file. Its messages name files and columns, never a label.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+import msgspec
 import numpy as np
 import polars as pl
 
-from emma.advice.contents import Content, Listing, Unread, contents, plain_table
+from emma.advice.contents import Content, Listing, Unread, contents, digest_of, plain_table
 from emma.advice.copies import LabelColumn, Likeness
 from emma.advice.matching import (
     RowFinder,
@@ -126,7 +130,8 @@ def without_repeats(secret: Sequence[Dataset], raw: bytes) -> tuple[bytes, int]:
 
 def _in_file(searches: list["_Search"], name: str, raw: bytes) -> Iterator[_Finding]:
     keeps_lists = any(answers.takes_lists for search in searches for answers in search.types)
-    for part in contents(raw, keeps_lists=keeps_lists):
+    digests = any(search.secret_files for search in searches)
+    for part in contents(raw, keeps_lists=keeps_lists, digests=digests):
         # A member's folders may be named after labels, so only its own name is given.
         member = part.path.rpartition("/")[2]
         place = f"{quote(member)} in {quote(name)}" if member else quote(name)
@@ -206,6 +211,10 @@ class _Search:
         self._keeps_order = dataset.spec.keeps_order
         self._marks = dataset.labels.marks
         self.types = list(map(answer_type, dataset.spec.tasks))
+        files = dataset.files if dataset.has_secret_inputs else None
+        self.secret_files = set() if files is None else _files_of_one_row(files)
+        # Beside files, a table may only name them, and practice files may have the same names.
+        self._has_secret_table = dataset.has_secret_inputs and files is None
 
     def content(self, content: Content) -> Iterator[_Finding]:
         files = [File("", content.text.encode(), 0)]
@@ -227,12 +236,17 @@ class _Search:
             yield from found
             yield from self._in_unknown_order(table, matches)
             yield from self._in_long_form(table)
+            if self._has_secret_table:
+                same = self._finder.with_same_inputs(table)
+                yield from _secret_inputs(same, "rows", min(len(table), self._size))
         # Any table is full of numbers, so there they are no sign of ids. Nor are line numbers.
         are_common = self._keeps_order or (table.width > 1 and len(table) >= 10)
         if not (self._finder.ids_are_numbers and are_common):
             yield from self._in_text(content.text, matches)
 
     def listing(self, listing: Listing) -> Iterator[_Finding]:
+        same = len(listing.digests & self.secret_files)
+        yield from _secret_inputs(same, "files", min(len(listing.digests), len(self.secret_files)))
         # Training files may be numbered as the held-out ones are, in a folder of their own.
         for folder in _top_folders(listing.paths):
             columns, paths = _Columns(), listing.paths.filter(folder)
@@ -339,6 +353,19 @@ class _Search:
         loose = np.setdiff1d(np.concatenate(named), np.concatenate([named[0], *placed]))
         if len(loose) >= (20 if self._finder.ids_are_numbers else 5):
             yield Likeness.PERHAPS, "held-out ids appear outside any table that could be checked"
+
+
+def _files_of_one_row(files: pl.Series) -> set[bytes]:
+    """Their digests. A file that several rows have, such as a blank page, tells of none."""
+    rows = (set(map(digest_of, msgspec.msgpack.decode(row).values())) for row in files)
+    return {each for each, count in Counter(d for row in rows for d in row).items() if count == 1}
+
+
+def _secret_inputs(same: int, things: str, most: int) -> Iterator[_Finding]:
+    """A large training set may repeat a few by chance, which a person must judge."""
+    if 2 * same > most or same >= _FEWEST_ROWS:
+        likeness = Likeness.COPY if 2 * same > most else Likeness.PERHAPS
+        yield likeness, f"{same:,} {things} are held-out inputs, which this track keeps secret"
 
 
 def _top_folders(paths: pl.Series) -> Iterator[pl.Series]:

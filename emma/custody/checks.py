@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -37,12 +38,13 @@ def check_release(
         return check_files(secret, downloads.items())
     if scorer := source.spec.scorer:
         downloads = {**downloads, SCORER_FILE: scorer.source.encode()}
-    findings = check_files([source, *secret], downloads.items())
+    held = _as_held(source, track)
+    findings = check_files([held, *secret], downloads.items())
     if track is not Track.MODELS:  # code is given what a predictions track would publish
         findings += check_rows(source, secret)
     if source.files is not None:
         findings += check_files([source], [("inputs", zip_of(files_of(source)))])
-    return findings + check_files([source], published, _WITHDRAW)
+    return findings + check_files([held], published, _WITHDRAW)
 
 
 def secret_rows(custodian: Custodian, seals: Iterable[ReleaseSealed]) -> list[Dataset]:
@@ -51,7 +53,12 @@ def secret_rows(custodian: Custodian, seals: Iterable[ReleaseSealed]) -> list[Da
     Nobody has a file of generated labels to send by mistake. Checking against those could only
     let the sender test guesses, so they are left out.
     """
-    return [custodian.load_rows(seal) for seal in seals if seal.generator is None]
+    from_files = (seal for seal in seals if seal.generator is None)
+    return [_as_held(custodian.load_rows(seal), seal.terms.track) for seal in from_files]
+
+
+def _as_held(rows: Dataset, track: Track) -> Dataset:
+    return replace(rows, has_secret_inputs=track.runs_uploads)
 
 
 def check_overlap(
