@@ -29,6 +29,7 @@ _REMEMBERED_SECONDS = 3600
 _OTHER_WAYS = "You can use `emma check` at home, or submit without a practice run."
 
 _running: set[int | None] = set()
+_waiting: set[int | None] = set()
 _room = threading.Condition()
 
 
@@ -99,10 +100,16 @@ def _check(release: Release, file: bytes) -> Practice:
 
 @contextmanager
 def _turn(person: int | None) -> Iterator[bool]:
+    """Waiting takes a web thread too, so no more may wait than may run."""
+
+    def has_room(among: set[int | None]) -> bool:
+        return person not in among and len(among) < RUNS_AT_ONCE
+
     with _room:
-        has_turn = _room.wait_for(
-            lambda: person not in _running and len(_running) < RUNS_AT_ONCE, _WAIT_SECONDS
-        )
+        if not (has_turn := has_room(_running)) and has_room(_waiting):
+            _waiting.add(person)
+            has_turn = _room.wait_for(lambda: has_room(_running), _WAIT_SECONDS)
+            _waiting.remove(person)
         _running.update([person] * has_turn)
     try:
         yield has_turn

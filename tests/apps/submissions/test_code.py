@@ -2,7 +2,7 @@
 
 import hashlib
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from queue import SimpleQueue
 
 import numpy as np
@@ -11,6 +11,7 @@ from django.db import connection
 from msgspec.structs import replace
 
 from apps.benchmarks.custody import embedded, held
+from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.writing import record_signed, writing_to
 from apps.scoring.worker import work
@@ -23,11 +24,15 @@ from apps.stewardship.rotation import NewRows, end_window, rotate
 from apps.stewardship.tasks import keep_schedule
 from apps.submissions import practice, services
 from emma import sandbox
+from emma.advice.publishing import Findings
+from emma.custody.checks import check_release
 from emma.errors import BadInput, Violation
 from emma.formats.folders import zip_of
+from emma.formats.labels import read_labels
 from emma.ledger.events.attempts import FinalScored
+from emma.models.inputs import with_files
 from emma.sandbox.overlap import hidden_run
-from emma.terms import Part, SplitPlan
+from emma.terms import Part, SplitPlan, Track
 from emma.values import to_json
 from tests import code_track, world
 from tests.code_track import opened, script, table, texts
@@ -108,6 +113,55 @@ def test_a_practice_run_shows_everything_for_free_and_is_rationed(ada, monkeypat
     assert world.upload(api, "pets", script("print(rows[0])")).status_code == 202
 
 
+def test_code_can_change_its_own_folder(ada):
+    opened()
+    writes = "os.mkdir('logs'); open('predict.py', 'a').write('#'); print(sorted(os.listdir()))"
+    said = world.upload(world.api(ada), "pets", script(writes), to="check").json()
+    assert said["output"] == "['logs', 'predict.py']"
+
+
+def test_a_flood_of_practice_runs_holds_few_web_threads(monkeypatch):
+    monkeypatch.setattr(practice, "_WAIT_SECONDS", 30)
+
+    def take_turn(person):
+        with practice._turn(person) as has_turn:
+            return has_turn
+
+    with ThreadPoolExecutor(12) as threads:
+        with practice._turn(1), practice._turn(2), practice._turn(3):
+            asked = [threads.submit(take_turn, person) for person in [1] * 6 + [4, 5, 6, 7, 8, 9]]
+            answers = as_completed(asked, timeout=20)
+            assert not any(next(answers).result() for _ in range(12 - practice.RUNS_AT_ONCE))
+        assert sum(each.result() for each in asked) == practice.RUNS_AT_ONCE
+
+
+def test_held_out_inputs_are_not_published_under_any_name():
+    def inputs(rows):
+        return table([(f"p{i}", row[1]) for i, row in enumerate(rows)], ("id", "text"))
+
+    with pytest.raises(BadInput, match="30 rows are held-out inputs"):
+        opened(downloads={"practice.csv": inputs(texts()[:30])})
+    release = opened(downloads={"practice.csv": inputs(texts(1))})
+    with pytest.raises(BadInput, match="held-out inputs"):
+        add_download(release, "a.zip", zip_of({"a.csv": inputs(texts())}), allow_unchecked=True)
+    mixed = inputs(texts(1) + texts()[:30])
+    with pytest.raises(BadInput, match="30 rows are held-out inputs"):
+        add_download(release, "train.csv", mixed)
+    assert "train.csv" in add_download(release, "train.csv", mixed, allow_unchecked=True).files
+
+
+def test_held_out_files_are_known_by_their_content():
+    def folder(seed, name):
+        pictures = enumerate(code_track.images(seed))
+        return {f"{name}-{row}.png": code_track.png(each) for row, each in pictures}
+
+    rows = with_files(read_labels(table(texts()), code_track.PLAN), folder(0, "row"))
+    copies, others = ({"practice.zip": zip_of(f)} for f in (folder(0, "a/b"), folder(1, "c")))
+    [leak] = check_release(rows, Track.CODE, copies).leaks
+    assert f"{world.ROWS:,} files are held-out inputs" in leak.cause
+    assert check_release(rows, Track.CODE, others) == Findings()
+
+
 def test_a_practice_run_beside_a_hidden_run_shows_nothing_that_it_could_have_been_told(ada):
     opened()
     tells = script("print('told'); rows[0]['id'] = 'told'")
@@ -139,7 +193,7 @@ def test_other_teams_are_scored_while_one_run_sleeps(ada, monkeypatch):
     folders, run = SimpleQueue(), sandbox.run
     monkeypatch.setattr(sandbox, "run", lambda *a, **k: folders.put(k["folders"]) or run(*a, **k))
     release, bob = opened(), world.person(team="Larks")
-    sleeps = "[os.path.exists('wake') or time.sleep(0.05) for _ in range(300)]"
+    sleeps = "[os.path.exists('/code/wake') or time.sleep(0.05) for _ in range(300)]"
     with ThreadPoolExecutor(1) as other_worker:
         other_worker.submit(lambda: (send(ada, release, script(sleeps)), connection.close()))
         its_code = folders.get(timeout=30)["/code"]
