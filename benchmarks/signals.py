@@ -1,6 +1,7 @@
 """How many bits a run can pass to its author through one validation score. See docs/sandbox.md."""
 
 import math
+import sys
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.scoring import HoldoutScorer
 from emma.stats.split import draw_split
-from emma.terms import Terms
+from emma.terms import Terms, Track
 
 ROWS = 8000
 rng = np.random.default_rng(0)
@@ -17,7 +18,7 @@ rng = np.random.default_rng(0)
 def scorer(labels, metric):
     text = "id,label\n" + "".join(f"r{row},{label}\n" for row, label in enumerate(labels))
     rows = read_labels(text.encode(), LabelPlan((TaskPlan("label", metric),)))
-    terms = Terms(rows.spec)
+    terms = Terms(rows.spec, track=Track.MODELS)
     split = draw_split(rows.spec, rows.labels, terms.split, b"secret")
     held = HoldoutScorer(terms, rows.labels, split, b"secret")
     return lambda predictions: held.score({"label": predictions}).score
@@ -32,17 +33,13 @@ def bits_through_accuracy():
 
 
 def bits_through_error(metric):
-    """At least: the longest number that, as a constant prediction, is read back 20 times of 20."""
+    """About: the scores that a constant prediction can show in one decade, in every decade."""
     score = scorer(rng.normal(size=ROWS), metric)
-
-    def arrives(bits):
-        sent = rng.integers(0, 2**bits, 20)
-        return all(round(score(np.full(ROWS, each + 10.0))) - 10 == each for each in sent)
-
-    return max(filter(arrives, range(1, 60)))
+    shown = {score(np.full(ROWS, each)) for each in np.geomspace(1e6, 1e7, 30_000)}
+    return math.log2(len(shown) * sys.float_info.max_10_exp)
 
 
 if __name__ == "__main__":
     print(f"accuracy: at most {bits_through_accuracy():.1f} bits")
     for name in ("mae", "rmse"):
-        print(f"{name}: at least {bits_through_error(name)} bits")
+        print(f"{name}: about {bits_through_error(name):.0f} bits")

@@ -12,23 +12,35 @@ MIN_CELL_ROWS = 30
 MIN_CELL_GROUPS = 5
 # A step of this many floors means an error well beyond that of predicting a constant.
 WILD_STEP = 100
+# An honest model's errors differ from each other by far more than this share of their mean.
+LEAST_SPREAD = 0.03
 
 
 def disclose(
-    estimate: Estimate, floor: float | None, key: bytes = b"", *, at_random: bool = False
+    estimate: Estimate,
+    floor: float | None,
+    key: bytes = b"",
+    *,
+    at_random: bool = False,
+    hides_inputs: bool = False,
 ) -> Figure:
     """Round an estimate to about its noise, so that it reveals little about single labels.
 
     `floor` is the smallest step, or None after close, when figures are rounded only for display.
     `key` is secret, and hides the exact point at which a score rounds up. With `at_random` that
-    point is always hidden, and the key must differ for each file.
+    point is always hidden, and the key must differ for each file. With `hides_inputs` the step
+    grows with the score, or code could spell out its inputs in the digits of a huge prediction.
     """
     breakdown = tuple(
         Cell(
             cell.task,
             cell.environment,
             disclose(
-                cell.estimate, None if floor is None else cell.floor, key, at_random=at_random
+                cell.estimate,
+                None if floor is None else cell.floor,
+                key,
+                at_random=at_random,
+                hides_inputs=hides_inputs,
             ).score,
         )
         for cell in estimate.cells
@@ -38,7 +50,8 @@ def disclose(
         step = _display_step(estimate)
         score, ends, error = estimate.score, estimate.interval, estimate.standard_error
     else:
-        step, score, margin = _coarsen(estimate, floor, key, at_random)
+        least_error = LEAST_SPREAD * abs(estimate.score) / math.sqrt(max(estimate.units, 1))
+        step, score, margin = _coarsen(estimate, floor, key, at_random, least_error * hides_inputs)
         # Only rounded figures go in, so the interval and standard error add nothing to them.
         low, high = interval(score, margin, estimate.bounds)
         # An interval of few steps would lose much of its width to rounding, so it rounds outwards.
@@ -73,7 +86,7 @@ def grid_step(size: float) -> float:
 
 
 def _coarsen(
-    estimate: Estimate, floor: float, key: bytes, at_random: bool
+    estimate: Estimate, floor: float, key: bytes, at_random: bool, least_error: float
 ) -> tuple[float, float, float]:
     """Return the step, and the score and its margin as whole numbers of steps."""
     offset, wobble, shift, margin = 0.0, 1.0, 0.0, estimate.margin
@@ -84,7 +97,8 @@ def _coarsen(
         offset, wobble = int(words[0]) / 2**64 - 0.5, 0.9 + int(words[1]) / 2**64 / 5
         if at_random:
             shift, margin = int(words[2]) / 2**64 - 0.5, max(margin, _margin_at_bound(estimate))
-    step = grid_step(max(estimate.standard_error * wobble / 3, floor) or _display_step(estimate))
+    error = max(estimate.standard_error * wobble, least_error)
+    step = grid_step(max(error / 3, floor) or _display_step(estimate))
     # The interval must also absorb the rounding of the score and of its own ends.
     margin = math.ceil(math.hypot(margin * wobble / step, 1) - 0.4 + shift) * step
     return step, _on_grid(estimate.score + offset * step, step, estimate), margin

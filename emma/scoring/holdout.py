@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from msgspec import structs
@@ -54,6 +54,7 @@ class HoldoutScorer:
     ) -> None:
         self._terms, self._labels, self._split, self._secret = terms, labels, split, secret
         self._higher = higher_is_better(terms.spec)
+        self._disclose = partial(disclose, hides_inputs=terms.track.runs_uploads)
         self._parts: dict[Part, _SecretPart] = {}
         if floor is not None:
             self.floor = floor
@@ -101,7 +102,7 @@ class HoldoutScorer:
         corrected = board_score(ranked, part.blocks, self._higher, trust)
         if np.isclose(corrected, best.estimate.score, rtol=0, atol=best.figure.step * 1e-6):
             return index, best.figure
-        figure = disclose(replace(best.estimate, score=corrected), self.floor, part.key)
+        figure = self._disclose(replace(best.estimate, score=corrected), self.floor, part.key)
         # Rounding must not lift the board above the attempt that it corrects.
         return index, pick([best.figure, figure], key=lambda f: -f.score)
 
@@ -147,9 +148,9 @@ class HoldoutScorer:
         """
         spec, key = self._terms.spec, self._part(Part.FEEDBACK).key
         if not (spec.weighted or any(answer_type(t).can_be_surely_wrong for t in spec.tasks)):
-            return disclose(estimate, floor, key)
+            return self._disclose(estimate, floor, key)
         digest = salted_digest(key, (as_bytes(predictions[task.name]) for task in spec.tasks))
-        return disclose(estimate, floor, digest.encode(), at_random=True)
+        return self._disclose(estimate, floor, digest.encode(), at_random=True)
 
     def _ranked(self, name: Part, scored: Scored | None) -> Ranked | None:
         if scored is None:
@@ -159,7 +160,7 @@ class HoldoutScorer:
             figure = disclose(scored.estimate, None)
         else:
             # With a breakdown, a team could join its luckiest cells from several ranking looks.
-            figure = disclose(overall, self.floor, part.key)
+            figure = self._disclose(overall, self.floor, part.key)
         return Ranked(figure, overall, part.blocks.totals(scored.influence))
 
     def _part(self, name: Part) -> _SecretPart:

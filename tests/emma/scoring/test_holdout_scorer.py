@@ -6,7 +6,7 @@ from emma.metrics import get_metric
 from emma.scoring import HoldoutScorer, Ranked
 from emma.spec import Spec, Task, TaskKind
 from emma.stats.split import draw_split
-from emma.terms import Part, ShipRule, SplitPlan, Terms
+from emma.terms import Part, ShipRule, SplitPlan, Terms, Track
 
 
 class Benchmark:
@@ -200,3 +200,15 @@ def test_a_spike_in_another_attempt_does_not_reach_the_board_score():
         boards.add(bench.scorer.board([honest, bench.scorer.rank(spiked)])[1])
     (board,) = boards
     assert 0 <= board.score - honest.figure.score < 4 * board.standard_error
+
+
+@pytest.mark.parametrize("metric", ["mae", "rmse"])
+def test_a_model_cannot_spell_out_its_inputs_in_a_huge_error(metric):
+    benchmark = Benchmark(metric)
+    truth, noise = benchmark.truth, benchmark.rng.normal(size=2000)
+    plain, hiding = benchmark.scorer, Benchmark(metric, track=Track.MODELS).scorer
+    messages = [{"label": np.full(2000, 1e12 + 1000.0 * each)} for each in range(5)]
+    assert len(set(map(plain.score, messages))) == 5
+    assert len(set(map(hiding.score, messages))) == 1
+    for honest in truth + noise / 100, truth + noise, 1000 * truth, noise + 10:
+        assert hiding.score({"label": honest}) == plain.score({"label": honest})
