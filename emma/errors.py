@@ -42,6 +42,10 @@ class TooLarge(BadInput):
     """Input past a stated limit of size or nesting."""
 
 
+class BadScorer(BadInput):
+    """The fault is a scorer's, whichever file was being read when it showed."""
+
+
 class Reason(StrEnum):
     """Why an attempt has no score."""
 

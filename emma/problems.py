@@ -12,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from emma.data import Array
-from emma.errors import BadInput, Problem, TooLarge
+from emma.errors import BadInput, BadScorer, Problem, TooLarge
 
 if TYPE_CHECKING:  # Holdout reports its problems here too, and runs without polars
     import polars as pl
@@ -70,7 +70,7 @@ class Report:
         start = len(self.problems)
         try:
             yield
-        except TooLarge:
+        except (TooLarge, BadScorer):
             raise
         except BadInput as error:
             self.problems += error.problems

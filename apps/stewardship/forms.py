@@ -15,6 +15,7 @@ from apps.submissions.forms import content_of
 from emma.custody.corrections import LONGEST_REASON
 from emma.formats.limits import check_size
 from emma.formats.references import zip_references
+from emma.metrics.scorer import read_scorer
 
 
 class DeclarationForm(EditForm):
@@ -117,6 +118,12 @@ class RotationForm(forms.Form):
         required=False,
         help_text="If they are in a file of their own. Downloads of the last release stay with it.",
     )
+    scorer = forms.FileField(
+        label="Another scorer",
+        required=False,
+        help_text="Your own Python file, in place of the current scorer or metric.",
+        widget=forms.FileInput({"accept": ".py"}),
+    )
     allow_overlap = forms.BooleanField(
         label="Allow rows that were used before",
         required=False,
@@ -141,7 +148,8 @@ class RotationForm(forms.Form):
         if current.benchmark.kind.takes_registrations:
             self.fields["window"].help_text += " More gives teams time to pre-register."
         if not self.takes_rows:
-            del self.fields["labels"], self.fields["allow_overlap"], self.fields["allow_unchecked"]
+            for name in "labels", "scorer", "allow_overlap", "allow_unchecked":
+                del self.fields[name]
         if not self.takes_rows or (current.takes_models and not current.takes_code):
             del self.fields["inputs"]
 
@@ -152,7 +160,9 @@ class RotationForm(forms.Form):
         inputs = given.get("inputs")
         beside = (inputs.name, content_of(inputs)) if inputs else None
         labels = content_of(given["labels"])
-        return NewRows(labels, beside, given["allow_overlap"], given["allow_unchecked"])
+        scorer = read_scorer(content_of(given["scorer"])) if given["scorer"] else None
+        allowed = given["allow_overlap"], given["allow_unchecked"]
+        return NewRows(labels, beside, *allowed, scorer=scorer)
 
 
 class CarryOverForm(forms.Form):

@@ -13,7 +13,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from emma.data import Dataset
-from emma.errors import BadInput, Problem
+from emma.errors import BadInput, BadScorer, Problem
 from emma.formats import limits
 from emma.formats.folders import zip_folder
 from emma.formats.labels import read_labels
@@ -37,6 +37,8 @@ def read_path(path: Path, read: Callable[[bytes], T], references: Sequence[Path]
         limits.check_size(sum(each.stat().st_size for each in (path, *references)))
         raw, others = path.read_bytes(), [each.read_bytes() for each in references]
         return read(zip_references([raw, *others]) if others else raw)
+    except BadScorer:
+        raise
     except BadInput as error:
         raise type(error)([Problem(f"{path} cannot be used."), *error.problems]) from None
 

@@ -18,7 +18,7 @@ from msgspec.structs import replace
 
 from emma import sandbox
 from emma.data import Array
-from emma.errors import BadInput, Problem, TooLarge
+from emma.errors import BadInput, BadScorer, Problem, TooLarge
 from emma.metrics.calling import Data
 from emma.metrics.own import OwnMetric
 from emma.metrics.real_answers import made_up
@@ -118,13 +118,13 @@ def _ask(source: str, action: str, arguments: Sequence[object], kind: type[T]) -
     if result.beside_hidden:  # which could have signalled to it
         cause = "Its error is withheld, since secret data was in use meanwhile. Try again."
     stage = "fails on made-up labels" if arguments else "cannot be used"
-    raise BadInput([Problem(f"The scorer {stage}.", cause)])
+    raise BadScorer([Problem(f"The scorer {stage}.", cause)])
 
 
 def _require_sandbox() -> None:
     if cause := sandbox.why_unavailable():
         remedy = f"{cause.rstrip('.')}. On macOS or Windows, use a Linux virtual machine or WSL 2."
-        raise BadInput([Problem("A scorer runs only in the sandbox.", remedy)])
+        raise BadScorer([Problem("A scorer runs only in the sandbox.", remedy)])
 
 
 def _run(

@@ -1,9 +1,13 @@
 """The co-steward reads the organiser's scorer, and then runs it on their own machine."""
 
+import io
+
 import pytest
 
 from apps.benchmarks.downloads import Download
+from apps.benchmarks.services.practice_sets import add_practice_set
 from apps.benchmarks.services.releases import open_release
+from apps.submissions.practice import try_on_practice_set
 from emma.steward import actions
 from tests import scorers, world
 from tests.steward.conftest import URL
@@ -27,3 +31,10 @@ def test_the_steward_is_shown_the_scorer_before_sealing(pair, ada, tmp_path, nee
     [row] = pair.release.rows.filter(kind="board")
     assert row.score == pytest.approx(scorers.expected(world.guesses(1)), abs=0.4)
     assert "matches" in pair.emma("rescore").output
+
+    practice = ("dev.csv", world.labels_file().replace(b"row-", b"dev-"))
+    add_practice_set(pair.release, practice, allow_unchecked=True)
+    guesses = io.BytesIO(world.predictions(1).replace(b"row-", b"dev-"))
+    tried = try_on_practice_set(pair.release, guesses, "", ada)
+    assert tried.summary.startswith("Read")
+    assert tried.figure is None

@@ -4,6 +4,7 @@ import hashlib
 import json
 
 import pytest
+from django.urls import reverse
 from django.utils import timezone
 
 from apps.benchmarks.custody import embedded
@@ -13,10 +14,12 @@ from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.releases import open_release
 from apps.scoring.worker import work
 from apps.stewardship import corrections
+from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import NewRows, rotate
 from apps.submissions.models import Job
 from emma import sandbox
 from emma.errors import BadInput
+from emma.formats.files import read_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.metrics.scorer import Uploaded, read_scorer
@@ -88,9 +91,28 @@ def test_it_is_carried_through_a_crash_an_outage_a_correction_and_rotation(monke
 
 
 def test_rotation_can_bring_a_scorer():
-    own = read_scorer(scorers.EXAMPLE.encode())
-    rows = NewRows(world.labels_file().replace(b"row-", b"new-"), scorer=own)
-    assert rotate(world.opened().benchmark, rows).terms.spec.scorer.sha256 == own.sha256
+    operator = world.person()
+    benchmark, client = world.opened(operator=operator).benchmark, world.browser_of(operator)
+
+    def rotate_with(source):
+        rows = world.SimpleUploadedFile("new.csv", world.labels_file().replace(b"row-", b"new-"))
+        scorer = world.SimpleUploadedFile("cost.py", source.encode())
+        data = {"action": "rotate", "cause": Rotation.Cause.values[1], "window": 7}
+        address = reverse("rotation", args=[benchmark.slug])
+        return client.post(address, {**data, "labels": rows, "scorer": scorer})
+
+    assert "Line 1 is not Python" in rotate_with("def score(").text
+    assert rotate_with(scorers.EXAMPLE).status_code == 302
+    sealed = benchmark.releases.get(number=2).terms.spec.scorer
+    assert sealed.sha256 == hashlib.sha256(scorers.EXAMPLE.encode()).hexdigest()
+
+
+def test_a_scorer_that_fails_its_trial_is_not_blamed_on_the_labelled_file(tmp_path):
+    (labels := tmp_path / "labels.csv").write_bytes(world.labels_file())
+    own = read_scorer(scorers.EXAMPLE.replace("= False", "= True").encode())
+    plan = LabelPlan((TaskPlan("label", "scorer", scorer=own),))
+    with pytest.raises(BadInput, match=r"^The scorer fails on made-up labels"):
+        read_path(labels, lambda raw: read_labels(raw, plan))
 
 
 def test_a_scorer_that_holds_the_labels_is_not_published():
