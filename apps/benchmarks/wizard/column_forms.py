@@ -25,8 +25,8 @@ def track_field() -> forms.TypedChoiceField:
         widget=forms.RadioSelect,
         choices=[
             (Track.PREDICTIONS, "Predictions, for inputs that you publish"),
-            (Track.MODELS, "ONNX models, so that the inputs never leave custody"),
-            (Track.CODE, "Python code, which runs in a sandbox on inputs that stay in custody"),
+            (Track.MODELS, "ONNX models, so that the inputs stay secret"),
+            (Track.CODE, "Python code, which runs in a sandbox on inputs that stay secret"),
         ],
     )
 
@@ -36,7 +36,9 @@ class ColumnsForm(forms.Form):
     group = ColumnField(
         "Groups", "Rows that belong together, such as one patient’s, stay together."
     )
-    environment = ColumnField("Environments", "Each of its values is scored apart.")
+    environment = ColumnField(
+        "Environments", "Such as a site or a language. Each also gets a score of its own."
+    )
     time = ColumnField("Time", "Splits by time, with the latest rows in reserve.")
     weight = ColumnField("Row weights", "How much each row counts. Teams do not see them.")
     split = ColumnField(

@@ -35,7 +35,10 @@ from emma.terms import (
 
 _SOURCES = {
     Source.FILE: ("A labelled file", "Its labels are kept encrypted on this server."),
-    Source.GENERATOR: ("A generator", "Scenes are drawn from a secret, and are never a file."),
+    Source.GENERATOR: (
+        "A generator",
+        "A program makes the rows from a secret, so no file holds the labels.",
+    ),
     Source.STEWARD: ("A co-steward", "They seal it on their own machine. No label comes here."),
 }
 
@@ -116,13 +119,17 @@ def _share(label: str, help_text: str) -> forms.IntegerField:
 class TermsForm(PolicyForm):
     """The settings that decide how small a difference between teams the board can show."""
 
-    feedback = _share("Feedback, %", "Answers every attempt.")
-    ranking = _share("Ranking, %", "Makes the board. The rest is the reserve.")
+    feedback = _share("Feedback, %", "These rows score every attempt.")
+    ranking = _share(
+        "Ranking, %", "These rows decide the board. The rest, the reserve, is kept for the close."
+    )
     gap = forms.FloatField(
         min_value=0, initial=0, help_text="Between the parts: days, or the time column’s own unit."
     )
     ranking_looks = forms.IntegerField(
-        min_value=1, max_value=MOST_ATTEMPTS, help_text="How many attempts a team may rank."
+        min_value=1,
+        max_value=MOST_ATTEMPTS,
+        help_text="How many attempts a team may put on the board.",
     )
     pass_or_fail = forms.BooleanField(
         label="Pass or fail: never show a score, only the verdict", required=False

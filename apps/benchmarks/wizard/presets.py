@@ -21,20 +21,20 @@ class Preset:
 PRESETS = {
     "challenge": Preset(
         "Public challenge",
-        "Teams compete until a deadline. Then the reserve decides.",
+        "Teams compete until a deadline. Rows that were kept back then decide the result.",
         Policy(),
         SplitPlan(),
     ),
     "standing": Preset(
         "Standing benchmark",
-        "Stays open for months, so teams get fewer looks and say what they trained on.",
+        "Stays open for months, so teams get fewer attempts and say what they trained on.",
         Policy(per_day=2, budget=30),
         SplitPlan(),
         required_provenance=(Provenance.MODEL_NAME.value, Provenance.TRAINING_DATA.value),
     ),
     "holdout": Preset(
         "Private hold-out",
-        "Your own test set, with no board: a budget of looks, then ship or stop.",
+        "Your own test set, with no board. After a few scores, a rule says ship or stop.",
         Policy(per_day=None, budget=10),
         SplitPlan(feedback=0.5, ranking=0, reserve=0.5),
         Access.PRIVATE,
