@@ -38,7 +38,7 @@ def test_earlier_looks_alone_give_the_range_and_the_fresh_rows(holdout):
 def test_the_memo_warns_when_only_luck_clears_the_rule(threshold, warned):
     holdout = Holdout(threshold=threshold)
     holdout.own_up()
-    assert ("Luck may be all" in holdout.get("holdout_memo").text) == warned
+    assert ("meet the rule only by luck" in holdout.get("holdout_memo").text) == warned
 
 
 def test_earlier_looks_flatter_the_reserve_too():
