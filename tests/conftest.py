@@ -15,6 +15,7 @@ from hypothesis import HealthCheck, settings
 
 from emma.secret import derive
 from tests import databases
+from tests.installations import Installation
 
 settings.register_profile(
     "quick",
@@ -142,3 +143,18 @@ def own_keys(settings, tmp_path):
     settings.EMMA_HOME = tmp_path / "own"
     folder = settings.STORAGES["default"] | {"OPTIONS": {"location": tmp_path / "own" / "files"}}
     settings.STORAGES = settings.STORAGES | {"default": folder}
+
+
+@pytest.fixture
+def installation(tmp_path):
+    installation = Installation(tmp_path)
+    yield installation
+    installation.stop()
+
+
+@pytest.fixture
+def empty_postgresql():
+    if not databases.POSTGRESQL_URL:
+        pytest.skip("EMMA_TEST_DATABASE_URL is not set")
+    with databases.postgresql(migrated=False) as url:
+        yield url

@@ -9,6 +9,7 @@ import pytest
 
 from benchmarks.stalls import stalled, still_served
 from tests import databases
+from tests.installations import eventually
 from tests.mail_server import mail_server
 
 _CLOSES_SOON = """
@@ -25,7 +26,7 @@ set_deadline(release, Deadline(timezone.now() + timedelta(seconds=2), "UTC"), No
 
 @pytest.mark.parametrize("with_redis", [False, True])
 def test_a_release_closes_at_its_deadline_while_the_mail_server_hangs(
-    installation, eventually, with_redis
+    installation, with_redis
 ):
     def stage():
         return installation.web.get("/api/v1/benchmarks/pets/").json()["stage"]
@@ -50,7 +51,7 @@ def test_a_release_closes_at_its_deadline_while_the_mail_server_hangs(
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/net/tcp")
-def test_the_site_answers_beside_200_stalled_transfers_and_then_ends_them(installation, eventually):
+def test_the_site_answers_beside_200_stalled_transfers_and_then_ends_them(installation):
     installation.environment["EMMA_TRANSFER_TIMEOUT"] = "8"
     installation.migrated().up()
     with stalled(installation.port, 200) as clients:

@@ -9,8 +9,10 @@ from contextlib import closing
 
 import pytest
 
+from tests.installations import eventually
 
-def test_a_first_run_needs_nothing_and_stops_on_ctrl_c(installation, eventually):
+
+def test_a_first_run_needs_nothing_and_stops_on_ctrl_c(installation):
     server = installation.up()
     link = re.search(r"http\S+/setup/\S+", server.output())[0]
     assert installation.sign_up("first", link).status_code == 302
@@ -34,7 +36,7 @@ def test_a_first_run_needs_nothing_and_stops_on_ctrl_c(installation, eventually)
     assert "Traceback" not in server.output()
 
 
-def test_a_killed_server_leaves_nothing_listening(installation, eventually):
+def test_a_killed_server_leaves_nothing_listening(installation):
     def port_is_free():
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", installation.port)) != 0
@@ -43,7 +45,7 @@ def test_a_killed_server_leaves_nothing_listening(installation, eventually):
     eventually(port_is_free)
 
 
-def test_the_site_and_its_worker_outlast_redis(installation, eventually):
+def test_the_site_and_its_worker_outlast_redis(installation):
     redis = installation.migrated().redis()
     server, worker = installation.up(), installation.emma("worker")
     installation.sign_up("before")

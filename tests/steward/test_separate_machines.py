@@ -22,7 +22,7 @@ from emma.custody.vault import Generated, in_secret_order
 from emma.scenes.files import predictions_csv
 from emma.steward.steward import Steward
 from tests import world
-from tests.emma_site.conftest import Installation, _eventually
+from tests.installations import Installation, eventually
 
 ROWS = 400
 DOUBLER = """<ir_version: 9, opset_import: ["": 17]>
@@ -102,7 +102,7 @@ class Run:
         return self.call(f"/api/v1/benchmarks/{self.slug}/{path}", **options)
 
     def reaches(self, stage):
-        _eventually(lambda: self.server.ask("stage", self.slug) == stage)
+        eventually(lambda: self.server.ask("stage", self.slug) == stage)
 
     def unseal(self):
         """Gives the operator's registration, and the published files."""
@@ -120,7 +120,7 @@ class Run:
         return f"/api/v1/submissions/{sent.json()['id']}/", role
 
     def score(self, submission):
-        _eventually(lambda: self.call(*submission).json()["status"] != "pending")
+        eventually(lambda: self.call(*submission).json()["status"] != "pending")
         return self.call(*submission).json()["score"]
 
     def close_and_rotate(self):
@@ -196,7 +196,7 @@ def test_a_generated_set_from_seal_to_rotation_through_kills_of_both(server, tmp
     os.killpg(server.process.pid, signal.SIGKILL)
     server.process.wait()
     with run.worker():
-        _eventually(lambda: "Trying again" in (tmp_path / "worker.log").read_text())
+        eventually(lambda: "Trying again" in (tmp_path / "worker.log").read_text())
         server.process = server.up()
         assert None not in (run.score(ours), run.score(theirs))
         rows = run.close_and_rotate()

@@ -20,7 +20,7 @@ def _free_port():
         return listener.getsockname()[1]
 
 
-def _eventually(check, seconds=120):
+def eventually(check, seconds=120):
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         with suppress(httpx.TransportError):
@@ -64,7 +64,7 @@ class Installation:
 
     def up(self):
         server = self.emma("up", "--port", str(self.port))
-        _eventually(lambda: server.poll() is not None or self.web.get("/healthz").is_success)
+        eventually(lambda: server.poll() is not None or self.web.get("/healthz").is_success)
         assert server.poll() is None, server.output()
         return server
 
@@ -75,7 +75,7 @@ class Installation:
         url = self.environment.setdefault("REDIS_URL", f"redis://127.0.0.1:{_free_port()}")
         options = ["--bind", "127.0.0.1", "--port", url.rpartition(":")[2], "--dir", self.folder]
         process = self.start("redis-server", *options, "--save", "")
-        _eventually(lambda: "Ready to accept" in process.output())
+        eventually(lambda: "Ready to accept" in process.output())
         return process
 
     def submit(self, path, **fields):
@@ -94,23 +94,3 @@ class Installation:
             if process.poll() is None:
                 os.killpg(process.pid, signal.SIGKILL)
                 process.wait()
-
-
-@pytest.fixture
-def installation(tmp_path):
-    installation = Installation(tmp_path)
-    yield installation
-    installation.stop()
-
-
-@pytest.fixture
-def empty_postgresql():
-    if not databases.POSTGRESQL_URL:
-        pytest.skip("EMMA_TEST_DATABASE_URL is not set")
-    with databases.postgresql(migrated=False) as url:
-        yield url
-
-
-@pytest.fixture
-def eventually():
-    return _eventually
