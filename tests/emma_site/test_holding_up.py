@@ -25,9 +25,7 @@ set_deadline(release, Deadline(timezone.now() + timedelta(seconds=2), "UTC"), No
 
 
 @pytest.mark.parametrize("with_redis", [False, True])
-def test_a_release_closes_at_its_deadline_while_the_mail_server_hangs(
-    installation, with_redis
-):
+def test_a_release_closes_at_its_deadline_while_the_mail_server_hangs(installation, with_redis):
     def stage():
         return installation.web.get("/api/v1/benchmarks/pets/").json()["stage"]
 
