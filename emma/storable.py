@@ -8,16 +8,20 @@ _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 class Unstorable(BadInput):
-    def __init__(self, character: str, what: str) -> None:
-        found = "a NUL character" if character == "\0" else "bytes that are not Unicode text"
+    def __init__(self, found: str, what: str) -> None:
         super().__init__(f"{what} holds {found}, which cannot be stored. Correct it and try again.")
 
 
 def require_storable(value: object, what: str) -> None:
-    """Check text, or all the text in lists and dicts."""
-    if isinstance(value, str):
-        if found := _UNSTORABLE.search(value):
-            raise Unstorable(found[0], what)
-    elif isinstance(value, list | tuple | dict):
-        for each in value.items() if isinstance(value, dict) else value:
-            require_storable(each, what)
+    if found := unstorable_in(value):
+        raise Unstorable(found, what)
+
+
+def unstorable_in(value: object) -> str | None:
+    """Name what cannot be stored in text, or in any of the text in lists and dicts."""
+    if isinstance(value, str) and (found := _UNSTORABLE.search(value)):
+        return "a NUL character" if found[0] == "\0" else "bytes that are not Unicode text"
+    if isinstance(value, list | tuple | dict):
+        members = value.items() if isinstance(value, dict) else value
+        return next(filter(None, map(unstorable_in, members)), None)
+    return None

@@ -26,10 +26,11 @@ from apps.benchmarks.admission import mark_identities
 from apps.benchmarks.services.publishing import attach_file, remove_file
 from apps.benchmarks.services.releases import open_release
 from apps.commands import main
-from apps.operations.backup import container
+from apps.operations.backup import container, tables
 from apps.operations.backup.encryption import BackupFile
 from apps.operations.backup.saving import save
 from apps.operations.replacing_keys import replace
+from emma.errors import BadInput
 from tests import world
 from tests.settings import PASSPHRASE
 
@@ -134,6 +135,27 @@ def test_the_frozen_backup_is_migrated_from_an_older_schema(installation, backup
     rewrite(backup, before_authenticators_had_times)
     succeeds(installation, "restore", backup)
     assert_is_the_frozen_one(installation)
+
+
+@pytest.mark.database
+@pytest.mark.parametrize(
+    ("table", "column", "text", "cause"),
+    [
+        ("accounts.team", "name", "a\0b", "a NUL"),
+        ("accounts.team", "name", "a" * 1000, "1,000 characters"),
+        ("benchmarks.benchmark", "label_plan", json.dumps({"classes": ["d\0g"]}), "a NUL"),
+    ],
+    ids=["NUL", "too long", "NUL in JSON"],
+)
+def test_text_that_only_sqlite_holds_is_named(db, backup, table, column, text, cause):
+    if connection.vendor != "postgresql":
+        pytest.skip("SQLite takes this text")
+    found = contents(backup)
+    change_rows(table, lambda rows: rows[0].update({column: text}))(None, found)
+    schema = tables.models_at(container.check(opened(backup)).migrations)
+    place = f"{table.replace('.', '_')}, the column {column} of the row with id 1 holds {cause}"
+    with pytest.raises(BadInput, match=place):
+        tables.load(schema, io.BytesIO(found[f"tables/{table}/000000"]))
 
 
 @pytest.mark.database

@@ -16,6 +16,7 @@ from django.db import connection, models
 from django.db.migrations.executor import MigrationExecutor
 
 from emma.errors import BadInput
+from emma.storable import unstorable_in
 
 _BATCH_ROWS = 500
 _BATCH_BYTES = 8 * 2**20
@@ -79,10 +80,31 @@ def load(schema: Apps, content: IO[bytes]) -> None:
     fields, quote = [by_column[column] for column in batch.columns], connection.ops.quote_name
     names = ", ".join(quote(str(field.column)) for field in fields)
     places = ", ".join(["%s"] * len(fields))
+    if connection.vendor == "postgresql":
+        for row in batch.rows:
+            _refuse_unfit_text(model, dict(zip(fields, row, strict=True)))
     rows = [[_thawed(*pair) for pair in zip(fields, row, strict=True)] for row in batch.rows]
     with connection.cursor() as cursor:
         table = quote(model._meta.db_table)
         cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({places})", rows)
+
+
+def _refuse_unfit_text(model: Any, row: dict[Any, Any]) -> None:
+    """SQLite keeps text that PostgreSQL refuses, in an error that does not say where it is."""
+    for field, value in row.items():
+        if not isinstance(value, str):
+            continue
+        found = unstorable_in(json.loads(value) if isinstance(field, models.JSONField) else value)
+        if isinstance(field, models.CharField) and len(value) > (field.max_length or len(value)):
+            found = f"{len(value):,} characters where there is room for {field.max_length:,}"
+        if found:
+            key = model._meta.pk
+            raise BadInput(
+                f"PostgreSQL cannot take this backup: in the table {model._meta.db_table}, the "
+                f"column {field.column} of the row with {key.column} {row[key]} holds {found}. "
+                "Nothing was restored. The backup is whole, and restores to SQLite. To move it, "
+                "change that text there and back up again."
+            )
 
 
 def finish_loading(schema: Apps) -> None:
