@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ OUTPUT = f"{SCRATCH}/output.csv"
 
 _NOBODY = "65534"
 _START_SECONDS = 60
+# The server goes first. Beside a busy thread a run still gets 29% of a processor, which is enough
+# to use up its time before WALL_FACTOR stops it.
+_NICENESS = "4"
 _OLDEST_LINUX = (5, 14)  # from here on, the limit on processes counts each user namespace apart
 _SYSTEM = (
     *("/bin", "/lib", "/lib64", "/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/lib"),
@@ -187,8 +191,19 @@ def _attach(process: subprocess.Popen[bytes], stack: ExitStack) -> Sandbox:
     stack.callback(sandbox.kill)
     # If the machine does run out of memory, the kernel is to end the run and not the server.
     Path(f"/proc/{waiting}/oom_score_adj").write_text("1000")
+    _lower_session(waiting)
     os.write(process.stdin.fileno(), b"\n")
     return sandbox
+
+
+def _lower_session(pid: int) -> None:
+    """Linux may share processors between sessions first, and then `nice` alone does nothing."""
+    group = Path(f"/proc/{pid}/autogroup")
+    for _ in range(10 * group.exists()):
+        with suppress(BlockingIOError):  # the kernel takes ten such changes a second
+            group.write_text(_NICENESS)
+            return
+        time.sleep(0.1)
 
 
 def _as_nobody(program: str, paths: Sequence[Path]) -> list[str]:
@@ -229,7 +244,7 @@ def _mounted(path: Path, inside: Path) -> tuple[str, ...]:
 def _limited(limits: Limits) -> list[str]:
     """The kernel's limits. Set inside the user namespace, that on processes is this run's alone."""
     return [
-        "prlimit",
+        *("nice", "-n", _NICENESS, "prlimit"),
         f"--nproc={limits.processes + 1}",  # one is bubblewrap's
         f"--cpu={math.ceil(limits.seconds) + 1}",
         # Stops one huge request at once. Libraries reserve much more than they use.

@@ -13,10 +13,11 @@ from pathlib import Path
 from emma.sandbox import usage
 from emma.sandbox.bubblewrap import OUTPUT, Sandbox, require, started
 from emma.sandbox.environments import Environment, own_environment
-from emma.sandbox.limits import WALL_FACTOR, FailureKind, Limits
+from emma.sandbox.limits import MIB, WALL_FACTOR, FailureKind, Limits
 from emma.sandbox.overlap import hidden_run, watch_for_hidden_runs
 
-_LOOK_EVERY = 0.02  # seconds
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.2  # seconds between two looks at what a run uses
+_FASTEST_GROWTH = 1024 * MIB * (os.cpu_count() or 1)  # about what can be filled in a second
 
 
 @dataclass(frozen=True, repr=False)  # a traceback must not print what came from hidden inputs
@@ -78,27 +79,32 @@ def staged(files: Iterable[tuple[str, bytes]]) -> Iterator[Path]:
 
 
 def _watch(sandbox: Sandbox, limits: Limits, log: bytearray) -> FailureKind | None:
-    """Collect what it prints until it ends or passes a limit."""
-    process, looked = sandbox.process, time.monotonic()
-    deadline = looked + limits.seconds * WALL_FACTOR
+    """Collect what it prints until it ends or passes a limit.
+
+    Looking slows the server, so the next look comes only when the run could have reached a limit.
+    """
+    process, look_at = sandbox.process, time.monotonic() + _SHORTEST_PAUSE
+    deadline = time.monotonic() + limits.seconds * WALL_FACTOR
     assert process.stdin
     assert process.stdout
     process.stdin.close()
     with selectors.DefaultSelector() as events:
         events.register(process.stdout, selectors.EVENT_READ)
         while True:
-            if events.select(_LOOK_EVERY):
+            if events.select(look_at - time.monotonic()):
                 # bubblewrap holds the pipe too, so it closes only when the sandbox has ended.
                 if not (printed := os.read(process.stdout.fileno(), 65536)):
                     break
                 log += printed
                 del log[: max(len(log) - limits.log_bytes, 0)]
-            if (now := time.monotonic()) - looked >= _LOOK_EVERY:
-                if now > deadline or usage.cpu_seconds(sandbox) > limits.seconds:
+            if (now := time.monotonic()) >= look_at:
+                spent, room = usage.look(sandbox, limits.memory_bytes)
+                if (left := min(deadline - now, limits.seconds - spent)) < 0:
                     return FailureKind.TIME
-                if usage.holds_more_than(sandbox, limits.memory_bytes):
+                if room < 0:
                     return FailureKind.MEMORY
-                looked = time.monotonic()
+                pause = min(room / _FASTEST_GROWTH, left, _LONGEST_PAUSE)
+                look_at = time.monotonic() + max(pause, _SHORTEST_PAUSE)
     if process.wait() == 0:
         return None
     was_refused_memory = b"MemoryError" in log.rstrip().rpartition(b"\n")[2].partition(b":")[0]

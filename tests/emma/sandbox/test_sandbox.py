@@ -11,11 +11,12 @@ import venv
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 
 from emma import sandbox
-from emma.sandbox import MIB, OUTPUT, FailureKind, Limits, RunnerUnavailable
+from emma.sandbox import MIB, OUTPUT, FailureKind, Limits, RunnerUnavailable, usage
 from emma.sandbox.overlap import watch_for_hidden_runs
 
 pytestmark = pytest.mark.usefixtures("needs_sandbox")
@@ -118,6 +119,26 @@ def test_memory_that_forked_processes_share_counts_once():
     assert not run(
         "held = b'x' * (30 << 20); os.fork(); os.fork(); time.sleep(0.2); say(1)"
     ).failure
+
+
+def test_memory_counts_after_the_first_thread_has_ended():
+    script = """
+import ctypes, threading
+def hold(): time.sleep(0.1); held = b'x' * (70 << 20); time.sleep(3); os._exit(0)
+threading.Thread(target=hold).start()
+ctypes.CDLL(None).pthread_exit(0)
+"""
+    assert run(script).failure is FailureKind.MEMORY
+
+
+def test_it_gives_way_to_the_server_and_is_seldom_looked_at(monkeypatch):
+    monkeypatch.setattr(usage, "look", look := Mock(wraps=usage.look))
+    started = time.monotonic()
+    script = "time.sleep(0.4); say(os.nice(0)); os.system('cat /proc/self/autogroup')"
+    result = run(script, Limits(memory_bytes=2**40))
+    assert look.call_count <= 2 + 5 * (time.monotonic() - started)
+    assert int(result.output) == min(os.nice(0) + 4, 19)
+    assert result.log.endswith("nice 4\n") == Path("/proc/self/autogroup").exists()
 
 
 def test_files_count_as_memory():
