@@ -77,7 +77,8 @@ def take(columns: Mapping[str, Array], rows: Array) -> dict[str, Array]:
 
 def in_blocks(values: Array) -> list[Array]:
     """Cut the rows into views, so that arithmetic on a large table needs little memory."""
-    return np.array_split(values, values.size // 2**22 + 1)
+    count = values.size // 2**18 + 1
+    return np.array_split(values, count) if count > 1 else [values]
 
 
 def ragged(answers: Iterable[object]) -> Array:
@@ -105,7 +106,10 @@ def _frozen(answer: object) -> object:
 
 
 def checksum(values: Array) -> int:
-    return zlib.crc32(as_bytes(values))
+    total = 0
+    for block in in_blocks(values):
+        total = zlib.crc32(as_bytes(block), total)
+    return total
 
 
 def size_in_bytes(values: Array) -> int:
@@ -122,8 +126,8 @@ def row_keys(values: Array) -> Array:
         digests = (hashlib.blake2b(encode(answer), digest_size=8).digest() for answer in values)
         return np.frombuffer(b"".join(digests), "<i8")
     if values.ndim == 2:
-        keys: Array = (values * np.sqrt(np.arange(2, values.shape[1] + 2))).sum(axis=1)
-        return keys
+        weights = np.sqrt(np.arange(2, values.shape[1] + 2))
+        return np.concatenate([(block * weights).sum(axis=1) for block in in_blocks(values)])
     return values
 
 

@@ -49,16 +49,26 @@ class StepThreshold:
 
     def measure(self, values: Array, others: Array) -> tuple[Array, Array]:
         """Return the number of changed rows, and the distance, to each of `others`."""
+        if len(blocks := in_blocks(values)) == 1:
+            moves = self._moves(values, others)
+        else:
+            theirs = np.array_split(others, len(blocks), axis=1)
+            moves = np.hstack(list(map(self._moves, blocks, theirs)))
         if not self.movement:
-            differs = others[..., 0] != values[:, 0] if has_views(values) else others != values
-            changed = _count(differs.any(axis=2) if differs.ndim == 3 else differs)
+            changed = _count(moves)
             return changed, changed / self.rows
-        moves = others - values
-        np.abs(moves, out=moves)
-        if moves.ndim == 3:
-            moves = moves @ np.full(moves.shape[2], 0.5)
         changed = _count(moves > self.rounding)
         return changed, np.minimum(changed / self.rows, moves.sum(axis=1) / self.movement)
+
+    def _moves(self, values: Array, others: Array) -> Array:
+        """How far each row has moved or, for classes, whether it has."""
+        moves: Array
+        if not self.movement:
+            moves = others[..., 0] != values[:, 0] if has_views(values) else others != values
+            return np.any(moves, axis=2) if moves.ndim == 3 else moves
+        moves = others - values
+        np.abs(moves, out=moves)
+        return moves @ np.full(moves.shape[2], 0.5) if moves.ndim == 3 else moves
 
     def for_sample(self, share: float) -> "StepThreshold":
         return replace(self, rows=self.rows * share, movement=self.movement * share)

@@ -19,6 +19,7 @@ from emma.spec import Spec, Task
 
 # Every attempt is compared with all earlier ones, so the hashes live as long as the answers do.
 _KNOWN: dict[tuple[int, Task], Array] = {}
+_CACHE_BYTES = 128 * 2**20  # of the latest attempts, which one audit reads several times
 
 
 def fingerprints(task: Task, values: Array) -> Array:
@@ -44,4 +45,9 @@ def comparable(
     new = converted(lambda: predictions)
     if all(values is predictions[name] for name, values in new.items()):
         return predictions, history
-    return new, [replace(past, load=cache(partial(converted, past.load))) for past in history]
+    kept_from = len(history) - _CACHE_BYTES // sum(values.nbytes for values in new.values())
+    loads = (partial(converted, past.load) for past in history)
+    return new, [
+        replace(past, load=cache(load) if place >= kept_from else load)
+        for place, (past, load) in enumerate(zip(history, loads, strict=True))
+    ]

@@ -102,6 +102,7 @@ def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Findi
             )
             evidence = {"nearest_attempt": past.number, "odd_rows": count}
             return Finding("moving_spike", seen, evidence)
+        del before  # or two earlier attempts would be in memory at once
     return None
 
 
@@ -134,7 +135,6 @@ def _are_sure_by_chance(now: _Stakes, history: Sequence[PastAttempt]) -> bool:
     """Whether the number of certain rows varies, as it does with votes and with clipping."""
     if now.answers.is_unbounded:
         return False
-    latest = (
-        _Stakes(now.answers, past.load()[now.answers.task.name]) for past in history[-STREAK:]
-    )
-    return len(history) < STREAK or any(len(before.lone) != len(now.lone) for before in latest)
+    name = now.answers.task.name
+    counts = (len(_Stakes(now.answers, past.load()[name]).lone) for past in history[-STREAK:])
+    return len(history) < STREAK or any(count != len(now.lone) for count in counts)

@@ -39,26 +39,38 @@ def neighbours(
     found: dict[str, list[Neighbour]] = {name: [] for name in thresholds}
     size = max(_BLOCK_CELLS // sum(values.size for values in predictions.values()), 1)
     for start in range(0, len(history), size):
-        block = history[start : start + size]
-        loaded = [past.load() for past in block]
-        for name, threshold in thresholds.items():
-            values = predictions[name]
-            # Distance only grows with more rows, so the first eighth rules most attempts out.
-            head = len(values) // 8 + 1
-            _, least = threshold.measure(values[:head], np.array([p[name][:head] for p in loaded]))
-            if not (left := np.flatnonzero(least <= 1).tolist()):
-                continue
-            changed, distances = threshold.measure(
-                values, np.array([loaded[i][name] for i in left])
-            )
-            found[name] += [
-                Neighbour(block[index], rows, distance)
-                for index, rows, distance in zip(
-                    left, changed.tolist(), distances.tolist(), strict=True
-                )
-                if distance <= 1
-            ]
+        _add_neighbours(found, predictions, history[start : start + size], thresholds)
     return found
+
+
+def _add_neighbours(
+    found: Mapping[str, list[Neighbour]],
+    predictions: Predictions,
+    block: Sequence[PastAttempt],
+    thresholds: Mapping[str, StepThreshold],
+) -> None:
+    """Load a few attempts together. They are let go before the next are loaded."""
+    loaded = [past.load() for past in block]
+    for name, threshold in thresholds.items():
+        values = predictions[name]
+        # Distance only grows with more rows, so the first eighth rules most attempts out.
+        head = len(values) // 8 + 1
+        _, least = threshold.measure(values[:head], _stacked([p[name][:head] for p in loaded]))
+        if not (left := np.flatnonzero(least <= 1).tolist()):
+            continue
+        changed, distances = threshold.measure(values, _stacked([loaded[i][name] for i in left]))
+        found[name].extend(
+            Neighbour(block[index], rows, distance)
+            for index, rows, distance in zip(
+                left, changed.tolist(), distances.tolist(), strict=True
+            )
+            if distance <= 1
+        )
+
+
+def _stacked(arrays: Sequence[Array]) -> Array:
+    """A large attempt comes alone, and is not copied."""
+    return arrays[0][np.newaxis] if len(arrays) == 1 else np.array(arrays)
 
 
 def one_row_change(
@@ -125,13 +137,16 @@ def _steps(
         seed = checksum(values)
         rows = np.random.PCG64(seed).random_raw(count) % np.uint64(len(values))
         threshold = threshold.for_sample(count / len(values))
-    samples, seen, fresh = [], set(), []
-    for past in recent:
+    stack, digests = np.empty((len(recent), *values[rows].shape), values.dtype), []
+    for i, past in enumerate(recent):
         earlier = past.load()[name]
-        samples.append(earlier[rows])
-        fresh.append((digest := checksum(earlier)) not in seen)
-        seen.add(digest)
-    stack = np.array(samples)
-    return np.array(
-        [threshold.measure(stack[i], stack[:i])[1].min() for i in range(1, len(stack)) if fresh[i]]
-    )
+        stack[i] = earlier[rows]
+        digests.append(checksum(earlier))
+        del earlier  # before the next is loaded
+    size = max(_BLOCK_CELLS // values[rows].size, 1)
+
+    def nearest(i: int) -> float:
+        blocks = (stack[start : min(start + size, i)] for start in range(0, i, size))
+        return min(float(threshold.measure(stack[i], block)[1].min()) for block in blocks)
+
+    return np.array([nearest(i) for i in range(1, len(stack)) if digests[i] not in digests[:i]])

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from emma.data import Array
+from emma.data import Array, in_blocks
 from emma.errors import BadInput
 from emma.metrics.base import (
     ALIKE,
@@ -177,9 +177,10 @@ class TopKAccuracy(MeanMetric):
         """The K classes that are named, each with the same probability."""
         if predictions.ndim == 1:
             return [np.where(predictions > 0.5, 1.0, 0.0)]
-        named = np.zeros(predictions.shape)
-        places = np.argsort(predictions, kind="stable")[:, -self.count :]
-        np.put_along_axis(named, places, 1 / self.count, axis=1)
+        named = np.zeros(predictions.shape, np.float32)
+        for given, block in zip(in_blocks(predictions), in_blocks(named), strict=True):
+            places = np.argsort(given, kind="stable")[:, -self.count :]
+            np.put_along_axis(block, places, 1 / self.count, axis=1)
         return [named]
 
     def best_constant(self, labels: Array, perfect: Array) -> Array:

@@ -315,3 +315,26 @@ def test_memory_does_not_grow_with_the_history(rng):
     tracemalloc.stop()
     assert refusal is None
     assert peak < 10 * base.nbytes
+
+
+@pytest.mark.parametrize(("metric", "tables"), [("log_loss", 2), ("top_k_accuracy@5", 3)])
+def test_a_wide_table_is_compared_with_one_earlier_attempt_at_a_time(
+    rng, monkeypatch, metric, tables
+):
+    monkeypatch.setattr("emma.guard.fingerprints._CACHE_BYTES", 0)
+    spec = Spec((Task("y", TaskKind.PROBABILITY, metric, tuple(map(str, range(100)))),))
+    base = rng.dirichlet(np.ones(100), 20_000)
+
+    def step(number):
+        values = base.copy()
+        values[50 * number : 50 * number + 50] = base[-50:]
+        return {"y": values}
+
+    figure, new = Figure(0.5, (0, 1), 0.02, 0.01), step(0)
+    history = [PastAttempt(i, partial(step, i), figure) for i in range(1, 4)]
+    tracemalloc.start()
+    refusal = AntiOverfit.check_predictions(spec, new, history)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert refusal is None
+    assert peak < tables * base.nbytes
