@@ -1,13 +1,13 @@
 """How many bits a run can pass to its author through one validation score. See docs/sandbox.md."""
 
 import math
-import sys
 
 import numpy as np
 
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.scoring import HoldoutScorer
+from emma.spec import MAX_MAGNITUDE
 from emma.stats.split import draw_split
 from emma.terms import Terms, Track
 
@@ -36,7 +36,7 @@ def bits_through_error(metric):
     """About: the scores that a constant prediction can show in one decade, in every decade."""
     score = scorer(rng.normal(size=ROWS), metric)
     shown = {score(np.full(ROWS, each)) for each in np.geomspace(1e6, 1e7, 30_000)}
-    return math.log2(len(shown) * sys.float_info.max_10_exp)
+    return math.log2(len(shown) * math.log10(MAX_MAGNITUDE))
 
 
 if __name__ == "__main__":

@@ -1,20 +1,22 @@
 """Forecasts the smallest difference between models that each part of the split can show."""
 
 import math
+import threading
 from collections.abc import Iterator
 
 import numpy as np
+from cachetools import LRUCache, cached
 
-from emma.data import Array, Labels
+from emma.data import Array, Labels, as_bytes
 from emma.errors import Problem
 from emma.scoring.evaluation import Evaluator
 from emma.scoring.units import Units
-from emma.secret import random_words
+from emma.secret import random_words, salted_digest
 from emma.spec import Spec
 from emma.stats.luck import expected_luck
 from emma.stats.split import draw_split
 from emma.terms import Part, Policy, SplitPlan
-from emma.values import Value
+from emma.values import Value, to_json
 
 # A part is too small if it cannot resolve this share of the way from the baseline to perfect.
 COARSEST = 0.2
@@ -86,6 +88,13 @@ def _parts(labels: Labels, split: Array) -> dict[Part, Units]:
     return {part: units.take(where) for part, where in rows.items() if len(where)}
 
 
+def _digest(spec: Spec, labels: Labels) -> tuple[str, ...]:
+    columns = (*labels.values.values(), *labels.structure.values())
+    return str(to_json(spec)), *labels.structure, salted_digest(b"", map(as_bytes, columns))
+
+
+# Every change to the split asks again, and a scorer or a heavy metric takes seconds.
+@cached(LRUCache(16), key=_digest, lock=threading.Lock())
 def _middling_spread(spec: Spec, labels: Labels) -> tuple[float, float]:
     """Return a stand-in model's standard error × √units, and its baseline's gap to perfect.
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 
+import numpy as np
 import pytest
 from django.urls import reverse
 from django.utils import timezone
@@ -18,12 +19,13 @@ from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import NewRows, rotate
 from apps.submissions.models import Job
 from emma import sandbox
+from emma.advice import resolution
 from emma.errors import BadInput
 from emma.formats.files import read_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.metrics.scorer import Uploaded, read_scorer
-from emma.terms import Terms
+from emma.terms import Policy, SplitPlan, Terms
 from tests import scorers, world
 
 pytestmark = [pytest.mark.django_db, pytest.mark.usefixtures("needs_sandbox")]
@@ -113,6 +115,19 @@ def test_a_scorer_that_fails_its_trial_is_not_blamed_on_the_labelled_file(tmp_pa
     plan = LabelPlan((TaskPlan("label", "scorer", scorer=own),))
     with pytest.raises(BadInput, match=r"^The scorer fails on made-up labels"):
         read_path(labels, lambda raw: read_labels(raw, plan))
+
+
+def test_the_forecast_runs_the_scorer_again_only_for_other_labels(monkeypatch):
+    plan = LabelPlan((TaskPlan("label", "scorer", scorer=read_scorer(scorers.EXAMPLE.encode())),))
+    rows, runs = read_labels(world.labels_file(), plan), []
+    monkeypatch.setattr(Uploaded, "_numbers", lambda *given: runs.append(given))
+    some, others = (rows.labels.take(np.arange(start, start + 77)) for start in (0, 1))
+    resolution(rows.spec, some, SplitPlan(), Policy())
+    first = len(runs)
+    resolution(rows.spec, some, SplitPlan(0, 0.5, 0.5), Policy())
+    assert len(runs) == first > 0
+    resolution(rows.spec, others, SplitPlan(), Policy())
+    assert len(runs) == 2 * first
 
 
 def test_a_scorer_that_holds_the_labels_is_not_published():
