@@ -25,8 +25,8 @@ def track_field() -> forms.TypedChoiceField:
         widget=forms.RadioSelect,
         choices=[
             (Track.PREDICTIONS, "Predictions, for inputs that you publish"),
-            (Track.MODELS, "ONNX models, so that the inputs stay secret"),
-            (Track.CODE, "Python code, which runs in a sandbox on inputs that stay secret"),
+            (Track.MODELS, "ONNX models, so that the inputs are never published"),
+            (Track.CODE, "Python code, which runs in a sandbox on inputs that are never published"),
         ],
     )
 
