@@ -5,12 +5,6 @@ from apps.accounts import outbox, repeats
 
 
 @shared_task
-def deliver(address: str, subject: str, body: str) -> None:
-    """Version 0.1.0 queued email under this name, and Redis may still hold some at an upgrade."""
-    outbox.add(address, subject, body)
-
-
-@shared_task
 def clear_sessions() -> None:
     """Delete expired sessions. Django never does so itself, and each holds a sign-in name."""
     call_command("clearsessions")

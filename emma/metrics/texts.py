@@ -197,7 +197,7 @@ def samples_of(prediction: str | tuple[str, ...]) -> tuple[str, ...]:
 def _squad_words(text: str) -> list[str]:
     """SQuAD's normalisation, but the choice `A` stays a word, which an empty answer would match."""
     plain = _PUNCTUATION.sub("", text.lower())
-    return _ARTICLES.sub(" ", plain).split() or (["a"] if plain.strip() else [])
+    return _ARTICLES.sub(" ", plain).split() or plain.split()
 
 
 def _final_answer(solution: str) -> str:

@@ -58,6 +58,7 @@ def test_error_rates_are_jiwers_and_rouge_is_rouge_scores(rows, stems):
         ("exact_match", ["Paris", "the City of Light"], "City of  light!", 1),
         ("exact_match", "A", "a)", 1),
         ("exact_match", "A", "", 0),
+        ("exact_match", "A", "the", 0),
         ("token_f1", "A", "", 0),
         ("token_f1", ["red red fox", "owl"], "The red, red red hen", 4 / 7),
         ("token_f1", "北京大学", "北京", 2 / 3),
