@@ -66,14 +66,15 @@ def _has_row_names(grid: Table, header: Row, below: Sequence[Row]) -> bool:
 def _data_rows(grid: Table, header: Row, hints: Hints) -> Table:
     """Leave out empty rows, comments, and the header where joined files repeat it."""
     lead = grid.frame.to_series(0)
-    marked = lead.str.starts_with("#")
+    # Most first cells sort after "#", and the least of them is found far sooner than a prefix.
+    is_marked = str(lead.min()) < "$" and lead.str.starts_with("#").any()
     repeats = bool(header and header[0]) and (lead == header[0]).any()
-    if not (marked.any() or repeats or any(cells.has_nulls() for cells in grid.frame[:, :2])):
+    if not (is_marked or repeats or any(cells.has_nulls() for cells in grid.frame[:, :2])):
         return grid
     first, rest = pl.nth(0), [pl.nth(place) for place in range(1, grid.frame.width)]
     alone = pl.all_horizontal(pl.lit(True), *(cell.is_null() for cell in rest))
     skipped = alone & (first.is_null() | first.str.starts_with("#"))
-    if marked.any() and (not header or names.is_id((header[0] or "id").removeprefix("#"))):
+    if is_marked and (not header or names.is_id((header[0] or "id").removeprefix("#"))):
         skipped |= _comments(lead, hints)
     if filled(header) > 1 and not all(is_number(cell) for cell in header if cell):
         skipped |= pl.all_horizontal(pl.nth(i) == cell for i, cell in enumerate(header) if cell)

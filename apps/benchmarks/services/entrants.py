@@ -117,7 +117,7 @@ def _own_team(user: User, benchmark: Benchmark, team_name: str) -> Entrant | Tea
         named = f" called “{team_name}”" if team_name else ""
         raise PermissionDenied(f"You are in no team{named}. Create or join one under Teams.")
     if len(teams) > 1:
-        names = ", ".join(f"“{team}”" for team in teams)
+        names = ", ".join(f"“{name}”" for name in sorted(map(str, teams), key=fold))
         raise PermissionDenied(f"Say with `team` which of your teams this is for: {names}.")
     if benchmark.access != Access.PUBLIC:
         raise PermissionDenied("This benchmark is by invitation. Ask its operator to invite you.")
@@ -206,7 +206,8 @@ def _all_members(benchmark: int) -> QuerySet[Membership, Any]:
 def _all_teams(benchmark: int) -> QuerySet[Team]:
     """Each team has the attribute `entrant` if it has entered this benchmark."""
     here = FilteredRelation("entrants", condition=Q(entrants__benchmark=benchmark))
-    return Team.objects.annotate(entrant=here).select_related("entrant")  # type: ignore[misc]
+    teams = Team.objects.order_by()  # sorting in SQL doubles the time that this query takes
+    return teams.annotate(entrant=here).select_related("entrant")  # type: ignore[misc]
 
 
 def _check_seat(user: User, own: Entrant | Team, members: Sequence[_Member]) -> None:
