@@ -11,13 +11,15 @@ from emma.values import Value
 MOST_RUN_SECONDS = 500
 LEAST_RUN_MIB, MOST_RUN_MIB = 64, 16_384
 
+RANKING_LOOKS = 5  # for each team, unless the release is sealed with another number
+
 
 class Policy(Value, frozen=True):
     """What each team may spend on one release. `None` lifts a limit."""
 
     per_day: int | None = 5
     budget: int | None = 100
-    ranking_looks: int = 5
+    ranking_looks: int = RANKING_LOOKS
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
@@ -87,7 +89,7 @@ class ShipRule(Value, frozen=True):
 class Terms(Value, frozen=True):
     spec: Spec
     split: SplitPlan = SplitPlan()
-    ranking_looks: int = 5
+    ranking_looks: int = RANKING_LOOKS
     track: Track = Track.PREDICTIONS
     ship_rule: ShipRule | None = None
     pass_or_fail: bool = False  # only the rule's verdict ever leaves custody

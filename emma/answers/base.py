@@ -228,7 +228,10 @@ class GradedType(AnswerType):
 
 
 def choice_notation(labels: Iterable[str]) -> tuple[str, ...]:
-    """How the labels are written, for `Task.notations`, if each could name a question's choice."""
+    """Say whether all labels could be multiple-choice answers, such as A, B, C or 1, 2, 3.
+
+    Return the name of the first notation that fits, or nothing, as `Task.notations` stores it.
+    """
     distinct = set(map(str.upper, labels))
     return tuple(name for name, choices in _CHOICES.items() if distinct <= set(choices))[:1]
 

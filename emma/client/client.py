@@ -21,7 +21,6 @@ from emma.client.replies import (
 from emma.errors import BadInput
 from emma.formats.folders import zip_folder
 from emma.formats.limits import check_size
-from emma.models.packing import read_model
 from emma.terms import Track
 
 T = TypeVar("T")
@@ -246,6 +245,10 @@ def _read(entry: Entry) -> bytes:
         if Path(entry).is_dir():
             return zip_folder(Path(entry))
         check_size(Path(entry).stat().st_size)
+        if not Path(f"{Path(entry)}.data").exists():  # where PyTorch puts a model's weights
+            return Path(entry).read_bytes()
+        from emma.models.packing import read_model  # slow to import
+
         return read_model(Path(entry))
     except OSError as error:
         raise BadInput(f"{entry} cannot be read: {error.strerror}.") from error

@@ -63,7 +63,11 @@ def declarations(function: Function) -> dict[str, Any]:
 
 
 def measure(function: Function, extras: Sequence[str], data: Data, blocks: Any) -> Any:
-    """A value for each row. Or, given `blocks`, the score, and then the score without each."""
+    """Call the function on all rows, and return its one score or its value for each row.
+
+    `blocks` gives each row a block number. With it, one score is followed by the score without
+    block 0, the score without block 1, and so on. The interval is worked out from those.
+    """
     rows = np.arange(len(data["labels"]))
     whole = _call(function, extras, data, rows)
     if blocks is None or whole.ndim:

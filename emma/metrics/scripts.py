@@ -11,21 +11,24 @@ from functools import cache
 
 _HAN = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003134f"
 _OTHERS = "\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff"  # Thai to Khmer, and kana
-_UNSPACED = re.compile(f"([{_HAN}{_OTHERS}])")
-_GAP = re.compile(f"[{_HAN}{_OTHERS}] (?=[{_HAN}{_OTHERS}])")
-_OTHER = re.compile(f"[{_OTHERS}]")
+# `re` compiles these at their first use. At import, that would slow every command.
+_UNSPACED = f"([{_HAN}{_OTHERS}])"
+_GAP = f"[{_HAN}{_OTHERS}] (?=[{_HAN}{_OTHERS}])"
+_OTHER = f"[{_OTHERS}]"
 _FOREIGN_LETTER = re.compile(r"[^\W\d_a-zA-Z]")
 SHARE_OF_TEXT, SHARE_OF_TEXTS = 0.2, 0.02
 
 
 def lacks_spaces(texts: Sequence[str]) -> bool:
     """Whether the script has no spaces between words, and nobody has put any in."""
-    return _many(texts, lambda text: len(_UNSPACED.findall(text)) - 4 * len(_GAP.findall(text)))
+    return _many(
+        texts, lambda text: len(re.findall(_UNSPACED, text)) - 4 * len(re.findall(_GAP, text))
+    )
 
 
 def is_chinese(texts: Sequence[str]) -> bool:
     """Among texts that lack spaces, as against Japanese or Thai."""
-    return not _many(texts, lambda text: len(_OTHER.findall(text)))
+    return not _many(texts, lambda text: len(re.findall(_OTHER, text)))
 
 
 def is_beyond_ascii(texts: Sequence[str]) -> bool:
@@ -34,7 +37,7 @@ def is_beyond_ascii(texts: Sequence[str]) -> bool:
 
 def spaced(text: str) -> str:
     """Set apart each character of a script that has no spaces."""
-    return text if text.isascii() else " ".join(_UNSPACED.split(text))
+    return text if text.isascii() else " ".join(re.split(_UNSPACED, text))
 
 
 def unicode_words(text: str) -> list[str]:

@@ -17,7 +17,7 @@ from emma.holdout import Holdout, Result, TuningWarning
 from emma.probe.task import SimulatedTask
 from emma.scoring.evaluation import Scored
 from emma.spec import SOLE_TASK
-from emma.terms import Policy, SplitPlan
+from emma.terms import RANKING_LOOKS, Policy, SplitPlan
 
 LADDER_STEP = 0.7  # standard errors: one point at 70% accuracy on 1,000 rows
 
@@ -46,7 +46,7 @@ class Aim(StrEnum):
 class TrialSettings:
     rows: int = 2000
     attempts: int = 150
-    ranking_looks: int = 5
+    ranking_looks: int = RANKING_LOOKS
     split: SplitPlan = SplitPlan()  # noqa: RUF009
 
 
