@@ -6,6 +6,7 @@ from django.core.wsgi import get_wsgi_application
 from django.urls import reverse
 
 from apps.operations import boot
+from emma.cli.group import loading
 from emma_site.storage import collect_assets
 from emma_site.transfers import Limits
 
@@ -13,7 +14,7 @@ boot.ready()
 with boot.alone():
     call_command("createcachetable", verbosity=0)
 collect_assets()
-with boot.loading():
+with loading():
     application = get_wsgi_application()
     reverse("healthz")  # imports every view now, so that the first visitor does not wait for it
     from emma_site.background import THREADS_BESIDE_WEB, connections_for, pool_connections

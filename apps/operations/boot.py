@@ -1,6 +1,5 @@
 """Gets an installation ready for any command that needs the database."""
 
-import gc
 import hashlib
 import os
 from collections.abc import Iterator
@@ -15,6 +14,7 @@ from django.db import OperationalError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from apps.audit.keys import LOG_KEYS, VAULT_KEYS
+from emma.cli.group import loading
 from emma.errors import BadInput
 from emma.home import locked
 
@@ -49,17 +49,6 @@ def set_up() -> None:
                 django.setup()
     except (ImproperlyConfigured, OSError) as error:
         raise BadInput(f"EMMA cannot start with these settings. {error}") from error
-
-
-@contextmanager
-def loading() -> Iterator[None]:
-    """Keep imported modules out of garbage collection, which takes 100 ms to go through them."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 @contextmanager

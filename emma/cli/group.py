@@ -1,10 +1,11 @@
 """The group that loads `emma`'s subcommands, and the options and output that they share."""
 
 import ast
+import gc
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,17 @@ def progress_bar(label: str) -> Iterator[Callable[[int, int], None]]:
         yield lambda done, total: bar.update(100 * done // max(total, done, 1) - bar.pos)
 
 
+@contextmanager
+def loading() -> Iterator[None]:
+    """Keep imported modules out of garbage collection, which takes 100 ms to go through them."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
 class BadInputExit(click.ClickException):
     exit_code = 2
 
@@ -70,7 +82,9 @@ class LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self._locations:
             return None
-        command: click.Command = pkgutil.resolve_name(self._locations[cmd_name])
+        location = self._locations[cmd_name]
+        with nullcontext() if location.partition(":")[0] in sys.modules else loading():
+            command: click.Command = pkgutil.resolve_name(location)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
