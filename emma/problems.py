@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from msgspec.structs import replace
 
-from emma.data import Array
 from emma.errors import BadInput, BadScorer, Problem, TooLarge
 
-if TYPE_CHECKING:  # Holdout reports its problems here too, and runs without polars
+if TYPE_CHECKING:  # `Holdout` runs without polars, and `emma submit` starts without NumPy
     import polars as pl
+
+    from emma.data import Array
 
 SHOWN = 5
 MOST_PROBLEMS = 60
@@ -52,9 +52,8 @@ class Report:
         """
         if not bad.any():
             return
-        rows = np.flatnonzero(
-            bad if isinstance(bad, np.ndarray) else bad.fill_null(False).to_numpy()
-        )
+        mask = bad.fill_null(False).to_numpy() if hasattr(bad, "fill_null") else bad
+        [rows] = mask.ravel().nonzero()
         for row in rows[:SHOWN].tolist():
             row_id = None if self.ids is None else self.ids[row]
             place = f"in row {row + 1}" if row_id is None else f"for id {quote(row_id)}"

@@ -102,6 +102,11 @@ def test_the_commands_run_and_the_others_say_what_to_install(live_server, tmp_pa
         assert all(line.endswith(remedy) and line.count("\n") == 1 for line in said[lacking])
 
 
+def test_submit_starts_without_numpy():
+    program = "import sys, emma.cli.commands.client; sys.exit('numpy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
 def test_a_holdout_scores_classes_probabilities_and_numbers(tmp_path):
     expected = {"accuracy": 0.8, "roc_auc": 0.8, "mae": 0.2, "own": 0.8}
     assert run_light(_HOLDOUT, tmp_path) == pytest.approx(expected, abs=0.08)
