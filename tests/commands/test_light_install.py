@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[2]
 _LIGHT = """
 import json, pkgutil, sys, sysconfig
 installed = {each.name for each in pkgutil.iter_modules([sysconfig.get_path("purelib")])}
-direct = "click cryptography emma httpx msgspec numpy nacl rfc3161_client rfc8785"
+direct = "asn1crypto click cryptography emma httpx msgspec numpy nacl rfc3161_client rfc8785"
 theirs = "_cffi_backend anyio certifi cffi h11 httpcore idna sniffio typing_extensions"
 hidden = installed - {*direct.split(), *theirs.split()}
 sys.modules |= dict.fromkeys([*hidden, "apps", "emma_site", "fcntl", "grp", "pwd", "resource"])

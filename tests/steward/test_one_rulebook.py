@@ -61,7 +61,11 @@ class Game:
         monkeypatch.setattr("emma.holdout.new_secret", lambda: secret)
         self.order = secret_order(secret, "row order", world.ROWS)
         self.holdout = Holdout(
-            world.TRUTH[self.order], policy=POLICY, clock=timezone.now, admits_everyone=False
+            world.TRUTH[self.order],
+            classes=(0, 1),
+            policy=POLICY,
+            clock=timezone.now,
+            admits_everyone=False,
         )
 
     @property
