@@ -5,7 +5,7 @@ It admits one team for each person, however many accounts or spellings of an add
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from allauth.account.models import EmailAddress
@@ -29,7 +29,7 @@ def mailbox(address: str) -> str:
 def identity_of(benchmark: Benchmark, who: User | Team | SocialAccount | str) -> str:
     """Return a keyed hash of an account, a team, a single sign-on or an email address."""
     name = mailbox(who) if isinstance(who, str) else f"{type(who).__name__} {who.uid}"
-    # Always the first key: the addresses are not kept, so they could not be hashed again.
+    # Always the first key: not every address is kept, so not all could be hashed again.
     return derive(settings.EMMA_VAULT_KEY, f"identity {benchmark.log_id} {name}").hex()
 
 
@@ -106,13 +106,36 @@ def use_identities(benchmark: Benchmark, admitted: Iterable[Entrant]) -> None:
     teams = [each.team for each in checked if each.team]
     if teams:
         found = credentials_of(benchmark, teams).values()
-        mark_identities(benchmark, {each for own in found for each in own.identities}, "used")
+        digests = {each for own in found for each in own.identities}
+        _store([Identity(benchmark=benchmark, digest=each, used=True) for each in digests], "used")
 
 
-def mark_identities(benchmark: Benchmark, digests: Collection[str], mark: str) -> None:
+def class_list_of(benchmark: Benchmark) -> dict[str, str]:
+    """Map each entry's identity to its spelling, which is empty once its account is erased."""
+    return dict(benchmark.identities.filter(listed=True).values_list("digest", "listed_as"))
+
+
+def replace_class_list(benchmark: Benchmark, entries: Mapping[str, str]) -> None:
+    benchmark.identities.update(listed=False, listed_as="")
+    benchmark.identities.filter(used=False).delete()
+    new = [
+        Identity(benchmark=benchmark, digest=digest, listed=True, listed_as=name)
+        for digest, name in entries.items()
+    ]
+    _store(new, "listed", "listed_as")
+
+
+def forget_on_class_lists(whom: Collection[User | Team | str]) -> None:
+    """Erase how every class list spells these accounts, teams and addresses. The hashes stay."""
+    for benchmark in Benchmark.objects.filter(identities__listed=True).distinct():
+        digests = [identity_of(benchmark, each) for each in whom]
+        benchmark.identities.filter(digest__in=digests).update(listed_as="")
+
+
+def _store(identities: Sequence[Identity], *fields: str) -> None:
     Identity.objects.bulk_create(
-        [Identity(benchmark=benchmark, digest=digest, **{mark: True}) for digest in digests],
+        identities,
         update_conflicts=True,
         unique_fields=["benchmark", "digest"],
-        update_fields=[mark],
+        update_fields=fields,
     )

@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 
 from apps.accounts.models import Team, User
+from apps.audit.encrypted import EncryptedText
 from apps.audit.models import Log
 from apps.benchmarks.kinds import COMPETITION, HOLDOUT, BenchmarkKind
 from emma import rules
@@ -112,10 +113,6 @@ class Benchmark(models.Model):
     def stages(self) -> list[ReleaseStage]:
         """The stage of each release, as the rulebook sees it."""
         return [_rulebook_stage(each) for each in self.releases.values_list("stage", flat=True)]
-
-    def has_live_reused_rows(self) -> bool:
-        live = self.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED])
-        return live.filter(has_a_past=True).exists()
 
 
 def _rulebook_stage(stage: str) -> ReleaseStage:
@@ -309,7 +306,7 @@ class Entrant(models.Model):
 class Identity(models.Model):
     """An address, account or team that is on the class list, or has had its one admission.
 
-    Only a keyed hash is kept. It outlasts the account, so that signing up again gains nothing.
+    Its keyed hash outlasts the account, so that signing up again gains nothing.
     """
 
     benchmark = models.ForeignKey(
@@ -317,6 +314,7 @@ class Identity(models.Model):
     )
     digest = models.CharField(max_length=64)
     listed = models.BooleanField(default=False)
+    listed_as = EncryptedText(blank=True, default="")  # as the list spells it, for the roster
     used = models.BooleanField(default=False)
 
     class Meta:

@@ -17,6 +17,7 @@ _SERVER_COMMANDS = {
     "create": "apps.commands.create:command",
     "delete": "apps.commands.mending:delete",
     "export": "apps.commands.phases:export",
+    "try": "apps.commands.phases:try_",
     "late-scoring": "apps.commands.phases:late_scoring",
     "manage": "apps.commands.serving:manage",
     "open": "apps.commands.releases:open_command",

@@ -1,5 +1,6 @@
-"""`emma add-practice`, `announce`, `late-scoring` and `export`: around a release's open days."""
+"""`emma try`, `add-practice`, `announce`, `late-scoring` and `export`: before and after."""
 
+import io
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -26,6 +27,19 @@ def _release(slug: str, number: int | None) -> "Release":
     if release := benchmark.releases.filter(number=number).first():
         return release
     raise click.BadParameter(f"{slug} has no release {number}.", param_hint="--release")
+
+
+@click.command("try")
+@click.argument("slug")
+@click.argument("file", type=FILE_OR_FOLDER)
+@_release_option
+def try_(slug: str, file: Path, number: int | None) -> None:
+    """Run the format check on a release that has not opened. Nothing is scored or logged."""
+    release = _release(slug, number)
+    from apps.stewardship.opening import try_file  # needs Django set up
+
+    checked = try_file(release, io.BytesIO(read_path(file, bytes)), None)
+    click.echo(f"The file passes the format check. {checked.read_as}")
 
 
 @click.command("add-practice")

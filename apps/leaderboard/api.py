@@ -52,6 +52,13 @@ class RowSerializer(serializers.Serializer[Any]):
     predictions_hash = serializers.CharField()
     entry_hash = serializers.CharField()
     also = SecondarySerializer(many=True, help_text="Secondary metrics, after close.")
+    corrected_score = serializers.FloatField(
+        allow_null=True, help_text="On labels that were corrected after close. It changes no rank."
+    )
+    merged_with = serializers.ListField(
+        child=serializers.CharField(), help_text="The teams that were merged into this one."
+    )
+    extra_slots = serializers.IntegerField()
 
 
 @extend_schema(

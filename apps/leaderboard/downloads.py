@@ -7,6 +7,7 @@ import msgspec
 from django.http import HttpResponse
 
 from apps.leaderboard.models import score_kind
+from apps.leaderboard.notes import corrected_scores, extra_slots, merged_names
 from apps.leaderboard.spreadsheet import attachment, csv_of_columns
 from apps.leaderboard.standings import Board, Kind, Standing, cell_of
 from emma.stats.figures import Cell, SecondaryScore, secondary_scores
@@ -32,10 +33,14 @@ class Record(msgspec.Struct, gc=False):
     predictions_hash: str
     entry_hash: str
     also: tuple[SecondaryScore, ...]
+    corrected_score: float | None
+    merged_with: tuple[str, ...]
+    extra_slots: int
 
 
 def records(board: Board, rows: Iterable[Standing]) -> list[Record]:
-    kind, parts = _kind(board), _breakdown_kind(board)
+    kind, parts, rows = _kind(board), _breakdown_kind(board), list(rows)
+    corrected, merged, slots = _adjustments(board, rows)
     return [
         Record(
             row.rank,
@@ -55,6 +60,9 @@ def records(board: Board, rows: Iterable[Standing]) -> list[Record]:
             row.predictions_hash,
             row.entry_hash,
             secondary_scores(row.figure),
+            corrected.get(row.entrant),
+            merged.get(row.entrant, ()),
+            slots.get(row.entrant, 0),
         )
         for row in rows
     ]
@@ -98,7 +106,23 @@ def csv_columns(board: Board, rows: Sequence[Standing]) -> list[tuple[str, Seque
     also = [{each.metric: each.score for each in secondary_scores(row.figure)} for row in rows]
     for name in dict.fromkeys(name for scores in also for name in scores):
         columns.append((name, [scores.get(name) for scores in also]))
-    return columns
+    corrected, merged, slots = _adjustments(board, rows)
+    return [
+        *columns,
+        ("corrected_score", [corrected.get(row.entrant) for row in rows]),
+        ("merged_with", ["; ".join(merged.get(row.entrant, ())) for row in rows]),
+        ("extra_slots", [slots.get(row.entrant, 0) for row in rows]),
+    ]
+
+
+def _adjustments(
+    board: Board, rows: Sequence[Standing]
+) -> tuple[dict[int, float], dict[int, tuple[str, ...]], dict[int, int]]:
+    """Each team's score after a correction that came after close, its merges and extra slots."""
+    release, teams = board.release, [row.entrant for row in rows]
+    figures = corrected_scores(release, teams) if board.kind == Kind.TEST else ()
+    corrected = {team: figure.score for team, figure in figures if figure}
+    return corrected, merged_names(release, rows), extra_slots(release)
 
 
 def _kind(board: Board) -> str:

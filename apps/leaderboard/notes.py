@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import chain
 
 from django.db.models import Count
 from django.template.defaultfilters import pluralize
@@ -16,18 +17,10 @@ from emma.stats.figures import Figure
 def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]:
     """Return each team's notes, as they stood at close if the release has closed."""
     notes, ids = defaultdict(list), [row.entrant for row in rows]
-    absorbed = _absorbed(release)
     teams = release.benchmark.entrants
-    uids = [uid for row in rows for uid in absorbed.get(str(row.team_id), ())]
-    names = {
-        str(team.uid): team.name_at(release.closed_at) if release.closed_at else team.name
-        for team in teams.filter(uid__in=uids)
-    }
-    for row in rows:
-        if merged := absorbed.get(str(row.team_id)):
-            notes[row.entrant].append(f"merged with {', '.join(names[uid] for uid in merged)}")
-    grants = release.grants.filter(entrant__in=ids).values_list("entrant").annotate(Count("pk"))
-    for entrant, count in grants:
+    for entrant, merged in merged_names(release, rows).items():
+        notes[entrant].append(f"merged with {', '.join(merged)}")
+    for entrant, count in extra_slots(release).items():
         notes[entrant].append(f"{count} extra slot{pluralize(count)}")
     names_shown = {row.entrant: row.team for row in rows}
     for team in teams.filter(pk__in=ids, former_names__isnull=False):
@@ -37,6 +30,24 @@ def notes_on(release: Release, rows: Sequence[Standing]) -> dict[int, list[str]]
     for entrant, figure in corrected_scores(release, ids):
         notes[entrant].append(f"corrected score {score(figure) if figure else 'undefined'}")
     return notes
+
+
+def merged_names(release: Release, rows: Sequence[Standing]) -> dict[int, tuple[str, ...]]:
+    """The names of the teams that were merged into each of these."""
+    absorbed = _absorbed(release)
+    if not absorbed:
+        return {}
+    merged = {row.entrant: uids for row in rows if (uids := absorbed.get(str(row.team_id)))}
+    teams = release.benchmark.entrants.filter(uid__in=list(chain(*merged.values())))
+    names = {
+        str(team.uid): team.name_at(release.closed_at) if release.closed_at else team.name
+        for team in teams
+    }
+    return {entrant: tuple(names[uid] for uid in uids) for entrant, uids in merged.items()}
+
+
+def extra_slots(release: Release) -> dict[int, int]:
+    return dict(release.grants.values_list("entrant").annotate(Count("pk")))
 
 
 def corrected_scores(release: Release, entrants: Sequence[int]) -> list[tuple[int, Figure | None]]:

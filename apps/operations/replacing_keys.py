@@ -18,15 +18,15 @@ from apps.accounts import outbox
 from apps.accounts.adapter import two_factor_cipher
 from apps.accounts.models import OutgoingEmail
 from apps.audit import services as audit
+from apps.audit.encrypted import store_again
 from apps.audit.keys import LOG_KEYS, KeyList, as_text
 from apps.audit.models import Log
 from apps.benchmarks.custody import embedded, files
-from apps.benchmarks.models import Custody, Release
+from apps.benchmarks.models import Custody, Identity, Release
 from apps.benchmarks.writing import revise
 from apps.operations import boot
 from apps.operations.backup.saving import stored_names
 from apps.operations.models import KeyFingerprint
-from apps.preregistration.encrypted import store_again
 from apps.preregistration.models import PreRegistration, SignOff
 from apps.submissions.models import Attempt
 from emma.custody.storage import upload_path
@@ -121,6 +121,7 @@ def _encrypt_rows(advance: Advance) -> None:
                 each.save(update_fields=["data"])
     store_again(PreRegistration)
     store_again(SignOff)
+    store_again(Identity)
 
 
 def _two_factor_secrets(data: dict[str, Any]) -> dict[str, str]:

@@ -7,9 +7,9 @@ from django.db import models
 from django.urls import reverse
 
 from apps.accounts.models import User
+from apps.audit.encrypted import EncryptedText
 from apps.audit.models import Entry
 from apps.benchmarks.models import Entrant, Release
-from apps.preregistration.encrypted import EncryptedText
 from emma.ledger.signing import canonical
 from emma.secret import salted_digest
 

@@ -123,6 +123,7 @@ class Rotation(models.Model):
     cause = models.CharField(max_length=16, choices=Cause)
     opens_at = models.DateTimeField()
     reused_rows = models.PositiveIntegerField(default=0)
+    stall_reported = models.BooleanField(default=False)  # that it has not opened on time
 
     def __str__(self) -> str:
         return f"Rotation to {self.release}"

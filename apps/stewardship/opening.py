@@ -61,7 +61,7 @@ def warnings_for(release: Release) -> list[str]:
     return list(filter(None, found))
 
 
-def try_file(release: Release, file: IO[bytes], sender: User) -> Checked:
+def try_file(release: Release, file: IO[bytes], sender: User | None) -> Checked:
     """Run the format check on a release that has not opened. Nothing is scored or logged."""
     expect(release, Stage.SEALED)
     if release.custody != Custody.OPERATOR:

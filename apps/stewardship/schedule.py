@@ -8,14 +8,17 @@ from apps.accounts import mail
 from apps.accounts.models import User
 from apps.audit.clock import steady_now
 from apps.benchmarks.models import Benchmark, Release, Role
+from apps.benchmarks.people import overseers_of
 from apps.benchmarks.selectors import current_release
-from apps.benchmarks.writing import record, writing
+from apps.benchmarks.writing import record, writing, writing_to
 from apps.stewardship.models import Rotation, Schedule
+from apps.stewardship.opening import why_overdue
 from apps.stewardship.rotation import LONGEST_WINDOW_DAYS, rotate
 from emma.errors import BadInput
 from emma.ledger.events.releases import RotationScheduled
 
 LONGEST_PERIOD_DAYS = 3650
+STALL_DELAY = timedelta(minutes=10)  # time for the last release to close, and the next to open
 
 
 def set_schedule(benchmark: Benchmark, every_days: int, window_days: int, by: User | None) -> None:
@@ -75,3 +78,19 @@ def act_on(schedule: Schedule) -> None:
                     roles__benchmark=benchmark, roles__kind=Role.Kind.OPERATOR
                 )
                 mail.send(operators, "stewardship/new_rows.txt", {"release": current})
+
+
+def stalled() -> QuerySet[Release]:
+    """The releases that should have opened a while ago, and that nobody has been told of."""
+    ended = steady_now() - STALL_DELAY
+    return Release.objects.filter(
+        opened_at=None, rotation__opens_at__lte=ended, rotation__stall_reported=False
+    )
+
+
+def report_stall(release: Release) -> None:
+    with writing_to(release) as (_, release):
+        unreported = Rotation.objects.filter(release=release, stall_reported=False)
+        if (cause := why_overdue(release)) and unreported.update(stall_reported=True):
+            context = {"release": release, "cause": cause}
+            mail.send(overseers_of(release.benchmark), "stewardship/stalled.txt", context)

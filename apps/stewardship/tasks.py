@@ -38,6 +38,7 @@ def keep_schedule() -> None:
     _each(remind_operators, running.filter(benchmark__in=waiting, deadline__isnull=False))
     _each(close_release, running.filter(deadline__lt=steady_now() - CLOSING_DELAY))
     _each(open_release, due_to_open(Release.objects.all()))
+    _each(schedule.report_stall, schedule.stalled())
 
 
 def _adopt_rules(release: Release) -> None:

@@ -16,6 +16,7 @@ from apps.audit.models import Log
 from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Custody, Entrant, Release
 from apps.benchmarks.people import entrants_in
+from apps.benchmarks.reused_rows import is_in_live_use
 from apps.benchmarks.services.entrants import bind_members, enter, enter_and_bind
 from apps.benchmarks.writing import record, record_all, writing, writing_to
 from apps.submissions import limits, lost, queue, states, uploads
@@ -233,7 +234,7 @@ def _refuse_by_rules(
     state = states.state_from(entrant, earlier)
     if attempt.late:
         state.grants = states.granted(release, entrant)
-        shares_rows = release.benchmark.has_live_reused_rows()
+        shares_rows = is_in_live_use(release)
         return rules.refuse_late_attempt(release.state, state, now, shares_rows=shares_rows)
     if not rules.refuse_attempt(release.state, state, now, received_at):
         return None

@@ -10,6 +10,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.benchmarks.models import Entrant, Release, SlotGrant
+from apps.benchmarks.reused_rows import is_in_live_use
 from apps.submissions.models import Attempt
 from emma import rules
 from emma.errors import Reason, Refusal
@@ -97,7 +98,7 @@ def allowance_of(release: Release, entrant: Entrant | None) -> AttemptsLeft:
 
 def why_not_late(release: Release) -> Refusal | None:
     """Why the release takes no late attempt just now, from any team."""
-    shares_rows = release.late_scoring and release.benchmark.has_live_reused_rows()
+    shares_rows = release.late_scoring and release.is_closed and is_in_live_use(release)
     return rules.refuse_if_not_late(release.state, shares_rows=shares_rows)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -20,6 +21,7 @@ from emma.ledger.events.releases import ReleaseSealed
 from emma.models.inputs import files_of
 from emma.terms import Track
 
+_FEWEST_SHARED_IDS = 30  # with fewer, labels may agree by luck
 _WITHDRAW = "Teams may have fetched it. Bring other rows, or withdraw it under Manage → Files."
 
 
@@ -74,10 +76,7 @@ def check_overlap(
             same_id |= new.ids.is_in(used.ids.implode()).to_numpy()
         elif new.features is None or used.features is None:
             same_id |= _same_rare_label(new, used)
-        if new.files is not None and used.files is not None:
-            same_features[repeated_rows(_contents(new), _contents(used))] = True
-        elif new.features is not None and used.features is not None:
-            same_features[repeated_rows(new.features, used.features)] = True
+        same_features |= _same_inputs(new, used)
     reused = int((same_id | same_features).sum())
     if reused and not allow:
         raise BadInput(
@@ -86,6 +85,37 @@ def check_overlap(
             "Bring fresh rows under fresh ids, or allow the overlap, which is logged."
         )
     return reused
+
+
+def share_rows(one: Dataset, other: Dataset) -> bool:
+    """Return whether two benchmarks hold some of the same rows.
+
+    Unrelated files often number their rows alike, so equal ids count only with labels that agree
+    far more often than by chance (Cohen's kappa is over a half).
+    """
+    if _same_inputs(one, other).any():
+        return True
+    places = (pl.DataFrame({"id": each.ids}).with_row_index() for each in (one, other))
+    here, there = next(places).join(next(places), on="id").drop("id").to_numpy().T
+    if len(here) < _FEWEST_SHARED_IDS:
+        return False
+    pairs = product(one.labels.values.values(), other.labels.values.values())
+    return any(_agree(row_keys(a[here]), row_keys(b[there])) for a, b in pairs)
+
+
+def _agree(first: Array, second: Array) -> bool:
+    kinds, codes = np.unique(np.concatenate([first, second]), return_inverse=True)
+    a, b = (np.bincount(half, minlength=len(kinds)) / len(half) for half in np.split(codes, 2))
+    return bool((first == second).mean() > (1 + a @ b) / 2)
+
+
+def _same_inputs(new: Dataset, used: Dataset) -> Array:
+    same = np.zeros(len(new.ids), bool)
+    if new.files is not None and used.files is not None:
+        same[repeated_rows(_contents(new), _contents(used))] = True
+    elif new.features is not None and used.features is not None:
+        same[repeated_rows(new.features, used.features)] = True
+    return same
 
 
 def _contents(dataset: Dataset) -> pl.DataFrame:

@@ -6,7 +6,7 @@ from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats import names
 from emma.formats.files import read_dataset
-from emma.formats.plan import LabelPlan, plan_for
+from emma.formats.plan import LabelPlan, TaskPlan, plan_for
 from emma.spec import SOLE_TASK, Spec
 
 
@@ -39,3 +39,12 @@ def read_corrected(raw: bytes, plan: LabelPlan) -> Dataset:
                 "If they are the labels, call the column `label`."
             )
     return dataset
+
+
+def read_for_spec(
+    raw: bytes, spec: Spec, id_column: str | None = None, label_column: str | None = None
+) -> Dataset:
+    """Read a corrected file where the first file's plan was not kept, as by a co-steward."""
+    columns = [task.name for task in spec.tasks] if len(spec.tasks) > 1 else [label_column]
+    first = LabelPlan(tuple(TaskPlan(column, "") for column in columns), id_column)
+    return read_corrected(raw, sealed_plan(spec, first))

@@ -24,7 +24,7 @@ from emma.secret import new_secret
 from emma.steward.journal import FILE, Journal
 from emma.steward.messages import Sealed, Stated
 from emma.steward.own_records import ConfirmedOrDeclined, TeamLimit, UnadmittedLimit
-from emma.steward.recovery import recover
+from emma.steward.recovery import recover, restore_labels
 from emma.steward.remote import Remote
 from emma.steward.review import registration_content
 from emma.steward.steward import Settings, Steward
@@ -197,10 +197,17 @@ def own_release(steward: Steward, number: int) -> LoggedRelease:
     raise BadInput(f"You hold no release {number}. See `emma steward status`.")
 
 
-def resume(steward: Steward, *, accept_log: bool = False) -> int:
+def resume(
+    steward: Steward,
+    *,
+    accept_log: bool = False,
+    labels: Sequence[bytes] = (),
+    **columns: str | None,
+) -> int:
     """Let a stopped worker go on. Returns how many entries were dropped from the log's copy."""
     with steward.locked(sync=False):
         dropped = steward.follower.rewind() if accept_log else 0
+        restore_labels(steward, labels, **columns)
         recover(steward)
         with steward.journal.transaction():
             steward.journal.unset("stopped")

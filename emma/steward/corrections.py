@@ -7,8 +7,7 @@ from functools import partial
 from emma.custody import corrections
 from emma.custody.storage import LostUpload
 from emma.errors import BadInput
-from emma.formats.corrected import read_corrected, sealed_plan
-from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.corrected import read_for_spec
 from emma.ledger.events.corrections import Change, LabelsCorrected
 from emma.ledger.replay.records import LoggedRelease
 from emma.rules import ReleaseStage
@@ -39,10 +38,7 @@ def correct(
         if state[0] > len(release.corrections):
             raise BadInput("Your last correction is not logged yet. `emma steward run` sends it.")
         seal = release.sealed().with_labels(release.latest_labels)
-        spec = seal.terms.spec
-        columns = [task.name for task in spec.tasks] if len(spec.tasks) > 1 else [label_column]
-        first = LabelPlan(tuple(TaskPlan(column, "") for column in columns), id_column)
-        new = read_corrected(raw, sealed_plan(spec, first))
+        new = read_for_spec(raw, seal.terms.spec, id_column, label_column)
         draft = corrections.draft_correction(steward.custodian, seal, state[0] + 1, new, reason)
         if draft is None:
             return None

@@ -117,6 +117,15 @@ ACCOUNT_FORMS = {
 ACCOUNT_EMAIL_VERIFICATION = "mandatory" if EMAIL_URL else "optional"
 ACCOUNT_LOGIN_ON_EMAIL_CONFIRMATION = True  # only in the browser that signed up
 ACCOUNT_PREVENT_ENUMERATION = "strict"  # so that an unverified address is nobody's to keep
+# A class shares one network address and arrives at once. These allow that burst, and over ten
+# minutes little more than allauth's own limits do. The limits for each account are allauth's.
+ACCOUNT_RATE_LIMITS = {
+    "signup": "400/10m/ip",
+    "login": "600/10m/ip",
+    "login_failed": "150/10m/ip,5/300s/key",
+    "reset_password": "200/10m/ip,5/m/key",
+    "reset_password_from_key": "200/10m/ip",
+}
 EMMA_SIGNUP = getenv("EMMA_SIGNUP", "open")
 if EMMA_SIGNUP not in ("open", "sso", "closed"):
     raise ImproperlyConfigured("EMMA_SIGNUP must be open, sso or closed.")

@@ -125,3 +125,24 @@ def test_the_steward_follows_what_the_operator_takes_back_and_seals_again(pair, 
     pair.work()
     assert pair.release.rows.get(kind="test").entrant == team
     assert verified(pair).number == 1
+
+
+def test_a_journal_older_than_a_correction_resumes_with_the_corrected_file(pair, ada, tmp_path):
+    pair.open()
+    backup = (pair.home / "journal.sqlite3").read_bytes()
+    pair.score(ada, 1)
+    for changed in (50, 200):
+        pair.do(correct, world.corrected_file(changed))
+        pair.work()
+    (pair.home / "journal.sqlite3").write_bytes(backup)
+    assert "older copy of the journal" in pair.emma("run", "--once").stderr
+
+    file = tmp_path / "fixed.csv"
+    file.write_bytes(world.corrected_file(50))
+    assert "older than correction 2" in pair.emma("resume", "--labels", str(file)).stderr
+    file.write_bytes(world.corrected_file(200))
+    assert pair.emma("resume", "--labels", str(file)).exit_code == 0
+    assert pair.score(ada, 2).score < 0.7
+    assert pair.do(correct, world.labels_file()).number == 3
+    pair.work()
+    assert not verified(pair).to_correct

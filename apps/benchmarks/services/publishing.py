@@ -8,7 +8,7 @@ from django.utils.text import get_valid_filename
 
 from apps.accounts.models import User
 from apps.benchmarks.custody import embedded, files, public_name
-from apps.benchmarks.downloads import own_files, published_files
+from apps.benchmarks.downloads import downloads_of, own_files, published_files
 from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.benchmarks.writing import record_change, writing_to
 from emma.advice.publishing import Findings, check_files
@@ -115,6 +115,8 @@ def _may_have_labels_elsewhere(release: Release) -> bool:
     return release.custody == Custody.STEWARD and not release.is_closed and not is_generated
 
 
-def published(benchmark: Benchmark, without: Release | None = None) -> Iterator[tuple[str, bytes]]:
-    found = (each for each in published_files(benchmark) if each.release != without)
+def published(benchmark: Benchmark, replaced: Release | None = None) -> Iterator[tuple[str, bytes]]:
+    """A `replaced` release's files go with it, so only those that teams could fetch count."""
+    served = downloads_of(replaced) if replaced else []
+    found = (f for f in published_files(benchmark) if f.release != replaced or f in served)
     return ((each.path, each.read()) for each in found)

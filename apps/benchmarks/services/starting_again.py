@@ -78,10 +78,8 @@ def seal_again(
     if isinstance(source, Dataset):
         used = benchmark.releases.exclude(pk=old.pk).exclude(opened_at=None)
         reused = check_overlap(embedded(), [r.seal for r in used], source, allow=allow_overlap)
-    # The downloads of `old` go with it, but teams may have fetched them if it had opened.
-    gone = None if old.opened_at else old
     secret = publishing.secret_rows_of(benchmark, without=old)
-    published = publishing.published(benchmark, without=gone)
+    published = publishing.published(benchmark, replaced=old)
     findings = check_release(source, terms.track, downloads, secret, published)
     findings.enforce(allow_unchecked=allow_unchecked)
     signed = releases.seal_in_house(source, terms)
@@ -114,6 +112,7 @@ def draft_again(old: Release, custody: Custody, by: User | None, uid: str | None
             benchmark.save(update_fields=["current"])
         if rotation:
             rotation.pk, rotation.release, rotation.reused_rows = None, new, 0
+            rotation.stall_reported = False
             rotation.save()
         return copy_deadline(old, new, by)
 

@@ -133,16 +133,14 @@ def set_class_list(benchmark: Benchmark, text: str, by: User | None) -> Listed:
     named = _accounts_and_teams(names)
     if lines and not (addresses or named):
         raise BadInput("No line has an email address, or the name of an account or a team.")
-    listed: list[User | Team | str] = [*addresses, *named.values()]
-    digests = {admission.identity_of(benchmark, each) for each in listed}
+    listed: dict[str, User | Team | str] = {**{each: each for each in addresses}, **named}
+    entries = {admission.identity_of(benchmark, who): name for name, who in listed.items()}
     with writing(benchmark) as log:
-        if digests != admission.listed_identities(benchmark):
-            benchmark.identities.update(listed=False)
-            benchmark.identities.filter(used=False).delete()
-            admission.mark_identities(benchmark, digests, "listed")
-            record_change(log, {"class_list": sorted(digests)}, by)
+        if entries.keys() != admission.listed_identities(benchmark):
+            record_change(log, {"class_list": sorted(entries)}, by)
+        admission.replace_class_list(benchmark, entries)
         admitted = admit_by_rules(benchmark, by)
-    return Listed(len(digests), [name for name in names if name not in named], admitted)
+    return Listed(len(entries), [name for name in names if name not in named], admitted)
 
 
 def _accounts_and_teams(names: Sequence[str]) -> dict[str, User | Team]:

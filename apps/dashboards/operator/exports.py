@@ -1,13 +1,16 @@
 """What an organiser takes away after close, for an overview paper or a grade sheet."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from allauth.account.models import EmailAddress
 from django.db.models import Count
 from django.http import FileResponse, HttpResponse
 
-from apps.accounts.models import Membership, User
+from apps.accounts.models import Membership, Team, User
+from apps.benchmarks.admission import class_list_of, identity_of
 from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Custody, Entrant, Release
 from apps.leaderboard.downloads import csv_columns
@@ -35,13 +38,12 @@ def export(release: Release, name: str) -> HttpResponse | FileResponse:
 def _results(board: Board, filename: str) -> HttpResponse:
     """The board's own columns, and what a paper says of each system."""
     rows, release = board[:], board.release
-    corrected, notes = _corrected(release, rows), notes_on(release, rows)
+    notes = notes_on(release, rows)
     before = dict(Board(release, Kind.BOARD).rows.values_list("entrant", "score"))
     found = board.rows.values_list("entrant", *(f"attempt__{name}" for name in _DETAILS))
     details = {entrant: values for entrant, *values in found}
     columns = [
         *csv_columns(board, rows),
-        ("corrected_score", [_score(corrected.get(row.entrant)) for row in rows]),
         ("board_score", [before.get(row.entrant) for row in rows]),
         *((name, [details[row.entrant][i] for row in rows]) for i, name in enumerate(_DETAILS)),
         ("notes", ["; ".join(notes.get(row.entrant, ())) for row in rows]),
@@ -93,19 +95,30 @@ def _roster(board: Board, filename: str) -> HttpResponse:
     users = User.objects.filter(memberships__team__entrants__benchmark=release.benchmark)
     users |= User.objects.filter(seats__benchmark=release.benchmark)
     proved = EmailAddress.objects.filter(verified=True, user__in=users)
-    verified = {(user, email.lower()) for user, email in proved.values_list("user", "email")}
+    verified = defaultdict(set)
+    for owner, address in proved.values_list("user", "email"):
+        verified[owner].add(address.lower())
+    class_list, identity = class_list_of(release.benchmark), partial(identity_of, release.benchmark)
+    absent = {digest: "not entered" for digest, name in class_list.items() if name}
     # Teams on a release that closed under the first rules were not told of this list.
     shows_addresses = release.rules_version >= 2
-    people = []
+    people: list[list[object]] = []
     for user, team, standing in _people(release):
+        proofs: list[User | Team | str | None] = [*sorted(verified[user.pk]), user, team.team]
+        listed = [each for each in map(identity, filter(None, proofs)) if each in class_list]
+        for digest in listed:
+            absent.pop(digest, None)
+        if user.email and (claimed := identity(user.email)) in absent:
+            absent[claimed] = "address not verified"
         if team.merged_into and team.pk not in rows:
             team = team.merged_into
         row, email = rows.get(team.pk), user.email if shows_addresses else ""
-        people.append(
+        # A row for each entry of the list that is theirs, so that a lookup finds every entry.
+        people.extend(
             [
                 user.username,
                 email,
-                (user.pk, email.lower()) in verified,
+                email.lower() in verified[user.pk],
                 row.team if row else team.name,
                 standing,
                 team.is_admitted,
@@ -116,20 +129,28 @@ def _roster(board: Board, filename: str) -> HttpResponse:
                 _score(row.figure if row else None),
                 _score(corrected.get(team.pk)),
                 str(team.uid),
+                name,
             ]
+            for name in [class_list[digest] for digest in listed] or [""]
         )
+    people.sort(key=lambda row: str(row[0]))
     header = "username email email_verified team membership admitted disqualified looks rank band"
-    header += f" {release.reserve_kind}_score corrected_score team_id"
-    return csv_response(filename, header.split(), sorted(people, key=lambda row: str(row[0])))
+    header += f" {release.reserve_kind}_score corrected_score team_id listed_as"
+    for digest in sorted(absent, key=class_list.__getitem__):
+        known = {"membership": absent[digest], "listed_as": class_list[digest]}
+        people.append([known.get(name) for name in header.split()])
+    return csv_response(filename, header.split(), people)
 
 
 def _people(release: Release) -> Iterator[tuple[User, Entrant, str]]:
     """Everyone who is in a team or has competed in one, with that team and how they stand in it."""
     benchmark, closed_at = release.benchmark, release.closed_at
     assert closed_at is not None
-    entered = benchmark.entrants.filter(entered_at__lte=closed_at).select_related("merged_into")
+    entered = benchmark.entrants.filter(entered_at__lte=closed_at)
+    entered = entered.select_related("merged_into", "team")
     teams = {entrant.team_id: entrant for entrant in entered if entrant.team_id}
-    seats = {seat.user_id: seat for seat in benchmark.seats.select_related("user", "entrant")}
+    taken = benchmark.seats.select_related("user", "entrant__team")
+    seats = {seat.user_id: seat for seat in taken}
     members, listed = Membership.objects.filter(team__in=entered.values("team")), set()
     for member in members.select_related("user"):
         team, seat = teams[member.team_id], seats.get(member.user_id)

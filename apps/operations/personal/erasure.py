@@ -10,6 +10,7 @@ from django.db.models.functions import Lower
 from apps.accounts.models import Invitation, Membership, OutgoingEmail, Team, User
 from apps.accounts.selectors import operators
 from apps.audit import services as audit
+from apps.benchmarks.admission import forget_on_class_lists
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Stage
 from apps.benchmarks.services.roles import end_role
 from apps.benchmarks.services.team_changes import share_admission
@@ -60,6 +61,9 @@ def erase(user: User, *, anonymise_teams: bool = False) -> None:
         end_role(locked[role.benchmark.log_id], role, user)
     for team in user.teams.all():
         share_admission(team)
+    addresses = EmailAddress.objects.filter(user=user, verified=True)
+    teams = own_teams(user) if anonymise_teams else ()
+    forget_on_class_lists([user, *teams, *addresses.values_list("email", flat=True)])
     for team in own_teams(user):
         if not team.entrants.exists():
             team.delete()

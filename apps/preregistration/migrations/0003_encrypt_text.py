@@ -2,7 +2,7 @@ from typing import Any
 
 from django.db import migrations
 
-from apps.preregistration.encrypted import EncryptedText, store_again
+from apps.audit.encrypted import EncryptedText, store_again
 
 
 def encrypt(apps: Any, editor: Any) -> None:

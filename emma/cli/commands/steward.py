@@ -10,7 +10,7 @@ import click
 
 from emma.cli import correcting, guiding
 from emma.cli.credentials import ask_for_token
-from emma.cli.group import EXISTING_FILE, echo_json, json_option
+from emma.cli.group import EXISTING_FILE, echo_json, json_option, reference_option
 from emma.cli.steward_output import plain, say, show_item, show_progress
 from emma.cli.steward_sealing import SealOptions, seal_options, tell_of_seal
 from emma.errors import BadInput, Unverified
@@ -27,6 +27,12 @@ from emma.steward.steward import Steward
 from emma.steward.worker import Worker
 
 _TEAMS_HELP = "How many admitted teams count without your confirming each."
+_id_option = click.option(
+    "--id-column", metavar="COLUMN", help="Where the ids are, if not in `id`."
+)
+_label_option = click.option(
+    "--label-column", metavar="COLUMN", help="Where the labels are, if not in `label`."
+)
 _PUBLISH = "Publish your key where the operator cannot edit it: readers pin it in `emma verify`."
 _key_option = click.option("--key", help="The log's public key, from a source that you trust.")
 _teams_option = click.option(
@@ -139,8 +145,8 @@ def seal(options: SealOptions, as_json: bool) -> None:
 
 @command.command()
 @correcting.correction_options
-@click.option("--id-column", metavar="COLUMN", help="Where the ids are, if not in `id`.")
-@click.option("--label-column", metavar="COLUMN", help="Where the labels are, if not in `label`.")
+@_id_option
+@_label_option
 def correct(
     labels: Path,
     references: tuple[Path, ...],
@@ -282,9 +288,21 @@ def reveal(number: int) -> None:
     help="Follow the server's log although it lost or changed entries, as after a restore. "
     "Every answer that you gave still counts.",
 )
-def resume(accept_log: bool) -> None:
+@click.option(
+    "--labels",
+    type=EXISTING_FILE,
+    multiple=True,
+    help="The file of a correction that your copy of the journal is too old to hold.",
+)
+@reference_option
+@_id_option
+@_label_option
+def resume(
+    accept_log: bool, labels: tuple[Path, ...], references: tuple[Path, ...], **columns: str | None
+) -> None:
     """Go on after a stop, once you know its cause."""
-    if dropped := actions.resume(_steward(), accept_log=accept_log):
+    files = [read_path(path, bytes, references) for path in labels]
+    if dropped := actions.resume(_steward(), accept_log=accept_log, labels=files, **columns):
         say(f"Gave up {dropped:,} entries that the server no longer has.")
     say("The worker may go on: start `emma steward run`.")
 

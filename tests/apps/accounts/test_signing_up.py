@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from allauth.account.models import EmailAddress
+from allauth.account.models import EmailAddress, EmailConfirmationHMAC
 from django.test import Client
 
 from apps.accounts import services, signing_up
@@ -133,3 +133,14 @@ def test_the_first_operator_does_not_depend_on_the_mail_server(client, mail_serv
     data = {"username": "ada", "email": "ada@example.org", "password1": PASSWORD}
     client.post(services.setup_link().removeprefix(settings.EMMA_URL), data)
     assert is_in(client)
+
+
+def test_a_class_behind_one_address_signs_up_mistypes_and_signs_in(mail_server):
+    for number in range(21):  # past each of allauth's own limits
+        name, browser = f"s{number}", Client()
+        assert sign_up(browser, name, f"{name}@uni.edu").status_code == 302
+        key = EmailConfirmationHMAC(EmailAddress.objects.get(user__username=name)).key
+        assert Client().post(f"/accounts/confirm-email/{key}/").status_code == 302
+        sign_in(browser, name, "a mistyped password")
+        sign_in(browser, name)
+        assert is_in(browser)

@@ -1,11 +1,15 @@
+from datetime import timedelta
+
 import pytest
 from click.testing import CliRunner
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.utils import timezone
 
+from apps.accounts.models import OutgoingEmail
 from apps.benchmarks.deadlines import parse_deadline
 from apps.benchmarks.models import Benchmark, Entrant
+from apps.benchmarks.services.practice_sets import add_practice_set
 from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
 from apps.benchmarks.services.settings import set_deadline
@@ -18,6 +22,7 @@ from apps.preregistration.services import decide
 from apps.scoring.worker import work
 from apps.stewardship.models import Rotation
 from apps.stewardship.rotation import NewRows, cancel_rotation, end_window, rotate
+from apps.stewardship.tasks import keep_schedule
 from apps.submissions.states import allowance_of
 from emma.errors import BadInput, Violation
 from emma.ledger.board import check_board
@@ -143,6 +148,12 @@ def test_a_release_without_the_inputs_that_the_last_had_says_why_it_does_not_ope
     with pytest.raises(BadInput, match=r"images\.bin"):
         open_release(new)
     assert "release 2 has not opened" in client.get("/benchmarks/pets/manage/").text
+    told = OutgoingEmail.objects.filter(address=olga.email)
+    before = told.count()
+    for minutes, emails in ((1, 0), (11, 1), (60, 1)):
+        Rotation.objects.update(opens_at=timezone.now() - timedelta(minutes=minutes))
+        keep_schedule()
+        assert told.count() == before + emails
 
     sent = {"action": "download", "release": 2, "allow_unchecked": "on"}
     sent["download"] = SimpleUploadedFile("images.bin", b"\1")
@@ -194,3 +205,20 @@ def test_an_extra_slot_is_taken_back_once_and_only_if_unused(olga):
     with pytest.raises(BadInput, match="has used that slot"):
         services.take_slot_back(release, team, first.pk, olga)
     verified(release.benchmark)
+
+
+def test_a_practice_set_that_was_public_cannot_be_sealed_as_the_held_out_rows(tmp_path):
+    rows = world.as_csv("label", world.TRUTH[::-1]).replace(b"row-", b"dev-")
+    add_practice_set(world.sealed(), ("dev.csv", rows))
+    (file := tmp_path / "dev.csv").write_bytes(rows)
+    refused = emma("reseal", "pets", "--labels", file, "--metric", "accuracy")
+    assert refused.exit_code
+    assert "practice-labels.csv" in refused.output
+
+
+def test_a_file_is_tried_from_a_terminal_before_the_opening(tmp_path):
+    world.sealed()
+    (file := tmp_path / "p.csv").write_bytes(world.predictions(1))
+    assert "passes the format check" in emma("try", "pets", file).output
+    file.write_bytes(world.predictions(1)[:-12])
+    assert "missing" in emma("try", "pets", file).output

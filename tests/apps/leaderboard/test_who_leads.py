@@ -14,7 +14,9 @@ from apps.benchmarks.services.roles import grant_role
 from apps.benchmarks.services.settings import change_policy
 from apps.dashboards.operator.merging import merge
 from apps.dashboards.operator.services import grant_slot
+from apps.leaderboard.downloads import as_csv
 from apps.leaderboard.selectors import exported_rows
+from apps.leaderboard.standings import Board
 from apps.scoring.worker import work
 from apps.stewardship.rescoring import start_round
 from apps.submissions.services import promote
@@ -169,6 +171,9 @@ def test_the_board_names_merges_and_extra_slots(client, release):
     merge(middling, strong, None)  # too late for this release
     for page in (PAGE, EMBED):
         assert "Strong merged with Weak · 1 extra slot" in words(client.get(page))
+    row = client.get("/api/v1/benchmarks/pets/leaderboard/?q=Strong").json()["results"][0]
+    assert (row["merged_with"], row["extra_slots"]) == (["Weak"], 1)
+    assert b',"Weak",1\r\n' in as_csv(Board(world.fresh(release))).content
     verified(client)
 
 

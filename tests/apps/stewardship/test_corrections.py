@@ -140,6 +140,8 @@ def test_after_close_corrected_scores_stand_beside_the_first_ones(release, clien
     board = client.get("/benchmarks/pets/").text
     assert "120 rows changed and 0 dropped" in board
     assert f"corrected score {new}" in board
+    [row] = client.get("/api/v1/benchmarks/pets/leaderboard/").json()["results"]
+    assert (row["score"], row["corrected_score"]) == (first.score, new)
     assert "Audit" in client.get("/benchmarks/pets/log/").text
     assert verified(release).seal.commitment == release.seal.commitment
 

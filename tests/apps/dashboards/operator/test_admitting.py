@@ -1,5 +1,6 @@
 """How an operator admits teams: from the queue, by a class list or by a rule."""
 
+import csv
 import json
 from datetime import timedelta
 
@@ -303,3 +304,25 @@ def test_printed_email_stays_out_of_a_command_s_json(release, settings, monkeypa
     result = CliRunner().invoke(main, ["admit", "pets", "--all", "--json"])
     assert json.loads(result.stdout)["admitted"] == ["Team ada"]
     assert "was admitted" in result.stderr
+
+
+def test_everyone_on_the_class_list_has_a_row_in_the_grade_sheet(release, operator, post):
+    ada, gone = student("ada", "ada+ml@uni.edu"), student("gone", "gone@uni.edu")
+    bob, cy = student("bob", "bob@uni.edu", verified=False), student("cy")
+    post(action="list", text="Ada@uni.edu\nbob@uni.edu\ncy\ndee@uni.edu\ngone@uni.edu")
+    for number, user in enumerate((ada, bob, cy)):
+        world.submit(user, world.fresh(release), world.predictions(number))
+    erase(gone)
+    world.close(release)
+    sheet = world.api(operator).get(f"{API}releases/1/exports/roster.csv").text
+    rows = csv.DictReader(sheet.splitlines())
+    assert [(r["listed_as"], r["membership"], bool(r["test_score"])) for r in rows] == [
+        ("Ada@uni.edu", "member", True),
+        ("", "member", False),
+        ("cy", "member", True),
+        ("bob@uni.edu", "address not verified", False),
+        ("dee@uni.edu", "not entered", False),
+    ]
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT listed_as FROM benchmarks_identity")
+        assert "@" not in str(cursor.fetchall())

@@ -156,3 +156,17 @@ def test_code_is_scored_in_practice_and_is_run_on_the_reserve_when_late(runs_cod
     flip = "r = rows[0]; r['text'] = 'it naps' if r['text'][3] in 'bfd' else 'it digs'"
     nudged = code_track.script(flip)
     assert world.submit(ada, release, nudged, late="true").reason == "context"
+
+
+def test_late_scoring_waits_while_the_operators_next_benchmark_has_the_same_rows():
+    operator, ada = world.person(), world.person(team="A")
+    release = world.close(world.opened(operator=operator))
+    set_late_scoring(release, True)
+    world.opened("same-ids", labels=world.as_csv("label", world.TRUTH[::-1]), operator=operator)
+    world.opened("a-strangers", operator=world.person())
+    assert world.submit(ada, release, world.predictions(1), late="true").status == "scored"
+
+    again = world.opened("next-year", labels=world.corrected_file(40), operator=operator)
+    assert "reuses" in world.submit(ada, release, world.predictions(2), late="true").detail
+    world.close(again)
+    assert world.submit(ada, release, world.predictions(2), late="true").status == "scored"

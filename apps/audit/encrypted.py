@@ -1,13 +1,13 @@
-"""Text that a copy of the database does not reveal, since it may be under embargo."""
+"""Text that a copy of the database does not reveal, such as a plan under embargo."""
 
 from typing import Any
 
 from cryptography.fernet import InvalidToken
-from django.db import models
+from django.db import models, transaction
 
 from apps.audit.keys import cipher
 
-_PURPOSE = "pre-registration"
+_PURPOSE = "stored text"
 
 
 class EncryptedText(models.TextField[str, str]):
@@ -26,9 +26,10 @@ class EncryptedText(models.TextField[str, str]):
 
 
 def store_again(model: Any) -> None:
-    """Encrypt a table's text under the newest key. It never changes, so this needs no lock."""
+    """Encrypt a table's text under the newest key."""
     names = [field.name for field in model._meta.fields if isinstance(field, EncryptedText)]
     for pk in list(model.objects.values_list("pk", flat=True)):
         row = model.objects.filter(pk=pk)
-        if texts := row.values(*names).first():
-            row.update(**texts)
+        with transaction.atomic():
+            if texts := row.select_for_update().values(*names).first():
+                row.update(**texts)
