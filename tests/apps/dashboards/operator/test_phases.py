@@ -56,11 +56,13 @@ def test_a_team_is_scored_on_the_practice_set_for_free_before_the_opening():
     assert "practice-labels.csv" not in world.fresh(release).files
 
 
-def test_a_generated_benchmark_runs_a_model_on_its_own_practice_set():
-    world.radio(track="models")
+def test_a_model_is_run_on_a_generated_practice_set_and_on_the_reserve_when_late():
+    release = world.radio(track="models")
     model = to_onnx(world.radio_network())
     result = world.upload(world.api(world.person()), "radio", model, "practice")
     assert result.json()["score"] > 0.1
+    set_late_scoring(release := world.close(open_release(release)), True)
+    assert world.submit(world.person(team="Late"), release, model, late="true").score > 0.1
 
 
 @pytest.mark.parametrize("shared", [True, False])
