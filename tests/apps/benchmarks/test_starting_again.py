@@ -209,7 +209,7 @@ def test_an_extra_slot_is_taken_back_once_and_only_if_unused(olga):
 
 def test_a_practice_set_that_was_public_cannot_be_sealed_as_the_held_out_rows(tmp_path):
     rows = world.as_csv("label", world.TRUTH[::-1]).replace(b"row-", b"dev-")
-    add_practice_set(world.sealed(), ("dev.csv", rows))
+    add_practice_set(world.sealed(), ("dev.csv", rows), allow_unchecked=True)
     (file := tmp_path / "dev.csv").write_bytes(rows)
     refused = emma("reseal", "pets", "--labels", file, "--metric", "accuracy")
     assert refused.exit_code
