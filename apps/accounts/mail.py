@@ -16,9 +16,17 @@ def send(recipients: Iterable[User | str], template: str, context: Mapping[str, 
     Nothing is escaped, and `site_url` is set. Each recipient gets a message of their own, so that
     none learns another's address.
     """
-    values = Context({"site_url": settings.EMMA_URL, **context}, autoescape=False)
-    text = Engine.get_default().get_template(template).render(values)
-    subject, _, body = text.strip().partition("\n")
-    addresses = {each if isinstance(each, str) else each.email for each in recipients}
-    for address in sorted(addresses - {""}):
-        outbox.add(address, subject, body)
+    send_each(template, [(recipients, context)])
+
+
+def send_each(
+    template: str, messages: Iterable[tuple[Iterable[User | str], Mapping[str, Any]]]
+) -> None:
+    """As `send`, for many groups of recipients that each have their own context."""
+    render, emails = Engine.get_default().get_template(template).render, []
+    for recipients, context in messages:
+        text = render(Context({"site_url": settings.EMMA_URL, **context}, autoescape=False))
+        subject, _, body = text.strip().partition("\n")
+        addresses = {each if isinstance(each, str) else each.email for each in recipients}
+        emails += [(address, subject, body) for address in sorted(addresses - {""})]
+    outbox.add_all(emails)

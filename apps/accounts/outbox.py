@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 from datetime import timedelta
 from smtplib import (
@@ -33,12 +34,17 @@ logger = logging.getLogger(__name__)
 
 
 def add(address: str, subject: str, body: str) -> None:
-    """Store an email, in the caller's transaction. It is encrypted, since its links are secrets."""
-    text = f"{' '.join(subject.split())}\n{body.strip()}\n"
-    OutgoingEmail.objects.create(
-        address=address, encrypted=cipher().encrypt(text.encode()).decode()
-    )
-    if current_app.conf.task_always_eager:
+    add_all([(address, subject, body)])
+
+
+def add_all(emails: Iterable[tuple[str, str, str]]) -> None:
+    """Store emails, in the caller's transaction. They are encrypted, as their links are secrets."""
+    encrypt, rows = cipher().encrypt, []
+    for address, subject, body in emails:
+        text = f"{' '.join(subject.split())}\n{body.strip()}\n"
+        rows.append(OutgoingEmail(address=address, encrypted=encrypt(text.encode()).decode()))
+    OutgoingEmail.objects.bulk_create(rows, batch_size=500)
+    if rows and current_app.conf.task_always_eager:
         transaction.on_commit(_send_from_command, robust=True)
 
 

@@ -1,6 +1,9 @@
 """Who is in which team, merged teams included."""
 
+from collections.abc import Collection
+
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models.functions import Coalesce
 
 from apps.accounts.models import Membership, User
 from apps.benchmarks.models import Benchmark, Entrant, Seat
@@ -23,6 +26,19 @@ def members_of(entrant: Entrant) -> QuerySet[User]:
     seats = Seat.objects.filter(benchmark=entrant.benchmark_id, user=OuterRef("pk"))
     elsewhere = seats.exclude(entrant=entrant.merged_into_id or entrant.pk, removed=False)
     return User.objects.filter(pk__in=members).exclude(Exists(elsewhere))
+
+
+def members_by_team(benchmark: Benchmark, entrants: Collection[Entrant]) -> dict[int, list[User]]:
+    """Return `members_of` each of many teams, none of them merged into another, in one query."""
+    found: dict[int, list[User]] = {entrant.pk: [] for entrant in entrants}
+    members = Membership.objects.filter(team__entrants__benchmark=benchmark).annotate(
+        entrant=Coalesce("team__entrants__merged_into", "team__entrants")
+    )
+    seats = Seat.objects.filter(benchmark=benchmark, user=OuterRef("user"))
+    elsewhere = seats.filter(Q(removed=True) | ~Q(entrant=OuterRef("entrant")))
+    for member in members.filter(~Exists(elsewhere), entrant__in=found).select_related("user"):
+        found[member.entrant].append(member.user)
+    return found
 
 
 def is_member(user: User, entrant: Entrant) -> bool:

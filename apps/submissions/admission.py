@@ -11,7 +11,7 @@ from apps.accounts.selectors import operators
 from apps.audit.models import Log
 from apps.benchmarks.admission import grounds_by_rule, use_identities
 from apps.benchmarks.models import Admission, Benchmark, Entrant, Release, Role, Stage
-from apps.benchmarks.people import members_of
+from apps.benchmarks.people import members_by_team
 from apps.benchmarks.selectors import current_release, without_operator
 from apps.benchmarks.writing import record_all, writing, writing_to
 from apps.submissions import queue
@@ -120,13 +120,15 @@ def _admit(
         events.append(AdmissionGranted(str(team.uid), ground.value, where, best))
         team.admission, to_rank[team] = ground, best
     record_all(log, events, by)
-    Entrant.objects.bulk_update(list(grounds), ["admission"], batch_size=200)
+    for ground in set(grounds.values()):
+        alike = [team.pk for team in grounds if team.admission == ground]
+        Entrant.objects.filter(pk__in=alike).update(admission=ground)
     use_identities(benchmark, grounds)
     attempts = release.attempts.filter(uid__in=filter(None, to_rank.values()))
     attempts.update(promoted=True)
-    for attempt in attempts.only("entrant", "release").order_by("pk"):
-        queue.enqueue(Job.Kind.RANK, release, attempt)
-    for team, best in to_rank.items():
-        context = {"entrant": team, "is_ranked": bool(best)}
-        mail.send(members_of(team), "operator/admitted.txt", context)
+    in_order = attempts.only("entrant", "release").order_by("pk")
+    queue.enqueue_for_attempts(Job.Kind.RANK, release, in_order)
+    members = members_by_team(benchmark, grounds)
+    told = [(members[t.pk], {"entrant": t, "is_ranked": bool(best)}) for t, best in to_rank.items()]
+    mail.send_each("operator/admitted.txt", told)
     return list(grounds)

@@ -33,17 +33,26 @@ _recently_served: list[int] = []  # the releases whose jobs this process took la
 
 def enqueue(kind: Job.Kind, release: Release, attempt: Attempt | None = None) -> None:
     """Add a job. Call it under the benchmark's lock, so that jobs are in the log's order."""
-    if release.custody != Custody.OPERATOR:
-        return
-    entrant = attempt.entrant_id if attempt else None
-    Job.objects.create(kind=kind, release=release, entrant_id=entrant, attempt=attempt)
-    transaction.on_commit(wake, robust=True)
+    enqueue_for_attempts(kind, release, [attempt])
+
+
+def enqueue_for_attempts(
+    kind: Job.Kind, release: Release, attempts: Iterable[Attempt | None]
+) -> None:
+    """As `enqueue`, with one job for each attempt."""
+    _add(kind, release, ((each.entrant_id if each else None, each) for each in attempts))
 
 
 def enqueue_for_teams(kind: Job.Kind, release: Release, entrants: Iterable[int]) -> None:
     """As `enqueue`, with one job at the end of each team's line."""
+    _add(kind, release, ((entrant, None) for entrant in entrants))
+
+
+def _add(
+    kind: Job.Kind, release: Release, subjects: Iterable[tuple[int | None, Attempt | None]]
+) -> None:
     if release.custody == Custody.OPERATOR:
-        jobs = (Job(kind=kind, release=release, entrant_id=entrant) for entrant in entrants)
+        jobs = (Job(kind=kind, release=release, entrant_id=e, attempt=a) for e, a in subjects)
         Job.objects.bulk_create(jobs, batch_size=100)
         transaction.on_commit(wake, robust=True)
 

@@ -12,10 +12,11 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
-from apps.accounts.models import OutgoingEmail, User
+from apps.accounts.models import Membership, OutgoingEmail, User
 from apps.accounts.services import join_team
 from apps.benchmarks.deadlines import Deadline
 from apps.benchmarks.models import Benchmark, Invite
+from apps.benchmarks.people import members_by_team, members_of
 from apps.benchmarks.services.entrants import enter
 from apps.benchmarks.services.invites import accept_place, invite
 from apps.benchmarks.services.settings import set_deadline
@@ -326,3 +327,29 @@ def test_everyone_on_the_class_list_has_a_row_in_the_grade_sheet(release, operat
     with connection.cursor() as cursor:
         cursor.execute("SELECT listed_as FROM benchmarks_identity")
         assert "@" not in str(cursor.fetchall())
+
+
+def test_admitting_more_teams_takes_no_more_queries(release, operator):
+    def queries(names):
+        teams = [world.submit(student(n), release, world.predictions(n)).entrant for n in names]
+        with CaptureQueriesContext(connection) as made:
+            admit_teams(release.benchmark, teams, operator)
+        return len(made)
+
+    assert queries("a") >= queries("bcd")
+    assert release.jobs.filter(kind="rank").exists()
+    assert (
+        OutgoingEmail.objects.filter(address__in=[f"{n}@example.org" for n in "abcd"]).count() == 4
+    )
+
+
+def test_the_members_of_many_teams_are_those_of_each(release, operator):
+    users = [student(name) for name in "abcd"]
+    a, b, c, d = (world.submit(u, release, world.predictions(u.pk)).entrant for u in users)
+    join_team(a.team, world.person())
+    Membership.objects.create(team=a.team, user=users[2])  # who competes in another team
+    merge(b, a, operator)
+    release.benchmark.seats.filter(entrant=d).update(removed=True)
+    found = members_by_team(release.benchmark, [a, c, d])
+    assert [set(found[team.pk]) for team in (a, c, d)] == [set(members_of(t)) for t in (a, c, d)]
+    assert [len(set(members)) for members in found.values()] == [3, 1, 0]
