@@ -134,8 +134,10 @@ def get_metric(name: str, kind: str | None = None) -> Metric:
 
 @cache
 def installed_metric(name: str, kind: str | None) -> Metric:
-    family, at, parameter = name.partition("@")
-    if found := [metric for metric in METRICS if metric.name == family]:
+    family, at, parameter = name.lower().partition("@")
+    found = [metric for metric in METRICS if metric.name == family]
+    # Any letter case will do, unless a plug-in has just that spelling.
+    if found and (name.islower() or name not in plugin_names()):
         # `recall` is of classes, and `recall@10` of rankings.
         usual = [m for m in found if any(("@" in n) == bool(at) for n in m.listed_names())]
         metric = min(found, key=lambda m: (m not in usual, m.kind != kind))

@@ -27,7 +27,7 @@ _LEGEND = (
 @click.option(
     "--metric",
     "metrics",
-    type=click.Choice(METRICS),
+    type=click.Choice(METRICS, case_sensitive=False),
     multiple=True,
     default=METRICS[:1],
     help="Repeat it for several.",

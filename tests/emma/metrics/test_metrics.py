@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as sk
 
+from emma.answers import draft_task
 from emma.errors import BadInput
 from emma.metrics import get_metric, higher_is_better, score_title
 from emma.metrics.base import Rows
@@ -213,3 +214,8 @@ def test_weights_multiply_the_statistics(name, oracle):
     weights[0] *= 1.0001
     change = oracle(labels, predictions, sample_weight=weights) - found.score
     assert found.influence[0] == pytest.approx(change * 10_000, rel=1e-3)
+
+
+@pytest.mark.parametrize("typed", ["MRR@10", "nDCG@10", "BLEU", "ROC_AUC", "Accuracy", "F1"])
+def test_a_metric_is_found_in_any_letter_case_and_sealed_under_its_own_name(typed):
+    assert draft_task("label", typed, also=[typed]) == draft_task("label", typed.lower())
