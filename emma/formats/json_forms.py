@@ -10,6 +10,7 @@ from itertools import chain, islice, repeat
 from types import NoneType
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
 
@@ -34,7 +35,7 @@ def is_json(text: str, hints: Hints | None = None) -> bool:
 
 def read_json(text: str, hints: Hints) -> Table:
     lines: list[int] = []
-    documents = json_documents(text, lines)
+    documents = json_documents(text, lines, may_give_ints=True)
     first = next(documents)
     if (second := next(documents, _START)) is _START:
         return _from_document(first, hints)
@@ -68,10 +69,17 @@ def _object(pairs: list[tuple[str, Any]]) -> Record:
 _DECODER = json.JSONDecoder(
     object_pairs_hook=_object, parse_int=str, parse_float=str, parse_constant=str, strict=False
 )
+_FLAT_DECODER = msgspec.json.Decoder(float_hook=str)
+_MINUS_ZERO = re.compile(r"-0(?![.\d])")  # the one whole number that an int would spell otherwise
 
 
-def json_documents(text: str, lines: list[int] | None = None) -> Iterator[Any]:
-    """Yield each document in the text, and add the line on which it starts to `lines`."""
+def json_documents(
+    text: str, lines: list[int] | None = None, *, may_give_ints: bool = False
+) -> Iterator[Any]:
+    """Yield each document in the text, and add the line on which it starts to `lines`.
+
+    Numbers come as text, unless a flat record may hold ints, which is much quicker.
+    """
     _check_size(text)
     text = text if "\n" in text else text.replace("\r", "\n")
     lines = [] if lines is None else lines
@@ -82,7 +90,7 @@ def json_documents(text: str, lines: list[int] | None = None) -> Iterator[Any]:
             start, documents = gap.end(), []
             if start >= tried:
                 end = text.rfind("\n{", start, start + _STRETCH)
-                documents = _whole_lines(text[start:end]) if end > start else []
+                documents = _whole_lines(text[start:end], may_give_ints) if end > start else []
                 tried = end if documents else start + _STRETCH
             if not documents:
                 document, end = _DECODER.raw_decode(text, start)
@@ -99,11 +107,19 @@ def json_documents(text: str, lines: list[int] | None = None) -> Iterator[Any]:
         raise refusal(cause, "Write it with a JSON library.", error.lineno) from None
 
 
-def _whole_lines(text: str) -> list[Any]:
+def _whole_lines(text: str, may_give_ints: bool) -> list[Any]:
     """Decode many lines of JSON Lines in one call. Nothing, unless each line is one document."""
+    lines, joined = text.count("\n") + 1, "[" + text.replace("\n{", "\n,{") + "]"
+    documents: list[Any]
+    if may_give_ints and "[" not in text and not _MINUS_ZERO.search(text):
+        with suppress(msgspec.DecodeError, RecursionError):
+            documents = _FLAT_DECODER.decode(joined) if text.count("{") == lines else []
+            # Each key has a colon. If the records have as many keys, none of them was repeated.
+            are_records = len(documents) == lines and set(map(type, documents)) == {dict}
+            if are_records and sum(map(len, documents)) == text.count(":"):
+                return documents
     with suppress(json.JSONDecodeError, _RepeatedKey):
-        documents: list[Any] = _DECODER.decode("[" + text.replace("\n{", "\n,{") + "]")
-        if len(documents) == text.count("\n") + 1:
+        if len(documents := _DECODER.decode(joined)) == lines:
             return documents
     return []
 
@@ -207,14 +223,16 @@ def _from_records(records: Iterable[Any], hints: Hints) -> Table:
         if set(map(type, batch)) != {dict}:
             number = rows + [type(record) is dict for record in batch].index(False) + 1
             raise refusal(f"Record {number} is not an object, as the first one is.")
-        if not set(map(type, chain.from_iterable(map(dict.values, batch)))) <= {str, NoneType}:
+        types = set(map(type, chain.from_iterable(map(dict.values, batch))))
+        if not types <= {str, int, NoneType}:
             batch = [_flatten(record, hints.keeps_lists) for record in batch]
         keys = dict.fromkeys(chain(columns, *batch))
         limits.check_shape(rows + len(batch), len(keys))
         for key in keys:
             if key not in columns:
                 columns[key] = [None] * rows
-            columns[key] += map(dict.get, batch, repeat(key))
+            cells = map(dict.get, batch, repeat(key))
+            columns[key] += [c if c is None else f"{c}" for c in cells] if int in types else cells
         rows += len(batch)
     if not columns:
         raise empty_file()
@@ -236,7 +254,7 @@ def _flatten(
         name = prefix + key
         if value is None or isinstance(value, str):
             cells[name] = value
-        elif isinstance(value, bool):
+        elif isinstance(value, int):  # or a bool
             cells[name] = str(value).lower()
         elif isinstance(value, dict):
             cells |= _flatten(value, keeps_lists, f"{name[:200]}:", depth + 1)

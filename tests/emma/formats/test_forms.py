@@ -247,3 +247,12 @@ def test_numbers_come_back_exactly_in_any_row_order(order, values):
     frame = pl.DataFrame({"id": [f"r{n}" for n in range(30)], "prediction": values})
     predictions = read_predictions(frame[order].write_csv().encode(), SPEC, frame["id"])
     assert np.array_equal(predictions["label"], values)
+
+
+@pytest.mark.parametrize(
+    "value", ["7", "-0", "-0.0", "1.50", "1E5", "9" * 30, "9" * 5000, "NaN", "true", '"a: b"']
+)
+def test_json_lines_keep_each_value_as_it_was_written(value):
+    lines = "".join(f'{{"id": {row}, "prediction": {value}}}\n' for row in range(4))
+    rows = read_table(lines.encode()).frame.rows()
+    assert rows == [(str(row), value.strip('"')) for row in range(4)]
