@@ -10,7 +10,12 @@ from apps.commands.releases import finish_jobs
 from apps.operations import boot
 from emma.cli import correcting
 from emma.cli.group import FILE_OR_FOLDER, echo_json, json_option
-from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
+from emma.cli.sealing_options import (
+    Sealing,
+    allow_overlap_option,
+    allow_unchecked_option,
+    sealing_options,
+)
 from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.files import read_path
@@ -91,9 +96,7 @@ def delete(slug: str, yes: bool, as_json: bool) -> None:
 @sealing_options
 @click.option("--inputs", type=FILE_OR_FOLDER, help="As for `emma create`.")
 @click.option("--practice", type=FILE_OR_FOLDER, help="As for `emma create`.")
-@click.option(
-    "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
-)
+@allow_overlap_option
 @allow_unchecked_option
 @correcting.yes_option
 @json_option
@@ -102,9 +105,10 @@ def reseal(
     sealing: Sealing,
     inputs: Path | None,
     practice: Path | None,
+    allow_overlap: bool,
+    allow_unchecked: bool,
     yes: bool,
     as_json: bool,
-    **allowed: bool,
 ) -> None:
     """Seal the newest release again, with any rows, metric and split, if no team has submitted."""
     boot.ready()
@@ -127,7 +131,7 @@ def reseal(
         terms,
         label_plan=to_json(sealing.label_plan),
         downloads=downloads,
-        allow_overlap=allowed["allow_overlap"],
-        allow_unchecked=allowed["allow_unchecked"],
+        allow_overlap=allow_overlap,
+        allow_unchecked=allow_unchecked,
     )
     show_release(new, source.read_as if isinstance(source, Dataset) else "", as_json)

@@ -5,9 +5,9 @@ import click
 from apps.operations import boot
 from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, echo_json, json_option, reference_option
 from emma.cli.label_options import scorer_option
-from emma.cli.sealing_options import allow_unchecked_option, show_warning
+from emma.cli.sealing_options import allow_overlap_option, allow_unchecked_option, show_warning
 from emma.errors import BadInput
-from emma.formats.files import read_path
+from emma.formats.files import file_name, read_path
 from emma.spec import Scorer
 
 
@@ -19,7 +19,7 @@ from emma.spec import Scorer
 @reference_option
 @scorer_option
 @click.option("--inputs", type=FILE_OR_FOLDER, help="Their inputs, as for `emma create`.")
-@click.option("--allow-overlap", is_flag=True, help="Take rows used before. The count is logged.")
+@allow_overlap_option
 @allow_unchecked_option
 @click.option("--cause", type=click.Choice(["new_rows", "bug"]), default="new_rows")
 @click.option(
@@ -50,7 +50,7 @@ def command(
     from apps.stewardship.models import Rotation
     from apps.stewardship.rotation import NewRows, rotate
 
-    beside = (inputs.name, read_path(inputs, bytes)) if inputs else None
+    beside = (file_name(inputs), read_path(inputs, bytes)) if inputs else None
     rows = None
     if labels:
         content = read_path(labels, bytes, references)

@@ -1,10 +1,10 @@
 """The options that say what to seal: a generator or a labelled file, and the release's terms."""
 
 import csv
-import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import partial, wraps
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import Problem
-from emma.formats.files import read_dataset, read_path
+from emma.formats.files import file_name, read_dataset, read_path
 from emma.formats.plan import LabelPlan
 from emma.metrics import with_identity
 from emma.scenes import get_generator
@@ -35,6 +35,9 @@ from emma.terms import (
 
 DEFAULT_ROWS = 8000
 
+allow_overlap_option = click.option(
+    "--allow-overlap", is_flag=True, help="Take rows of an earlier release. Their number is logged."
+)
 allow_unchecked_option = click.option(
     "--allow-unchecked",
     is_flag=True,
@@ -124,7 +127,7 @@ class Sealing:
             rows, plan = source, self.label_plan
             if not (terms.code and plan and isinstance(rows, Dataset)):
                 raise click.UsageError("--inputs goes with --track code and --labels.")
-            source = read_path(path, lambda raw: merge_hidden_inputs(rows, plan, path.name, raw))
+            source = read_path(path, partial(merge_hidden_inputs, rows, plan, file_name(path)))
         if isinstance(source, Dataset):
             click.echo(source.read_as, err=True)
         warn(source, terms)
@@ -178,7 +181,7 @@ def show_warning(warning: Problem) -> None:
 def sealing_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options, and hands the command a `sealing: Sealing` in their place."""
 
-    @functools.wraps(command)
+    @wraps(command)
     def with_sealing(**given: Any) -> Any:
         sealing = Sealing(**{field.name: given.pop(field.name) for field in fields(Sealing)})
         return command(sealing=sealing, **given)

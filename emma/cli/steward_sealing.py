@@ -11,7 +11,12 @@ import click
 
 from emma.cli import correcting
 from emma.cli.group import FILE_OR_FOLDER
-from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options
+from emma.cli.sealing_options import (
+    Sealing,
+    allow_overlap_option,
+    allow_unchecked_option,
+    sealing_options,
+)
 from emma.cli.steward_output import say
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -46,9 +51,7 @@ def seal_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
     @sealing_options
     @click.option("--inputs", type=FILE_OR_FOLDER, help="With --track code: a table or a folder.")
-    @click.option(
-        "--allow-overlap", is_flag=True, help="Take rows of an earlier release. It is logged."
-    )
+    @allow_overlap_option
     @allow_unchecked_option
     @correcting.yes_option
     @functools.wraps(command)

@@ -43,6 +43,11 @@ def read_path(path: Path, read: Callable[[bytes], T], references: Sequence[Path]
         raise type(error)([Problem(f"{path} cannot be used."), *error.problems]) from None
 
 
+def file_name(path: Path) -> str:
+    """The name for what `read_path` reads from this path."""
+    return f"{path.resolve().name}.zip" if path.is_dir() else path.name
+
+
 def read_predictions_for(dataset: Dataset, path: Path, column: str = "") -> PredictionFile:
     """A refusal also says how the labels were read, since the fault may lie there."""
     spec, ids = dataset.spec, dataset.ids

@@ -172,3 +172,12 @@ def test_the_wizard_refuses_a_leak_and_has_the_unchecked_confirmed(client):
     assert "Nothing is sealed yet" in answer(client, review, action="open").text
     answer(client, review, action="open", allow_unchecked="on")
     assert is_public()
+
+
+def test_a_folder_of_inputs_is_published_as_a_zip_at_a_rotation(release, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for name in "a.png", "b.png":
+        (folder / name).write_bytes(b"\x89PNG\r\n")
+    command = ("rotate", "pets", "--labels", NEXT, "--inputs", str(folder), "--allow-unchecked")
+    assert emma(tmp_path, *command).exit_code == 0
+    assert list(Release.objects.get(number=2).files) == ["photos.zip"]
