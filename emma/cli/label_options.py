@@ -1,6 +1,5 @@
 """The options that describe a labelled file, for every command that reads one."""
 
-import csv
 import functools
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from emma.answers import TYPES, all_options, metric_for, options_of, secondary_metric, type_named
 from emma.cli.group import EXISTING_FILE
 from emma.formats.files import read_path
-from emma.formats.plan import LabelPlan, TaskPlan
+from emma.formats.plan import LabelPlan, TaskPlan, names_in
 from emma.metrics.scorer import read_scorer
 from emma.spec import SCORER, Scorer
 
@@ -103,7 +102,7 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
         options = tuple((o.name, value) for o in all_options() if (value := others.pop(o.name)))
         if optional and not any((*given, answer, options, weight, also, mean, scorer)):
             return command(*arguments, plan=None, **others)
-        declared = tuple(next(csv.reader([" ".join(classes.splitlines())]))) if classes else ()
+        declared = names_in(classes)
         metric = metric or (SCORER if scorer and not tasks else None)
         if tasks and not (metric or label_column):
             plans = tuple(_task(t, declared, open_answers, options, answer, scorer) for t in tasks)

@@ -1,6 +1,5 @@
 """The options that say what to seal: a generator or a labelled file, and the release's terms."""
 
-import csv
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -19,7 +18,7 @@ from emma.custody.vault import Generated
 from emma.data import Dataset
 from emma.errors import Problem
 from emma.formats.files import file_name, read_dataset, read_path
-from emma.formats.plan import LabelPlan
+from emma.formats.plan import LabelPlan, names_in
 from emma.metrics import with_identity
 from emma.scenes import get_generator
 from emma.terms import (
@@ -116,9 +115,8 @@ class Sealing:
 
     @property
     def label_plan(self) -> LabelPlan | None:
-        features = [name.strip() for row in csv.reader([self.features or ""]) for name in row]
         return self.plan and replace(
-            self.plan, time=self.time, features=tuple(features), split=self.split_column
+            self.plan, time=self.time, features=names_in(self.features), split=self.split_column
         )
 
     def load(self, hidden_inputs: Path | None = None) -> tuple[Dataset | Generated, Terms]:

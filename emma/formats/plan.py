@@ -1,5 +1,6 @@
 """How to read a labelled file: which column is which, and what each task asks for."""
 
+import csv
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
@@ -42,6 +43,12 @@ class LabelPlan(Value, frozen=True):
     weight: str | None = None  # the column of the rows' weights
     plain_mean: bool | None = None  # as in Spec. None leaves it to `takes_plain_mean`.
     split: str | None = None  # the column of the parts. None takes Kaggle's `Usage`, and "" none.
+
+
+def names_in(typed: str | None) -> tuple[str, ...]:
+    """Read a list of classes or columns such as `a, b`. A name with a comma is in quotes."""
+    rows = csv.reader([" ".join((typed or "").splitlines())], skipinitialspace=True)
+    return tuple(name.strip() for name in next(rows))
 
 
 def with_columns_spelt_out(plan: LabelPlan, columns: Sequence[str]) -> LabelPlan:

@@ -47,6 +47,18 @@ def files(tmp_path):
     return write
 
 
+@pytest.mark.parametrize("typed", ['no,"yes, mostly"', 'no, "yes, mostly"', 'no,\n"yes, mostly"'])
+def test_classes_are_typed_as_in_the_wizard(files, typed):
+    labels, predictions = (
+        text.replace(",0", ",no")
+        .replace(",1,", ',"yes, mostly",')
+        .replace(",1\n", ',"yes, mostly"\n')
+        for text in (LABELS, PREDICTIONS)
+    )
+    scored = result(*files(predictions, labels), "--metric", "accuracy", "--classes", typed)
+    assert scored["score"] == 0.75
+
+
 def test_it_gives_the_score_the_rows_and_an_interval(files):
     scored = result(*files(), "--metric", "accuracy", "--classes", "0,1")
     assert (scored["score"], scored["rows"]) == (0.75, 4)

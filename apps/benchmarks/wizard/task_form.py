@@ -1,6 +1,5 @@
 """One task on the wizard's second screen: its column, its metric, and what that metric needs."""
 
-import csv
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 
 from emma.answers import TYPES, metric_for, metrics_for, options_of, secondary_metric, type_named
 from emma.errors import BadInput
-from emma.formats.plan import TaskPlan
+from emma.formats.plan import TaskPlan, names_in
 from emma.metrics.base import Metric
 from emma.metrics.scorer import MOST_BYTES, Uploaded, read_scorer
 from emma.spec import SCORER, Declared, Scorer
@@ -198,11 +197,10 @@ class TaskForm(forms.Form):
         name = metric.name
         if given["parameter"]:
             name = f"{name.partition('@')[0]}@{given['parameter']}"
-        line = " ".join(given["classes"].splitlines())
         first = TaskPlan(
             given["column"],
             name,
-            tuple(next(csv.reader([line], skipinitialspace=True))) if line else (),
+            names_in(given["classes"]),
             given["open_answers"],
             given["weight"],
             tuple((option, given[option]) for option in self._options if given[option]),
