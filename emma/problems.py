@@ -22,10 +22,20 @@ MOST_PROBLEMS = 60
 LONGEST_QUOTE = 60
 
 
+def printable(text: str, keep: str = "") -> str:
+    """Put a space for each line break or control character, except for those to `keep`."""
+    return "".join(c if c.isprintable() or c in keep else " " for c in text)
+
+
+def escaped(text: str, keep: str = "") -> str:
+    """Spell those characters out, so that a reader sees them and no terminal obeys them."""
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
 def quote(text: object) -> str:
     """Quote a user's text, shortened and made safe to print in a terminal."""
     whole = str(text)
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:LONGEST_QUOTE])
+    shown = escaped(whole[:LONGEST_QUOTE])
     return f"`{shown}…`" if len(whole) > LONGEST_QUOTE else f"`{shown}`"
 
 

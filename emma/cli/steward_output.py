@@ -4,12 +4,13 @@ import logging
 
 import click
 
+from emma.problems import escaped
 from emma.steward.review import ReviewItem
 
 
 def plain(text: str) -> str:
     """Escape control characters, so the server's text cannot hide part of what is signed."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    return escaped(text, keep="\n")
 
 
 def say(text: str, *, err: bool = False) -> None:

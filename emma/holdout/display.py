@@ -16,6 +16,7 @@ from emma.guard.cap import allowance
 from emma.holdout.drawing import draw
 from emma.holdout.state import Result, State
 from emma.metrics import higher_is_better, score_title
+from emma.problems import printable
 from emma.reports.chart import Point, point, progress_of
 from emma.reports.memo import FRESH_ROWS_FORMULA, Memo
 from emma.spec import Spec
@@ -29,7 +30,7 @@ class Table(list[list[str]]):
     """Rows of text, of which the first is the header."""
 
     def text(self) -> str:
-        rows = [[_one_line(cell) for cell in row] for row in self]
+        rows = [[printable(cell) for cell in row] for row in self]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
@@ -80,7 +81,7 @@ class Document:
 
     def __repr__(self) -> str:
         parts = (
-            textwrap.fill(_one_line(part), 100) if isinstance(part, str) else part.text()
+            textwrap.fill(printable(part), 100) if isinstance(part, str) else part.text()
             for part in (self._heading, *self._parts)
         )
         return "\n\n".join(filter(None, parts))
@@ -233,11 +234,6 @@ def _outcome(result: Result) -> str:
 
 def _score(figure: Figure | None) -> str:
     return figure.score_text if figure else ""
-
-
-def _one_line(text: str) -> str:
-    """Without line breaks, or the codes that a terminal would obey."""
-    return "".join(mark if mark.isprintable() else " " for mark in text)
 
 
 def _as_output(html: str) -> str:

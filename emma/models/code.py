@@ -15,7 +15,7 @@ from emma.formats.folders import read_zip
 from emma.formats.predictions import read_prediction_file
 from emma.models.inputs import Inputs
 from emma.models.limits import ModelFailed, wait_for_a_round_time
-from emma.problems import listing, refusal
+from emma.problems import listing, printable, refusal
 from emma.sandbox import MIB, FailureKind, RunnerUnavailable
 from emma.spec import Spec
 from emma.stats.figures import Figure
@@ -81,7 +81,7 @@ def practise(raw: bytes, terms: CodeTerms, spec: Spec, inputs: Inputs | None) ->
     terms = replace(terms, seconds=min(terms.seconds, PRACTICE_SECONDS))
     started, where = time.monotonic(), f"on {inputs.described}"
     result = _run(files, terms, inputs, environment, hidden=False)
-    output = "".join(c if c.isprintable() or c in "\n\t" else " " for c in result.log).rstrip()
+    output = printable(result.log, keep="\n\t").rstrip()
     notes = [f"This machine lacks the sealed {listing(lacking, len(lacking))}."] * bool(lacking)
     faults, details, read_as = list[Problem](), list[Problem](), []
     predictions = None

@@ -17,6 +17,7 @@ from emma.models.messages import Cells, ModelOutputs, RunRequest, RunStopped, pa
 from emma.models.process import ask_child
 from emma.models.reading import read_outputs
 from emma.models.signature import Feature, FeatureType, Signature
+from emma.problems import printable
 from emma.sandbox import MIB, FailureKind, RunnerUnavailable
 
 if TYPE_CHECKING:
@@ -138,4 +139,4 @@ def _explain(stopped: RunStopped, limits: Limits) -> BadInput:
 
 def _tidy(text: str) -> str:
     """Cut a message short and keep it on one line, since it may quote text from the model."""
-    return "".join(each if each.isprintable() else " " for each in text[:_MAX_MESSAGE])
+    return printable(text[:_MAX_MESSAGE])
