@@ -26,6 +26,18 @@ def problems_to(target: forms.BaseForm | HttpRequest) -> Iterator[None]:
                 messages.error(target, str(problem))
 
 
+def sent(request: HttpRequest, action: str) -> dict[str, Any]:
+    """Return the arguments that bind a form, but only if its own button was the one pressed."""
+    pressed = request.POST.get("action") == action
+    return {"data": request.POST, "files": request.FILES} if pressed else {}
+
+
+def posted_id(request: HttpRequest, name: str) -> int | None:
+    """Return the id of the row that a button or a hidden field names, if it can be one."""
+    text = request.POST.get(name, "")
+    return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
 def as_sent(value: Any) -> list[str]:
     """A field's value as a browser would send it."""
     values = value if isinstance(value, list | tuple) else [value]

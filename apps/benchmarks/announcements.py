@@ -14,7 +14,7 @@ from rest_framework.response import Response
 
 from apps.accounts import mail
 from apps.accounts.access import allow, allow_api, anyone, limit_email, require
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import posted_id, problems_to
 from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.forms import MarkdownField
 from apps.benchmarks.models import Announcement, Benchmark
@@ -57,8 +57,8 @@ def page(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     form = AnnouncementForm(request.POST or None)
     if request.method == "POST":
         require(operates, request.user, benchmark)
-    if (pk := request.POST.get("withdraw", "")).isdecimal() and len(pk) < 10:
-        benchmark.announcements.filter(pk=int(pk)).delete()
+    if pk := posted_id(request, "withdraw"):
+        benchmark.announcements.filter(pk=pk).delete()
         return redirect(request.path)
     if form.is_valid():
         with problems_to(form):
@@ -84,7 +84,7 @@ def api(request: Request, benchmark: Benchmark) -> Response:
     """The announcements, newest first. An operator can post one, which is sent by email too."""
     if request.method == "GET":
         pages = Pages()
-        found = pages.paginate_queryset(benchmark.announcements.all(), request) or []
+        found = pages.paginate_queryset(benchmark.announcements.all(), request)
         return pages.get_paginated_response([AnnouncementSerializer(each).data for each in found])
     require(operates, request.user, benchmark)
     (given := AnnouncementSerializer(data=request.data)).is_valid(raise_exception=True)

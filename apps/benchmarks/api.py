@@ -71,7 +71,7 @@ def benchmarks(request: Request) -> Response:
         .select_related("current")
         .order_by("pk")
     )
-    page = pages.paginate_queryset(visible.defer("description", "rules"), request) or []
+    page = pages.paginate_queryset(visible.defer("description", "rules"), request)
     return pages.get_paginated_response([_summary(current_release(each)) for each in page])
 
 

@@ -45,8 +45,8 @@ class CorrectionForm(forms.Form):
     )
     allow_unchecked = confirmation_field()
 
-    def __init__(self, release: Release, *args: Any) -> None:
-        super().__init__(*args)
+    def __init__(self, release: Release, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
         if release.sealed and release.terms.spec.keeps_order:
             self.fields["references"] = forms.Field(
                 label="Further references",

@@ -77,7 +77,7 @@ def submissions(request: Request, benchmark: Benchmark) -> Response:
     if request.method == "GET":
         (release, side), pages = _whose(request, benchmark), Pages()
         page = pages.paginate_queryset(history(release, side.entrant), request)
-        return pages.get_paginated_response(described(page or []))
+        return pages.get_paginated_response(described(page))
     user, file = user_of(request), _file(request)
     outcome = services.send(user, benchmark, file, request.POST, received_at(request))
     if isinstance(outcome, Refusal):

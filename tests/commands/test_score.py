@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import subprocess
 import sys
 
@@ -50,9 +51,7 @@ def files(tmp_path):
 @pytest.mark.parametrize("typed", ['no,"yes, mostly"', 'no, "yes, mostly"', 'no,\n"yes, mostly"'])
 def test_classes_are_typed_as_in_the_wizard(files, typed):
     labels, predictions = (
-        text.replace(",0", ",no")
-        .replace(",1,", ',"yes, mostly",')
-        .replace(",1\n", ',"yes, mostly"\n')
+        re.sub(r",1\b", ',"yes, mostly"', text.replace(",0", ",no"))
         for text in (LABELS, PREDICTIONS)
     )
     scored = result(*files(predictions, labels), "--metric", "accuracy", "--classes", typed)

@@ -17,7 +17,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.access import allow, allow_api, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import problems_to, sent
 from apps.accounts.rest import PAGING, Pages, paged
 from apps.benchmarks.models import Admission, Benchmark, Entrant
 from apps.benchmarks.rules import operates
@@ -34,10 +34,8 @@ def queue(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     if not benchmark.kind.has_board:  # a hold-out admits whoever it invites
         return redirect("manage_teams", benchmark.slug)
     user, action = user_of(request), request.POST.get("action")
-    rules = forms.AdmissionRulesForm(
-        initial=model_to_dict(benchmark), **forms.sent(request, "rules")
-    )
-    class_list = forms.ClassListForm(**forms.sent(request, "list"))
+    rules = forms.AdmissionRulesForm(initial=model_to_dict(benchmark), **sent(request, "rules"))
+    class_list = forms.ClassListForm(**sent(request, "list"))
     if action in ("admit", "decline"):
         _decide(request, benchmark, admit=action == "admit")
         return redirect("home" if request.POST.get("from") == "home" else request.path)
@@ -135,7 +133,7 @@ class TeamNamesSerializer(serializers.Serializer[Any]):
 def admissions(request: Request, benchmark: Benchmark) -> Response:
     if request.method == "GET":
         pages = Pages()
-        page = pages.paginate_queryset(waiting_teams(benchmark), request) or []
+        page = pages.paginate_queryset(waiting_teams(benchmark), request)
         found = admission.applicants(benchmark, page)
         return pages.get_paginated_response(ApplicantSerializer(found, many=True).data)
     given = TeamNamesSerializer(data=request.data)

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import problems_to, sent
 from apps.benchmarks.downloads import Download
 from apps.benchmarks.forms import BenchmarkDetailsForm, DeadlineForm, PolicyForm
 from apps.benchmarks.models import Benchmark, Entrant, Invite, Release, Role
@@ -27,7 +27,6 @@ from apps.dashboards.operator.forms import (
     DownloadForm,
     TrialForm,
     WithdrawalForm,
-    sent,
 )
 from apps.dashboards.operator.selectors import teams_of
 from apps.dashboards.operator.services import add_baseline, withdraw_baseline

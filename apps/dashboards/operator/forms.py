@@ -6,7 +6,6 @@ from typing import Any
 from django import forms
 from django.conf import settings
 from django.core.validators import DomainNameValidator
-from django.http import HttpRequest
 
 from apps.accounts.forms import EditForm
 from apps.accounts.models import NAME_LENGTH, User, fold
@@ -19,12 +18,6 @@ from apps.submissions.forms import AttemptDetailsForm
 _OPEN_TO_ALL = ("gmail.com", "outlook.com", "hotmail.com", "yahoo.com", "icloud.com", "proton.me")
 _WHO = "Username or email address"
 _OR_A_LINK = "Leave it empty to get a link that you pass on yourself."
-
-
-def sent(request: HttpRequest, action: str) -> dict[str, Any]:
-    """Return the arguments that bind a form, but only if its own button was the one pressed."""
-    pressed = request.POST.get("action") == action
-    return {"data": request.POST, "files": request.FILES} if pressed else {}
 
 
 class DownloadForm(forms.Form):

@@ -9,7 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, limit_email, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import posted_id, problems_to, sent
 from apps.accounts.models import User
 from apps.benchmarks.models import Benchmark, Entrant, Invite
 from apps.benchmarks.people import members_of
@@ -46,21 +46,21 @@ def people(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @allow(operates, on=get_benchmark)
 @never_cache
 def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
-    admit = forms.AdmitForm(**forms.sent(request, "admit"))
+    admit = forms.AdmitForm(**sent(request, "admit"))
     if admit.is_valid():
         with problems_to(admit):
             entrant = services.admit_named(benchmark, admit.cleaned_data["name"], user_of(request))
             return done(request, f"“{entrant}” is admitted.")
-    removal = forms.RemovalForm(**forms.sent(request, "remove"))
+    removal = forms.RemovalForm(**sent(request, "remove"))
     if removal.is_valid():
         with problems_to(request):
             return _remove(request, benchmark, removal.cleaned_data["engineer"])
-    return_form = forms.RemovalForm(**forms.sent(request, "let_in"))
+    return_form = forms.RemovalForm(**sent(request, "let_in"))
     if return_form.is_valid():
         person = return_form.cleaned_data["engineer"]
         let_back_in(benchmark, person, user_of(request))
         return done(request, f"{person} is no longer kept out. Invite them if they have no team.")
-    form = forms.TeamInviteForm(**forms.sent(request, "invite"))
+    form = forms.TeamInviteForm(**sent(request, "invite"))
     link = _invite(request, benchmark, form)
     query = request.GET.get("q", "").strip()
     context = {
@@ -90,22 +90,22 @@ def teams(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
     user, benchmark = user_of(request), entrant.benchmark
     release = current_release(benchmark)
-    merging = forms.MergeForm(entrant, **forms.sent(request, "merge"))
-    disqualifying = forms.DisqualifyForm(**forms.sent(request, "disqualify"))
+    merging = forms.MergeForm(entrant, **sent(request, "merge"))
+    disqualifying = forms.DisqualifyForm(**sent(request, "disqualify"))
     latest = release.grants.filter(entrant=entrant).order_by("at", "pk").last()
-    if forms.sent(request, "grant"):
+    if sent(request, "grant"):
         with problems_to(request):
             if latest and request.POST.get("latest") not in (None, str(latest.pk)):
                 raise BadInput("It was granted a slot after you opened the page, so none is added.")
             services.grant_slot(release, entrant, user)
             return done(request, f"“{entrant}” has an extra slot.")
-    if forms.sent(request, "remove"):
+    if sent(request, "remove"):
         with problems_to(request):
             remove_team(entrant, user)
             return done(request, f"“{entrant}” no longer has access. Open links are withdrawn.")
-    if (grant := request.POST.get("take_back", "")).isdecimal() and len(grant) < 10:
+    if grant := posted_id(request, "take_back"):
         with problems_to(request):
-            services.take_slot_back(release, entrant, int(grant), user)
+            services.take_slot_back(release, entrant, grant, user)
             return done(request, "The extra slot is taken back.")
     if merging.is_valid():
         with problems_to(merging):

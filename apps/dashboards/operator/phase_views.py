@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from apps.accounts.access import Visitor, allow, allow_api, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import problems_to, sent
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import get_benchmark, get_release
@@ -22,7 +22,6 @@ from apps.benchmarks.services.practice_sets import add_practice_set
 from apps.benchmarks.uploads import confirmation_field, in_memory
 from apps.dashboards.operator.benchmark_views import chosen_release, done
 from apps.dashboards.operator.exports import EXPORTS, export
-from apps.dashboards.operator.forms import sent
 from apps.stewardship.closing import set_late_scoring
 from apps.submissions.forms import content_of
 from emma.data import Dataset

@@ -5,14 +5,14 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from apps.accounts.access import allow, is_operator, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import problems_to, sent
 from apps.benchmarks.models import Benchmark, Custody
 from apps.benchmarks.rules import operates
 from apps.benchmarks.selectors import get_benchmark
 from apps.benchmarks.services import starting_again
 from apps.benchmarks.services.settings import change_details
 from apps.dashboards.operator.benchmark_views import done
-from apps.dashboards.operator.forms import DeletionForm, sent
+from apps.dashboards.operator.forms import DeletionForm
 from apps.stewardship.rotation import cancel_rotation
 
 

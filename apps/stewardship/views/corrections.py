@@ -6,7 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.cache import never_cache
 
 from apps.accounts.access import allow, anyone, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import posted_id, problems_to, sent
 from apps.accounts.two_factor import two_factor_required
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import operates, stewards
@@ -29,7 +29,7 @@ _MADE = "The labels are corrected, and every team is told."
 def labels(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     release = release_numbered(benchmark, request.GET.get("release"))
     action = request.POST.get("action")
-    form = CorrectionForm(release, *((request.POST, request.FILES) if action == "check" else ()))
+    form = CorrectionForm(release, **sent(request, "check"))
     if form.is_valid():
         with problems_to(form):
             given = form.cleaned_data
@@ -94,6 +94,5 @@ def record(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 def _posted(request: HttpRequest, benchmark: Benchmark) -> Correction:
     """The correction that the page showed, which need not be the one that waits now."""
-    pk = request.POST.get("correction", "")
     found = Correction.objects.filter(release__benchmark=benchmark)
-    return get_object_or_404(found, pk=int(pk) if pk.isdecimal() and len(pk) < 10 else 0)
+    return get_object_or_404(found, pk=posted_id(request, "correction"))

@@ -14,7 +14,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import posted_id, problems_to
 from apps.accounts.two_factor import ask_for_two_factor, passed_two_factor, two_factor_required
 from apps.audit.narration import narrate
 from apps.benchmarks.models import Benchmark, Custody
@@ -153,8 +153,7 @@ def _posted(request: HttpRequest, cases: QuerySet[Any]) -> Any:
     """Return the flag or appeal whose form was sent, on a page that has a form for each."""
     if request.method != "POST":
         return None
-    case = request.POST.get("case", "")
-    return get_object_or_404(cases, pk=int(case) if case.isdecimal() and len(case) < 19 else None)
+    return get_object_or_404(cases, pk=posted_id(request, "case"))
 
 
 def _with_forms(page: "Page[Any]", posted: Any, form: Form) -> list[tuple[Any, Form]]:

@@ -6,7 +6,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from apps.accounts.access import allow, user_of
-from apps.accounts.forms import problems_to
+from apps.accounts.forms import problems_to, sent
 from apps.benchmarks.models import Benchmark, Release
 from apps.benchmarks.rules import operates, operates_its_benchmark
 from apps.benchmarks.selectors import current_release, get_benchmark, get_release
@@ -30,11 +30,9 @@ def rotation(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     window = services.usual_window(benchmark)
     period = schedule.every_days if schedule else _USUAL_PERIOD_DAYS
     timing = ScheduleForm(
-        request.POST if action == "schedule" else None,
-        initial={"every_days": period, "window_days": window},
+        initial={"every_days": period, "window_days": window}, **sent(request, "schedule")
     )
-    sent = (request.POST, request.FILES) if action == "rotate" else ()
-    form = RotationForm(current, *sent, initial={"window": window})
+    form = RotationForm(current, initial={"window": window}, **sent(request, "rotate"))
     if action == "unschedule":
         scheduling.end_schedule(benchmark, user)
         return _done(request, benchmark, "The schedule has ended.")
