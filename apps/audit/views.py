@@ -11,7 +11,8 @@ from rest_framework.request import Request
 from apps.accounts.access import Visitor, allow, allow_api, anyone
 from apps.audit import selectors as audit
 from apps.audit.models import Entry
-from apps.audit.narration import narrate, wording_for
+from apps.audit.narration import narrate
+from apps.audit.wording import wording_for
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.selectors import get_benchmark
 from apps.leaderboard.selectors import exported_rows

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
-from apps.audit.narration import REASONS
+from apps.audit.wording import REASONS
 from apps.benchmarks.models import Release
 from apps.leaderboard.standings import Standing, read_figure
 from apps.submissions.models import Attempt, Status

@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from django.utils.text import Truncator
 from markdown_it import MarkdownIt
 
-from apps.audit.narration import REASONS
+from apps.audit.wording import REASONS
 from apps.benchmarks.models import Release
 from emma import metrics
 

@@ -4,7 +4,7 @@ from string import Formatter
 
 import pytest
 
-from apps.audit.narration import WORDS
+from apps.audit.wording import WORDS
 from emma.ledger.entries import EVENTS, event_type
 from tests import world
 from tests.apps.leaderboard.reading import PAGE, words
