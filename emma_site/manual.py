@@ -120,6 +120,6 @@ def _menu() -> dict[str, list[tuple[str, str]]]:
         if token.type == "heading_open":
             heading = _text(following)
         elif token.type == "td_open" and following.content.startswith("["):
-            link, words, *_ = following.children or ()
+            link, words, *_ = following.children or []
             menu.setdefault(heading, []).append((address(str(link.attrs["href"])), words.content))
     return menu

@@ -132,9 +132,9 @@ def test_where_two_columns_could_be_the_ids_the_organiser_chooses(client, operat
 
 
 def test_a_malformed_row_is_named_by_its_line_alone(client, operator):
-    page = start(client, b"id,label\n1,cat\n2,dog,secret\n3,cat\n")
+    page = start(client, b"id,label\n1,cat\n2,dog,quokka\n3,cat\n")
     assert "Line 3" in page.text
-    assert "secret<" not in page.text
+    assert "quokka" not in page.text
     assert page.request["PATH_INFO"] == "/new/"
 
 
