@@ -23,7 +23,8 @@ def bare():
 def confined():
     with sandbox.staged([("predict.py", SCRIPT)]) as folder:
         arguments = ["predict.py", sandbox.OUTPUT]
-        return sandbox.run(arguments, sandbox.Limits(), folders={"/code": folder}).output
+        folders = {"/code": folder}
+        return sandbox.run(arguments, sandbox.Limits(), folders=folders, in_copy=True).output
 
 
 def milliseconds(run):
