@@ -4,7 +4,6 @@ from msgspec.structs import replace
 
 from apps.benchmarks.custody import embedded, files, public_name
 from apps.benchmarks.models import Benchmark, Custody, Release
-from emma.advice.inputs import merge_hidden_inputs, merge_inputs
 from emma.answers import type_named
 from emma.custody.statements import SCORER_FILE
 from emma.data import Dataset
@@ -13,7 +12,6 @@ from emma.formats.corrected import sealed_plan
 from emma.formats.files import read_dataset
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.spec import SCORER, Scorer, Spec
-from emma.terms import Track
 from emma.values import from_json
 
 
@@ -57,15 +55,3 @@ def _spec_to_run(release: Release) -> Spec:
     if release.opened_at:  # much quicker than the vault
         return spec.with_source(files.read(public_name(release, SCORER_FILE)).decode())
     return embedded().vault(release.seal).terms.spec
-
-
-def with_inputs(
-    dataset: Dataset, plan: LabelPlan, track: Track, name: str, raw: bytes
-) -> tuple[Dataset, dict[str, bytes]]:
-    """Join a table of inputs to the dataset, or return any other file as a download."""
-    if track is Track.CODE:
-        return merge_hidden_inputs(dataset, plan, name, raw), {}
-    if track is Track.MODELS:
-        raise BadInput("A benchmark that takes models publishes no inputs. Name feature columns.")
-    merged = merge_inputs(dataset, plan, name, raw)
-    return (dataset, {name: raw}) if merged is None else (merged, {})

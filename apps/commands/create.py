@@ -9,7 +9,7 @@ from emma.cli.group import FILE_OR_FOLDER, echo_json, json_option
 from emma.cli.sealing_options import Sealing, allow_unchecked_option, sealing_options, warn
 from emma.custody.vault import Generated
 from emma.data import Dataset
-from emma.formats.files import file_name, read_path
+from emma.formats.files import read_path
 from emma.models import signature_of
 from emma.models.inputs import practice_download
 from emma.terms import Policy, Terms
@@ -138,17 +138,7 @@ def read_source(
     sealing: Sealing, inputs: Path | None, practice: Path | None
 ) -> tuple[Dataset | Generated, Terms, dict[str, bytes]]:
     """What to seal, its terms, and the downloads that go with it."""
-    from apps.benchmarks.labelled import with_inputs  # needs Django set up
-
-    source, terms = sealing.read()
-    downloads: dict[str, bytes] = {}
-    if inputs:
-        rows, plan = source, sealing.label_plan
-        if plan is None or not isinstance(rows, Dataset):
-            raise click.UsageError("A generator makes its own inputs. Leave out --inputs.")
-        source, downloads = read_path(
-            inputs, lambda raw: with_inputs(rows, plan, terms.track, file_name(inputs), raw)
-        )
+    source, terms, downloads = sealing.read_with(inputs)
     if practice:
         if not (terms.code and isinstance(source, Dataset)):
             raise click.UsageError("--practice goes with --track code and --labels.")

@@ -17,7 +17,7 @@ from apps.accounts.models import User
 from apps.audit.clock import steady_now
 from apps.benchmarks.custody import embedded, held
 from apps.benchmarks.deadlines import Deadline
-from apps.benchmarks.labelled import read_new_rows, with_inputs
+from apps.benchmarks.labelled import read_new_rows
 from apps.benchmarks.models import Benchmark, Custody, Release, Stage
 from apps.benchmarks.people import people_of
 from apps.benchmarks.selectors import current_release
@@ -29,6 +29,7 @@ from apps.stewardship.closing import close_release
 from apps.stewardship.models import Rotation, Schedule
 from apps.stewardship.selectors import published_secrets
 from emma.advice import advise
+from emma.advice.inputs import with_inputs
 from emma.advice.leaks import leak_warnings
 from emma.advice.publishing import Findings
 from emma.custody import publication

@@ -23,6 +23,7 @@ from emma.formats.sample import INPUTS_FILE
 from emma.formats.table import Table
 from emma.models.inputs import with_files
 from emma.problems import Report, listing, quote, refusal
+from emma.terms import Track
 
 _AS_IT_IS = "To publish it as it is, shuffle its rows and add it as a download."
 
@@ -148,3 +149,15 @@ def _refuse_label_names(dataset: Dataset, plan: LabelPlan, inputs: pl.DataFrame)
         for column in names.matching(task.column or "label", inputs.columns):
             if inputs[column].n_unique() > 1 or is_constant(labels):
                 raise refusal(f"The column {quote(column)} holds the labels.", TAKE_OUT)
+
+
+def with_inputs(
+    dataset: Dataset, plan: LabelPlan, track: Track, name: str, raw: bytes
+) -> tuple[Dataset, dict[str, bytes]]:
+    """Join a table of inputs to the dataset, or return any other file as a download."""
+    if track is Track.CODE:
+        return merge_hidden_inputs(dataset, plan, name, raw), {}
+    if track is Track.MODELS:
+        raise BadInput("A benchmark that takes models publishes no inputs. Name feature columns.")
+    merged = merge_inputs(dataset, plan, name, raw)
+    return (dataset, {name: raw}) if merged is None else (merged, {})

@@ -181,8 +181,10 @@ class Guide:
                 "scorer" if scorer else "metric": str(scorer or metric),
                 "id-column": self._ask("The column of ids [id]:"),
                 "label-column": self._ask("The column of labels [label]:"),
-                "features": self._ask("The columns that are inputs, such as age,dose [none]:"),
             }
+            inputs = self._ask("A table of inputs, or their columns, such as age,dose [none]:")
+            table = _existing(inputs) if inputs else None
+            options |= {"inputs": str(table)} if table else {"features": inputs}
         options["track"] = self._ask("Do teams send predictions, models or code? [predictions]")
         more = self._ask("Other options of `emma steward seal`, such as --group patient [none]:")
         words = [f"--{option}={value}" for option, value in options.items() if value]

@@ -11,7 +11,7 @@ import click
 from msgspec.structs import replace
 
 from emma.advice import advise
-from emma.advice.inputs import merge_hidden_inputs
+from emma.advice.inputs import with_inputs
 from emma.cli.group import EXISTING_FILE, reference_option
 from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
@@ -119,17 +119,17 @@ class Sealing:
             self.plan, time=self.time, features=names_in(self.features), split=self.split_column
         )
 
-    def load(self, hidden_inputs: Path | None = None) -> tuple[Dataset | Generated, Terms]:
-        source, terms = self.read()
-        if path := hidden_inputs:
-            rows, plan = source, self.label_plan
-            if not (terms.code and plan and isinstance(rows, Dataset)):
-                raise click.UsageError("--inputs goes with --track code and --labels.")
-            source = read_path(path, partial(merge_hidden_inputs, rows, plan, file_name(path)))
-        if isinstance(source, Dataset):
-            click.echo(source.read_as, err=True)
-        warn(source, terms)
-        return source, terms
+    def read_with(self, inputs: Path | None) -> tuple[Dataset | Generated, Terms, dict[str, bytes]]:
+        """What to seal, its terms, and the inputs as a download if they are not a table."""
+        (rows, terms), plan = self.read(), self.label_plan
+        if not inputs:
+            return rows, terms, {}
+        if plan is None or not isinstance(rows, Dataset):
+            raise click.UsageError("A generator makes its own inputs. Leave out --inputs.")
+        source, downloads = read_path(
+            inputs, partial(with_inputs, rows, plan, terms.track, file_name(inputs))
+        )
+        return source, terms, downloads
 
     def read(self) -> tuple[Dataset | Generated, Terms]:
         split, source = self._split_plan(), self._source()

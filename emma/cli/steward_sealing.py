@@ -16,6 +16,7 @@ from emma.cli.sealing_options import (
     allow_overlap_option,
     allow_unchecked_option,
     sealing_options,
+    warn,
 )
 from emma.cli.steward_output import say
 from emma.custody.vault import Generated
@@ -37,7 +38,16 @@ class SealOptions:
 
     def load(self) -> tuple[Dataset | Generated, Terms]:
         _have_scorer_read(self.sealing, self.yes)
-        return self.sealing.load(self.inputs)
+        source, terms, downloads = self.sealing.read_with(self.inputs)
+        if downloads:
+            raise BadInput(
+                "Only a table of inputs is sealed with the labels. Seal without this file, check "
+                "it with `emma steward check`, and have the operator add it under Manage → Files."
+            )
+        if isinstance(source, Dataset):
+            click.echo(source.read_as, err=True)
+        warn(source, terms)
+        return source, terms
 
     def seal(self, steward: Steward, source: Dataset | Generated, terms: Terms) -> ReleaseSealed:
         overlap, unchecked = self.allow_overlap, self.allow_unchecked
@@ -50,7 +60,7 @@ def seal_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Adds the options, and hands the command an `options: SealOptions` in their place."""
 
     @sealing_options
-    @click.option("--inputs", type=FILE_OR_FOLDER, help="With --track code: a table or a folder.")
+    @click.option("--inputs", type=FILE_OR_FOLDER, help="A table of inputs or, for code, a folder.")
     @allow_overlap_option
     @allow_unchecked_option
     @correcting.yes_option

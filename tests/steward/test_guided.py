@@ -46,7 +46,9 @@ def test_one_command_sets_up_seals_scores_and_asks(pair, start, labels, ada, mon
     def absent(name):
         raise libraries.metadata.PackageNotFoundError(name)
 
-    defaults = [""] * 5
+    sizes = "".join(f"row-{row},{row * 7 % 11}\n" for row in range(world.ROWS))
+    (inputs := labels.with_name("test.csv")).write_text(f"id,size\n{sizes}")
+    defaults = ["", "", str(inputs), "", ""]
     typing = [
         "nowhere.csv",
         str(labels),
@@ -62,6 +64,7 @@ def test_one_command_sets_up_seals_scores_and_asks(pair, start, labels, ada, mon
 
     open_release(pair.release)
     pair.work()
+    assert "inputs.csv" in pair.release.files
     desk = two_factor_client(pair.user)
     grant_slot(pair.release, pair.score(ada, 0).entrant, pair.operator)
     for _ in ("before the worker has seen it", "and after"):

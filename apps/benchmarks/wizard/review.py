@@ -15,7 +15,6 @@ from apps.accounts.forms import as_sent
 from apps.accounts.models import User
 from apps.benchmarks.forms import BenchmarkDetailsForm, DeadlineForm
 from apps.benchmarks.kinds import HOLDOUT
-from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Access, Benchmark, Custody, Release, Setup
 from apps.benchmarks.services.creation import create_benchmark, draft_benchmark
 from apps.benchmarks.services.settings import change_details, change_policy, set_deadline
@@ -32,6 +31,7 @@ from apps.benchmarks.wizard.keeping import (
 )
 from apps.benchmarks.wizard.presets import PRESETS
 from emma.advice import Resolution, advise, resolution
+from emma.advice.inputs import with_inputs
 from emma.custody.checks import check_release
 from emma.custody.custodian import check_source
 from emma.custody.vault import Generated

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from random import Random
 
-from apps.benchmarks.labelled import with_inputs
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.services.creation import create_benchmark
 from apps.benchmarks.services.publishing import add_download
 from apps.benchmarks.services.releases import open_release
 from apps.dashboards.demo.cast import IMPROVERS, Cast, free_address
+from emma.advice.inputs import with_inputs
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.formats.references import zip_references

@@ -37,6 +37,7 @@ from apps.submissions.admission import waiting_teams
 from apps.submissions.models import Status
 from apps.submissions.waiting import waiting_reason
 from emma.advice.publishing import without_repeats
+from emma.errors import BadInput
 
 
 @allow(operates, on=get_benchmark)
@@ -84,7 +85,7 @@ def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 @require_POST
 def unseal(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):
-        release = releases.open_release(release, user_of(request))
+        release = releases.open_release(_as_seen(request, release), user_of(request))
     return redirect("manage", release.benchmark.slug)
 
 
@@ -92,7 +93,7 @@ def unseal(request: HttpRequest, release: Release) -> HttpResponse:
 @require_POST
 def close(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):
-        close_release(release, user_of(request))
+        close_release(_as_seen(request, release), user_of(request))
     return redirect("manage", release.benchmark.slug)
 
 
@@ -157,6 +158,13 @@ def chosen_release(request: HttpRequest, benchmark: Benchmark) -> Release:
     """A form names its release, so that a page left open cannot act on a later one."""
     number = request.POST.get("release") or request.GET.get("release")
     return release_numbered(benchmark, number) if number else active_release(benchmark)
+
+
+def _as_seen(request: HttpRequest, release: Release) -> Release:
+    """Sealing again, or deleting and starting again, gives the same number to another release."""
+    if request.POST.get("seen", str(release.uid)) != str(release.uid):
+        raise BadInput(f"{release} has been replaced since you loaded that page. Nothing was done.")
+    return release
 
 
 def done(request: HttpRequest, message: str) -> HttpResponse:

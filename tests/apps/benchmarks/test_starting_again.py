@@ -222,3 +222,13 @@ def test_a_file_is_tried_from_a_terminal_before_the_opening(tmp_path):
     assert "passes the format check" in emma("try", "pets", file).output
     file.write_bytes(world.predictions(1)[:-12])
     assert "missing" in emma("try", "pets", file).output
+
+
+def test_a_page_from_before_sealing_again_does_not_open_the_new_release(olga, client, tmp_path):
+    old = world.sealed(operator=olga)
+    assert f'name="seen" value="{old.uid}"' in client.get("/benchmarks/pets/manage/").text
+    (file := tmp_path / "new.csv").write_bytes(NEW_ROWS)
+    emma("reseal", "pets", "--labels", file, "--metric", "macro_f1")
+    page = client.post("/benchmarks/pets/manage/releases/1/open/", {"seen": old.uid}, follow=True)
+    assert "has been replaced" in page.text
+    assert old.benchmark.releases.get().stage == "sealed"
