@@ -10,7 +10,7 @@ import shlex
 import sys
 import termios
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import sleep
 
@@ -21,10 +21,13 @@ from emma.cli.steward_output import say, show_item
 from emma.cli.steward_sealing import SealOptions, seal_options, tell_of_seal
 from emma.client.connection import api_root
 from emma.custody.custodian import check_source, why_track_cannot_run
+from emma.custody.vault import Generated
+from emma.data import Dataset
 from emma.errors import BadInput
 from emma.metrics import check_sealed_metrics, get_metric, missing_libraries
 from emma.rules import ReleaseStage
 from emma.scenes import generator_names
+from emma.stats.split import fitted
 from emma.steward import actions
 from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.review import review
@@ -153,7 +156,7 @@ class Guide:
                     return
                 source, terms = options.load()
                 check_source(source, terms.track)
-                say(_summary(terms))
+                say(_summary(source, terms))
                 if self._choose("The log keeps a seal for good.", "seal", "change") == "seal":
                     tell_of_seal(steward, options.seal(steward, source, terms))
                     return
@@ -243,11 +246,14 @@ def _shown_if_refused() -> Iterator[None]:
 def _existing(typed: str) -> Path | None:
     """A file that is dragged into a terminal arrives quoted, or with its spaces escaped."""
     spellings = (typed, typed.strip("'\""), typed.replace("\\ ", " "))
-    return next(filter(Path.is_file, (Path(each).expanduser() for each in spellings)), None)
+    with suppress(OSError, RuntimeError):  # a long list of columns is no path at all
+        return next(filter(Path.is_file, (Path(each).expanduser() for each in spellings)), None)
+    return None
 
 
-def _summary(terms: Terms) -> str:
-    split, metrics = terms.split, ", ".join(task.metric for task in terms.spec.tasks)
+def _summary(source: Dataset | Generated, terms: Terms) -> str:
+    split = fitted(terms.split, source.labels) if isinstance(source, Dataset) else terms.split
+    metrics = ", ".join(task.metric for task in terms.spec.tasks)
     return (
         f"Teams send {terms.track.value}, scored by {metrics}. Of the rows, {split.feedback:.0%} "
         f"answer each attempt, {split.ranking:.0%} make the board, and {split.reserve:.0%} give "

@@ -46,6 +46,9 @@ def test_one_command_sets_up_seals_scores_and_asks(pair, start, labels, ada, mon
     def absent(name):
         raise libraries.metadata.PackageNotFoundError(name)
 
+    head, *rows = labels.read_text().splitlines()
+    marked = (f"{row},{'Private' if n % 5 else 'Public'}" for n, row in enumerate(rows))
+    labels.write_text("\n".join([f"{head},Usage", *marked]))
     sizes = "".join(f"row-{row},{row * 7 % 11}\n" for row in range(world.ROWS))
     (inputs := labels.with_name("test.csv")).write_text(f"id,size\n{sizes}")
     defaults = ["", "", str(inputs), "", ""]
@@ -61,6 +64,7 @@ def test_one_command_sets_up_seals_scores_and_asks(pair, start, labels, ada, mon
         patch.setattr(libraries, "_version", absent)
         said = start(typing=[*typing, "y", "seal"])
     assert said.index("pip install 'sacrebleu'") < said.index("plug-in") < said.index("Sealed 800")
+    assert "80% give the test score" in said
 
     open_release(pair.release)
     pair.work()
