@@ -69,8 +69,11 @@ class LabelColumn:
         others = len(rows) - counts.counts.max()
         return bool(expected >= _FEWEST_ROWS and others <= COPY_MISTAKES * expected)
 
-    def is_sorted_by(self, rows: Array) -> bool:
-        """Whether these rows come in order of their label, as folders of classes do once merged."""
+    def is_sorted_by(self, rows: Array, groups: Array | None = None) -> bool:
+        """Whether these rows come in order of their label, as folders of classes do once merged.
+
+        The rows of a group may well share a label, so a few groups out of place break the order.
+        """
         codes = self._codes[rows]
         counts = np.unique_counts(codes).counts
         if len(codes) - counts.max() < 2 * _FEWEST_ROWS:
@@ -78,7 +81,8 @@ class LabelColumn:
         if 5 * len(counts) > len(codes):
             return self._is_quantity and bool(_in_same_order(np.arange(len(codes)), codes))
         changes = np.count_nonzero(codes[1:] != codes[:-1]) + 1 - len(counts)
-        return bool(changes <= 0.02 * (len(codes) - counts.max()))
+        units = len(codes) if groups is None else len(np.unique(groups[rows]))
+        return bool(changes <= 0.02 * units * (1 - counts.max() / len(codes)))
 
     def has_same_counts(self, cells: pl.Series, slack: float) -> bool:
         """Whether the column could be the labels in another order."""

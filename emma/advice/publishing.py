@@ -87,7 +87,7 @@ def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
     inputs = _Columns() if dataset.features is None else _Columns.of(dataset.features)
     findings = Findings()
     labels, orders = _labels(dataset), id_orders(dataset.ids)
-    if any(each.is_sorted_by(order) for each in labels for order in orders):
+    if any(each.is_sorted_by(order, dataset.labels.groups) for each in labels for order in orders):
         findings = Findings(unchecked=(_SORTED_IDS,))
     for columns, remedy in (ids, "Teams get the ids, so use random ones."), (inputs, TAKE_OUT):
         found = [f for each in labels for f in columns.holding(each, RowMatch(rows, rows))]

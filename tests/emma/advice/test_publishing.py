@@ -301,3 +301,11 @@ def test_a_training_set_passes_once_the_rows_that_repeat_held_out_ones_are_left_
     assert outcome(checked(csv(training))) == "passes"
     for whole in csv(HELD), csv(training), parquet(MIXED):
         assert without_repeats([SETS["named"]], whole) == (whole, 0)
+
+
+@pytest.mark.parametrize(("blocks", "stops"), [("aaaabbbb", True), ("aabbaabb", False)])
+def test_groups_of_one_label_stop_the_sealing_only_if_the_groups_are_in_order(blocks, stops):
+    rows = [(n, blocks[n // 500], n // 500) for n in range(4000)]
+    raw = csv(pl.DataFrame(rows, ["id", "label", "block"], orient="row"))
+    dataset = read_labels(raw, LabelPlan((TaskPlan("label", "accuracy"),), "id", group="block"))
+    assert bool(check_rows(dataset).unchecked) == stops
