@@ -82,7 +82,7 @@ def make_benchmark(organiser):
     press(organiser, "Continue")
     organiser.get_by_label("Every column with no other use is an input").check()
     press(organiser, "Continue")
-    picture(organiser, "parts", "#forecast")
+    picture(organiser, "parts", "h2:has(+ #forecast)", "#forecast")
     press(organiser, "Seal and open")
 
 
