@@ -34,7 +34,7 @@ from emma.errors import BadInput
 from tests import world
 from tests.settings import PASSPHRASE
 
-FROZEN = Path(__file__).parents[1] / "frozen"
+FROZEN = Path(__file__).parents[2] / "frozen"
 GOES_ON = [["scored", 1.0], ["refused", None]]
 
 

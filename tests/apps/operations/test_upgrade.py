@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests import databases
-from tests.emma_site.test_backup import FROZEN, succeeds, thaw
+from tests.apps.operations.test_backup import FROZEN, succeeds, thaw
 
 # Each row's attempt, its team's looks, and the accuracy that `make_midway` gave that attempt.
 ROWS = {
