@@ -1,12 +1,11 @@
 """`emma correct`, `reseal` and `delete`: the commands that put a mistake right."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from apps.commands.create import read_source, show_release
-from apps.commands.releases import finish_jobs
+from apps.commands.releases import finish_jobs, release_named
 from apps.operations import boot
 from emma.cli import correcting
 from emma.cli.group import FILE_OR_FOLDER, echo_json, json_option
@@ -20,9 +19,6 @@ from emma.data import Dataset
 from emma.errors import BadInput
 from emma.formats.files import read_path
 from emma.values import to_json
-
-if TYPE_CHECKING:
-    from apps.benchmarks.models import Release
 
 
 @click.command()
@@ -40,11 +36,9 @@ def correct(
     as_json: bool,
 ) -> None:
     """Correct or drop labelled rows. Every team keeps its attempts, which are scored again."""
-    boot.ready()
-    # These need Django set up.
-    from apps.stewardship import corrections
+    release = release_named(slug, number)
+    from apps.stewardship import corrections  # needs Django set up
 
-    release = _release(slug, number)
     if corrections.teams_waiting(release) and not dry_run:  # an earlier run was cut short
         finish_jobs(release, "Scoring again")
     raw = read_path(labels, bytes, references)
@@ -57,17 +51,6 @@ def correct(
         echo_json({"slug": slug} | correcting.outcome(draft.change if draft else None, state))
     else:
         click.echo(correcting.SAYS[state])
-
-
-def _release(slug: str, number: int | None) -> "Release":
-    from apps.benchmarks.selectors import benchmark_named, current_release
-
-    benchmark = benchmark_named(slug)
-    if number is None:
-        return current_release(benchmark)
-    if release := benchmark.releases.filter(number=number).first():
-        return release
-    raise BadInput(f"{slug} has no release {number}.")
 
 
 @click.command()

@@ -2,31 +2,16 @@
 
 import io
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import click
 
-from apps.operations import boot
+from apps.commands.releases import release_named
 from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, reference_option
 from emma.cli.sealing_options import allow_unchecked_option
-from emma.formats.files import read_path
-
-if TYPE_CHECKING:
-    from apps.benchmarks.models import Release
+from emma.formats.files import file_name, read_path
 
 _release_option = click.option("--release", "number", type=int, help="[default: the current one]")
-
-
-def _release(slug: str, number: int | None) -> "Release":
-    boot.ready()
-    from apps.benchmarks.selectors import benchmark_named, current_release  # needs Django set up
-
-    benchmark = benchmark_named(slug)
-    if number is None:
-        return current_release(benchmark)
-    if release := benchmark.releases.filter(number=number).first():
-        return release
-    raise click.BadParameter(f"{slug} has no release {number}.", param_hint="--release")
 
 
 @click.command("try")
@@ -35,7 +20,7 @@ def _release(slug: str, number: int | None) -> "Release":
 @_release_option
 def try_(slug: str, file: Path, number: int | None) -> None:
     """Run the format check on a release that has not opened. Nothing is scored or logged."""
-    release = _release(slug, number)
+    release = release_named(slug, number)
     from apps.stewardship.opening import try_file  # needs Django set up
 
     checked = try_file(release, io.BytesIO(read_path(file, bytes)), None)
@@ -58,11 +43,11 @@ def add_practice(
     number: int | None,
 ) -> None:
     """Publish a practice set, on which teams are scored for free even before the opening."""
-    release = _release(slug, number)
+    release = release_named(slug, number)
     from apps.benchmarks.services.practice_sets import add_practice_set  # needs Django set up
 
     def named(path: Path, others: tuple[Path, ...] = ()) -> tuple[str, bytes]:
-        return "files.zip" if others or path.is_dir() else path.name, read_path(path, bytes, others)
+        return "files.zip" if others else file_name(path), read_path(path, bytes, others)
 
     given = named(labels, references), named(inputs) if inputs else None
     rows = add_practice_set(release, *given, allow_unchecked=allow_unchecked)
@@ -75,7 +60,7 @@ def add_practice(
 @click.argument("text", default="")
 def announce(slug: str, title: str, text: str) -> None:
     """Post an announcement, and email it to everyone who has entered. TEXT is Markdown."""
-    benchmark = _release(slug, None).benchmark
+    benchmark = release_named(slug).benchmark
     from apps.benchmarks import announcements  # needs Django set up
 
     announcements.announce(benchmark, {"title": title, "text": text})
@@ -88,7 +73,7 @@ def announce(slug: str, title: str, text: str) -> None:
 @_release_option
 def late_scoring(slug: str, choice: str, number: int | None) -> None:
     """Let admitted teams get validation scores after close, or stop that."""
-    release = _release(slug, number)
+    release = release_named(slug, number)
     from apps.stewardship.closing import set_late_scoring  # needs Django set up
 
     set_late_scoring(release, choice == "on")
@@ -104,7 +89,7 @@ def late_scoring(slug: str, choice: str, number: int | None) -> None:
 @_release_option
 def export(slug: str, name: str, output: IO[bytes] | None, number: int | None) -> None:
     """After close, write the results, the roster or the final entries to a file."""
-    release = _release(slug, number)
+    release = release_named(slug, number)
     from apps.dashboards.operator import exports  # needs Django set up
 
     response = exports.export(release, name)

@@ -46,15 +46,13 @@ def open_command(slug: str, yes: bool, as_json: bool) -> None:
 @json_option
 def close(slug: str, yes: bool, as_json: bool) -> None:
     """Close the release, and score each team's final entry on the reserve."""
-    boot.ready()
+    release = release_named(slug)
     # These need Django set up.
     from apps.benchmarks.models import Stage
-    from apps.benchmarks.selectors import benchmark_named, current_release
     from apps.scoring.handlers import progress
     from apps.stewardship.closing import close_release
     from apps.submissions.admission import waiting_teams
 
-    release = current_release(benchmark_named(slug))
     waiting = waiting_teams(release.benchmark).count()
     if waiting and release.stage == Stage.OPEN and not yes:
         raise BadInput(
@@ -75,6 +73,19 @@ def close(slug: str, yes: bool, as_json: bool) -> None:
         click.echo(f"{slug} is closed. The board now shows {release.reserve_title.lower()}s.")
     else:
         click.echo(f"{slug} takes no more uploads. It closes when the co-steward has answered.")
+
+
+def release_named(slug: str, number: int | None = None) -> "Release":
+    """Set Django up, and find the release with this number, or else the current one."""
+    boot.ready()
+    from apps.benchmarks.selectors import benchmark_named, current_release
+
+    benchmark = benchmark_named(slug)
+    if number is None:
+        return current_release(benchmark)
+    if release := benchmark.releases.filter(number=number).first():
+        return release
+    raise BadInput(f"{slug} has no release {number}.")
 
 
 def finish_jobs(release: "Release", doing: str) -> None:
