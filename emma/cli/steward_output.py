@@ -1,11 +1,14 @@
 """How the `emma steward` commands print. Much of their text comes from the server."""
 
 import logging
+from collections.abc import Iterator
 
 import click
 
+from emma.cli.group import echo_json
 from emma.problems import escaped
 from emma.steward.review import ReviewItem
+from emma.steward.status import Overview
 
 
 def plain(text: str) -> str:
@@ -24,6 +27,35 @@ def show_item(item: ReviewItem) -> None:
             say(f"    {name}: {text}".replace("\r\n", "\n").replace("\n", "\n      | "))
     if item.fault:
         say(f"    It cannot be confirmed. {item.fault}")
+
+
+def show_overview(found: Overview, as_json: bool) -> None:
+    if as_json:
+        echo_json(found)
+    else:
+        say("\n".join(_describe(found)))
+
+
+def _describe(found: Overview) -> Iterator[str]:
+    yield f"{found.benchmark} at {found.url}: {found.entries:,} entries checked."
+    if found.unreachable:
+        yield f"  That may be out of date. {found.unreachable}"
+    yield f"  Your key: {found.steward_key}"
+    yield f"  Log key:  {found.log_key}"
+    yield f"  You allow {found.teams_allowed:,} teams ({found.teams:,} so far), {found.limits}."
+    yield (
+        f"  You score {found.unadmitted_attempts_allowed:,} attempts for teams that are not "
+        f"admitted ({found.unadmitted_attempts:,} so far)."
+    )
+    if found.questions:
+        yield f"  Waiting for your decision: {found.questions:,}. See `emma steward review`."
+    for each in found.releases:
+        counts = f": {each.looks:,} looks, {each.ranking_looks:,} ranked, {each.pending:,} owed"
+        yield f"Release {each.number} is {each.stage}{counts if each.held else ''}."
+        if each.withheld:
+            yield f"  Answers that the operator logged as failures: {each.withheld:,}. They count."
+        if each.next_step:
+            yield f"  {each.next_step}"
 
 
 class _Progress(logging.Handler):

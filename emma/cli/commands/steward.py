@@ -1,7 +1,6 @@
 """`emma steward`: the custodian on the co-steward's own machine."""
 
 import shlex
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -11,7 +10,7 @@ import click
 from emma.cli import correcting, guiding
 from emma.cli.credentials import ask_for_token
 from emma.cli.group import EXISTING_FILE, echo_json, json_option, reference_option
-from emma.cli.steward_output import plain, say, show_item, show_progress
+from emma.cli.steward_output import plain, say, show_item, show_overview, show_progress
 from emma.cli.steward_sealing import SealOptions, seal_options, tell_of_seal
 from emma.errors import BadInput, Unverified
 from emma.formats.files import read_path
@@ -22,7 +21,7 @@ from emma.steward.log_follower import Stopped
 from emma.steward.remote import AccessDenied, ServerUnavailable
 from emma.steward.rescoring import check_board
 from emma.steward.review import review as review_items
-from emma.steward.status import Overview, overview
+from emma.steward.status import overview
 from emma.steward.steward import Steward
 from emma.steward.worker import Worker
 
@@ -123,7 +122,7 @@ def init(
     """
     _refuse_servers_home(home)
     actions.init(home, url, slug, ask_for_token(url), key=key, teams=teams)
-    _show(overview(_steward()), as_json)
+    show_overview(overview(_steward()), as_json)
     if not as_json:
         say(f"\n{_PUBLISH}")
         say(f"Back up {home} after each seal. It holds the only copy of the secret.")
@@ -203,7 +202,7 @@ def run(once: bool) -> None:
 def status(as_json: bool) -> None:
     """Your keys, your own counts, and what to do next. Exits 1 while the worker is stopped."""
     found = overview(_steward())
-    _show(found, as_json)
+    show_overview(found, as_json)
     if found.stopped:
         raise Stopped(found.stopped)
 
@@ -305,32 +304,3 @@ def resume(
     if dropped := actions.resume(_steward(), accept_log=accept_log, labels=files, **columns):
         say(f"Gave up {dropped:,} entries that the server no longer has.")
     say("The worker may go on: start `emma steward run`.")
-
-
-def _show(found: Overview, as_json: bool) -> None:
-    if as_json:
-        echo_json(found)
-    else:
-        say("\n".join(_describe(found)))
-
-
-def _describe(found: Overview) -> Iterator[str]:
-    yield f"{found.benchmark} at {found.url}: {found.entries:,} entries checked."
-    if found.unreachable:
-        yield f"  That may be out of date. {found.unreachable}"
-    yield f"  Your key: {found.steward_key}"
-    yield f"  Log key:  {found.log_key}"
-    yield f"  You allow {found.teams_allowed:,} teams ({found.teams:,} so far), {found.limits}."
-    yield (
-        f"  You score {found.unadmitted_attempts_allowed:,} attempts for teams that are not "
-        f"admitted ({found.unadmitted_attempts:,} so far)."
-    )
-    if found.questions:
-        yield f"  Waiting for your decision: {found.questions:,}. See `emma steward review`."
-    for each in found.releases:
-        counts = f": {each.looks:,} looks, {each.ranking_looks:,} ranked, {each.pending:,} owed"
-        yield f"Release {each.number} is {each.stage}{counts if each.held else ''}."
-        if each.withheld:
-            yield f"  Answers that the operator logged as failures: {each.withheld:,}. They count."
-        if each.next_step:
-            yield f"  {each.next_step}"
