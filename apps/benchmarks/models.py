@@ -110,6 +110,10 @@ class Benchmark(models.Model):
         """Whether everyone is admitted, or some team was admitted while everyone was."""
         return self.admits_everyone or self.entrants.filter(admission=Admission.EVERYONE).exists()
 
+    def live_releases(self) -> "models.QuerySet[Release]":
+        """The releases that have not closed."""
+        return self.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED])
+
     def stages(self) -> list[ReleaseStage]:
         """The stage of each release, as the rulebook sees it."""
         return [_rulebook_stage(each) for each in self.releases.values_list("stage", flat=True)]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from apps.audit.models import Entry
-from apps.benchmarks.models import Benchmark, Custody, Release, Stage
+from apps.benchmarks.models import Benchmark, Custody, Release
 from apps.preregistration.selectors import BEFORE_UNSEAL
 from apps.stewardship.models import WorkerReport
 from emma.ledger.entries import event_type
@@ -27,7 +27,7 @@ def record_report(benchmark: Benchmark, checked: int, questions: Sequence[int]) 
 def to_confirm(benchmark: Benchmark) -> list[Entry]:
     """The entries that the worker last listed, and the later ones that it is sure to list."""
     held = benchmark.releases.filter(custody=Custody.STEWARD).defer("sealed")
-    live = [each for each in held if each.stage not in (Stage.CLOSED, Stage.SUPERSEDED)]
+    live = [each for each in held if not each.is_closed]
     if not held:
         return []
     report = WorkerReport.objects.filter(benchmark=benchmark).first() or WorkerReport()

@@ -22,6 +22,7 @@ from apps.submissions.proof import LATEX
 from emma.custody.final_files import file_stem, write_final_files
 from emma.errors import BadInput
 from emma.metrics import score_title
+from emma.problems import printable
 from emma.stats.figures import Figure, digits
 
 _DETAILS = "model_name", "training_data", "code_url", "commit", "note"
@@ -194,8 +195,7 @@ def _number(figure: Figure | None, value: float | None = None) -> str:
 
 
 def _as_text(text: str) -> str:
-    printable = "".join(each if each.isprintable() else " " for each in text)
-    return printable.translate(LATEX)
+    return printable(text).translate(LATEX)
 
 
 EXPORTS: Mapping[str, Callable[[Board, str], HttpResponse | FileResponse]] = {

@@ -6,7 +6,7 @@ from django.db.models.functions import Coalesce
 from apps.accounts import mail
 from apps.accounts.models import User
 from apps.benchmarks.admission import use_identities
-from apps.benchmarks.models import Entrant, Release, Role, Stage
+from apps.benchmarks.models import Entrant, Release, Role
 from apps.benchmarks.people import members_of
 from apps.benchmarks.services.entrants import competes_as_outsider
 from apps.benchmarks.writing import record, writing
@@ -25,7 +25,7 @@ def merge(team: Entrant, into: Entrant, by: User | None) -> None:
     benchmark = into.benchmark
     with writing(benchmark) as log:
         team, into = (benchmark.entrants.get(pk=each.pk) for each in (team, into))
-        releases = list(benchmark.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED]))
+        releases = list(benchmark.live_releases())
         _check(team, into, releases)
         _check_members(team, into)
         record(log, TeamsMerged(str(team.uid), str(into.uid)), by)

@@ -117,7 +117,7 @@ def withdraw_baseline(baseline: Entrant, by: User | None) -> None:
         baseline.refresh_from_db()
         if baseline.withdrawn:
             return
-        live = baseline.benchmark.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED])
+        live = baseline.benchmark.live_releases()
         if live.filter(stage=Stage.CLOSING).exists():
             raise BadInput("The release is closing, so its baselines stay.")
         states = [
