@@ -88,7 +88,8 @@ def test_a_draft_gets_its_steward_later(emma):
     ("name", "options", "rows"),
     [
         ("mnli_bert_seeds", "--metric log_loss", 9815),
-        ("hans_bert_seeds", "--metric accuracy --group subcase", 30000),
+        # Its ids follow its labels, which the organiser must confirm.
+        ("hans_bert_seeds", "--metric accuracy --group subcase --allow-unchecked", 30000),
         ("swebench_verified", "--metric accuracy --classes 0,1", 500),
         ("pan20_verification", "--metric roc_auc", 14311),
         ("matbench_expt_gap", "--metric mae", 4604),
@@ -119,3 +120,22 @@ def test_the_code_track_seals_its_limits_and_publishes_only_the_practice_inputs(
     release = Benchmark.objects.get().current
     assert release.terms.code.seconds == 9
     assert set(release.files) == {"signature.json", "requirements.txt", "practice.csv"}
+
+
+def test_a_challenge_is_run_from_practice_to_export_by_commands(emma, tmp_path):
+    rows = "".join(f"p{i},{'dog' if i % 4 else 'cat'}\n" for i in range(40))
+    (tmp_path / "dev.csv").write_text(f"id,label\n{rows}")
+    emma(f"{CREATE} --open")
+    assert "has a practice set" in emma("add-practice pets --labels dev.csv").stdout
+    assert emma("announce pets Welcome").exit_code == 0
+    assert "pets has no release 2" in emma("late-scoring pets on --release 2").stderr
+    assert "is on for release 1" in emma("late-scoring pets on").stdout
+    benchmark = Benchmark.objects.get()
+    assert "practice-labels.csv" in benchmark.current.files
+    assert benchmark.announcements.get().title == "Welcome"
+
+    world.submit(world.person(team="Owls"), benchmark.current, world.predictions(1))
+    assert "has not closed" in emma("export pets results.csv").stderr
+    assert emma("admit pets --all").exit_code == emma("close pets").exit_code == 0
+    emma("export pets results.csv")
+    assert pl.read_csv(tmp_path / "results.csv")["team"].to_list() == ["Owls"]
