@@ -22,7 +22,7 @@ from moto.server import ThreadedMotoServer
 
 from apps.accounts.models import OutgoingEmail
 from apps.audit.keys import LOG_KEYS, VAULT_KEYS
-from apps.benchmarks.admission import mark_identities
+from apps.benchmarks.admission import replace_class_list
 from apps.benchmarks.services.publishing import attach_file, remove_file
 from apps.benchmarks.services.releases import open_release
 from apps.commands import main
@@ -215,7 +215,7 @@ def test_a_backup_is_of_one_moment_while_others_write(
     world.register(owl, release, embargoed=True)
     release = open_release(release)
     world.submit(world.person(team="Waiting", admitted=False), release, world.predictions(20))
-    mark_identities(release.benchmark, ["a" * 64], "listed")
+    replace_class_list(release.benchmark, {"a" * 64: "ada@example.org"})
     OutgoingEmail.objects.create(address="ada@example.org", encrypted="", next_try_at=None)
     replace(LOG_KEYS, id), replace(VAULT_KEYS, id)
     attach_file(release, "notes.txt", b"to be removed meanwhile")
