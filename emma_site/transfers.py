@@ -3,6 +3,9 @@
 granian's event loop receives each request whole before a thread runs Django on it, and sends the
 response after that thread has moved on. In between, a body waits in a temporary file. This module
 sets how long it may wait, and how much disk all such files may take.
+
+asgiref's `WsgiToAsgi` would not do: it runs every request on one thread, which waits for the client
+to read the response, and it limits neither time nor disk.
 """
 
 import asyncio
@@ -92,7 +95,7 @@ class Transfer:
 class Refusals:
     """Slows a sender whose writes keep being refused, so that a flood takes little of a thread."""
 
-    FREE, SECONDS_APART, LONGEST_WAIT = 10, 0.25, 5
+    FREE, SECONDS_APART, LONGEST_WAIT = 10, 1, 5
 
     def __init__(self) -> None:
         self._next_at: LRUCache[int, float] = LRUCache(10_000)
@@ -255,6 +258,10 @@ def _environ(scope: Message) -> WSGIEnvironment:
         "SERVER_PORT": str(scope["server"][1]),
         "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
         "REMOTE_ADDR": scope["client"][0],
+        "wsgi.version": (1, 0),
+        "wsgi.multithread": True,
+        "wsgi.multiprocess": True,
+        "wsgi.run_once": False,
         "wsgi.url_scheme": scope["scheme"],
         "wsgi.errors": sys.stderr,
         "wsgi.file_wrapper": FileWrapper,
@@ -266,6 +273,6 @@ def _environ(scope: Message) -> WSGIEnvironment:
         if key in ("CONTENT_LENGTH", "CONTENT_TYPE"):
             environ[key] = text
         else:
-            key = f"HTTP_{key}"
-            environ[key] = f"{environ[key]},{text}" if key in environ else text
+            key, between = f"HTTP_{key}", "; " if name == b"cookie" else ","
+            environ[key] = f"{environ[key]}{between}{text}" if key in environ else text
     return environ

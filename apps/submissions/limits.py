@@ -88,6 +88,12 @@ def refuse_over_quota(
     return Refusal(refusal.reason, detail, refusal.retry_at)
 
 
+def is_past_logging(release: Release, entrant: Entrant, reason: Reason) -> bool:
+    """Whether such refusals are no longer logged. A count only grows, so this needs no lock."""
+    counts = RefusalCount.objects.filter(release=release, entrant=entrant, reason=reason)
+    return counts.filter(logged__gte=LOGGED_REFUSALS).exists()
+
+
 def count_refusal(release: Release, entrant: Entrant, reason: Reason) -> bool:
     """Count a refusal, under the benchmark's lock. Return whether it is one of those to log."""
     row, _ = RefusalCount.objects.get_or_create(release=release, entrant=entrant, reason=reason)

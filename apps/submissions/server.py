@@ -204,6 +204,8 @@ class ScoringServer:
             if refusal.reason is Reason.CLOSED and not entrants_in(by, benchmark).exists():
                 return _nothing_spent(refusal)
             entrant = enter(by, benchmark, fields.get("team", ""))
+        if limits.is_past_logging(self._release, entrant, refusal.reason):
+            return _nothing_spent(refusal)  # so that a flood takes no lock that others wait for
         with writing(benchmark) as log:
             return self._refuse(log, entrant, refusal, by)
 

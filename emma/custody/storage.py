@@ -8,7 +8,7 @@ from typing import Protocol
 
 import msgspec
 
-from emma.custody.compression import decompress, pieces_of
+from emma.custody.compression import Draining, decompress, pieces_of
 from emma.custody.keys import CustodyKeys, Tampered, encrypt_to
 from emma.ledger.events.attempts import Origin
 from emma.ledger.events.releases import ReleaseSealed
@@ -119,9 +119,11 @@ class ReleaseStore:
             )
         except msgspec.DecodeError:
             raise Tampered(f"{path} is not an upload.") from None
-        if upload.is_compressed:
-            return Upload(upload.salt, decompress(upload.content), decompress(upload.original))
-        return upload
+        if not upload.is_compressed:
+            return upload
+        salt, content, original = upload.salt, Draining(upload.content), upload.original
+        del upload  # or a large one would be in memory both packed and unpacked
+        return Upload(salt, decompress(content), decompress(original))
 
     def _path(self, name: str) -> str:
         return f"custody/{self._release}/{name}"

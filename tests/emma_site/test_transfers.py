@@ -112,10 +112,11 @@ def test_the_site_learns_when_the_last_byte_came_and_no_forged_header():
         return echo(environ, start)
 
     headers = [(b"x-forwarded-for", b"192.0.2.1"), (b"x_forwarded_for", b"192.0.2.2")]
+    headers += [(b"cookie", b"a=1"), (b"cookie", b"b=2")]
     began = datetime.now(UTC)
     asyncio.run(call(Buffered(site, Limits()), [b"a", b"b"], pause=0.05, headers=headers))
     assert (seen[RECEIVED_AT] - began).total_seconds() > 0.09
-    assert seen["HTTP_X_FORWARDED_FOR"] == "192.0.2.1"
+    assert (seen["HTTP_X_FORWARDED_FOR"], seen["HTTP_COOKIE"]) == ("192.0.2.1", "a=1; b=2")
 
 
 @pytest.mark.parametrize(("seconds_late", "status"), [(-1, 202), (1, 409)])
@@ -137,5 +138,5 @@ def test_a_flood_of_refusals_slows_only_its_sender():
 
     refusals = Refusals()
     waits = [wait("flood") for _ in range(100)]
-    assert (waits[:12], waits[-1]) == ([0] * 10 + [0.25, 0.5], 5)
+    assert (waits[:12], waits[-1]) == ([0] * 10 + [1, 2], 5)
     assert (wait("other"), wait("flood", 202), wait("flood", now=6)) == (0, 0, 0)

@@ -3,8 +3,10 @@
 import gzip
 import io
 import threading
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ from django.db.models import F
 
 from apps.benchmarks.custody import embedded
 from apps.submissions import limits
+from emma.custody import compression
 from emma.custody.storage import upload_path
 from emma.formats import limits as reader_limits
 from emma.ledger.digests import pack, pack_in_pieces
@@ -92,6 +95,17 @@ def test_probabilities_are_stored_compactly_and_exactly():
     assert attempt.stored_bytes < (table.nbytes + len(file)) / 2
 
 
+def test_a_compressed_upload_leaves_memory_as_it_is_unpacked(monkeypatch):
+    monkeypatch.setattr(compression, "_PART_BYTES", 100_000)
+    content = np.random.default_rng(0).bytes(4 * 10**6)
+    frame = compression.compress([content])
+    tracemalloc.start()
+    unpacked = compression.decompress(compression.Draining(frame))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert (unpacked == content, peak < 1.5 * len(content)) == (True, True)
+
+
 @pytest.mark.parametrize("shape", [(3,), (600_000,), (700, 1000)])
 def test_packing_in_pieces_gives_the_bytes_that_the_log_hashes(shape):
     arrays = {"task": -np.random.default_rng(0).random(shape).round(1)}
@@ -126,7 +140,9 @@ def test_refusals_stop_growing_the_log(monkeypatch):
     monkeypatch.setattr(limits, "LOGGED_REFUSALS", 2)
     release, client = opened(), world.api(person(team="Owls"))
     entries = release.benchmark.log.entries
-    assert [world.upload(client, "pets", b"bad").status_code for _ in range(4)] == [422] * 4
+    assert [world.upload(client, "pets", b"bad").status_code for _ in range(2)] == [422] * 2
+    with patch("apps.audit.services.lock", side_effect=AssertionError("a flood took the lock")):
+        assert world.upload(client, "pets", b"bad").status_code == 422
     world.close(release)
     before = entries.count()
     for sender in [client] * 4 + [world.api(person(team="Late"))]:
