@@ -65,7 +65,7 @@ class StepThreshold:
         moves: Array
         if not self.movement:
             moves = others[..., 0] != values[:, 0] if has_views(values) else others != values
-            return np.any(moves, axis=2) if moves.ndim == 3 else moves
+            return np.asarray(moves.any(axis=2)) if moves.ndim == 3 else moves
         moves = others - values
         np.abs(moves, out=moves)
         return moves @ np.full(moves.shape[2], 0.5) if moves.ndim == 3 else moves
