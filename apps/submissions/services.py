@@ -38,7 +38,7 @@ def send(
 
 
 def addressed(benchmark: Benchmark, fields: Mapping[str, Any]) -> Release:
-    """The current release. Only a late attempt may name an earlier one."""
+    """Return the release that an upload is for: the current one, unless it is sent as late."""
     return release_numbered(benchmark, fields.get("release") if is_ticked(fields, "late") else None)
 
 

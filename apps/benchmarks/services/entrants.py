@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import FilteredRelation, Q, QuerySet
+from django.db.models import Exists, FilteredRelation, Q, QuerySet
 
 from apps.accounts.models import Membership, Team, User, fold
 from apps.audit.models import Log
@@ -35,6 +35,7 @@ class _Member(NamedTuple):
     role: str | None  # any that they have ever held in this benchmark
     seat: int | None  # the entrant that they have competed in here
     removed: bool | None
+    any_renamed: bool = True  # whether any team here has a former name; read for a new team only
 
 
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
@@ -140,7 +141,8 @@ def _add_entrant(
     """
     entrant = Entrant(benchmark=benchmark, team=team, name=team.name, entered_at=log.now)
     if not benchmark.kind.has_one_team:
-        _check_name(benchmark, team)
+        if all(member.any_renamed for member in members):  # seldom, which saves a query
+            _check_name(benchmark, team)
         has_operator = any(member.role == Role.Kind.OPERATOR for member in members)
         entrant.kind = Entrant.Kind.OPERATOR if has_operator else Entrant.Kind.TEAM
         entrant.admission = Admission.WAITING
@@ -162,12 +164,15 @@ def _add_entrant(
 
 def _check_name(benchmark: Benchmark, team: Team) -> None:
     """A former name stays on the record, so a newcomer under it would seem to have that past."""
-    renamed = benchmark.entrants.filter(former_names__isnull=False)
-    for former in renamed.values_list("former_names", flat=True):
+    for former in _renamed(benchmark.pk).values_list("former_names", flat=True):
         if team.folded_name in map(fold, dict(former or ())):
             raise PermissionDenied(
                 f"Another team was called “{team}” in {benchmark}. Rename yours under Teams."
             )
+
+
+def _renamed(benchmark: int) -> QuerySet[Entrant]:
+    return Entrant.objects.filter(benchmark=benchmark, former_names__isnull=False)
 
 
 def _own_ground(
@@ -183,10 +188,12 @@ def _own_ground(
 
 def _members(benchmark: int, of: Entrant | Team) -> list[_Member]:
     """Read a team's members or an entrant's, with those of every team that was merged into it."""
-    own = Q(team=of.pk)
+    rows = _all_members(benchmark)
     if isinstance(of, Entrant):
-        own = Q(team__entrants=of.pk) | Q(team__entrants__merged_into=of.pk)
-    return [_Member(*row) for row in set(_all_members(benchmark).filter(own))]
+        rows = rows.filter(Q(team__entrants=of.pk) | Q(team__entrants__merged_into=of.pk))
+    else:
+        rows = rows.filter(team=of.pk).annotate(any_renamed=Exists(_renamed(benchmark)))
+    return [_Member(*row) for row in set(rows)]
 
 
 # Every upload filters these two querysets, and building one takes longer than running it.
