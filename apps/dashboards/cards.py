@@ -99,7 +99,7 @@ def _operator_todos(benchmark: Benchmark, needs_new_rows: bool) -> Iterator[Todo
             yield Todo(text, "Admit", page("manage_admission", benchmark), is_urgent)
         if release.stage == Stage.OPEN and wear_of(release).advice == "rotate":
             yield Todo(f"{release} is worn by the looks taken at it.", "Rotate", rotation, True)
-        if not benchmark.roles.filter(kind=Role.Kind.STEWARD).exists():
+        if not (release.is_closed or benchmark.roles.filter(kind=Role.Kind.STEWARD).exists()):
             text = "There is no co-steward to sign off pre-registrations."
             yield Todo(text, "Invite one", page("manage_people", benchmark))
     appeals = oversight.appeals_for_operator(benchmark).filter(decided_at=None).count()

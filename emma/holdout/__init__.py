@@ -34,6 +34,10 @@ __all__ = ["Holdout", "Result", "TuningWarning"]
 
 LONGEST_NOTE = 10_000
 _THREE_PARTS = SplitPlan()
+_RESERVE_IS_OPEN = (
+    "This hold-out is closed: `close()` has opened the reserve, so no new predictions are scored. "
+    "Another test score needs new rows."
+)
 # Threads take turns. It is not the Holdout's own, since a lock cannot be pickled.
 _THREADS = threading.RLock()
 
@@ -112,9 +116,9 @@ class Holdout:
                     return own.results[twin.number - 1]
             self._loops.before_look(team)
             if refusal := rules.refuse_attempt(release, own.state, now):
-                if refusal.reason is not Reason.CLOSED:
-                    refusal = replace(refusal, detail=f"{refusal.detail} {ADVICE}")
-                return own.result("validation", None, None, refusal)
+                is_closed = refusal.reason is Reason.CLOSED
+                detail = _RESERVE_IS_OPEN if is_closed else f"{refusal.detail} {ADVICE}"
+                return own.result("validation", None, None, replace(refusal, detail=detail))
 
             self._functions.error()
             figure, refusal = audit_and_score(terms, self._scorer, values, own.attempts)
@@ -175,6 +179,8 @@ class Holdout:
     def close(self) -> dict[str, Result]:
         """Score each team's final entry on the reserve. Asking again gives the same answer."""
         with self._turn():
+            if self._file and not self._state.teams and not self._state.is_closed:
+                raise BadInput("Nothing has been submitted yet, so the reserve stays unopened.")
             if not self._state.is_closed:
                 finals = {}
                 for team, own in self._state.teams.items():
@@ -221,6 +227,13 @@ class Holdout:
             raise BadInput("Give `earlier_looks` as a whole number, zero or more.")
         with self._turn(writing=False):
             state, created = self._state, self._state.created
+            low, high = metrics.score_bounds(created.terms.spec)
+            if estimate is not None and not low <= estimate <= high:
+                raise BadInput(
+                    f"{metrics.score_title(created.terms.spec)} cannot be {estimate:g}. Give the "
+                    "estimate on the metric's own scale: 0.78 for 78%, and without the minus sign "
+                    "of a `neg_` scorer."
+                )
             if state.tested:
                 state.team(team)
             figures = [p.figure for own in state.teams.values() for p in own.attempts if p.figure]

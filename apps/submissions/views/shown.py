@@ -19,15 +19,11 @@ from emma import rules
 class AttemptRow:
     attempt: Attempt
     look: int | None
+    awaits_verdict: bool
 
     @property
     def is_being_ranked(self) -> bool:
         return attempt_state(self.attempt).awaits_ranking
-
-    @property
-    def awaits_verdict(self) -> bool:
-        release = self.attempt.release
-        return release.stage == Stage.CLOSING and release.benchmark.kind.gives_verdict
 
     @property
     def awaits_answer(self) -> bool:
@@ -55,8 +51,19 @@ class AttemptRow:
 
 
 def shown(attempts: Sequence[Attempt]) -> list[AttemptRow]:
+    """Return a row for each of these attempts, which are all on one release."""
     looks = look_numbers(attempts)
-    return [AttemptRow(attempt, looks.get(attempt.pk)) for attempt in attempts]
+    is_deciding = bool(attempts) and _awaits_verdict(attempts[0].release)
+    return [AttemptRow(attempt, looks.get(attempt.pk), is_deciding) for attempt in attempts]
+
+
+def _awaits_verdict(release: Release) -> bool:
+    if not release.benchmark.kind.gives_verdict:
+        return False
+    if release.stage == Stage.OPEN:
+        # The page read the release before its attempts, and the only look may have closed it since.
+        return not Release.objects.filter(pk=release.pk, stage=Stage.OPEN).exists()
+    return release.stage == Stage.CLOSING
 
 
 def awaited(rows: Sequence[AttemptRow]) -> str:

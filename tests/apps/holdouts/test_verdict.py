@@ -6,6 +6,7 @@ from apps.holdouts.services import decide
 from apps.holdouts.verdicts import engineers_of, rule_in_words
 from apps.scoring.worker import work
 from apps.submissions.services import choose_final
+from apps.submissions.views.shown import awaited, shown
 from emma.spec import Spec, Task, TaskKind
 from emma.terms import ShipRule, Terms
 from tests import world
@@ -90,6 +91,14 @@ def test_the_engineers_page_keeps_watching_until_the_verdict_is_there(holdout):
     assert page.context["awaited"]
     assert "The verdict follows" in page.text
     assert "outcome good" not in page.text
+
+
+def test_a_page_that_loads_while_the_only_look_is_judged_keeps_watching():
+    holdout = Holdout(budget=1)
+    read_while_open = holdout.release
+    holdout.look(1)
+    assert read_while_open.stage == "open"
+    assert awaited(shown(list(read_while_open.attempts.all())))
 
 
 def test_a_bad_file_does_not_spend_the_only_look():

@@ -90,6 +90,21 @@ def test_the_memo_charges_the_best_score_for_every_teams_looks(holdout):
     assert all(text in repr(worn) for text in ("46 looks", "a validation score", "0.600 to"))
 
 
+@pytest.mark.parametrize("estimate", [78, -0.78])
+def test_the_memo_refuses_an_estimate_that_the_metric_cannot_have(holdout, estimate):
+    with pytest.raises(BadInput, match="Accuracy cannot be"):
+        holdout.memo(estimate=estimate)
+
+
+def test_closing_before_any_attempt_does_not_spoil_the_file(tmp_path):
+    holdout = Holdout(LABELS, path=tmp_path / "looks.emma")
+    with pytest.raises(BadInput, match="Nothing has been submitted"):
+        holdout.close()
+    assert holdout.submit(model(0)).score
+    holdout.close()
+    assert "needs new rows" in holdout.submit(model(1)).detail
+
+
 def test_a_tuner_is_told_on_its_first_trial_and_a_loop_on_its_third(holdout):
     with pytest.warns(TuningWarning, match="cross-validation") as told:
         optuna.create_study().optimize(lambda _: holdout.submit(model(9)).score, n_trials=1)
