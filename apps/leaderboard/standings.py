@@ -103,8 +103,8 @@ class Board:
 
     def __getitem__(self, span: slice) -> list[Standing]:
         start = span.start or 0
-        found = self.rows
-        if start or span.stop is not None:
+        found = self.rows if start else self.rows[: span.stop]
+        if start:
             # Only the index is walked to find a late page; the joins are for its rows alone.
             found = LeaderboardRow.objects.filter(pk__in=found.values("pk")[start : span.stop])
         rows = self._read(found)

@@ -4,14 +4,16 @@ All of it follows from the scores, intervals and bands that the board publishes 
 custodian is asked nothing, so no answer here can teach anything new about the labels.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 from typing import NamedTuple
 
-from django.db.models import Count, Min
+from django.db.models import Count, Min, QuerySet
 
 from apps.benchmarks.models import Entrant
+from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board, Standing
 from emma.stats.figures import Comparison
 
@@ -25,8 +27,9 @@ class _Band(NamedTuple):
 
 
 class Summary:
-    def __init__(self, board: Board) -> None:
-        self._board = board
+    def __init__(self, board: Board, first_rows: Sequence[Standing] = ()) -> None:
+        """Give the board's first rows if they have been read, to save a query."""
+        self._board, self._first_rows = board, first_rows
         ranked = board.rows.filter(unranked=False).values_list("band")
         groups = ranked.annotate(size=Count("*"), best=Min("sort_key")).order_by("best", "band")
         # Rows that wait to be compared are under None.
@@ -38,7 +41,11 @@ class Summary:
 
     @cached_property
     def top(self) -> list[Standing]:
-        return [row for row in self._board[:_TEAMS_NAMED] if row.rank]
+        return [row for row in (self._first_rows or self._board)[:_TEAMS_NAMED] if row.rank]
+
+    @property
+    def disputed(self) -> int:
+        return self._unranked.filter(disputed=True).count() if self._has_unranked else 0
 
     @property
     def is_settled(self) -> bool:
@@ -68,8 +75,18 @@ class Summary:
     @property
     def baseline_name(self) -> str | None:
         """The operator's best baseline. With none, the score to beat is a constant answer's."""
-        rows = self._board.rows.filter(entrant__kind=Entrant.Kind.BASELINE, score__isnull=False)
+        if not self._has_unranked:
+            return None
+        rows = self._unranked.filter(entrant__kind=Entrant.Kind.BASELINE, score__isnull=False)
         return rows.values_list("entrant__name", flat=True).first()
+
+    @property
+    def _has_unranked(self) -> bool:
+        return len(self._board) > sum(band.size for band in self._bands.values())
+
+    @property
+    def _unranked(self) -> QuerySet[LeaderboardRow]:
+        return self._board.rows.filter(unranked=True)
 
     def tied_for(self, row: Standing | None) -> int | None:
         """Return the place for which a team is tied with others, or None if it stands alone."""

@@ -6,6 +6,7 @@ from decimal import Decimal
 from statistics import median
 from typing import Any
 
+from django.contrib.humanize.templatetags.humanize import ordinal
 from django.core.paginator import Page, Paginator
 from django.http import QueryDict
 from msgspec.structs import replace
@@ -30,12 +31,21 @@ class ColumnHeading:
 
 
 @dataclass(frozen=True)
+class Bar:
+    """A score and the ends of its interval, in percent of the page's range."""
+
+    low: str
+    score: str
+    high: str
+
+
+@dataclass(frozen=True)
 class TableRow:
     row: Standing
     starts_band: bool
-    bar: tuple[str, str, str] | None  # low, score and high, in percent of the page's range
+    bar: Bar | None
     cells: Sequence[str]
-    tied_for: int | None
+    tied_for: str | None  # such as "1st"
     notes: Sequence[str]
 
 
@@ -73,8 +83,12 @@ def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     in_order = query.get("sort", "rank") == "rank"
     starts = [in_order and i > 0 and row.band != rows[i - 1].band for i, row in enumerate(rows)]
     by_row = [[column[i] for column in cells] for i in range(len(rows))]
-    summary, notes = Summary(board), notes_on(board.release, rows)
-    ties, noted = map(summary.tied_for, rows), (notes.get(row.entrant, ()) for row in rows)
+    is_top = page.number == 1 and page.paginator.object_list is board
+    summary, notes = Summary(board, rows if is_top else ()), notes_on(board.release, rows)
+    places = list(map(summary.tied_for, rows))
+    ordinals = {place: ordinal(place) for place in set(places) if place}  # slow, so once for each
+    ties = (ordinals[place] if place else None for place in places)
+    noted = (notes.get(row.entrant, ()) for row in rows)
     lines = list(map(TableRow, rows, starts, bars(figures), by_row, ties, noted))
     use_same_digits([*rows, *summary.top])
     headings = {
@@ -124,7 +138,7 @@ def _column(scores: Sequence[float | None]) -> list[str]:
     return [ABSENT if value is None else digits(value, step) for value in scores]
 
 
-def bars(figures: Sequence[Figure | None]) -> list[tuple[str, str, str] | None]:
+def bars(figures: Sequence[Figure | None]) -> list[Bar | None]:
     if not (known := [figure for figure in figures if figure]):
         return [None] * len(figures)
     # One wild score must not squeeze the others into a dot, so it is drawn at the edge.
@@ -138,5 +152,6 @@ def bars(figures: Sequence[Figure | None]) -> list[tuple[str, str, str] | None]:
         return f"{3 + 94 * min(max(share, 0), 1):.1f}%"
 
     return [
-        (place(f.interval[0]), place(f.score), place(f.interval[1])) if f else None for f in figures
+        Bar(place(f.interval[0]), place(f.score), place(f.interval[1])) if f else None
+        for f in figures
     ]

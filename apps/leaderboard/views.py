@@ -185,20 +185,20 @@ def team(request: HttpRequest, entrant: Entrant) -> HttpResponse:
 def _table(request: HttpRequest, board: Board) -> dict[str, Any]:
     release = board.release
     context = {"benchmark": release.benchmark, "release": release, "board": board}
+    context["embedded"] = False  # every row asks, and a missing name is slow to look up
     if not release.sealed:
         return context
     policy, changes = selectors.policy_of(release)
-    return (
-        context
-        | table.lay_out(board, request.GET)
-        | {
-            "policy": policy,
-            "changes": narrate(release.benchmark, changes) if changes else [],
-            "reused_rows": selectors.reused_rows(release),
-            "lost": selectors.awaiting_lost_finals(release),
-            "disputed": board.rows.filter(unranked=True, disputed=True).count(),
-        }
-    )
+    laid_out = table.lay_out(board, request.GET)
+    return {
+        **context,
+        **laid_out,
+        "policy": policy,
+        "changes": narrate(release.benchmark, changes) if changes else [],
+        "reused_rows": selectors.reused_rows(release),
+        "lost": selectors.awaiting_lost_finals(release),
+        "disputed": laid_out["summary"].disputed,
+    }
 
 
 def _body(request: HttpRequest, release: Release) -> dict[str, Any]:
