@@ -165,6 +165,10 @@ class Job(models.Model):
 
     newest_of_kind: int  # the release's newest job of this kind; set only by `queue.claim`
     team_has_more: bool  # whether the team had later jobs then
+    other_releases_wait: bool
+
+    class Meta:
+        indexes = [models.Index(fields=["available_at", "id"], name="job_line")]
 
     def __str__(self) -> str:
         return f"{self.kind} job {self.pk}"

@@ -11,7 +11,7 @@ from itertools import groupby
 
 from celery import current_app
 from django.db import Error, connection, transaction
-from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 from kombu.exceptions import OperationalError
 
 from apps.audit.clock import steady_now
@@ -71,10 +71,8 @@ def claim(may_run: Callable[[Job], bool] = lambda job: True) -> Job | None:
     may not run just now keeps its turn.
     """
     recent = list(_recently_served)
-    turns = [When(release=pk, then=place) for place, pk in enumerate(recent, 1)]
-    served_last = [Case(*turns, default=0)] if turns else []
-    line = _ready_jobs().order_by(*served_last, "available_at", "pk")
-    while job := line.filter(available_at__lte=(now := steady_now())).first():
+    line = _ready_jobs()
+    while job := _next_in_turn(line.filter(available_at__lte=(now := steady_now())), recent):
         if not may_run(job):
             line = line.exclude(release=job.release_id)
             continue
@@ -85,6 +83,18 @@ def claim(may_run: Callable[[Job], bool] = lambda job: True) -> Job | None:
             _recently_served[:] = [*others, job.release_id][-_TURNS_REMEMBERED:]
             return job
     return None
+
+
+def _next_in_turn(line: QuerySet[Job], recent: list[int]) -> Job | None:
+    """Return the first job of the release that was served longest ago.
+
+    Sorting by turn in SQL would test every waiting job, each time that one is taken.
+    """
+    job = found = line.first()
+    while found and found.other_releases_wait and found.release_id in recent:
+        found = line.exclude(release__in=recent[recent.index(found.release_id) :]).first()
+        job = found or job
+    return job
 
 
 def places(release: Release) -> dict[int, int]:
@@ -118,8 +128,13 @@ def _ready_jobs() -> QuerySet[Job]:
     newest = same_release.filter(kind=OuterRef("kind")).order_by("-pk").values("pk")[:1]
     related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
     behind = Exists(same_release.filter(entrant=OuterRef("entrant"), pk__gt=OuterRef("pk")))
-    extras = {"newest_of_kind": Subquery(newest), "team_has_more": behind}
-    return ready.annotate(**extras).select_related(*related)
+    others = Exists(Job.objects.filter(~Q(release=OuterRef("release"))))
+    return (
+        ready.annotate(newest_of_kind=Subquery(newest), team_has_more=behind)
+        .annotate(other_releases_wait=others)
+        .select_related(*related)
+        .order_by("available_at", "pk")
+    )
 
 
 def complete(job: Job) -> bool:

@@ -1,9 +1,10 @@
 from itertools import product
 
 import pytest
+from django.db import connection
 from django.utils import timezone
 
-from apps.benchmarks.models import Release
+from apps.benchmarks.models import Entrant, Release
 from apps.benchmarks.services.entrants import enter
 from apps.scoring import handlers, worker
 from apps.submissions import queue
@@ -90,3 +91,21 @@ def test_a_job_that_keeps_failing_is_refunded_and_logs_no_label(monkeypatch, cap
     assert label not in caplog.text
     assert submit(user, release, predictions(0)).status == "scored"
     world.replay(release.benchmark)
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="it counts SQLite's own steps")
+def test_taking_a_job_costs_no_more_than_one_pass_over_those_that_wait(db):
+    release = opened()
+
+    def steps(more):
+        teams = [Entrant(benchmark=release.benchmark, name=f"{more} {n}") for n in range(more)]
+        Entrant.objects.bulk_create(teams)
+        queue.enqueue_for_teams(Job.Kind.CORRECT, release, [team.pk for team in teams])
+        taken = []
+        connection.connection.set_progress_handler(lambda: taken.append(1), 10)
+        assert queue.claim()
+        connection.connection.set_progress_handler(None, 0)
+        return len(taken)
+
+    few = steps(20)
+    assert steps(180) <= 10 * few
