@@ -8,6 +8,7 @@ from django.db import models, transaction
 from apps.audit.keys import cipher
 
 _PURPOSE = "stored text"
+_ROWS_AT_ONCE = 100
 
 
 class EncryptedText(models.TextField[str, str]):
@@ -28,8 +29,11 @@ class EncryptedText(models.TextField[str, str]):
 def store_again(model: Any) -> None:
     """Encrypt a table's text under the newest key."""
     names = [field.name for field in model._meta.fields if isinstance(field, EncryptedText)]
-    for pk in list(model.objects.values_list("pk", flat=True)):
-        row = model.objects.filter(pk=pk)
+    pks = list(model.objects.order_by("pk").values_list("pk", flat=True))
+    for start in range(0, len(pks), _ROWS_AT_ONCE):
+        rows = model.objects.filter(pk__in=pks[start : start + _ROWS_AT_ONCE]).order_by("pk")
         with transaction.atomic():
-            if texts := row.select_for_update().values(*names).first():
-                row.update(**texts)
+            for texts in list(rows.select_for_update().values("pk", *names)):
+                pk = texts.pop("pk")
+                if any(texts.values()):
+                    model.objects.filter(pk=pk).update(**texts)
