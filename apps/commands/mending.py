@@ -8,7 +8,7 @@ from apps.commands.create import read_source, show_release
 from apps.commands.releases import finish_jobs, release_named
 from apps.operations import boot
 from emma.cli import correcting
-from emma.cli.group import FILE_OR_FOLDER, echo_json, json_option
+from emma.cli.group import FILE_OR_FOLDER, ask, echo_json, json_option, yes_option
 from emma.cli.sealing_options import (
     Sealing,
     allow_overlap_option,
@@ -55,7 +55,7 @@ def correct(
 
 @click.command()
 @click.argument("slug")
-@correcting.yes_option
+@yes_option
 @json_option
 def delete(slug: str, yes: bool, as_json: bool) -> None:
     """Delete a benchmark that no team has submitted to, which frees its address."""
@@ -66,7 +66,7 @@ def delete(slug: str, yes: bool, as_json: bool) -> None:
 
     benchmark = benchmark_named(slug)
     if not why_it_stays(benchmark.releases.all()):
-        correcting.ask(f"Delete {slug} for good, with its labels and files?", yes)
+        ask(f"Delete {slug} for good, with its labels and files?", yes)
     delete_benchmark(benchmark)
     if as_json:
         echo_json({"slug": slug, "deleted": True})
@@ -81,7 +81,7 @@ def delete(slug: str, yes: bool, as_json: bool) -> None:
 @click.option("--practice", type=FILE_OR_FOLDER, help="As for `emma create`.")
 @allow_overlap_option
 @allow_unchecked_option
-@correcting.yes_option
+@yes_option
 @json_option
 def reseal(
     slug: str,
@@ -107,7 +107,7 @@ def reseal(
         )
     starting_again.check_can_seal_again(old, Custody.OPERATOR)
     source, terms, downloads = read_source(sealing, inputs, practice)
-    correcting.ask(f"Discard release {old.number}, with its downloads and registrations?", yes)
+    ask(f"Discard release {old.number}, with its downloads and registrations?", yes)
     new = starting_again.seal_again(
         old,
         source,

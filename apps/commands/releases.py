@@ -7,8 +7,7 @@ import click
 from rich.console import Console
 
 from apps.operations import boot
-from emma.cli.correcting import ask, yes_option
-from emma.cli.group import echo_json, json_option
+from emma.cli.group import ask, echo_json, json_option, yes_option
 from emma.errors import BadInput
 
 if TYPE_CHECKING:

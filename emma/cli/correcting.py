@@ -1,12 +1,18 @@
 """What `emma correct` and `emma steward correct` share."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import click
 
-from emma.cli.group import EXISTING_FILE, json_option, reference_option
+from emma.cli.group import (
+    EXISTING_FILE,
+    ask,
+    json_option,
+    reference_option,
+    with_options,
+    yes_option,
+)
 from emma.cli.sealing_options import allow_unchecked_option
 from emma.ledger.events.corrections import Change
 
@@ -17,7 +23,6 @@ SAYS = {
     "made": "The labels are corrected. Every team is scored again and told.",
 }
 
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
 _OPTIONS = [
     click.option(
         "--labels",
@@ -36,15 +41,7 @@ _OPTIONS = [
 
 
 def correction_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
-
-
-def ask(question: str, yes: bool) -> None:
-    """Ask a person at a terminal, and stop if they say no. A script has decided already."""
-    if not yes and sys.stdin.isatty():
-        click.confirm(question, abort=True, err=True)
+    return with_options(_OPTIONS, command)
 
 
 def agree(change: Change, rows: int, *, dry_run: bool, yes: bool) -> bool:

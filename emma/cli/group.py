@@ -4,7 +4,7 @@ import ast
 import gc
 import pkgutil
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
@@ -31,6 +31,22 @@ reference_option = click.option(
     help="A further reference, for text with one item a line. Repeat it for each.",
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
+
+
+def with_options(
+    options: Sequence[Callable[..., Any]], command: Callable[..., Any]
+) -> Callable[..., Any]:
+    """Add these options to a command. Its help lists them in this order."""
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def ask(question: str, yes: bool) -> None:
+    """Ask a person at a terminal, and stop if they say no. A script has decided already."""
+    if not yes and sys.stdin.isatty():
+        click.confirm(question, abort=True, err=True)
 
 
 def echo_json(result: object) -> None:

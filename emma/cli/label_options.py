@@ -9,7 +9,7 @@ import click
 from msgspec.structs import replace
 
 from emma.answers import TYPES, all_options, metric_for, options_of, secondary_metric, type_named
-from emma.cli.group import EXISTING_FILE
+from emma.cli.group import EXISTING_FILE, with_options
 from emma.formats.files import read_path
 from emma.formats.plan import LabelPlan, TaskPlan, names_in
 from emma.metrics.scorer import read_scorer
@@ -125,10 +125,7 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
         plan = LabelPlan(plans, id_column, group, environment, weight=weight, plain_mean=plain)
         return command(*arguments, plan=plan, **others)
 
-    decorated: Callable[..., Any] = with_plan
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return with_options(_OPTIONS, with_plan)
 
 
 def _with_secondary(plans: tuple[TaskPlan, ...], names: tuple[str, ...]) -> tuple[TaskPlan, ...]:

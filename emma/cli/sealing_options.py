@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from emma.advice import advise
 from emma.advice.inputs import with_inputs
-from emma.cli.group import EXISTING_FILE, reference_option
+from emma.cli.group import EXISTING_FILE, reference_option, with_options
 from emma.cli.label_options import label_options
 from emma.custody.vault import Generated
 from emma.data import Dataset
@@ -184,7 +184,4 @@ def sealing_options(command: Callable[..., Any]) -> Callable[..., Any]:
         sealing = Sealing(**{field.name: given.pop(field.name) for field in fields(Sealing)})
         return command(sealing=sealing, **given)
 
-    decorated = label_options(with_sealing, optional=True)
-    for option in reversed(_OPTIONS):
-        decorated = option(decorated)
-    return decorated
+    return with_options(_OPTIONS, label_options(with_sealing, optional=True))

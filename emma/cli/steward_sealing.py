@@ -9,8 +9,7 @@ from typing import Any
 
 import click
 
-from emma.cli import correcting
-from emma.cli.group import FILE_OR_FOLDER
+from emma.cli.group import FILE_OR_FOLDER, ask, yes_option
 from emma.cli.sealing_options import (
     Sealing,
     allow_overlap_option,
@@ -63,7 +62,7 @@ def seal_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @click.option("--inputs", type=FILE_OR_FOLDER, help="A table of inputs or, for code, a folder.")
     @allow_overlap_option
     @allow_unchecked_option
-    @correcting.yes_option
+    @yes_option
     @functools.wraps(command)
     def with_options(**given: Any) -> Any:
         options = SealOptions(*(given.pop(field.name) for field in fields(SealOptions)))
@@ -91,4 +90,4 @@ def _have_scorer_read(sealing: Sealing, yes: bool) -> None:
     )
     if not (yes or sys.stdin.isatty()):
         raise BadInput("Nothing is sealed. Read the scorer, and then run this again with --yes.")
-    correcting.ask("Does it compute the metric, and nothing else?", yes)
+    ask("Does it compute the metric, and nothing else?", yes)
