@@ -32,14 +32,14 @@ def correct(
     """Correct a release's labels if `agree` does. Returns None if the file changes nothing."""
     with steward.locked():
         release = _latest(steward) if number is None else own_release(steward, number)
-        state = _state(steward, release)
+        made, checked_in = _made(steward, release), (release.id, release.stage)
         if refusal := steward.log.refuse_correction(release):
             raise BadInput(refusal.detail)
-        if state[0] > len(release.corrections):
+        if made > len(release.corrections):
             raise BadInput("Your last correction is not logged yet. `emma steward run` sends it.")
         seal = release.sealed().with_labels(release.latest_labels)
         new = read_for_spec(raw, seal.terms.spec, id_column, label_column)
-        draft = corrections.draft_correction(steward.custodian, seal, state[0] + 1, new, reason)
+        draft = corrections.draft_correction(steward.custodian, seal, made + 1, new, reason)
         if draft is None:
             return None
         if release.stage is not ReleaseStage.CLOSED:
@@ -53,7 +53,8 @@ def correct(
         return draft.change
     with steward.locked():
         release = own_release(steward, release.number)
-        if _state(steward, release) != state or steward.log.refuse_correction(release):
+        is_same = _made(steward, release) == made and (release.id, release.stage) == checked_in
+        if not is_same or steward.log.refuse_correction(release):
             raise BadInput("The release changed meanwhile. Run the command again.")
         with steward.journal.transaction():
             steward.custodian.keep(draft.seal, draft.vault)
@@ -89,8 +90,9 @@ def new_scores(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
         yield Stated(signed)
 
 
-def _state(steward: Steward, release: LoggedRelease) -> tuple[int, str, ReleaseStage]:
-    return len(steward.records.releases[release.id].corrections), release.id, release.stage
+def _made(steward: Steward, release: LoggedRelease) -> int:
+    """The number of corrections by the co-steward's own records, logged or not."""
+    return len(steward.records.releases[release.id].corrections)
 
 
 def _latest(steward: Steward) -> LoggedRelease:
