@@ -6,35 +6,22 @@ It finds mistakes, such as the wrong file or a forgotten column. It cannot stop 
 the labels and sets out to hide them in a file. Its messages name files and columns, never a label.
 """
 
-import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 import polars as pl
 
-from emma.advice.contents import Content, Listing, Unread, contents, digest_of, plain_table
-from emma.advice.copies import LabelColumn, Likeness
+from emma.advice.contents import Content, Listing, Unread, contents, plain_table
+from emma.advice.copies import Likeness
 from emma.advice.matching import (
-    RowFinder,
     RowMatch,
-    holds_paths,
     id_orders,
     name_pieces,
-    text_pieces,
 )
-from emma.advice.ragged_copies import RaggedLabelColumn
-from emma.answers import answer_type
-from emma.data import Array, Dataset
+from emma.advice.search import Finding, LabelSearch, NamedColumns, label_columns
+from emma.data import Dataset
 from emma.errors import BadInput, Problem
-from emma.formats import names
-from emma.formats.archives import File
-from emma.formats.marks import marks_in
-from emma.formats.reader import read_own_format
-from emma.formats.table import list_cell, tidy
 from emma.problems import SHOWN, quote
 
 TAKE_OUT = "Take it out of what is published."
@@ -47,21 +34,6 @@ _SORTED_IDS = Problem(
     "Sorting the rows by id puts them in the order of their labels.",
     "Teams get the ids, so shuffle the rows and number them again.",
 )
-_LEAVE_OUT = (
-    "If a training set merely repeats these rows, remove them. For a CSV file under "
-    "Manage → Files, tick “Leave out rows that repeat held-out ones”."
-)
-_FEWEST_ROWS = 10
-_MOST_LISTED = 50
-_MOST_FOLDERS = 20
-_MOST_PATH_COLUMNS = 4
-_WIDEST_LONG_FORM = 8
-_NO_GRADE = r"(?i)^(?:0(?:\.0)?|-\d|false|no)$"
-_TEXT_CHUNK = 1 << 22
-# How much the class counts of a corrected copy may differ from the labels', as a share of rows.
-_CORRECTIONS = 0.06
-
-_Finding = tuple[Likeness, str]
 
 
 @dataclass(frozen=True)
@@ -82,11 +54,11 @@ class Findings:
 
 def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
     """Check the ids and input columns for their own labels, and for those of `others`."""
-    ids, rows = _Columns(), np.arange(len(dataset.ids))
+    ids, rows = NamedColumns(), np.arange(len(dataset.ids))
     ids.add("Each id", *name_pieces(dataset.ids))
-    inputs = _Columns() if dataset.features is None else _Columns.of(dataset.features)
+    inputs = NamedColumns() if dataset.features is None else NamedColumns.of(dataset.features)
     findings = Findings()
-    labels, orders = _labels(dataset), id_orders(dataset.ids)
+    labels, orders = label_columns(dataset), id_orders(dataset.ids)
     if any(each.is_sorted_by(order, dataset.labels.groups) for each in labels for order in orders):
         findings = Findings(unchecked=(_SORTED_IDS,))
     for columns, remedy in (ids, "Teams get the ids, so use random ones."), (inputs, TAKE_OUT):
@@ -97,7 +69,7 @@ def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
     if dataset.features is not None:
         table = dataset.features.cast(pl.String).with_columns(id=dataset.ids)
         for other in others:
-            found = list(_Search(other).content(Content("", table)))
+            found = list(LabelSearch(other).content(Content("", table)))
             findings += _findings(((v, f"In the inputs, {says}.") for v, says in found), TAKE_OUT)
     return findings
 
@@ -106,7 +78,7 @@ def check_files(
     secret: Sequence[Dataset], files: Iterable[tuple[str, bytes]], remedy: str = TAKE_OUT
 ) -> Findings:
     """Check files, each given by its name and content, against each of these held-out sets."""
-    findings, searches = Findings(), [_Search(dataset) for dataset in secret]
+    findings, searches = Findings(), [LabelSearch(dataset) for dataset in secret]
     for name, raw in files if searches else ():
         findings += _findings(_in_file(searches, name, raw), remedy)
     return findings
@@ -120,7 +92,7 @@ def without_repeats(secret: Sequence[Dataset], raw: bytes) -> tuple[bytes, int]:
     table = plain_table(raw)
     if table is None or not secret:
         return raw, 0
-    rows = np.unique(np.concatenate([_Search(each).repeats(table.frame) for each in secret]))
+    rows = np.unique(np.concatenate([LabelSearch(each).repeats(table.frame) for each in secret]))
     lines = raw.splitlines(keepends=True)
     starts = np.append(table.lines - 1, len(lines))
     for row in rows:  # a quoted cell may span lines, so a row ends where the next starts
@@ -128,7 +100,7 @@ def without_repeats(secret: Sequence[Dataset], raw: bytes) -> tuple[bytes, int]:
     return b"".join(lines), len(rows)
 
 
-def _in_file(searches: list["_Search"], name: str, raw: bytes) -> Iterator[_Finding]:
+def _in_file(searches: list[LabelSearch], name: str, raw: bytes) -> Iterator[Finding]:
     keeps_lists = any(answers.takes_lists for search in searches for answers in search.types)
     digests = any(search.secret_files for search in searches)
     for part in contents(raw, keeps_lists=keeps_lists, digests=digests):
@@ -143,7 +115,7 @@ def _in_file(searches: list["_Search"], name: str, raw: bytes) -> Iterator[_Find
             yield from ((likeness, f"In {place}, {says}.") for likeness, says in found)
 
 
-def _findings(found: Iterable[_Finding], remedy: str) -> Findings:
+def _findings(found: Iterable[Finding], remedy: str) -> Findings:
     def listed(wanted: Likeness, remedy: str) -> tuple[Problem, ...]:
         problems = [Problem(cause, remedy) for likeness, cause in distinct if likeness is wanted]
         more = len(problems) - SHOWN
@@ -151,231 +123,3 @@ def _findings(found: Iterable[_Finding], remedy: str) -> Findings:
 
     distinct = dict.fromkeys(found)
     return Findings(listed(Likeness.COPY, remedy), listed(Likeness.PERHAPS, ""))
-
-
-def _labels(dataset: Dataset) -> list[LabelColumn]:
-    pairs = ((task, dataset.labels.values[task.name]) for task in dataset.spec.tasks)
-    return [(RaggedLabelColumn if v.dtype == object else LabelColumn)(task, v) for task, v in pairs]
-
-
-class _Columns:
-    """A table's columns and those cut from its paths, with what a message calls each."""
-
-    def __init__(self) -> None:
-        self.cells: dict[str, pl.Series] = {}
-        self._called: dict[str, str] = {}
-
-    @classmethod
-    def of(cls, table: pl.DataFrame) -> "_Columns":
-        columns, paths = cls(), []
-        for place, cells in enumerate(table.iter_columns(), 1):
-            is_text = cells.dtype == pl.String
-            # Where a header is missing, the first row's label stands in for the column's name.
-            is_cell = is_text and (cells == cells.name).any()
-            unnamed = is_cell or cells.name == f"column {place}"
-            called = f"column {place}" if unnamed else f"the column {quote(cells.name)}"
-            columns.add(called, cells)
-            if is_text and holds_paths(cells):
-                paths.append((called, cells))
-        for called, cells in paths[:_MOST_PATH_COLUMNS]:
-            columns.add(called, *name_pieces(cells))
-        return columns
-
-    def add(self, called: str, *columns: pl.Series) -> None:
-        for cells in columns:
-            name = f" {len(self.cells)} " if cells.name in self.cells else cells.name
-            self.cells[name], self._called[name] = cells.alias(name), called
-
-    def holding(self, labels: LabelColumn, match: RowMatch) -> Iterator[_Finding]:
-        values = [cells.gather(match.rows) for n, cells in self.cells.items() if n != match.key]
-        likenesses = labels.find_in(values, match.held_out, certain=match.certain)
-        for cells, likeness in zip(values, likenesses, strict=True):
-            if likeness:
-                verb = "holds" if likeness is Likeness.COPY else "may hold"
-                yield likeness, f"{self._called[cells.name]} {verb} the labels of held-out rows"
-
-    def holding_split(self, marks: Array | None, match: RowMatch) -> Iterator[_Finding]:
-        if marks is None or len(np.unique(own := marks[match.held_out])) < 2:
-            return
-        for name, cells in self.cells.items():
-            if cells.dtype == pl.String and (marks_in(cells[match.rows]) == own).mean() > 0.9:
-                yield Likeness.COPY, f"{self._called[name]} holds the split of held-out rows"
-
-
-class _Search:
-    """Looks for one held-out set's labels in the parts of a file."""
-
-    def __init__(self, dataset: Dataset) -> None:
-        self._size, self._finder = len(dataset.ids), RowFinder(dataset)
-        self._labels, self._ids = _labels(dataset), dataset.ids
-        self._keeps_order = dataset.spec.keeps_order
-        self._marks = dataset.labels.marks
-        self.types = list(map(answer_type, dataset.spec.tasks))
-        files = dataset.files if dataset.has_secret_inputs else None
-        self.secret_files = set() if files is None else _files_of_one_row(files)
-        # Beside files, a table may only name them, and practice files may have the same names.
-        self._has_secret_table = dataset.has_secret_inputs and files is None
-
-    def content(self, content: Content) -> Iterator[_Finding]:
-        files = [File("", content.text.encode(), 0)]
-        for ids in (None, self._ids) if content.text else ():  # as labels, then as predictions
-            with suppress(BadInput):
-                if own := read_own_format(files, self.types[0], ids):
-                    yield from self._in_own_format(own.frame)
-                    return
-        if self.types[0].takes_lines and content.text:
-            lines = pl.Series([content.text.removesuffix("\n")]).str.split("\n").explode()
-            yield from self._in_table(tidy(lines.to_frame("column 1")))[1]
-        table, matches = content.table, list[RowMatch]()
-        if len(table) < 10 and len(content.text) < 100 * self._size:
-            words = re.findall(r"[^\s,;\[\]\"']+", content.text)
-            if 0 <= len(words) - self._size <= 3:  # perhaps a caption, and the labels on one line
-                table = pl.DataFrame({"column 1": words[-self._size :]})
-        if len(table):
-            matches, found = self._in_table(table)
-            yield from found
-            yield from self._in_unknown_order(table, matches)
-            yield from self._in_long_form(table)
-            if self._has_secret_table:
-                same = self._finder.with_same_inputs(table)
-                yield from _secret_inputs(same, "rows", min(len(table), self._size))
-        # Any table is full of numbers, so there they are no sign of ids. Nor are line numbers.
-        are_common = self._keeps_order or (table.width > 1 and len(table) >= 10)
-        if not (self._finder.ids_are_numbers and are_common):
-            yield from self._in_text(content.text, matches)
-
-    def listing(self, listing: Listing) -> Iterator[_Finding]:
-        same = len(listing.digests & self.secret_files)
-        yield from _secret_inputs(same, "files", min(len(listing.digests), len(self.secret_files)))
-        # Training files may be numbered as the held-out ones are, in a folder of their own.
-        for folder in _top_folders(listing.paths):
-            columns, paths = _Columns(), listing.paths.filter(folder)
-            columns.add("the naming of files and folders", paths, *name_pieces(paths))
-            columns.add("the text of the files", *text_pieces(listing.texts.filter(folder)))
-            matches = self._finder.matches(pl.DataFrame(columns.cells))
-            yield from self._in_rows(columns, matches)
-        if not self._finder.ids_are_numbers:
-            # A file may well mention its own row's id, so files that are named by one are left out.
-            texts = listing.texts.filter(~self._finder.is_id(listing.paths))
-            yield from self._in_text(texts.str.join("\n").item(), [])
-
-    def repeats(self, table: pl.DataFrame) -> Array:
-        """The rows that are held-out ones with their labels, unless most of the table is."""
-        columns, rows = _Columns.of(table), np.empty(0, np.intp)
-        for match in self._finder.matches(pl.DataFrame(columns.cells)):
-            if match.with_copies is None or 2 * len(match.with_copies) > len(table):
-                continue
-            if any(any(columns.holding(each, match)) for each in self._labels):
-                rows = np.union1d(rows, match.with_copies)
-        return rows
-
-    def _in_table(self, table: pl.DataFrame) -> tuple[list[RowMatch], list[_Finding]]:
-        columns = _Columns.of(table)
-        matches = self._finder.matches(pl.DataFrame(columns.cells))
-        among = (labels.is_among(cells) for labels in self._labels for cells in table)
-        found = list(self._in_rows(columns, matches))
-        if found and len(repeats := self.repeats(table)):
-            rows = ", ".join(f"{row + 1:,}" for row in repeats[:_MOST_LISTED])
-            more = " and more" * (len(repeats) > _MOST_LISTED)
-            says = f"{len(repeats):,} rows of the table are held-out ones: numbers {rows}{more}"
-            found.append((max(found)[0], f"{says}. {_LEAVE_OUT.removesuffix('.')}"))
-        if not found and (likeness := max(among)):
-            found.append((likeness, "the labels of held-out rows appear among the text"))
-        return matches, found
-
-    def _in_own_format(self, table: pl.DataFrame) -> Iterator[_Finding]:
-        """Such a file says which part of it is labels, so even some of a row's are a finding."""
-        matches, found = self._in_table(table)
-        yield from found
-        for match in matches if "label" in table.columns and not found else ():
-            cells = table["label"].gather(match.rows)
-            is_row = match.key == "id" and not match.by_order
-            if is_row and self._labels[0].has_answers(cells, match.held_out):
-                yield Likeness.PERHAPS, "rows that have held-out ids are labelled"
-
-    def _in_long_form(self, table: pl.DataFrame) -> Iterator[_Finding]:
-        """A list may have a line for each member, with a grade that says how well it applies."""
-        if not (self.types[0].takes_lists and 2 <= table.width <= _WIDEST_LONG_FORM):
-            return
-        table = table.cast(pl.String)
-        held_out = {cells.name: cells.filter(self._finder.is_id(cells)) for cells in table}
-        key = max(held_out, key=lambda name: held_out[name].n_unique())
-        if not held_out[key].is_duplicated().any():
-            return
-        table = table.filter(self._finder.is_id(table[key]))
-        grades = [c.name for c in table if c.name != key and 2 <= c.n_unique() <= 8][-2:]
-        graded = (
-            table.filter(~table[name].str.contains(_NO_GRADE)).sort(name, descending=True)
-            for name in grades
-        )
-        for rows in table, *graded:
-            lists = rows.group_by(key, maintain_order=True).agg(pl.all().drop_nulls())
-            cells = {c.name: list(map(list_cell, c.to_list())) for c in lists.drop(key)}
-            if len(lists):
-                yield from self._in_table(pl.DataFrame({key: lists[key], **cells}))[1]
-
-    def _in_rows(self, columns: _Columns, matches: list[RowMatch]) -> Iterator[_Finding]:
-        for match in matches:
-            yield from columns.holding_split(self._marks, match)
-        for labels in self._labels:
-            for match in matches:
-                yield from columns.holding(labels, match)
-                if match.by_order:
-                    continue
-                if labels.selects(match.held_out):
-                    yield Likeness.COPY, "held-out rows are grouped by their labels"
-                elif labels.is_sorted_by(match.held_out[np.argsort(match.rows)]):
-                    yield Likeness.PERHAPS, "held-out rows come in the order of their labels"
-
-    def _in_unknown_order(self, table: pl.DataFrame, matches: list[RowMatch]) -> Iterator[_Finding]:
-        """With no ids or inputs to go by, the labelled file shows only by its size and counts."""
-        placed = max((len(match.rows) for match in matches if not match.by_order), default=0)
-        if abs(len(table) - self._size) <= 1 and 2 * placed <= self._size:
-            slack = 0 if any(map(names.is_id, table.columns)) else _CORRECTIONS
-            if any(each.has_same_counts(c, slack) for each in self._labels for c in table):
-                yield Likeness.PERHAPS, "a column may be the held-out labels without their ids"
-        elif _FEWEST_ROWS <= len(table) < self._size and 2 * placed <= len(table):
-            has_ids = any(names.is_id(c) and not names.is_row_number(c) for c in table.columns)
-            if not (has_ids or self._finder.has_inputs(table)) and any(
-                each.could_be_some(cells) for each in self._labels for cells in table
-            ):
-                says = "labelled rows have no ids or inputs to tell them from held-out ones"
-                yield Likeness.PERHAPS, says
-
-    def _in_text(self, text: str, matches: list[RowMatch]) -> Iterator[_Finding]:
-        """Ids that are in no column of a table may have their labels beside them all the same."""
-        named: list[Array] = [np.empty(0, np.intp)]
-        for start in range(0, len(text), _TEXT_CHUNK):
-            chunk = pl.Series([text[start : start + _TEXT_CHUNK]])
-            words = chunk.str.extract_all(r"\w(?:[\w.\-]*\w)?").explode().drop_nulls().unique()
-            named.append(self._finder.ids_among(words))
-        placed = [match.held_out for match in matches if not match.by_order]
-        loose = np.setdiff1d(np.concatenate(named), np.concatenate([named[0], *placed]))
-        if len(loose) >= (20 if self._finder.ids_are_numbers else 5):
-            yield Likeness.PERHAPS, "held-out ids appear outside any table that could be checked"
-
-
-def _files_of_one_row(files: pl.Series) -> set[bytes]:
-    """Their digests. A file that several rows have, such as a blank page, tells of none."""
-    rows = (set(map(digest_of, msgspec.msgpack.decode(row).values())) for row in files)
-    return {each for each, count in Counter(d for row in rows for d in row).items() if count == 1}
-
-
-def _secret_inputs(same: int, things: str, most: int) -> Iterator[_Finding]:
-    """A large training set may repeat a few by chance, which a person must judge."""
-    if 2 * same > most or same >= _FEWEST_ROWS:
-        likeness = Likeness.COPY if 2 * same > most else Likeness.PERHAPS
-        yield likeness, f"{same:,} {things} are held-out inputs, which this track keeps secret"
-
-
-def _top_folders(paths: pl.Series) -> Iterator[pl.Series]:
-    """Masks for all the paths, and for each folder at the first level that has several."""
-    if len(paths):
-        yield paths.is_not_null()
-    for depth in range(1, 4):
-        folders = paths.str.extract(rf"^((?:[^/]*/){{{depth}}})").alias("folder")
-        largest = folders.drop_nulls().value_counts(sort=True).filter(pl.col("count") >= 10)
-        if len(largest) > 1:
-            for name in largest["folder"].head(_MOST_FOLDERS):
-                yield (folders == name).fill_null(False)
-            return
