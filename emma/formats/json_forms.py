@@ -119,8 +119,9 @@ def _whole_lines(text: str, may_give_ints: bool) -> list[Any]:
             if are_records and sum(map(len, documents)) == text.count(":"):
                 return documents
     with suppress(json.JSONDecodeError, _RepeatedKey):
-        if len(documents := _DECODER.decode(joined)) == lines:
-            return documents
+        decoded: list[Any] = _DECODER.decode(joined)
+        if len(decoded) == lines:
+            return decoded
     return []
 
 
