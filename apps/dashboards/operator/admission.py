@@ -136,9 +136,11 @@ def set_class_list(benchmark: Benchmark, text: str, by: User | None) -> Listed:
     listed: dict[str, User | Team | str] = {**{each: each for each in addresses}, **named}
     entries = {admission.identity_of(benchmark, who): name for name, who in listed.items()}
     with writing(benchmark) as log:
-        if entries.keys() != admission.listed_identities(benchmark):
+        before = admission.class_list_of(benchmark)
+        if entries.keys() != before.keys():
             record_change(log, {"class_list": sorted(entries)}, by)
-        admission.replace_class_list(benchmark, entries)
+        if entries != before:
+            admission.replace_class_list(benchmark, entries)
         admitted = admit_by_rules(benchmark, by)
     return Listed(len(entries), [name for name in names if name not in named], admitted)
 
