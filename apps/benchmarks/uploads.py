@@ -1,5 +1,6 @@
 """What the pages that take labelled files and downloads have in common."""
 
+from collections.abc import Mapping
 from functools import wraps
 from typing import Any
 
@@ -10,6 +11,8 @@ from django.views.decorators.csrf import csrf_exempt, csrf_protect
 
 from apps.accounts.access import View
 from apps.accounts.repeats import answer_to_repeat
+from emma.formats.limits import check_size
+from emma.formats.references import zip_references
 
 
 def confirmation_field(*, required: bool = False) -> forms.BooleanField:
@@ -19,6 +22,26 @@ def confirmation_field(*, required: bool = False) -> forms.BooleanField:
         help_text="Needed only for what EMMA says it could not check. A file in which it finds "
         "labels is refused all the same.",
     )
+
+
+class _SeveralFiles(forms.FileInput):
+    allow_multiple_selected = True
+
+
+def references_field() -> forms.Field:
+    return forms.Field(
+        label="Further references",
+        required=False,
+        widget=_SeveralFiles,
+        help_text="For text with one item a line: other right answers, in the same order.",
+    )
+
+
+def labelled_file(given: Mapping[str, Any]) -> bytes:
+    """Read a form's `labels` and any further `references` as one file."""
+    files = [given["labels"], *(given.get("references") or ())]
+    check_size(sum(file.size for file in files))
+    return zip_references([file.read() for file in files])
 
 
 class _AlwaysInMemory(MemoryFileUploadHandler):

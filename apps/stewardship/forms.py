@@ -5,7 +5,7 @@ from django import forms
 
 from apps.accounts.forms import EditForm
 from apps.benchmarks.models import Custody, Release
-from apps.benchmarks.uploads import confirmation_field
+from apps.benchmarks.uploads import confirmation_field, labelled_file, references_field
 from apps.preregistration.forms import Text
 from apps.preregistration.models import PreRegistration
 from apps.stewardship.models import Rotation
@@ -13,8 +13,6 @@ from apps.stewardship.rotation import LONGEST_WINDOW_DAYS, NewRows
 from apps.stewardship.schedule import LONGEST_PERIOD_DAYS
 from apps.submissions.forms import content_of
 from emma.custody.corrections import LONGEST_REASON
-from emma.formats.limits import check_size
-from emma.formats.references import zip_references
 from emma.metrics.scorer import read_scorer
 
 
@@ -28,14 +26,11 @@ class DeclarationForm(EditForm):
     )
 
 
-class _SeveralFiles(forms.FileInput):
-    allow_multiple_selected = True
-
-
 class CorrectionForm(forms.Form):
     labels = forms.FileField(
         label="Corrected labelled file", help_text="Only its ids and labels are used."
     )
+    references = references_field()
     reason = Text(
         label="Why",
         required=False,
@@ -47,20 +42,12 @@ class CorrectionForm(forms.Form):
 
     def __init__(self, release: Release, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if release.sealed and release.terms.spec.keeps_order:
-            self.fields["references"] = forms.Field(
-                label="Further references",
-                required=False,
-                widget=_SeveralFiles,
-                help_text="If the release was sealed with several, choose the others here.",
-            )
-            self.order_fields(["labels", "references"])
+        if not _takes_references(release):
+            del self.fields["references"]
 
-    def content(self) -> bytes:
-        files = [self.cleaned_data["labels"], *(self.cleaned_data.get("references") or ())]
-        check_size(sum(file.size for file in files))
-        contents: list[bytes] = [file.read() for file in files]
-        return zip_references(contents) if len(contents) > 1 else contents[0]
+
+def _takes_references(release: Release) -> bool:
+    return bool(release.sealed and release.terms.spec.keeps_order)
 
 
 class ResolutionForm(forms.Form):
@@ -113,6 +100,7 @@ class RotationForm(forms.Form):
     labels = forms.FileField(
         label="New labelled rows", help_text="With the columns and classes of the first file."
     )
+    references = references_field()
     inputs = forms.FileField(
         label="Their inputs",
         required=False,
@@ -127,7 +115,7 @@ class RotationForm(forms.Form):
     allow_overlap = forms.BooleanField(
         label="Allow rows that were used before",
         required=False,
-        help_text="As when you correct labels. Their number is logged, and shown with the release.",
+        help_text="Their number is logged, and shown with the release.",
     )
     allow_unchecked = confirmation_field()
     cause = forms.ChoiceField(
@@ -150,6 +138,8 @@ class RotationForm(forms.Form):
         if not self.takes_rows:
             for name in "labels", "scorer", "allow_overlap", "allow_unchecked":
                 del self.fields[name]
+        if not (self.takes_rows and _takes_references(current)):
+            del self.fields["references"]
         if not self.takes_rows or (current.takes_models and not current.takes_code):
             del self.fields["inputs"]
 
@@ -159,10 +149,9 @@ class RotationForm(forms.Form):
         given = self.cleaned_data
         inputs = given.get("inputs")
         beside = (inputs.name, content_of(inputs)) if inputs else None
-        labels = content_of(given["labels"])
         scorer = read_scorer(content_of(given["scorer"])) if given["scorer"] else None
         allowed = given["allow_overlap"], given["allow_unchecked"]
-        return NewRows(labels, beside, *allowed, scorer=scorer)
+        return NewRows(labelled_file(given), beside, *allowed, scorer=scorer)
 
 
 class CarryOverForm(forms.Form):

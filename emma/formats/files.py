@@ -35,8 +35,7 @@ def read_path(path: Path, read: Callable[[bytes], T], references: Sequence[Path]
         if path.is_dir():
             return read(zip_folder(path))
         limits.check_size(sum(each.stat().st_size for each in (path, *references)))
-        raw, others = path.read_bytes(), [each.read_bytes() for each in references]
-        return read(zip_references([raw, *others]) if others else raw)
+        return read(zip_references([each.read_bytes() for each in (path, *references)]))
     except BadScorer:
         raise
     except BadInput as error:

@@ -21,6 +21,9 @@ _IN_JSON = "With ids, give each row's references as a list, in JSON or Parquet."
 
 
 def zip_references(references: Sequence[bytes]) -> bytes:
+    """Pack several files as one. A single file stays as it is."""
+    if len(references) == 1:
+        return references[0]
     with zipfile.ZipFile(content := io.BytesIO(), "w") as archive:
         for number, raw in enumerate(references, 1):
             archive.writestr(zipfile.ZipInfo(f"reference-{number:03}"), raw)

@@ -11,13 +11,13 @@ from django.utils.html import format_html
 
 from apps.benchmarks.forms import MOST_ATTEMPTS, PolicyForm, RecipientField
 from apps.benchmarks.models import Access
+from apps.benchmarks.uploads import references_field
 from apps.benchmarks.wizard.column_forms import track_field
 from apps.benchmarks.wizard.keeping import Answers, Source
 from apps.benchmarks.wizard.presets import PRESETS
 from emma.answers import TYPES
 from emma.custody.custodian import MAX_GENERATED_ROWS
 from emma.errors import BadInput
-from emma.formats.references import zip_references
 from emma.metrics import higher_is_better, score_bounds, score_title
 from emma.scenes import generator_names
 from emma.spec import Spec
@@ -52,10 +52,6 @@ def _answer_types() -> list[tuple[str, str]]:
     return [("", "Not sure, or a mixture: choose for each column of a table"), *listed]
 
 
-class _SeveralFiles(forms.FileInput):
-    allow_multiple_selected = True
-
-
 class StartForm(forms.Form):
     title = forms.CharField(max_length=120)
     preset = forms.ChoiceField(
@@ -85,21 +81,10 @@ class StartForm(forms.Form):
         "have said what an answer looks like: CoNLL, TREC qrels, COCO JSON, SQuAD JSON, or text "
         "with one item a line.",
     )
-    references = forms.Field(
-        label="Further references",
-        required=False,
-        widget=_SeveralFiles,
-        help_text="For text with one item a line: other right answers, in the same order.",
-    )
+    references = references_field()
     generator = forms.ChoiceField(choices=lambda: [(name, name) for name in generator_names()])
     rows = forms.IntegerField(initial=8000, min_value=100, max_value=MAX_GENERATED_ROWS)
     track = track_field()
-
-    def labelled_file(self) -> bytes:
-        """Several files of references are kept as one."""
-        given = self.cleaned_data
-        raws = [file.read() for file in (given["labels"], *(given["references"] or ()))]
-        return zip_references(raws) if len(raws) > 1 else raws[0]
 
     def clean(self) -> None:
         given = self.cleaned_data

@@ -13,7 +13,7 @@ from apps.accounts.forms import problems_to
 from apps.benchmarks.models import Invite, Setup, Stage
 from apps.benchmarks.services.invites import invite
 from apps.benchmarks.services.releases import open_release
-from apps.benchmarks.uploads import in_memory
+from apps.benchmarks.uploads import in_memory, labelled_file
 from apps.benchmarks.wizard import keeping
 from apps.benchmarks.wizard.column_forms import ColumnsForm
 from apps.benchmarks.wizard.columns import describe
@@ -48,7 +48,7 @@ def start(request: HttpRequest) -> HttpResponse:
         answers = Answers(given["title"], given["preset"], given["source"], again=again)
         with problems_to(form):
             if answers.source is Source.FILE:
-                raw, answer = form.labelled_file(), given["answer"]
+                raw, answer = labelled_file(given), given["answer"]
                 rows, found = describe(raw, answer)
                 keeping.remember(setup, replace(answers, rows=rows, columns=found, answer=answer))
                 keeping.keep(setup, SetupFile.LABELS, raw)

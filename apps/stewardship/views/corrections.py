@@ -11,7 +11,7 @@ from apps.accounts.two_factor import two_factor_required
 from apps.benchmarks.models import Benchmark
 from apps.benchmarks.rules import operates, stewards
 from apps.benchmarks.selectors import get_benchmark, release_numbered
-from apps.benchmarks.uploads import in_memory
+from apps.benchmarks.uploads import in_memory, labelled_file
 from apps.preregistration.selectors import stewards_of
 from apps.stewardship import corrections as services
 from apps.stewardship.forms import CorrectionForm
@@ -33,7 +33,7 @@ def labels(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
     if form.is_valid():
         with problems_to(form):
             given = form.cleaned_data
-            raw, confirmed = form.content(), given["allow_unchecked"]
+            raw, confirmed = labelled_file(given), given["allow_unchecked"]
             if draft := services.compare(release, raw, given["reason"], allow_unchecked=confirmed):
                 services.propose(release, draft, user_of(request))
             else:

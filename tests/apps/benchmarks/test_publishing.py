@@ -9,6 +9,7 @@ from click.testing import CliRunner
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
+from apps.benchmarks.custody import embedded
 from apps.benchmarks.models import Benchmark, Release, Setup
 from apps.benchmarks.services import publishing
 from apps.commands import main
@@ -181,3 +182,15 @@ def test_a_folder_of_inputs_is_published_as_a_zip_at_a_rotation(release, tmp_pat
     command = ("rotate", "pets", "--labels", NEXT, "--inputs", str(folder), "--allow-unchecked")
     assert emma(tmp_path, *command).exit_code == 0
     assert list(Release.objects.get(number=2).files) == ["photos.zip"]
+
+
+def test_the_rotation_page_takes_further_references_for_text_without_ids(client):
+    def lines(words):
+        return "".join(f"{words} number {n} here\n" for n in range(world.ROWS)).encode()
+
+    client.force_login(operator := world.person(is_operator=True))
+    world.opened(labels=lines("the old"), metric="token_f1", operator=operator)
+    page = rotate_on_page(client, lines("a new"), references=lines("one more"), allow_unchecked=1)
+    assert "Release 2 is sealed" in page
+    [labels] = embedded().load_rows(Release.objects.get(number=2).seal).labels.values.values()
+    assert labels[0] == ("a new number 0 here", "one more number 0 here")
