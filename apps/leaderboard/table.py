@@ -83,7 +83,8 @@ def lay_out(board: Board, query: QueryDict) -> dict[str, Any]:
     in_order = query.get("sort", "rank") == "rank"
     starts = [in_order and i > 0 and row.band != rows[i - 1].band for i, row in enumerate(rows)]
     by_row = [[column[i] for column in cells] for i in range(len(rows))]
-    is_top = page.number == 1 and page.paginator.object_list is board
+    paged: object = page.paginator.object_list
+    is_top = page.number == 1 and paged is board
     summary, notes = Summary(board, rows if is_top else ()), notes_on(board.release, rows)
     places = list(map(summary.tied_for, rows))
     ordinals = {place: ordinal(place) for place in set(places) if place}  # slow, so once for each

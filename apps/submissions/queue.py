@@ -129,12 +129,12 @@ def _ready_jobs() -> QuerySet[Job]:
     related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
     behind = Exists(same_release.filter(entrant=OuterRef("entrant"), pk__gt=OuterRef("pk")))
     others = Exists(Job.objects.filter(~Q(release=OuterRef("release"))))
-    return (
-        ready.annotate(newest_of_kind=Subquery(newest), team_has_more=behind)
-        .annotate(other_releases_wait=others)
-        .select_related(*related)
-        .order_by("available_at", "pk")
-    )
+    facts = {
+        "newest_of_kind": Subquery(newest),
+        "team_has_more": behind,
+        "other_releases_wait": others,
+    }
+    return ready.annotate(**facts).select_related(*related).order_by("available_at", "pk")
 
 
 def complete(job: Job) -> bool:
