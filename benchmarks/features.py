@@ -124,7 +124,8 @@ def challenge(rig, scale):
     for name in "results.csv", "results.tex", "roster.csv", "entries.zip":
         yield f"`{name}`, API", page(api, f"/api/v1{base}releases/1/exports/{name}")
     emma("late-scoring", "pets", "on")
-    yield "Scoring after close, API", scored(world.api(users[0]), "pets", world.predictions)
+    late = scored(world.api(users[0]), "pets", lambda n: world.predictions(-n), late="true")
+    yield "Scoring after close, API", late
     backup = rig.folder / "backup"
     yield "`emma backup`", cost(partial(emma, "backup", backup))
     elsewhere = os.environ | {"EMMA_HOME": str(rig.folder / "restored"), "DATABASE_URL": ""}
@@ -133,7 +134,7 @@ def challenge(rig, scale):
         yield f"`emma replace-key {key}`", cost(partial(emma, "replace-key", key))
 
 
-def scored(client, slug, make):
+def scored(client, slug, make, **fields):
     """The cost from upload to score. `make` returns another file for each seed."""
     from apps.scoring.worker import work
     from tests import world
@@ -141,7 +142,7 @@ def scored(client, slug, make):
     files = [make(seed) for seed in (1, 2, 3)]
 
     def send():
-        accepted = world.upload(client, slug, files.pop()).json()
+        accepted = world.upload(client, slug, files.pop(), **fields).json()
         assert "id" in accepted, accepted
         work()
         attempt = client.get(f"/api/v1/submissions/{accepted['id']}/").json()
@@ -234,16 +235,16 @@ def answers(rows, seed):
 
 
 def uploads(rig, scale):
-    """2,000 rows, from upload to score through the API"""
+    """1,000 rows, from upload to score through the API"""
     from tests import world
 
     client, scorer = world.api(world.person(team="Team")), saved(rig, "own.py", SCORER.encode())
-    files = [answers(2000 * scale, seed) for seed in range(4)]
+    files = [answers(1000 * scale, seed) for seed in range(4)]
     for number, (kind, (labels, options)) in enumerate(files[0].items()):
         slug, path = f"kind-{number}", saved(rig, "labels", labels().encode())
         emma("create", slug, "--labels", path, "--open", *options.format(scorer).split())
         yield kind, scored(client, slug, lambda seed, kind=kind: files[seed][kind][0]().encode())
-    rows = "".join(f"practice-{n},{n % 5}\n" for n in range(2000 * scale))
+    rows = "".join(f"practice-{n},{n % 5}\n" for n in range(1000 * scale))
     emma("add-practice", slug, "--labels", saved(rig, "practice.csv", f"id,label\n{rows}".encode()))
     file = f"id,prediction\n{rows}".encode()
 
@@ -261,6 +262,7 @@ def measure(part, scale):
         rig = installation(stack)
         logging.disable(logging.WARNING)
         settings.EMMA_SENDS_EMAIL = True
+        settings.STATIC_ROOT.mkdir(parents=True, exist_ok=True)
         plain = "django.contrib.staticfiles.storage.StaticFilesStorage"
         settings.STORAGES["staticfiles"]["BACKEND"] = plain
         os.environ["EMMA_BACKUP_PASSPHRASE"] = "for this measurement only"
