@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import redirect_stdout
 from datetime import timedelta
 from smtplib import (
@@ -17,7 +17,7 @@ from cryptography.fernet import InvalidToken, MultiFernet
 from django.conf import settings
 from django.core.mail import send_mail
 from django.db import transaction
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 
 from apps.accounts.models import OutgoingEmail
 from apps.audit import keys
@@ -28,6 +28,7 @@ LISTED_FOR = timedelta(days=30)
 LONGEST_WAIT = timedelta(minutes=30)
 # After this, an email that a killed process was sending is sent again.
 LEASE = timedelta(minutes=3)
+_READ_AT_ONCE = 100
 _ABOUT_ONE_EMAIL = (SMTPRecipientsRefused, SMTPDataError, SMTPNotSupportedError)
 
 logger = logging.getLogger(__name__)
@@ -77,7 +78,7 @@ def forget_old() -> None:
 
 def send_due() -> None:
     """Send each email whose time has come. Several processes may do this at once."""
-    while email := _claim():
+    for email in (claimed := _claim_each()):
         if not settings.EMMA_SENDS_EMAIL:
             _put_off(email, "No mail server is set.")
             continue
@@ -88,21 +89,22 @@ def send_due() -> None:
             _put_off(email, _describe(error))
             # When the server is at fault, each of the others would wait as long for nothing.
             if isinstance(error, OSError) and not isinstance(error, _ABOUT_ONE_EMAIL):
-                while other := _claim():
+                for other in claimed:
                     _put_off(other, _describe(error))
         else:
             email.delete()
 
 
-def _claim() -> OutgoingEmail | None:
+def _claim_each() -> Iterator[OutgoingEmail]:
     """New email goes first. A conditional UPDATE keeps other processes from what is taken."""
-    now = steady_now()
-    due = OutgoingEmail.objects.filter(next_try_at__lte=now)
-    while email := due.order_by("tries", "pk").first():
-        if due.filter(pk=email.pk).update(next_try_at=now + LEASE, tries=F("tries") + 1):
+    line = OutgoingEmail.objects.order_by("tries", "pk")
+    while due := list(line.filter(next_try_at__lte=steady_now())[:_READ_AT_ONCE]):
+        for email in [each for each in due if not each.tries] or due[:1]:
+            now = steady_now()
+            unclaimed = line.filter(pk=email.pk, tries=email.tries, next_try_at__lte=now)
             email.tries += 1
-            return email
-    return None
+            if unclaimed.update(next_try_at=now + LEASE, tries=email.tries):
+                yield email
 
 
 def _put_off(email: OutgoingEmail, error: str) -> None:
