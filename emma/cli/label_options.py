@@ -102,7 +102,7 @@ def label_options(command: Callable[..., Any], *, optional: bool = False) -> Cal
         options = tuple((o.name, value) for o in all_options() if (value := others.pop(o.name)))
         if optional and not any((*given, answer, options, weight, also, mean, scorer)):
             return command(*arguments, plan=None, **others)
-        declared = names_in(classes)
+        declared, also = names_in(classes), tuple(metric_for(name).name for name in also)
         metric = metric or (SCORER if scorer and not tasks else None)
         if tasks and not (metric or label_column):
             plans = tuple(_task(t, declared, open_answers, options, answer, scorer) for t in tasks)
