@@ -89,7 +89,7 @@ def test_a_draft_gets_its_steward_later(emma):
     [
         ("mnli_bert_seeds", "--metric log_loss", 9815),
         # Its ids follow its labels, which the organiser must confirm.
-        ("hans_bert_seeds", "--metric accuracy --group subcase --allow-unchecked", 30000),
+        ("hans_bert_seeds", "--metric accuracy --group subcase", 30000),
         ("swebench_verified", "--metric accuracy --classes 0,1", 500),
         ("pan20_verification", "--metric roc_auc", 14311),
         ("matbench_expt_gap", "--metric mae", 4604),

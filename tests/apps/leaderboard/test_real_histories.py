@@ -60,7 +60,9 @@ def test_a_real_history_gives_the_right_board(client, shared, fixed_secret, tmp_
         answers = column(file, "prediction")
         correct = np.array([answers[row] == labels[row] for row in vault.table.ids], float)
         step = release.attempts.get(uid=uid).figure.step
-        assert abs(answer["score"] - correct[feedback].mean()) <= step / 2 + 1e-9
+        # With a single label the answers are open, and those are rounded up or down at random.
+        most = step / 2 if release.terms.spec.tasks[0].classes else step
+        assert abs(answer["score"] - correct[feedback].mean()) <= most + 1e-9
         histories[team].append((uid, answer["score"], correct))
 
     ranked = {}
