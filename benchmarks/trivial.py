@@ -1,4 +1,7 @@
-"""The yardstick: a new Django project's middleware and constant JSON, served as EMMA is."""
+"""The yardstick: a new Django project's middleware and constant JSON, on granian alone.
+
+It leaves out EMMA's handling of slow clients, so that the cost of that counts against EMMA.
+"""
 
 import secrets
 import sys
@@ -7,8 +10,8 @@ from django.conf import settings
 from django.core.wsgi import get_wsgi_application
 from django.http import JsonResponse
 from django.urls import path
-
-from emma_site.server import serve
+from granian import Granian
+from granian.constants import Interfaces
 
 urlpatterns = [path("", lambda request: JsonResponse({"ok": True}))]
 
@@ -38,5 +41,11 @@ def load():
 
 
 if __name__ == "__main__":
-    configure()
-    serve("127.0.0.1", int(sys.argv[1]), 1, "benchmarks.trivial:load")
+    Granian(
+        "benchmarks.trivial:load",
+        factory=True,
+        port=int(sys.argv[1]),
+        interface=Interfaces.WSGI,
+        blocking_threads=16,
+        log_enabled=False,
+    ).serve()

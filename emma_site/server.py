@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import pkgutil
 import resource
 import socket
 import sys
@@ -39,12 +38,11 @@ def check_free(host: str, port: int) -> None:
         ) from error
 
 
-def serve(host: str, port: int, processes: int, loader: str = "emma_site.server:load") -> None:
-    """`loader` names a function that each process calls to get the WSGI application."""
+def serve(host: str, port: int, processes: int) -> None:
     _allow_open_files(4 * MOST_REQUESTS)
     limits = getattr(settings, "EMMA_TRANSFER_LIMITS", {})
     Granian(
-        loader,
+        "emma_site.wsgi",
         address=host,
         port=port,
         interface=Interfaces.ASGINL,
@@ -62,8 +60,8 @@ def serve(host: str, port: int, processes: int, loader: str = "emma_site.server:
     ).serve(target_loader=partial(_application, Limits(**limits), port))
 
 
-def _application(limits: Limits, port: int, loader: str) -> Callable[..., Awaitable[None]]:
-    site = Buffered(pkgutil.resolve_name(loader)(), limits)
+def _application(limits: Limits, port: int, _target: str) -> Callable[..., Awaitable[None]]:
+    site = Buffered(_load_site(), limits)
     set_up_sockets = cache(partial(_time_out_unread_sockets, port, limits.silence))
 
     async def application(scope: Message, receive: Receive, send: Send) -> None:
@@ -98,7 +96,7 @@ def _allow_open_files(wanted: int) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (allowed, hard))
 
 
-def load() -> Any:
+def _load_site() -> Any:
     """Runs in each serving process."""
     Thread(target=_exit_with_parent, daemon=True).start()
     # Importing these sets up the site, which is for the serving process to do.
