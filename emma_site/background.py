@@ -1,10 +1,12 @@
-"""Runs Celery's worker and schedule on threads. It never forks: polars hangs in a fork."""
+"""Runs Celery's tasks and schedule on threads. It never forks: polars hangs in a fork."""
 
 import logging
-import os
 import sys
 import time
-from threading import Thread
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Semaphore, Thread
 from typing import Any
 
 from celery.beat import Scheduler, Service
@@ -13,11 +15,13 @@ from django.db import close_old_connections, connection
 
 from apps.accounts import outbox
 from apps.scoring.worker import running
-from emma_site.celery import app
+from emma_site.celery import Task, app
 
 logger = logging.getLogger(__name__)
 
 THREADS_BESIDE_WEB = 2
+# A task shares the interpreter with the request that started it, which should answer first.
+_PAUSE_SECONDS = 0.001
 _NO_PEERS: dict[str, Any] = {
     "without_gossip": True,
     "without_heartbeat": True,
@@ -59,35 +63,51 @@ def connections_for(threads: int) -> int:
     return 2 * (threads + 1) + 1
 
 
-def _pool_for(threads: int) -> dict[str, Any]:
-    """Celery's options, with one spare thread that slow jobs leave free."""
+def _with_spare(threads: int) -> int:
+    """Add one thread that slow jobs leave free."""
     running.most = threads
-    return {"pool": "threads", "concurrency": threads + 1, **_NO_PEERS}
+    return threads + 1
+
+
+class TaskThreads:
+    """Runs tasks in the web process. Celery's queue in memory would have to be polled.
+
+    No task takes arguments, so one that already waits for every thread need not wait again.
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._threads = ThreadPoolExecutor(threads, "task")
+        self._places = defaultdict[str, Semaphore](partial(Semaphore, threads))
+
+    def start(self, task: Task) -> None:
+        if self._places[task.name].acquire(blocking=False):
+            self._threads.submit(self._run, task)
+
+    def _run(self, task: Task) -> None:
+        time.sleep(_PAUSE_SECONDS)
+        self._places[task.name].release()
+        try:
+            close_old_connections()
+            task()
+        except Exception:
+            logger.exception("The task %s failed", task.name)
+        finally:
+            close_old_connections()
 
 
 def start_beside_web() -> None:
-    """Run the worker in the web process, with its queue in memory, when there is no Redis."""
-    app.conf.update(CELERY_TASK_ALWAYS_EAGER=False)
+    """Run the tasks and their schedule in the web process, when there is no Redis."""
     # After each query a request must win the interpreter back from a job, which takes this long.
     sys.setswitchinterval(0.001)
-    # With a limit on prefetching, this loop would sleep 2 s before it saw a thread come free.
-    worker = app.WorkController(prefetch_multiplier=0, **_pool_for(THREADS_BESIDE_WEB))
-
-    def work() -> None:
-        try:
-            worker.start()
-        finally:
-            logger.critical("The scoring worker has stopped, so the server restarts")
-            os._exit(1)
-
-    Thread(target=work, name="worker", daemon=True).start()
+    app.autodiscover_tasks(force=True)  # a worker would, as it starts
+    Task.start_here = TaskThreads(_with_spare(THREADS_BESIDE_WEB)).start
     _start_schedule()
 
 
 def run_worker(threads: int) -> int:
     """Take jobs from Redis until told to stop. Returns the exit code."""
     pool_connections(connections_for(threads))
-    worker = app.Worker(quiet=True, **_pool_for(threads))
+    worker = app.Worker(quiet=True, pool="threads", concurrency=_with_spare(threads), **_NO_PEERS)
     _start_schedule()
     worker.start()
     return int(worker.exitcode or 0)

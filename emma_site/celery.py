@@ -2,9 +2,11 @@
 
 import os
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
+from typing import Any, ClassVar
 
-from celery import Celery
+import celery
 from celery.schedules import schedule
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "emma_site.settings")
@@ -25,7 +27,18 @@ def _elapsed() -> datetime:
     return datetime.fromtimestamp(time.monotonic() + 10**9, UTC)
 
 
-app = Celery("emma")
+class Task(celery.Task):  # type: ignore[type-arg]
+    """A task that goes to the broker, unless this process has threads of its own for tasks."""
+
+    start_here: ClassVar[Callable[["Task"], None] | None] = None
+
+    def apply_async(self, *args: Any, **options: Any) -> Any:
+        if Task.start_here:
+            return Task.start_here(self)
+        return super().apply_async(*args, **options)
+
+
+app = celery.Celery("emma", task_cls=f"{__name__}:Task")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()  # `shared_task` must find this app from every thread
 app.autodiscover_tasks()

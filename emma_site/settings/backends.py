@@ -82,14 +82,13 @@ CACHES = {
 RATELIMIT_USE_CACHE = "rates"
 
 CELERY_BROKER_URL = REDIS_URL or "memory://localhost"
-_to_redis = REDIS_TIMEOUTS | {"max_retries": 0}
-CELERY_BROKER_TRANSPORT_OPTIONS = _to_redis if REDIS_URL else {"polling_interval": 0.005}
+CELERY_BROKER_TRANSPORT_OPTIONS = REDIS_TIMEOUTS | {"max_retries": 0}
 if REDIS_URL.startswith("rediss://"):  # left to itself, kombu accepts any certificate
     CELERY_BROKER_USE_SSL = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None  # a worker waits for Redis for as long as it takes
 # A request does not wait for Redis: the sweep finds any job whose message was lost.
 CELERY_TASK_PUBLISH_RETRY_POLICY = {"max_retries": 1, "interval_start": 0, "interval_max": 0}
-# Only this process can read a queue in its memory: run tasks in place until a worker starts here.
+# With no Redis, a command runs its tasks in place, and the web process on threads of its own.
 CELERY_TASK_ALWAYS_EAGER = not REDIS_URL
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_DB_REUSE_MAX = 1000
