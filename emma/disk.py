@@ -22,8 +22,9 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             draft.flush()
             os.fsync(descriptor)
         Path(name).replace(path)  # after closing, since Windows cannot rename an open file
-    finally:
+    except BaseException:
         Path(name).unlink(missing_ok=True)
+        raise
     _sync(path.parent)
 
 

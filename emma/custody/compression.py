@@ -29,7 +29,7 @@ class Draining:
 
 def compress(pieces: Iterable[bytes], most: int = MOST_BYTES) -> bytes:
     """Return a Zstandard frame, or nothing if it would take more than `most` bytes."""
-    frame, compressor = io.BytesIO(), zstandard.ZstdCompressor().compressobj()
+    frame, compressor = io.BytesIO(), zstandard.ZstdCompressor(level=1).compressobj()
     for piece in pieces:
         frame.write(compressor.compress(piece))
         if frame.tell() > most:

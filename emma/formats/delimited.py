@@ -20,6 +20,7 @@ SELDOM_QUOTED = "\t|"  # such files often have no quoting, so a text may start w
 SAMPLE_LINES = 60
 SAMPLE_CHARACTERS = 200_000
 DETECTION_CHARACTERS = 3_000
+_QUOTED = re.compile('"[^"]*"')
 
 
 def read_grid(text: str) -> Table:
@@ -31,14 +32,14 @@ def read_grid(text: str) -> Table:
     limits.check_shape(height, spare=limits.SPARE_LINES)
     sample = text[:SAMPLE_CHARACTERS].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]
     separator = _find_separator(sample)
-    if re.fullmatch('"[^"]*"', sample[0]) and _is_header(sample[0].strip('"').split(separator)):
+    if _QUOTED.fullmatch(sample[0]) and _is_header(sample[0].strip('"').split(separator)):
         cause = "The whole line is in quotes, so it is one cell."
         raise refusal(cause, "Split the text into columns, and save it again.", 1)
     if separator == " ":
         # Spaces would cut a comment into cells.
         text = re.sub(r"(?m)^# (.*)", lambda m: m[1] if _is_header(m[1].split()[:3]) else "", text)
         return _read_by_line(text.replace("\t", " "), separator)
-    width = max(re.sub('"[^"]*"', "", line).count(separator) for line in sample) + 1
+    width = max(_QUOTED.sub("", line).count(separator) for line in sample) + 1
     may_be_plain = _quotes_may_be_text(text, separator, width)
     is_plain = may_be_plain and separator in SELDOM_QUOTED
     if not (is_plain or _quotes_are_regular(text, separator)):
@@ -49,7 +50,7 @@ def read_grid(text: str) -> Table:
             content,
             has_header=False,
             separator=separator,
-            quote_char=None if is_plain else '"',
+            quote_char='"' if '"' in text and not is_plain else None,
             # Read one extra column, so that a line with too many cells can be noticed.
             schema={str(column): pl.String for column in range(width + 1)},
             missing_columns="insert",

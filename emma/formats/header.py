@@ -65,11 +65,10 @@ def is_number(cell: str | None) -> bool:
 
 def first_row(top: Sequence[Row], hints: Hints) -> int | None:
     """Return the index of the table's first row, which may be a header or data."""
-    content = [i for i, row in enumerate(top) if filled(row) and not _is_comment(row)]
-    if not content:
-        return None
-    if hints.is_header(top[content[0]]):
-        return content[0]
+    later = (i for i, row in enumerate(top) if filled(row) and not _is_comment(row))
+    if (first := next(later, None)) is None or hints.is_header(top[first]):
+        return first
+    content = [first, *later]
     for i in [*content, *range(content[0])]:  # numpy.savetxt writes the header as a comment
         if not any(map(is_number, top[i])) and hints.is_header(top[i]):
             return i

@@ -1,9 +1,11 @@
 """Matches rows by id, in any order. Ids are text: `007` is not `7`, and `NA` is not missing."""
 
 from collections.abc import Sequence
+from threading import Lock
 
 import numpy as np
 import polars as pl
+from cachetools import LRUCache, cached
 
 from emma.data import Array
 from emma.errors import BadInput
@@ -131,9 +133,10 @@ def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
     if given.equals(wanted):
         return slice(None)
     if len(given) == len(wanted) and not given.has_nulls():
-        order = np.empty(len(given), dtype=np.uint32)
-        order[np.argsort(wanted.hash().to_numpy())] = np.argsort(given.hash().to_numpy())
-        if given.rechunk().gather(order).equals(wanted):
+        rows, wanted_rows = _hash_order(given), _remembered_hash_order(wanted)
+        order, places = np.empty(len(given), np.uint32), np.empty(len(given), np.uint32)
+        order[wanted_rows], places[rows] = rows, wanted_rows
+        if wanted.rechunk()[places].equals(given):
             return order
     places = _places(given, wanted)
     if (places < 0).any():
@@ -141,6 +144,14 @@ def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
         places = np.where(places < 0, _places(_loose(unescaped), _loose(wanted)), places)
     _report(given, wanted, places, report)
     return np.argsort(places)
+
+
+def _hash_order(ids: pl.Series) -> Array:
+    return np.argsort(ids.hash().to_numpy())
+
+
+# A server aligns each upload to the same ids. A stale order does no harm: `align` checks it.
+_remembered_hash_order = cached(LRUCache(4), lambda ids: (id(ids), len(ids)), Lock())(_hash_order)
 
 
 def _loose(ids: pl.Series) -> pl.Series:

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 import polars as pl
 
@@ -69,7 +70,7 @@ def _data_rows(grid: Table, header: Row, hints: Hints) -> Table:
     # Most first cells sort after "#", and the least of them is found far sooner than a prefix.
     is_marked = str(lead.min()) < "$" and lead.str.starts_with("#").any()
     repeats = bool(header and header[0]) and (lead == header[0]).any()
-    if not (is_marked or repeats or any(cells.has_nulls() for cells in grid.frame[:, :2])):
+    if not (is_marked or repeats or any(cells.has_nulls() for cells in islice(grid.frame, 2))):
         return grid
     first, rest = pl.nth(0), [pl.nth(place) for place in range(1, grid.frame.width)]
     alone = pl.all_horizontal(pl.lit(True), *(cell.is_null() for cell in rest))
@@ -113,7 +114,8 @@ def _without_total(body: Table, hints: Hints) -> Table:
 
 
 def _refuse_long_rows(body: Table, columns: int) -> None:
-    beyond = [cells for cells in body.frame[:, columns:] if cells.null_count() < len(body)]
+    spare = islice(body.frame, columns, None)
+    beyond = [cells for cells in spare if cells.null_count() < len(body)]
     if beyond and body.separator:
         report = Report(body.lines, problems=list(body.problems))
         report.flag(

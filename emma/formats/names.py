@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 _ID = re.compile(r"(\w+ )?(ids?|uid|uuid|guid)|(image|row|sample|pair|passenger)id|idx|index|key")
 _ROW_NUMBER = re.compile(
@@ -15,7 +16,12 @@ _LABEL = re.compile(r"labels?|targets?|y|y true|(ground )?truth|gold|class|answe
 
 def name_key(name: str) -> str:
     """Normalise a column's name, so that `Image_ID`, `imageId` and `image id` are equal."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name[:200]))
+    return _normalised(name[:200])
+
+
+@lru_cache
+def _normalised(name: str) -> str:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return re.sub(r"[\W_]+", " ", words).strip().casefold()
 
 
