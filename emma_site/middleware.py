@@ -23,6 +23,19 @@ class AppendSlash(CommonMiddleware):
     response_redirect_class = _SameMethodRedirect
 
 
+def content_security_policy(handle: Handler) -> Handler:
+    """Send the policy with every answer. Only a view with `xframe_options_exempt` may be framed."""
+    policy = "; ".join(map(" ".join, settings.EMMA_CONTENT_SOURCES.items()))
+
+    def with_policy(request: HttpRequest) -> HttpResponseBase:
+        response = handle(request)
+        framers = "*" if getattr(response, "xframe_options_exempt", False) else "'none'"
+        response["Content-Security-Policy"] = f"{policy}; frame-ancestors {framers}"
+        return response
+
+    return with_policy
+
+
 def check_request(handle: Handler) -> Handler:
     """Refuse incomplete, oversized or malformed requests unread, and find the client's address."""
     proxies, most_mb = settings.EMMA_PROXY_COUNT, settings.EMMA_MAX_REQUEST_MB

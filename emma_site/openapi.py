@@ -7,11 +7,15 @@ from django.shortcuts import render
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from drf_spectacular.renderers import OpenApiJsonRenderer, OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView
+from rest_framework.negotiation import DefaultContentNegotiation
 
 from apps.accounts.access import allow, anyone
 
 schema = allow(anyone)(
-    SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer, OpenApiJsonRenderer2])
+    SpectacularAPIView.as_view(
+        renderer_classes=[OpenApiJsonRenderer, OpenApiJsonRenderer2],
+        content_negotiation_class=DefaultContentNegotiation,
+    )
 )
 
 

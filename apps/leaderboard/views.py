@@ -3,7 +3,6 @@
 from typing import Any
 
 import msgspec
-from csp.decorators import csp_replace
 from django.conf import settings
 from django.core.paginator import Paginator
 from django.db.models import Q
@@ -60,7 +59,6 @@ def board(request: HttpRequest, release: Release) -> HttpResponse:
 
 
 @xframe_options_exempt
-@csp_replace({"frame-ancestors": ["*"]})
 @cached_for_anonymous
 @allow(anyone, on=selectors.get_embeddable)
 def embed(request: HttpRequest, release: Release) -> HttpResponse:

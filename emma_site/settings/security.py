@@ -85,17 +85,15 @@ if not re.fullmatch(r"\d+/([1-9]\d*)?[smhd]", EMMA_WRITE_RATE):  # "9/week" woul
 RATELIMIT_FAIL_OPEN = True  # a counter that the cache has dropped must not refuse an upload
 EMMA_METRICS_TOKEN = getenv("EMMA_METRICS_TOKEN", "")  # without it there is no /metrics
 
-_policy = {
-    "default-src": ["'none'"],
-    "script-src": ["'self'"],
-    "style-src": ["'self'"],
-    "img-src": ["'self'", "data:", "blob:"],
-    "connect-src": ["'self'"],
-    "form-action": ["'self'"],
-    "base-uri": ["'none'"],
-    "frame-ancestors": ["'none'"],
+EMMA_CONTENT_SOURCES = {
+    "default-src": "'none'",
+    "script-src": "'self'",
+    "style-src": "'self'",
+    "img-src": "'self' data: blob:",
+    "connect-src": "'self'",
+    "form-action": "'self'",
+    "base-uri": "'none'",
 }
-CONTENT_SECURITY_POLICY = {"DIRECTIVES": _policy}
 
 AUTH_USER_MODEL = "accounts.User"
 AUTHENTICATION_BACKENDS = ["allauth.account.auth_backends.AuthenticationBackend"]
@@ -149,4 +147,4 @@ if _issuer := getenv("EMMA_OIDC_URL", ""):
     }
     SOCIALACCOUNT_PROVIDERS = {"openid_connect": {"OAUTH_PKCE_ENABLED": True, "APPS": [_provider]}}
     # Browsers hold a form's redirects to this rule, and a provider may redirect to other hosts.
-    _policy["form-action"].append(f"{urlsplit(_issuer).scheme}:")
+    EMMA_CONTENT_SOURCES["form-action"] += f" {urlsplit(_issuer).scheme}:"
