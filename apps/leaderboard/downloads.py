@@ -74,7 +74,7 @@ def as_json(board: Board) -> HttpResponse:
         "benchmark": release.benchmark.slug,
         "release": release.number,
         "release_hash": release.seal.commitment if release.sealed else None,
-        "results": records(board, board),
+        "results": records(board, board[:]),
     }
     return attachment(_filename(board, "json"), msgspec.json.encode(whole), "application/json")
 

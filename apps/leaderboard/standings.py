@@ -6,7 +6,8 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, F, QuerySet, Sum, TextField
+from django.db.models.functions import Cast
 
 from apps.benchmarks.models import Entrant, Release
 from apps.leaderboard.models import LeaderboardRow
@@ -25,7 +26,7 @@ def colour_of(entrant_pk: int) -> int:
 
 
 class Standing(msgspec.Struct, array_like=True, gc=False):
-    """One row of the board. Its fields are in the order of `_COLUMNS`, for speed."""
+    """One row of the board. Its first fields are in the order of `_COLUMNS`, for speed."""
 
     team_id: UUID
     entrant: int
@@ -62,8 +63,9 @@ class Standing(msgspec.Struct, array_like=True, gc=False):
         return badges
 
 
+# The id and the figures are read as text, since msgspec parses them far faster than Django does.
 _COLUMNS = (
-    "entrant__uid",
+    Cast("entrant__uid", TextField()),
     "entrant_id",
     "entrant__name",
     "entrant__kind",
@@ -78,8 +80,8 @@ _COLUMNS = (
     "entry_hash",
     "unranked",
     "sort_key",
-    "disclosed",
 )
+_FIGURE = msgspec.json.Decoder(Figure | None)
 
 
 class Board:
@@ -177,8 +179,13 @@ class Board:
         return totals["count"], totals["total"]
 
     def _read(self, rows: QuerySet[LeaderboardRow]) -> list[Standing]:
-        values = rows.values_list(*_COLUMNS, *filter(None, [self.parts]))
-        standings = msgspec.convert(list(values), list[Standing])
+        figures = [Cast(name, TextField()) for name in ("disclosed", self.parts) if name]
+        start = len(_COLUMNS)
+        values = [
+            (*row[:start], *[text and _FIGURE.decode(text) for text in row[start:]])
+            for row in rows.values_list(*_COLUMNS, *figures)
+        ]
+        standings = msgspec.convert(values, list[Standing])
         if names := self.names_at_close:
             for row in standings:
                 row.team = names.get(row.entrant, row.team)
