@@ -16,6 +16,8 @@ _ESCAPED_IN_JSON = re.compile(r'[\[{"].*\\u(0000|d[89a-f])')
 def _check_text(execute: Callable[..., Any], sql: str, params: Any, many: bool, *rest: Any) -> Any:
     """Every query passes here, so no field can be forgotten. A restore's rows come as `many`."""
     for value in () if many else params or ():
+        if value is None or isinstance(value, int):  # most are
+            continue
         if isinstance(value, str) and _ESCAPED_IN_JSON.match(value):  # as SQLite is given JSON
             with suppress(json.JSONDecodeError, RecursionError):
                 value = json.loads(value)

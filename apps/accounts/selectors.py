@@ -4,12 +4,13 @@ import hashlib
 from uuid import UUID
 
 from django.contrib.auth.models import AnonymousUser
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from apps.accounts.models import ApiToken, Invitation, Membership, Team, User
+from apps.sql import fetch
 from emma.errors import BadInput
 
 
@@ -20,18 +21,18 @@ def digest(secret: str) -> str:
 
 def user_with_token(secret: str) -> User | None:
     """Return the token's holder. Fields that the API seldom needs are read on first use."""
-    # In SQL, because building this query with the ORM takes longer than serving a cached board.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT u.id, u.username, u.uid FROM accounts_user u "
-            "JOIN accounts_apitoken t ON t.user_id = u.id "
-            "WHERE t.digest = %s AND t.expires_at > %s AND u.is_active",
-            [digest(secret), connection.ops.adapt_datetimefield_value(timezone.now())],
-        )
-        if (row := cursor.fetchone()) is None:
-            return None
-    values = {"id": row[0], "username": row[1], "is_active": True, "uid": UUID(str(row[2]))}
-    return User.from_db(connection.alias, list(values), list(values.values()))
+    rows = fetch(
+        "SELECT u.id, u.username, u.uid FROM accounts_user u "
+        "JOIN accounts_apitoken t ON t.user_id = u.id "
+        "WHERE t.digest = %s AND t.expires_at > %s AND u.is_active",
+        digest(secret),
+        timezone.now(),
+    )
+    if not rows:
+        return None
+    [(pk, username, uid)] = rows
+    values = {"id": pk, "username": username, "is_active": True, "uid": UUID(str(uid))}
+    return User.from_db(DEFAULT_DB_ALIAS, list(values), list(values.values()))
 
 
 def user_named(username: str) -> User:

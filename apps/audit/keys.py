@@ -29,7 +29,7 @@ class KeyList:
 
     def all(self) -> list[bytes]:
         """Oldest first."""
-        text = os.environ.get(self.variable) or self.file.read_text()
+        text = os.environ.get(self.variable) or self.file.read_bytes().decode()
         return [getattr(settings, self.variable), *parse_keys(text)[1:]]
 
     def newest(self) -> bytes:

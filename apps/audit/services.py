@@ -1,12 +1,14 @@
 """Writes to the log. Each belongs in the transaction of the change that it records."""
 
 from collections.abc import Iterable
+from datetime import datetime
 
 from django.db import transaction
 
 from apps.audit import clock, selectors
 from apps.audit.keys import LOG_KEYS
 from apps.audit.models import Entry, Log
+from apps.sql import update
 from emma.errors import BadInput, Unverified
 from emma.ledger import checkpoints, entries, handovers
 from emma.ledger.events import Event
@@ -25,6 +27,28 @@ def lock(log_id: int) -> Log:
     _require_transaction()
     # no_key lets other transactions go on adding rows that merely refer to the log.
     return with_time(Log.objects.select_for_update(no_key=True).get(pk=log_id))
+
+
+def lock_if_unchanged(log: Log) -> bool:
+    """Take the lock, unless entries have been added since this copy of the log was read."""
+    _require_transaction()
+    return _move_head(log, log.size, bytes(log.frontier), log.last_time)
+
+
+def _move_head(log: Log, size: int, frontier: bytes, last_time: datetime | None) -> bool:
+    """Write the log's head, which locks its row. Return False if `log` is out of date."""
+    changed = update(
+        "UPDATE audit_log SET size = %s, frontier = %s, last_time = %s "
+        "WHERE id = %s AND frontier = %s",
+        size,
+        frontier,
+        last_time,
+        log.pk,
+        log.frontier,
+    )
+    if changed:
+        log.size, log.frontier, log.last_time = size, frontier, last_time
+    return changed > 0
 
 
 def with_time(log: Log) -> Log:
@@ -56,13 +80,11 @@ def append_many(
         )
         hashes = frontier.append(data)
         rows.append(Entry(log=log, index=index, time=log.now, type=kind, data=data, hashes=hashes))
-    head = {"size": frontier.size, "frontier": frontier.packed(), "last_time": log.now}
-    if not Log.objects.filter(pk=log.pk, frontier=log.frontier).update(**head):
+    if not _move_head(log, frontier.size, frontier.packed(), log.now):
         # This transaction appended through another copy of the Log, or rolled back a savepoint.
         log.refresh_from_db()
         log.now = max(log.now, log.last_time or log.now)
         return append_many(log, events, actor=actor)
-    vars(log).update(head)
     return Entry.objects.bulk_create(rows, batch_size=2000)
 
 

@@ -1,12 +1,57 @@
 """Who is in which team, merged teams included."""
 
 from collections.abc import Collection
+from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from apps.accounts.models import Membership, User
+from apps.accounts.models import Membership, Team, User, fold
 from apps.benchmarks.models import Benchmark, Entrant, Seat
+from apps.sql import fetch
+
+_ENTRANTS_NAMED = """
+    SELECT * FROM benchmarks_entrant WHERE benchmark_id = %s AND team_id IN (
+        SELECT t.id FROM accounts_team t JOIN accounts_membership m ON m.team_id = t.id
+        WHERE m.user_id = %s AND %s IN ('', t.folded_name)
+    )
+"""
+_MEMBERS = """
+    SELECT DISTINCT u.id, u.username, insider.kind, seat.entrant_id, seat.removed, {any_renamed}
+    FROM accounts_membership m JOIN accounts_user u ON u.id = m.user_id
+    LEFT JOIN benchmarks_insider insider ON insider.user_id = u.id AND insider.benchmark_id = %s
+    LEFT JOIN benchmarks_seat seat ON seat.user_id = u.id AND seat.benchmark_id = %s
+    WHERE m.team_id IN ({teams})
+"""
+_MEMBERS_OF_ENTRANT = _MEMBERS.format(
+    any_renamed="NULL",
+    teams="SELECT team_id FROM benchmarks_entrant WHERE id = %s OR merged_into_id = %s",
+)
+_MEMBERS_OF_TEAM = _MEMBERS.format(
+    any_renamed="EXISTS (SELECT 1 FROM benchmarks_entrant "
+    "WHERE benchmark_id = %s AND former_names IS NOT NULL)",
+    teams="%s",
+)
+
+
+class Member(NamedTuple):
+    """A member of a team, and their past in one benchmark."""
+
+    user: int
+    name: str
+    role: str | None  # any that they have ever held here
+    seat: int | None  # the entrant that they have competed in here
+    removed: bool | None
+    any_renamed: bool | None  # whether any team here has a former name; read for a `Team` only
+
+
+def read_members(benchmark: int, of: Entrant | Team) -> list[Member]:
+    """Read a team's members or an entrant's, with those of every team that was merged into it."""
+    if isinstance(of, Entrant):
+        rows = fetch(_MEMBERS_OF_ENTRANT, benchmark, benchmark, of.pk, of.pk)
+    else:
+        rows = fetch(_MEMBERS_OF_TEAM, benchmark, benchmark, benchmark, of.pk)
+    return [Member(*row) for row in rows]
 
 
 def entrants_of(user: User) -> QuerySet[Entrant]:
@@ -19,13 +64,20 @@ def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
     return entrants_of(user).filter(benchmark=benchmark).select_related("merged_into")
 
 
+def entrants_named(user: User, benchmark: Benchmark, team_name: str) -> list[Entrant]:
+    """Return the user's entered teams of this name, or all with none. They may be removed here."""
+    return list(Entrant.objects.raw(_ENTRANTS_NAMED, [benchmark.pk, user.pk, fold(team_name)]))
+
+
 def members_of(entrant: Entrant) -> QuerySet[User]:
     """Return the team's members, without those who were removed or compete here in another team."""
-    teams = Entrant.objects.filter(Q(pk=entrant.pk) | Q(merged_into=entrant)).values("team")
-    members = Membership.objects.filter(team__in=teams).values("user")
-    seats = Seat.objects.filter(benchmark=entrant.benchmark_id, user=OuterRef("pk"))
-    elsewhere = seats.exclude(entrant=entrant.merged_into_id or entrant.pk, removed=False)
-    return User.objects.filter(pk__in=members).exclude(Exists(elsewhere))
+    return User.objects.filter(pk__in=_member_ids(entrant))
+
+
+def _member_ids(entrant: Entrant) -> list[int]:
+    seats = None, entrant.merged_into_id or entrant.pk
+    members = read_members(entrant.benchmark_id, entrant)
+    return [member.user for member in members if member.seat in seats and not member.removed]
 
 
 def members_by_team(benchmark: Benchmark, entrants: Collection[Entrant]) -> dict[int, list[User]]:
@@ -42,7 +94,7 @@ def members_by_team(benchmark: Benchmark, entrants: Collection[Entrant]) -> dict
 
 
 def is_member(user: User, entrant: Entrant) -> bool:
-    return members_of(entrant).filter(pk=user.pk).exists()
+    return user.pk in _member_ids(entrant)
 
 
 def is_removed(user: User, benchmark: Benchmark) -> bool:

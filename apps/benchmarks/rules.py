@@ -1,23 +1,25 @@
 """Who may do what in a benchmark. Each benchmark has its own roles, and there is no superuser."""
 
+from typing import LiteralString
+
 from apps.accounts.access import Visitor
 from apps.accounts.models import User
-from apps.benchmarks.models import Access, Benchmark, Entrant, Insider, Invite, Release, Role
+from apps.benchmarks.models import Access, Benchmark, Entrant, Invite, Release, Role
 from apps.benchmarks.people import entrants_in, is_member
+from apps.sql import fetch_value
 
 
 def role_of(user: Visitor, benchmark: Benchmark) -> str | None:
-    if not isinstance(user, User):
-        return None
-    held = Role.objects.filter(benchmark=benchmark.pk, user=user.pk)
-    return next(iter(held.values_list("kind", flat=True)), None)
+    return _role_in("benchmarks_role", user, benchmark)
 
 
 def role_ever_held(user: Visitor, benchmark: Benchmark) -> str | None:
-    if not isinstance(user, User):
-        return None
-    held = Insider.objects.filter(benchmark=benchmark.pk, user=user.pk)
-    return next(iter(held.values_list("kind", flat=True)), None)
+    return _role_in("benchmarks_insider", user, benchmark)
+
+
+def _role_in(table: LiteralString, user: Visitor, benchmark: Benchmark) -> str | None:
+    sql = f"SELECT kind FROM {table} WHERE benchmark_id = %s AND user_id = %s"
+    return fetch_value(sql, benchmark.pk, user.pk) if isinstance(user, User) else None
 
 
 def may_remove(user: Visitor, role: Role) -> bool:

@@ -30,27 +30,37 @@ def writing(benchmark: Benchmark) -> Iterator[Log]:
 
 
 @contextmanager
-def writing_to(release: Release) -> Iterator[tuple[Log, Release]]:
+def writing_to(release: Release, read_with: Log | None = None) -> Iterator[tuple[Log, Release]]:
     """As `writing`, and also give the release as it is now, since it may have closed meanwhile.
+
+    `read_with` is the log as it stood when the release was read. Whatever the rules depend on is
+    logged, so the release is read again only if that log has grown.
 
     A release that still follows an earlier version of the rules moves on to today's here.
     """
-    # After a wait, PostgreSQL reads again only the rows that it locks. It takes them in this
-    # order, so the log is still the one lock that anybody waits for.
-    locked = Release.objects.select_related("benchmark__log").select_for_update(
-        of=("benchmark__log", "benchmark", "self"), no_key=True
-    )
     with transaction.atomic():
-        try:
-            release = locked.get(uid=release.uid)
-        except Release.DoesNotExist:
-            raise BadInput(f"{release} was discarded meanwhile.") from None
-        log = audit.with_time(release.benchmark.log)
+        if read_with and audit.lock_if_unchanged(read_with):
+            log = audit.with_time(read_with)
+        else:
+            release = _locked(release)
+            log = audit.with_time(release.benchmark.log)
         if rules.should_adopt_rules(release.state.stage, release.rules_version):
             record(log, RulesAdopted(str(release.uid), rules.VERSION))
             release.rules_version = rules.VERSION
             release.save(update_fields=["rules_version"])
         yield log, release
+
+
+def _locked(release: Release) -> Release:
+    # After a wait, PostgreSQL reads again only the rows that it locks. It takes them in this
+    # order, so the log is still the one lock that anybody waits for.
+    locked = Release.objects.select_related("benchmark__log").select_for_update(
+        of=("benchmark__log", "benchmark", "self"), no_key=True
+    )
+    try:
+        return locked.get(uid=release.uid)
+    except Release.DoesNotExist:
+        raise BadInput(f"{release} was discarded meanwhile.") from None
 
 
 def record(log: Log, event: Event, by: User | None = None) -> Entry:

@@ -12,10 +12,10 @@ from weakref import WeakValueDictionary
 
 from django.contrib.messages import get_messages
 from django.core.cache import caches
-from django.db import connection
 from django.http import HttpRequest, HttpResponse
 
 from apps.accounts.access import View
+from apps.sql import fetch_value
 
 # Django limits a cache's entries and not its bytes, so large answers go to a cache that keeps few.
 _LARGE_BYTES = 128 * 2**10
@@ -25,15 +25,12 @@ _rendering: WeakValueDictionary[str, Lock] = WeakValueDictionary()
 
 def public_revision(slug: str) -> int | None:
     """The revision of a benchmark whose board anyone may read, or None for any other."""
-    # In SQL, because building this query with the ORM takes as long as the rest of the request.
-    with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT revision FROM benchmarks_benchmark "
-            "WHERE slug = %s AND access <> 'private' AND NOT is_holdout",
-            [slug],
-        )
-        row = cursor.fetchone()
-    return row[0] if row else None
+    revision: int | None = fetch_value(
+        "SELECT revision FROM benchmarks_benchmark "
+        "WHERE slug = %s AND access <> 'private' AND NOT is_holdout",
+        slug,
+    )
+    return revision
 
 
 def cached_for_anonymous(view: Callable[..., Any]) -> View:

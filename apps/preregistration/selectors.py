@@ -114,9 +114,10 @@ class ActingTeam:
 
 def acting_team(user: User, benchmark: Benchmark, team_name: str = "") -> ActingTeam:
     """Choose the team that the user has competed in, else the one named, else their only one."""
+    entrants = benchmark.entrants.filter(team__in=user.memberships.values("team"))
     entered = {
         entrant.team_id: entrant.merged_into or entrant
-        for entrant in benchmark.entrants.filter(team__members=user).select_related("merged_into")
+        for entrant in entrants.select_related("merged_into")
     }
     teams = [t for t in user.teams.all() if benchmark.access == Access.PUBLIC or t.pk in entered]
     own = own_entrant(user, benchmark)

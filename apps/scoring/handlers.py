@@ -56,10 +56,12 @@ def judge(job: Job) -> Recorder:
         release.state, state, state.attempts[accepted.attempt], outcome
     )
     ranking = _rank(attempt, state) if is_due else None
+    entries_seen = release.benchmark.log.size
 
     def record(log: Log, release: Release) -> None:
         attempt.release = release
-        results.record_judgement(log, attempt, judgement, ranking)
+        is_current = log.size == entries_seen
+        results.record_judgement(log, attempt, judgement, ranking, state if is_current else None)
 
     return record
 

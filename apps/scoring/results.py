@@ -34,14 +34,19 @@ def outcome_of(judgement: Judgement) -> rules.AttemptStatus:
 
 
 def record_judgement(
-    log: Log, attempt: Attempt, judgement: Judgement, ranking: Signed[AttemptRanked] | None = None
+    log: Log,
+    attempt: Attempt,
+    judgement: Judgement,
+    ranking: Signed[AttemptRanked] | None = None,
+    state: rules.TeamState | None = None,
 ) -> None:
     """Record a verdict and, if the attempt turns out to hold a ranking look, its `ranking` too.
 
-    Where a ranking is due and none is given, the custodian is asked for one.
+    Where a ranking is due and none is given, the custodian is asked for one. Give the team's
+    `state` only if nothing has been logged since it was read.
     """
     release, verdict, outcome = attempt.release, judgement.signed.statement, outcome_of(judgement)
-    figure, refusal, state = verdict.figure, verdict.refusal, _state_now(attempt)
+    figure, refusal, state = verdict.figure, verdict.refusal, state or _state_now(attempt)
     promoted = rules.holds_ranking_look(
         release.state, state, state.attempts[str(attempt.uid)], outcome
     )

@@ -139,7 +139,7 @@ def _put_back(job: Job, error: Exception) -> None:
 
 
 def _finish(job: Job, record: Recorder) -> None:
-    with writing_to(job.release) as (log, release):
+    with writing_to(job.release, read_with=job.release.benchmark.log) as (log, release):
         # If the lease lapsed and the job ran twice, only the first to get here records it.
         if queue.complete(job):
             record(log, release)

@@ -13,6 +13,8 @@ from apps.preregistration.models import PreRegistration
 from emma.errors import BadInput
 from emma.formats import limits
 
+_CHECKBOX = forms.BooleanField(required=False)
+
 
 class AttemptDetailsForm(forms.Form):
     note = forms.CharField(
@@ -87,7 +89,7 @@ class AppealForm(forms.Form):
 
 
 def is_ticked(fields: Mapping[str, Any], name: str) -> bool:
-    return bool(forms.BooleanField(required=False).clean(fields.get(name)))
+    return bool(_CHECKBOX.clean(fields.get(name)))
 
 
 def uploaded(files: Mapping[str, Any], if_missing: str) -> IO[bytes]:

@@ -126,7 +126,7 @@ def _ready_jobs() -> QuerySet[Job]:
     scoring = Exists(same_release.filter(kind__in=before_close))
     ready = Job.objects.filter(~ahead, ~Q(kind=Job.Kind.CLOSE) | ~scoring)
     newest = same_release.filter(kind=OuterRef("kind")).order_by("-pk").values("pk")[:1]
-    related = "release__benchmark", "attempt__accepted_entry", "attempt__entrant"
+    related = "release__benchmark__log", "attempt__accepted_entry", "attempt__entrant"
     behind = Exists(same_release.filter(entrant=OuterRef("entrant"), pk__gt=OuterRef("pk")))
     others = Exists(Job.objects.filter(~Q(release=OuterRef("release"))))
     facts = {

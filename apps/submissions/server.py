@@ -49,11 +49,12 @@ class Accepted:
 class ScoringServer:
     """Validates an upload, holds it to the caps, logs it and hands it to the custodian.
 
-    The query audit and the scoring follow in custody, where the predictions are.
+    The query audit and the scoring follow in custody, where the predictions are. `read_with` is
+    passed on to `writing_to`.
     """
 
-    def __init__(self, release: Release) -> None:
-        self._release = release
+    def __init__(self, release: Release, read_with: Log | None = None) -> None:
+        self._release, self._read_with = release, read_with
         self._validator = SubmissionValidator(release)
 
     def check(
@@ -140,7 +141,7 @@ class ScoringServer:
         origin: Origin | None = None,
     ) -> Accepted | Refusal:
         """Under the lock: apply the rules, log the outcome, and queue the attempt for scoring."""
-        with writing_to(self._release) as (log, release):
+        with writing_to(self._release, self._read_with) as (log, release):
             sender, entering = attempt.sender, list[Event]()
             if entrant:
                 entrant = bind_members(log, entrant)

@@ -33,8 +33,12 @@ def send(
     fields: Mapping[str, Any],
     received_at: datetime | None = None,
 ) -> Accepted | Refusal:
-    """Upload a file for the user's team, to the release that `addressed` gives."""
-    return ScoringServer(addressed(benchmark, fields)).submit(None, file, fields, user, received_at)
+    """Upload a file for the user's team, to the release that `addressed` gives.
+
+    The benchmark must come from `get_benchmark`, which reads its log in the same query.
+    """
+    server = ScoringServer(addressed(benchmark, fields), read_with=benchmark.log)
+    return server.submit(None, file, fields, user, received_at)
 
 
 def addressed(benchmark: Benchmark, fields: Mapping[str, Any]) -> Release:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -41,9 +42,13 @@ def attempt_rows(release: Release, entrant: Entrant | None, *more: str) -> list[
     """Read a team's attempts, oldest first, with the columns that the rules need and any `more`."""
     if entrant is None:
         return []
-    own = Attempt.objects.filter(release=release.pk, entrant=entrant.pk)
     # Sorted here: asked to do it, SQLite would walk every team's attempts.
-    return sorted(own.values_list("id", *_COLUMNS, *more, named=True))
+    return sorted(_rows_with(*more).filter(release=release.pk, entrant=entrant.pk))
+
+
+@cache  # building this queryset takes longer than running it
+def _rows_with(*more: str) -> QuerySet[Attempt, Any]:
+    return Attempt.objects.values_list("id", *_COLUMNS, *more, named=True)
 
 
 def attempt_state(row: Any) -> rules.AttemptState:

@@ -1,13 +1,11 @@
 """Teams entering a benchmark, and the rule that one person competes in one team."""
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import Exists, FilteredRelation, Q, QuerySet
+from django.db.models import QuerySet
 
-from apps.accounts.models import Membership, Team, User, fold
+from apps.accounts.models import Team, User, fold
 from apps.audit.models import Log
 from apps.benchmarks.admission import grounds_by_rule, use_identities
 from apps.benchmarks.models import (
@@ -20,6 +18,7 @@ from apps.benchmarks.models import (
     Role,
     Seat,
 )
+from apps.benchmarks.people import Member, entrants_named, read_members
 from apps.benchmarks.selectors import acting_among
 from apps.benchmarks.writing import record, record_all, writing
 from emma import rules
@@ -29,19 +28,10 @@ from emma.ledger.events.governance import AdmissionGranted, TeamEntered, TeamMar
 SHARED_TEAM = "Engineers"
 
 
-class _Member(NamedTuple):
-    user: int
-    name: str
-    role: str | None  # any that they have ever held in this benchmark
-    seat: int | None  # the entrant that they have competed in here
-    removed: bool | None
-    any_renamed: bool = True  # whether any team here has a former name; read for a new team only
-
-
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
     """Return the team that the user acts for. It enters a public benchmark if it is new here."""
     own = _own_team(user, benchmark, team_name)
-    _check_seat(user, own, _members(benchmark.pk, own))
+    _check_seat(user, own, read_members(benchmark.pk, own))
     return own if isinstance(own, Entrant) else _let_in(benchmark, own, user)
 
 
@@ -67,7 +57,8 @@ def _let_in(
     with writing(benchmark) as log:
         if entrant := benchmark.entrants.filter(team=team).first():
             return entrant.merged_into or entrant
-        benchmark, members = Benchmark.objects.get(pk=benchmark.pk), _members(benchmark.pk, team)
+        benchmark = Benchmark.objects.get(pk=benchmark.pk)
+        members = read_members(benchmark.pk, team)
         entrant, events = _add_entrant(
             log, benchmark, team, members, benchmark.stages(), ground, has_link=has_link
         )
@@ -83,7 +74,7 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
     """
     entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
     entrant = entrant.merged_into or entrant
-    _bind(log, entrant, _members(entrant.benchmark_id, entrant))
+    _bind(log, entrant, read_members(entrant.benchmark_id, entrant))
     return entrant
 
 
@@ -96,7 +87,7 @@ def enter_and_bind(
     """
     benchmark = release.benchmark
     own = _own_team(user, benchmark, team_name)
-    members = _members(benchmark.pk, own)
+    members = read_members(benchmark.pk, own)
     _check_seat(user, own, members)
     entrant, events = (
         (own, [])
@@ -109,11 +100,9 @@ def enter_and_bind(
 
 def _own_team(user: User, benchmark: Benchmark, team_name: str) -> Entrant | Team:
     """Find the user's entrant or, if they have none here, the team that may become it."""
-    found = _all_teams(benchmark.pk).filter(memberships__user=user.pk)
-    teams = list(found.filter(folded_name=fold(team_name)) if team_name else found)
-    entered = [entrant for team in teams if (entrant := getattr(team, "entrant", None))]
-    if entrant := acting_among(user, benchmark, entered):
+    if entrant := acting_among(user, benchmark, entrants_named(user, benchmark, team_name)):
         return entrant
+    teams = list(user.teams.filter(folded_name=fold(team_name)) if team_name else user.teams.all())
     if not teams:
         named = f" called “{team_name}”" if team_name else ""
         raise PermissionDenied(f"You are in no team{named}. Create or join one under Teams.")
@@ -129,7 +118,7 @@ def _add_entrant(
     log: Log,
     benchmark: Benchmark,
     team: Team,
-    members: Sequence[_Member],
+    members: Sequence[Member],
     stages: Sequence[rules.ReleaseStage],
     ground: Admission | None = None,
     *,
@@ -186,38 +175,7 @@ def _own_ground(
     return grounds_by_rule(benchmark, [team], has_link=has_link).get(team.pk)
 
 
-def _members(benchmark: int, of: Entrant | Team) -> list[_Member]:
-    """Read a team's members or an entrant's, with those of every team that was merged into it."""
-    rows = _all_members(benchmark)
-    if isinstance(of, Entrant):
-        rows = rows.filter(Q(team__entrants=of.pk) | Q(team__entrants__merged_into=of.pk))
-    else:
-        rows = rows.filter(team=of.pk).annotate(any_renamed=Exists(_renamed(benchmark)))
-    return [_Member(*row) for row in set(rows)]
-
-
-# Every upload filters these two querysets, and building one takes longer than running it.
-@lru_cache
-def _all_members(benchmark: int) -> QuerySet[Membership, Any]:
-    role, seat = "user__roles_ever_held", "user__seats"
-    here = Membership.objects.annotate(
-        role=FilteredRelation(role, condition=Q(user__roles_ever_held__benchmark=benchmark)),
-        seat=FilteredRelation(seat, condition=Q(user__seats__benchmark=benchmark)),
-    )
-    return here.values_list(
-        "user", "user__username", "role__kind", "seat__entrant", "seat__removed"
-    )
-
-
-@lru_cache
-def _all_teams(benchmark: int) -> QuerySet[Team]:
-    """Each team has the attribute `entrant` if it has entered this benchmark."""
-    here = FilteredRelation("entrants", condition=Q(entrants__benchmark=benchmark))
-    teams = Team.objects.order_by()  # sorting in SQL doubles the time that this query takes
-    return teams.annotate(entrant=here).select_related("entrant")  # type: ignore[misc]
-
-
-def _check_seat(user: User, own: Entrant | Team, members: Sequence[_Member]) -> None:
+def _check_seat(user: User, own: Entrant | Team, members: Sequence[Member]) -> None:
     """Refuse a person who was removed from the benchmark, or has competed in another team."""
     for member in members:
         if member.user != user.pk or member.seat is None:
@@ -231,7 +189,7 @@ def _check_seat(user: User, own: Entrant | Team, members: Sequence[_Member]) -> 
             )
 
 
-def _bind(log: Log, entrant: Entrant, members: Sequence[_Member]) -> None:
+def _bind(log: Log, entrant: Entrant, members: Sequence[Member]) -> None:
     if entrant.disqualified_for:
         raise PermissionDenied(f"“{entrant}” was disqualified: {entrant.disqualified_for}")
     for _, name, role, *_ in members:
