@@ -31,5 +31,5 @@ def test_an_upload_takes_at_most_forty_statements_from_request_to_banded_row():
         assert statements(client, accuracy, accuracy) <= MOST
     assert [row.band for row in release.rows.all()] == [1, 2, 3]
 
-    assert statements(client, "later", 0.9) <= 28
+    assert statements(client, "later", 0.9) <= 27
     assert release.rows.first().looks == 2

@@ -77,7 +77,7 @@ def test_after_close_the_operator_gets_results_roster_and_any_promised_files(sha
     assert ("email address" in told, "file of each team" in told) == (True, shared)
 
     def get(name):
-        return world.api(operator).get(f"{API}releases/1/exports/{name}")
+        return world.api(operator).get(f"{API}releases/1/exports/{name}", HTTP_ACCEPT="text/csv")
 
     def table(name):
         return list(csv.DictReader(io.StringIO(get(name).text)))
