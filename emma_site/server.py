@@ -24,6 +24,7 @@ from emma_site.transfers import BLOCK_BYTES, Buffered, Limits, Message, Receive,
 # Requests that a process has in hand at once. Nearly all of them only wait for their client.
 MOST_REQUESTS = 2000
 HEADER_SECONDS = 30
+READ_PATIENCE = 0.01  # seconds
 
 
 def check_free(host: str, port: int) -> None:
@@ -41,6 +42,9 @@ def check_free(host: str, port: int) -> None:
 def serve(host: str, port: int, processes: int) -> None:
     _allow_open_files(4 * MOST_REQUESTS)
     limits = getattr(settings, "EMMA_TRANSFER_LIMITS", {})
+    # While one thread waits for PostgreSQL another can work, so there reads do not queue.
+    if settings.DATABASES["default"]["ENGINE"].endswith("sqlite3"):
+        limits = limits | {"read_patience": READ_PATIENCE}
     Granian(
         "emma_site.wsgi",
         address=host,

@@ -14,10 +14,10 @@ import os
 import sys
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any
@@ -25,6 +25,8 @@ from wsgiref.types import WSGIApplication, WSGIEnvironment
 from wsgiref.util import FileWrapper
 
 from cachetools import LRUCache
+
+from emma_site.threads import RequestThreads
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -45,6 +47,7 @@ class Limits:
     slowest_rate: float = 1000  # bytes a second
     # A thread may wait for the database's lock, so there are more threads than cores.
     threads: int = 16
+    read_patience: float = 0  # seconds; see `RequestThreads`
 
 
 class NoRoom(OSError):
@@ -103,7 +106,7 @@ class Refusals:
     def wait_after(self, environ: WSGIEnvironment, status: int, now: float) -> float:
         """Return the seconds for which to hold this answer back. Only its sender's count."""
         sender = environ.get("HTTP_AUTHORIZATION") or environ.get("HTTP_COOKIE")
-        if not sender or environ["REQUEST_METHOD"] in ("GET", "HEAD") or status // 100 != 4:
+        if not sender or _is_read(environ) or status // 100 != 4:
             return 0
         earliest = now - self.FREE * self.SECONDS_APART
         at = max(self._next_at.get(hash(sender), earliest), earliest) + self.SECONDS_APART
@@ -131,7 +134,7 @@ class Buffered:
 
     def __init__(self, site: WSGIApplication, limits: Limits) -> None:
         self._site, self._limits = site, limits
-        self._threads = ThreadPoolExecutor(limits.threads, "request")
+        self._threads = RequestThreads(limits.threads, limits.read_patience)
         self._on_disk: set[Transfer] = set()
         self._refusals = Refusals()
 
@@ -152,8 +155,8 @@ class Buffered:
                     environ["wsgi.input"].close()
                     transfer.disk_bytes = 0
                 environ[RECEIVED_AT] = datetime.now(UTC)
-                run = asyncio.get_running_loop().run_in_executor
-                response = await run(self._threads, self._respond, environ, files)
+                respond = partial(self._respond, environ, files)
+                response = await self._threads.run(respond, is_read=_is_read(environ))
             transfer.disk_bytes = 0
             if wait := self._refusals.wait_after(environ, response.status, time.monotonic()):
                 await asyncio.sleep(wait)
@@ -239,6 +242,10 @@ class Buffered:
             max(droppable, key=lambda each: (each.is_stalled, each.disk_bytes)).drop()
         transfer.disk_bytes = size
         self._on_disk.add(transfer)
+
+
+def _is_read(environ: WSGIEnvironment) -> bool:
+    return environ["REQUEST_METHOD"] in ("GET", "HEAD")
 
 
 def _stored_file(file: Any) -> int | None:

@@ -1,5 +1,7 @@
 """The web application, for `emma up` or any WSGI server."""
 
+import gc
+
 from django.conf import settings
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
@@ -18,5 +20,6 @@ with loading():
     application = get_wsgi_application()
     reverse("healthz")  # imports every view now, so that the first visitor does not wait for it
     from emma_site.background import THREADS_BESIDE_WEB, connections_for, pool_connections
+gc.set_threshold(10_000)  # at Python's 700, each request that uses the ORM stops for a collection
 _for_jobs = 0 if settings.REDIS_URL else connections_for(THREADS_BESIDE_WEB)
 pool_connections(Limits.threads + _for_jobs)

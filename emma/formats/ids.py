@@ -147,7 +147,7 @@ def align(given: pl.Series, wanted: pl.Series, report: Report) -> Array | slice:
 
 
 def _hash_order(ids: pl.Series) -> Array:
-    return np.argsort(ids.hash().to_numpy())
+    return np.argsort(ids.to_frame().hash_rows().to_numpy())  # quicker than `ids.hash()`
 
 
 # A server aligns each upload to the same ids. A stale order does no harm: `align` checks it.
