@@ -45,6 +45,7 @@ def judge(job: Job) -> Recorder:
     custodian = embedded().hold(latest_labels(release)[1]) if attempt.late else held(release)
     accepted = attempt.accepted_entry.event
     assert isinstance(accepted, AttemptAccepted)
+    entries_seen = release.benchmark.log.size
     rows = states.attempt_rows(release, attempt.entrant, "number", "judged_entry__data")
     history = _verdicts([row for row in rows if row.id != attempt.pk])
     _catch_up(custodian, release)
@@ -56,7 +57,6 @@ def judge(job: Job) -> Recorder:
         release.state, state, state.attempts[accepted.attempt], outcome
     )
     ranking = _rank(attempt, state) if is_due else None
-    entries_seen = release.benchmark.log.size
 
     def record(log: Log, release: Release) -> None:
         attempt.release = release
