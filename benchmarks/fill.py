@@ -3,9 +3,11 @@
 The benchmark and its release are real and take real uploads: the labels are `truth()`. The teams,
 attempts and rows are written straight into the database in `EMMA_HOME`, with the figures of a small
 pool of really scored models. The log is of a realistic size, but its verdicts are not signed, so it
-does not verify. Only each team's first attempt has predictions: enough to close the release.
+does not verify. Only each team's first attempt has a stored upload. Closing and backing up need
+them all, which `every_upload` gives.
 """
 
+import hashlib
 import uuid
 from dataclasses import dataclass
 
@@ -13,12 +15,13 @@ import click
 import numpy as np
 
 from apps.operations import boot
+from emma.custody.compression import compress
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.formats.labels import read_labels
 from emma.formats.plan import LabelPlan, TaskPlan
 from emma.guard.sketches import sketch
 from emma.ledger.digests import pack
-from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked, Origin
+from emma.ledger.events.attempts import AttemptAccepted, AttemptJudged, AttemptRanked
 from emma.ledger.events.governance import TeamEntered
 from emma.scoring import SCORER_VERSION
 from emma.secret import derive
@@ -37,7 +40,7 @@ class Model:
     board: Figure
     vectors: bytes
     sketch: bytes
-    upload: Origin
+    upload: Upload
 
 
 def truth():
@@ -64,7 +67,7 @@ def sealed(slug, **roles):
     return create_benchmark(benchmark, dataset, Terms(dataset.spec), **roles)
 
 
-def open_and_fill(release, teams, attempts=10):
+def open_and_fill(release, teams, attempts=10, *, every_upload=False):
     from apps.benchmarks.services.releases import open_release
     from apps.benchmarks.writing import writing
     from apps.scoring import worker
@@ -80,7 +83,7 @@ def open_and_fill(release, teams, attempts=10):
         picks = rng.integers(len(models), size=(len(numbers), attempts))
         with writing(benchmark) as log:
             histories = {f"Team {n}": [models[i] for i in picks[n - start]] for n in numbers}
-            _add_teams(log, release, histories)
+            _add_teams(log, release, histories, every_upload)
     with writing(benchmark):
         queue.enqueue(Job.Kind.COMPARE, release)
     worker.work()
@@ -88,26 +91,24 @@ def open_and_fill(release, teams, attempts=10):
 
 
 def _score_models(release, rng, count):
-    from apps.benchmarks.custody import files, held
+    from apps.benchmarks.custody import held
 
     custodian, models = held(release), []
     ((task, labels),) = custodian.scorer._labels.values.items()  # in the sealed order
     for accuracy in rng.uniform(0.55, 0.9, count):
         predictions = {task: labels ^ (rng.random(ROWS) > accuracy)}
         ranked = custodian.scorer.rank(predictions)
-        upload = Origin(str(release.uid), str(uuid.uuid4()))
-        blob = encrypt_upload(Upload(b"", pack(predictions)), release.seal, upload.attempt)
-        files.write(upload_path(upload.release, upload.attempt), blob)
+        upload = Upload(b"", compress([pack(predictions)]), compress([]), is_compressed=True)
         drawn = sketch(release.terms.spec, predictions, derive(custodian.secret, "crowd"))
         validation = custodian.scorer.score(predictions)
         models.append(Model(validation, ranked.figure, ranked.to_bytes(), drawn, upload))
     return models
 
 
-def _add_teams(log, release, histories):
+def _add_teams(log, release, histories, every_upload):
     """Each team's first attempt is the ranked one."""
     from apps.audit.services import append_many
-    from apps.benchmarks.custody import embedded
+    from apps.benchmarks.custody import embedded, files
     from apps.benchmarks.models import Entrant
     from apps.leaderboard.models import LeaderboardRow
     from apps.leaderboard.services import new_row
@@ -146,13 +147,17 @@ def _add_teams(log, release, histories):
     events = [(event, None if field == "accepted_entry" else "") for _, field, event in logged]
     for (attempt, field, _), entry in zip(logged, append_many(log, events), strict=True):
         setattr(attempt, field, entry)
+    for attempt in filter(lambda attempt: every_upload or attempt.promoted, attempts):
+        upload, uid = histories[attempt.entrant.name][attempt.number - 1].upload, str(attempt.uid)
+        blob = encrypt_upload(upload, release.seal, uid)
+        files.write(upload_path(str(release.uid), uid), blob)
+        attempt.stored_hash = hashlib.sha256(blob).hexdigest()
     Attempt.objects.bulk_create(attempts)
 
     rows = []
     for attempt in filter(lambda attempt: attempt.promoted, attempts):
         history = histories[attempt.entrant.name]
         store.put(f"ranked/{attempt.uid}", history[0].vectors)
-        store.link(str(attempt.uid), history[0].upload)
         source = LeaderboardRow.Kind.BOARD, attempt, history[0].board, attempt.ranked_entry
         rows.append(new_row(release, *source, looks=len(history), ranking_looks=1))
     LeaderboardRow.objects.bulk_create(rows)

@@ -51,7 +51,7 @@ def benchmark(rig, scale):
     operator, steward = world.person(is_operator=True), world.person()
     release, member = sealed(slug, operator=operator, steward=steward), world.person(team=slug)
     world.register(member, release)
-    release = open_and_fill(release, 1000 * scale)
+    release = open_and_fill(release, 1000 * scale, every_upload=True)
     token = issue_token(member, "timing")
     yield from _attempts(rig, slug, token, 100 * scale)
     yield "Bands for every team", median(partial(compare, Job(release=release)), 3)
