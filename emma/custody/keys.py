@@ -2,7 +2,7 @@
 
 import base64
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -53,6 +53,7 @@ class CustodyKeys:
 
     def __init__(self, seeds: Seeds) -> None:
         self._seeds, self._derived = seeds, cache(_Keys)
+        self._last_listed: list[_Keys] = []
 
     @property
     def signing(self) -> SigningKey:
@@ -69,7 +70,7 @@ class CustodyKeys:
 
     def receive(self, name: str, blob: bytes) -> bytes:
         """Decrypt what `encrypt_to` wrote."""
-        for keys in self._newest_first():
+        for keys in self._to_try():
             with suppress(InvalidTag, ValueError):
                 return keys.receive(name, _body(name, blob))
         raise Tampered(f"{name} was changed, or was not encrypted to this key.")
@@ -80,7 +81,7 @@ class CustodyKeys:
         return _VERSION + nonce + self._newest_first()[0].own.encrypt(nonce, content, name.encode())
 
     def decrypt(self, name: str, blob: bytes) -> bytes:
-        for keys in self._newest_first():
+        for keys in self._to_try():
             with suppress(InvalidTag, ValueError):
                 return keys.decrypt(name, _body(name, blob))
         raise Tampered(f"{name} was changed, or was written under another key.")
@@ -96,7 +97,13 @@ class CustodyKeys:
 
     def _newest_first(self) -> list[_Keys]:
         seeds = [self._seeds] if isinstance(self._seeds, bytes) else self._seeds()
-        return [self._derived(seed) for seed in reversed(seeds)]
+        listed = self._last_listed = [self._derived(seed) for seed in reversed(seeds)]
+        return listed
+
+    def _to_try(self) -> Iterator[_Keys]:
+        """Listing the seeds reads a file, so it is done only if no known key decrypts."""
+        yield from (known := self._last_listed)
+        yield from (keys for keys in self._newest_first() if keys not in known)
 
 
 def _body(name: str, blob: bytes) -> memoryview:
