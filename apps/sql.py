@@ -1,11 +1,11 @@
 """Runs the few statements that are written in SQL.
 
 They are small, and nearly every request or write makes them. The ORM would take several times as
-long to build one as the database takes to run it. What they read is not converted: SQLite gives 1
-for True, and text for a UUID.
+long to build one as the database takes to run it. Only times are converted, so SQLite may give 1
+for True, and gives text for a UUID.
 """
 
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
 from django.db import connection
@@ -14,7 +14,7 @@ from django.db import connection
 def fetch(sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
         cursor.execute(sql, _as_stored(parameters))
-        return list(cursor.fetchall())
+        return [tuple(map(_as_read, row)) for row in cursor.fetchall()]
 
 
 def fetch_value(sql: str, *parameters: Any) -> Any:
@@ -36,3 +36,7 @@ def _as_stored(parameters: tuple[Any, ...]) -> list[Any]:
         connection.ops.adapt_datetimefield_value(each) if isinstance(each, datetime) else each
         for each in parameters
     ]
+
+
+def _as_read(value: Any) -> Any:
+    return value.replace(tzinfo=value.tzinfo or UTC) if isinstance(value, datetime) else value

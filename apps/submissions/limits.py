@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import IO, Any, TypeVar
+from typing import IO, TypeVar
 
 from django.conf import settings
 
@@ -64,7 +64,7 @@ def _turn_to_read() -> Iterator[None]:
 
 
 def refuse_over_quota(
-    release: Release, entrant: Entrant, earlier: Sequence[Any], size: int, now: datetime
+    release: Release, entrant: Entrant, earlier: Sequence[states.Sent], size: int, now: datetime
 ) -> Refusal | None:
     """Refuse an upload that takes `size` bytes in storage, given the team's earlier attempts."""
     most_mb = settings.EMMA_TEAM_STORAGE_MB

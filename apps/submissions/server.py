@@ -150,8 +150,7 @@ class ScoringServer:
                 team_name = fields.get("team", "")
                 entrant, entering = enter_and_bind(log, sender, release, team_name)
             is_new = bool(entering) and entrant.entered_at == log.now  # so it has no attempts
-            columns = "fingerprint", "stored_bytes", "created_at"
-            earlier = [] if is_new else states.attempt_rows(release, entrant, *columns)
+            earlier = [] if is_new else states.sent_by(release, entrant)
 
             alike = (row for row in earlier if row.spent_at and row.late == attempt.late)
             same = (row for row in alike if row.fingerprint == attempt.fingerprint)
@@ -229,12 +228,12 @@ def _refuse_at_door(release: Release, fields: Mapping[str, Any], now: datetime) 
 def _refuse_by_rules(
     release: Release,
     entrant: Entrant,
-    earlier: Sequence[Any],
+    earlier: Sequence[states.Sent],
     now: datetime,
     received_at: datetime,
     attempt: Attempt,
 ) -> Refusal | None:
-    state = states.state_from(entrant, earlier)
+    state = states.state_for_limits(entrant, earlier)
     if attempt.late:
         state.grants = states.granted(release, entrant)
         shares_rows = is_in_live_use(release)

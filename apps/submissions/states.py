@@ -3,15 +3,15 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from apps.benchmarks.models import Entrant, Release, SlotGrant
 from apps.benchmarks.reused_rows import is_in_live_use
+from apps.sql import fetch
 from apps.submissions.models import Attempt
 from emma import rules
 from emma.errors import Reason, Refusal
@@ -42,13 +42,9 @@ def attempt_rows(release: Release, entrant: Entrant | None, *more: str) -> list[
     """Read a team's attempts, oldest first, with the columns that the rules need and any `more`."""
     if entrant is None:
         return []
+    own = Attempt.objects.filter(release=release.pk, entrant=entrant.pk)
     # Sorted here: asked to do it, SQLite would walk every team's attempts.
-    return sorted(_rows_with(*more).filter(release=release.pk, entrant=entrant.pk))
-
-
-@cache  # building this queryset takes longer than running it
-def _rows_with(*more: str) -> QuerySet[Attempt, Any]:
-    return Attempt.objects.values_list("id", *_COLUMNS, *more, named=True)
+    return sorted(own.values_list("id", *_COLUMNS, *more, named=True))
 
 
 def attempt_state(row: Any) -> rules.AttemptState:
@@ -90,6 +86,31 @@ def team_states(
         yield entrants[pk], state_from(entrants[pk], list(own))
 
 
+class Sent(NamedTuple):
+    """As much of an attempt as the limits on further uploads depend on."""
+
+    id: int
+    status: str
+    created_at: datetime
+    spent_at: datetime | None
+    late: bool
+    fingerprint: str
+    stored_bytes: int
+
+
+def sent_by(release: Release, entrant: Entrant) -> list[Sent]:
+    """Read a team's attempts, oldest first."""
+    columns = ", ".join(Sent._fields)
+    sql = f"SELECT {columns} FROM submissions_attempt WHERE release_id = %s AND entrant_id = %s"
+    return sorted(map(Sent._make, fetch(sql, release.pk, entrant.pk)))
+
+
+def state_for_limits(entrant: Entrant, sent: Sequence[Sent]) -> rules.TeamState:
+    """The team as the rules on a new attempt see it. They look at no score and no ranking look."""
+    slots = (rules.AttemptState(str(each.id), spent_at=each.spent_at) for each in sent)
+    return rules.TeamState(entrant.state, {attempt.id: attempt for attempt in slots})
+
+
 def granted(release: Release, entrant: Entrant | None) -> list[datetime]:
     """Return when the operator gave the team each of its extra slots."""
     grants = SlotGrant.objects.filter(release=release, entrant=entrant)
@@ -97,7 +118,7 @@ def granted(release: Release, entrant: Entrant | None) -> list[datetime]:
 
 
 def allowance_of(release: Release, entrant: Entrant | None) -> AttemptsLeft:
-    spent = team_state(release, entrant).spent
+    spent = state_for_limits(entrant, sent_by(release, entrant)).spent if entrant else []
     return allowance(release.state.policy, spent, timezone.now(), granted(release, entrant))
 
 
