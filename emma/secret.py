@@ -28,7 +28,12 @@ def secret_order(secret: bytes, purpose: str, count: int) -> NDArray[np.intp]:
 
 def salted_digest(salt: bytes, content: bytes | Iterator[bytes]) -> str:
     """Hash content so that it can be checked with the salt, and not guessed without it."""
-    digest = hmac.new(salt, digestmod="sha256")
+    digest = salted_hash(salt)
     for piece in content if isinstance(content, Iterator) else [content]:
         digest.update(piece)
     return digest.hexdigest()
+
+
+def salted_hash(salt: bytes) -> hmac.HMAC:
+    """Start a `salted_digest`, for content that is read once and for other purposes too."""
+    return hmac.new(salt, digestmod="sha256")

@@ -50,7 +50,7 @@ def send_again(
 
 def restore(attempt: Attempt, content: Content, file: IO[bytes], by: User | None) -> Refusal | None:
     """Store the upload again if it is the one that the log records, and is not whole in storage."""
-    if content.digest(bytes(attempt.salt)) != attempt.digest:
+    if not content.is_logged_as(attempt.digest, bytes(attempt.salt)):
         return _ANOTHER_FILE
     if attempt.is_lost or not (attempt.stored_hash and _is_whole(attempt)):
         # Under the lock, so that the file and its hash come from the same request.

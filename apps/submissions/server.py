@@ -36,7 +36,7 @@ from emma.errors import Reason, Refusal
 from emma.ledger.events import Event
 from emma.ledger.events.attempts import AttemptAccepted, Origin, UploadRefused
 from emma.ledger.signing import canonical
-from emma.secret import derive, new_secret, salted_digest
+from emma.secret import derive, salted_digest
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,8 @@ class ScoringServer:
                 uid=uuid.uuid4(),
                 sender=sender,
                 late=is_ticked(fields, "late"),
-                salt=(salt := new_secret()),
-                digest=valid.content.digest(salt),
+                salt=valid.content.salt,
+                digest=valid.content.digest,
                 fingerprint=valid.content.fingerprint,
                 read_as=valid.read_as,
                 **valid.details,
@@ -123,7 +123,8 @@ class ScoringServer:
             fingerprint=earlier.fingerprint,
             **details,
         )
-        valid = Valid(Content(b"", 0, earlier.fingerprint), details)
+        unread = Content(b"", 0, earlier.fingerprint, bytes(earlier.salt), earlier.digest)
+        valid = Valid(unread, details)
         fields = {"pre_registration_id": cited}
         with writing_to(self._release) as (log, release):
             outcome = self._accept(earlier.entrant, attempt, valid, fields, log.now, origin)

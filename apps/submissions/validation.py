@@ -32,7 +32,7 @@ from emma.formats.sample import read_sample_ids
 from emma.ledger.digests import pack_in_pieces
 from emma.metrics import MetricChanged, check_sealed_metrics
 from emma.models.code import PracticeFailed, read_code
-from emma.secret import salted_digest
+from emma.secret import new_secret, salted_digest, salted_hash
 
 logger = logging.getLogger(__name__)
 
@@ -61,22 +61,25 @@ class Content:
     compressed: bytes
     size: int
     fingerprint: str
+    salt: bytes
+    digest: str  # the hash that the log records, under that salt
 
     @classmethod
     def of(cls, checked: Checked) -> "Content":
-        digest, sizes = hashlib.sha256(), []
+        salt = new_secret()
+        plain, salted, sizes = hashlib.sha256(), salted_hash(salt), []
 
         def hashed(piece: bytes) -> bytes:
-            digest.update(piece)
+            plain.update(piece)
+            salted.update(piece)
             sizes.append(len(piece))
             return piece
 
         compressed = compress(map(hashed, checked.pieces))
-        return cls(compressed, sum(sizes), digest.hexdigest())
+        return cls(compressed, sum(sizes), plain.hexdigest(), salt, salted.hexdigest())
 
-    def digest(self, salt: bytes) -> str:
-        """The hash that the log records."""
-        return salted_digest(salt, pieces_of(self.compressed))
+    def is_logged_as(self, digest: str, salt: bytes) -> bool:
+        return salted_digest(salt, pieces_of(self.compressed)) == digest
 
 
 @dataclass(frozen=True, repr=False)

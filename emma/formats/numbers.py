@@ -38,7 +38,7 @@ class FileCells(Cells):
     @cached_property
     def texts(self) -> Texts:
         cells = self._cells.fill_null("") if self._cells.has_nulls() else self._cells
-        distinct = cells.unique()
+        distinct = cells.unique(maintain_order=True)
         codes = cells.cast(pl.Enum(distinct)).to_physical()
         return Texts(distinct.to_list(), codes.to_numpy())
 
