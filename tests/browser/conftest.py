@@ -101,6 +101,7 @@ def assert_accessible():
     """`assert_accessible(page)` fails on whatever axe-core rates serious or critical."""
 
     def assert_accessible(page):
+        page.wait_for_load_state()  # after a click, the stylesheets may still be on their way
         if not page.evaluate("'axe' in window"):
             page.evaluate(Axe().axe_script)
         assert not page.evaluate(_SERIOUS_VIOLATIONS), page.url
