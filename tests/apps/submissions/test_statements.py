@@ -1,6 +1,7 @@
 """How much SQL one upload takes."""
 
 import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -33,3 +34,21 @@ def test_an_upload_takes_at_most_forty_statements_from_request_to_banded_row():
 
     assert statements(client, "later", 0.9) <= 27
     assert release.rows.first().looks == 2
+
+
+@pytest.mark.django_db(transaction=True)
+def test_the_form_puts_a_new_team_on_the_board_within_forty_statements():
+    """The session, and the guard against a double click, take six that the API does without."""
+    release, page = world.opened(), "/benchmarks/pets/submit/"
+    browser = world.browser_of(world.person(team="Owls"))
+    form = {
+        "csrfmiddlewaretoken": str(browser.get(page).context["csrf_token"]),
+        "file": SimpleUploadedFile("predictions.csv", world.predictions(1)),
+    }
+    with CaptureQueriesContext(connection) as queries:
+        assert browser.post(page, form).status_code == 302
+    statements = [query["sql"] for query in queries]
+    row = [sql.startswith('INSERT INTO "leaderboard_') for sql in statements].index(True)
+    assert statements.index("COMMIT", row) < MOST
+    assert len(statements) <= MOST + 6  # with the bands, which come after the row
+    assert release.rows.get().band == 1
