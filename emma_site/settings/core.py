@@ -113,9 +113,9 @@ REST_FRAMEWORK = {
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.accounts.rest.AlwaysJSON",
     "DEFAULT_PAGINATION_CLASS": "apps.accounts.rest.Pages",
     "DEFAULT_PARSER_CLASSES": [
-        "rest_framework.parsers.MultiPartParser",
+        "apps.accounts.rest.ShallowJSONParser",  # first, or generated clients would send forms
         "rest_framework.parsers.FormParser",
-        "apps.accounts.rest.ShallowJSONParser",
+        "rest_framework.parsers.MultiPartParser",
     ],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
