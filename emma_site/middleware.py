@@ -24,7 +24,7 @@ class AppendSlash(CommonMiddleware):
 
 
 def content_security_policy(handle: Handler) -> Handler:
-    """Send the policy with every answer. Only a view with `xframe_options_exempt` may be framed."""
+    """Send the policy with each view's answer. Only `xframe_options_exempt` allows framing."""
     policy = "; ".join(map(" ".join, settings.EMMA_CONTENT_SOURCES.items()))
 
     def with_policy(request: HttpRequest) -> HttpResponseBase:

@@ -42,7 +42,8 @@ class Member(NamedTuple):
     role: str | None  # any that they have ever held here
     seat: int | None  # the entrant that they have competed in here
     removed: bool | None
-    any_renamed: bool | None  # whether any team here has a former name; read for a `Team` only
+    # Whether any team here has a former name. A new team's members carry it, to save a query.
+    any_renamed: bool | None
 
 
 def read_members(benchmark: int, of: Entrant | Team) -> list[Member]:
@@ -65,7 +66,10 @@ def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
 
 
 def entrants_named(user: User, benchmark: Benchmark, team_name: str) -> list[Entrant]:
-    """Return the user's entered teams of this name, or all with none. They may be removed here."""
+    """Return the user's teams of this name that have entered. An empty name matches every team.
+
+    Unlike `entrants_in`, it also does so for a user whom the operator has removed.
+    """
     return list(Entrant.objects.raw(_ENTRANTS_NAMED, [benchmark.pk, user.pk, fold(team_name)]))
 
 
