@@ -10,7 +10,7 @@ from threading import Semaphore, Thread
 from typing import Any
 
 from celery.beat import Scheduler, Service
-from celery.signals import task_postrun, task_prerun
+from celery.signals import task_postrun, task_prerun, worker_shutting_down
 from django.db import close_old_connections, connection
 
 from apps.accounts import outbox
@@ -72,7 +72,7 @@ def _with_spare(threads: int) -> int:
 class TaskThreads:
     """Runs tasks in the web process. Celery's queue in memory would have to be polled.
 
-    No task takes arguments, so one that already waits for every thread need not wait again.
+    A task is queued at most once for each thread. More runs would find nothing left to do.
     """
 
     def __init__(self, threads: int) -> None:
@@ -102,6 +102,14 @@ def start_beside_web() -> None:
     app.autodiscover_tasks(force=True)  # a worker would, as it starts
     Task.start_here = TaskThreads(_with_spare(THREADS_BESIDE_WEB)).start
     _start_schedule()
+
+
+@worker_shutting_down.connect
+def stop(**_: Any) -> None:
+    """Let the running jobs finish, and start no others. Those wait in the database."""
+    running.is_stopping = True
+    if Task.start_here:
+        Task.start_here = lambda task: None  # the threads refuse work once Python is exiting
 
 
 def run_worker(threads: int) -> int:

@@ -32,10 +32,12 @@ class Task(celery.Task):  # type: ignore[type-arg]
 
     start_here: ClassVar[Callable[["Task"], None] | None] = None
 
-    def apply_async(self, *args: Any, **options: Any) -> Any:
+    def apply_async(self, args: Any = None, kwargs: Any = None, *more: Any, **options: Any) -> Any:
+        if args or kwargs:
+            raise TypeError("A task takes no arguments. It finds its work in the database.")
         if Task.start_here:
             return Task.start_here(self)
-        return super().apply_async(*args, **options)
+        return super().apply_async(args, kwargs, *more, **options)
 
 
 app = celery.Celery("emma", task_cls=f"{__name__}:Task")

@@ -49,7 +49,7 @@ def serve(host: str, port: int, processes: int) -> None:
         "emma_site.wsgi",
         address=host,
         port=port,
-        interface=Interfaces.ASGINL,
+        interface=Interfaces.ASGI,
         http=HTTPModes.http1,
         http1_settings=HTTP1Settings(
             header_read_timeout=1000 * HEADER_SECONDS, max_buffer_size=BLOCK_BYTES
@@ -69,10 +69,23 @@ def _application(limits: Limits, port: int, _target: str) -> Callable[..., Await
     set_up_sockets = cache(partial(_time_out_unread_sockets, port, limits.silence))
 
     async def application(scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await _stop_tasks_at_shutdown(receive, send)
         set_up_sockets()  # not sooner, since granian listens only once the site has loaded
-        await site(scope, receive, send)
+        return await site(scope, receive, send)
 
     return application
+
+
+async def _stop_tasks_at_shutdown(receive: Receive, send: Send) -> None:
+    """Follow ASGI's lifespan protocol: one message comes at the start, and one at the end."""
+    from emma_site import background  # it needs the site to have loaded
+
+    await receive()
+    await send({"type": "lifespan.startup.complete"})
+    await receive()
+    background.stop()
+    await send({"type": "lifespan.shutdown.complete"})
 
 
 def _time_out_unread_sockets(port: int, seconds: float) -> None:

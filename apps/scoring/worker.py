@@ -40,12 +40,14 @@ class RunningJobs:
 
     def __init__(self) -> None:
         self.most = math.inf
+        self.is_stopping = False  # the process is about to end, so it takes no more jobs
         self._jobs: list[Job] = []
         self._lock = threading.Lock()
 
     def claim(self) -> Job | None:
         with self._lock:
-            if job := queue.claim(self._has_room_for):
+            job = None if self.is_stopping else queue.claim(self._has_room_for)
+            if job:
                 self._jobs.append(job)
             return job
 

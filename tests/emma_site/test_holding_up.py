@@ -1,8 +1,10 @@
 """Real servers, beside clients that stall, a mail server that hangs and a crowded database."""
 
 import socket
+import sqlite3
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import psycopg
 import pytest
@@ -46,6 +48,36 @@ def test_a_release_closes_at_its_deadline_while_the_mail_server_hangs(installati
         smtp.hangs = False
         expected = [f"{name}@example.org" for name in ("ann", "bob", "early")]
         eventually(lambda: smtp.addresses() == expected)
+
+
+_BACKLOG = """
+from apps.submissions import queue
+from tests import world
+queue.wake = lambda: None
+release = world.opened()
+for team in range(300):
+    user = world.User.objects.create(username=f"user-{team}")  # with no slow password hash
+    world.create_team(f"Team {team}", user, made_by_host=True)
+    world.submit(user, release, world.predictions(team), score=False)
+"""
+
+
+@pytest.mark.parametrize("with_redis", [False, True])
+def test_stopping_finishes_the_running_jobs_and_leaves_the_rest(installation, with_redis):
+    def tries():
+        with closing(sqlite3.connect(installation.home / "emma.sqlite3")) as database:
+            return [row[0] for row in database.execute("SELECT tries FROM submissions_job")]
+
+    installation.migrated()
+    assert installation.run("manage", "shell", "-v0", "-c", _BACKLOG) == (0, "")
+    if with_redis:
+        installation.redis()
+    process = installation.emma("worker") if with_redis else installation.up()
+    eventually(lambda: any(tries()))
+    process.terminate()
+    assert process.wait(60) == 0
+    assert "Traceback" not in process.output()
+    assert set(tries()) == {0}  # some still wait, and none was cut off
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc/net/tcp")
