@@ -80,7 +80,8 @@ class TaskThreads:
         self._places = defaultdict[str, Semaphore](partial(Semaphore, threads))
 
     def start(self, task: Task) -> None:
-        if self._places[task.name].acquire(blocking=False):
+        # Once Python is exiting, the executor raises an error for any new work.
+        if not running.is_stopping and self._places[task.name].acquire(blocking=False):
             self._threads.submit(self._run, task)
 
     def _run(self, task: Task) -> None:
@@ -108,8 +109,6 @@ def start_beside_web() -> None:
 def stop(**_: Any) -> None:
     """Let the running jobs finish, and start no others. Those wait in the database."""
     running.is_stopping = True
-    if Task.start_here:
-        Task.start_here = lambda task: None  # the threads refuse work once Python is exiting
 
 
 def run_worker(threads: int) -> int:

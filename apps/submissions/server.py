@@ -88,16 +88,7 @@ class ScoringServer:
             if isinstance(valid, Refusal):
                 return self._refuse_unread(entrant, fields, closed or valid, sender)
 
-            attempt = Attempt(
-                uid=uuid.uuid4(),
-                sender=sender,
-                late=is_ticked(fields, "late"),
-                salt=valid.content.salt,
-                digest=valid.content.digest,
-                fingerprint=valid.content.fingerprint,
-                read_as=valid.read_as,
-                **valid.details,
-            )
+            attempt = _new_attempt(valid, sender, late=is_ticked(fields, "late"))
             # The file is stored before the lock is taken, and so before the log says it exists.
             name = uploads.store(release, attempt, valid.content, file)
             try:
@@ -115,16 +106,9 @@ class ScoringServer:
         assert isinstance(uploaded, AttemptAccepted)
         origin = uploaded.carried_from or Origin(uploaded.release, uploaded.attempt)
         details = {name: getattr(earlier, name) for name in AttemptDetailsForm.base_fields}
-        attempt = Attempt(
-            uid=uuid.uuid4(),
-            sender=sender,
-            digest=earlier.digest,
-            salt=earlier.salt,
-            fingerprint=earlier.fingerprint,
-            **details,
-        )
         unread = Content(b"", 0, earlier.fingerprint, bytes(earlier.salt), earlier.digest)
         valid = Valid(unread, details)
+        attempt = _new_attempt(valid, sender, late=False)
         fields = {"pre_registration_id": cited}
         with writing_to(self._release) as (log, release):
             outcome = self._accept(earlier.entrant, attempt, valid, fields, log.now, origin)
@@ -214,6 +198,20 @@ class ScoringServer:
         if limits.count_refusal(self._release, entrant, refusal.reason):
             record(log, UploadRefused(str(self._release.uid), str(entrant.uid), refusal.reason), by)
         return _nothing_spent(refusal)
+
+
+def _new_attempt(valid: Valid, sender: User | None, *, late: bool) -> Attempt:
+    """An unsaved attempt. It gets its release, team and number once it is accepted."""
+    return Attempt(
+        uid=uuid.uuid4(),
+        sender=sender,
+        late=late,
+        salt=valid.content.salt,
+        digest=valid.content.digest,
+        fingerprint=valid.content.fingerprint,
+        read_as=valid.read_as,
+        **valid.details,
+    )
 
 
 def _nothing_spent(refusal: Refusal) -> Refusal:

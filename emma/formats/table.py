@@ -41,9 +41,10 @@ class Table:
 
     def cells(self, column: str) -> pl.Series:
         """A column whose values count, so that none of them may be an uncalculated formula."""
-        cells, report = self.frame[column], Report(self.lines)
+        cells = self.frame[column]
         if self.separator:  # delimited text has no formulas
             return cells
+        report = Report(self.lines)
         cause = f"The column {quote(column)} has a formula that was never calculated."
         remedy = "Open the workbook in a spreadsheet, recalculate it and save it, or write values."
         report.flag(cells == UNCALCULATED, cells, cause, remedy)

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from django.core.exceptions import PermissionDenied
-from django.db.models import QuerySet
 
 from apps.accounts.models import Team, User, fold
 from apps.audit.models import Log
@@ -153,15 +152,12 @@ def _add_entrant(
 
 def _check_name(benchmark: Benchmark, team: Team) -> None:
     """A former name stays on the record, so a newcomer under it would seem to have that past."""
-    for former in _renamed(benchmark.pk).values_list("former_names", flat=True):
+    renamed = benchmark.entrants.filter(former_names__isnull=False)
+    for former in renamed.values_list("former_names", flat=True):
         if team.folded_name in map(fold, dict(former or ())):
             raise PermissionDenied(
                 f"Another team was called “{team}” in {benchmark}. Rename yours under Teams."
             )
-
-
-def _renamed(benchmark: int) -> QuerySet[Entrant]:
-    return Entrant.objects.filter(benchmark=benchmark, former_names__isnull=False)
 
 
 def _own_ground(
