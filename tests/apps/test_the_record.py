@@ -36,9 +36,9 @@ class History:
 
     def __init__(self):
         self.operator, self.steward = world.person(), world.person()
-        self.ada, self.bob = world.person("ada", "Owls"), world.person("bob", "Foxes")
-        self.owls, self.foxes = self.ada.teams.get(), self.bob.teams.get()
-        accounts.join_team(self.owls, cy := world.person("cy"))
+        self.ada, self.bob = world.person("ada", "Ospreys"), world.person("bob", "Foxes")
+        self.ospreys, self.foxes = self.ada.teams.get(), self.bob.teams.get()
+        accounts.join_team(self.ospreys, cy := world.person("cy"))
         release = world.sealed(operator=self.operator, steward=self.steward)
         for user in (self.ada, self.bob):
             world.approve(world.register(user, release), self.steward)
@@ -55,7 +55,7 @@ class History:
         self.desk, self.lead = two_factor_client(self.steward), world.browser_of(self.holdout.lead)
 
     def merge(self):
-        merge(*(self.entrant(team) for team in (self.owls, self.foxes)), self.operator)
+        merge(*(self.entrant(team) for team in (self.ospreys, self.foxes)), self.operator)
         work()
 
     def entrant(self, team):
@@ -71,7 +71,7 @@ class History:
             *(each.get_absolute_url() for each in PreRegistration.objects.all()),
             *(each.get_absolute_url() for each in Attempt.objects.filter(sent_as=None)),
             *(closed + end for end in ("", "embed/", "board.csv", "board.json", "chart.json")),
-            *(closed + end for end in ("before-and-after/", "compare/", "?q=owls")),
+            *(closed + end for end in ("before-and-after/", "compare/", "?q=ospreys")),
             *(
                 f"/benchmarks/closed/teams/{team.uid}/"
                 for team in Entrant.objects.filter(benchmark__slug="closed")
@@ -105,11 +105,11 @@ def test_merging_removing_and_renaming_change_no_page_or_export_about_the_past(c
     history = History()
     pages, holdout = history.pages(), history.holdout
     before, logs = read(pages), [log_lines(client, slug) for slug in ("pets", "closed")]
-    assert re.search("Attempt 1 by Owls.*Other teams Foxes", before[PAGE + "flags/"])
+    assert re.search("Attempt 1 by Ospreys.*Other teams Foxes", before[PAGE + "flags/"])
 
     history.merge()
-    accounts.remove_member(history.owls.memberships.last(), by=history.ada)
-    accounts.rename_team(history.owls, "Night Owls", by=history.ada)
+    accounts.remove_member(history.ospreys.memberships.last(), by=history.ada)
+    accounts.rename_team(history.ospreys, "Night Ospreys", by=history.ada)
     accounts.rename_team(history.foxes, "Vixens", by=history.bob)
     accounts.rename_team(holdout.engineer.teams.get(), "Renamed", by=holdout.engineer)
     remove_engineer(holdout.benchmark, holdout.engineer, holdout.lead)
@@ -120,21 +120,22 @@ def test_merging_removing_and_renaming_change_no_page_or_export_about_the_past(c
     for slug, lines in zip(("pets", "closed"), logs, strict=True):
         assert lines < log_lines(client, slug)
         verified(client, slug)
-    assert "Vixens merged with Night Owls · formerly Foxes" in words(client.get(PAGE))
+    assert "Vixens merged with Night Ospreys · formerly Foxes" in words(client.get(PAGE))
     log = words(client.get(PAGE + "log/"))
-    for sentence in ("“Owls” was merged into “Foxes”", "“Owls” was renamed “Night Owls”"):
+    for sentence in ("“Ospreys” was merged into “Foxes”", "“Ospreys” was renamed “Night Ospreys”"):
         assert sentence in log
-    assert "A member left “Owls”" in log
-    merged = words(client.get(f"{PAGE}teams/{history.entrant(history.owls).uid}/"))
-    assert merged.count("Sent by Owls") == 2
+    assert "A member left “Ospreys”" in log
+    merged = words(client.get(f"{PAGE}teams/{history.entrant(history.ospreys).uid}/"))
+    assert merged.count("Sent by Ospreys") == 2
     with pytest.raises(BadInput, match="is or was called"):
-        accounts.rename_team(history.foxes, "owls", by=history.bob)
+        accounts.rename_team(history.foxes, "ospreys", by=history.bob)
 
     erase(history.ada, anonymise_teams=True)
     erase(Appeal.objects.get().by)
-    for trace in ("owls", "'ada'", "private plea"):
+    # A short name would now and then turn up by chance, in a key or a signature.
+    for trace in ("ospreys", "'ada'", "private plea"):
         assert trace not in whole_database()
-    assert "Owls" not in "".join(read(pages).values())
+    assert "Ospreys" not in "".join(read(pages).values())
     assert names(client.get(PAGE)) == ["Vixens"]
     verified(client)
 
