@@ -26,6 +26,16 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
             return True
         return _is_invitation(request.GET.get("next") or request.POST.get("next", ""))
 
+    def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
+        """Count a username's wrong guesses for each password, so that a reset lifts its lockout.
+
+        allauth lifts the lockout of the account's addresses, but not that of its username.
+        """
+        name = credentials.get("username", "")
+        if user := User.objects.filter(username__iexact=name).first():
+            credentials["username"] = f"{name} {user.get_session_auth_hash()}"
+        super().pre_authenticate(request, **credentials)
+
     def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
         """Also try the latest account to claim the address, or signing in would reveal its owner.
 

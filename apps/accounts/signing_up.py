@@ -54,9 +54,6 @@ class SignupView(views.SignupView):  # type: ignore[misc]
 
 class ResetPasswordForm(forms.ResetPasswordKeyForm):  # type: ignore[misc]
     def save(self) -> None:
-        """Shut out whoever had the old password, and let its owner straight back in."""
+        """Also revoke the tokens, which whoever had the old password could have made."""
         super().save()
         self.user.tokens.all().delete()
-        # allauth lifts the lockout for the account's addresses, but not for its username.
-        adapter = get_adapter()
-        adapter._delete_login_attempts_cached_email(adapter.request, username=self.user.username)

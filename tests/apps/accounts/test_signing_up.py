@@ -129,6 +129,13 @@ def test_a_reset_revokes_tokens_and_lifts_the_lockout(client, owner, mailoutbox,
     assert (is_in(client), owner.tokens.count()) == (True, 0)
 
 
+def test_a_lockout_holds_in_any_letter_case_and_against_the_right_password(client, owner):
+    for name in "founder", "Founder", "FOUNDER", "foundeR", "fOunder":
+        assert "Too many" not in sign_in(client, name, "a wrong guess").text
+    assert "Too many" in sign_in(client, "founder").text
+    assert not is_in(client)
+
+
 def test_the_first_operator_does_not_depend_on_the_mail_server(client, mail_server, settings):
     data = {"username": "ada", "email": "ada@example.org", "password1": PASSWORD}
     client.post(services.setup_link().removeprefix(settings.EMMA_URL), data)
