@@ -3,10 +3,10 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.db.models.functions import Coalesce
 
-from apps.accounts.models import Membership, Team, User, fold
+from apps.accounts.models import Membership, Team, User
 from apps.benchmarks.models import Benchmark, Entrant, Seat
 from apps.sql import fetch
 
@@ -65,12 +65,12 @@ def entrants_in(user: User, benchmark: Benchmark) -> QuerySet[Entrant]:
     return entrants_of(user).filter(benchmark=benchmark).select_related("merged_into")
 
 
-def entrants_named(user: User, benchmark: Benchmark, team_name: str) -> list[Entrant]:
+def entrants_named(user: User, benchmark: Benchmark, folded_name: str) -> list[Entrant]:
     """Return the user's teams of this name that have entered. An empty name matches every team.
 
     Unlike `entrants_in`, it also does so for a user whom the operator has removed.
     """
-    return list(Entrant.objects.raw(_ENTRANTS_NAMED, [benchmark.pk, user.pk, fold(team_name)]))
+    return list(Entrant.objects.raw(_ENTRANTS_NAMED, [benchmark.pk, user.pk, folded_name]))
 
 
 def members_of(entrant: Entrant) -> QuerySet[User]:
@@ -79,21 +79,27 @@ def members_of(entrant: Entrant) -> QuerySet[User]:
 
 
 def _member_ids(entrant: Entrant) -> list[int]:
-    seats = None, entrant.merged_into_id or entrant.pk
+    team = entrant.merged_into_id or entrant.pk
     members = read_members(entrant.benchmark_id, entrant)
-    return [member.user for member in members if member.seat in seats and not member.removed]
+    return [each.user for each in members if _counts_for(team, each.seat, each.removed)]
+
+
+def _counts_for(entrant: int, seat: int | None, removed: bool | None) -> bool:
+    return seat in (None, entrant) and not removed
 
 
 def members_by_team(benchmark: Benchmark, entrants: Collection[Entrant]) -> dict[int, list[User]]:
     """Return `members_of` each of many teams, none of them merged into another, in one query."""
     found: dict[int, list[User]] = {entrant.pk: [] for entrant in entrants}
-    members = Membership.objects.filter(team__entrants__benchmark=benchmark).annotate(
-        entrant=Coalesce("team__entrants__merged_into", "team__entrants")
-    )
     seats = Seat.objects.filter(benchmark=benchmark, user=OuterRef("user"))
-    elsewhere = seats.filter(Q(removed=True) | ~Q(entrant=OuterRef("entrant")))
-    for member in members.filter(~Exists(elsewhere), entrant__in=found).select_related("user"):
-        found[member.entrant].append(member.user)
+    members = Membership.objects.filter(team__entrants__benchmark=benchmark).annotate(
+        entrant=Coalesce("team__entrants__merged_into", "team__entrants"),
+        seat=seats.values("entrant"),
+        removed=seats.values("removed"),
+    )
+    for member in members.filter(entrant__in=found).select_related("user"):
+        if _counts_for(member.entrant, member.seat, member.removed):
+            found[member.entrant].append(member.user)
     return found
 
 

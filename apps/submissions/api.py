@@ -193,7 +193,7 @@ def _whose(request: Request, benchmark: Benchmark) -> tuple[Release, ActingTeam]
         raise PermissionDenied("Say with `team` which of your teams this is for.")
     if side.team is None:
         raise PermissionDenied("You are in no team that may enter this benchmark.")
-    if query.get("team") and fold(query["team"]) != side.team.folded_name:
+    if fold(query.get("team", "")) not in ("", side.team.folded_name):
         raise PermissionDenied(f"You act for “{side.team}” here, and not for “{query['team']}”.")
     return release_numbered(benchmark, query.get("release")), side
 

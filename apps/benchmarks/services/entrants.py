@@ -99,11 +99,12 @@ def enter_and_bind(
 
 def _own_team(user: User, benchmark: Benchmark, team_name: str) -> Entrant | Team:
     """Find the user's entrant or, if they have none here, the team that may become it."""
-    if entrant := acting_among(user, benchmark, entrants_named(user, benchmark, team_name)):
+    wanted = fold(team_name)
+    if entrant := acting_among(user, benchmark, entrants_named(user, benchmark, wanted)):
         return entrant
-    teams = list(user.teams.filter(folded_name=fold(team_name)) if team_name else user.teams.all())
+    teams = list(user.teams.filter(folded_name=wanted) if wanted else user.teams.all())
     if not teams:
-        named = f" called “{team_name}”" if team_name else ""
+        named = f" called “{team_name}”" if wanted else ""
         raise PermissionDenied(f"You are in no team{named}. Create or join one under Teams.")
     if len(teams) > 1:
         names = ", ".join(f"“{name}”" for name in sorted(map(str, teams), key=fold))

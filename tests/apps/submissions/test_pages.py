@@ -243,3 +243,11 @@ def test_receipts_verify_and_open_the_provenance(member):
     assert "content" not in json.loads(upload)["openings"][0]  # the predictions stay out of it
     verdict = verify_receipt(api(member).get(url, {"of": "verdict"}).content, Pins())
     assert verdict.entry.event.figure.score == attempt.score
+
+
+def test_a_blank_team_name_counts_as_none_before_and_after_the_team_has_entered():
+    world.opened()
+    client = world.api(world.person(team="Owls"))
+    for seed in range(2):
+        assert client.get("/api/v1/benchmarks/pets/allowance/", {"team": " "}).status_code == 200
+        assert world.upload(client, "pets", predictions(seed), team=" ").status_code == 202
