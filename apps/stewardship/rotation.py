@@ -116,7 +116,7 @@ def rotate(
         if old.stage == Stage.OPEN and not window:
             close_release(old, by)
         elif old.stage == Stage.OPEN and not (old.deadline and old.deadline <= opens_at):
-            set_deadline(old, Deadline(opens_at, "UTC"), by)
+            set_deadline(old, Deadline(opens_at, old.deadline_zone), by)
         if reused:
             releases.record_past(log, new, RowsReused(str(new.uid), reused), by)
         context = {"benchmark": old.benchmark, "old": old, "new": new, "window": window}
@@ -152,7 +152,8 @@ def cancel_rotation(new: Release, by: User | None) -> None:
             events = (entry.event for entry in logged)
             own = [e for e in events if isinstance(e, DeadlineSet) and e.release == str(old.uid)]
             before = own[1].deadline if len(own) > 1 else None
-            set_deadline(old, Deadline(before, "UTC") if before and before > log.now else None, by)
+            restored = Deadline(before, old.deadline_zone) if before and before > log.now else None
+            set_deadline(old, restored, by)
 
 
 def due_to_open(among: QuerySet[Release]) -> QuerySet[Release]:

@@ -132,7 +132,7 @@ def test_a_next_release_is_sealed_again_or_called_off_in_its_window(olga, tmp_pa
     new = old.benchmark.releases.get(number=2)
     assert (new.terms.spec.tasks[0].metric, new.rotation.opens_at) == ("macro_f1", opens_at)
     cancel_rotation(new, olga)
-    assert world.fresh(old).deadline == old.deadline
+    assert (world.fresh(old).deadline, world.fresh(old).deadline_zone) == (old.deadline, "AoE")
     assert list(verified(old.benchmark).releases) == [str(old.uid)]
 
 
