@@ -13,6 +13,10 @@ from emma.errors import BadInput
 if TYPE_CHECKING:
     from apps.benchmarks.models import Release
 
+close_anyway_option = click.option(
+    "--yes", "-y", is_flag=True, help="Close the release even though teams wait for admission."
+)
+
 
 @click.command("open")
 @click.argument("slug")
@@ -41,7 +45,7 @@ def open_command(slug: str, yes: bool, as_json: bool) -> None:
 
 @click.command()
 @click.argument("slug")
-@click.option("--yes", "-y", is_flag=True, help="Close even though teams wait for admission.")
+@close_anyway_option
 @json_option
 def close(slug: str, yes: bool, as_json: bool) -> None:
     """Close the release, and score each team's final entry on the reserve."""
@@ -52,12 +56,9 @@ def close(slug: str, yes: bool, as_json: bool) -> None:
     from apps.stewardship.closing import close_release
     from apps.submissions.admission import waiting_teams
 
+    if not yes:
+        refuse_if_teams_wait(release)
     waiting = waiting_teams(release.benchmark).count()
-    if waiting and release.stage == Stage.OPEN and not yes:
-        raise BadInput(
-            f"Teams that wait for admission ({waiting:,}) would get no test score, so {slug} is "
-            f"still open. Admit them with `emma admit {slug} --all`, or close with --yes."
-        )
     with Console(stderr=True).status(f"Closing {slug}") as status:
         progress.set(lambda done, of: status.update(f"Scored {done:,} of {of:,} final entries"))
         if release.stage != Stage.CLOSING:
@@ -72,6 +73,16 @@ def close(slug: str, yes: bool, as_json: bool) -> None:
         click.echo(f"{slug} is closed. The board now shows {release.reserve_title.lower()}s.")
     else:
         click.echo(f"{slug} takes no more uploads. It closes when the co-steward has answered.")
+
+
+def refuse_if_teams_wait(release: "Release") -> None:
+    from apps.stewardship.opening import closing_warning  # needs Django set up
+
+    if warning := closing_warning(release):
+        raise BadInput(
+            f"{warning} It is still open. Admit them with "
+            f"`emma admit {release.benchmark.slug} --all`, or give --yes to close it without them."
+        )
 
 
 def release_named(slug: str, number: int | None = None) -> "Release":

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import click
 
-from apps.operations import boot
+from apps.commands.releases import close_anyway_option, refuse_if_teams_wait, release_named
 from emma.cli.group import EXISTING_FILE, FILE_OR_FOLDER, echo_json, json_option, reference_option
 from emma.cli.label_options import scorer_option
 from emma.cli.sealing_options import allow_overlap_option, allow_unchecked_option, show_warning
@@ -28,6 +28,7 @@ from emma.spec import Scorer
     type=int,
     help="For pre-registration; 0 rotates at once.  [default: the schedule's, or 7]",
 )
+@close_anyway_option
 @json_option
 def command(
     slug: str,
@@ -39,23 +40,26 @@ def command(
     allow_unchecked: bool,
     cause: str,
     window: int | None,
+    yes: bool,
     as_json: bool,
 ) -> None:
     """Seal a new release under a new secret. It supersedes the current one after the window."""
     if (inputs or references or scorer) and not labels:
         raise BadInput("--inputs, --reference and --scorer go with --labels.")
-    boot.ready()
+    current = release_named(slug)
     # These need Django set up.
-    from apps.benchmarks.selectors import benchmark_named
     from apps.stewardship.models import Rotation
-    from apps.stewardship.rotation import NewRows, rotate
+    from apps.stewardship.rotation import NewRows, rotate, usual_window
 
+    window = usual_window(current.benchmark) if window is None else window
+    if window == 0 and not yes:
+        refuse_if_teams_wait(current)
     beside = (file_name(inputs), read_path(inputs, bytes)) if inputs else None
     rows = None
     if labels:
         content = read_path(labels, bytes, references)
         rows = NewRows(content, beside, allow_overlap, allow_unchecked, show_warning, scorer)
-    new = rotate(benchmark_named(slug), rows, cause=Rotation.Cause(cause), window_days=window)
+    new = rotate(current.benchmark, rows, cause=Rotation.Cause(cause), window_days=window)
     opens_at = new.rotation.opens_at
     if as_json:
         echo_json({"slug": slug, "release": new.number, "stage": new.stage, "opens_at": opens_at})

@@ -45,19 +45,18 @@ def why_overdue(release: Release) -> str | None:
     return cause and f"The window has ended, but {str(release).lower()} has not opened. {cause}"
 
 
-def admission_warning(release: Release) -> str | None:
-    """Warn if opening this release would close the current one on teams that wait."""
-    current = release.benchmark.current
-    if current is None or current == release or current.stage != Stage.OPEN:
+def closing_warning(release: Release) -> str | None:
+    """Warn if closing this release now would leave teams that wait without a test score."""
+    if release.stage != Stage.OPEN or not (count := waiting_teams(release.benchmark).count()):
         return None
-    if not (count := waiting_teams(release.benchmark).count()):
-        return None
-    return f"Teams that wait for admission ({count:,}) get no test score on {str(current).lower()}."
+    return f"Teams that wait for admission ({count:,}) get no test score on {str(release).lower()}."
 
 
 def warnings_for(release: Release) -> list[str]:
     inputs = why_inputs_lack(release) if release.stage == Stage.SEALED else None
-    found = why_overdue(release) or inputs, lockout_warning(release), admission_warning(release)
+    current = release.benchmark.current
+    closing = closing_warning(current) if current and current != release else None
+    found = why_overdue(release) or inputs, lockout_warning(release), closing
     return list(filter(None, found))
 
 

@@ -15,7 +15,7 @@ from apps.stewardship import rotation as services
 from apps.stewardship import schedule as scheduling
 from apps.stewardship.forms import RotationForm, ScheduleForm
 from apps.stewardship.models import Rotation, Schedule
-from apps.stewardship.opening import warnings_for
+from apps.stewardship.opening import closing_warning, warnings_for
 from apps.stewardship.selectors import published_secrets
 from apps.submissions.waiting import waiting_reason
 
@@ -55,6 +55,7 @@ def rotation(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
         "release": current,
         "following": following,
         "warnings": warnings_for(following) if following else [],
+        "closing_warning": None if following else closing_warning(current),
         "waiting_reason": following and waiting_reason(following),
         "obstacle": services.why_no_rotation(current),
         "schedule": schedule,

@@ -279,14 +279,27 @@ def test_a_class_list_puts_no_warning_on_the_board(release, post):
     assert "The rules changed" not in world.api().get("/benchmarks/pets/").text
 
 
-def test_the_command_does_not_close_over_waiting_teams_unless_told_to(release, monkeypatch):
+@pytest.mark.parametrize("command", ["close pets", "rotate pets --labels new.csv --window 0"])
+def test_no_command_closes_over_waiting_teams_unless_told_to(
+    release, command, monkeypatch, tmp_path
+):
     monkeypatch.setattr("apps.operations.boot.ready", lambda: None)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "new.csv").write_bytes(world.labels_file().replace(b"row-", b"new-"))
     world.submit(student("ada"), release, world.predictions(0))
-    refused = CliRunner().invoke(main, ["close", "pets"])
+    refused = CliRunner().invoke(main, command)
     assert (refused.exit_code, world.fresh(release).stage) == (2, "open")
     assert "emma admit pets --all" in refused.stderr
-    assert CliRunner().invoke(main, ["close", "pets", "--yes"]).exit_code == 0
+    assert CliRunner().invoke(main, f"{command} --yes").exit_code == 0
+    work()
     assert world.fresh(release).is_closed
+
+
+def test_the_form_for_rotating_names_teams_that_wait(release, operator):
+    browser, page = world.browser_of(operator), "/benchmarks/pets/manage/rotation/"
+    assert "wait for admission" not in browser.get(page).text
+    world.submit(student("ada"), release, world.predictions(0))
+    assert "wait for admission (1) get no test score" in browser.get(page).text
 
 
 def test_a_rotation_warns_of_teams_that_wait(release):
