@@ -13,6 +13,7 @@ from apps.benchmarks.services.releases import expect
 from apps.benchmarks.writing import record, record_all, record_signed, writing_to
 from apps.leaderboard import services as board
 from apps.leaderboard.models import LeaderboardRow
+from apps.stewardship.corrections import owe_new_scores
 from apps.submissions import queue
 from apps.submissions.lost import note_lost
 from apps.submissions.models import Job, Status
@@ -103,3 +104,5 @@ def record_finals(log: Log, release: Release, finals: Sequence[Signed[FinalScore
         rows.append(row)
     LeaderboardRow.objects.bulk_create(rows, batch_size=500)
     queue.enqueue(Job.Kind.COMPARE, release)
+    if correction := release.corrections.filter(after_close=True).last():
+        owe_new_scores(correction, [row.entrant_id for row in rows])

@@ -155,6 +155,13 @@ def record_stewards(
     _record(log, release, _create(release, signed.statement, reason), signed)
 
 
+def owe_new_scores(correction: Correction, teams: Sequence[int]) -> None:
+    """Note that these teams are to be scored on the corrected labels, and queue that work."""
+    owed = (CorrectedTeam(correction=correction, entrant_id=team) for team in teams)
+    CorrectedTeam.objects.bulk_create(owed, batch_size=200)
+    queue.enqueue_for_teams(Job.Kind.CORRECT, correction.release, teams)
+
+
 def record_scores(log: Log, release: Release, signed: Signed[ScoresCorrected]) -> None:
     """Record one team's new scores. After close, they leave the first ones as they are."""
     new = signed.statement
@@ -249,9 +256,7 @@ def _record(
         release.save(update_fields=["sealed"])
         attempts = release.attempts.filter(entrant__withdrawn=False).order_by("entrant")
         teams = list(attempts.values_list("entrant", flat=True).distinct())
-    owed = (CorrectedTeam(correction=correction, entrant_id=team) for team in teams)
-    CorrectedTeam.objects.bulk_create(owed, batch_size=200)
-    queue.enqueue_for_teams(Job.Kind.CORRECT, release, teams)
+    owe_new_scores(correction, teams)
     mail.send(people_of(release.benchmark), "stewardship/corrected.txt", {"correction": correction})
 
 

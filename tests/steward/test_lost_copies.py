@@ -6,6 +6,7 @@ from apps.benchmarks.custody import files
 from apps.stewardship.closing import close_release
 from emma.custody.storage import Upload, encrypt_upload, upload_path
 from emma.ledger.digests import pack
+from emma.steward.corrections import correct
 from tests import world
 
 
@@ -42,6 +43,20 @@ def test_a_final_entry_lost_on_both_sides_is_scored_once_its_team_sends_it_again
     assert sorted(tested.all()) == [lost.pk, mended.pk]
     assert pair.release.rows.get(kind="test", attempt=lost).score < 0.9
     world.replay(pair.benchmark)
+
+
+def test_a_final_entry_restored_after_a_correction_gets_its_corrected_score(pair, ada):
+    pair.open()
+    lost = pair.score(ada, 1)
+    damage(pair, lost, on_server=b"")
+    close_release(pair.release)
+    pair.work()
+    pair.do(lambda steward: correct(steward, world.corrected_file()))
+    assert send_again(ada, lost, 1) == 200
+    pair.work()
+    [team] = pair.release.corrections.get().teams.all()
+    assert 0.5 < team.final.score < 0.9
+    assert not world.replay(pair.benchmark).releases[str(pair.release.uid)].to_correct
 
 
 def test_a_lost_earlier_upload_holds_up_only_its_own_team(pair, ada, bob):

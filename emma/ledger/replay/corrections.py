@@ -52,6 +52,7 @@ def correct_labels(event: LabelsCorrected, state: LoggedBenchmark, entry: LogEnt
     release.corrections.append(change)
     teams = release.teams.items()
     if release.stage is ReleaseStage.CLOSED:
+        release.corrected_after_close = True
         release.to_correct = {team: None for team, own in teams if own.final}
     else:
         release.seal = release.sealed().with_labels(change.commitment)

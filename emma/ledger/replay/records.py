@@ -83,6 +83,7 @@ class LoggedRelease:
     # Final entries that were lost at close, and whether each has been restored since.
     lost_finals: dict[str, bool] = field(default_factory=dict)
     corrections: list[Change] = field(default_factory=list)
+    corrected_after_close: bool = False
     proposals: dict[Change, bool] = field(default_factory=dict)  # whether each is confirmed
     to_correct: dict[str, None] = field(default_factory=dict)  # teams that are owed new scores
 

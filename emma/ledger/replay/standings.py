@@ -96,6 +96,8 @@ def score_final(event: FinalScored, state: LoggedBenchmark, entry: LogEntry) -> 
     if not (event.repeated and release.custody == "steward"):
         _check_final_entry(state, release, team, event)
     team.final = Logged(entry.index, event)
+    if release.corrected_after_close:
+        release.to_correct[attempt.team] = None
 
 
 @apply.register

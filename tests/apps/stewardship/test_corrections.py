@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -18,6 +20,7 @@ from apps.stewardship import corrections
 from apps.stewardship.closing import close_release
 from apps.stewardship.rescoring import start_round
 from apps.submissions import queue
+from apps.submissions.lost import send_again
 from apps.submissions.services import choose_final, promote
 from apps.submissions.states import allowance_of
 from emma.custody.statements import Signed
@@ -144,6 +147,31 @@ def test_after_close_corrected_scores_stand_beside_the_first_ones(release, clien
     assert (row["score"], row["corrected_score"]) == (first.score, new)
     assert "Audit" in client.get("/benchmarks/pets/log/").text
     assert verified(release).seal.commitment == release.seal.commitment
+
+
+@pytest.mark.parametrize("after_close", [True, False])
+def test_a_final_entry_restored_late_gets_the_same_scores_as_the_others(release, after_close):
+    ada = world.person(team="Ada's")
+    attempt, _ = send(ada, release, 0), send(world.person(team="Bob's"), release, 1)
+    if not after_close:
+        correct(release)
+        worker.work()
+    default_storage.delete(upload_path(str(release.uid), str(attempt.uid)))
+    held(world.fresh(release)).predictions.of.cache_clear()
+    release = world.close(release)
+    if after_close:
+        correct(release)
+        worker.work()
+
+    attempt.refresh_from_db()
+    assert send_again(attempt, io.BytesIO(world.predictions(0, 0.95)), {}, ada) is None
+    worker.work()
+
+    rows = world.api().get("/api/v1/benchmarks/pets/leaderboard/").json()["results"]
+    scores = {row["team"]: row["corrected_score" if after_close else "score"] for row in rows}
+    due = {"Ada's": accuracy(release, Part.RESERVE, 0), "Bob's": accuracy(release, Part.RESERVE, 1)}
+    assert scores == pytest.approx(due, abs=1e-3)
+    assert not verified(release).to_correct
 
 
 def test_the_co_steward_confirms_first_and_rescoring_disputes_nothing():
