@@ -11,7 +11,11 @@ from emma.custody.checks import secret_rows, share_rows
 
 
 def is_in_live_use(release: Release) -> bool:
-    """A release of the same benchmark logs that it reuses rows. Others must be compared."""
+    """Return whether a sealed release that has not closed may be using this release's rows.
+
+    A release of the same benchmark says so in the log. For other benchmarks that the same people
+    run, the rows are compared, which is possible only where the server holds the labels.
+    """
     live = Release.objects.exclude(stage__in=[Stage.DRAFT, Stage.CLOSED, Stage.SUPERSEDED])
     if live.filter(benchmark=release.benchmark_id, has_a_past=True).exists():
         return True

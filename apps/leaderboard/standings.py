@@ -100,7 +100,7 @@ class Board:
 
     @property
     def looks(self) -> int:
-        """The number of looks by all teams that have a row."""
+        """The number of scored attempts, ranked or not, by all the teams on this board."""
         return self._totals[1]
 
     def __getitem__(self, span: slice) -> list[Standing]:

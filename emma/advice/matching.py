@@ -239,7 +239,10 @@ def _each_row_once(
 
 
 def _splits(table: pl.DataFrame) -> Iterator[Array]:
-    """Masks for the values of a column such as `split`, whose parts may each count from 0."""
+    """Yield a mask of the rows in each part, such as train and test, that a column seems to mark.
+
+    Each part may number its ids from 0, so ids have to be matched within one part at a time.
+    """
     coarse = [c for c in table.iter_columns() if not names.is_label(c.name) and c.n_unique() <= 3]
     for cells in coarse[-2:]:
         for value in cells.drop_nulls().unique():

@@ -207,7 +207,10 @@ class GradedType(AnswerType):
         raise NotImplementedError
 
     def stakes(self, predictions: Array, sample: Array) -> Array:
-        """How much each row's label can move the score. `sample` stands for the whole file."""
+        """Return, for each row of `predictions`, how much its label could change the score.
+
+        Whatever depends on the whole file, such as its median, is estimated from `sample`.
+        """
         raise NotImplementedError
 
     def is_noncommittal(self, answer: Array) -> bool:

@@ -51,8 +51,8 @@ class OwnFunctions:
         kinds = list(filter(None, (kind, type_named(kind).implies)))
         return ranked, [self._add(each, kinds, None, is_secondary=True) for each in also]
 
-    def error(self) -> Exception | None:
-        """What the ranked function last raised since this was last asked."""
+    def take_error(self) -> Exception | None:
+        """Return the exception, if any, that the main metric's function raised, and forget it."""
         if self._ranked is None:
             return None
         error, self._ranked.error = self._ranked.error, None

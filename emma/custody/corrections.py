@@ -116,9 +116,10 @@ def check_published(
 def score_team(
     held: HeldRelease, number: int, team: str, state: TeamState, looks: Sequence[str] = ()
 ) -> Signed[ScoresCorrected]:
-    """Score a team's attempts again, before close. No reserve label is read.
+    """Score a team's attempts on the labels of correction `number`. No reserve label is read.
 
-    `looks` are the team's ranking looks by the co-steward's own count, which may have more.
+    `looks` are the ids of the team's ranked attempts in the co-steward's own records, which may
+    list more of them than `state` does.
     """
     scores, ranked = [], [attempt.id for attempt in state.ranked()]
     for attempt in to_score_again(state):

@@ -120,7 +120,7 @@ class Holdout:
                 detail = _RESERVE_IS_OPEN if is_closed else f"{refusal.detail} {ADVICE}"
                 return own.result("validation", None, None, replace(refusal, detail=detail))
 
-            self._functions.error()
+            self._functions.take_error()
             figure, refusal = audit_and_score(terms, self._scorer, values, own.attempts)
             if refusal is UNDEFINED:
                 self._raise_own_error()
@@ -186,7 +186,7 @@ class Holdout:
                 for team, own in self._state.teams.items():
                     if final := rules.final_entry(self._state.release, own.state):
                         past = own.find(int(final.attempt))
-                        self._functions.error()
+                        self._functions.take_error()
                         if not (figure := self._scorer.test(past.load())):
                             self._raise_own_error()
                         finals[team] = past.number, figure
@@ -289,7 +289,7 @@ class Holdout:
 
     def _raise_own_error(self) -> None:
         """A fault in the user's function is theirs to see, and must not cost them a look."""
-        if error := self._functions.error():
+        if error := self._functions.take_error():
             raise BadInput(f"The metric raised {error!r:.300}. Nothing was spent.") from error
 
     def _digests(self, spec: Spec, held: Labels, secret: bytes) -> dict[str, str]:

@@ -127,7 +127,10 @@ class MacroF1(ClassAverage):
 
 
 def unbiased_count(rows: Array) -> Array:
-    """Return √(n(n - 1)), which in place of n makes a rare class's variance unbiased."""
+    """For each class's count of rows n, return √(n(n - 1)), or 1 if that is more.
+
+    Using it in place of n makes the variance of a rare class unbiased.
+    """
     return np.sqrt(np.maximum(rows * (rows - 1.0), 1))
 
 

@@ -1,4 +1,8 @@
-"""When two teams may become one. What each has spent then counts for both, so it buys no look."""
+"""When two teams may become one, and which pick of a final entry they keep.
+
+A merge moves every attempt to the remaining team. `TeamState` counts slots and ranking looks from a
+team's attempts, so what either team has spent then counts for both.
+"""
 
 from collections.abc import Sequence
 
