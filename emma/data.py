@@ -32,7 +32,7 @@ LARGEST_INDEX = 1 << 20
 @dataclass(frozen=True, repr=False)  # a traceback or log line must not print labels
 class Labels:
     values: Mapping[str, Array]  # by task name
-    groups: NDArray[np.int32] | None = None  # one code for the rows that stand or fall together
+    groups: NDArray[np.int32] | None = None  # a code for each group of dependent rows
     environments: NDArray[np.int32] | None = None  # index into Spec.environments
     times: NDArray[np.float64] | None = None  # days since 1970, or the column's own numbers
     weights: NDArray[np.float64] | None = None  # how much each row counts
@@ -46,7 +46,7 @@ class Labels:
 
     @property
     def structure(self) -> dict[str, Array]:
-        """By name, the columns that there are besides the labels."""
+        """The other columns that are set, such as groups and weights, by name."""
         names = "groups", "environments", "times", "weights", "marks"
         columns = {name: getattr(self, name) for name in names}
         return {name: column for name, column in columns.items() if column is not None}
@@ -87,7 +87,7 @@ def ragged(answers: Iterable[object]) -> Array:
 
 
 def as_bytes(values: Array) -> bytes:
-    """A stored format: equal answers give equal bytes on every machine."""
+    """Encode answers for storage. Equal answers must give equal bytes on every machine."""
     if values.dtype == object:
         return msgspec.msgpack.encode(values.tolist())
     if values.dtype.kind == "f":

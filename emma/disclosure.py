@@ -27,9 +27,10 @@ def disclose(
     """Round an estimate to about its noise, so that it reveals little about single labels.
 
     `floor` is the smallest step, or None after close, when figures are rounded only for display.
-    `key` is secret, and hides the exact point at which a score rounds up. With `at_random` that
-    point is always hidden, and the key must differ for each file. With `hides_inputs` the step
-    grows with the score, or code could spell out its inputs in the digits of a huge prediction.
+    `key` is secret, and is used to hide the exact point at which a score rounds up. That is done
+    for a very noisy score, or always with `at_random`, where the key must differ for each file.
+    With `hides_inputs` the step grows with the score. Otherwise a team's code could reveal its
+    secret inputs in the digits of a huge prediction.
     """
     breakdown = tuple(
         Cell(
@@ -72,7 +73,7 @@ def rounding_floor(rows: int, scale: float = 1.0, *, has_own_unit: bool = False)
 
 
 def weighted_floor(share: float, rows: int, scale: float, *, has_own_unit: bool) -> float:
-    """Return the smallest step for a score of which one row's weight makes up this share."""
+    """Return the smallest step for a score in which one row has this `share` of the weight."""
     # A score in the labels' unit is rounded by its standard error, which hides this much of a row.
     excess = share - (0.1 / math.sqrt(rows) + 1 / rows if has_own_unit else 0)
     return grid_step(2 * excess * scale) if excess > 0 and share * rows > 1.001 else 0.0
@@ -88,7 +89,7 @@ def grid_step(size: float) -> float:
 def _coarsen(
     estimate: Estimate, floor: float, key: bytes, at_random: bool, least_error: float
 ) -> tuple[float, float, float]:
-    """Return the step, and the score and its margin as whole numbers of steps."""
+    """Return the step, and then the score and its margin, each rounded to a multiple of it."""
     offset, wobble, shift, margin = 0.0, 1.0, 0.0, estimate.margin
     # A huge prediction drowns every other row, so its sender could work out where the rounding
     # tips over and make one label decide the side. Secret offsets take that knowledge away.
@@ -105,7 +106,10 @@ def _coarsen(
 
 
 def _margin_at_bound(estimate: Estimate) -> float:
-    """A score near a bound gets the bound's own margin, or its width would tell 0 rows from 1."""
+    """Return the margin of a score at the metric's bound if this score is near one, or else 0.
+
+    Otherwise the width of the interval would reveal whether no row was wrong, or one.
+    """
     low, high = estimate.bounds
     margin = (high - low) * unseen_misses(estimate.units)
     is_near = min(estimate.score - low, high - estimate.score) < margin < math.inf

@@ -43,7 +43,7 @@ class TooLarge(BadInput):
 
 
 class BadScorer(BadInput):
-    """The fault is a scorer's, whichever file was being read when it showed."""
+    """A fault in the organiser's scorer, and not in the file that was being read at the time."""
 
 
 class Reason(StrEnum):

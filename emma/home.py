@@ -18,7 +18,7 @@ def home() -> Path:
 
 @contextmanager
 def locked(name: str) -> Iterator[None]:
-    """Wait until no other process holds the lock. The system frees it if its holder dies."""
+    """Hold the named lock, waiting for other processes first. It is freed if its holder dies."""
     import fcntl  # here, since Windows has none, and the light install asks where the home is
 
     with (home() / f"{name}.lock").open("a") as file:
@@ -39,7 +39,7 @@ def remember_address(url: str) -> None:
 
 
 def parse_keys(text: str) -> list[bytes]:
-    """Read a key and any that replaced it, with commas between. Malformed text gives none."""
+    """Parse a key and any that replaced it, as comma-separated hex. Return [] if malformed."""
     keys = [key.strip() for key in text.split(",")]
     is_valid = all(re.fullmatch("[0-9a-fA-F]{64}", key) for key in keys)
     return [bytes.fromhex(key) for key in keys] if is_valid else []

@@ -30,7 +30,7 @@ NamedFile: TypeAlias = tuple[str, bytes]
 
 
 def read_set(labels: bytes, inputs: NamedFile | None, plan: LabelPlan, track: Track) -> Dataset:
-    """Read it as the sealed file was read. It may lack that file's groups and input columns."""
+    """Read a practice set with the sealed file's `plan`. It may lack groups and input columns."""
     plan = structs.replace(plan, split="", time=None, features=() if inputs else plan.features)
     try:
         dataset = read_labels(labels, plan, to_publish=True)
@@ -50,7 +50,7 @@ def read_set(labels: bytes, inputs: NamedFile | None, plan: LabelPlan, track: Tr
 def files_of_set(
     dataset: Dataset, labels: NamedFile, inputs: NamedFile | None, track: Track
 ) -> dict[str, bytes]:
-    """What is published of a practice set."""
+    """Return the files to publish for a practice set, by name."""
     files = {LABELS + _ending(labels[0]): labels[1]}
     if inputs:
         is_folder = dataset.files is not None
@@ -66,14 +66,14 @@ def files_of_set(
 
 
 def read_published(files: Mapping[str, bytes], plan: LabelPlan, track: Track) -> Dataset:
-    """Read again what `files_of_set` gave."""
+    """Read a practice set back from the files that `files_of_set` returned."""
     labels = next(raw for name, raw in files.items() if name.startswith(LABELS))
     inputs = (each for each in files.items() if each[0].startswith((INPUTS, PRACTICE_FOLDER)))
     return read_set(labels, next(inputs, None), plan, track)
 
 
 def run(file: bytes, dataset: Dataset, terms: Terms, signature: Signature | None) -> Practice:
-    """Run and score a model or code on the first rows. Only an open release has a signature."""
+    """Run and score a model or code on the first rows. `signature` is None before opening."""
     count = len(dataset.ids)
     rows = dataset if count <= PRACTICE_ROWS else dataset.take(np.arange(PRACTICE_ROWS))
     described = f"{len(rows.ids):,} practice rows"
@@ -88,7 +88,10 @@ def run(file: bytes, dataset: Dataset, terms: Terms, signature: Signature | None
 
 
 def scored(practice: Practice, rows: Dataset) -> Practice:
-    """The labels are public, so the score is rounded only for display."""
+    """Return the practice result with its score in place of its predictions.
+
+    The labels are public, so the score is rounded only for display.
+    """
     # Only a custodian has the source of the organiser's own scorer.
     can_score = rows.spec.scorer is None or rows.spec.scorer.source
     predictions = practice.predictions if can_score else None
@@ -98,7 +101,7 @@ def scored(practice: Practice, rows: Dataset) -> Practice:
 
 
 def _typed(cells: pl.Series) -> pl.Series:
-    """A table of inputs is read as text, and a model takes numbers."""
+    """Convert a column of text to numbers where possible, since a model takes numbers."""
     with suppress(pl.exceptions.PolarsError):
         return cells.cast(pl.Int64) if cells.dtype == pl.String else cells
     numbers = numbers_or_none(cells)

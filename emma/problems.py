@@ -28,7 +28,7 @@ def printable(text: str, keep: str = "") -> str:
 
 
 def escaped(text: str, keep: str = "") -> str:
-    """Spell those characters out, so that a reader sees them and no terminal obeys them."""
+    """Escape unprintable characters other than `keep`, so that a terminal only displays them."""
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
 
 

@@ -26,7 +26,7 @@ class TaskKind(StrEnum):
 
 
 class Numerals(StrEnum):
-    """The numbers that could be a right answer."""
+    """Which numbers could be a right answer to a task: any, only whole ones, or none."""
 
     ANY = "any"
     WHOLE = "whole"
@@ -42,7 +42,7 @@ class Option(NamedTuple):
 
 
 class Declared(Value, frozen=True):
-    """What a function of one's own says of itself."""
+    """What a user's own metric function declares: its answer type, direction, range and so on."""
 
     answer: str
     higher_is_better: bool
@@ -53,7 +53,7 @@ class Declared(Value, frozen=True):
 
 
 class Trial(Value, frozen=True):
-    """How such a function scored made-up labels."""
+    """How a user's own metric function scored perfect and half-wrong answers to made-up labels."""
 
     perfect: float
     half_wrong: float
@@ -140,7 +140,7 @@ class Spec(Value, frozen=True):
         return next((task.scorer for task in self.tasks if task.scorer), None)
 
     def with_source(self, source: str) -> "Spec":
-        """With this as the scorer's code. The log has only its hash, and an empty source."""
+        """Return a copy with `source` as the scorer's code. The log holds only the code's hash."""
         tasks = (
             replace(t, scorer=t.scorer and replace(t.scorer, source=source)) for t in self.tasks
         )
@@ -158,7 +158,7 @@ class Spec(Value, frozen=True):
 
     @property
     def secondary(self) -> dict[str, "Spec"]:
-        """By name, each secondary metric as the plain mean over the tasks that have it."""
+        """A spec for each secondary metric, by name: the plain mean over the tasks that have it."""
         found: dict[str, list[Task]] = {}
         for task in (each for ranked in self.tasks for each in ranked.secondary):
             found.setdefault(task.metric, []).append(task)

@@ -18,7 +18,7 @@ def require_storable(value: object, what: str) -> None:
 
 
 def unstorable_in(value: object) -> str | None:
-    """Name what cannot be stored in text, or in any of the text in lists and dicts."""
+    """Describe the first unstorable character in text, or in nested lists and dicts, if any."""
     if isinstance(value, str) and (found := _UNSTORABLE.search(value)):
         return "a NUL character" if found[0] == "\0" else "bytes that are not Unicode text"
     if isinstance(value, list | tuple | dict):

@@ -34,7 +34,7 @@ class Part(IntEnum):
     GAP = 3  # rows between the parts of a split by time; never scored
 
 
-# In the organiser's own split, a row has its `Part` or this mark: feedback or ranking, by lot.
+# In the organiser's own split, a row has its `Part` or this mark: feedback or ranking, at random.
 PUBLIC = 4
 
 

@@ -1,4 +1,4 @@
-"""Warnings for a benchmark's maker before sealing. They come from the labels, so are secret."""
+"""Warnings for an organiser before sealing. They are derived from the labels, so are secret."""
 
 from collections.abc import Iterator
 

@@ -92,7 +92,10 @@ def digest_of(raw: bytes) -> bytes:
 
 
 def contents(raw: bytes, *, keeps_lists: bool = False, digests: bool = False) -> Iterator[FilePart]:
-    """Each part's `path` is its place in an archive, and is empty for the file itself."""
+    """Yield every table, text, archive listing and unreadable part of a file.
+
+    Each part's `path` is its place in an archive, and is empty for the file itself.
+    """
     opener = _Opener(limits.unpacking_budget(len(raw)), Hints(keeps_lists=keeps_lists), digests)
     return opener.parts("", raw, 0)
 
@@ -225,7 +228,7 @@ class _Opener:
 
 
 def _skipped(text: str, table: Table | None) -> Iterator[str]:
-    """The lines that the reader passes over: comments alone, then all of them with the header."""
+    """Yield what the table reader skips: the comments, then all the lines that are not rows."""
     has_gaps = table is not None and table.separator and text.count("\n") > len(table) + 1
     if not (has_gaps or pl.Series([text]).str.contains(f"(?m){_COMMENT_MARK}").item()):
         return
@@ -239,7 +242,7 @@ def _skipped(text: str, table: Table | None) -> Iterator[str]:
 
 
 def _listing(path: str, paths: pl.Series, texts: pl.Series, digests: frozenset[bytes]) -> Listing:
-    """A folder shows in the paths of what it holds, so only an empty one is listed itself."""
+    """Build an archive's `Listing`. Only empty folders are listed: the rest show in other paths."""
     parents = paths.str.extract(r"^(.*/)[^/]+/?$")
     listed = ~paths.is_in(parents.drop_nulls().implode())
     return Listing(path, paths.filter(listed).str.strip_suffix("/"), texts.filter(listed), digests)
@@ -252,7 +255,7 @@ def _other_text(raw: bytes) -> str:
 
 
 def _extract(tar: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
-    """A link has a name to check, but no content of its own."""
+    """Open a tar member. Anything but a regular file, such as a link, reads as empty."""
     return (tar.extractfile(member) if member.isfile() else None) or io.BytesIO()
 
 

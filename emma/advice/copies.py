@@ -42,7 +42,7 @@ class LabelColumn:
         self._is_quantity = values.dtype.kind == "f" and values.ndim == 1
 
     def find_in(self, columns: list[pl.Series], rows: Array, *, certain: bool) -> list[Likeness]:
-        """Say how like the labels each column is. Its cells belong to these held-out rows.
+        """Return how like the labels each column is. Cell `i` belongs to held-out row `rows[i]`.
 
         `certain` says that the rows are surely held-out ones, so that a few are enough.
         """
@@ -63,16 +63,17 @@ class LabelColumn:
         ]
 
     def selects(self, rows: Array) -> bool:
-        """Whether being among these rows tells the label, as in a list of the cats' ids."""
+        """Whether nearly all these rows have the same label, as in a list of only the cats' ids."""
         counts = np.unique_counts(self._codes[rows])
         expected = len(rows) * (1 - self._shares[counts.values[counts.counts.argmax()]])
         others = len(rows) - counts.counts.max()
         return bool(expected >= _FEWEST_ROWS and others <= COPY_MISTAKES * expected)
 
     def is_sorted_by(self, rows: Array, groups: Array | None = None) -> bool:
-        """Whether these rows come in order of their label, as folders of classes do once merged.
+        """Whether these rows are ordered by label, as when one folder for each class is merged.
 
-        The rows of a group may well share a label, so a few groups out of place break the order.
+        The rows of a group may well share a label, so the tolerance is a share of the number of
+        groups, and not of rows.
         """
         codes = self._codes[rows]
         counts = np.unique_counts(codes).counts
@@ -96,7 +97,7 @@ class LabelColumn:
         return len(counts) == len(own) and np.abs(counts - own).sum() < 0.5 + slack * len(cells)
 
     def could_be_some(self, cells: pl.Series) -> bool:
-        """Whether the column could be some of the labels, of rows that are not known."""
+        """Whether the column could be a subset of the labels, when its rows are unknown."""
         read = self._read(cells.gather_every(len(cells) // _SAMPLE + 1))
         is_named = names.is_label(cells.name) or cells.name == self._task.name
         # Many an input holds small whole numbers, as classes may.
@@ -108,11 +109,14 @@ class LabelColumn:
         return bool(cells.count())
 
     def is_among(self, cells: pl.Series) -> Likeness:
-        """Classes and numbers mean nothing without their rows."""
+        """Always return NO: a class or a number gives nothing away unless its row is known."""
         return Likeness.NO
 
     def _sample(self, cells: pl.Series, rows: Array) -> tuple[pl.Series, Array]:
-        """Filled cells in a fixed random order. Those that hold a placeholder are thinned first."""
+        """Return a repeatable random sample of the non-empty cells, and their rows' label codes.
+
+        If one placeholder fills most of a long column, the cells that differ from it are added.
+        """
         places = np.flatnonzero(cells.is_not_null().to_numpy())
         if len(places) > _SAMPLE:
             places = places[:: len(places) // _SAMPLE + 1]
@@ -140,7 +144,10 @@ class LabelColumn:
     def _as_written(
         self, cells: pl.Series, codes: Array, read: Array, chance: float, certain: bool
     ) -> Likeness:
-        """Judges the cells that are labels, so that labels among blanks or `?` are found too."""
+        """Return how well the cells match the labels as they are written, with no recoding.
+
+        Only cells that are valid labels are compared, so labels among blanks or `?` are found too.
+        """
         named = names.is_label(cells.name) or cells.name == self._task.name
         filled = read >= 0
         if 2 * filled.sum() < len(read) and cells.filter(~filled).n_unique() > 3:
@@ -172,7 +179,10 @@ class LabelColumn:
         return bool(excess > max(0.3 * room, 5 * math.sqrt(min(expected, room) + 1)))
 
     def _agreement(self, guess: Array, codes: Array, chance: float, free: float = 0) -> Likeness:
-        """`free` is the log of the number of guesses that this is the best of."""
+        """Return how well `guess` matches the labels' `codes`, or NO if chance could explain it.
+
+        If `guess` is the best of many possible guesses, `free` is the logarithm of their number.
+        """
         right, shares = guess == codes, self._shares[guess]
         wrong = len(right) - int(right.sum())
         luck = np.log(shares[right]).sum() + wrong * math.log(len(right)) + free
@@ -186,7 +196,10 @@ class LabelColumn:
         return _likeness(wrong / len(right))
 
     def _recoded(self, cells: pl.Series, codes: Array, certain: bool) -> Likeness:
-        """Reads each of the column's commonest values as the label that it mostly goes with."""
+        """Return how likely the column is to be the labels under other names, such as 0 for `cat`.
+
+        Each of its commonest values is read as the label that it mostly goes with.
+        """
         if len(cells) < 8:
             return Likeness.NO
         _, values, counts = np.unique(
@@ -227,7 +240,10 @@ class LabelColumn:
 
 
 def _in_same_order(numbers: Array, codes: Array) -> Likeness:
-    """Any rescaling keeps the order of labels that are close together, and noise does not."""
+    """Return how consistently the numbers rise, or fall, with the labels, as a rescaled copy does.
+
+    Labels that are close together are compared: rescaling keeps their order, and noise does not.
+    """
     order, step = np.argsort(codes, kind="stable"), max(1, len(codes) // 100)
     low, high = order[:-step], order[step:]
     rises = np.sign(numbers[high] - numbers[low])[codes[high] != codes[low]]
@@ -239,7 +255,10 @@ def _in_same_order(numbers: Array, codes: Array) -> Likeness:
 
 
 def _clustered(numbers: Array, codes: Array) -> Likeness:
-    """Finds a code for the class with a little noise added, by the wide gaps between codes."""
+    """Return how likely the numbers are to be class codes plus a little noise.
+
+    They are cut into clusters at the widest gaps, and each cluster should hold one class.
+    """
     classes = len(np.unique(codes))
     if not 2 <= classes <= len(codes) / _FEWEST_ROWS:
         return Likeness.NO

@@ -1,4 +1,4 @@
-"""Joins a table of inputs to the labelled rows, so that it goes out in the secret order."""
+"""Joins a table of inputs to the labelled rows, so that it is published in the secret order."""
 
 import io
 import mimetypes
@@ -83,7 +83,7 @@ def merge_hidden_inputs(dataset: Dataset, plan: LabelPlan, name: str, raw: bytes
 
 
 def _with_lines(dataset: Dataset, table: Table) -> Dataset:
-    """Inputs with one a line pair with labels that have no ids either."""
+    """Return the dataset with one line of the file as each row's input, matched by position."""
     report = Report(table.lines)
     table.flag_garbled("label", "input", report)
     if len(table) != len(dataset.ids):
@@ -101,7 +101,7 @@ def _is_in_own_format(dataset: Dataset, files: list[File]) -> bool:
 
 
 def _holds_images(raw: bytes) -> bool:
-    """The reader skips images, so taking an archive for its one table would lose them."""
+    """Whether this is a zip with images in it. Reading it as a table would lose them."""
     if not raw.startswith(ZIP):
         return False
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:

@@ -113,7 +113,7 @@ class RowFinder:
         return np.unique(self._by_id.find(_hashes(self._spelling(words)))[1])
 
     def _by_key(self, table: pl.DataFrame) -> Iterator[RowMatch]:
-        """Any column may hold the ids, or a text input such as a sentence or a file's name."""
+        """Yield the matches of any column with the ids, or with a text input such as a sentence."""
         for cells in table.iter_columns():
             may_repeat = names.is_id(cells.name) or not self.ids_are_numbers
             if not may_repeat and 3 * cells.n_unique() < cells.count():
@@ -140,7 +140,11 @@ class RowFinder:
         return max((len(m.rows) for m in self._by_all_inputs(table, whole=True)), default=0)
 
     def _by_all_inputs(self, table: pl.DataFrame, *, whole: bool = False) -> Iterator[RowMatch]:
-        """Pairs the columns by name or, if they were renamed, as a block in the same order."""
+        """Yield the matches of the table's rows with held-out rows that have the same inputs.
+
+        Columns are paired by name or, in case they were renamed, by position. With `whole`, the
+        table must have every input column.
+        """
         inputs, keys = self._features.columns, {names.name_key(c): c for c in table.columns}
         pairings = [{name: keys[key] for name in inputs if (key := names.name_key(name)) in keys}]
         if len(pairings[0]) < len(inputs):
@@ -165,19 +169,19 @@ class RowFinder:
 
     @cached_property
     def _precisions(self) -> dict[str, _Precision]:
-        """Of the inputs that are numbers with fractions."""
+        """The precision of each input column that holds numbers with fractions."""
         found = {c.name: _Precision.of(c) for c in self._features if not c.dtype.is_integer()}
         return {name: each for name, each in found.items() if each.decimals}
 
     def _shared_precision(self, name: str, cells: pl.Series) -> _Precision:
-        """Either side may have been rounded when it was saved, so both are rounded alike."""
+        """Return the coarser precision of an input and `cells`, as either may be saved rounded."""
         own = self._precisions.get(name)
         if own is None or own == (other := _Precision.of(cells)):
             return _Precision()
         return _Precision(*map(min, own, other))
 
     def _inputs_lookup(self, columns: tuple[tuple[str, _Precision], ...]) -> tuple[_Lookup, float]:
-        """Also gives the chance that two unrelated rows have the same values in these columns."""
+        """Return a lookup of rows by these inputs, and the chance that unrelated rows match."""
         if columns not in self._by_inputs:
             inputs = pl.DataFrame([each.applied(self._features[name]) for name, each in columns])
             rows = len(self._ids)
@@ -214,7 +218,10 @@ def name_pieces(paths: pl.Series) -> list[pl.Series]:
 
 
 def text_pieces(texts: pl.Series) -> list[pl.Series]:
-    """Where a small file beside an image would have its label: alone, first, or after a key."""
+    """Return the parts of each text that could be a label, as in a small file beside an image.
+
+    They are the whole text, its first word, and what follows a key such as `label:`.
+    """
     keyed = r"""(?i)\b(?:label|class|target|category|answer|name)\w*\W+([^"'<>,}\r\n]+)"""
     pieces = [texts, texts.str.extract(r"^([^\s,;]+)"), texts.str.extract(keyed)]
     return [cells for cells in pieces if cells.count()]
@@ -228,7 +235,10 @@ def holds_paths(cells: pl.Series) -> bool:
 def _each_row_once(
     rows: Array, held_out: Array, key: str | None, certain: bool
 ) -> Iterator[RowMatch]:
-    """Where ids repeat, the first ones may be a training set's and the last the held-out set's."""
+    """Yield a match with each id's first row and, for ids that repeat, another with the last.
+
+    The first rows may be a training set's, and the last the held-out set's.
+    """
     first = np.unique(held_out, return_index=True)[1]
     if len(first):
         yield RowMatch(rows[first], held_out[first], key, certain, with_copies=rows)
@@ -255,7 +265,7 @@ def _counts_rows(cells: pl.Series) -> bool:
 
 
 def _plain_ids(cells: pl.Series) -> pl.Series:
-    """Makes `img/007.PNG`, `7.0` and `7` one id."""
+    """Normalise ids, so that `img/007.PNG`, `7.0` and `7` are equal."""
     cells = cells.str.replace(r"^.*[/\\]", "").str.replace(_EXTENSION, "")
     return cells.str.to_lowercase().str.replace(r"^0*(\d+?)(?:\.0+)?$", "${1}")
 
@@ -269,7 +279,10 @@ def _numbers(cells: pl.Series) -> pl.Series:
 
 
 def _repeat_chance(cells: pl.Series) -> float:
-    """Numbers can repeat by chance even if none has yet. Texts that never repeat do not."""
+    """Estimate the chance that two unrelated rows have the same value in this column.
+
+    Numbers can repeat by chance even if none has yet. For text that seldom repeats, it is 0.
+    """
     counts = cells.hash().unique_counts().to_numpy().astype(float)
     if not _numbers(cells).count() and len(counts) > 0.9 * len(cells):
         return 0.0
@@ -277,7 +290,7 @@ def _repeat_chance(cells: pl.Series) -> float:
 
 
 def _row_hashes(frame: pl.DataFrame) -> Array:
-    """Numbers count to single precision, so that a file's way of writing them does not matter."""
+    """Hash each row. Numbers are hashed in single precision, so their spelling does not matter."""
     hashes = np.zeros(len(frame), np.uint64)
     for cells in frame.iter_columns():
         numbers = _numbers(cells).fill_nan(None).cast(pl.Float32)

@@ -45,7 +45,7 @@ class Findings:
         return Findings(self.leaks + other.leaks, self.unchecked + other.unchecked)
 
     def enforce(self, *, allow_unchecked: bool) -> None:
-        """A leak is always refused. Anything unchecked is, unless a person has confirmed it."""
+        """Raise `BadInput` for any leak, and for anything unchecked unless `allow_unchecked`."""
         if self.leaks:
             raise BadInput(self.leaks)
         if self.unchecked and not allow_unchecked:
@@ -53,7 +53,7 @@ class Findings:
 
 
 def check_rows(dataset: Dataset, others: Sequence[Dataset] = ()) -> Findings:
-    """Check the ids and input columns for their own labels, and for those of `others`."""
+    """Check whether a dataset's ids or inputs give away its labels, or those of `others`."""
     ids, rows = NamedColumns(), np.arange(len(dataset.ids))
     ids.add("Each id", *name_pieces(dataset.ids))
     inputs = NamedColumns() if dataset.features is None else NamedColumns.of(dataset.features)

@@ -47,7 +47,7 @@ class RaggedLabelColumn(LabelColumn):
         ]
 
     def has_answers(self, cells: pl.Series, rows: Array) -> bool:
-        """Whether the cells say anything of rows that have a label to give away."""
+        """Whether the cells hold an answer for any of these rows whose label is not blank."""
         answers = self._as_labels(cells.filter(self._is_filled[rows]))
         return any(answer not in (None, self._blank) for answer in answers)
 

@@ -52,7 +52,7 @@ def label_columns(dataset: Dataset) -> list[LabelColumn]:
 
 
 class NamedColumns:
-    """A table's columns and those cut from its paths, with what a message calls each."""
+    """A table's columns, and pieces of any file paths in them, each with a name for messages."""
 
     def __init__(self) -> None:
         self.cells: dict[str, pl.Series] = {}
@@ -153,7 +153,10 @@ class LabelSearch:
             yield from self._in_text(texts.str.join("\n").item(), [])
 
     def repeats(self, table: pl.DataFrame) -> Array:
-        """The rows that are held-out ones with their labels, unless most of the table is."""
+        """Return the table's rows that are held-out rows with their labels.
+
+        A match that covers over half of the table is left out, since that is no stray repeat.
+        """
         columns, rows = NamedColumns.of(table), np.empty(0, np.intp)
         for match in self._finder.matches(pl.DataFrame(columns.cells)):
             if match.with_copies is None or 2 * len(match.with_copies) > len(table):
@@ -177,7 +180,10 @@ class LabelSearch:
         return matches, found
 
     def _in_own_format(self, table: pl.DataFrame) -> Iterator[Finding]:
-        """Such a file says which part of it is labels, so even some of a row's are a finding."""
+        """Search a table that was read from the answer type's own file format.
+
+        The format says which part is labels, so any label for a held-out id is a finding.
+        """
         matches, found = self._in_table(table)
         yield from found
         for match in matches if "label" in table.columns and not found else ():
@@ -187,7 +193,10 @@ class LabelSearch:
                 yield Likeness.PERHAPS, "rows that have held-out ids are labelled"
 
     def _in_long_form(self, table: pl.DataFrame) -> Iterator[Finding]:
-        """A list may have a line for each member, with a grade that says how well it applies."""
+        """Search a table that may hold list labels in long form, with one line for each member.
+
+        A column may grade how well each member applies, so the lists are also tried by grade.
+        """
         if not (self.types[0].takes_lists and 2 <= table.width <= _WIDEST_LONG_FORM):
             return
         table = table.cast(pl.String)
@@ -221,7 +230,7 @@ class LabelSearch:
                     yield Likeness.PERHAPS, "held-out rows come in the order of their labels"
 
     def _in_unknown_order(self, table: pl.DataFrame, matches: list[RowMatch]) -> Iterator[Finding]:
-        """With no ids or inputs to go by, the labelled file shows only by its size and counts."""
+        """Search a table that no ids or inputs match, going by its size and value counts."""
         placed = max((len(match.rows) for match in matches if not match.by_order), default=0)
         if abs(len(table) - self._size) <= 1 and 2 * placed <= self._size:
             slack = 0 if any(map(names.is_id, table.columns)) else _CORRECTIONS
@@ -236,7 +245,7 @@ class LabelSearch:
                 yield Likeness.PERHAPS, says
 
     def _in_text(self, text: str, matches: list[RowMatch]) -> Iterator[Finding]:
-        """Ids that are in no column of a table may have their labels beside them all the same."""
+        """Report held-out ids in the text that are in no table, as labels may be beside them."""
         named: list[Array] = [np.empty(0, np.intp)]
         for start in range(0, len(text), _TEXT_CHUNK):
             chunk = pl.Series([text[start : start + _TEXT_CHUNK]])
@@ -249,20 +258,27 @@ class LabelSearch:
 
 
 def _files_of_one_row(files: pl.Series) -> set[bytes]:
-    """Their digests. A file that several rows have, such as a blank page, tells of none."""
+    """Return the digests of the files that belong to exactly one row.
+
+    A file that several rows share, such as a blank page, reveals nothing about any of them.
+    """
     rows = (set(map(digest_of, msgspec.msgpack.decode(row).values())) for row in files)
     return {each for each, count in Counter(d for row in rows for d in row).items() if count == 1}
 
 
 def _secret_inputs(same: int, things: str, most: int) -> Iterator[Finding]:
-    """A large training set may repeat a few by chance, which a person must judge."""
+    """Report that `same` rows or files, of a possible `most`, are secret held-out inputs.
+
+    Over half is a leak. Fewer are left to a person, as a large training set may repeat some by
+    chance.
+    """
     if 2 * same > most or same >= _FEWEST_ROWS:
         likeness = Likeness.COPY if 2 * same > most else Likeness.PERHAPS
         yield likeness, f"{same:,} {things} are held-out inputs, which this track keeps secret"
 
 
 def _top_folders(paths: pl.Series) -> Iterator[pl.Series]:
-    """Masks for all the paths, and for each folder at the first level that has several."""
+    """Yield a mask of all the paths, then one for each folder at the first level with several."""
     if len(paths):
         yield paths.is_not_null()
     for depth in range(1, 4):

@@ -96,10 +96,10 @@ def _digest(spec: Spec, labels: Labels) -> tuple[str, ...]:
 # Every change to the split asks again, and a scorer or a heavy metric takes seconds.
 @cached(LRUCache(16), key=_digest, lock=threading.Lock())
 def _middling_spread(spec: Spec, labels: Labels) -> tuple[float, float]:
-    """Return a stand-in model's standard error × √units, and its baseline's gap to perfect.
+    """Return a simulated model's standard error × √units, and the gap from baseline to perfect.
 
-    The stand-in knows half of the labels and gives the best constant for the rest. Half of what it
-    knows, it knows for a whole group.
+    Units are groups, or else rows. The model is right on a random half of the rows, and gives the
+    best constant for the rest. For half of the rows, that draw is shared by the whole group.
     """
     evaluator, units = Evaluator(spec, labels), Units.of(len(labels), labels.groups)
     coins = random_words(b"", "middling model", len(labels) // 8 + 1).view(np.uint8)[: len(labels)]

@@ -23,7 +23,8 @@ class Login(msgspec.Struct, frozen=True):
 def login_for(url: str, *, named: str = "", saved: bool = True) -> Login | None:
     """Return the login of the server whose API holds `url`, if the user has one.
 
-    `named` is a server that the user asked to sign in to. An address to verify is not one.
+    `named` is a server that the user asked to sign in to. Never pass an address that was given only
+    to be verified.
     """
     server, token = os.environ.get("EMMA_SERVER") or named, _environment_token()
     if server and token and is_in_api(url, server):

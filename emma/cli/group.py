@@ -44,7 +44,7 @@ def with_options(
 
 
 def ask(question: str, yes: bool) -> None:
-    """Ask a person at a terminal, and stop if they say no. A script has decided already."""
+    """Ask for confirmation, and abort on a no. With `yes`, or with no terminal, do not ask."""
     if not yes and sys.stdin.isatty():
         click.confirm(question, abort=True, err=True)
 
@@ -90,7 +90,7 @@ class LazyCommands(click.Group):
         return sorted(self._locations)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        """Reads each summary from the source. Importing every command would take over a second."""
+        """List the commands, with summaries read from source: importing all takes over a second."""
         rows = [(name, _summary(self._locations[name])) for name in self.list_commands(ctx)]
         with formatter.section("Commands"):
             formatter.write_dl(rows)

@@ -42,7 +42,7 @@ def has_terminal() -> bool:
 
 
 def forget_typing() -> None:
-    """A key that was pressed before a question appeared must not answer it."""
+    """Discard unread input, so that a key pressed before a question cannot answer it."""
     termios.tcflush(sys.stdin, termios.TCIFLUSH)
 
 
@@ -55,7 +55,7 @@ def typed_within(seconds: float) -> str | None:
 
 
 def set_up(home: Path, url: str, slug: str, *, key: str | None, teams: int | None) -> None:
-    """Make the home if there is none. Ask for a token only if the one that it has will not do."""
+    """Set up the co-steward's folder, and ask for a token only if no saved one works."""
     known = actions.settings_in(home)
     if not (url or known):
         if not has_terminal():
@@ -86,7 +86,7 @@ def set_up(home: Path, url: str, slug: str, *, key: str | None, teams: int | Non
 @click.command()
 @seal_options
 def _read(options: SealOptions) -> SealOptions:
-    """Reads the answers as the options of `emma steward seal` that they stand for."""
+    """Parse the answers to the prompts as options of `emma steward seal`."""
     return options
 
 
@@ -97,7 +97,10 @@ class Guide:
         self._seen: set[int | str] = set()  # what was shown or put off, until the next start
 
     def run(self, given: SealOptions | None) -> None:
-        """`given` is what the command's own options say to seal, if they say anything."""
+        """Score, and prompt for confirmations and seals, until interrupted.
+
+        `given` is what the command's own options say to seal, if they say anything.
+        """
         with self._steward.locked(sync=False):
             for release in self._steward.own_releases():
                 if release.stage < ReleaseStage.CLOSED:
@@ -244,7 +247,10 @@ def _shown_if_refused() -> Iterator[None]:
 
 
 def _existing(typed: str) -> Path | None:
-    """A file that is dragged into a terminal arrives quoted, or with its spaces escaped."""
+    """Return the file that the typed text names, if there is one.
+
+    A file that is dragged into a terminal arrives quoted, or with its spaces escaped.
+    """
     spellings = (typed, typed.strip("'\""), typed.replace("\\ ", " "))
     with suppress(OSError, RuntimeError):  # a long list of columns is no path at all
         return next(filter(Path.is_file, (Path(each).expanduser() for each in spellings)), None)

@@ -145,7 +145,7 @@ def _task(
     answer: str | None,
     scorer: Scorer | None,
 ) -> TaskPlan:
-    """--classes, --open-answers and the other options apply to each task that can take them."""
+    """Parse one --task. It gets those other options, such as --classes, that it can take."""
     rest, _, last = text.rpartition(":")
     try:
         weight = float(last)

@@ -83,7 +83,7 @@ class Client:
         return f"{checked.output}\n{checked.read_as}".strip()
 
     def practice(self, slug: str, entry: Entry, *, prediction_column: str = "") -> PracticeResult:
-        """Have an entry scored on the practice set. It is free, and works before the opening."""
+        """Have a file scored on the practice set, for free, even before the release opens."""
         reply = self._call(
             "POST",
             _under(slug, "practice/"),

@@ -32,7 +32,10 @@ def from_arrays(
     weights: Any = None,
     also: Sequence[str] = (),
 ) -> tuple[Spec, Labels]:
-    """Unless classes are declared, an unknown answer to a class task is just wrong."""
+    """Return the spec and the labels of a single task, from values in memory.
+
+    Unless `classes` is given, a prediction of an unknown class counts as wrong and is not refused.
+    """
     declared = () if classes is None else map(str, classes)
     draft = draft_task(
         SOLE_TASK, metric, declared, options=(options or {}).items(), answer=answer, also=also
@@ -54,7 +57,10 @@ def from_arrays(
 
 
 def predictions_from_array(values: Any, spec: Spec, rows: int, index: Any = None) -> Predictions:
-    """`index` is the labels' `pandas_index`. The result never shares memory with `values`."""
+    """Read predictions in the labels' order. The result never shares memory with `values`.
+
+    `index` is the labels' `pandas_index`.
+    """
     [task], report = spec.tasks, Report()
     answers = answer_type(task)
     columns = _in_named_order(answers.cells_of(values, "predictions"), values, task)
@@ -73,7 +79,7 @@ def pandas_index(values: Any) -> Any:
 
 
 def own_index(index: Any) -> Any:
-    """A pandas index, unless it merely counts the rows."""
+    """Return a pandas index, or None if it is the default one that only counts the rows."""
     return None if _is_default(index) else index
 
 
@@ -108,14 +114,17 @@ def _is_default(index: Any) -> bool:
 
 
 def _in_named_order(columns: Sequence[Cells], values: Any, task: Task) -> Sequence[Cells]:
-    """A data frame's columns go by name, where they are named as a file's would be."""
+    """Put a data frame's columns in the classes' order, if each is named after a class."""
     names = [str(name) for name in getattr(values, "columns", ())]
     found = class_columns(names, task) if len(names) == len(columns) > 1 else None
     return [columns[names.index(name)] for name in found] if found else columns
 
 
 def _is_of_first_class(values: Any, task: Task) -> bool:
-    """A lone column's name counts as in a file, unless pandas or polars made it up."""
+    """Whether a single column's name says that it is the first of two classes' probability.
+
+    The rule is the same as for a file, but a default name from pandas or polars is ignored.
+    """
     [name, *_] = getattr(values, "columns", [getattr(values, "name", None)])
     is_named = isinstance(name, str) and name not in ("", "column_0")
     return is_named and len(task.classes) == 2 and is_first_class(name, task)

@@ -48,7 +48,7 @@ def _parquet_blocks(file: IO[bytes], budget: int, hints: Hints) -> Iterator[Tabl
 
 
 def _text_blocks(chunks: Iterator[bytes], budget: int, hints: Hints) -> Iterator[Table]:
-    """Whatever stands above the first row, such as the header, is put above each later block."""
+    """Yield delimited text as tables, repeating the header and anything above it for each block."""
     heading, lines_before, rows = b"", 0, 0
     for block in _whole_lines(chunks):
         shift = lines_before - heading.count(b"\n")
@@ -68,7 +68,10 @@ def _moved(problems: tuple[Problem, ...], lines: int) -> tuple[Problem, ...]:
 
 
 def _whole_lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Cut at line ends outside quotes. The last block has at least a chunk, and so some rows."""
+    """Join chunks into blocks that end at a line end outside quotes.
+
+    The last block is at least a chunk long, so that it has some rows.
+    """
     block, quotes = bytearray(), 0
     for chunk, following in pairwise(chain(chunks, [b""])):
         lines, end, rest = chunk.rpartition(b"\n")

@@ -1,4 +1,4 @@
-"""Which columns hold a task's predictions, and whose probability a column is.
+"""Finds the columns that hold a task's predictions, and the class of each column of probabilities.
 
 A column is taken only if the sender names it, it has the sample file's name, or it is the only one
 besides the id. In any other case the file is refused, and the choices are listed.
@@ -34,9 +34,10 @@ def gives_probabilities(task: Task) -> bool:
 def choose_columns(
     columns: Sequence[str], task: Task, *, named: str = "", alone: bool = True
 ) -> list[str]:
-    """One column, or one for each class in the classes' order. `columns` leaves out the id.
+    """Return the task's column of predictions, or one for each class in the classes' order.
 
-    `named` is the sender's choice. `alone` is false if the file holds other tasks too.
+    `columns` leaves out the id. `named` is the sender's choice. `alone` is false if the file holds
+    other tasks too.
     """
     parts = answer_type(task).columns
     sets = _class_sets(columns, task) if parts else {}
@@ -98,9 +99,9 @@ def unclear(choices: Sequence[str], named: str = "") -> BadInput:
 
 
 def is_first_class(column: str, task: Task) -> bool:
-    """Whether a lone column of two classes gives the first one's probability, not the second's.
+    """Whether a two-class task's only column is the first class's probability, going by its name.
 
-    A name that only hints at the first class is refused, since a mistake turns the score round.
+    A name that only hints at the first class is refused, since a mistake would invert the score.
     """
     if names.name_key(column) in ("prediction", names.name_key(task.name)):
         return False

@@ -11,7 +11,7 @@ from emma.spec import SOLE_TASK, Spec
 
 
 def sealed_plan(spec: Spec, first: LabelPlan | None) -> LabelPlan:
-    """The plan that reads the columns of the `first` file as the sealed tasks."""
+    """Return a plan for reading a new file as the sealed tasks, with the `first` plan's columns."""
     columns = [None if task.name == SOLE_TASK else task.name for task in spec.tasks]
     if first is None:
         environment = "environment" if spec.environments else None

@@ -65,7 +65,7 @@ def read_grid(text: str) -> Table:
 
 
 def _quotes_may_be_text(text: str, separator: str, width: int) -> bool:
-    """Whether each line that has a quote is a whole row, so that no quote need hide anything."""
+    """Whether the text has quotes that could be literal: each line with one has `width` cells."""
     if '"' not in text:
         return False
     lines = pl.Series([text]).str.split("\n").explode()
@@ -81,7 +81,8 @@ def _unquoted(cells: pl.Expr) -> pl.Expr:
 def _split_at_spaces(grid: Table, width: int) -> Table:
     """Mend the lines in which someone typed spaces where the others have a tab.
 
-    That is safe only if the whole rows have no spaces, and the line then ends as they do.
+    That is done only if no cell of a complete row has a space, and the line ends in a number or in
+    a value that a complete row ends in.
     """
     if not 2 <= width <= grid.frame.width:
         return grid
@@ -139,7 +140,10 @@ def _quotes_are_regular(text: str, separator: str) -> bool:
 
 
 def _read_by_line(text: str, separator: str, wary: bool = False) -> Table:
-    """If `wary`, quotes may not join lines that are whole rows by themselves."""
+    """Read the text with Python's `csv` module, which is slower than polars but more tolerant.
+
+    If `wary`, refuse a quote that joins lines which are complete rows by themselves.
+    """
     lines, record = array("i"), []
 
     def source() -> Iterator[str]:

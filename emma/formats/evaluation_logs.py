@@ -93,7 +93,10 @@ def _table(
 
 
 def _one_answer_each(columns: _Columns, hints: Hints) -> _Columns:
-    """Samples that differ are never reduced to one answer unless the sender asks for it."""
+    """Return the columns with one answer for each item, or refuse if an item's samples differ.
+
+    Samples are reduced to their commonest answer only if the sender chose the column `majority`.
+    """
     varying = {name for name, rows in columns.items() if any(len(set(row)) > 1 for row in rows)}
     single = {name: rows for name, rows in columns.items() if name not in varying}
     votes = columns.get("samples") or columns.get("prediction")
@@ -131,7 +134,10 @@ def _choice(place: int | None, texts: Sequence[str], prefix: str = "") -> dict[s
 def _ids(
     numbers: Sequence[str], fields: Sequence[Mapping[str, str]], wanted: pl.Series
 ) -> tuple[Sequence[str], str]:
-    """The items' own ids or questions come first, as the tool's numbers may only count rows."""
+    """Return an id for each item, and a phrase that says where the ids came from.
+
+    An item's own id or question is preferred, as the tool's numbers may only count rows.
+    """
     known = set(wanted)
     for key in sorted(list(fields[0])[:100], key=lambda key: names.name_key(key) != "id"):
         values = [each.get(key, "") for each in fields]

@@ -1,4 +1,4 @@
-"""Reads files for the commands and the pages, and words their refusals.
+"""Reads files for the commands and the pages, and writes the message when one is refused.
 
 A refusal names the file. For a file that is to be sealed it shows no label, since it may end up in
 a page or a CI log.
@@ -48,7 +48,7 @@ def file_name(path: Path) -> str:
 
 
 def read_predictions_for(dataset: Dataset, path: Path, column: str = "") -> PredictionFile:
-    """A refusal also says how the labels were read, since the fault may lie there."""
+    """Read predictions for a dataset. A refusal adds how the labels were read, a possible cause."""
     spec, ids = dataset.spec, dataset.ids
     try:
         return read_path(path, lambda raw: read_prediction_file(raw, spec, ids, column))

@@ -31,7 +31,7 @@ def read_zip(raw: bytes, most_files: int = MOST_FILES) -> dict[str, bytes]:
 
 
 def zip_of(files: Mapping[str, bytes]) -> bytes:
-    """The same files give the same bytes on every machine, so that their hash can be registered."""
+    """Zip files to the same bytes on every machine, so that their hash can be pre-registered."""
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         for path in sorted(files):

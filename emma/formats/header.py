@@ -22,7 +22,7 @@ class Hints:
     columns: frozenset[str] = frozenset()  # as `names.name_key` gives them
     ids: pl.Series | None = None
     keeps_lists: bool = False  # a list stays in one cell, and is not spread over columns
-    takes_lines: bool = False  # these three are those of the answer type
+    takes_lines: bool = False  # this field and the next two come from the answer type
     takes_samples: bool = False
     choices: Sequence[str] | None = None
     layout: Callable[[Table], Table] | None = None  # finds the header, in a table that has no ids

@@ -32,7 +32,7 @@ def check_ids(ids: pl.Series, report: Report) -> None:
 
 
 def find_id_column(table: Table, wanted: pl.Series, value_column: str) -> str:
-    """The column of predictions that is named `id`, or else the one that holds the wanted ids."""
+    """Return the id column of a predictions file: the one named `id`, or holding the wanted ids."""
     named = [name for name in table.columns if names.name_key(name) == "id"]
     if len(named) == 1:
         return named[0]
@@ -67,7 +67,11 @@ def find_id_column(table: Table, wanted: pl.Series, value_column: str) -> str:
 
 
 def _refuse_row_numbers(table: Table, column: str, wanted: pl.Series, free: Sequence[str]) -> None:
-    """A row counter holds the ids 0, 1, 2 whatever its rows are, so nothing may contradict it."""
+    """Refuse to take an unnamed row counter as the ids if there is reason to doubt it.
+
+    A counter matches the ids 0, 1, 2 in any file. It is refused if the wanted ids are not in order,
+    or if another column looks like ids.
+    """
     others = (table.frame[name] for name in free if name != column and not names.is_value(name))
     has_own_ids = any(c.str.contains(r"^\S*\pL\S*$").all() and c.is_unique().all() for c in others)
     in_order = wanted.cast(pl.Int64, strict=False).is_sorted()

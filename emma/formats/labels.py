@@ -32,7 +32,11 @@ _NO_VALUE = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
 
 def read_labels(raw: bytes, plan: LabelPlan, *, to_publish: bool = False) -> Dataset:
-    """`to_publish` refuses ids and classes that may be garbled, which predictions would show up."""
+    """Read a labelled file as a dataset, or raise `BadInput`.
+
+    `to_publish` also refuses ids and classes that the file's encoding may have garbled. Without it,
+    those are noticed later, when the predictions fail to match them.
+    """
     table, hints = read_labelled_table(raw, plan)
     with noting_encoding(table.is_unicode):
         return _dataset(table, plan, hints, to_publish)

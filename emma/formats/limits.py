@@ -29,7 +29,7 @@ _room: ContextVar[int] = ContextVar("room", default=MAX_UNPACKED_BYTES)
 
 @contextmanager
 def narrowed(size: int) -> Iterator[None]:
-    """Inside, a file may hold only this many bytes, and rows and cells in proportion."""
+    """Within the block, limit a file to `size` bytes, and its rows and cells in proportion."""
     token = _room.set(min(size, room()))
     try:
         yield
@@ -75,7 +75,10 @@ def check_shape(rows: int, columns: int = 1, *, spare: int = 0) -> None:
 
 
 def check_members(raw: bytes) -> None:
-    """A field's own format has a line, or a few JSON values, for each member of an answer."""
+    """Raise `TooLarge` if a file of list answers has too many lines or JSON values.
+
+    Formats such as TREC and CoNLL have a line, or a few JSON values, for each member of an answer.
+    """
     if len(raw) <= (most := min(MAX_LINES, most_cells() // 2)):
         return
     if raw[:100].lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"{", b"[")):

@@ -52,7 +52,10 @@ def read_lines(text: str, hints: Hints) -> Table:
 
 
 def _transcripts(lines: Sequence[str], hints: Hints) -> Items | None:
-    """Kaldi's form starts each line with an id, which must not be scored as a word."""
+    """Split each line into an id and a text if the file is in Kaldi's form, or else return None.
+
+    The id must not be scored as a word.
+    """
     ids = [line.partition(" ")[0] for line in lines if line]
     top = set(ids[:_TOP_LINES])
     if hints.ids is None:
@@ -66,12 +69,12 @@ def _transcripts(lines: Sequence[str], hints: Hints) -> Items | None:
 
 
 def _split(text: str, most: int = -1) -> list[str]:
-    """Unlike `str.splitlines`, this leaves U+2028, form feeds and the like in their line."""
+    """Split into stripped lines. Unlike `str.splitlines`, never split at U+2028 or a form feed."""
     return [line.strip() for line in text.split("\n" if "\n" in text else "\r", most)]
 
 
 def _only_column(text: str, lines: list[str]) -> list[str]:
-    """Below a header, the lines may be a CSV file's one column, with its quotes."""
+    """Return the lines without CSV quoting if the text is a one-column CSV, or else as they are."""
     try:
         rows = list(csv.reader(io.StringIO(text, newline=""), strict=True))
     except csv.Error:
@@ -86,7 +89,7 @@ def _has_csv_quotes(lines: Sequence[str]) -> bool:
 
 
 def _is_json(text: str, first: str) -> bool:
-    """A sentence may start with a bracket too, as `[1] The first` does."""
+    """Whether the text is JSON, and not lines that start with a bracket, like `[1] The first`."""
     if not is_json(text):
         return False
     if _OPENS_A_RECORD.match(text):

@@ -29,7 +29,7 @@ def marks_in(cells: pl.Series) -> Array:
 
 
 def usage_column(table: Table) -> str | None:
-    """A Kaggle solution file says in `Usage` whether a row is Public, Private or Ignored."""
+    """Return the name of Kaggle's `Usage` column (Public, Private or Ignored), if there is one."""
     for column in names.matching("usage", table.columns):
         if table.frame[column].str.contains("(?i)^(?:public|private)").any():
             return column

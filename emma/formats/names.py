@@ -49,7 +49,7 @@ def is_label(name: str) -> bool:
 
 
 def is_surely_label(name: str) -> bool:
-    """Leaves out the names that an input often has too, as a passenger has a `class`."""
+    """As `is_label`, but without names that inputs often have, such as a passenger's `class`."""
     return is_label(name) and name_key(name) not in ("y", "class", "answer", "value")
 
 

@@ -78,7 +78,7 @@ def _run_worker(kind: Kind, raw: bytes, options: list[int], output: IO[bytes]) -
 
 
 def _environment() -> dict[str, str]:
-    """Only where Python and its libraries are. The server's other variables hold its keys."""
+    """Return only the environment variables that the worker needs, since others hold keys."""
     needed = {name: os.environ[name] for name in _TO_START if name in os.environ}
     # The stack of every thread counts against the cap on memory.
     threads = {"POLARS_MAX_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}

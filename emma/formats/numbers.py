@@ -16,7 +16,7 @@ _COMMA = rf"^[-+]?(?:[1-9]\d{{0,2}}(?:\.\d{{3}})+|\d*)(?:,\d*)?{_EXPONENT}$"
 
 
 class FileCells(Cells):
-    """`separator` is that of the file, if it is delimited text."""
+    """One column of a file. `separator` is the file's delimiter, if it is delimited text."""
 
     def __init__(self, cells: pl.Series, separator: str | None = None) -> None:
         self._cells, self._separator = cells, separator
@@ -109,7 +109,10 @@ def _plain_digits(cells: pl.Series) -> pl.Series:
 
 
 def _by_locale(text: pl.Series, cells: pl.Series, report: Report) -> pl.Series:
-    """Read 1,234 as the rest of its column shows, and refuse it where nothing does."""
+    """Parse numbers with a decimal point or comma, whichever the column's other cells use.
+
+    A cell such as `1,234` is reported as ambiguous if the other cells do not settle it.
+    """
 
     def read(digits: pl.Series, pattern: str) -> pl.Series:
         unfit = ~text.str.contains(pattern).fill_null(False)

@@ -21,7 +21,7 @@ _ORDER = "Give one for each of the published inputs, in their order."
 
 
 def items_table(items: Items, wanted: pl.Series | None) -> Table:
-    """`wanted` holds the published ids for a file of predictions, and is None for one of labels."""
+    """Make a table of the items. `wanted` is the published ids for predictions, None for labels."""
     return labels_table(items) if wanted is None else predictions_table(items, wanted)
 
 
@@ -82,7 +82,7 @@ def _checksums(inputs: Mapping[str, Sequence[str]]) -> list[str]:
 
 
 def _compare_inputs(items: Items, wanted: pl.Series) -> str:
-    """Report inputs that differ from the published ones. Refuse those that belong elsewhere."""
+    """Return a note if the file's inputs differ from the published ones. Refuse a wrong order."""
     if not (items.inputs and wanted.str.contains(r"^[\d-]+-[0-9a-f]{8}$").all()):
         return ""
     given, published = pl.Series(_checksums(items.inputs)), wanted.str.tail(8)

@@ -71,7 +71,10 @@ def with_columns_spelt_out(plan: LabelPlan, columns: Sequence[str]) -> LabelPlan
 
 
 def takes_plain_mean(plan: LabelPlan, spec: Spec) -> bool:
-    """Unless the plan says, tasks take a plain mean if their scores are sure to be on one scale."""
+    """Whether the score is the plain mean of the tasks' scores, and not the mean of their skills.
+
+    Unless the plan says which, it is a plain mean if the scores are sure to be on one scale.
+    """
     is_shared = len({(task.kind, task.metric) for task in spec.tasks}) == 1
     if plan.plain_mean and not is_shared:
         raise BadInput("A plain mean needs the same metric for every task.")

@@ -42,7 +42,7 @@ def read_predictions(raw: bytes, spec: Spec, ids: pl.Series, column: str = "") -
 def read_prediction_file(
     file: bytes | IO[bytes], spec: Spec, ids: pl.Series, column: str = ""
 ) -> PredictionFile:
-    """`column` is the sender's word on which column holds the predictions."""
+    """Read and check predictions for `ids`. `column` is the one that the sender chose, if any."""
     if column and len(spec.tasks) > 1:
         raise refusal("With several tasks, no one column can be chosen.", "Name each as its task.")
     asked = frozenset(map(names.name_key, [column, *(task.name for task in spec.tasks)]))
@@ -80,7 +80,10 @@ def room_for(spec: Spec, rows: int) -> int:
 
 
 def _is_wide(spec: Spec, ids: pl.Series) -> bool:
-    """Whether to read in blocks. A row of probabilities reads the same whatever the others hold."""
+    """Whether the predictions are a large table of class probabilities, to be read in blocks.
+
+    That is safe because how a row of probabilities is parsed never depends on the other rows.
+    """
     widths = [len(task.classes) if gives_probabilities(task) else 0 for task in spec.tasks]
     return min(widths) > 2 and sum(widths) * len(ids) > 2 * blocks.BLOCK_CELLS
 
@@ -173,7 +176,7 @@ def _read_tasks(
                 source += f" as the probability of {quote(task.classes[not is_reversed])}"
             elif gives_probabilities(task):
                 source += f" as the probabilities of {listing(task.classes, len(task.classes))}"
-            if not task.classes:  # which would show up any garbled text
+            if not task.classes:  # with classes, garbled text is caught as an unknown class
                 table.flag_garbled(columns[0], "answer", report)
             cells = [FileCells(table.cells(name), table.separator) for name in columns]
             array = answer_type(task).read_predictions(cells, report)
@@ -194,7 +197,10 @@ def _is_first_class(table: Table, column: str, task: Task) -> bool:
 def _refuse_class_beside_probability(
     table: Table, column: str, columns: Sequence[str], task: Task
 ) -> None:
-    """Many tools write the predicted class as `prediction`, and its probability beside it."""
+    """Refuse if `column` seems to hold predicted classes, and another column probabilities.
+
+    Many tools write the predicted class as `prediction`, and its probability beside it.
+    """
     if len(columns) == 1 or len(distinct := table.frame[column].drop_nulls().unique()) > 2:
         return
     if all(
@@ -207,7 +213,7 @@ def _refuse_class_beside_probability(
 
 
 def _refuse_labels_beside_predictions(columns: Sequence[str], tasks: Sequence[Task]) -> None:
-    """Beside `toxic_pred`, the column `toxic` probably holds labels and not predictions."""
+    """Refuse a column such as `toxic_pred`, since the task's column `toxic` may then be labels."""
     own = {names.name_key(task.name) for task in tasks}
     for column in columns:
         task = names.predicted_name(column)

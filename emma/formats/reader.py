@@ -66,7 +66,10 @@ def unpack(raw: bytes) -> list[File]:
 def read_own_format(
     files: Sequence[File], answers: AnswerType, ids: pl.Series | None = None
 ) -> Table | None:
-    """The one file's table, if it is in the answer type's own format. Labels come with no `ids`."""
+    """Return the table of a single file in the answer type's own format, or else None.
+
+    `ids` is the published ids for predictions, and None for labels.
+    """
     if len(files) != 1:
         return None
     if (raw := files[0].content).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

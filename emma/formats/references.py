@@ -1,4 +1,4 @@
-"""Several files of references, each with one a line, as translations are exchanged.
+"""Reads several files of references with one reference a line, as is usual for translations.
 
 They come as one zip, in which every file has `ref` in its name. `--reference` makes such a zip.
 """

@@ -40,7 +40,7 @@ class Table:
         return len(self.lines)
 
     def cells(self, column: str) -> pl.Series:
-        """A column whose values count, so that none of them may be an uncalculated formula."""
+        """Return a column, or raise `BadInput` if it holds a formula that was never calculated."""
         cells = self.frame[column]
         if self.separator:  # delimited text has no formulas
             return cells
@@ -93,7 +93,7 @@ class Table:
 
 @contextmanager
 def noting_encoding(is_unicode: bool) -> Iterator[None]:
-    """Add the encoding to a refusal, since garbled text shows up as any other fault."""
+    """Add a note to any refusal if the file is not Unicode, as garbled text may be the cause."""
     try:
         yield
     except BadInput as error:

@@ -10,7 +10,7 @@ from emma.spec import Task
 
 
 def read_weights(cells: Cells, tasks: Iterable[Task], report: Report) -> Array:
-    """Only their ratios matter, so the largest becomes 1."""
+    """Read and check the weights, and scale the largest to 1, since only their ratios matter."""
     unfit = {m.name for task in tasks for m in metrics_of(task) if not m.takes_weights}
     for name in sorted(unfit):
         report.add(f"`{name}` takes no row weights.", "Leave them out, or choose another metric.")

@@ -1,4 +1,4 @@
-"""The server's rules, guard and scorer for a notebook, with their state in memory or in a file."""
+"""`Holdout`: the server's rules, query audit and scoring in a notebook, in memory or in a file."""
 
 import math
 import os
@@ -48,7 +48,7 @@ class Holdout:
     `metric` is a name, a function of labels and predictions, or a scikit-learn scorer.
     With `path`, the split and every look are kept in that file, which processes may share.
     `seed` fixes the secret, and so the split. `options` are those of the task, such as `match`.
-    Without `admits_everyone`, a team is ranked and tested only after `admit`, as on a server.
+    With `admits_everyone=False`, a team is ranked and tested only after `admit`, as on a server.
     Mistakes in the input raise `BadInput` and spend nothing; refusals are returned.
     """
 
@@ -99,7 +99,7 @@ class Holdout:
                 self._scorer = self._scorer_for(held)
 
     def submit(self, predictions: Any, team: str = "team", *, note: str | None = None) -> Result:
-        """Spend an attempt for a validation score. A team's first is also ranked."""
+        """Spend an attempt for a validation score. A team's first scored attempt is also ranked."""
         note = "" if note is None else note
         _check_text(note, "note")
         if self._file:
@@ -154,7 +154,7 @@ class Holdout:
             return self._promote(attempt, team)
 
     def standing(self, team: str = "team") -> Result:
-        """The team's row: its board score, or after close its test score."""
+        """Return the team's board score or, after close, its test score."""
         with self._turn(writing=False):
             own = self._state.team(team)
             if team in self._state.tested:
@@ -166,7 +166,7 @@ class Holdout:
             return own.result("board", list(ranked)[best], figure)
 
     def pick_final(self, attempt: int | None, team: str = "team") -> None:
-        """Name the entry for the reserve. It may be one that the audit refused."""
+        """Choose the attempt to score on the reserve, even one that the query audit refused."""
         with self._turn():
             own, release = self._state.team(team), self._state.release
             past = own.find(attempt)
@@ -288,7 +288,7 @@ class Holdout:
             raise
 
     def _raise_own_error(self) -> None:
-        """A fault in the user's function is theirs to see, and must not cost them a look."""
+        """Raise `BadInput` if the user's metric function raised, so that no attempt is spent."""
         if error := self._functions.take_error():
             raise BadInput(f"The metric raised {error!r:.300}. Nothing was spent.") from error
 

@@ -167,7 +167,7 @@ def overview(state: State, now: datetime, path: Path | None) -> Document:
 
 
 class ExposureMemo(Document):
-    """`figures` holds the numbers behind the text."""
+    """The exposure memo as a document. `figures` holds the numbers behind the text."""
 
     def __init__(self, memo: Memo) -> None:
         self.figures = memo

@@ -23,7 +23,7 @@ class Created(Value, frozen=True, tag="created"):
 
 
 class Attempted(Value, frozen=True, tag="attempted"):
-    """Its predictions are stored beside it."""
+    """A team made an attempt. The predictions are stored beside this event."""
 
     team: str
     at: datetime

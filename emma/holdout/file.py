@@ -38,7 +38,7 @@ _decoder: msgspec.msgpack.Decoder[Event] = msgspec.msgpack.Decoder(Event)
 
 
 class LooksFile:
-    """Read and add only inside `locked`. Between two of those, the file is not held open."""
+    """A `Holdout`'s file of events. It is open, for `read` and `add`, only inside `locked`."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser().resolve()  # a notebook may change folder later
@@ -56,7 +56,7 @@ class LooksFile:
 
     @contextmanager
     def locked(self, *, writing: bool) -> Iterator[None]:
-        """All that is added in the block is stored, or else none of it is."""
+        """Open the file in a transaction: all that the block adds is stored, or none of it."""
         address = f"{self.path.as_uri()}?mode=rw"  # never make a deleted file anew
         try:
             with closing(

@@ -55,13 +55,19 @@ def other_terms(stored: Terms, given: Terms) -> Iterator[str]:
 
 
 def reads_alike(stored: Terms, given: Terms) -> bool:
-    """Whether equal labels would have equal digests. Classes are stored as indexes, for one."""
+    """Whether both terms encode labels the same way, so that their digests can be compared.
+
+    For example, a class is stored as its index, so another list of classes changes the digest.
+    """
     [old], [new] = stored.spec.tasks, given.spec.tasks
     return (old.kind, old.classes, old.options) == (new.kind, new.classes, new.options)
 
 
 def other_policy(known: Sequence[Policy], given: Policy | None) -> Iterator[str]:
-    """An earlier policy passes, so that a notebook that later changes it can be run again."""
+    """Yield a sentence if the given policy is not one that this hold-out has had.
+
+    An earlier policy passes, so that a notebook that later changes it can be run again.
+    """
     if given is not None and given not in known:
         yield (
             f"It has policy={known[-1]}, not {given}. To change the daily cap or the budget and "

@@ -35,7 +35,11 @@ def point(number: int, figure: Figure, ranked: bool, note: str) -> Point:
 def progress_of(
     scores: Sequence[float], sign: int, read_points: Callable[[Sequence[int]], Sequence[Point]]
 ) -> Progress:
-    """`sign` is 1 if higher is better, or else -1. `read_points` gets the indexes to be drawn."""
+    """Return the chart's points, each with the best score so far and what luck alone would give.
+
+    `sign` is 1 if higher is better, or else -1. `read_points` is called with the indexes of the
+    scores to draw, and returns their points.
+    """
     shown = thin(scores, MOST_POINTS, sign)
     read = read_points(shown)
     bests = list(accumulate(scores, max if sign > 0 else min))

@@ -1,4 +1,4 @@
-"""Builds bubblewrap's command line, starts it, and makes sure that nothing of it is left."""
+"""Builds bubblewrap's command line, starts it, and makes sure that no process is left behind."""
 
 import math
 import os
@@ -56,7 +56,7 @@ _VARIABLES = {
     "POLARS_MAX_THREADS": "1",
     "LOKY_MAX_CPU_COUNT": "1",
 }
-# Says that the sandbox stands, and holds the code back until it is being watched.
+# Says that the sandbox is ready, and holds the code back until it is being watched.
 _WAIT = "printf R && read -r go"
 _ENTER_COPY = f"cp -R . {SCRATCH}/work && cd {SCRATCH}/work"
 
@@ -163,7 +163,7 @@ def _program() -> str:
 
 
 def _attach(process: subprocess.Popen[bytes], stack: ExitStack) -> Sandbox:
-    """Wait until the sandbox stands, open what is needed to watch it, and let its code start."""
+    """Wait until the sandbox is ready, open what is needed to watch it, and let its code start."""
     assert process.stdin
     assert process.stdout
     pipe = process.stdout.fileno()
@@ -197,7 +197,10 @@ def _attach(process: subprocess.Popen[bytes], stack: ExitStack) -> Sandbox:
 
 
 def _lower_session(pid: int) -> None:
-    """Linux may share processors between sessions first, and then `nice` alone does nothing."""
+    """Lower the CPU priority of the process's session, through its autogroup.
+
+    Linux may share processors between sessions first, and then `nice` alone does nothing.
+    """
     group = Path(f"/proc/{pid}/autogroup")
     for _ in range(10 * group.exists()):
         with suppress(BlockingIOError):  # the kernel takes ten such changes a second
@@ -207,9 +210,10 @@ def _lower_session(pid: int) -> None:
 
 
 def _as_nobody(program: str, paths: Sequence[Path]) -> list[str]:
-    """Root ignores the limit on processes, so it starts the sandbox as the user `nobody`.
+    """Return the command prefix with which root starts the sandbox as the user `nobody`.
 
-    That user may not reach the paths, as under /root, so root first mounts them where it can.
+    Root itself would ignore the limit on processes. `nobody` may be unable to reach `paths`, such
+    as those under /root, so an outer sandbox first mounts them where it can.
     """
     return [
         *(program, "--unshare-pid", "--die-with-parent", "--dev", "/dev", "--dir", "/tmp"),
@@ -242,7 +246,10 @@ def _mounted(path: Path, inside: Path) -> tuple[str, ...]:
 
 
 def _limited(limits: Limits) -> list[str]:
-    """The kernel's limits. Set inside the user namespace, that on processes is this run's alone."""
+    """Return the command prefix that sets the run's priority and the kernel's resource limits.
+
+    It runs inside the user namespace, so the limit on processes counts only this run's.
+    """
     return [
         *("nice", "-n", _NICENESS, "prlimit"),
         f"--nproc={limits.processes + 1}",  # one is bubblewrap's

@@ -28,7 +28,7 @@ class Environment:
 
     @property
     def paths(self) -> list[Path]:
-        """What the interpreter needs to see. The source of an editable install is not among it."""
+        """The paths that the interpreter needs, without the source of any editable install."""
         prefixes = [*self.prefixes, *(each.resolve() for each in self.prefixes)]
         return [*(prefix / part for prefix in prefixes for part in _PARTS), *self.package_folders]
 
@@ -62,7 +62,7 @@ def environment_of(python: str) -> Environment:
 
 
 def environments() -> list[Environment]:
-    """Those that `EMMA_CODE_PYTHON` lists, and then EMMA's own."""
+    """Return the environments that `EMMA_CODE_PYTHON` lists, and then EMMA's own."""
     named = filter(None, os.environ.get("EMMA_CODE_PYTHON", "").split(os.pathsep))
     return [*map(environment_of, named), own_environment()]
 

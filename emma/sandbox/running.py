@@ -16,7 +16,7 @@ from emma.sandbox.environments import Environment, own_environment
 from emma.sandbox.limits import MIB, WALL_FACTOR, FailureKind, Limits
 from emma.sandbox.overlap import hidden_run, watch_for_hidden_runs
 
-_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.2  # seconds between two looks at what a run uses
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.02, 0.2  # seconds between measurements of a run's usage
 _FASTEST_GROWTH = 1024 * MIB * (os.cpu_count() or 1)  # about what can be filled in a second
 
 
@@ -40,8 +40,9 @@ def run(
     """Run Python with these arguments, or raise `RunnerUnavailable`.
 
     `folders` maps a path inside the sandbox to a folder that is shown there, read-only. The first
-    is the working folder. Make them with `staged`. Set `hidden` if it is given secret data.
-    With `in_copy`, it works in a copy of the first that it can change, which counts as its files.
+    is the working folder. Make them with `staged`. Set `hidden` if the run is given secret data.
+    With `in_copy`, it works in a writable copy of the first folder, which counts against its
+    limits.
     """
     environment = environment or own_environment()
     require(environment)
@@ -79,9 +80,9 @@ def staged(files: Iterable[tuple[str, bytes]]) -> Iterator[Path]:
 
 
 def _watch(sandbox: Sandbox, limits: Limits, log: bytearray) -> FailureKind | None:
-    """Collect what it prints until it ends or passes a limit.
+    """Collect what the run prints until it ends or passes a limit. Return why it failed, if it did.
 
-    Looking slows the server, so the next look comes only when the run could have reached a limit.
+    Measuring its usage slows the server, so that is done less often while it is far from a limit.
     """
     process, look_at = sandbox.process, time.monotonic() + _SHORTEST_PAUSE
     deadline = time.monotonic() + limits.seconds * WALL_FACTOR

@@ -1,4 +1,4 @@
-"""The seccomp filter: system calls that namespaces do not confine, or whose memory is not seen."""
+"""The seccomp filter. It denies system calls that escape the namespaces or the memory limit."""
 
 import errno
 import mmap

@@ -1,7 +1,7 @@
-"""Adds up what all the processes of a sandbox use. The kernel's own limits are for each alone.
+"""Adds up what all the processes of a sandbox use, since the kernel's limits are per process.
 
-Each system call here, and each name in a listing, takes the interpreter from the server's other
-threads once more. So a look makes as few as it can.
+Each system call here, and each name in a listing, takes the GIL from the server's other threads
+once more. So a measurement makes as few as it can.
 """
 
 import os
@@ -45,7 +45,10 @@ def _room(sandbox: Sandbox, processes: list[str], memory_bytes: int) -> int:
 
 
 def _sizes(sandbox: Sandbox, process: str, file: str) -> dict[bytes, int]:
-    """A process whose first thread has ended shows no memory itself, so its others are asked."""
+    """Return the memory figures in one of a process's /proc files, in bytes by name.
+
+    A process whose first thread has ended shows none itself, so its other threads are read.
+    """
 
     def of(thread: str) -> dict[bytes, int]:
         found = re.findall(rb"\n(\w+):\s+(\d+) kB", _read(sandbox, f"{thread}/{file}"))

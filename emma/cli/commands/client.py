@@ -225,7 +225,7 @@ def _exit_by_verdict(verdict: Verdict, submission: Submission) -> None:
 @json_option
 @client_options
 def promote(client: Client, submission: object, as_json: bool) -> None:
-    """Spend a ranking look, to put an attempt on the board. It may still be pending."""
+    """Spend a ranking look to put an attempt on the board. You need not wait for its score."""
     promoted = client.promote(str(submission))
     if as_json:
         echo_json(promoted)

@@ -68,7 +68,7 @@ def command(
     out: Path,
     as_json: bool,
 ) -> None:
-    """Play simulated attacks against a policy, beside exact feedback and the Ladder."""
+    """Simulate attacks on a policy, and compare EMMA with a plain leaderboard and the Ladder."""
     reserve = round(1 - feedback - ranking, 9)
     if not reserve >= 0.05:
         raise BadInput("--feedback and --ranking must leave at least 0.05 for the reserve.")

@@ -45,7 +45,7 @@ def command(
     alpha: float,
     as_json: bool,
 ) -> None:
-    """Judge a history of looks at LABELS. Give the PREDICTIONS files oldest first."""
+    """Estimate the luck in the best of several scores on LABELS. Give PREDICTIONS oldest first."""
     dataset = read_path(labels, lambda raw: read_labels(raw, plan), references)
     looks = _read(predictions, dataset, prediction_column)
     result = review(dataset.spec, dataset.labels, looks, alpha)

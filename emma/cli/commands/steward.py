@@ -116,7 +116,7 @@ def start(
 def init(
     home: Path, url: str, slug: str, key: str | None, teams: int | None, as_json: bool
 ) -> None:
-    """Make your keys and pin the log's. Run it again for a new token or address.
+    """Make your keys and pin the log's key. Run it again for a new token or address.
 
     The token is your account's API token: set EMMA_TOKEN, or type it when asked.
     """
@@ -188,7 +188,7 @@ def check(files: tuple[Path, ...], as_json: bool) -> None:
 @command.command()
 @click.option("--once", is_flag=True, help="Answer what is owed now, and exit.")
 def run(once: bool) -> None:
-    """Open, score, close and co-sign as the log asks."""
+    """Run your worker. It opens and closes releases, scores attempts and co-signs the log."""
     steward, logger = _steward(), show_progress()
     if once:
         Worker(steward).catch_up()
@@ -200,7 +200,7 @@ def run(once: bool) -> None:
 @command.command()
 @json_option
 def status(as_json: bool) -> None:
-    """Your keys, your own counts, and what to do next. Exits 1 while the worker is stopped."""
+    """Show your keys, your counts and what to do next. Exits 1 while the worker is stopped."""
     found = overview(_steward())
     show_overview(found, as_json)
     if found.stopped:
@@ -210,7 +210,7 @@ def status(as_json: bool) -> None:
 @command.command()
 @json_option
 def review(as_json: bool) -> None:
-    """Show what counts only once you confirm it."""
+    """List the log entries that wait for you to confirm or decline them."""
     items = review_items(_steward())
     if as_json:
         echo_json({"waiting": items})
@@ -230,7 +230,7 @@ def review(as_json: bool) -> None:
     help="How many attempts you score on a release, in all, for teams that are not admitted.",
 )
 def confirm(numbers: tuple[int, ...], teams: int | None, unadmitted_attempts: int | None) -> None:
-    """Let the entries with these numbers count. `review` lists them."""
+    """Confirm the log entries with these numbers, so that they count. `review` lists them."""
     if not numbers and teams is None and unadmitted_attempts is None:
         raise click.UsageError("Give the numbers that `emma steward review` shows, or --teams.")
     actions.decide(
@@ -268,7 +268,7 @@ def rescore(number: int | None, as_json: bool) -> None:
 @click.argument("number", type=int)
 @click.argument("file", type=click.File("wb", lazy=True))
 def entries(number: int, file: IO[bytes]) -> None:
-    """Write a closed release's final entries to a zip, if its terms promise them."""
+    """Write a closed release's final entries to a zip, if it was sealed with --share-entries."""
     say(f"Final entries written: {actions.export_entries(_steward(), number, file):,}.")
 
 
@@ -299,7 +299,7 @@ def reveal(number: int) -> None:
 def resume(
     accept_log: bool, labels: tuple[Path, ...], references: tuple[Path, ...], **columns: str | None
 ) -> None:
-    """Go on after a stop, once you know its cause."""
+    """Let a stopped worker go on, once you know why it stopped."""
     files = [read_path(path, bytes, references) for path in labels]
     if dropped := actions.resume(_steward(), accept_log=accept_log, labels=files, **columns):
         say(f"Gave up {dropped:,} entries that the server no longer has.")

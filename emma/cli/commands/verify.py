@@ -149,7 +149,10 @@ def _opened(source: str) -> Iterator[IO[bytes]]:
 
 
 def _download(address: str, file: IO[bytes]) -> None:
-    """Ask without a token first, so that a public log is the one that everybody is shown."""
+    """Download an exported log into `file`.
+
+    It tries without a token first, so that a public log is the one that everybody is shown.
+    """
     try:
         url = httpx.URL(address)
         if page := _BENCHMARK_PATH.fullmatch(url.path):
