@@ -1,7 +1,7 @@
 """Tells a jump of the clock from time that really passed, since a log's time never runs back.
 
-The clock is compared with the time since the machine started, which nobody can set. Both move on
-while a server is idle. A machine that was switched off has nothing to compare, and is believed.
+The clock is compared with the machine's uptime, which nobody can set. Both move on while a server
+is idle. After a reboot there is nothing to compare with, so the clock is trusted.
 """
 
 import sys
@@ -42,7 +42,7 @@ def uptime() -> float:
 
 
 class Watch:
-    """Keeps what it believes in a file too, for commands and for a server that starts again."""
+    """Detects jumps of the clock. A file keeps its state, for commands and restarted servers."""
 
     def __init__(self) -> None:
         boot = Path("/proc/sys/kernel/random/boot_id")
@@ -50,7 +50,7 @@ class Watch:
         self._known: _Trusted | None = None
 
     def jump(self, now: datetime) -> float:
-        """Return by how many seconds `now` is ahead of the time that is believed."""
+        """Return by how many seconds `now` is ahead of the trusted time, or 0 if it is not."""
         if not settings.EMMA_CLOCK_WAIT:
             return 0
         up = uptime()
@@ -86,7 +86,7 @@ def has_jumped() -> bool:
 
 
 def checked_now() -> datetime:
-    """The time, for a record that cannot be changed. Raises `ClockJumped`."""
+    """Return the time for a permanent record. Raise `ClockJumped` if the clock jumped ahead."""
     if watch.jump(now := timezone.now()):
         raise ClockJumped
     return now

@@ -44,6 +44,9 @@ def as_text(keys: list[bytes]) -> str:
 
 
 def cipher(purpose: str) -> MultiFernet:
-    """For text in the database. It encrypts under the newest vault key, and decrypts under any."""
+    """Return the cipher for text in the database.
+
+    It encrypts under the newest vault key, and decrypts under any.
+    """
     keys = reversed(VAULT_KEYS.all())
     return MultiFernet([Fernet(urlsafe_b64encode(derive(key, purpose))) for key in keys])

@@ -1,4 +1,4 @@
-"""Reads of the log. Each is as of `log.size`, so it holds together while appends go on."""
+"""Reads of the log. Each stops at `log.size`, so it is consistent while entries are appended."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, cast
@@ -84,7 +84,7 @@ def receipt(entry: Entry, openings: Sequence[Opening] | None = None) -> Any:
 
 
 def export(log: Log, board_rows: Callable[[], Iterable[BoardRow]]) -> Iterator[bytes]:
-    """Yield the lines of the log's export. `board_rows` reads the boards, and may run twice."""
+    """Yield the log's export in chunks of lines. `board_rows` reads the boards, maybe twice."""
     log, rows = _with_board(log.pk, board_rows)
     latest = log.cosignatures.filter(size__lte=log.size).values("key").annotate(last=Max("size"))
     cosigned = [checkpoint(log, size) for size in sorted({each["last"] for each in latest})]

@@ -89,7 +89,7 @@ def append_many(
 
 
 def hand_over(log: Log) -> None:
-    """Have a log from `lock` signed with the newest key from now on, on its old key's word."""
+    """Switch a log from `lock` to the newest key, with an entry that its old key signs."""
     keys = LOG_KEYS.all()
     if log.key_number < len(keys) - 1:
         old, new = selectors.signing_key(log), SigningKey(keys[-1])

@@ -48,7 +48,10 @@ def audit_log(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 
 def _kinds(benchmark: Benchmark) -> list[tuple[str, str]]:
-    """The types of entry to filter by. Most are about a board, so a hold-out offers its own."""
+    """Return the title and name of each type of entry to filter by.
+
+    Most types are about a board, so a hold-out offers only those that occur in its log.
+    """
     wording = wording_for(benchmark)
     own = benchmark.log.entries.order_by().values_list("type", flat=True).distinct()
     names = wording if benchmark.kind.has_board else wording.keys() & set(own)

@@ -55,7 +55,10 @@ LOG = "log.jsonl"
 @allow(operates, on=get_benchmark)
 @require_POST
 def download_archive(request: HttpRequest, benchmark: Benchmark) -> HttpResponseBase:
-    """Built whole before it is sent, so that a slow reader holds no snapshot open."""
+    """Send the archive as a zip.
+
+    It is built whole first, so that a slow download holds no database snapshot open.
+    """
     with problems_to(request):
         file = TemporaryFile()  # noqa: SIM115 (the response closes it)
         with ZipFile(file, "w", ZIP_DEFLATED) as zipped:

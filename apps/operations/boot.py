@@ -86,7 +86,10 @@ def _alone_among_hosts() -> Iterator[None]:
 
 
 def check_keys() -> None:
-    """Refuse keys that this database was not made with: no other host could read their work."""
+    """Raise `BadInput` unless the log and vault keys are those that this database was made with.
+
+    Other hosts could not read what was written under different keys. A key may be added to a list.
+    """
     from apps.operations.models import KeyFingerprint  # needs Django set up
 
     for kind in LOG_KEYS, VAULT_KEYS:

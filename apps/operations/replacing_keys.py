@@ -1,7 +1,7 @@
 """Replaces the log key or the vault key, while the server runs.
 
-The new key is stored first, after the old ones. Whatever is done from there on can be read with
-that list, so a crash loses nothing, and the next run finishes the work with the same key.
+The new key is first appended to the stored list of keys. That list reads both old and new data, so
+a crash loses nothing, and the next run finishes the work with the same key.
 """
 
 import hashlib
@@ -85,7 +85,10 @@ def _hand_over_logs(advance: Advance) -> None:
 
 
 def _encrypt_files(advance: Advance) -> None:
-    """A custodian writes a name again only with the same content, so no write can be lost."""
+    """Encrypt the files of the server's custodian again, under the newest vault key.
+
+    A custodian rewrites a file only with the same content, so no concurrent write can be lost.
+    """
     theirs = Release.objects.filter(custody=Custody.STEWARD).values_list("uid", flat=True)
     not_ours = ("public/", *(f"custody/{uid}/" for uid in theirs))
     for name in stored_names(""):

@@ -111,7 +111,7 @@ def _rank(attempt: Attempt, state: rules.TeamState) -> Signed[AttemptRanked]:
 
 
 def _catch_up(custodian: HeldRelease, release: Release) -> None:
-    """Add to this process's collusion check every attempt that any worker has judged since."""
+    """Add to this process's collusion check the judged attempts that it has not yet seen."""
     monitor = custodian.monitor
     new = release.attempts.filter(judged_entry__gt=monitor.seen_until).exclude(sketch=b"")
     columns = "judged_entry", "entrant__uid", "uid", "sketch", "created_at", "disclosed"

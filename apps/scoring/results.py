@@ -1,4 +1,4 @@
-"""Records the answers of a custodian, the server's own or the co-steward's, under the lock."""
+"""Records a custodian's answers in the log and the database. Callers hold the log's lock."""
 
 from collections.abc import Collection
 from typing import Any
@@ -182,9 +182,10 @@ def _raise_flags(log: Log, attempt: Attempt, judgement: Judgement) -> None:
 
 
 def _supersede(flag: Flag, attempts: Collection[str]) -> int:
-    """Keep one open flag for a group that grows, as when a class sends its starter file.
+    """Mark the open flags of this kind on `attempts` as superseded, and return their number.
 
-    Flags on the operator's team have other readers, so they stay apart.
+    So a group that grows has one open flag, as when a class all send the starter file. Flags on the
+    operator's team have other readers, so they neither supersede nor are superseded.
     """
     if flag.attempt.entrant.kind != Entrant.Kind.TEAM:
         return 0

@@ -34,8 +34,8 @@ _thread = threading.local()
 class RunningJobs:
     """The jobs that this process is running.
 
-    A worker has one thread more than `most`, and neither models nor one release may take that one.
-    So slow jobs hold up no other benchmark's predictions, and no deadline.
+    At most `most` of them may run models, and at most `most` may belong to one release. A worker
+    has one thread more, so slow jobs hold up no other benchmark's predictions, and no deadline.
     """
 
     def __init__(self) -> None:
@@ -113,7 +113,10 @@ def _run(job: Job) -> Exception | None:
 
 
 def _is_refundable(job: Job) -> bool:
-    """Only a job that spent a slot or a ranking look is given up on. Others are tried for ever."""
+    """Return whether the job holds a slot or a ranking look that can be refunded.
+
+    Only such a job is ever given up on. Others are retried for ever.
+    """
     unranked = job.attempt is not None and job.attempt.ranked_entry_id is None
     return job.kind in (Job.Kind.JUDGE, Job.Kind.RANK) and unranked
 

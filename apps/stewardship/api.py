@@ -1,4 +1,4 @@
-"""The REST API for re-scoring and carrying over. The desk needs two-factor login, so has none."""
+"""The REST API for re-scoring and carrying over. The desk has no API: it needs two-factor login."""
 
 from typing import Any
 
@@ -79,7 +79,10 @@ def nominations(request: Request, benchmark: Benchmark) -> Response:
 )
 @allow_api(["POST"], owns, on=get_attempt)
 def carry_over(request: Request, earlier: Attempt) -> Response:
-    """Score this model of a past release on the current one. It spends an attempt, once."""
+    """Score this attempt's model, from a past release, on the current release.
+
+    It spends one attempt. Repeating the request spends no more.
+    """
     cited = _valid(CarryOverSerializer(data=request.data)).get("pre_registration_id", "")
     outcome = carried_models.carry_over(earlier, user_of(request), cited)
     if isinstance(outcome, Refusal):

@@ -16,7 +16,7 @@ from emma.errors import Reason, Refusal
 def why_no_carry_over(earlier: Attempt, current: Release) -> Refusal | None:
     """Return why a model cannot be carried over, or None.
 
-    The server cannot read the model, so it checks that the model's inputs and tasks are unchanged.
+    The server cannot read the model, so it checks that both releases have equal inputs and tasks.
     """
     old = earlier.release
     if not (old.takes_models and current.takes_models):

@@ -27,7 +27,7 @@ from emma.metrics import check_sealed_metrics
 
 
 def close_release(release: Release, by: User | None = None) -> Release:
-    """Stop uploads. The custodian finishes those accepted already, and then opens the reserve."""
+    """Start to close a release. Uploads stop, pending ones are scored, and then the reserve is."""
     with writing_to(release) as (log, release):
         expect(release, Stage.OPEN)
         # An older arrival was left by a process that died, or would be refused by now.

@@ -25,7 +25,10 @@ def record_report(benchmark: Benchmark, checked: int, questions: Sequence[int]) 
 
 
 def to_confirm(benchmark: Benchmark) -> list[Entry]:
-    """The entries that the worker last listed, and the later ones that it is sure to list."""
+    """Return the log entries that wait for `emma steward confirm`.
+
+    They are those that the worker last reported, and newer ones of a kind that always needs it.
+    """
     held = benchmark.releases.filter(custody=Custody.STEWARD).defer("sealed")
     live = [each for each in held if not each.is_closed]
     if not held:

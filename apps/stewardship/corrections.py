@@ -1,7 +1,7 @@
 """Correcting a release's labels.
 
-One transaction puts the new labels in force and notes which teams are owed new scores. Each team
-is then one job, in line with its attempts, so a crash loses nothing and no job is done twice.
+One transaction puts the new labels in force and notes which teams are owed new scores. Each team is
+then one job, queued with its attempts, so a crash loses nothing and no job is done twice.
 """
 
 from collections.abc import Sequence
@@ -41,7 +41,7 @@ from emma.ledger.events.releases import ReleaseSealed
 from emma.rules.corrections import refuse_correction
 from emma.values import to_json
 
-# Each tells how many labels differ from the sender's, which is one exact score on all rows.
+# A proposal tells its sender how many labels differ, which is an exact score on all rows.
 MOST_PROPOSALS = 20
 
 State = Correction.State
@@ -72,7 +72,10 @@ def open_proposal(release: Release) -> Correction | None:
 
 
 def latest_labels(release: Release) -> tuple[int, ReleaseSealed]:
-    """How many corrections were made, and the seal with the last one's labels, even after close."""
+    """Return the number of corrections made, and the seal with the newest labels.
+
+    Unlike `release.seal`, this includes corrections that were made after close.
+    """
     last = release.corrections.filter(state=State.MADE).last()
     if last is None:
         return 0, release.seal
@@ -107,7 +110,7 @@ def propose(release: Release, draft: Draft, by: User | None) -> Correction:
 
 
 def go_ahead(correction: Correction) -> Correction:
-    """The operator's confirmation. Where there is a co-steward, it then waits for theirs."""
+    """Confirm a correction as the operator. It applies now, or once the co-steward confirms too."""
     release = correction.release
     seen = _check_again(correction)
     with writing_to(release) as (log, release):
@@ -163,7 +166,7 @@ def owe_new_scores(correction: Correction, teams: Sequence[int]) -> None:
 
 
 def record_scores(log: Log, release: Release, signed: Signed[ScoresCorrected]) -> None:
-    """Record one team's new scores. After close, they leave the first ones as they are."""
+    """Record one team's corrected scores. After close, the original scores are not replaced."""
     new = signed.statement
     own = Q(entrant__uid=new.team)
     if not release.is_closed:
@@ -212,7 +215,10 @@ def _findings(
 
 
 def _check_again(correction: Correction) -> object:
-    """A download may have been added since the proposal. Returns what this check depended on."""
+    """Check again that no download leaks the corrected labels, as one may have been added.
+
+    Return the state that was checked, for `publishing.expect_state`.
+    """
     release, change = correction.release, correction.change
     seen = publishing.checked_state(release.benchmark)
     old, new = (release.seal.with_labels(each) for each in (change.previous, change.commitment))

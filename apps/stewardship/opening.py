@@ -32,7 +32,7 @@ def lockout_warning(release: Release) -> str | None:
 
 
 def why_overdue(release: Release) -> str | None:
-    """Return why a release whose window has ended is still not open."""
+    """Return why a release has not opened though its pre-registration window has ended, or None."""
     rotation = getattr(release, "rotation", None)
     if rotation is None or rotation.opens_at > steady_now():
         return None
@@ -46,7 +46,7 @@ def why_overdue(release: Release) -> str | None:
 
 
 def closing_warning(release: Release) -> str | None:
-    """Warn if closing this release now would leave teams that wait without a test score."""
+    """Warn if teams still wait for admission, since closing now would give them no test score."""
     if release.stage != Stage.OPEN or not (count := waiting_teams(release.benchmark).count()):
         return None
     return f"Teams that wait for admission ({count:,}) get no test score on {str(release).lower()}."

@@ -77,7 +77,7 @@ def _successors(records: QuerySet[Nomination] | QuerySet[ReScoringLog]) -> set[i
 
 
 def unanswered(release: Release, entrant: Entrant) -> QuerySet[ReScoringLog]:
-    """Return the team's waiting re-scorings, with those of merged teams that have no row."""
+    """Return the team's waiting re-scorings, and those of teams merged into it that have no row."""
     absorbed = Q(entrant__merged_into=entrant) & ~Q(entrant__in=release.rows.values("entrant"))
     return release.rescorings.filter(Q(entrant=entrant) | absorbed, entry=None)
 
@@ -109,7 +109,10 @@ def record_rescore(log: Log, release: Release, signed: Signed[Rescored]) -> None
 
 
 def _dispute(release: Release, entrant: Entrant) -> None:
-    """Take away the rank of the team that has the row now, and tell those whom it concerns."""
+    """Mark the team's row as disputed and unranked. Email the team, operators and co-stewards.
+
+    If the team has no row of its own, the row of the team that it was merged into is marked.
+    """
     team = entrant if release.rows.filter(entrant=entrant).exists() else entrant.merged_into
     rows = release.rows.filter(entrant=team, disputed=False)
     if team and rows.update(disputed=True, unranked=True, band=None):

@@ -91,7 +91,10 @@ def rotate(
     window_days: int | None = None,
     by: User | None = None,
 ) -> Release:
-    """Seal the next release, or draft it for the co-steward's seal. It opens after the window."""
+    """Seal the next release, or draft it for the co-steward to seal.
+
+    It opens after `window_days`, the time that teams have to pre-register.
+    """
     old = current_release(benchmark)
     window = usual_window(benchmark) if window_days is None else window_days
     if not 0 <= window <= LONGEST_WINDOW_DAYS:

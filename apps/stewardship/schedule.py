@@ -42,7 +42,10 @@ def end_schedule(benchmark: Benchmark, by: User | None) -> None:
 
 
 def window_start(schedule: Schedule) -> datetime | None:
-    """Return when the next release is sealed. This never brings a deadline forward."""
+    """Return when the next release is due to be sealed, or None if the current one is unopened.
+
+    It is never so early that the current release would close before its deadline.
+    """
     current = current_release(schedule.benchmark)
     if current.opened_at is None:
         return None

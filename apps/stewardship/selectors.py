@@ -42,7 +42,10 @@ def appeals_in(benchmark: Benchmark) -> QuerySet[Appeal]:
 
 
 def appeals_for_operator(benchmark: Benchmark) -> QuerySet[Appeal]:
-    """Return those that an operator ruled on and, with no co-steward, other teams' open ones."""
+    """Return the appeals that an operator has ruled on, or may rule on.
+
+    They may rule on open appeals only if there is no co-steward, and never on their own team's.
+    """
     theirs = Q(ruled_as=Role.Kind.OPERATOR)
     if not stewards_of(benchmark).exists():
         theirs |= Q(decision=Appeal.Decision.OPEN, attempt__entrant__kind=Entrant.Kind.TEAM)
@@ -70,7 +73,10 @@ def rescorings_in(benchmark: Benchmark) -> QuerySet[ReScoringLog]:
 
 
 def releases_with_rows(benchmark: Benchmark) -> list[Release]:
-    """Newest first, each with the number of rows that are `nominated` for the next round."""
+    """Return the releases whose boards have rows, newest first.
+
+    Each has `nominated`, its number of rows that are nominated for the next round of re-scoring.
+    """
     found = benchmark.releases.filter(Exists(LeaderboardRow.objects.filter(release=OuterRef("pk"))))
     waiting = Count("nominations", filter=Q(nominations__waiting=True))
     return list(found.annotate(nominated=waiting).order_by("-number"))

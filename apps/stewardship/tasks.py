@@ -48,7 +48,7 @@ def _adopt_rules(release: Release) -> None:
 
 
 def _each(step: Callable[[T], object], due: Iterable[T]) -> None:
-    """Run a step for each item. A failure is logged, spares the others, and is tried next time."""
+    """Run `step` on each item. A failure is logged, stops no others, and is retried next run."""
     for item in due:
         try:
             step(item)

@@ -50,10 +50,10 @@ def check_release(
 
 
 def secret_rows(custodian: Custodian, seals: Iterable[ReleaseSealed]) -> list[Dataset]:
-    """The rows to check files against.
+    """Load the rows of these releases, so that files can be checked for their labels.
 
-    Nobody has a file of generated labels to send by mistake. Checking against those could only
-    let the sender test guesses, so they are left out.
+    Generated sets are left out. Nobody has a file of their labels to send by mistake, so checking
+    against them could only let the sender test guesses.
     """
     from_files = (seal for seal in seals if seal.generator is None)
     return [_as_held(custodian.load_rows(seal), seal.terms.track) for seal in from_files]
@@ -66,9 +66,9 @@ def _as_held(rows: Dataset, track: Track) -> Dataset:
 def check_overlap(
     custodian: Custodian, earlier: Iterable[ReleaseSealed], new: Dataset, *, allow: bool = False
 ) -> int:
-    """Count the new rows that have a used row's id, or its features where that is no chance.
+    """Count the new rows that earlier releases used, by equal ids or by improbably equal features.
 
-    Teams have been scored on those, so they are refused unless `allow` is set.
+    Teams have been scored on such rows, so any overlap raises `BadInput` unless `allow` is set.
     """
     same_id, same_features = np.zeros((2, len(new.ids)), bool)
     for used in secret_rows(custodian, earlier):
@@ -126,7 +126,10 @@ def _contents(dataset: Dataset) -> pl.DataFrame:
 
 
 def _same_rare_label(new: Dataset, used: Dataset) -> Array:
-    """With neither ids nor inputs, a label that only one row has must stand for the row."""
+    """Return a mask of the new rows whose label occurs exactly once in `used`.
+
+    This matches rows that have neither ids nor inputs. It counts only if most new rows match.
+    """
     keys, known = (row_keys(next(iter(each.labels.values.values()))) for each in (new, used))
     distinct, counts = np.unique(known, return_counts=True)
     same = np.isin(keys, distinct[counts == 1])

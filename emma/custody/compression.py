@@ -13,7 +13,7 @@ _PART_BYTES = 2**25  # from this size on, glibc always gives freed memory back t
 
 
 class Draining:
-    """A copy of a frame that can be read once, and frees each part that has been read."""
+    """A copy of compressed bytes that can be read once, and frees its memory as it is read."""
 
     def __init__(self, frame: bytes) -> None:
         starts = range(0, len(frame), _PART_BYTES)
@@ -39,7 +39,10 @@ def compress(pieces: Iterable[bytes], most: int = MOST_BYTES) -> bytes:
 
 
 def pieces_of(frame: bytes | Draining) -> Iterator[bytes]:
-    """Raise `Tampered` if it is no frame or has no end. A co-steward gets it from the server."""
+    """Decompress a Zstandard frame, a piece at a time.
+
+    Raise `Tampered` if it is invalid or too large: a co-steward cannot trust what the server sends.
+    """
     size = 0
     try:
         for piece in zstandard.ZstdDecompressor().read_to_iter(frame):  # type: ignore[arg-type]

@@ -105,7 +105,8 @@ def check_published(
 ) -> Findings:
     """Check that nothing published gives the corrected labels away.
 
-    What could not be checked for the old labels either was confirmed then, and is not asked again.
+    Files that could not be checked against the old labels either are left out of the result, since
+    someone has confirmed those already.
     """
     files = list(published)
     found = check_release(corrected, track, {}, published=files)
@@ -166,7 +167,10 @@ def _differ(one: Dataset, other: Dataset) -> Array:
 
 
 def _refuse_wrong_file(sealed: Dataset, new: Dataset, kept: Array) -> None:
-    """These refusals do not depend on the split, and count no labels."""
+    """Raise `BadInput` if the file does not look like a corrected copy of the sealed one.
+
+    No refusal depends on the split, or says how many labels differ.
+    """
     rows, missing, changed = len(kept), int((~kept).sum()), int(_differ(sealed, new).sum())
     if missing > MOST_CHANGED * rows:
         raise BadInput(

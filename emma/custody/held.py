@@ -126,7 +126,10 @@ class HeldRelease:
         return Judgement(self.sign(verdict), concerns, sketch)
 
     def rank(self, team: str, attempt: str, ranked: Sequence[str]) -> Signed[AttemptRanked]:
-        """Score `attempt` on the ranking rows. `ranked` is all the team's looks, in order."""
+        """Score `attempt` on the ranking rows, and sign its team's new row of the board.
+
+        `ranked` has the ids of all the team's ranked attempts in order, this one included.
+        """
         try:
             predictions = self.predictions.of(attempt)
         except LostUpload:  # after a merge, a row is restated from results that are stored
@@ -152,7 +155,10 @@ class HeldRelease:
         return list(looks)[best], figure
 
     def score_final(self, team: str, *entries: str) -> Signed[FinalScored]:
-        """Score the first of a team's `rules.entries_to_run` that has predictions to score."""
+        """Score a team's final entry on the reserve. If its code fails, try the next of `entries`.
+
+        `entries` comes from `rules.entries_to_run`.
+        """
         terms, failed, final = self.seal.terms, list[str](), None
         ship = False if terms.ship_rule else None
         for attempt in entries:

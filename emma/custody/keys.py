@@ -101,7 +101,7 @@ class CustodyKeys:
         return listed
 
     def _to_try(self) -> Iterator[_Keys]:
-        """Listing the seeds reads a file, so it is done only if no known key decrypts."""
+        """Yield the keys to decrypt with, cached ones first, since listing seeds reads a file."""
         yield from (known := self._last_listed)
         yield from (keys for keys in self._newest_first() if keys not in known)
 

@@ -63,7 +63,7 @@ class AttemptPredictions:
             assert self._dataset.features is not None  # checked when the release was sealed
             signature = models.signature_of(self._dataset)
             return models.run_model(upload.content, signature, self._dataset.features)
-        if final:  # its time could tell something only once it is too late to use
+        if final:  # no padding of the run time: what it could leak comes too late to use
             return self._run_code(upload.content, final=True)
         self._store.put(f"digests/{attempt}", digest.encode())  # to check the upload at close
         with at_a_round_time():
@@ -86,13 +86,16 @@ class AttemptPredictions:
             self._store.put(f"predictions/{attempt}", pack(predictions))
 
     def answered(self, predictions: Predictions, *, late: bool = False) -> Predictions:
-        """An attempt's predictions without any filler, to compare it with other attempts."""
+        """Return the predictions without the filler for rows that the code was not given."""
         if self._terms.track is not Track.CODE:
             return predictions
         return take(predictions, (self._parts == Part.RESERVE) == late)
 
     def to_audit(self, attempt: str, *, late: bool) -> Callable[[], Predictions] | None:
-        """Return what loads an earlier attempt for the audit, or None if it had other rows."""
+        """Return a function that loads an earlier attempt's predictions for the query audit.
+
+        Return None if the new attempt is late code, and the earlier one has no reserve predictions.
+        """
         if not (late and self._terms.track is Track.CODE):
             return lambda: self.answered(self.of(attempt))
         try:

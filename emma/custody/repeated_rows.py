@@ -65,10 +65,10 @@ def _chance_of_equal(column: pl.Series) -> float:
 
 
 def _too_many_pairs(new: pl.DataFrame, used: pl.DataFrame) -> bool:
-    """Whether more new rows pair up with equal used ones than if all were dealt out at random.
+    """Return whether more new rows equal a used row than chance would explain.
 
-    This is a permutation test, by its mean and variance. Each row is in one pair at most, so a file
-    that is sent again stands out even where every fresh row would also have its equal.
+    This is a permutation test, approximated by its mean and variance. Each row is paired with at
+    most one equal row, so a file that is sent again stands out even if equal rows are common.
     """
     both = pl.concat([new.with_columns(new=1), used.with_columns(new=0)])
     groups = both.group_by(new.columns).agg(pl.col("new").sum(), size=pl.len())

@@ -37,7 +37,7 @@ class Upload(msgspec.Struct, frozen=True):
     salt: bytes
     content: bytes  # the predictions, from `packing.pack`, or a model file
     original: bytes = b""  # the file as it was sent, for its team to fetch again
-    is_compressed: bool = False  # both of those are; `ReleaseStore.upload` undoes it
+    is_compressed: bool = False  # `content` and `original`; `ReleaseStore.upload` undoes it
 
     @property
     def digest(self) -> str:
@@ -61,7 +61,7 @@ def encrypt_upload(upload: Upload, seal: ReleaseSealed, attempt: str, key: str =
 
 
 def labels_folder(seal: ReleaseSealed) -> str:
-    """Where the labels, and what follows from them, are kept. A correction overwrites nothing."""
+    """Return the folder for this seal's labels and results. Each correction has its own."""
     return f"corrected/{seal.correction}/" if seal.correction else ""
 
 

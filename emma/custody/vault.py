@@ -62,7 +62,7 @@ class Vault(msgspec.Struct, frozen=True):
 
     @property
     def sealed_parts(self) -> Array:
-        """As `parts`, before any row was dropped. A dropped row has `~part`, which is no part."""
+        """The `Part` of each row as sealed. In `parts`, a dropped row has `~part` instead."""
         return np.where(self.parts < 0, ~self.parts, self.parts)
 
     @property

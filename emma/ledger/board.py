@@ -32,7 +32,7 @@ class BoardRow(Value, frozen=True):
 
 
 def check_board(rows: Iterable[BoardRow], state: LogState) -> None:
-    """Each row must be what the log last said of its team, and no team may be left off."""
+    """Raise `Unverified` if a row differs from the log's latest result, or a team is missing."""
     shown = set()
     for row in rows:
         key = (row.release, row.team, row.kind)
@@ -48,7 +48,10 @@ def check_board(rows: Iterable[BoardRow], state: LogState) -> None:
 
 
 def check_ranks(rows: Iterable[BoardRow], state: LogState) -> list[str]:
-    """Check the ranks of rows that passed `check_board`. Return a note for each board left out."""
+    """Check the ranks of rows that passed `check_board`.
+
+    Return a notice for each board that could not be checked, as its metric is not installed.
+    """
     boards, notes = defaultdict(list), []
     for row in rows:
         boards[row.release, row.kind].append(row)
@@ -123,7 +126,7 @@ def _reserve_kind(release: LoggedRelease) -> Kind:
 
 
 def _owed(release: LoggedRelease, team: str, record: LoggedTeam) -> set[Kind]:
-    """Return the kinds of row of which the board must show one for this team."""
+    """Return the kinds of row that this team may have. Unless empty, the board must show one."""
     if release.stage is ReleaseStage.CLOSED:
         return {_reserve_kind(release)} if record.final and record.final.event.figure else set()
     # A row that came with a merge need not be shown until the custodian has restated it.

@@ -1,4 +1,4 @@
-"""The bytes that the log's digests of predictions, labels and ids cover, alike on any machine."""
+"""Turns predictions, labels and ids into the bytes that the log hashes, alike on any machine."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -55,7 +55,7 @@ def pack_in_pieces(arrays: Mapping[str, Array]) -> Iterator[bytes]:
 
 
 def unpack(content: bytes) -> dict[str, Array]:
-    """A large array of numbers stays where it is in `content`. A small one is copied."""
+    """Read the arrays that `pack` wrote. Large arrays of numbers share memory with `content`."""
     columns = msgspec.msgpack.decode(content, type=dict[str, tuple[str, list[int], memoryview]])
     return {
         name: from_bytes(raw if len(raw) > _IN_PLACE_BYTES else bytes(raw), dtype).reshape(shape)

@@ -40,7 +40,7 @@ class Trailer(Value, frozen=True):
 
 
 def signed_part(lines: Iterable[bytes]) -> dict[str, str]:
-    """Return the digest that the trailer signs. It leaves the entries to the checkpoint."""
+    """Return the digest that the trailer signs. It omits entries: the checkpoint covers them."""
     return {FORMAT: sha256(_joined(lines)).hexdigest()}
 
 
@@ -53,7 +53,7 @@ def write(
     stamps: Sequence[ExportedStamp] = (),
     handovers: Handovers = (),
 ) -> Iterator[bytes]:
-    """The export, in chunks of whole lines. `entries` are those of the checkpoint `note`."""
+    """Yield the export in chunks of whole lines. `note` is the signed checkpoint of `entries`."""
     log_key = checkpoints.verifier_key(checkpoints.parse(note).origin, key.public)
     header = Header(FORMAT, 1, log_key, note, tuple(cosigned), len(stamps), len(rows), handovers)
     before = [msgspec.json.encode(record) for record in (header, *stamps)]

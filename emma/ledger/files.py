@@ -27,7 +27,10 @@ class _HasCheckpoint(Value, frozen=True):
 
 
 def verify_file(file: IO[bytes], pins: Pins) -> Verification:
-    """Raises `Unverified` if a check says no, and `BadInput` if there is nothing to check."""
+    """Verify an export or a receipt.
+
+    Raises `Unverified` if a check fails, and `BadInput` if the file cannot be checked at all.
+    """
     lines = _lines(file)
     first = next(lines, b"")
     if _is_export(first):

@@ -1,4 +1,4 @@
-"""The chain of handovers by which a log's first key leads to the one that signs it now."""
+"""Signs and checks handovers: entries in which a log's old signing key names its new one."""
 
 from collections.abc import Sequence
 

@@ -87,7 +87,10 @@ def verify_receipt(data: bytes, pins: Pins) -> Verification:
 
 
 def check_upload(report: Verification, file: bytes, sample: bytes | None, column: str = "") -> None:
-    """Check that `file` is the upload of a verified receipt. `sample` is its release's sample."""
+    """Check that `file` is the upload of a verified receipt.
+
+    `sample` is the release's sample file, which gives the order in which predictions were hashed.
+    """
     event = report.entry.event if report.entry else None
     opening = next((each for each in report.withheld if each.field == "digest"), None)
     if not (isinstance(event, AttemptAccepted) and opening):

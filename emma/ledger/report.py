@@ -56,7 +56,10 @@ class Verification:
 def open_checkpoint(
     kind: str, note: str, named_key: str, chain: handovers.Handovers, pins: Pins
 ) -> tuple[Checkpoint, Verification]:
-    """Check a file's checkpoint against the key that it names, and trace that to the pinned one."""
+    """Verify a file's checkpoint, and return it with a new report.
+
+    It must be signed by `named_key`. A pinned log key must be that key, or one that it replaced.
+    """
     try:
         key = checkpoints.public_key(named_key)
     except BadInput as error:

@@ -27,7 +27,7 @@ _HASHES: dict[str, type[hashes.HashAlgorithm]] = {
 
 
 def request(checkpoint: Checkpoint, url: str, now: datetime) -> bytes:
-    """Ask an authority, which sees only a hash. Returns its TimeStampResp in DER."""
+    """Get a time stamp on the checkpoint, as a TimeStampResp in DER. Only a hash is sent."""
     builder = tsp.TimestampRequestBuilder(checkpoint.text.encode(), tsp.HashAlgorithm.SHA256)
     query = builder.build()
     headers = {"Content-Type": "application/timestamp-query"}
@@ -46,9 +46,9 @@ def request(checkpoint: Checkpoint, url: str, now: datetime) -> bytes:
 
 
 def _check_intact(response: bytes) -> None:
-    """Check a reply's signature against the certificate in it, and that against its signed hash.
+    """Check a reply's signature against the certificate that the reply carries and names by hash.
 
-    The server knows no root, and `rfc3161_client` verifies nothing without one.
+    The server has no root certificate, and `rfc3161_client` verifies nothing without one.
     """
     signed = TimeStampResp.load(response)["time_stamp_token"]["content"]
     [signer] = signed["signer_infos"]

@@ -160,7 +160,10 @@ def _check_stamps(
 
 
 def _counts(state: LogState) -> dict[str, int]:
-    """Count the admissions, grants and refunds. They are allowed, but readers should see them."""
+    """Count releases, teams, pre-registrations, extra slots, and attempts by status.
+
+    Extra slots and refunded attempts are allowed, but readers should see how many there were.
+    """
     releases = state.releases.values()
     outcomes = Counter(each.status for release in releases for each in release.attempts.values())
     return {

@@ -13,9 +13,10 @@ from emma.rules.state import AttemptStatus, ReleaseStage, ReleaseState, TeamProf
 
 
 def refuse_admission(team: TeamProfile, stages: Iterable[ReleaseStage]) -> Refusal | None:
-    """A team may be admitted at any time, even after a deadline, except while a release closes.
+    """Refuse to admit a team that is admitted or no longer takes part, or while a release closes.
 
-    Who gets a test score is settled before the reserve opens. `stages` has each release's stage.
+    Who gets a test score must be settled before the reserve is scored. A deadline that has passed
+    is no obstacle. `stages` has the stage of each of the benchmark's releases.
     """
     if refusal := refuse_if_barred(TeamState(team)):
         return refusal

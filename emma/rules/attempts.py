@@ -54,9 +54,11 @@ def refuse_attempt(
 def refuse_upheld_appeal(
     release: ReleaseState, state: TeamState, attempt: AttemptState, now: datetime
 ) -> Refusal | None:
-    """An attempt whose appeal is upheld is scored after all, so it needs room in the budget.
+    """Refuse to uphold an appeal if the release is not open, or the team cannot be scored.
 
-    The daily cap and the deadline do not apply, since the team cannot choose the day of the ruling.
+    The attempt would be scored after all, so its team must not be disqualified, and it needs room
+    in the budget. The daily cap and the deadline do not apply, since the team cannot choose the day
+    of the ruling.
     """
     name, budget_only = state.team.name, Policy(per_day=None, budget=release.policy.budget)
     if release.stage is not ReleaseStage.OPEN:
@@ -85,7 +87,10 @@ def ranking_looks_left(release: ReleaseState, spent: int) -> int:
 def refuse_promotion(
     release: ReleaseState, state: TeamState, attempt: AttemptState, now: datetime
 ) -> Refusal | None:
-    """A promotion spends a ranking look on an attempt that is scored, or is still pending."""
+    """Refuse a promotion unless the team is admitted and has a ranking look left.
+
+    The release must be open, and the attempt scored or still pending, and not yet promoted.
+    """
     if refusal := refuse_if_closed(release, now) or refuse_if_barred(state):
         return refusal
     if not state.team.admitted:
@@ -112,10 +117,11 @@ def refuse_promotion(
 def holds_ranking_look(
     release: ReleaseState, state: TeamState, attempt: AttemptState, outcome: AttemptStatus
 ) -> bool:
-    """Whether a pending attempt is to be ranked, given its outcome. Ask before recording that.
+    """Return whether a pending attempt is to be ranked. Call this before recording `outcome`.
 
     A promotion made while it was pending stands, even if the deadline has passed since. An admitted
-    team's first scored attempt needs none. One that is refused or fails gives its look back.
+    team's first scored attempt is ranked without a promotion. An attempt that is refused or fails
+    gives its ranking look back.
     """
     if outcome is not AttemptStatus.SCORED or attempt.late or not state.team.admitted:
         return False

@@ -13,7 +13,11 @@ MOST_CORRECTIONS = 5
 def refuse_correction(
     release: ReleaseState, *, generated: bool, made: int, unfinished: bool
 ) -> Refusal | None:
-    """`made` counts the release's corrections so far. The last may still be `unfinished`."""
+    """Refuse to correct the release's labels if that is not allowed now.
+
+    `made` is the number of corrections so far. `unfinished` says that teams are still being scored
+    again after the last one.
+    """
     if release.terms is None:
         detail = "This release is not sealed yet, so it has no labels to correct."
     elif generated:
@@ -32,7 +36,7 @@ def refuse_correction(
 
 
 def to_score_again(state: TeamState) -> list[str]:
-    """The attempts that get new scores before close: those that were given one, and no others."""
+    """Return the ids of the team's scored attempts, which a correction before close scores anew."""
     return [each.id for each in state.attempts.values() if each.status is AttemptStatus.SCORED]
 
 

@@ -1,4 +1,4 @@
-"""Which of a team's attempts is scored on the reserve. It rests on disclosed figures only."""
+"""Which of a team's attempts is scored on the reserve. Only scores that it was shown decide."""
 
 from dataclasses import replace
 from datetime import datetime
@@ -57,9 +57,10 @@ def final_entry(release: ReleaseState, state: TeamState) -> FinalEntry | None:
 
 
 def entries_to_run(release: ReleaseState, state: TeamState) -> list[str]:
-    """The final entry, and then those that take its place in turn if its code fails at close.
+    """Return the team's final entry, then the fallbacks to try if its code fails at close.
 
-    Each is what the final entry would have been, had the team never sent those before it.
+    Each fallback is what the final entry would be without the attempts before it in the list. Only
+    the code track has fallbacks.
     """
     takes_code = release.terms is not None and release.terms.track is Track.CODE
     entries: list[str] = []

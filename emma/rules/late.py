@@ -9,7 +9,10 @@ from emma.rules.state import ReleaseStage, ReleaseState, TeamState
 
 
 def refuse_late_scoring(release: ReleaseState) -> Refusal | None:
-    """Whether the operator may turn it on. They may do so before the release closes."""
+    """Refuse scoring after close for a release that is not sealed, or that has a ship rule.
+
+    The release need not have closed yet: the operator may turn this on in advance.
+    """
     if release.terms is None:
         return Refusal(Reason.STATUS, "This release is not sealed yet.")
     if release.terms.ship_rule:
@@ -18,7 +21,10 @@ def refuse_late_scoring(release: ReleaseState) -> Refusal | None:
 
 
 def refuse_if_not_late(release: ReleaseState, *, shares_rows: bool) -> Refusal | None:
-    """`shares_rows` says that a release which has not closed reuses the rows of earlier ones."""
+    """Refuse unless the release has closed and takes late attempts now.
+
+    `shares_rows` says that another release, which has not closed, reuses rows of earlier ones.
+    """
     if release.stage is not ReleaseStage.CLOSED:
         return Refusal(Reason.STATUS, "This release has not closed, so it takes no late attempts.")
     if not release.late_scoring:
@@ -35,7 +41,10 @@ def refuse_if_not_late(release: ReleaseState, *, shares_rows: bool) -> Refusal |
 def refuse_late_attempt(
     release: ReleaseState, state: TeamState, now: datetime, *, shares_rows: bool
 ) -> Refusal | None:
-    """The daily cap and the budget go on counting from before close."""
+    """Refuse a late attempt unless the release takes them, and the team is admitted and has room.
+
+    Attempts made before close still count against the daily cap and the budget.
+    """
     if refusal := refuse_if_not_late(release, shares_rows=shares_rows) or refuse_if_barred(state):
         return refusal
     if not state.team.admitted:  # or many teams would have looks at the reserve without end

@@ -16,7 +16,10 @@ def refuse_merge(
     into: TeamProfile,
     releases: Sequence[tuple[ReleaseStage, TeamState, TeamState]],
 ) -> Refusal | None:
-    """Whether `team` may be merged into `into`. `releases` has each release's stage and states."""
+    """Refuse to merge `team` into `into` if that is not allowed now.
+
+    `releases` has, for each release, its stage, the state of `team` and the state of `into`.
+    """
     if team is into:
         return _refusal("Choose two different teams.")
     for each in (team, into):

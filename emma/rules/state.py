@@ -48,7 +48,7 @@ class ReleaseState:
 
 
 def should_adopt_rules(stage: ReleaseStage, version: int) -> bool:
-    """Whether a release may move on to today's rules. It closes under those that it had then."""
+    """Return whether a release should move to the latest rules. Once closing, it keeps its own."""
     return version < VERSION and stage < ReleaseStage.CLOSING
 
 
@@ -113,7 +113,7 @@ class TeamState:
         return sorted(ranked, key=lambda attempt: attempt.ranked_at or 0)
 
     def accept(self, attempt: AttemptState, now: datetime) -> None:
-        """Record that an attempt is pending and holds a slot: a new one, or one on appeal."""
+        """Mark an attempt as pending, and spend a slot. It is new, or its appeal was upheld."""
         self._refund(attempt)
         self.attempts[attempt.id] = attempt
         attempt.status, attempt.spent_at = AttemptStatus.PENDING, now

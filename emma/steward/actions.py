@@ -36,7 +36,7 @@ DEFAULT_TEAMS = 20
 def init(
     home: Path, url: str, slug: str, token: str, *, key: str | None = None, teams: int | None = None
 ) -> None:
-    """Make a home, or give one a new token or address. Its keys and pins never change."""
+    """Set up the co-steward's folder, or update its token and address. Keys and pins stay."""
     remote = Remote(url, slug, token)
     try:
         page = remote.log(0)
@@ -111,7 +111,7 @@ def seal(
 
 
 def check_downloads(steward: Steward, files: Iterable[tuple[str, bytes]] | None) -> Findings:
-    """Check these files, or else the server's, for the labels of every release not yet closed.
+    """Check `files`, or else the server's downloads, for labels of releases not yet closed.
 
     The answer tells something of the labels, so the worker never does this at the server's request,
     and the answer stays on this machine.

@@ -1,4 +1,4 @@
-"""Builds the board from the co-steward's copy of the log, so that its rows can be compared."""
+"""Rebuilds the board from the co-steward's copy of the log, to compute its bands of ties."""
 
 from dataclasses import dataclass
 

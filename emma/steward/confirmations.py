@@ -1,4 +1,4 @@
-"""Log entries that hand out looks, and so count only once the co-steward has confirmed them.
+"""Log entries that allow more scores, and so count only once the co-steward has confirmed them.
 
 They are sign-offs, looser limits, extra slots, upheld appeals, baselines, scoring after close, and
 admissions past the co-steward's cap. A new log key needs confirming too.
@@ -116,7 +116,7 @@ class Confirmations:
     def slot(
         self, release: LoggedRelease, attempt: LoggedAttempt, now: datetime
     ) -> datetime | Wait | Decline:
-        """The time from which the steward counts the attempt, or why it must wait or fail."""
+        """Return the time at which the attempt spends its slot, or why it must wait or fail."""
         is_admitted = self._log.admitted_as(attempt.sender)
         if held_up := self.admission(attempt) if is_admitted else self._unadmitted_cap(release):
             return held_up
@@ -175,9 +175,10 @@ class Confirmations:
         return Wait(f"{cause} It waits until your team is admitted, or the cap is raised.")
 
     def _active_teams(self) -> list[str]:
-        """The admitted teams that have sent more than junk, in the order in which both came true.
+        """Return the admitted teams, baselines aside, with an attempt that is pending or counted.
 
-        A later entry cannot put a team ahead of another, so none is ever pushed past the cap.
+        They are in the order in which each first had both its admission and such an attempt. So a
+        later entry never pushes a team past the co-steward's cap on teams.
         """
         log, sent = self._log, []
         for release in log.releases.values():

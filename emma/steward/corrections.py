@@ -29,7 +29,10 @@ def correct(
     allow_unchecked: bool = False,
     agree: Callable[[Change, int], bool] = lambda change, rows: True,
 ) -> Change | None:
-    """Correct a release's labels if `agree` does. Returns None if the file changes nothing."""
+    """Correct a release's labels from a file, if the callback `agree` accepts the change.
+
+    Return the change, whether it was accepted or not, or None if the file changes nothing.
+    """
     with steward.locked():
         release = _latest(steward) if number is None else own_release(steward, number)
         made, checked_in = _made(steward, release), (release.id, release.stage)
@@ -65,7 +68,7 @@ def correct(
 
 
 def unsent(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
-    """A correction that the log lacks, as after a crash or after the server was restored."""
+    """Yield the next correction if the log lacks it, as after a crash or a server's restore."""
     own = steward.records.releases[release.id].corrections
     next_one = own.get(len(release.corrections) + 1)
     if next_one and not steward.log.refuse_correction(release):
@@ -73,7 +76,7 @@ def unsent(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
 
 
 def new_scores(steward: Steward, release: LoggedRelease) -> Iterator[Answer]:
-    """Score again each team that the last correction owes it."""
+    """Yield new scores for each team that has not been scored since the last correction."""
     number = len(release.corrections)
     for team in release.to_correct:
         held = steward.custodian.hold(release.sealed().with_labels(release.latest_labels))
@@ -96,7 +99,7 @@ def _made(steward: Steward, release: LoggedRelease) -> int:
 
 
 def _latest(steward: Steward) -> LoggedRelease:
-    """The release that teams see: the last that opened, or else the one that waits to."""
+    """Return the co-steward's last release that has opened, or else their newest sealed one."""
     own = steward.own_releases()
     if not own:
         raise BadInput("You hold no release, so there are no labels to correct.")

@@ -112,7 +112,10 @@ class LogIndex(LogState):
         return set(merged)
 
     def admitted_as(self, team: str) -> tuple[str, int] | None:
-        """The team whose admission covers this one, itself or by a merge, and from which entry."""
+        """Return the admitted team that this one is or was merged into, or None if there is none.
+
+        It comes with the index of the entry from which that admission covers this team.
+        """
         since = 0
         while team not in self.admissions:
             if team not in self.teams or (into := self.teams[team].merged_into) is None:

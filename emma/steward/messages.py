@@ -34,7 +34,7 @@ class Compared(Statement, frozen=True, tag="steward.compared"):
 
 
 class Declined(Statement, frozen=True, tag="steward.declined"):
-    """The steward will not answer this. The server logs it as failed, and refunds it."""
+    """The co-steward will not score or rank this attempt. The server fails it, and refunds it."""
 
     release: str
     attempt: str
@@ -135,7 +135,7 @@ class Presence(Value, frozen=True):
 
 
 class Subject(Value, frozen=True):
-    """A team's name or a registration's content. Only the content can be checked by the log."""
+    """A team's name, or a pre-registration's content. Only the content has a hash in the log."""
 
     name: str
     salt: bytes = b""

@@ -47,7 +47,7 @@ class Look(Value, frozen=True, tag=True):
 
     @property
     def is_junk(self) -> bool:
-        """Whether it taught its team nothing, and left nothing to score on the reserve."""
+        """Whether the attempt was not spent, and has no predictions to score on the reserve."""
         return self.verdict is not None and not (self.spent or may_be_final(self.verdict))
 
 

@@ -53,7 +53,10 @@ class PendingWork:
             yield record.seal
 
     def _correct(self, release: LoggedRelease) -> Iterable[Answer] | None:
-        """A correction comes before other work, so that no team is scored on two sets of labels."""
+        """Return the answers that a correction of this release's labels still needs, if any.
+
+        They come before other work, so that no team is scored on two sets of labels.
+        """
         if not release.to_correct:
             return list(corrections.unsent(self._steward, release))
         # A verdict that was signed on the old labels must be logged before it can be corrected.

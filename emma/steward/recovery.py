@@ -20,9 +20,9 @@ from emma.steward.steward import Steward
 
 
 def restore_labels(steward: Steward, files: Sequence[bytes], **columns: str | None) -> None:
-    """Take corrected labels that the journal lacks from the files that they were made from.
+    """Rebuild the corrected labels that the journal lacks, from the files used to correct them.
 
-    A file counts only if it gives the hash that the steward signed then.
+    A file counts only if it gives the hash that the co-steward signed for that correction.
     """
     for release in steward.own_releases():
         first, own = release.sealed().with_labels(""), steward.records.releases[release.id]
@@ -51,7 +51,10 @@ def restore_labels(steward: Steward, files: Sequence[bytes], **columns: str | No
 
 
 def recover(steward: Steward) -> None:
-    """Add the statements that the journal lacks. A release sealed after the backup is lost."""
+    """Copy into the journal the co-steward's logged statements that it lacks.
+
+    A release that was sealed after the backup cannot be recovered.
+    """
     missing = steward.log.signed_at.keys() - steward.records.signatures
     for data, _ in list(steward.journal.entries(0)) if missing else ():
         entry = entries.decode(data)

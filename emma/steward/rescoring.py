@@ -66,7 +66,7 @@ def _latest_opened(steward: Steward) -> LoggedRelease:
 
 
 def _public_board(steward: Steward, release: LoggedRelease) -> dict[str, ShownRow]:
-    """Read the board, again if a team changed meanwhile: its row could slip between pages."""
+    """Read the public board. Retry if a team changed meanwhile, as paging may miss its row."""
     while True:
         before = [astuple(team) for team in steward.log.teams.values()]
         board = _read_board(steward, release)
@@ -110,7 +110,11 @@ def _claim(
 
 
 def _answers(steward: Steward, release: LoggedRelease, claims: list[Claim]) -> Iterator[Answer]:
-    """Reuse the earlier result for a model: it may vary, so each new run would be a look."""
+    """Yield the result of re-scoring each claim.
+
+    For a model or code, an earlier result is reused where it still applies: the output may vary, so
+    each new run would reveal more about the labels.
+    """
     earlier, afresh = steward.records.releases[release.id].rescored, []
     for claim in claims:
         before = earlier.get(claim.entry) if release.sealed().terms.track.runs_uploads else None

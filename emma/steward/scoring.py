@@ -1,4 +1,4 @@
-"""Judges, ranks and tests attempts on the co-steward's machine, within its own counts."""
+"""Scores attempts on the co-steward's machine, and enforces the limits by its own records."""
 
 import logging
 import sqlite3
@@ -117,9 +117,9 @@ class Scoring:
                         yield Stated(final)
 
     def fetching_lost(self, work: Callable[[], T]) -> T:
-        """Do some work, with the server's copy in place of each upload that is damaged here.
+        """Return `work()`. If it finds an upload lost or damaged, fetch that again and retry.
 
-        Raise `LostUpload` if that copy does not match the log's hash either.
+        Raise `LostUpload` if the server's copy does not match the log's hash either.
         """
         journal = self._steward.journal
         while True:
@@ -141,7 +141,7 @@ class Scoring:
         return self._decline(attempt, no, ranking=attempt.awaits_ranking, lost=lost)
 
     def fetch(self, attempt: LoggedAttempt) -> None:
-        """Keep the upload here, so that the server cannot swap it later. May raise `Tampered`."""
+        """Fetch, check and keep an upload, so the server cannot swap it. May raise `Tampered`."""
         steward, release = self._steward, self._release
         store = steward.custodian.release_store(release.id)
         name = upload_path(release.id, attempt.id)

@@ -1,4 +1,4 @@
-"""An opened co-steward's home: its keys, its own records and its copy of the log."""
+"""`Steward`, which opens a co-steward's folder: their keys, records and copy of the log."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -73,7 +73,10 @@ class Steward:
 
     @contextmanager
     def locked(self, *, sync: bool = True) -> Iterator[None]:
-        """Take the lock and catch up. Every command does, as the worker may be running too."""
+        """Lock the journal, and read what is new in it and, with `sync`, in the server's log.
+
+        Every command does this, as the worker may be running too.
+        """
         with self.journal.locked():
             self.records.refresh()
             self.follower.refresh()
@@ -101,7 +104,7 @@ class Steward:
         return self.custodian.hold(release.sealed())
 
     def ranked(self, release: LoggedRelease, team: str) -> list[str]:
-        """The attempts that the steward ranked for this team, less any that a restore removed."""
+        """Return the attempts ranked here for this team, less any that a server's restore lost."""
         looks = self.records.releases[release.id].ranked_by(self.log.merged_teams(team))
         return [each for each in looks if each in release.attempts]
 

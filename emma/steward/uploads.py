@@ -1,4 +1,4 @@
-"""Checks an upload before any label is read. The server's format check is only its word."""
+"""Checks an upload before any label is read, since the server's format check is not trusted."""
 
 import hashlib
 

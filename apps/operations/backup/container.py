@@ -82,7 +82,7 @@ class Writer:
 
 
 def check(backup: BackupFile) -> Manifest:
-    """Read the whole file against its digest."""
+    """Check the whole backup against its digest, and return its manifest."""
     digest, manifest, is_whole = hashlib.sha256(), None, False
     try:
         for member, content in members(backup):

@@ -41,13 +41,16 @@ def is_encrypted(path: Path) -> bool:
 
 
 def _key(passphrase: str, salt: bytes) -> bytes:
-    """The passes and memory are RFC 9106's second choice. Keyboards differ in how they send é."""
+    """Derive the key with Argon2id, using RFC 9106's second recommended passes and memory.
+
+    The passphrase is normalised first, since keyboards differ in how they send letters such as é.
+    """
     typed = unicodedata.normalize("NFC", passphrase).encode(errors="surrogateescape")
     return argon2id.kdf(32, typed, salt, opslimit=3, memlimit=64 * 2**20)
 
 
 class Encrypting:
-    """A file to write to. What it has written can be read only after `finish`."""
+    """A writable file that encrypts into `file`. The result is complete only after `finish`."""
 
     def __init__(self, file: IO[bytes], passphrase: str) -> None:
         self._file, self._pending, self._size = file, bytearray(), 0

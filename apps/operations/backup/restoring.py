@@ -82,7 +82,7 @@ def _taken(what: str) -> BadInput:
 
 
 def _adopt(keys: container.Keys) -> dict[Path, str]:
-    """Run with the backup's keys. Returns the key files that are yet to be written."""
+    """Make this process use the backup's keys. Return the key files that are yet to be written."""
     new = {}
     for name, key in msgspec.structs.asdict(keys).items():
         variable, file = _VARIABLES[name], home() / "keys" / name

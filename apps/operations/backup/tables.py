@@ -90,7 +90,10 @@ def load(schema: Apps, content: IO[bytes]) -> None:
 
 
 def _refuse_unfit_text(model: Any, row: dict[Any, Any]) -> None:
-    """SQLite keeps text that PostgreSQL refuses, in an error that does not say where it is."""
+    """Raise `BadInput` for text that SQLite kept but PostgreSQL cannot store.
+
+    PostgreSQL's own error would not say which row holds it.
+    """
     for field, value in row.items():
         if not isinstance(value, str):
             continue

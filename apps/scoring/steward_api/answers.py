@@ -1,4 +1,4 @@
-"""Checks a co-steward's answers, and records them as the embedded custodian's are."""
+"""Checks a co-steward's answers, and records them like those of the server's own custodian."""
 
 from collections.abc import Mapping
 from uuid import UUID

@@ -118,14 +118,17 @@ def subject(request: Request, named: _Named) -> HttpResponse:
 @_described(operation_id="steward_published_list")
 @allow_api(["GET"], stewards, on=get_benchmark)
 def published(request: Request, benchmark: Benchmark) -> HttpResponse:
-    """The release's number and the name of each file to check for labels, served yet or not."""
+    """List the inputs and downloads to check for leaked labels, as release number and file name.
+
+    The list includes files that teams cannot download yet.
+    """
     return _packed([(each.release.number, each.name) for each in published_files(benchmark)])
 
 
 @extend_schema(tags=["steward"], responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
 @allow_api(["GET"], _stewards_its_release, on=_get_file)
 def published_file(request: Request, file: Download) -> FileResponse:
-    """One of the files in that list."""
+    """Download one of the files that `steward/published/` lists."""
     if file not in published_files(file.release.benchmark):
         raise Http404
     return file.response()
@@ -134,14 +137,17 @@ def published_file(request: Request, file: Download) -> FileResponse:
 @_described(takes_body=True)
 @allow_api(["POST"], stewards, on=get_benchmark)
 def answers(request: Request, benchmark: Benchmark) -> HttpResponse:
-    """Record signed statements, and say of each whether it was. Sending one again is harmless."""
+    """Record signed answers, and return for each why it was refused, or null if it was not.
+
+    Sending an answer again is harmless.
+    """
     return _packed(record_batch(benchmark, _unpacked(request, Batch)))
 
 
 @_described(takes_body=True)
 @allow_api(["POST"], stewards, on=get_benchmark)
 def presence(request: Request, benchmark: Benchmark) -> HttpResponse:
-    """The worker's heartbeat, its co-signature, and its reasons for holding attempts back."""
+    """Record the worker's heartbeat, its co-signature, and what waits for the co-steward."""
     message = _unpacked(request, Presence)
     if message.cosigned:
         record_cosignature(benchmark, *message.cosigned)

@@ -40,7 +40,10 @@ _lock = threading.Lock()
 
 @contextmanager
 def replayed(log_id: int) -> Iterator[Replayed]:
-    """Lend a log's replay to one thread, up to date before the benchmark's lock is taken."""
+    """Yield an up-to-date replay of the log, cached between requests, for this thread alone.
+
+    It catches up here, before the benchmark's lock is taken.
+    """
     with _lock:
         replay = _idle.pop(log_id, None) or Replayed()
     replay.catch_up(Log.objects.get(pk=log_id))

@@ -1,4 +1,4 @@
-"""Notices of what was put right, for pages of the apps below this one."""
+"""Notices of corrected labels and of restarts, as tags for apps that cannot import this one."""
 
 from typing import Any
 

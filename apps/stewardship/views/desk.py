@@ -1,4 +1,4 @@
-"""What a co-steward reads and decides, behind two-factor login. The operator shares some of it."""
+"""The co-steward's pages, behind two-factor login, and the operator's for flags and appeals."""
 
 from typing import Any
 

@@ -54,12 +54,12 @@ class AttemptJudged(Statement, frozen=True, tag="attempt.judged"):
     spent: bool
     figure: Figure | None = None  # the validation score, where the release has a feedback part
     refusal: Refusal | None = None
-    # Of the collusion flags. It is salted and always there, so the sender cannot tell if any rose.
+    # A hash of the collusion flags. Salted and always there, it hides whether any were raised.
     concerns_digest: str = ""
 
 
 def may_be_final(verdict: AttemptJudged) -> bool:
-    """Whether there are predictions to test. Only a model that failed to run leaves none."""
+    """Return whether there are predictions to score on the reserve. A failed model has none."""
     return verdict.refusal is None or verdict.refusal.reason is not Reason.MODEL
 
 

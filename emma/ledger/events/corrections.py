@@ -1,4 +1,4 @@
-"""Putting things right: corrected labels, and what an operator takes back."""
+"""Events that correct labels, or that withdraw a baseline, a slot, a release or a benchmark."""
 
 from emma.ledger.events import Event, Statement
 from emma.ledger.events.attempts import AttemptRanked
@@ -7,7 +7,7 @@ from emma.values import Value
 
 
 class Change(Value, frozen=True):
-    """What a correction does. It counts the whole file's rows, and never those of one part."""
+    """A correction's row counts and hashes. The counts never single out one part of the split."""
 
     number: int  # a release's corrections are counted from 1
     previous: str  # the commitment to the labels that it corrects
@@ -48,11 +48,14 @@ class NewScores(Value, frozen=True):
     attempt: str
     figure: Figure | None = None  # the validation score or, after close, the test score
     ranking: Figure | None = None
-    lost: bool = False  # its upload is, so it has no score
+    lost: bool = False  # its upload is lost, so it has no score
 
 
 class ScoresCorrected(Statement, frozen=True, tag="scores.corrected"):
-    """All that a team had been told, scored again. It spends nothing, and tests nothing new."""
+    """A team's earlier scores, computed again on the corrected labels.
+
+    It spends nothing, and scores no attempt that had no score before.
+    """
 
     release: str
     team: str
@@ -62,20 +65,23 @@ class ScoresCorrected(Statement, frozen=True, tag="scores.corrected"):
 
 
 class BaselineWithdrawn(Event, frozen=True, tag="baseline.withdrawn"):
-    """It leaves the board of the open release, and is not scored on the reserve."""
+    """A baseline was withdrawn. It leaves the open board, and is not scored on the reserve."""
 
     team: str
 
 
 class SlotTakenBack(Event, frozen=True, tag="slot.taken_back"):
-    """The team's latest extra slot, which it had not used."""
+    """The operator took back the team's latest extra slot, which was unused."""
 
     release: str
     team: str
 
 
 class ReleaseDiscarded(Event, frozen=True, tag="release.discarded"):
-    """No team had submitted to it. Its number is free again, and its registrations are void."""
+    """A release was discarded before any team had submitted to it.
+
+    Its number is free again, and its pre-registrations are void.
+    """
 
     release: str
     number: int
@@ -84,7 +90,10 @@ class ReleaseDiscarded(Event, frozen=True, tag="release.discarded"):
 
 
 class BenchmarkDeleted(Event, frozen=True, tag="benchmark.deleted"):
-    """The last entry of a log. It says what a later benchmark that starts again must own up to."""
+    """The benchmark was deleted. This is the last entry of its log.
+
+    It keeps the facts that a later benchmark with the same slug or inputs logs as `StartedAgain`.
+    """
 
     benchmark: str
     operators: tuple[str, ...]
@@ -94,7 +103,7 @@ class BenchmarkDeleted(Event, frozen=True, tag="benchmark.deleted"):
 
 
 class StartedAgain(Event, frozen=True, tag="benchmark.started_again"):
-    """A deleted benchmark had the same address or inputs. This is where its log ended."""
+    """A deleted benchmark had the same slug or inputs. This records where its log ended."""
 
     origin: str
     size: int

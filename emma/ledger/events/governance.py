@@ -17,7 +17,7 @@ class BenchmarkChanged(Event, frozen=True, tag="benchmark.changed"):
 
 
 class LogKeyReplaced(Event, frozen=True, tag="log_key.replaced"):
-    """The log's key hands over to another. It carries its own proof, so a receipt can quote it."""
+    """The log's signing key was replaced. The old key signs this, so a receipt can quote it."""
 
     origin: str
     index: int  # of this entry; the old key signs no checkpoint that includes it
@@ -102,7 +102,7 @@ class MemberRemoved(Event, frozen=True, tag="member.removed"):
 
 
 class TeamsMerged(Event, frozen=True, tag="team.merged"):
-    """The attempts, looks and grants of `team` now count for `into`."""
+    """The attempts, ranking looks and extra slots of `team` now count for `into`."""
 
     team: str
     into: str

@@ -48,7 +48,7 @@ class Rescored(Statement, frozen=True, tag="rescore.done"):
 
 
 class DecisionRecorded(Event, frozen=True, tag="decision.recorded"):
-    """The decision that a look informed, added after the look."""
+    """A team added, afterwards, which decision it took on the basis of an attempt's score."""
 
     release: str
     attempt: str

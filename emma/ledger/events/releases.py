@@ -35,7 +35,7 @@ class ReleaseSealed(Statement, frozen=True, tag="release.sealed"):
         return self.commitment if self.first_commitment else ""
 
     def with_labels(self, commitment: str) -> "ReleaseSealed":
-        """The seal with these corrected labels or, given none, as it was logged."""
+        """Return the seal with this commitment to corrected labels, or as logged if it is empty."""
         first = self.first_commitment or self.commitment
         if commitment in ("", first):
             return replace(self, commitment=first, first_commitment="")
@@ -54,7 +54,7 @@ class OpeningRequested(Event, frozen=True, tag="release.opening"):
 
 
 class ReleaseOpened(Statement, frozen=True, tag="release.opened"):
-    """The unsealing. A registration counts if it was approved before `OpeningRequested`."""
+    """The release opened. A pre-registration counts only if approved before `OpeningRequested`."""
 
     release: str
     files_digest: str = ""  # of the files published with it

@@ -36,7 +36,7 @@ def create(event: BenchmarkCreated, state: LoggedBenchmark, entry: LogEntry) -> 
 
 @apply.register
 def replace_key(event: LogKeyReplaced, state: LoggedBenchmark, entry: LogEntry) -> None:
-    """`handovers.keys_of` checks its signature, with those of the whole chain."""
+    """Record a change of the log's key. `handovers.keys_of` checks the signatures separately."""
     if event.index != entry.index:
         raise Forbidden(f"it was signed for entry {event.index}")
     state.handovers.append(event)

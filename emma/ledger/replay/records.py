@@ -71,7 +71,7 @@ class LoggedRelease:
     secret: str | None = None
     rows_seen_before: bool = False  # outside the log, or in earlier releases
     late_scoring: bool = False
-    imported_looks: dict[int, int] = field(default_factory=dict)  # that stand, by their entry
+    imported_looks: dict[int, int] = field(default_factory=dict)  # not withdrawn, by entry
     withdrawn_looks: int = 0
     logged_late: int = 0  # uploads logged after the deadline, which are said to have arrived by it
     unchecked_finals: int = 0  # default final entries that need a metric which is not installed
@@ -89,7 +89,7 @@ class LoggedRelease:
 
     @property
     def latest_labels(self) -> str:
-        """The commitment after every correction. The seal takes in only those before close."""
+        """The commitment to the newest labels. Unlike `seal`, it covers corrections after close."""
         return self.corrections[-1].commitment if self.corrections else self.sealed().commitment
 
     def attempt(self, attempt_id: str) -> LoggedAttempt:
@@ -118,7 +118,10 @@ class LoggedRegistration:
 
 
 class LoggedBenchmark:
-    """Teams and the policy belong to the benchmark. Each release has its own counts."""
+    """A benchmark as its log describes it so far.
+
+    Teams and the policy belong to the benchmark. What a team has spent is counted for each release.
+    """
 
     def __init__(self) -> None:
         self.benchmark: str | None = None

@@ -1,4 +1,4 @@
-"""Replays pre-registrations. "Before unseal" compares places in the log, not clocks."""
+"""Replays pre-registrations. The log's order, not a clock, decides if a sign-off came in time."""
 
 from emma.ledger.entries import LogEntry
 from emma.ledger.events.registrations import (

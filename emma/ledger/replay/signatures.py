@@ -32,7 +32,10 @@ def _check_batch(batch: list[SignedEvent]) -> None:
 
 @contextmanager
 def on_all_cores() -> Iterator[Callable[[SignedEvent], None]]:
-    """Give a `check_signature` that works in threads, and may raise only when the block ends."""
+    """Yield a `check_signature` that works in threads.
+
+    A bad signature raises later: in a following call, or at the latest when the block ends.
+    """
     workers = min(os.cpu_count() or 1, 8)
     batch: list[SignedEvent] = []
     running: deque[Future[None]] = deque()
