@@ -14,7 +14,11 @@ _ESCAPED_IN_JSON = re.compile(r'[\[{"].*\\u(0000|d[89a-f])')
 
 
 def _check_text(execute: Callable[..., Any], sql: str, params: Any, many: bool, *rest: Any) -> Any:
-    """Every query passes here, so no field can be forgotten. A restore's rows come as `many`."""
+    """Run a query, unless a parameter has text that cannot be stored, such as a NUL character.
+
+    Every query passes here, so no field can be forgotten. A restore's rows come as `many`, and are
+    not checked.
+    """
     for value in () if many else params or ():
         if value is None or isinstance(value, int):  # most are
             continue

@@ -32,7 +32,10 @@ _NO_PEERS: dict[str, Any] = {
 @task_prerun.connect
 @task_postrun.connect
 def _release_connections(task: Any, **_: Any) -> None:
-    """Do what Django does around a request. Celery would reconnect to SQLite for every task."""
+    """Close stale database connections around a task, as Django does around a request.
+
+    Celery's own handling would reconnect to SQLite for every task.
+    """
     if not task.request.is_eager:
         close_old_connections()
 
@@ -52,19 +55,25 @@ def pool_connections(most: int) -> None:
 
 
 def _keep_checking_pool() -> None:
-    """After PostgreSQL restarts, a request would try each dead connection, with growing pauses."""
+    """Replace the pool's dead connections every two seconds.
+
+    Otherwise, after PostgreSQL restarts, a request would try each one, with growing pauses.
+    """
     while True:
         time.sleep(2)
         connection.pool.check()  # type: ignore[attr-defined]
 
 
 def connections_for(threads: int) -> int:
-    """Each job has a second thread that renews its lease. One more sends email."""
+    """Return how many database connections this many job threads need.
+
+    Each job thread, and the spare, has a second thread that renews its lease. One more sends email.
+    """
     return 2 * (threads + 1) + 1
 
 
 def _with_spare(threads: int) -> int:
-    """Add one thread that slow jobs leave free."""
+    """Limit slow jobs to `threads` at once, and return one more, so that a thread stays free."""
     running.most = threads
     return threads + 1
 
@@ -128,7 +137,10 @@ def _start_schedule() -> None:
 
 
 def _keep_sending_email() -> None:
-    """On a thread of its own, so that a silent mail server holds up no job. It needs no broker."""
+    """Send the due email every second, forever.
+
+    It has its own thread, so that an unresponsive mail server holds up no job. It needs no broker.
+    """
     while True:
         try:
             outbox.send_due()

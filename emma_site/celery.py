@@ -23,7 +23,11 @@ SCHEDULE = {
 
 
 def _elapsed() -> datetime:
-    """A clock that cannot jump. By the real one, a task that ran in a jump would wait it out."""
+    """Return a monotonic time for the schedule.
+
+    By the wall clock, a task that ran while the clock had jumped ahead would not run again until
+    that time came.
+    """
     return datetime.fromtimestamp(time.monotonic() + 10**9, UTC)
 
 

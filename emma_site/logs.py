@@ -17,7 +17,10 @@ _SECRET = re.compile(
 
 
 class JsonFormatter(logging.Formatter):
-    """A traceback shows code and messages, never local variables or a record's extras."""
+    """Formats a record as one line of JSON, with secrets masked.
+
+    A traceback shows code and messages, never local variables. A record's extras are left out.
+    """
 
     def format(self, record: logging.LogRecord) -> str:
         line = {

@@ -18,13 +18,13 @@ class _SameMethodRedirect(HttpResponsePermanentRedirect):
 
 
 class AppendSlash(CommonMiddleware):
-    """Redirects with 308. After a 301 a client would repeat an upload as a GET, and see a 200."""
+    """Adds a missing slash with a 308. After a 301, a client would repeat an upload as a GET."""
 
     response_redirect_class = _SameMethodRedirect
 
 
 def content_security_policy(handle: Handler) -> Handler:
-    """Send the policy with each view's answer. Only `xframe_options_exempt` allows framing."""
+    """Add the Content-Security-Policy header. Only `xframe_options_exempt` views may be framed."""
     policy = "; ".join(map(" ".join, settings.EMMA_CONTENT_SOURCES.items()))
 
     def with_policy(request: HttpRequest) -> HttpResponseBase:

@@ -78,7 +78,7 @@ def _application(limits: Limits, port: int, _target: str) -> Callable[..., Await
 
 
 async def _stop_tasks_at_shutdown(receive: Receive, send: Send) -> None:
-    """Follow ASGI's lifespan protocol: one message comes at the start, and one at the end."""
+    """Handle ASGI's lifespan messages, and stop starting background jobs at shutdown."""
     from emma_site import background  # it needs the site to have loaded
 
     await receive()
@@ -89,7 +89,7 @@ async def _stop_tasks_at_shutdown(receive: Receive, send: Send) -> None:
 
 
 def _time_out_unread_sockets(port: int, seconds: float) -> None:
-    """Have Linux close a connection that is not read, and queue little for one that is slow.
+    """Have Linux close connections whose client stops reading, and buffer little for slow ones.
 
     granian has no such setting and does not hand out its listening socket, whose options each new
     connection inherits. So the socket is found among this process's open files.
@@ -106,7 +106,10 @@ def _time_out_unread_sockets(port: int, seconds: float) -> None:
 
 
 def _allow_open_files(wanted: int) -> None:
-    """Each transfer has a socket and may have a file. The usual limit is 1,024, or 256 on macOS."""
+    """Raise this process's limit on open files to `wanted`, or as far as the system allows.
+
+    Each transfer has a socket and may have a file. The usual limit is 1,024, or 256 on macOS.
+    """
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < wanted:
         allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
@@ -114,7 +117,10 @@ def _allow_open_files(wanted: int) -> None:
 
 
 def _load_site() -> Any:
-    """Runs in each serving process."""
+    """Load and return the WSGI application, in each serving process.
+
+    Without Redis, this also starts the background tasks.
+    """
     Thread(target=_exit_with_parent, daemon=True).start()
     # Importing these sets up the site, which is for the serving process to do.
     from emma_site.wsgi import application

@@ -30,7 +30,7 @@ class PrivateFolder(FileSystemStorage):
 
 
 class HashedAssets(CompressedManifestStaticFilesStorage):  # type: ignore[misc]
-    """Compressed, and named by their content, so that browsers can keep them for good."""
+    """Static files, compressed and named by content hash, so browsers can cache them forever."""
 
     patterns = ()  # no asset refers to another, and searching them for references is slow
 

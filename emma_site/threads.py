@@ -14,7 +14,10 @@ T = TypeVar("T")
 
 
 class RequestThreads:
-    """Call it from the event loop only. With no `patience`, reads run as other requests do."""
+    """Runs reads on one thread while it keeps up, and other requests on a pool of threads.
+
+    Call it from the event loop only. If `patience` is 0, reads use the pool too.
+    """
 
     def __init__(self, threads: int, patience: float) -> None:
         self._reader = ThreadPoolExecutor(1, "read")

@@ -74,7 +74,10 @@ class Transfer:
             self._timeout = None
 
     def moved(self, size: int) -> None:
-        """Each byte earns time, as in Apache's mod_reqtimeout. It cannot be saved up for long."""
+        """Extend the client's deadline for `size` bytes moved, as Apache's mod_reqtimeout does.
+
+        The deadline is never more than `Limits.silence` seconds away.
+        """
         now = time.monotonic()
         earned = self._deadline + size / self._limits.slowest_rate
         self._deadline = min(earned, now + self._limits.silence)
@@ -104,7 +107,7 @@ class Refusals:
         self._next_at: LRUCache[int, float] = LRUCache(10_000)
 
     def wait_after(self, environ: WSGIEnvironment, status: int, now: float) -> float:
-        """Return the seconds for which to hold this answer back. Only its sender's count."""
+        """Return the seconds to delay this response, given its sender's recent refused writes."""
         sender = environ.get("HTTP_AUTHORIZATION") or environ.get("HTTP_COOKIE")
         if not sender or _is_read(environ) or status // 100 != 4:
             return 0
@@ -225,7 +228,10 @@ class Buffered:
             await send({"type": "http.response.body"})
 
     def _take_disk(self, transfer: Transfer, size: int, *, of: int) -> None:
-        """When the disk allowed is full, stalled transfers make way, and then larger ones."""
+        """Reserve `size` bytes of disk for a transfer whose full size is `of`, or raise `NoRoom`.
+
+        If the disk limit is reached, drop stalled transfers first, and then ones larger than this.
+        """
         if size <= BLOCK_BYTES:
             return
         self._on_disk.discard(transfer)

@@ -73,7 +73,7 @@ def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpR
 
 
 def server_error(request: HttpRequest) -> HttpResponse:
-    """Answer an unhandled exception with 503 if it is an outage, and otherwise with 500."""
+    """Answer an unhandled exception: 503 for an outage, 400 for unstorable text, or else 500."""
     if is_outage(sys.exception()):
         return unavailable(request, _OUTAGE)
     if isinstance(unstorable := sys.exception(), Unstorable):

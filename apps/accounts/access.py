@@ -113,7 +113,10 @@ def allow_api(
 
 
 def limit_email(request: HttpRequest) -> None:
-    """Call before mailing an address that the user typed, or anyone could send spam from here."""
+    """Count one email against the user's daily limit, and raise `BadInput` if it is exceeded.
+
+    Call it before mailing an address that the user typed, or anyone could send spam from here.
+    """
     if is_ratelimited(request, group="email", key="user", rate=f"{DAILY_EMAILS}/d", increment=True):
         raise BadInput(f"You can send {DAILY_EMAILS} emails a day. Pass on a link yourself.")
 

@@ -27,9 +27,10 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         return _is_invitation(request.GET.get("next") or request.POST.get("next", ""))
 
     def pre_authenticate(self, request: HttpRequest, **credentials: Any) -> None:
-        """Count a username's wrong guesses for each password, so that a reset lifts its lockout.
+        """Key a username's failed logins by its current password, so a reset lifts the lockout.
 
-        allauth lifts the lockout of the account's addresses, but not that of its username.
+        On a reset, allauth lifts the lockout of the account's addresses, but not that of its
+        username.
         """
         name = credentials.get("username", "")
         if user := User.objects.filter(username__iexact=name).first():
@@ -37,9 +38,10 @@ class Adapter(DefaultAccountAdapter):  # type: ignore[misc]
         super().pre_authenticate(request, **credentials)
 
     def authenticate(self, request: HttpRequest, **credentials: Any) -> User | None:
-        """Also try the latest account to claim the address, or signing in would reveal its owner.
+        """Sign in as allauth does, or else as the newest account that gave this email address.
 
-        allauth passes over such an account if, and only if, another has verified the address.
+        allauth skips an account if, and only if, another has verified its address. A failed sign-in
+        would then reveal that the address has an owner.
         """
         user: User | None = super().authenticate(request, **credentials)
         if user or not credentials.get("email"):

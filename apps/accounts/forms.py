@@ -33,7 +33,7 @@ def sent(request: HttpRequest, action: str) -> dict[str, Any]:
 
 
 def posted_id(request: HttpRequest, name: str) -> int | None:
-    """Return the id of the row that a button or a hidden field names, if it can be one."""
+    """Return the POST field `name` as a database id, or None if it cannot be one."""
     text = request.POST.get(name, "")
     return int(text) if text.isdecimal() and len(text) < 19 else None
 
@@ -46,7 +46,7 @@ def as_sent(value: Any) -> list[str]:
 
 class _EditedField(forms.BoundField):
     def digest_of(self, value: Any) -> str:
-        """A short hash that is the same for a stored value and for a browser's spelling of it."""
+        """Return a short hash of a value, the same whether it was stored or sent by a browser."""
         value = self.field.prepare_value(value)
         with suppress(forms.ValidationError):
             value = self.field.to_python(value)
@@ -55,7 +55,7 @@ class _EditedField(forms.BoundField):
 
     @property
     def seen(self) -> str:
-        """What the page shows as stored. `components/field.html` sends it back with the field."""
+        """The hash of the stored value. `components/field.html` puts it in a hidden input."""
         return self.digest_of(self.initial)
 
 

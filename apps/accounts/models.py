@@ -116,7 +116,7 @@ class OutgoingEmail(models.Model):
 
 
 class SentForm(models.Model):
-    """A form that was sent, and its answer, for `apps.accounts.repeats`. It names nobody."""
+    """A posted form and its response, for `apps.accounts.repeats`. It identifies no user."""
 
     digest = models.CharField(max_length=64, primary_key=True)
     encrypted = models.TextField(blank=True)  # empty until the request has been answered

@@ -50,7 +50,10 @@ def add_all(emails: Iterable[tuple[str, str, str]]) -> None:
 
 
 def _send_from_command() -> None:
-    """A command has no thread for email. It leaves a failing mail server to the site's."""
+    """Send the due email now, since a command has no background thread to do it.
+
+    If an email has already failed, leave them all for the site's thread to retry.
+    """
     if not is_held_up():
         with redirect_stdout(sys.stderr):  # printed email would spoil the command's JSON
             send_due()
@@ -96,7 +99,7 @@ def send_due() -> None:
 
 
 def _claim_each() -> Iterator[OutgoingEmail]:
-    """New email goes first. A conditional UPDATE keeps other processes from what is taken."""
+    """Yield each due email, untried ones first, after claiming it with a conditional UPDATE."""
     line = OutgoingEmail.objects.order_by("tries", "pk")
     while due := list(line.filter(next_try_at__lte=steady_now())[:_READ_AT_ONCE]):
         for email in [each for each in due if not each.tries] or due[:1]:
@@ -108,7 +111,10 @@ def _claim_each() -> Iterator[OutgoingEmail]:
 
 
 def _put_off(email: OutgoingEmail, error: str) -> None:
-    """Even a refusal is tried again: it often comes from a setting that the host then corrects."""
+    """Schedule a failed email's next try, or give up on it once it is older than `RETRY_FOR`.
+
+    Even a refusal is tried again: it often comes from a setting that the host then corrects.
+    """
     now, row = steady_now(), OutgoingEmail.objects.filter(pk=email.pk)
     if now - email.created_at > RETRY_FOR:
         logger.error("%s was given up on. %s", email, error)
@@ -121,7 +127,7 @@ def _put_off(email: OutgoingEmail, error: str) -> None:
 
 
 def _describe(error: Exception) -> str:
-    """Leave out the mail server's own words, which may quote a link from the email."""
+    """Describe a failure without the mail server's reply, which may quote the email's link."""
     match error:
         case SMTPRecipientsRefused():
             code, _ = next(iter(error.recipients.values()))

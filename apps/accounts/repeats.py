@@ -54,7 +54,7 @@ class _Answer(msgspec.Struct):
 
 
 class _Claim:
-    """One request's hold on what it sent."""
+    """One request's claim to handle a form. Its `SentForm` row lets repeats be detected."""
 
     def __init__(self, request: HttpRequest) -> None:
         files = [(name, list(map(_digest, each))) for name, each in request.FILES.lists()]
@@ -67,7 +67,7 @@ class _Claim:
         self.missed_cookies: list[str] = []
 
     def take(self, request: HttpRequest) -> HttpResponse | None:
-        """Return None if the view is to run, and otherwise what a repeat is answered with."""
+        """Claim the form and return None, or return the response to give if this is a repeat."""
         while True:
             row, self.is_first = SentForm.objects.get_or_create(digest=self.digest)
             age = timezone.now() - row.at
@@ -96,7 +96,10 @@ class _Claim:
         return HttpResponse(answer.content, status=answer.status, headers=answer.headers)
 
     def settle(self, response: HttpResponseBase, *, changed: bool) -> None:
-        """Keep the answer. A form that changed nothing, or that failed, may be tried again."""
+        """Store the response, to give to repeats.
+
+        If the form failed or changed nothing, drop the claim instead, so that it can be sent again.
+        """
         row = SentForm.objects.filter(digest=self.digest)
         if not (changed and isinstance(response, HttpResponse) and response.status_code < 500):
             row.delete()
@@ -137,9 +140,10 @@ def _may_be_form(request: HttpRequest) -> bool:
 
 
 class OncePerForm:
-    """Stands outside the middleware that sets cookies, and before the CSRF check.
+    """Middleware that answers a repeated form without running its view again.
 
-    Signing in changes the CSRF cookie, so that check would refuse a repeat of it.
+    It must be listed before the middleware that sets cookies, and before the CSRF check. Signing in
+    changes the CSRF cookie, so that check would refuse a repeated sign-in.
     """
 
     def __init__(self, handle: Handler) -> None:
@@ -173,7 +177,7 @@ class OncePerForm:
 
 
 def explain_stale_forms(handle: Handler) -> Handler:
-    """Lead back from a form whose subject has gone, or is no longer the user's, and say so."""
+    """Middleware that turns a form's 403 or 404 into a redirect and an "out of date" message."""
 
     def explained(request: HttpRequest) -> HttpResponseBase:
         response = handle(request)
@@ -202,6 +206,6 @@ def _way_back(request: HttpRequest, gone: str = "") -> str:
 
 
 def forget_old() -> None:
-    """A repeat needs the session that sent the form, so a row is of no use for longer."""
+    """Delete sent forms older than a session's lifetime, since a repeat needs the same session."""
     oldest = timezone.now() - timedelta(seconds=settings.SESSION_COOKIE_AGE)
     SentForm.objects.filter(at__lt=oldest).delete()

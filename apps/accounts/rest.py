@@ -38,7 +38,7 @@ class BearerAuthentication(BaseAuthentication):
 
 
 class AlwaysJSON(DefaultContentNegotiation):
-    """Ignores the Accept header: each address has one form of answer, and errors are in JSON."""
+    """Ignores the Accept header, since each URL has one response format and errors are JSON."""
 
     def select_renderer(
         self, request: Request, renderers: Iterable[BaseRenderer], format_suffix: str | None = None

@@ -8,7 +8,10 @@ def is_member(user: Visitor, team: Team) -> bool:
 
 
 def leads(user: Visitor, team: Team) -> bool:
-    """The longest-standing member has the last word, so a newcomer cannot take over a team."""
+    """Return whether the user is the team's longest-standing member.
+
+    That member manages the team, so that a newcomer cannot take it over.
+    """
     first = memberships(team).first()
     return first is not None and first.user == user
 

@@ -80,7 +80,10 @@ def join_team(team: Team, user: User, invited_by: User | None = None) -> None:
 
 @transaction.atomic
 def leave_team(team: Team, user: User, by: User | None = None) -> None:
-    """The team's attempts stay. The leaver's invitations go, or they could rejoin."""
+    """Take a user out of a team, and delete the invitations they sent, or they could rejoin.
+
+    The team's attempts stay. An empty team is deleted, unless it has entered a benchmark.
+    """
     for hook in before_leaving:
         hook(team, user, by or user)
     team.memberships.filter(user=user).delete()
@@ -104,7 +107,7 @@ def remove_member(membership: Membership, *, by: User) -> None:
 
 @transaction.atomic
 def invite(team: Team, *, by: User, email: str = "") -> str:
-    """Returns the link, and sends it if there is an address."""
+    """Create an invitation to the team and return its link. With an `email`, also send it there."""
     require(is_member, by, team)
     secret = secrets.token_urlsafe(32)
     invitation = team.invitations.create(
@@ -134,7 +137,7 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
 
 
 def issue_token(user: User, name: str, days: int = TOKEN_DAYS) -> str:
-    """Returns the secret, which cannot be shown again."""
+    """Create an API token and return its secret, which cannot be shown again."""
     secret = f"emma_{secrets.token_urlsafe(32)}"
     expires_at = timezone.now() + timedelta(days=days)
     ApiToken.objects.create(user=user, name=name, digest=digest(secret), expires_at=expires_at)
@@ -165,7 +168,7 @@ def replace_team_token(name: str) -> tuple[Team, str]:
 
 @transaction.atomic
 def restore_team(name: str, user: User) -> Team:
-    """Give a team that everyone has left a member again. Any other team invites its own."""
+    """Add the user to a team that everyone has left. Refuse if it has other members."""
     team = Team.objects.filter(folded_name=fold(name)).first()
     if team is None:
         raise BadInput(f"No team is called “{name}”.")

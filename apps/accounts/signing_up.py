@@ -15,11 +15,14 @@ from apps.accounts.models import User
 
 class SignupForm(forms.SignupForm):  # type: ignore[misc]
     def validate_unique_email(self, value: str) -> str:
-        """Take any address. It belongs to whoever verifies it, and a refusal would reveal them."""
+        """Accept an address even if it is taken, since a refusal would reveal that it is.
+
+        An address belongs to whichever account verifies it.
+        """
         return value
 
     def save(self, request: HttpRequest) -> User:
-        """Save the account with its address or not at all, after the slow hashing is done."""
+        """Hash the password, which is slow, then save the user and address in one transaction."""
         adapter = get_adapter()
         user: User = adapter.save_user(request, adapter.new_user(request), self, commit=False)
         with transaction.atomic():

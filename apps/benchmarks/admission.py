@@ -1,7 +1,7 @@
-"""Which teams a benchmark's own rules admit, with no word from the operator.
+"""Which teams a benchmark's own rules admit automatically, without the operator's approval.
 
-A rule trusts only what has been proved: a verified address, or a sign-in at the host's provider.
-It admits one team for each person, however many accounts or spellings of an address they use.
+A rule trusts only what has been proved: a verified address, or a sign-in at the host's provider. It
+admits one team for each person, however many accounts or spellings of an address they use.
 """
 
 from collections import defaultdict
@@ -20,7 +20,7 @@ _IGNORE_DOTS = ("gmail.com", "googlemail.com")
 
 
 def mailbox(address: str) -> str:
-    """Spell an address in one way: `Ada+2@uni.edu` reaches the same person as `ada@uni.edu`."""
+    """Normalise an email address: `Ada+2@uni.edu` reaches the same person as `ada@uni.edu`."""
     name, _, domain = address.lower().rpartition("@")
     name = name.strip('"').partition("+")[0]
     return f"{name.replace('.', '')}@gmail.com" if domain in _IGNORE_DOTS else f"{name}@{domain}"
@@ -73,9 +73,10 @@ def listed_identities(benchmark: Benchmark) -> set[str]:
 def grounds_by_rule(
     benchmark: Benchmark, teams: Sequence[Team], *, has_link: bool = False
 ) -> dict[int, Admission]:
-    """Return the ground for each team that a rule admits, by its primary key. Earlier teams win.
+    """Map the primary key of each team that a rule admits to the reason for admitting it.
 
-    `has_link` says that they came by an invitation link that many teams may use.
+    Of teams that share a person, only the first is admitted. `has_link` says that the teams came by
+    an invitation link that many teams may use.
     """
     if benchmark.admits_everyone:
         return {team.pk: Admission.EVERYONE for team in teams}
@@ -99,7 +100,10 @@ def grounds_by_rule(
 
 
 def use_identities(benchmark: Benchmark, admitted: Iterable[Entrant]) -> None:
-    """Note that these teams' members have had their admission, so no rule gives them another."""
+    """Mark the identities of these teams' members as used, so that no rule admits them again.
+
+    Only teams that were admitted for a reason in `Admission.checked` count.
+    """
     checked = (
         each for each in admitted if (each.merged_into or each).admission in Admission.checked()
     )
@@ -111,7 +115,7 @@ def use_identities(benchmark: Benchmark, admitted: Iterable[Entrant]) -> None:
 
 
 def class_list_of(benchmark: Benchmark) -> dict[str, str]:
-    """Map each entry's identity to its spelling, which is empty once its account is erased."""
+    """Map each class list entry's hash to its text, which is empty once the account is erased."""
     return dict(benchmark.identities.filter(listed=True).values_list("digest", "listed_as"))
 
 
@@ -126,7 +130,7 @@ def replace_class_list(benchmark: Benchmark, entries: Mapping[str, str]) -> None
 
 
 def forget_on_class_lists(whom: Collection[User | Team | str]) -> None:
-    """Erase how every class list spells these accounts, teams and addresses. The hashes stay."""
+    """Erase these accounts, teams and addresses from every class list, but keep their hashes."""
     for benchmark in Benchmark.objects.filter(identities__listed=True).distinct():
         digests = [identity_of(benchmark, each) for each in whom]
         benchmark.identities.filter(digest__in=digests).update(listed_as="")

@@ -39,7 +39,7 @@ class AnnouncementSerializer(serializers.Serializer[Announcement]):
 
 
 def announce(benchmark: Benchmark, given: Any) -> Announcement:
-    """Post a title and a text. The latest announcement is not sent again."""
+    """Post and email an announcement. If it repeats the latest one, just return that one."""
     if not (form := AnnouncementForm(given)).is_valid():
         raise BadInput(" ".join(f"{name}: {errors[0]}" for name, errors in form.errors.items()))
     title, text = " ".join(form.cleaned_data["title"].split()), form.cleaned_data["text"]

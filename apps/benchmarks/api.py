@@ -63,7 +63,7 @@ class BenchmarkSerializer(SummarySerializer):
 )
 @allow_api(["GET"], anyone)
 def benchmarks(request: Request) -> Response:
-    """The benchmarks that you may see, less those that are archived."""
+    """List the benchmarks that you may see, except archived ones."""
     pages = Pages()
     visible = (
         visible_benchmarks(request.user)
@@ -97,7 +97,7 @@ def benchmark(request: Request, release: Release) -> Response:
 @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
 @allow_api(["GET"], may_download, on=get_download)
 def file(request: Request, download: Download) -> FileResponse:
-    """One of a release's files, once it has opened."""
+    """Download one of a release's files. Until it opens, only the practice set is available."""
     return download.response()
 
 

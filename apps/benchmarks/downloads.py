@@ -51,7 +51,7 @@ class Download:
 
     @property
     def path(self) -> str:
-        """Tells it from a file of the same name in another release."""
+        """The file's name with its release number, since releases can have files of one name."""
         return f"release {self.release.number}/{self.name}"
 
     def read(self) -> bytes:
@@ -95,7 +95,7 @@ def downloads_of(release: Release) -> list[Download]:
 
 
 def published_files(benchmark: Benchmark) -> list[Download]:
-    """Each release's inputs and added downloads, which a later release is checked against."""
+    """Return every release's inputs and added downloads, to check a new release against them."""
     stored = [Download(each, name) for each in benchmark.releases.all() for name in each.files]
     return [each for each in stored if not each.purpose or each.name == INPUTS_FILE]
 

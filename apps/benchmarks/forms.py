@@ -37,9 +37,10 @@ class MarkdownField(forms.CharField):
 
 
 class RecipientField(forms.CharField):
-    """Gives a user, an email address or "". An address is never matched to an account.
+    """A username or an email address. It cleans to a `User`, to the address, or to "" if empty.
 
-    The account's address may be unverified, and so belong to someone else.
+    An address is never matched to an account, whose address may be unverified and so belong to
+    someone else.
     """
 
     def __init__(self, label: str, help_text: str) -> None:

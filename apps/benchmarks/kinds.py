@@ -1,6 +1,6 @@
-"""The two kinds of benchmark, each as the set of terms that makes it what it is.
+"""The two kinds of benchmark, competition and hold-out, each defined by a set of properties.
 
-Code and templates ask for the term that they depend on, such as `benchmark.kind.has_board`, and
+Code and templates ask for the property that they depend on, such as `benchmark.kind.has_board`, and
 never for the kind itself. A benchmark's kind is fixed when it is created.
 """
 

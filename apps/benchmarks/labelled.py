@@ -18,7 +18,7 @@ from emma.values import from_json
 def read_new_rows(benchmark: Benchmark, raw: bytes, scorer: Scorer | None = None) -> Dataset:
     """Read the next release's rows, using the columns and classes of the last sealed one.
 
-    A `scorer` takes the place of its scorer, or else of its metric.
+    A given `scorer` replaces that release's scorer or, if it had none, the metric of every task.
     """
     sealed = benchmark.releases.filter(sealed__isnull=False).first()
     if sealed is None:
@@ -36,19 +36,25 @@ def read_new_rows(benchmark: Benchmark, raw: bytes, scorer: Scorer | None = None
 
 
 def _of_answers(task: TaskPlan) -> tuple[tuple[str, str], ...]:
-    """Its options, without those of a metric that a scorer replaces."""
+    """Return the options that a task keeps when it gets a new scorer.
+
+    A task that had a built-in metric keeps only the options of its answer type.
+    """
     kept = {option.name for option in type_named(task.answer or "").options}
     return tuple(pair for pair in task.options if task.scorer or pair[0] in kept)
 
 
 def plan_of(release: Release) -> LabelPlan:
-    """How to read another labelled file as this release's tasks."""
+    """Return the plan for reading another labelled file with this release's tasks and columns."""
     stored = release.benchmark.label_plan
     return sealed_plan(_spec_to_run(release), from_json(stored, LabelPlan) if stored else None)
 
 
 def _spec_to_run(release: Release) -> Spec:
-    """With the scorer's code, unless a co-steward sealed it: only operators put code here."""
+    """Return the release's spec, with its scorer's source code if it is under operator custody.
+
+    A co-steward's scorer is left out, because only operators may put code on this server.
+    """
     spec = release.terms.spec
     if not spec.scorer or release.custody != Custody.OPERATOR:
         return spec

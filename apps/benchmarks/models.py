@@ -28,7 +28,7 @@ class Access(models.TextChoices):
 
 
 class Admission(models.TextChoices):
-    """Whether a team is admitted and, if it is, on what ground."""
+    """Whether a team is admitted and, if it is, why."""
 
     WAITING = "waiting", "waiting"
     DECLINED = "declined", "declined"
@@ -43,7 +43,7 @@ class Admission(models.TextChoices):
 
     @classmethod
     def checked(cls) -> tuple["Admission", ...]:
-        """The grounds that rest on knowing who the team's members are."""
+        """Return the reasons for admission that depend on knowing who the team's members are."""
         return cls.OPERATOR, cls.INVITATION, cls.LIST, cls.DOMAIN, cls.SINGLE_SIGN_ON
 
 
@@ -60,7 +60,7 @@ class Custody(models.TextChoices):
 
 
 class Stage(models.TextChoices):
-    """A release is opening or closing from the request until its custodian has answered."""
+    """A release's stage. It is `opening` or `closing` until its custodian answers the request."""
 
     DRAFT = "draft"
     SEALED = "sealed"
@@ -115,7 +115,7 @@ class Benchmark(models.Model):
         return self.releases.exclude(stage__in=[Stage.CLOSED, Stage.SUPERSEDED])
 
     def stages(self) -> list[ReleaseStage]:
-        """The stage of each release, as the rulebook sees it."""
+        """Return the stage of each release, in the form that `emma.rules` takes."""
         return [_rulebook_stage(each) for each in self.releases.values_list("stage", flat=True)]
 
 
@@ -199,7 +199,7 @@ class Release(models.Model):
 
     @property
     def state(self) -> rules.ReleaseState:
-        """The release as the rulebook sees it."""
+        """The release, in the form that `emma.rules` takes."""
         return rules.ReleaseState(
             _rulebook_stage(self.stage),
             self.terms if self.sealed else None,
@@ -299,7 +299,7 @@ class Entrant(models.Model):
 
     @property
     def state(self) -> rules.TeamProfile:
-        """The team as the rulebook sees it."""
+        """The team, in the form that `emma.rules` takes."""
         merged_into = str(self.merged_into_id) if self.merged_into_id else None
         kind, disqualified = rules.TeamKind(self.kind), bool(self.disqualified_for)
         return rules.TeamProfile(
@@ -308,9 +308,9 @@ class Entrant(models.Model):
 
 
 class Identity(models.Model):
-    """An address, account or team that is on the class list, or has had its one admission.
+    """An address, account or team that is on the class list, or was used to admit a team.
 
-    Its keyed hash outlasts the account, so that signing up again gains nothing.
+    Its keyed hash outlasts the account, so that signing up again gains no second admission.
     """
 
     benchmark = models.ForeignKey(

@@ -56,7 +56,10 @@ def read_members(benchmark: int, of: Entrant | Team) -> list[Member]:
 
 
 def entrants_of(user: User) -> QuerySet[Entrant]:
-    """Return the user's teams in every benchmark. A merged one points to its successor."""
+    """Return the user's entrants in every benchmark, except those that removed the user.
+
+    Merged entrants are included. Their `merged_into` is the team that remains.
+    """
     own = Entrant.objects.filter(team__in=Membership.objects.filter(user=user).values("team"))
     return own.exclude(benchmark__in=user.seats.filter(removed=True).values("benchmark"))
 

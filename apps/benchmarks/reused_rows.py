@@ -27,9 +27,11 @@ def is_in_live_use(release: Release) -> bool:
 
 
 def _run_by_same_people(benchmark: Benchmark) -> Q:
-    """Another operator's benchmark may be private, and must not be able to stop this one.
+    """Return a filter for releases whose benchmark shares an operator with this one, or has none.
 
-    One that has no operator is run by the host, who may know of them all.
+    Another operator's benchmark may be private, and must not be able to stop late scoring here. A
+    benchmark with no operator is run by the host, who may know of them all, so for it the filter
+    matches every release.
     """
     operators = Role.objects.filter(kind=Role.Kind.OPERATOR)
     own = operators.filter(benchmark=benchmark).values("user")

@@ -21,7 +21,7 @@ from emma.ledger.events.governance import TeamsMerged
 
 
 def without_operator() -> QuerySet[Benchmark]:
-    """Return the listed benchmarks that nobody runs from a browser, as after `emma create`."""
+    """Return the listed, non-private benchmarks that have no operator, as after `emma create`."""
     listed = Benchmark.objects.filter(is_holdout=False, archived=False)
     return listed.exclude(access=Access.PRIVATE).exclude(roles__kind=Role.Kind.OPERATOR)
 

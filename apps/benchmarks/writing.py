@@ -34,9 +34,8 @@ def writing_to(release: Release, read_with: Log | None = None) -> Iterator[tuple
     """As `writing`, and also give the release as it is now, since it may have closed meanwhile.
 
     `read_with` is the log as it stood when the release was read. Whatever the rules depend on is
-    logged, so the release is read again only if that log has grown.
-
-    A release that still follows an earlier version of the rules moves on to today's here.
+    logged, so the release is read again only if that log has grown. This also moves a release from
+    an earlier version of `emma.rules` to the current one, when that is due.
     """
     with transaction.atomic():
         if read_with and audit.lock_if_unchanged(read_with):
@@ -96,7 +95,7 @@ def revise(log_id: int) -> None:
 
 
 def _may_change_board(event: Event) -> bool:
-    """Assume that any event does, except these frequent ones."""
+    """Return whether an event may change the board. All may, except a few frequent ones."""
     if isinstance(event, AttemptJudged):
         return event.refusal is None
     entering = TeamEntered | AdmissionGranted

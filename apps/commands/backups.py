@@ -1,4 +1,4 @@
-"""`emma backup`, `restore`, `replace-key` and `archive`: they go through all that is stored."""
+"""`emma backup`, `restore`, `replace-key` and `archive`: commands on the stored data in bulk."""
 
 import os
 import sys

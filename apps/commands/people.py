@@ -27,7 +27,7 @@ def add_team(name: str, as_json: bool) -> None:
 @click.argument("name")
 @json_option
 def token(name: str, as_json: bool) -> None:
-    """Revoke such a team's token, and print a new one."""
+    """Replace the API token of a team made by `emma team add`, and print the new one."""
     boot.ready()
     from apps.accounts.services import replace_team_token  # needs Django set up
 
@@ -93,7 +93,7 @@ def add(slug: str, username: str, role: str, as_json: bool) -> None:
 @click.argument("username", metavar="USER")
 @json_option
 def remove(slug: str, username: str, as_json: bool) -> None:
-    """End USER's role. For a co-steward, `emma verify` tells readers that the server did it."""
+    """End USER's role. If it is a co-steward's, `emma verify` reports that the server ended it."""
     boot.ready()
     # These need Django set up.
     from apps.accounts.selectors import user_named

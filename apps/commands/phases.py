@@ -1,4 +1,7 @@
-"""`emma try`, `add-practice`, `announce`, `late-scoring` and `export`: before and after."""
+"""`emma try`, `add-practice`, `announce`, `late-scoring` and `export`.
+
+Most are for the time before a release opens or after it closes.
+"""
 
 import io
 from pathlib import Path
@@ -19,7 +22,7 @@ _release_option = click.option("--release", "number", type=int, help="[default: 
 @click.argument("file", type=FILE_OR_FOLDER)
 @_release_option
 def try_(slug: str, file: Path, number: int | None) -> None:
-    """Run the format check on a release that has not opened. Nothing is scored or logged."""
+    """Check FILE's format against a release that has not opened. Nothing is scored or logged."""
     release = release_named(slug, number)
     from apps.stewardship.opening import try_file  # needs Django set up
 

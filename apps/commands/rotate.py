@@ -43,7 +43,7 @@ def command(
     yes: bool,
     as_json: bool,
 ) -> None:
-    """Seal a new release under a new secret. It supersedes the current one after the window."""
+    """Seal a new release under a new secret. It replaces the current one after --window days."""
     if (inputs or references or scorer) and not labels:
         raise BadInput("--inputs, --reference and --scorer go with --labels.")
     current = release_named(slug)

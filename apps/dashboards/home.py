@@ -67,7 +67,10 @@ def home(request: HttpRequest) -> HttpResponseBase:
 
 
 def _mailed_invitations(user: User) -> list[tuple[str, str]]:
-    """What the user's verified addresses are invited to. Only the email has the link."""
+    """Return the team or benchmark, and the address, of each invitation emailed to the user.
+
+    Only verified addresses count. No link is returned, since only the email has it.
+    """
     own = EmailAddress.objects.filter(user=user, verified=True).values("email")
     teams = open_invitations().exclude(team__members=user).alias(to=Lower("email"))
     entries = open_invites().filter(user=None).alias(to=Lower("email"))

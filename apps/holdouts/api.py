@@ -51,7 +51,7 @@ class VerdictSerializer(serializers.Serializer[Any]):
 )
 @allow_api(["GET"], signed_in, on=get_benchmark)
 def verdict(request: Request, benchmark: Benchmark) -> Response:
-    """Ship or stop, for your team's final entry. A hold-out has one, for all who take part."""
+    """The ship rule's verdict on your team's final entry. In a hold-out, everyone shares one."""
     release = release_numbered(benchmark, request.query_params.get("release"))
     shared = benchmark.kind.has_one_team
     team = engineers_of(benchmark) if shared else own_entrant(request.user, benchmark)

@@ -43,7 +43,7 @@ class SheetForm(forms.Form):
 
 
 class ReadingForm(forms.Form):
-    """How to read a sheet. It starts from the columns' names, and asks what those leave open."""
+    """Asks how to read a sheet. It guesses from the columns' names, and asks about the rest."""
 
     def __init__(self, table: Table, terms: Terms, chosen: QueryDict | None) -> None:
         self._table, self._terms = table, terms
@@ -126,7 +126,7 @@ class WithdrawalForm(forms.Form):
 
 
 def sign_file(raw: bytes, release: Release) -> str:
-    """Carry the file in the preview page, so that it is stored nowhere and chosen only once."""
+    """Sign and encode the file for the preview page to send back, so it need not be stored."""
     return signing.Signer(salt=f"sheet {release.uid}").sign(signing.b64_encode(raw).decode())
 
 

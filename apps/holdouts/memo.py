@@ -32,7 +32,7 @@ def holdout_memo(verdict: HoldoutVerdict) -> Memo:
 
 
 def _earlier_releases_looks(release: Release) -> int:
-    """All of them count if this release reuses any of their rows."""
+    """Count the looks at all earlier releases. All count if this one reuses any of their rows."""
     before = release.benchmark.releases.filter(number__lt=release.number)
     scored = Attempt.objects.filter(release__in=before, status=Status.SCORED)
     return scored.count() + EarlierLook.objects.filter(release__in=before).count()

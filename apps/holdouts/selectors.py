@@ -55,7 +55,10 @@ def earlier_looks(release: Release) -> QuerySet[EarlierLook]:
 
 
 def as_shown(text: str, release: Release) -> str:
-    """An earlier look's text. One that version 0.1.0 imported may hold a score."""
+    """Return a self-reported look's text, with possible scores blanked on a pass-or-fail release.
+
+    Text that version 0.1.0 imported may still hold a score.
+    """
     return without_figures(text) if release.terms.pass_or_fail else text
 
 

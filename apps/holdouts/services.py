@@ -54,7 +54,10 @@ def import_looks(release: Release, looks: Sequence[ReportedLook], by: User) -> i
 def withdraw_looks(
     release: Release, imported: Entry, only: Sequence[int] | None, reason: str, by: User
 ) -> int:
-    """Withdraw an import's looks, or `only` some, and return how many. They stay in view."""
+    """Withdraw an import's looks, or those whose ids are in `only`, and return how many.
+
+    They no longer count, but are still listed as withdrawn.
+    """
     with writing_to(release) as (log, release):
         rows = release.earlier_looks.filter(entry=imported).order_by("pk")
         rows = rows if only is None else rows.filter(pk__in=only)
@@ -85,7 +88,11 @@ def decide(release: Release, seen_final: str, by: User) -> None:
 
 
 def decide_after_only_look(attempt: Attempt) -> None:
-    """Runs in the transaction that judges it, so a gate never finds it scored and still open."""
+    """Close a hold-out that has a budget of one, once its only attempt has been scored.
+
+    This runs in the transaction that records the score, so that a CI job never finds the attempt
+    scored and the release still open.
+    """
     release = attempt.release
     if not (follows_the_look(release) and release.stage == Stage.OPEN):
         return

@@ -19,7 +19,7 @@ def engineers_of(benchmark: Benchmark) -> Entrant | None:
 
 
 def follows_the_look(release: Release) -> bool:
-    """Return whether the release closes by itself, as a hold-out with one look does."""
+    """Return whether this is a hold-out with a budget of one, which closes after that look."""
     return release.benchmark.kind.gives_verdict and release.benchmark.budget == 1
 
 

@@ -1,4 +1,4 @@
-"""The board, for programs."""
+"""The REST API for a release's board."""
 
 from typing import Any
 

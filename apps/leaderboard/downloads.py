@@ -118,7 +118,7 @@ def csv_columns(board: Board, rows: Sequence[Standing]) -> list[tuple[str, Seque
 def _adjustments(
     board: Board, rows: Sequence[Standing]
 ) -> tuple[dict[int, float], dict[int, tuple[str, ...]], dict[int, int]]:
-    """Each team's score after a correction that came after close, its merges and extra slots."""
+    """Return three maps by team: scores corrected after close, merged teams' names, extra slots."""
     release, teams = board.release, [row.entrant for row in rows]
     figures = corrected_scores(release, teams) if board.kind == Kind.TEST else ()
     corrected = {team: figure.score for team, figure in figures if figure}

@@ -81,7 +81,7 @@ def _named_places(board: Board, column: str) -> list[tuple[Any, ...]]:
 
 
 def _plain(name: str) -> str:
-    """Without case or accents, so that `equipe` finds `Équipe` and sorts beside it."""
+    """Strip a name's case and accents, so that `equipe` finds `Équipe` and sorts beside it."""
     folded = fold(name)
     if folded.isascii():
         return folded

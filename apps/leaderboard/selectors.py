@@ -54,7 +54,10 @@ def get_ranked(user: Visitor, slug: str, number: int | None = None) -> Release:
 
 
 def get_readable_rows(user: Visitor, slug: str) -> Benchmark:
-    """A benchmark whose rows the user may read. With no board, only a co-steward may."""
+    """Return a benchmark whose board rows the user may read, or raise 404.
+
+    Only a co-steward may read the rows of a hold-out, which has no public board.
+    """
     benchmark = get_benchmark(user, slug)
     if not benchmark.kind.has_board and not stewards(user, benchmark):
         raise Http404
@@ -62,7 +65,10 @@ def get_readable_rows(user: Visitor, slug: str) -> Benchmark:
 
 
 def get_embeddable(user: Visitor, slug: str, number: int | None = None) -> Release:
-    """Any site may frame it, so it shows what an anonymous visitor sees, whoever asks."""
+    """Return a release for the embedded board, as an anonymous visitor may see it, or raise 404.
+
+    Any site may frame that page, so the signed-in user is ignored.
+    """
     return get_ranked(AnonymousUser(), slug, number)
 
 

@@ -150,7 +150,7 @@ class Board:
 
     @cached_property
     def names_at_close(self) -> dict[int, str]:
-        """A closed board keeps the names that its teams had. These are the ones changed since."""
+        """Map each renamed team to the name that it had at close. It is empty until close."""
         if (closed_at := self.release.closed_at) is None:
             return {}
         renamed = Entrant.objects.filter(
@@ -168,7 +168,10 @@ class Board:
 
     @property
     def parts(self) -> str | None:
-        """The database column with a row's scores by cell. Until close, it is the attempt's."""
+        """The database column that holds a row's scores by task and environment, if it has any.
+
+        On the board before close, these are the validation scores of the row's attempt.
+        """
         if not self.columns:
             return None
         return "attempt__disclosed" if self.kind == Kind.BOARD else "disclosed"

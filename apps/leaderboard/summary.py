@@ -74,7 +74,7 @@ class Summary:
 
     @property
     def baseline_name(self) -> str | None:
-        """The operator's best baseline. With none, the score to beat is a constant answer's."""
+        """The name of the best baseline, or None if the score to beat is a constant answer's."""
         if not self._has_unranked:
             return None
         rows = self._unranked.filter(entrant__kind=Entrant.Kind.BASELINE, score__isnull=False)

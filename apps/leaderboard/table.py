@@ -112,7 +112,7 @@ def _heading(query: QueryDict, name: str, sign: int, label: str) -> ColumnHeadin
 
 
 def _cell_headings(board: Board, query: QueryDict) -> dict[str, list[ColumnHeading]]:
-    """Each task's environments, under the task's name and metric."""
+    """Return a sortable heading for each environment, grouped by task name and metric."""
     tasks = board.release.terms.spec.tasks
     titles = {task.name: metric_of(task).title for task in tasks}
     headings: dict[str, list[ColumnHeading]] = {}
@@ -131,7 +131,10 @@ def use_same_digits(rows: Iterable[Standing]) -> None:
 
 
 def _column(scores: Sequence[float | None]) -> list[str]:
-    """Format a column of cell scores with the digits that they need. Their step is secret."""
+    """Format a column of breakdown scores with as many decimals as their values need.
+
+    The step that they were rounded to is secret, so it cannot set the decimals.
+    """
     places = [Decimal(repr(value)).normalize().as_tuple().exponent for value in scores if value]
     largest = max((abs(value) for value in scores if value), default=1)
     finest = min(10.0**-_MOST_CELL_DECIMALS, largest / 100)

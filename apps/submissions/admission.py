@@ -26,7 +26,7 @@ REMINDERS = (timedelta(days=2), timedelta(hours=6), timedelta(hours=1))
 
 
 def why_unranked(entrant: Entrant | None) -> str:
-    """Return what a team that is not admitted is told, and "" for any other."""
+    """Return the message for a team that is not admitted, or "" for any other team."""
     if entrant is None or entrant.is_admitted:
         return ""
     standing = (
@@ -52,7 +52,7 @@ def waiting_teams(benchmark: Benchmark) -> QuerySet[Entrant]:
 
 
 def admit_teams(benchmark: Benchmark, teams: Collection[Entrant], by: User | None) -> list[Entrant]:
-    """Admit teams on the operator's word, and return those that were not admitted before."""
+    """Admit teams that the operator chose, and return those that were not admitted before."""
     with writing(benchmark) as log:
         chosen = unadmitted(benchmark).filter(pk__in=[team.pk for team in teams])
         return _admit(log, benchmark, dict.fromkeys(chosen, Admission.OPERATOR), by)

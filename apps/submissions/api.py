@@ -140,7 +140,7 @@ def promote(request: Request, attempt: Attempt) -> Response:
 @extend_schema(request=None, responses=SubmissionSerializer)
 @allow_api(["POST"], owns, on=get_attempt)
 def final(request: Request, attempt: Attempt) -> Response:
-    """Make this your team's final entry, which is scored on the reserve. It may be pending."""
+    """Make this your team's final entry, to be scored on the reserve. It may still be pending."""
     refusal = services.choose_final(attempt, user_of(request))
     return refused(refusal) if refusal else _answer(attempt)
 

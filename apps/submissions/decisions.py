@@ -1,4 +1,4 @@
-"""Records the decisions that a hold-out's look informed, beyond the one that was sent with it."""
+"""Records further decisions that were based on a hold-out's look, after its original note."""
 
 from apps.accounts.models import User
 from apps.audit.models import Log
@@ -8,7 +8,7 @@ from emma.ledger.events.oversight import DecisionRecorded
 
 
 def record_decision(log: Log, attempt: Attempt, text: str, by: User | None) -> None:
-    """Add a decision, unless it repeats the attempt's own or the same person's latest.
+    """Add a decision, unless it repeats this person's latest or, if none, the attempt's note.
 
     Earlier ones stay, so that hindsight cannot rewrite them.
     """

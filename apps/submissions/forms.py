@@ -44,7 +44,7 @@ class AttemptDetailsForm(forms.Form):
 
 
 class UploadForm(AttemptDetailsForm):
-    """The page's wording of those details, with a choice of pre-registration."""
+    """The submit page's form for an attempt's details, with a choice of pre-registration."""
 
     pre_registration_id = forms.ChoiceField(
         label="Pre-registration",

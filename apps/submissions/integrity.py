@@ -1,4 +1,4 @@
-"""The uploads that a database names, and whether each is whole in storage."""
+"""The uploads that the database refers to, and whether each is intact in storage."""
 
 import hashlib
 from collections.abc import Iterator
@@ -39,7 +39,11 @@ class Expected(NamedTuple):
 
 
 def uploads_named(schema: Apps) -> Iterator[tuple[str, Expected]]:
-    """`schema` may be an earlier version's. Failed and carried-over attempts need no upload."""
+    """Yield the storage path and expected hash of each upload that the database refers to.
+
+    `schema` may be an earlier version's models. Carried-over attempts need no upload, and nor do
+    those that failed with no verdict.
+    """
     [attempt] = [model for model in schema.get_models() if model.__name__ == "Attempt"]
     carried = schema.get_model("stewardship", "CarryOver").objects.values("attempt")
     needed = attempt._default_manager.exclude(status="failed", judged_entry=None)

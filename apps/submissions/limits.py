@@ -37,8 +37,8 @@ class Busy(Exception):
 def read_within(room: int, file: IO[bytes], read: Callable[[], T]) -> T:
     """Call `read`, with the reader's limits narrowed to `room` bytes.
 
-    Only reading shows how large a packed file is. So each file is first read as a small one, and
-    one that proves larger is read again when its turn comes.
+    Only reading shows how large a compressed file is. So a small file is first read under a low
+    limit. A large one, or one that exceeds that limit, waits its turn among the large reads.
     """
     with limits.narrowed(room):
         limits.check_size(size := file.seek(0, io.SEEK_END))
@@ -89,7 +89,10 @@ def refuse_over_quota(
 
 
 def is_past_logging(release: Release, entrant: Entrant, reason: Reason) -> bool:
-    """Whether such refusals are no longer logged. A count only grows, so this needs no lock."""
+    """Return whether the log already holds the most refusals allowed for this team and reason.
+
+    The count only grows, so this needs no lock.
+    """
     counts = RefusalCount.objects.filter(release=release, entrant=entrant, reason=reason)
     return counts.filter(logged__gte=LOGGED_REFUSALS).exists()
 

@@ -26,7 +26,7 @@ _ANOTHER_FILE = Refusal(
 
 
 def note_lost(release: Release, attempts: Iterable[str]) -> None:
-    """Mark these attempts, under the lock, and ask each one's team for its file, once."""
+    """Mark these attempts as lost, and ask each team for its file, once. Call under the lock."""
     for attempt in release.attempts.filter(uid__in=attempts, is_lost=False):
         attempt.is_lost = True
         attempt.save(update_fields=["is_lost"])
@@ -37,7 +37,7 @@ def note_lost(release: Release, attempts: Iterable[str]) -> None:
 def send_again(
     attempt: Attempt, file: IO[bytes], fields: Mapping[str, Any], by: User | None
 ) -> Refusal | None:
-    """Take an attempt's file again, at any time. It spends nothing."""
+    """Accept a new copy of an attempt's file, at any stage. It spends no attempt."""
     release = attempt.release
     if release.takes_models:
         checked: Checked | Refusal = Checked([file.read()])
@@ -49,7 +49,7 @@ def send_again(
 
 
 def restore(attempt: Attempt, content: Content, file: IO[bytes], by: User | None) -> Refusal | None:
-    """Store the upload again if it is the one that the log records, and is not whole in storage."""
+    """Store an upload again if the stored one is lost or damaged. Refuse a different file."""
     if not content.is_logged_as(attempt.digest, bytes(attempt.salt)):
         return _ANOTHER_FILE
     if attempt.is_lost or not (attempt.stored_hash and _is_whole(attempt)):
@@ -62,7 +62,7 @@ def restore(attempt: Attempt, content: Content, file: IO[bytes], by: User | None
 
 
 def notice_restored_files() -> None:
-    """Go on with lost uploads that the host has put back, from a backup for example."""
+    """Find lost uploads that the host has put back, as from a backup, and mark them restored."""
     lost = Attempt.objects.filter(is_lost=True).select_related("release")
     for attempt in lost.exclude(stored_hash="", release__custody="steward"):
         if _is_whole(attempt):
@@ -71,7 +71,7 @@ def notice_restored_files() -> None:
 
 
 def lost_finals(release: Release) -> tuple[str, ...]:
-    """The final entries that could not be scored when the release closed."""
+    """Return the ids of the final entries that had no score at close, as their files were lost."""
     closings = (each.event for each in release.benchmark.log.entries.filter(type="release.closed"))
     own = (e for e in closings if isinstance(e, ReleaseClosed) and e.release == str(release.uid))
     return next((closed.lost for closed in own), ())

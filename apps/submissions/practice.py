@@ -1,4 +1,4 @@
-"""Practice, which is free. Code runs while its sender waits, so runs are rationed."""
+"""Practice runs, which are free. Code runs while its sender waits, so runs are rate-limited."""
 
 import hashlib
 import threading
@@ -100,7 +100,10 @@ def _check(release: Release, file: bytes) -> Practice:
 
 @contextmanager
 def _turn(person: int | None) -> Iterator[bool]:
-    """Waiting takes a web thread too, so no more may wait than may run."""
+    """Wait briefly for a turn to run, and yield whether this person got one.
+
+    Waiting takes a web thread too, so no more may wait than may run.
+    """
 
     def has_room(among: set[int | None]) -> bool:
         return person not in among and len(among) < RUNS_AT_ONCE

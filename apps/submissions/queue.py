@@ -44,7 +44,7 @@ def enqueue_for_attempts(
 
 
 def enqueue_for_teams(kind: Job.Kind, release: Release, entrants: Iterable[int]) -> None:
-    """As `enqueue`, with one job at the end of each team's line."""
+    """As `enqueue`, with one job for each team, which runs after that team's earlier jobs."""
     _add(kind, release, ((entrant, None) for entrant in entrants))
 
 
@@ -98,10 +98,10 @@ def _next_in_turn(line: QuerySet[Job], recent: list[int]) -> Job | None:
 
 
 def places(release: Release) -> dict[int, int]:
-    """Map each attempt that waits to be judged, by its pk, to its place in the release's line.
+    """Map each attempt that waits to be judged, by its pk, to its place in the release's queue.
 
-    The next to start has place 1, and one that is being judged has 0. A team that comes later may
-    still go before another's second attempt.
+    The next to start has place 1, and one that is being judged has 0. Teams take turns, so a team
+    that submits later may still go before another team's second attempt.
     """
     now, found, waiting = steady_now(), {}, []
     jobs = release.jobs.filter(kind=Job.Kind.JUDGE).order_by("entrant", "pk")
@@ -118,7 +118,10 @@ def places(release: Release) -> dict[int, int]:
 
 @cache  # building this query takes longer than running it
 def _ready_jobs() -> QuerySet[Job]:
-    """A team's jobs run in order, as do a release's comparisons. Closing waits for all scoring."""
+    """Return the jobs that wait for no other job.
+
+    A team's jobs run in order, as do a release's comparisons. Closing waits for all scoring.
+    """
     same_release = Job.objects.filter(release=OuterRef("release"))
     same_line = Q(entrant=OuterRef("entrant")) | Q(entrant=None, kind=OuterRef("kind"))
     ahead = Exists(same_release.filter(same_line, pk__lt=OuterRef("pk")))
@@ -138,9 +141,10 @@ def _ready_jobs() -> QuerySet[Job]:
 
 
 def complete(job: Job) -> bool:
-    """Delete a claimed job, under the lock. Returns False if another worker has done it already.
+    """Delete a claimed job, under the lock. Return False if another worker has done it already.
 
-    A comparison also completes those that were waiting when it began, since it saw their rows.
+    A comparison job also deletes the release's others that were waiting when it began, since it
+    covered their rows.
     """
     done = Job.objects.filter(pk=job.pk)
     if job.kind == Job.Kind.COMPARE:

@@ -18,7 +18,7 @@ def owns(user: Visitor, attempt: Attempt) -> bool:
 
 
 def may_read_file(user: Visitor, attempt: Attempt) -> bool:
-    """Allow only those whose team sent the file, not a team that was merged with it later."""
+    """Return whether the user's team sent the file. A team that was merged in later may not."""
     if not owns(user, attempt):
         return False
     if not attempt.entrant.absorbed.exists():
@@ -34,7 +34,11 @@ def may_read_file(user: Visitor, attempt: Attempt) -> bool:
 
 
 def may_rule_on(user: Visitor, attempt: Attempt) -> bool:
-    """The co-steward hears appeals. With none, an operator does, but never on their own side."""
+    """Return whether the user may decide an appeal about this attempt.
+
+    The co-steward does. With none, an operator does, but never for the operator's team, a baseline
+    or an attempt that they sent.
+    """
     return judges_of(attempt).filter(pk=user.pk or 0).exists()
 
 

@@ -54,7 +54,10 @@ def look_numbers(attempts: Iterable[Attempt]) -> dict[int, int]:
 
 
 def _looks_across_merges(entrant: Entrant, sent: list[tuple[int, int, int]]) -> dict[int, int]:
-    """Number looks as each team counted them then. `sent` has entry, attempt and team, in order."""
+    """Map each attempt to its look number as its team counted at the time, allowing for merges.
+
+    `sent` holds the ids of each look's log entry, attempt and sending team, in the log's order.
+    """
     teams = {str(team.uid): team.pk for team in (entrant, *entrant.absorbed.all())}
     merges = [
         (entry.pk, teams[merge.team], teams[merge.into])

@@ -72,11 +72,11 @@ class ScoringServer:
         sender: User | None,
         received_at: datetime | None = None,
     ) -> Accepted | Refusal:
-        """Take an upload. With no `entrant`, it is the sender's.
+        """Accept or refuse an upload. With no `entrant`, it is for the sender's team.
 
-        It is in time if its last byte was, however long the file then takes to read. That byte
-        came at `received_at`, which by default is now. After close it is scored only if its
-        field `late` asks for that, so that no script mistakes a late score for an entry.
+        It meets the deadline if its last byte did, however long the file then takes to read. That
+        byte came at `received_at`, which by default is now. After close it is scored only if its
+        field `late` asks for that, so that no script mistakes a late score for one that counts.
         """
         release, received_at = self._release, received_at or timezone.now()
         file, closed = as_stream(file), _refuse_at_door(release, fields, received_at)
@@ -181,7 +181,10 @@ class ScoringServer:
     def _refuse_unread(
         self, entrant: Entrant | None, fields: Mapping[str, Any], refusal: Refusal, by: User | None
     ) -> Refusal:
-        """Refuse an upload that gave no predictions. It binds nobody to the team."""
+        """Refuse an upload that is invalid, or that the release is not open for.
+
+        Unlike `_accept`, this does not bind the members to the team.
+        """
         benchmark = self._release.benchmark
         if entrant is None:
             assert by is not None

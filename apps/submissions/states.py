@@ -1,4 +1,4 @@
-"""Reads from the tables the state that the rulebook, `emma.rules`, decides on."""
+"""Reads from the database the state of teams and attempts that `emma.rules` decides on."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ def attempt_rows(release: Release, entrant: Entrant | None, *more: str) -> list[
 
 
 def attempt_state(row: Any) -> rules.AttemptState:
-    """Convert an `Attempt`, or a row of `attempt_rows`."""
+    """Convert an `Attempt`, or a row of `attempt_rows`, to the form that `emma.rules` takes."""
     return rules.AttemptState(
         id=str(row.uid),
         status=rules.AttemptStatus(row.status),
@@ -63,7 +63,7 @@ def attempt_state(row: Any) -> rules.AttemptState:
 
 
 def state_from(entrant: Entrant | None, rows: Sequence[Any]) -> rules.TeamState:
-    """Convert `attempt_rows`. The team's extra slots are left out: `granted` reads them."""
+    """Build a team's state from `attempt_rows`, without its extra slots: `granted` reads those."""
     attempts = {attempt.id: attempt for attempt in map(attempt_state, rows)}
     pick = next((str(row.uid) for row in rows if row.is_final), None)
     return rules.TeamState(entrant.state if entrant else rules.TeamProfile(""), attempts, pick=pick)
@@ -87,7 +87,7 @@ def team_states(
 
 
 class Sent(NamedTuple):
-    """As much of an attempt as the limits on further uploads depend on."""
+    """The fields of an attempt that the limits on further uploads depend on."""
 
     id: int
     status: str
@@ -106,7 +106,7 @@ def sent_by(release: Release, entrant: Entrant) -> list[Sent]:
 
 
 def state_for_limits(entrant: Entrant, sent: Sequence[Sent]) -> rules.TeamState:
-    """The team as the rules on a new attempt see it. They look at no score and no ranking look."""
+    """Build just enough of a team's state to check a new attempt: no scores or ranking looks."""
     slots = (rules.AttemptState(str(each.id), spent_at=each.spent_at) for each in sent)
     return rules.TeamState(entrant.state, {attempt.id: attempt for attempt in slots})
 

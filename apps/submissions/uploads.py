@@ -1,4 +1,4 @@
-"""An attempt's upload in storage: writing it, and telling whether it is still whole."""
+"""Encrypts an attempt's upload and writes it to storage."""
 
 import hashlib
 from functools import partial
@@ -29,7 +29,11 @@ def store(release: Release, attempt: Attempt, content: Content, file: IO[bytes])
 
 
 def _original(release: Release, content: Content, file: IO[bytes]) -> bytes:
-    """The file as it was sent is kept if it takes little room, or the organiser is to get it."""
+    """Return the file as it was sent, compressed, or b"" if it is not to be kept.
+
+    A predictions file is kept if the organiser is to get the final entries or, under operator
+    custody, if it takes little room.
+    """
     is_promised = release.terms.shares_entries  # any attempt may become the final entry
     if release.takes_models or not (is_promised or release.custody == Custody.OPERATOR):
         return b""

@@ -90,7 +90,7 @@ class Valid:
 
 
 def refusal_for(error: Exception) -> Refusal:
-    """Word one of `FILE_FAULTS` for the file's sender."""
+    """Turn one of `FILE_FAULTS` into a refusal for the file's sender."""
     if isinstance(error, MetricChanged):
         return Refusal(Reason.SERVER, f"Tell the operator. {error}")
     if isinstance(error, BadInput):

@@ -24,7 +24,7 @@ def silence(release: Release) -> str | None:
 
 
 def why_pending(attempt: Attempt) -> str:
-    """Explain why an attempt waits. Predictions that the server scores hardly do, and get ""."""
+    """Explain why an attempt waits. Return "" for predictions that the server scores itself."""
     if attempt.release.custody != Custody.STEWARD:
         return _place_in_line(attempt) if attempt.release.takes_models else ""
     reasons = filter(None, [attempt.detail, silence(attempt.release)])

@@ -57,7 +57,7 @@ REDIS_TIMEOUTS = {"socket_connect_timeout": 1, "socket_timeout": 2}
 
 
 def _hashed_key(key: str, prefix: str, version: int) -> str:
-    """Keys hold what visitors sent, which may be of any length, and their network addresses."""
+    """Hash a cache key, since it may hold a visitor's network address, or input of any length."""
     return salted_hmac("cache key", key, algorithm="sha256").hexdigest()
 
 

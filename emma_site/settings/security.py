@@ -12,7 +12,11 @@ from emma_site.settings.core import EMMA_URL, INSTALLED_APPS
 
 
 def _key(variable: str, file: str) -> bytes:
-    """The first key. `apps.audit.keys` reads those that replaced it, which may come at any time."""
+    """Return the original key, from the environment variable or else from the key file.
+
+    `apps.audit.keys` reads any keys that replaced it, since they can be added while the server
+    runs.
+    """
     if not (keys := parse_keys(getenv(variable, "") or stored_key(file))):
         raise ImproperlyConfigured(
             f"{variable} must be 32 bytes in hex, as `openssl rand -hex 32` prints."

@@ -94,7 +94,10 @@ def check_new(benchmark: Benchmark) -> None:
 
 
 def _free_origin(benchmark: Benchmark) -> str:
-    """A deleted benchmark's log keeps its origin, so no two histories are signed under one name."""
+    """Return a name for the benchmark's log that no other log has: host/slug, numbered if taken.
+
+    A deleted benchmark's log keeps its name, so that no two histories are signed under one name.
+    """
     first = f"{urlsplit(settings.EMMA_URL).hostname}/{benchmark.slug}"
     origins = (first if number == 1 else f"{first}/{number}" for number in count(1))
     return next(each for each in origins if not Log.objects.filter(origin=each).exists())

@@ -28,7 +28,10 @@ SHARED_TEAM = "Engineers"
 
 
 def enter(user: User, benchmark: Benchmark, team_name: str = "") -> Entrant:
-    """Return the team that the user acts for. It enters a public benchmark if it is new here."""
+    """Return the entrant that the user acts for, first entering their team if it is new here.
+
+    Only a public benchmark can be entered in this way.
+    """
     own = _own_team(user, benchmark, team_name)
     _check_seat(user, own, read_members(benchmark.pk, own))
     return own if isinstance(own, Entrant) else _let_in(benchmark, own, user)
@@ -40,7 +43,11 @@ def admit(benchmark: Benchmark, team: Team, by: User | None = None) -> Entrant:
 
 
 def enter_invited(offer: Invite, team: Team, by: User) -> Entrant:
-    """An invitation for one team admits it. One that many may use does so only under a rule."""
+    """Enter a team that accepted an invitation.
+
+    A single-use invitation also admits the team. A reusable link leaves that to the admission
+    rules.
+    """
     ground = None if offer.reusable else Admission.INVITATION
     return _let_in(offer.benchmark, team, by, ground, has_link=offer.reusable)
 
@@ -69,7 +76,8 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
     """Record that each member competes in this team, and return the team as it is now.
 
     Call it under the log's lock before each action of the team. A person may have joined two teams
-    before either entered. They then count for the first that acts, and the other goes on without.
+    before either entered. They then count for the first that acts, and the other goes on without
+    them.
     """
     entrant = Entrant.objects.select_related("merged_into").get(pk=entrant.pk)
     entrant = entrant.merged_into or entrant
@@ -152,7 +160,7 @@ def _add_entrant(
 
 
 def _check_name(benchmark: Benchmark, team: Team) -> None:
-    """A former name stays on the record, so a newcomer under it would seem to have that past."""
+    """Refuse a team whose name another team once had here, or it would seem to have that past."""
     renamed = benchmark.entrants.filter(former_names__isnull=False)
     for former in renamed.values_list("former_names", flat=True):
         if team.folded_name in map(fold, dict(former or ())):
@@ -164,7 +172,7 @@ def _check_name(benchmark: Benchmark, team: Team) -> None:
 def _own_ground(
     benchmark: Benchmark, team: Team, has_operator: bool, has_link: bool
 ) -> Admission | None:
-    """Return the ground on which a team that enters by itself is admitted at once, if any."""
+    """Return the reason to admit a newly entered team at once, or None if it must wait."""
     if team.made_by_host:
         return Admission.HOST
     if has_operator:
@@ -212,7 +220,7 @@ def competes_as_outsider(entrant: Entrant) -> bool:
 
 
 def mark_operator_team(log: Log, entrant: Entrant) -> None:
-    """Mark the team as the operator's for good, as it may know what the operator knows."""
+    """Mark the team permanently as the operator's, since it may know what the operator knows."""
     if _is_outsider(entrant):
         entrant.kind = Entrant.Kind.OPERATOR
         entrant.save(update_fields=["kind"])
@@ -220,5 +228,8 @@ def mark_operator_team(log: Log, entrant: Entrant) -> None:
 
 
 def _is_outsider(entrant: Entrant) -> bool:
-    """A hold-out has no outsiders: its lead works with the engineers, and it has no board."""
+    """Return whether this is a competing team that is neither the operator's nor a baseline.
+
+    A hold-out has no outsiders: its lead works with the engineers, and it has no board.
+    """
     return entrant.kind == Entrant.Kind.TEAM and entrant.benchmark.kind.takes_registrations

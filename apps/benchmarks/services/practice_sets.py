@@ -20,7 +20,7 @@ from emma.scenes import get_generator
 
 
 def practice_release(benchmark: Benchmark) -> Release:
-    """The current release, unless the next one has a practice set already."""
+    """Return the next release if it has a practice set already, and otherwise the current one."""
     current = current_release(benchmark)
     following = benchmark.releases.filter(number__gt=current.number).first()
     return following if following and following.has_practice else current
@@ -57,7 +57,7 @@ def practice_set(release: Release) -> Dataset | None:
 
 
 def practice_key(release: Release) -> str:
-    """Changes whenever the practice set does, for whoever caches something of it."""
+    """Return a cache key that changes whenever the release's practice set does."""
     digests = (hashlib.sha256(raw).hexdigest() for raw in _published(release).values())
     return "-".join([str(release.uid), *(each[:16] for each in digests)])
 

@@ -32,7 +32,7 @@ def add_download(
     *,
     allow_unchecked: bool = False,
 ) -> Release:
-    """Publish a file with this release, unless it tells the labels of one not yet closed."""
+    """Publish a file with this release, unless it reveals the labels of any unclosed release."""
     return add_downloads(release, {name: content}, by, allow_unchecked=allow_unchecked)
 
 
@@ -68,7 +68,10 @@ def check_next_release(
 
 
 def checked_state(benchmark: Benchmark) -> object:
-    """What a check depends on. A check is slow, so it runs before the lock is taken."""
+    """Return a snapshot of the releases' seals and files, for `expect_state` to compare later.
+
+    The check for leaked labels is slow, so it runs before the lock is taken, and these may change.
+    """
     return list(benchmark.releases.values_list("pk", "sealed", "files"))
 
 
@@ -78,7 +81,7 @@ def expect_state(benchmark: Benchmark, seen: object) -> None:
 
 
 def attach_file(release: Release, name: str, content: bytes, by: User | None = None) -> Release:
-    """Store or replace a download that has been checked. It is served once the release opens."""
+    """Store or replace a download that has already been checked for leaked labels."""
     name = _safe_name(release, name)
     files.write(public_name(release, name), content)
     with writing_to(release) as (log, release):
@@ -116,7 +119,10 @@ def _may_have_labels_elsewhere(release: Release) -> bool:
 
 
 def published(benchmark: Benchmark, replaced: Release | None = None) -> Iterator[tuple[str, bytes]]:
-    """A `replaced` release's files go with it, so only those that teams could fetch count."""
+    """Yield the path and content of every release's inputs and added downloads.
+
+    A release that is being `replaced` loses its files, so only those that teams could fetch count.
+    """
     served = downloads_of(replaced) if replaced else []
     found = (f for f in published_files(benchmark) if f.release != replaced or f in served)
     return ((each.path, each.read()) for each in found)

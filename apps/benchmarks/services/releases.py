@@ -71,7 +71,10 @@ def record_past(
 
 
 def open_release(release: Release, by: User | None = None) -> Release:
-    """Publish its files and take uploads. A co-steward's release is `opening` until they answer."""
+    """Publish the release's files and start taking uploads.
+
+    Under co-steward custody, the release stays `opening` until the co-steward answers.
+    """
     expect(release, Stage.SEALED)
     opening = held(release).open() if release.custody == Custody.OPERATOR else None
     with writing_to(release) as (log, release):
@@ -94,7 +97,7 @@ def why_it_cannot_open(release: Release) -> str | None:
 
 
 def why_inputs_lack(release: Release) -> str | None:
-    """Teams cannot predict from ids alone where they had inputs before."""
+    """Return an error message if this release has only ids, but the previous one had inputs."""
     last = release.benchmark.releases.filter(number__lt=release.number).first()
     has_files = release.files.keys() - release.practice_files.keys()
     if not (last and release.sealed and release.seal.ids_only) or has_files:

@@ -1,6 +1,7 @@
 """Gives and ends roles.
 
-A former operator or co-steward may have seen the labels, so the limits of a role outlast it.
+A former operator or co-steward may have seen the labels, so a role's restrictions still apply after
+it ends.
 """
 
 from django.core.exceptions import PermissionDenied

@@ -1,7 +1,8 @@
 """Undoing a false start: a release that no team has submitted to is sealed again, or deleted.
 
-The log is never deleted. If inputs had been published or a registration filed, the log of whatever
-takes its place says so, and readers can judge what "before unseal" is then worth.
+The log is never deleted. If inputs had been published or a registration filed, the log of the
+replacement says so. Readers can then judge how far to trust a pre-registration that was filed
+before the replacement opened.
 """
 
 from collections.abc import Iterable, Mapping
@@ -96,7 +97,7 @@ def seal_again(
 
 
 def draft_again(old: Release, custody: Custody, by: User | None, uid: str | None = None) -> Release:
-    """Put a draft in the place of `old`, with its number, its deadline and its window."""
+    """Replace `old` with a draft that has the same number, deadline and rotation window."""
     with writing_to(old) as (log, old):
         check_can_seal_again(old, custody)
         benchmark, rotation = old.benchmark, getattr(old, "rotation", None)
@@ -130,7 +131,7 @@ def discard(log: Log, release: Release, by: User | None) -> None:
 
 
 def delete_benchmark(benchmark: Benchmark, by: User | None = None) -> None:
-    """Delete a benchmark that no team has submitted to, with its labels. Its address is free."""
+    """Delete a benchmark that no team has submitted to, with its labels. This frees its slug."""
     with writing(benchmark) as log:
         found = Benchmark.objects.filter(pk=benchmark.pk)
         if not found.exists():
@@ -147,7 +148,10 @@ def delete_benchmark(benchmark: Benchmark, by: User | None = None) -> None:
 
 
 def _delete_with_dependants(rows: QuerySet[Any]) -> None:
-    """Everything protects what it refers to, so that only this function can delete a record."""
+    """Delete the rows, and recursively any rows whose protected foreign keys refer to them.
+
+    The models use PROTECT, so that no other code can delete a benchmark's records by a cascade.
+    """
     try:
         rows.delete()
     except ProtectedError as error:

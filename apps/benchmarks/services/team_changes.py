@@ -28,7 +28,7 @@ def join(team: Team, user: User, invited_by: User) -> None:
 
 
 def share_admission(team: Team) -> None:
-    """A member of an admitted team has had their admission, even if they sign up again."""
+    """Mark an admitted team's members as admitted, so no rule admits them again with a new team."""
     for entrant in team.entrants.select_related("benchmark", "merged_into", "team"):
         use_identities(entrant.benchmark, [entrant])
 
@@ -48,7 +48,7 @@ def leave(team: Team, user: User, by: User) -> None:
 
 
 def rename(team: Team, name: str, by: User) -> None:
-    """Keep the earlier name, which stays on everything that the team did under it."""
+    """Log the team's new name in each of its benchmarks. Its past work keeps the old name."""
     for log, entrant in _lock(team):
         if entrant.name == name:
             continue

@@ -1,7 +1,7 @@
 """The trace that a deleted benchmark leaves, so that starting again cannot dodge pre-registration.
 
-It is logged by any later benchmark at the same address, and by one of the same operator that
-publishes the same inputs.
+A later benchmark logs a `StartedAgain` entry if it has the same slug, or if it has the same
+operator and publishes the same inputs.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ from emma.ledger.events.corrections import BenchmarkDeleted, ReleaseDiscarded, S
 
 
 def false_starts(log_id: int) -> list[ReleaseDiscarded | StartedAgain]:
-    """What was given up after its inputs had been published, or a registration filed."""
+    """Return the log's events about discarded releases that had opened or had a registration."""
     types = [event_type(ReleaseDiscarded), event_type(StartedAgain)]
     events = (entry.event for entry in Entry.objects.filter(log=log_id, type__in=types))
     starts = (each for each in events if isinstance(each, ReleaseDiscarded | StartedAgain))
@@ -28,7 +28,7 @@ def false_starts(log_id: int) -> list[ReleaseDiscarded | StartedAgain]:
 
 
 def inputs_digest(release: Release | None) -> str:
-    """Hash an opened release's inputs, or else its ids, whatever order its secret gave them."""
+    """Hash an opened release's inputs, or else its ids. The order of the rows does not matter."""
     for name in (INPUTS_FILE, SAMPLE_FILE):
         if release and name in release.files:
             lines = Download(release, name).read().splitlines()[1:]
@@ -38,7 +38,7 @@ def inputs_digest(release: Release | None) -> str:
 
 
 def last_entry(benchmark: Benchmark, inputs: str) -> BenchmarkDeleted:
-    """Call this once the benchmark's releases are discarded."""
+    """Return the event that ends a deleted benchmark's log. Discard its releases first."""
     own = [each for each in false_starts(benchmark.log_id) if isinstance(each, ReleaseDiscarded)]
     opened, filed = any(each.opened for each in own), sum(each.registrations for each in own)
     return BenchmarkDeleted(benchmark.slug, _operators(benchmark), inputs, opened, filed)

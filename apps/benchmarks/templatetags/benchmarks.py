@@ -37,7 +37,7 @@ def role_in(benchmark: Benchmark, user: Visitor) -> str | None:
 
 @register.filter
 def with_code(message: object) -> SafeString:
-    """Escape a message, show what it has in backticks as code, and its times as the reader's."""
+    """Escape a message, turn backticks into `<code>`, and mark UTC times to show in local time."""
     text = re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(str(message)))
     return mark_safe(_UTC.sub(r'<time datetime="\1T\2Z" data-moment>\g<0></time>', text))
 

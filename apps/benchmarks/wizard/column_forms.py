@@ -88,7 +88,7 @@ class ColumnsForm(forms.Form):
 
     @property
     def spare_columns(self) -> int:
-        """How many columns could be more than the ids, the first labels or a format's inputs."""
+        """The number of columns besides the ids, one label column and the format's own inputs."""
         return max(sum(not column.is_input for column in self._columns) - 2, 0)
 
     def is_valid(self) -> bool:

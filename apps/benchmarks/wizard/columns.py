@@ -53,7 +53,11 @@ def describe(raw: bytes, answer: str = "") -> tuple[int, tuple[Column, ...]]:
 
 
 def guess_plan(rows: int, columns: Sequence[Column], answer: str = "") -> LabelPlan:
-    """Suggest which column is which. An input could reveal the label, so none is guessed."""
+    """Suggest which column is which.
+
+    An input could reveal the label, so only columns that the file's format marks as inputs are
+    suggested as inputs.
+    """
     free = [column for column in columns if not column.is_input]
 
     def take(*tests: Callable[[Column], object], last: bool = False) -> Column | None:
@@ -96,7 +100,7 @@ def _any_task(answer: str) -> LabelPlan:
 
 
 def _propose_ids(rows: int, columns: Sequence[Column]) -> Column | None:
-    """Ids are made public, so none is proposed where another column could be meant."""
+    """Return the column that holds the ids, or None if in doubt, since ids are made public."""
     named = names.matching("id", (column.name for column in columns))
     if len(named) == 1:
         return next(column for column in columns if column.name in named)
@@ -108,7 +112,10 @@ def _propose_ids(rows: int, columns: Sequence[Column]) -> Column | None:
 
 
 def _could_be_ids(column: Column, rows: int) -> bool:
-    """A few repeats do not rule a column out: they are mistakes, which the reader will name."""
+    """Return whether a column could hold ids: mostly distinct values, and no fractions.
+
+    A few repeats do not rule it out. They are mistakes, which are reported when the file is read.
+    """
     return 2 * column.distinct > rows and column.kind is not Kind.NUMBERS
 
 

@@ -1,4 +1,4 @@
-"""Stores the wizard's answers between screens. Files are encrypted, and deleted after hours."""
+"""Stores the wizard's answers between screens. Files are encrypted, and deleted after `LIFE`."""
 
 from datetime import timedelta
 from enum import StrEnum
@@ -68,7 +68,7 @@ def own_setup(user: Visitor, uid: UUID) -> Setup | None:
 
 
 def release_to_replace(user: User | None, uid: str) -> Release | None:
-    """The release that the wizard was opened to seal again, if it was."""
+    """Return the release that the wizard is sealing again, or None if `uid` is empty."""
     if not uid:
         return None
     try:
@@ -100,7 +100,7 @@ def kept(setup: Setup, which: SetupFile) -> bytes:
 
 
 def begun(user: User, uid: str) -> Setup:
-    """The setup that holds the files of a first screen that had an error, or else a new one."""
+    """Return the setup that kept the first screen's files after an error, or else a new setup."""
     try:
         setup = user.setups.get(uid=uid)
     except (Setup.DoesNotExist, ValidationError):
@@ -109,7 +109,7 @@ def begun(user: User, uid: str) -> Setup:
 
 
 def chosen_files(request: HttpRequest, setup: Setup) -> MultiValueDict[str, Any]:
-    """The files that were sent, and those from before an error that are still wanted."""
+    """Return the request's files, plus any that `keep_chosen` stored and the form still lists."""
     chosen, wanted = MultiValueDict(dict(request.FILES.lists())), request.POST.getlist("kept")
     if wanted and default_storage.exists(_name(setup, SetupFile.CHOSEN)):
         for field, name, content in msgspec.msgpack.decode(kept(setup, SetupFile.CHOSEN)):
@@ -119,7 +119,10 @@ def chosen_files(request: HttpRequest, setup: Setup) -> MultiValueDict[str, Any]
 
 
 def keep_chosen(setup: Setup, chosen: MultiValueDict[str, Any]) -> dict[str, list[str]]:
-    """Keep files for a screen that is shown again, since a browser forgets them. Returns names."""
+    """Store a form's files, which a browser forgets when the form is shown again with errors.
+
+    Return the files' names for each field.
+    """
     if chosen:
         if not setup.pk:
             remember(setup, Answers("", "", Source.FILE))

@@ -73,7 +73,7 @@ def checked(setup: Setup, answers: Answers, inputs: bytes | None) -> Answers:
 
 
 def fit_to(form: forms.Form, benchmark: Benchmark) -> None:
-    """Fit the first screen to a benchmark that is sealed again. It stays of the kind that it is."""
+    """Prefill the first screen to seal a benchmark again, offering only presets of its kind."""
     presets: Any = form.fields["preset"]
     fitting = [key for key, preset in PRESETS.items() if preset.kind is benchmark.kind]
     presets.choices = [choice for choice in presets.choices if choice[0] in fitting]
@@ -121,7 +121,7 @@ class ReviewScreen:
             self._fill_in(answers.typed)
 
     def _fields(self) -> list[forms.BoundField]:
-        """All but the confirmation, which must be given again for other columns."""
+        """Return every field but the confirmation, which must be ticked again if columns change."""
         parts = (self.terms, self.details, self.deadline, self.launch, self.rule)
         return [field for form in parts if form is not None for field in form]
 

@@ -19,7 +19,7 @@ from emma.spec import SCORER, Declared, Scorer
 
 
 class ColumnField(forms.TypedChoiceField):
-    """It names columns by position, since a browser may alter names."""
+    """A choice among the file's columns. It posts positions, since a browser may alter names."""
 
     def __init__(self, label: str, help_text: str = "", *, required: bool = False) -> None:
         super().__init__(label=label, help_text=help_text, required=required, empty_value=None)
@@ -70,7 +70,10 @@ class TaskForm(forms.Form):
         answer: str,
         files: MultiValueDict[str, Any] | None = None,
     ) -> None:
-        """`tasks` were chosen before, and differ only in their column. `answer` may be empty."""
+        """Prefill the form from `tasks`, earlier choices that differ only in their column.
+
+        `answer` names the answer type whose metrics are offered. If it is empty, all are.
+        """
         super().__init__(data, files, prefix=f"task{place}")
         self._scorer = tasks[0].scorer if tasks else None
         if self._scorer:
@@ -213,7 +216,7 @@ class TaskForm(forms.Form):
 
 
 class _ForSomeMetrics(forms.CheckboxSelectMultiple):
-    """Marks each box with the ranked metrics that it can stand beside."""
+    """Checkboxes for secondary metrics, each tagged with the main metrics that it can go with."""
 
     def __init__(self, fitting: dict[str, str]) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""The operator's side of admission: the queue with its signs, the rules and the class list."""
+"""The operator's side of admission: the teams that wait, the rules and the class list."""
 
 import re
 from collections import defaultdict
@@ -33,7 +33,7 @@ class Member:
 
 @dataclass(frozen=True)
 class Applicant:
-    """A team that is not admitted, with the signs of whether it is someone's second team."""
+    """A team that is not admitted, with evidence on whether it is someone's second team."""
 
     entrant: Entrant
     members: list[Member]
@@ -48,7 +48,7 @@ class Applicant:
 
 
 def applicants(benchmark: Benchmark, entrants: Sequence[Entrant]) -> list[Applicant]:
-    """Gather each team's signs, in a fixed number of queries."""
+    """Return an `Applicant` for each team, in a fixed number of queries."""
     if not entrants:
         return []
     teams = [each.team for each in entrants if each.team]
@@ -94,7 +94,7 @@ def _near_copies(entrants: Sequence[Entrant]) -> defaultdict[int, set[str]]:
 
 
 def unadmitted_named(benchmark: Benchmark, names: Sequence[str]) -> list[Entrant]:
-    """Find teams by name. One that is admitted already is left out, and any other is refused."""
+    """Return the named teams that can still be admitted. Raise `BadInput` for an unknown name."""
     named = benchmark.entrants.filter(team__folded_name__in=map(fold, names))
     known = set(named.values_list("team__folded_name", flat=True))
     if unknown := [f"“{name}”" for name in names if fold(name) not in known]:

@@ -155,13 +155,19 @@ def files(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 
 def chosen_release(request: HttpRequest, benchmark: Benchmark) -> Release:
-    """A form names its release, so that a page left open cannot act on a later one."""
+    """Return the release that the request names by number, or else the active one.
+
+    A form names its release, so that a page left open cannot act on a later one.
+    """
     number = request.POST.get("release") or request.GET.get("release")
     return release_numbered(benchmark, number) if number else active_release(benchmark)
 
 
 def _as_seen(request: HttpRequest, release: Release) -> Release:
-    """Sealing again, or deleting and starting again, gives the same number to another release."""
+    """Return the release, or raise `BadInput` if the form was shown for one that it replaced.
+
+    Sealing again, or deleting and starting again, gives the same number to another release.
+    """
     if request.POST.get("seen", str(release.uid)) != str(release.uid):
         raise BadInput(f"{release} has been replaced since you loaded that page. Nothing was done.")
     return release

@@ -37,7 +37,7 @@ def export(release: Release, name: str) -> HttpResponse | FileResponse:
 
 
 def _results(board: Board, filename: str) -> HttpResponse:
-    """The board's own columns, and what a paper says of each system."""
+    """Return a CSV of the board's columns, plus each team's board score, provenance and notes."""
     rows, release = board[:], board.release
     notes = notes_on(release, rows)
     before = dict(Board(release, Kind.BOARD).rows.values_list("entrant", "score"))
@@ -144,7 +144,7 @@ def _roster(board: Board, filename: str) -> HttpResponse:
 
 
 def _people(release: Release) -> Iterator[tuple[User, Entrant, str]]:
-    """Everyone who is in a team or has competed in one, with that team and how they stand in it."""
+    """Yield each present or former team member, their team, and a status such as "left"."""
     benchmark, closed_at = release.benchmark, release.closed_at
     assert closed_at is not None
     entered = benchmark.entrants.filter(entered_at__lte=closed_at)

@@ -1,4 +1,4 @@
-"""Two teams become one. What each has spent counts for both, so a merge buys no look."""
+"""Merges two teams. What each has spent counts for both, so a merge gains no extra attempts."""
 
 from django.db.models import F, Q
 from django.db.models.functions import Coalesce

@@ -1,4 +1,4 @@
-"""The operator's page and API for before and after: practice, late scoring and the exports."""
+"""The operator's page and API for practice sets, late scoring and exports."""
 
 from typing import Any, NamedTuple
 

@@ -44,7 +44,7 @@ def grant_slot(release: Release, entrant: Entrant, by: User | None) -> None:
 
 
 def take_slot_back(release: Release, entrant: Entrant, grant: int, by: User | None) -> None:
-    """Take back the team's latest extra slot. `grant` names it, so a repeat takes no other."""
+    """Take back the team's latest extra slot if its id is `grant`, so a repeat does nothing."""
     with writing_to(release) as (log, release):
         latest = release.grants.filter(entrant=entrant).order_by("at", "pk").last()
         if latest is None or latest.pk != grant:

@@ -35,14 +35,15 @@ def is_whole_date(cell: str | None) -> bool:
 
 
 def is_period(cell: str | None) -> bool:
-    """Whether it names a month or a quarter, as a heading or a rough date does."""
+    """Return whether a cell names a month or a quarter, such as `March 2024` or `2024 Q1`."""
     return bool(cell and _PERIOD.fullmatch(cell[:100]))
 
 
 def readings(cells: pl.Series) -> dict[str, dict[str, date]]:
-    """For each date in numbers alone, return what it can mean, by the order of its parts.
+    """Map each all-numeric date to the days that it can mean, keyed by order, such as "dmy".
 
-    Only dates that are spelt alike settle one another: `15.03.2026` says nothing of `03/04/2026`.
+    One date rules out an order only for others in the same format: `15.03.2026` says nothing about
+    `03/04/2026`.
     """
     spellings = defaultdict[tuple[str, bool], dict[str, dict[str, date]]](dict)
     for text in cells.drop_nulls().unique(maintain_order=True):
@@ -59,7 +60,7 @@ def readings(cells: pl.Series) -> dict[str, dict[str, date]]:
 
 
 def first_open(cells: pl.Series) -> tuple[str, dict[str, date]] | None:
-    """Return the first date that can be read in several ways, with those ways."""
+    """Return the ambiguous date that has the most readings, with those readings, or None."""
     unclear = (each for each in readings(cells).items() if len(set(each[1].values())) > 1)
     return max(unclear, key=lambda each: len(each[1]), default=None)
 
@@ -77,7 +78,7 @@ def _meanings(found: re.Match[str]) -> dict[str, date]:
 
 
 def read_dates(cells: pl.Series, order: str, today: date, report: Report) -> list[date]:
-    """Read the dates. `order` decides those that the column leaves open."""
+    """Read a column of dates. `order`, such as "dmy", decides those that are ambiguous."""
     report.flag(cells.is_null(), cells, "The date is empty.", "Give one, if only a rough one.")
     serial = cells.str.contains(_SERIAL).fill_null(False)
     bare = cells.str.contains(r"^[-+]?\d{0,7}[.,]?\d{0,7}$") & ~cells.str.contains(r"^\d{8}$")
@@ -98,7 +99,7 @@ def read_dates(cells: pl.Series, order: str, today: date, report: Report) -> lis
 
 
 def _in_order(cells: pl.Series, order: str, report: Report) -> pl.Series:
-    """Rewrite dates in numbers alone as 2024-01-31, and empty those that cannot be read."""
+    """Rewrite all-numeric dates in the form 2024-01-31. Flag and empty the unreadable ones."""
     rewritten = dict[str, str | None]()
     for text, meanings in readings(cells).items():
         days = set(meanings.values())

@@ -50,7 +50,11 @@ def take_table(grid: Table) -> Table:
 
 
 def _header_rows(top: Sequence[Row], lines: Sequence[int]) -> range:
-    """Take the row of words that names the most columns, and the row that completes it."""
+    """Return the positions of the header's rows, of which there may be none, one or two.
+
+    The main one is the row of words with the most known column names. A row beside it may be the
+    header's other half.
+    """
     dated = [place for place, row in enumerate(top) if any(map(is_whole_date, row))]
     above = range(dated[-1] if dated else len(top))
     worded = [place for place in above if _is_words(top[place])]
@@ -89,7 +93,10 @@ def _is_lower_half(upper: Row, lower: Row) -> bool:
 
 
 def _is_upper_half(upper: Row, lower: Row) -> bool:
-    """A title starts in the first column, above a name. Half a header fills a gap, or does not."""
+    """Return whether `upper` is the top half of a two-row header, and not a title above it.
+
+    It is if its first cell is empty, or if it has a known column name and fills a gap in `lower`.
+    """
     fills_a_gap = any(above and not cell for above, cell in zip(upper, lower, strict=True))
     return not upper[0] or (fills_a_gap and _known(upper) > 0)
 

@@ -1,4 +1,4 @@
-"""Reads a spreadsheet of earlier looks in the way that the lead declares."""
+"""Reads a spreadsheet of self-reported looks, using the columns that the team lead chose."""
 
 import re
 from dataclasses import dataclass, replace

@@ -13,7 +13,7 @@ register.filter("digits", digits)
 
 @register.filter
 def tone(attempt: Attempt) -> str:
-    """The colour of an attempt's result. A hold-out's is green only for a verdict to ship."""
+    """Return the CSS class of an attempt's result. In a hold-out, only a ship verdict is "good"."""
     if attempt.status != Status.SCORED:
         return "" if attempt.status == Status.PENDING else "bad"
     if not attempt.release.benchmark.kind.gives_verdict:
