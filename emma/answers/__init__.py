@@ -1,4 +1,4 @@
-"""The types of answer. Nothing outside this package and `emma.metrics` asks which one it has.
+"""The answer types. Only this package and `emma.metrics` may branch on a task's answer type.
 
 To add a type, write a subclass of `AnswerType` in a file of its own, and list it in `TYPES`. Set
 `name` and `title`, write `parse`, and give it a metric whose `kind` is that name. It can then be
@@ -168,7 +168,7 @@ def _secondary_metrics(ranked: Metric, names: Iterable[str]) -> list[Metric]:
 def declare_task(
     draft: Task, labels: Cells, report: Report, *, open_answers: bool = False, public: bool = True
 ) -> Task:
-    """The task that will be sealed. Only a notebook's `Holdout` is not `public`."""
+    """Complete a draft task from its labels, for sealing. `public` is false only for `Holdout`."""
     kind = type_named(draft.kind)
     if open_answers and (draft.classes or not kind.may_be_open):
         raise BadInput(

@@ -1,4 +1,4 @@
-"""What an answer type is. Its defaults suit any answers that are either equal or different."""
+"""The base classes of answer types. The defaults suit answers that are equal or different."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -23,7 +23,7 @@ _CHOICES = {
 
 
 class Items(NamedTuple):
-    """What a file in a field's own format holds, one item for each row."""
+    """The rows that were read from a file in a specialised format, such as CoNLL or COCO."""
 
     ids: Sequence[str] | None  # None if the items follow the order of the published inputs
     answers: Sequence[str | list[str]]  # as a cell of a table, or a list in JSON, would hold them
@@ -73,22 +73,28 @@ class AnswerType:
 
     @property
     def choices(self) -> Sequence[str] | None:
-        """What labels are known to be among: nothing for free text, and None if it is unknown."""
+        """The possible labels: the classes, or multiple-choice answers such as A, B and C.
+
+        It is empty for free text, and None if they are unknown.
+        """
         written = (_CHOICES[name] for name in self.task.notations if name in _CHOICES)
         return self.task.classes or next(written, None)
 
     def description(self) -> tuple[str, Sequence[str]]:
-        """What a prediction is, for a page: a phrase, and any classes that complete it."""
+        """Describe a prediction for a page: a phrase such as "One of", and any names after it."""
         return self.title[0].upper() + self.title[1:], ()
 
     # Sealing
 
     def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
-        """Complete the task from its labels. If it will be `public`, it must give no row away."""
+        """Return the task, completed with what its labels show, such as the list of classes.
+
+        If the task will be `public`, nothing in it may reveal a row's label.
+        """
         return self.task
 
     def sealed_options(self) -> tuple[tuple[str, str], ...]:
-        """The options with which a later release is scored as this one is."""
+        """Return the options that make a later release score as this one does."""
         return self.task.options
 
     def warnings(self, labels: Array) -> Iterator[Problem]:
@@ -96,7 +102,7 @@ class AnswerType:
         return iter(())
 
     def strata(self, labels: Array) -> Array:
-        """What the split balances: whole numbers for categories, or floats for a quantity."""
+        """Return a value for each row to stratify the split by: an integer category, or a float."""
         if labels.dtype != object:
             return row_keys(labels)
         return np.array([len(as_bytes(label)) for label in labels[:, None]], np.float64)
@@ -104,9 +110,10 @@ class AnswerType:
     # Reading
 
     def parse(self, value: Any) -> object:
-        """One answer in its stored form (see `emma.data`), from a cell's text or a Python object.
+        """Convert a cell's text or a Python object to an answer's stored form (see `emma.data`).
 
-        Raise `ValueError` with a remedy if it is none. Parsing the result again must not change it.
+        If it is not a valid answer, raise `ValueError` with a remedy. Parsing the result again must
+        not change it.
         """
         raise NotImplementedError
 
@@ -132,7 +139,7 @@ class AnswerType:
         return ragged(answers)
 
     def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
-        """From one column, or from one for each name in `self.columns`."""
+        """Parse the predictions from one column, or from one for each name in `self.columns`."""
         return self._read(columns[0], self.parse, report)
 
     @property
@@ -141,7 +148,7 @@ class AnswerType:
         return ()
 
     def read_file(self, raw: bytes, ids: Iterable[str] | None) -> Items | None:
-        """The items, if the file is in this type's own format.
+        """Read a file in this type's own format, such as CoNLL. Return None for any other format.
 
         `ids` are the published ones for a file of predictions, and None for a file of labels.
         """
@@ -158,11 +165,14 @@ class AnswerType:
         return [ArrayCells(ragged(values))]
 
     def placeholders(self) -> Mapping[str | None, str]:
-        """What each row of the sample file holds: under None, or under each of `self.columns`."""
+        """The sample file's dummy answers by column name. A single column's key is None."""
         return {None: ""}
 
     def is_valid(self, predictions: Array, rows: int) -> bool:
-        """Whether `read_predictions` could have given this. The co-steward trusts no server."""
+        """Whether `read_predictions` could have returned this array.
+
+        The co-steward checks this, because they do not trust the server.
+        """
         if predictions.dtype != object or predictions.shape != (rows,):
             return False
         try:
@@ -181,7 +191,10 @@ class AnswerType:
         raise NotImplementedError
 
     def mismatch(self, labels: Array, predictions: Array) -> str | None:
-        """A warning for someone who holds the labels, if the two look unrelated."""
+        """Return a warning if the predictions seem unrelated to the labels.
+
+        It is only for someone who holds the labels.
+        """
         return None
 
     def sketch_codes(self, predictions: Array, random_words: Array) -> Array:
@@ -203,7 +216,7 @@ class GradedType(AnswerType):
         return [ArrayCells(one_column(values, role))]
 
     def deviations(self, predictions: Array) -> Array:
-        """How far each row lies from an answer that commits to nothing."""
+        """How far each prediction lies from a neutral one, such as the median or even odds."""
         raise NotImplementedError
 
     def stakes(self, predictions: Array, sample: Array) -> Array:
@@ -214,15 +227,24 @@ class GradedType(AnswerType):
         raise NotImplementedError
 
     def is_noncommittal(self, answer: Array) -> bool:
-        """Whether a file that is nearly all this answer is only about its other rows."""
+        """Whether `answer` is a neutral filler, such as a probability of 0.5.
+
+        The score of a file that is nearly all filler tells only about its few other rows.
+        """
         raise NotImplementedError
 
     def error_size(self, predictions: Array, spread: float, score: float | None) -> float | None:
-        """A row's typical error. None if these predictions change as classes do, all or nothing."""
+        """Estimate a row's typical error from the disclosed score and the predictions alone.
+
+        Return None if the predictions should be compared as classes are: equal or different.
+        """
         raise NotImplementedError
 
     def sketch_codes(self, predictions: Array, random_words: Array) -> Array:
-        """Whether a value is above a secret quantile, which jitter and rescaling leave alone."""
+        """Return 1 for each row whose value is above a secret quantile, and 0 for the others.
+
+        Rescaling the predictions or adding slight noise leaves most of these codes unchanged.
+        """
         if predictions.ndim == 2:
             columns = (random_words >> 32) % predictions.shape[1]
             predictions = predictions[np.arange(len(predictions)), columns]

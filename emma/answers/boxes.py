@@ -95,7 +95,7 @@ class BoxAnswers(AnswerType):
         return _in_range(Objects(names, numbers, tuple(map(run_lengths.checked, masks))))
 
     def _detections(self, objects: Objects) -> tuple[Any, ...]:
-        """From the highest score down, and only as many of each category as COCO scores."""
+        """Sort detections by falling score, and keep at most `MOST_DETECTIONS` per category."""
         order = np.argsort(-objects.table[:, 4], stable=True).tolist()
         if len(order) > MOST_DETECTIONS:
             ranks: dict[str, Iterator[int]] = defaultdict(count)

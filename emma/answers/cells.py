@@ -18,7 +18,7 @@ _COUNTABLE_RANGE = 1 << 16
 
 
 class Texts(NamedTuple):
-    """A column as its distinct texts, so that each is read once. An empty cell is ""."""
+    """A column stored as its distinct texts, so that each is parsed once. An empty cell is ""."""
 
     distinct: Sequence[str]
     codes: Array  # each row's index into `distinct`
@@ -58,7 +58,7 @@ class Cells(ABC):
 
     @abstractmethod
     def numbers(self, report: Report, *, probability: bool = False) -> Array:
-        """A cell that is no number is reported, and comes back as 0. NaN is passed on."""
+        """Return the cells as floats. Unreadable cells are reported and become 0. NaN is kept."""
 
     def whole_numbers(self) -> Array | None:
         """The cells as int64, if they are known to be whole numbers without reading any text."""

@@ -27,7 +27,10 @@ _SET_SEPARATORS = [re.compile(r"\s*[,;|+]\s*"), re.compile(r"\s+")]
 
 
 def read_indexes(cells: Cells, task: Task, report: Report) -> Array:
-    """An accepted answer that is none of the classes gets the index after the last."""
+    """Return each cell's index in the task's classes, and report empty cells and unknown answers.
+
+    If the task accepts unknown answers, they get the index after the last class instead.
+    """
     cells.flag_empty(report)
     find, (distinct, rows) = class_finder(task.classes), cells.texts
     places = np.array([find(text) if text else -1 for text in distinct], np.int32)
@@ -42,7 +45,7 @@ def read_indexes(cells: Cells, task: Task, report: Report) -> Array:
 
 
 def count_classes(labels: Cells) -> Counter[str]:
-    """The rows of each class, under its shortest spelling."""
+    """Count the rows of each class. Spellings such as 1 and 1.0 are counted under the shortest."""
     counts = labels.texts.counts()
     spelling: dict[str, str] = {}
     rows: Counter[str] = Counter()
@@ -52,7 +55,10 @@ def count_classes(labels: Cells) -> Counter[str]:
 
 
 def in_order(names: Collection[str], labels: Cells, task: Task) -> tuple[str, ...]:
-    """Classes that nobody declared, in scikit-learn's order: its columns come with no names."""
+    """Sort undeclared classes as scikit-learn does, since its probability columns have no names.
+
+    Raise `BadInput` if a metric needs their order from lowest to highest, and that is not known.
+    """
     classes = tuple(sorted(names))
     is_scale = len(names) > 2 and any(
         metric.needs_class_order for metric in metrics_of(replace(task, classes=classes))
@@ -137,7 +143,10 @@ def flag_slips(labels: Cells, report: Report) -> None:
 
 
 def refuse_label_sets(labels: Cells, remedy: str) -> None:
-    """Scored as one class, `3 7` would differ from `7 3`, and get nothing for a `3`."""
+    """Raise `BadInput` if the labels look like sets of classes, such as `3 7`.
+
+    Scored as one class, `3 7` would differ from `7 3`, and a prediction of `3` would earn nothing.
+    """
     distinct = labels.texts.distinct
     if len(distinct) > _SAMPLE:  # by row, so that the sample does not depend on a hash table
         rows = labels.texts.codes[:: len(labels) // _SAMPLE]

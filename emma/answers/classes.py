@@ -25,7 +25,7 @@ class ClassAnswers(AnswerType):
 
     @classmethod
     def for_task(cls, task: Task) -> AnswerType:
-        """Open answers are stored under this type's name too, with no list of classes."""
+        """Return `OpenAnswers` if the task lists no classes: both types have the name "class"."""
         return cls(task) if task.classes else OpenAnswers(task)
 
     def description(self) -> tuple[str, Sequence[str]]:
@@ -89,7 +89,10 @@ class ClassAnswers(AnswerType):
 
 
 def _listable(labels: Cells, public: bool, is_strict: bool) -> list[str]:
-    """The classes in the labels, unless a list of them would be too long or give a row away."""
+    """Return the classes in the labels, or [] if they are too few, too many or too rare to list.
+
+    A published list that named a rare class could reveal a row's label.
+    """
     most, fewest_rows = (
         (MOST_INFERRED_CLASSES, FEWEST_ROWS_PER_CLASS) if public else (MAX_CLASSES, 1)
     )

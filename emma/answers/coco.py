@@ -86,7 +86,10 @@ def _annotations(images: Sequence[_Image], objects: dict[str, list[msgspec.Raw]]
 
 
 def _results(wanted: Iterable[str], objects: dict[str, list[msgspec.Raw]]) -> Items:
-    """An image with no result has an empty answer. An unknown image is left to be reported."""
+    """Return each image's COCO results as a row. An image with no result gets an empty list.
+
+    An image that is not in `wanted` gets a row too, so that a later check reports its id.
+    """
     ids, count = list(dict.fromkeys([*wanted, *objects])), sum(map(len, objects.values()))
     note = f"They are {count:,} of COCO's results, for {len(objects):,} images."
     return Items(ids, [_json(objects.get(each, [])) for each in ids], note=note)

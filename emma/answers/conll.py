@@ -59,7 +59,10 @@ def _is_comment(fields: Sequence[bytes], place: int = -1) -> bool:
 
 
 def _tags_alone(text: bytes, head: Sequence[Sequence[bytes]]) -> list[str]:
-    """Each sentence's tags on a line, or in a list in JSON, as seqeval takes them."""
+    """Return each sentence's tags if the file holds tags and no tokens, or else an empty list.
+
+    Such a file has a line for each sentence, or is a JSON list of lists, as seqeval takes them.
+    """
     sentences: list[str] = []
     with suppress(msgspec.DecodeError, UnicodeDecodeError):
         if text.lstrip()[:1] == b"[":
@@ -70,9 +73,9 @@ def _tags_alone(text: bytes, head: Sequence[Sequence[bytes]]) -> list[str]:
 
 
 def _place_of_tags(head: Sequence[Sequence[bytes]], has_sentences: bool) -> int | None:
-    """The last column of tags, counted from the end.
+    """Return the negative index of the last column of tags, or None if the file is not CoNLL.
 
-    A table's lines hold tags too, but it has a header, or a whole sentence's tags on a line.
+    An ordinary table can hold tags too, but it has a header, or a whole sentence's tags on a line.
     """
     is_in_columns = has_sentences and len(set(map(len, head[:-1]))) == 1
     for place in range(-1, -min(len(head[0]), 20) - 1, -1) if head else ():
@@ -86,12 +89,16 @@ def _place_of_tags(head: Sequence[Sequence[bytes]], has_sentences: bool) -> int 
 
 
 def _is_numbered(head: Sequence[Sequence[bytes]], place: int) -> bool:
-    """Whether each token follows its number in the sentence."""
+    """Whether each line starts with the token's number in the sentence, before the token itself."""
     return all(row[0].isdigit() and len(row) + place > 1 for row in head[:-1] or head)
 
 
 def _refuse_rival_tags(text: bytes, place: int) -> None:
-    """The column before the tags may hold chunks, but not the same types, or no others."""
+    """Refuse a file in which the column before the tags could just as well be the labels.
+
+    That column may hold other tags, such as chunks. It is refused if it has at least half of the
+    labels' span types, or if the labels have no spans.
+    """
     rows = [row for row in map(bytes.split, text.split(b"\n", 20_000)[:20_000]) if row]
     rows = [row for row in rows if len(row) + place > 1 and not _is_comment(row, place)]
     before, own = ({row[at] for row in rows} for at in (place - 1, place))

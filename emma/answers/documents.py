@@ -32,7 +32,7 @@ class JsonAnswers(AnswerType):
 
 
 def _plain(value: Any, depth: int) -> Any:
-    """JSON has one kind of number, so 1.0 becomes 1."""
+    """Copy a value, turning floats such as 1.0 into integers, since JSON has one kind of number."""
     if depth > DEEPEST:
         raise ValueError(f"Nest it at most {DEEPEST} deep.")
     if isinstance(value, Mapping):

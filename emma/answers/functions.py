@@ -61,7 +61,11 @@ class OwnFunctions:
     def _add(
         self, function: str | Function, answers: Sequence[str], higher: Any, *, is_secondary: bool
     ) -> str:
-        """It scores one of `answers`, if any are given."""
+        """Add a function to `metrics`, and return its name there. A string is returned as is.
+
+        `answers` lists the answer types to try, unless the function declares its own. If it is
+        empty, the types are guessed from the labels.
+        """
         if isinstance(function, str):
             return function
         name = _name_of(function)
@@ -134,9 +138,10 @@ class OwnFunctions:
 
 
 def behaviour(spec: Spec, labels: Labels) -> str:
-    """Each function's score for some fixed, poor predictions. It tells an edited one apart.
+    """Return a text that changes if one of the user's metric functions is edited.
 
-    A digest of the code would miss a changed global, and would change with a comment.
+    It holds each function's direction and its score for some fixed, poor predictions. A digest of
+    the code would miss a changed global, and would change with a comment.
     """
     [ranked], scores = spec.tasks, []
     rows = labels.values[SOLE_TASK][secret_order(b"", "rows", len(labels))[:_EXAMPLE_ROWS]]
@@ -155,7 +160,10 @@ def behaviour(spec: Spec, labels: Labels) -> str:
 
 
 def _tried_out(name: str, adapter: Adapter, classes: tuple[str, ...], higher: Any) -> Plugin:
-    """The metric, in the declared direction or else in the only one that the examples allow."""
+    """Wrap the function as a metric, and test it on made-up labels. Raise `BadInput` if it fails.
+
+    If `higher` is None, work out from those tests whether a higher score is better.
+    """
     higher = True if adapter.is_scorer and higher is None else higher
     errors = []
     for adapter.higher_is_better in (True, False) if higher is None else (higher,):
@@ -178,7 +186,11 @@ def _tried_out(name: str, adapter: Adapter, classes: tuple[str, ...], higher: An
 
 
 def _constant_scores(adapter: Adapter, classes: tuple[str, ...]) -> Iterator[float]:
-    """A signed error, for one, looks like a loss until the predictions err the other way."""
+    """Yield the function's scores for up to two constant predictions on the example labels.
+
+    They check its direction: a signed error looks like a loss until the predictions err the other
+    way.
+    """
     labels, right = getattr(adapter, "example", None) or made_up(adapter.answer, classes)
     for row in 0, -1:
         constant = [right[row]] * len(right)
@@ -189,7 +201,10 @@ def _constant_scores(adapter: Adapter, classes: tuple[str, ...]) -> Iterator[flo
 
 
 def _takes_quantities(metric: Plugin, adapter: Adapter) -> bool:
-    """Whether a function that can score classes such as 0 and 1 takes 0.999 for nearly 1."""
+    """Whether a function that accepts classes such as 0 and 1 really treats them as numbers.
+
+    It does if predictions that are off by a tiny amount score almost as well as exact ones.
+    """
     if metric.kind != TaskKind.CLASS:
         return False
     classes = adapter.values_of(metric.classes)
@@ -204,7 +219,7 @@ def _takes_quantities(metric: Plugin, adapter: Adapter) -> bool:
 
 
 def _uses_order_only(metric: Plugin) -> bool:
-    """Whether it takes scores on any scale, as the area under the ROC curve does."""
+    """Whether a two-class metric depends only on the order of the predictions, as ROC AUC does."""
     if len(metric.classes) != 2:
         return False
     chances, luck = (random_words(b"", "chances", 1000) / 2**64).reshape(2, -1)

@@ -92,9 +92,10 @@ def members(value: Any, separators: str = " ") -> list[str]:
 
 
 def read_objects(raw: bytes, is_answer: Callable[[dict[str, Any]], bool]) -> Items | None:
-    """JSON whose answers are objects, which the reader of tables would spread over columns.
+    """Read a JSON file whose answers are objects. Return None if the file is anything else.
 
-    It maps each id to its answer, or has a record for each with an `id` and the answer.
+    The file maps each id to its answer, or has a record for each with an `id` and the answer.
+    The reader of tables would spread such answers over several columns.
     """
     if not (start := _HOLDS_OBJECT.match(raw)) or raw.count(b":") > MOST_JSON_VALUES:
         return None
@@ -140,7 +141,10 @@ class ListType(AnswerType):
         return f"with {marks[-1]} between them" if marks else "as a JSON list"
 
     def declare(self, labels: Cells, report: Report, *, open_answers: bool, public: bool) -> Task:
-        """Seal the labels' own separator, and any other that none of their members holds."""
+        """Record the separators that lists may use: those that occur in no name in the labels.
+
+        Also record whether most of those names have leading zeros.
+        """
         values = list(map(decoded, labels.values()))
         own = _MARKS.get(self.task.option(SEPARATOR.name) or "auto")
         if own is None:
@@ -176,14 +180,20 @@ class ListType(AnswerType):
 
 
 def with_vocabulary(task: Task, names: Iterable[str], least_rows: int = 5) -> Task:
-    """Seal the names, unless they are so many or so rare that the list would give labels away."""
+    """Return the task with the distinct names as its vocabulary, which is public.
+
+    The vocabulary is empty if the names are too many, or so rare that a list would reveal labels.
+    """
     counts = Counter(names)
     are_classes = len(counts) <= MAX_CLASSES and counts.total() >= least_rows * len(counts)
     return replace(task, vocabulary=tuple(sorted(counts)) if are_classes else ())
 
 
 def flag_other_names(task: Task, rows: Iterable[Collection[str]], report: Report) -> None:
-    """Predictions that use none of the labels' names have given codes for them, or the reverse."""
+    """Report predictions that use none of the labels' names, or that often join several into one.
+
+    The first usually means that codes were given in place of names, or the reverse.
+    """
     known, filled = set(task.vocabulary), [row for row in rows if row]
     if known and len(filled) >= _FEWEST_ROWS and all(map(known.isdisjoint, filled)):
         example = listing(filled[0], 1, 1)

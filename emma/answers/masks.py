@@ -21,7 +21,7 @@ class MaskAnswers(AnswerType):
         return "A mask in runs: Kaggle's pairs of first pixel and length, or COCO's JSON", ()
 
     def parse(self, value: Any, size: Any = None) -> bytes:
-        """Several of COCO's objects give the mask that covers them all."""
+        """Return a mask in its stored form. Several COCO objects give the union of their masks."""
         if isinstance(value, bytes):
             return run_lengths.checked(value)
         if getattr(value, "ndim", 0) == 2:

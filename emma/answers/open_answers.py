@@ -187,7 +187,7 @@ def _zeros_count(labels: Sequence[str]) -> bool:
 
 
 def _sample(cells: Cells) -> list[str]:
-    """The texts of rows that are spread over the whole column, by the golden ratio."""
+    """Return the non-empty texts of sample rows, spread over the column by the golden ratio."""
     rows = np.arange(len(cells))
     if len(cells) > _SAMPLE:
         rows = (rows[:_SAMPLE] * (5**0.5 - 1) / 2 % 1 * len(cells)).astype(int)

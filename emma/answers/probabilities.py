@@ -165,7 +165,7 @@ def _read_column(cells: Cells, report: Report, *, any_scale: bool = False) -> Ar
 
 
 def _in_same_order(scores: Array) -> Array:
-    """Probabilities in the order of each row's scores, which may be logits or votes."""
+    """Turn each row's scores, such as logits or votes, into probabilities in the same order."""
     if scores.min() < 0 or not scores.any(axis=1).all():
         scores = 1 + _into_unit_range(scores.ravel()).reshape(scores.shape)
     chances: Array = scores / scores.sum(axis=1, keepdims=True)

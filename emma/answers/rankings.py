@@ -32,7 +32,7 @@ class RankingAnswers(ListType):
         return task.with_option(DIVISOR.name, "trec" if has_grades else "kaggle")
 
     def parse(self, value: Any) -> str:
-        """From a list, best first, or from a mapping of each document to its score."""
+        """Parse a ranking from a list, best first, or from a mapping of documents to scores."""
         if not (isinstance(value, str) and value.startswith("\n")):
             if isinstance(value := decoded(value), Mapping):
                 scores = _numbers(value, "Give each document a finite number as its score.")
@@ -50,7 +50,7 @@ class RankingAnswers(ListType):
         return predictions
 
     def parse_label(self, value: Any) -> tuple[tuple[str, float], ...]:
-        """From a list of the relevant documents, or from a mapping of each to its grade."""
+        """Parse a label from a list of relevant documents, or a mapping of each to its grade."""
         remedy = f"Give each document a number up to {HIGHEST_GRADE} as its grade."
         if not isinstance(value := decoded(value), Mapping):
             value = dict.fromkeys(members(value, self.task.separators), 1)
@@ -79,7 +79,7 @@ class RankingAnswers(ListType):
 
 
 def _are_numbers(answer: Mapping[str, Any]) -> bool:
-    """As in pytrec_eval's and ranx's `{"query": {"document": 2}}`."""
+    """Whether an object maps documents to numbers, as pytrec_eval's and ranx's JSON files do."""
     is_record = "label" in answer or "prediction" in answer
     return not is_record and set(map(type, answer.values())) <= {int, float}
 

@@ -1,6 +1,7 @@
 """Reads a mask from Kaggle's runs, COCO's runs or COCO's polygons, into its stored form.
 
-Everything is checked here, and no mask is ever drawn. Only a label's polygons reach native code.
+Everything is checked here, and no mask is expanded into pixels. Only a label's polygons reach
+native code.
 """
 
 from collections.abc import Mapping, Sequence
@@ -25,7 +26,10 @@ UNKNOWN = (0, 0)
 
 
 def stored(edges: Array, size: Size = UNKNOWN) -> bytes:
-    """Join runs that touch or overlap, and drop empty ones, so that a mask has just one form."""
+    """Pack the starts and ends of runs into a mask's stored form.
+
+    Runs that touch or overlap are joined, and empty ones dropped, so that a mask has just one form.
+    """
     if len(edges) > 2 * MOST_RUNS or edges.max(initial=0) > MOST_PIXELS:
         raise ValueError(_TOO_MANY)
     if not (edges[1:] > edges[:-1]).all():
@@ -37,7 +41,7 @@ def stored(edges: Array, size: Size = UNKNOWN) -> bytes:
 
 
 def checked(mask: bytes) -> bytes:
-    """A mask that claims to be in stored form."""
+    """Validate and normalise bytes that claim to be a stored mask, or raise `ValueError`."""
     numbers = np.frombuffer(mask, "<i4")
     if len(mask) % 8 or numbers.min(initial=0) < 0:
         raise ValueError(_DAMAGED)
@@ -53,7 +57,7 @@ def union(masks: Sequence[bytes]) -> bytes:
 
 
 def from_kaggle(numbers: Sequence[str]) -> bytes:
-    """Pairs of a first pixel, counted from 1, and a length."""
+    """Read a mask from Kaggle's runs: pairs of a first pixel, counted from 1, and a length."""
     if len(numbers) > 2 * MOST_RUNS:
         raise ValueError(_TOO_MANY)
     remedy = "Give pairs of whole numbers: a run's first pixel, counted from 1, and its length."
@@ -68,7 +72,7 @@ def from_kaggle(numbers: Sequence[str]) -> bytes:
 
 
 def from_pixels(pixels: Array) -> bytes:
-    """From a matrix of 0 and 1, column by column as both Kaggle and COCO count."""
+    """Read a mask from a matrix of 0 and 1, column by column as Kaggle and COCO count pixels."""
     if not np.isin(pixels, (0, 1)).all():
         raise ValueError("Give each pixel 0 or 1, not a probability or a class.")
     changes = np.diff(pixels.ravel("F").astype(np.int8), prepend=0, append=0)
@@ -88,7 +92,7 @@ def size_of(size: Any) -> Size:
 
 
 def from_coco(segmentation: Any, size: Any = None) -> bytes:
-    """From `{"size", "counts"}`, or from a list of polygons if the image's `size` is given."""
+    """Read a mask from `{"size", "counts"}`, or from polygons if the image's `size` is given."""
     if isinstance(segmentation, list) and size is not None:
         return _from_polygons(segmentation, size_of(size))
     if not isinstance(segmentation, Mapping):
@@ -110,7 +114,10 @@ def from_coco(segmentation: Any, size: Any = None) -> bytes:
 
 
 def _decompress(text: bytes) -> Array:
-    """As `rleFrString` in COCO's maskApi.c: five bits a character, and a sixth if more follow."""
+    """Decode COCO's compressed `counts` into run lengths, as `rleFrString` in maskApi.c does.
+
+    Each character holds five bits of a number, and a sixth that says whether more follow.
+    """
     kinds = text[: 14 * MOST_RUNS].translate(_KINDS)
     if b"?" in kinds or b"+" * 7 in kinds or not kinds.endswith(b"."):
         raise ValueError(_DAMAGED)

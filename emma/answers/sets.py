@@ -67,7 +67,7 @@ class SetAnswers(ListType):
         return predictions
 
     def cells_of(self, values: Any, role: str) -> Sequence[Cells]:
-        """A matrix of 0 and 1 is scikit-learn's form, in which a column's number is the label."""
+        """Also accept scikit-learn's matrix of 0 and 1, in which a column's number is the label."""
         values = values.toarray() if hasattr(values, "toarray") else values
         if getattr(values, "ndim", 1) == 2 and np.isin(values := np.asarray(values), (0, 1)).all():
             values = ragged(np.flatnonzero(row).tolist() for row in values)

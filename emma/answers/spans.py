@@ -35,7 +35,7 @@ _SIZE_IN_ID = re.compile(r"\d+-(\d+)-[0-9a-f]{8}")
 
 @lru_cache(4096)
 def _split(tag: str) -> tuple[str, str]:
-    """The tag's place in a span, and its type. BILOU's L and U are the E and S of IOBES."""
+    """Split a tag like `B-PER` into its IOBES letter and type. BILOU's L and U become E and S."""
     if not (found := conll.TAG.fullmatch(tag)):
         raise ValueError(conll.TAGS_REMEDY)
     place = (found[1] or "O").upper()

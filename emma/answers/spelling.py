@@ -53,7 +53,10 @@ def loose_key(text: str) -> str:
 
 
 def loosest_key(text: str) -> str:
-    """Also ignore leading zeros, `,0`, a full stop, and yes for true. For listed classes only."""
+    """Like `loose_key`, but also ignore leading zeros and a final `,0` or full stop.
+
+    Yes and no count as true and false. Use it only to match an answer to a list of classes.
+    """
     text = strict_key(text).removeprefix("'")  # which keeps a spreadsheet from running a formula
     text = re.sub(r"^(\d+),0+$", r"\1", text).removesuffix(".")
     key = loose_key(text.lstrip("0") or "0" if text.isdigit() else text)

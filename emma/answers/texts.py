@@ -83,7 +83,10 @@ class TextAnswers(AnswerType):
         return samples[0] if samples[0] == samples[-1] else tuple(samples)
 
     def read_predictions(self, columns: Sequence[Cells], report: Report) -> Array:
-        """Refuse a wrapper around most answers, unless labels have it or the metric ignores it."""
+        """Read the texts, and report it if most are written in a form such as `['cat']` or `7.0`.
+
+        Such a form is allowed if the labels use it too, or if the metrics ignore it.
+        """
         predictions = super().read_predictions(columns, report)
         rows = predictions[:: len(predictions) // _SAMPLE + 1]
         sample = [text for row in rows if row for text in samples_of(row)[:1]]

@@ -36,7 +36,10 @@ _BEIR = re.compile(_START + rb"(query-id)\tcorpus-id\tscore\r?\n")
 
 
 def read_qrels(raw: bytes) -> Items | None:
-    """BEIR's qrels have a header, and no second column."""
+    """Read each query's relevant documents from qrels. Return None if the file is not qrels.
+
+    BEIR's form is read too. It has a header, and lacks TREC's second column.
+    """
     if start := _BEIR.match(raw):
         lines = _lines(raw, start.end(), {0: "query", 1: "document", 2: "grade"}, 3)
     elif start := _QRELS.match(raw):
@@ -57,7 +60,10 @@ def read_qrels(raw: bytes) -> Items | None:
 
 
 def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
-    """A query that is left out has an empty list, and one that was not judged is passed over."""
+    """Read a ranked list for each query in `ids`. Return None if the file is not a run.
+
+    A query that the run leaves out gets an empty list. A query that is not in `ids` is ignored.
+    """
     import polars as pl
 
     if start := _RUN.match(raw):
@@ -89,7 +95,10 @@ def read_run(raw: bytes, ids: Iterable[str]) -> Items | None:
 
 
 def _scored_by_rank(lines: pl.DataFrame) -> pl.DataFrame:
-    """A third column that does not count each query's results could be scores or grades."""
+    """Add minus the rank as the score, for an MS MARCO run.
+
+    Refuse ranks that do not count each query's lines from 1, as they could be scores or grades.
+    """
     import polars as pl
 
     if len(odd := lines.filter(pl.col("rank") != pl.col("rank").cum_count().over("query"))):
@@ -102,7 +111,10 @@ def _scored_by_rank(lines: pl.DataFrame) -> pl.DataFrame:
 
 
 def _lines(raw: bytes, start: int, names: Mapping[int, str], width: int) -> pl.DataFrame:
-    """The named fields and the number of each line. The last of them is a number."""
+    """Parse the lines into a frame of query, document, the last named field and line number.
+
+    `names` maps a field's position to its name. The last named field must be a number.
+    """
     text, first = raw[start:], raw.count(b"\n", 0, start) + 1
     # However many more fields a line has, they are not kept.
     fields = [names.get(place, f"{place}") for place in range(max(names) + 1)]

@@ -13,7 +13,7 @@ from emma.terms import Policy
 
 
 class AntiOverfit:
-    """Limits how often a team may ask for a score, and what it may ask.
+    """Limits how often a team may ask for a score, and which predictions are scored.
 
     The two checks run in different places, as only the custodian can read earlier predictions.
     """

@@ -37,7 +37,10 @@ class AttemptsLeft(Value, frozen=True):
 def allowance(
     policy: Policy, spent: Sequence[datetime], now: datetime, granted: Sequence[datetime] = ()
 ) -> AttemptsLeft:
-    """Return what a team has left. A granted slot lifts the cap for a day, and the budget."""
+    """Return the attempts that a team has left, given when it spent each and got extra slots.
+
+    An extra slot adds one to the daily cap for 24 hours, and one to the budget for good.
+    """
     budget = None if policy.budget is None else max(policy.budget + len(granted) - len(spent), 0)
     if policy.per_day is None:
         return AttemptsLeft(None, None, budget)

@@ -1,4 +1,4 @@
-"""How far apart two attempts at one task are, compared with the errors that are left to correct.
+"""Measures the distance between two attempts at one task, relative to the team's error rate.
 
 Honest models at 1% error differ in a few rows per thousand, and at 30% in hundreds. So distance is
 measured in units of a radius that follows the team's best disclosed score. Up to 1 is a small step.
@@ -102,7 +102,10 @@ def step_threshold(
 
 
 def has_views(values: Array) -> bool:
-    """Whether these are the `fingerprints` of ragged answers, whose first column counts."""
+    """Whether `values` came from `fingerprints`, with a column of hashes for each view.
+
+    Distance is measured in the first column only.
+    """
     return values.ndim == 2 and values.dtype.kind == "i"
 
 

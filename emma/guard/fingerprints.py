@@ -1,4 +1,4 @@
-"""Turns ragged answers into numbers that the query audit can compare.
+"""Turns answers of varying size, such as texts, into numbers that the query audit can compare.
 
 A probe could hide one changed row among changes that the metric ignores, such as letter case or
 results past the cut-off. So a row gets a hash for each of the metric's views of it, and a last one
@@ -23,7 +23,10 @@ _CACHE_BYTES = 128 * 2**20  # of the latest attempts, which one audit reads seve
 
 
 def fingerprints(task: Task, values: Array) -> Array:
-    """A column of hashes for each view. Answers of a fixed size come back as their first view."""
+    """Return a column of row hashes for each of the metric's views, and one for the raw answers.
+
+    Answers of a fixed size, such as numbers, are not hashed: their first view is returned.
+    """
     if values.dtype != object:
         return metric_of(task).views(values)[0]
     if (known := _KNOWN.get(key := (id(values), task))) is None:

@@ -107,7 +107,10 @@ def odd_rows(task: Task, values: Array, history: Sequence[PastAttempt]) -> Findi
 
 
 def _laid_over(now: _Stakes, before: _Stakes) -> int:
-    """Count rows that became outliers while the rest barely changed, if most outliers did."""
+    """Count the rows that jumped to being outliers while the other rows barely changed.
+
+    Return 0 unless they are most of the new attempt's largest outliers.
+    """
     stir = quantile(np.abs(now.sample - before.sample), 1 - SHARE_OF_ROWS)
     if stir >= STILL * now.edge:
         return 0
@@ -122,7 +125,11 @@ def _laid_over(now: _Stakes, before: _Stakes) -> int:
 
 
 def _moved(now: _Stakes, before: _Stakes) -> int:
-    """Count new outliers, if a similar file had as many and those are now all ordinary."""
+    """Count the isolated outliers that were ordinary rows in the earlier attempt.
+
+    Return 0 unless that attempt had similar stakes and just as many isolated outliers, all of which
+    are now ordinary.
+    """
     if abs(now.edge - before.edge) > ALIKE * now.edge:
         return 0
     count = int(before.are_ordinary(now.lone).sum())
@@ -132,7 +139,10 @@ def _moved(now: _Stakes, before: _Stakes) -> int:
 
 
 def _are_sure_by_chance(now: _Stakes, history: Sequence[PastAttempt]) -> bool:
-    """Whether the number of certain rows varies, as it does with votes and with clipping."""
+    """Whether the count of near-certain rows varies between attempts, as with votes or clipping.
+
+    It is true if there are too few attempts to tell, and false for anything but probabilities.
+    """
     if now.answers.is_unbounded:
         return False
     name = now.answers.task.name

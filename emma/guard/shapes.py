@@ -29,7 +29,10 @@ def some_rows(count: int) -> str:
 
 
 def odd_shape(task: Task, values: Array, threshold: StepThreshold) -> Finding | None:
-    """Find a file that is nearly constant, or has a few extreme values, or coded magnitudes."""
+    """Detect predictions that are nearly constant, or have a few extreme values.
+
+    Also detect values in geometric progression, which would encode labels in a score's digits.
+    """
     if len(values) < FEWEST_ROWS:
         return None
     answers = answer_type(task)
@@ -50,7 +53,7 @@ def odd_shape(task: Task, values: Array, threshold: StepThreshold) -> Finding | 
 
 
 def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
-    """Find coded magnitudes that were added to an earlier attempt."""
+    """Detect values in geometric progression that were added to an earlier attempt."""
     if not answer_type(task).graded or values.ndim > 1:
         return None
     return _geometric_progression(_sizes(values - earlier))
@@ -59,7 +62,7 @@ def odd_change(task: Task, values: Array, earlier: Array) -> Finding | None:
 def _most_odd_rows(
     answers: AnswerType, background: Array, rows: int, threshold: StepThreshold
 ) -> float:
-    """A file that is constant but for this many rows, or fewer, is a probe of those rows."""
+    """Return the number of rows up to which a file that is otherwise constant is a probe."""
     if isinstance(answers, GradedType) and answers.is_noncommittal(background):
         return SHARE_OF_ROWS * rows
     named = min(answers.metric.probe_rows, max(ODD_SHARE * rows, 1))

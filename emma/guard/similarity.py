@@ -1,4 +1,4 @@
-"""Flags across teams. They go to the operator and the steward, and never to the sender.
+"""Flags teams that may be copying or acting as one. Only the operator and co-steward are told.
 
 Each rule raises one flag when a group forms, and another only when it has doubled. So a starter
 notebook sent by a thousand teams raises a handful of flags.
@@ -91,7 +91,10 @@ class SimilarityIndex:
         return apart
 
     def _within(self, team: str, apart: Array, radius: float) -> Array:
-        """Return each other team's nearest attempt in the radius, or none if the sender has one."""
+        """Return the index of each other team's nearest attempt within the radius, nearest first.
+
+        Return nothing if one of the sender's own earlier attempts is within the radius.
+        """
         near = np.flatnonzero(apart <= bits_apart(radius))
         if (self._senders[near] == self._teams.get(team, -1)).any():
             return near[:0]

@@ -1,4 +1,4 @@
-"""A few hundred bytes from which the distance between two attempts can be told, and little else.
+"""Sketches: a few hundred bytes that give the distance between two attempts, and little else.
 
 Each secretly chosen row flips secretly chosen bits, according to its answer. Rows on which two
 attempts agree cancel, so the bits in which two sketches differ count the rows that do not.

@@ -49,7 +49,10 @@ def _add_neighbours(
     block: Sequence[PastAttempt],
     thresholds: Mapping[str, StepThreshold],
 ) -> None:
-    """Load a few attempts together. They are let go before the next are loaded."""
+    """Add to `found` the attempts in `block` that are a small step from the new predictions.
+
+    The block is loaded at once, and freed before the next one is loaded.
+    """
     loaded = [past.load() for past in block]
     for name, threshold in thresholds.items():
         values = predictions[name]
@@ -69,7 +72,7 @@ def _add_neighbours(
 
 
 def _stacked(arrays: Sequence[Array]) -> Array:
-    """A large attempt comes alone, and is not copied."""
+    """Stack the arrays. A single one, which may be large, is not copied."""
     return arrays[0][np.newaxis] if len(arrays) == 1 else np.array(arrays)
 
 

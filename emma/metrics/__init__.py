@@ -1,4 +1,4 @@
-"""The metrics, by name. Nothing outside this package and `emma.answers` asks which one it has.
+"""The metrics, by name. Only this package and `emma.answers` may branch on a task's metric.
 
 To add a metric, write a subclass and list it in `METRICS`:
 
@@ -119,7 +119,7 @@ def metric_names() -> list[str]:
 
 @contextmanager
 def adding(metrics: Mapping[str, Metric]) -> Iterator[None]:
-    """Within the block, these are found by name too. Each `Holdout` has its own functions."""
+    """Let `get_metric` find these metrics too within the block. Each `Holdout` adds its own."""
     token = _added.set(metrics)
     try:
         yield
@@ -128,7 +128,7 @@ def adding(metrics: Mapping[str, Metric]) -> Iterator[None]:
 
 
 def get_metric(name: str, kind: str | None = None) -> Metric:
-    """`kind` names an answer type, and chooses among metrics that share a name."""
+    """Return the metric of this name. If several share it, the answer type `kind` chooses."""
     return _added.get({}).get(name) or installed_metric(name, kind)
 
 
@@ -158,12 +158,12 @@ def metric_of(task: Task) -> Metric:
 
 
 def metrics_of(task: Task) -> list[Metric]:
-    """The ranked metric, and then the secondary ones."""
+    """Return the task's main metric, and then its secondary ones."""
     return [metric_of(each) for each in (task, *task.secondary)]
 
 
 def with_identity(task: Task) -> Task:
-    """The task, bound to the code of its metrics as that is installed now."""
+    """Return the task with a record of its metrics' code digests and library versions."""
     metric, others = metric_of(task), map(with_identity, task.secondary)
     also = tuple(convert(other, Secondary, from_attributes=True) for other in others)
     return libraries.with_libraries(
@@ -172,7 +172,10 @@ def with_identity(task: Task) -> Task:
 
 
 def tried_out(task: Task) -> Task:
-    """Refuse a function of one's own that fails on made-up labels. A scorer's trial is sealed."""
+    """Test the task's user-written metrics on made-up labels, and raise `BadInput` if one fails.
+
+    Return the task, with the result of that test stored in its scorer if it has one.
+    """
     trials = [metric.trial for metric in metrics_of(task) if isinstance(metric, OwnMetric)]
     return replace(task, scorer=task.scorer and replace(task.scorer, trial=trials[0]))
 

@@ -24,7 +24,7 @@ _FEWEST_NAMED = 0.003
 
 
 class PositiveClassScore(Metric):
-    """The true positives, over a blend of the rows that are positive and those predicted so."""
+    """True positives divided by a weighted mean of the counts of actual and predicted positives."""
 
     kind = "class"
     takes_weights = weighs_classes = needs_class_indexes = needs_positive_class = True
@@ -66,7 +66,7 @@ class Recall(PositiveClassScore):
     name, title, recall_share = "recall", "Recall", 1.0
 
     def best_constant(self, labels: Array, perfect: Array) -> Array:
-        """Naming every row cannot be beaten, so the baseline is naming none."""
+        """Predict negative for every row, since predicting positive for all could not be beaten."""
         return np.zeros_like(perfect)
 
 
@@ -92,7 +92,7 @@ class FBeta(PositiveClassScore):
 
 
 class BeyondChance(Metric):
-    """How far the share of right rows exceeds that of predictions dealt out at random."""
+    """How far the accuracy exceeds that of the same predictions shuffled at random, rescaled."""
 
     kind, bounds = "class", SIGNED
     takes_weights = weighs_classes = True
@@ -100,7 +100,10 @@ class BeyondChance(Metric):
 
     @abstractmethod
     def scale(self, true: Array, named: Array) -> tuple[float, Array, Array]:
-        """What the excess is divided by, and its derivatives by each class's two shares."""
+        """Return the score's denominator, and its derivatives with respect to `true` and `named`.
+
+        These hold each class's share of the labels and of the predictions.
+        """
 
     def measure(self, labels: Array, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
         codes = class_codes(np.concatenate([labels, predictions]))

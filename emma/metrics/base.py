@@ -1,4 +1,4 @@
-"""What a metric is, and two short ways to write one: as a sum, or as a mean."""
+"""The base class of metrics, and two subclasses for the usual cases: a sum and a mean."""
 
 import contextlib
 import copy
@@ -57,7 +57,7 @@ ALIKE = Rows()
 
 
 class Metric(ABC):
-    """Subclass this directly only for a metric with a formula of its own for the influences."""
+    """A metric's base class. Subclass it directly only to give your own formula for influences."""
 
     name: str
     title: str
@@ -99,7 +99,7 @@ class Metric(ABC):
 
     @classmethod
     def listed_names(cls) -> Sequence[str]:
-        """The names under which it is offered. With a parameter, give the usual values."""
+        """The names to offer in lists of metrics. One with a parameter lists its usual values."""
         return [cls.name]
 
     def for_task(self, task: Task) -> Self:
@@ -113,7 +113,7 @@ class Metric(ABC):
         return self.task.classes if self.task else ()
 
     def option(self, option: Option) -> str:
-        """The sealed choice, or else the first."""
+        """Return the task's sealed value for the option, or else the option's first choice."""
         return (self.task and self.task.option(option.name)) or next(iter(option.choices))
 
     @property
@@ -122,15 +122,15 @@ class Metric(ABC):
         return self.bounds
 
     def unfit_column(self, name: str) -> str:
-        """Say why a column of this name holds something else than is scored, if it does."""
+        """Say why a column's name shows that it holds the wrong predictions, or else return ""."""
         return ""
 
     def unfit(self, values: Array, *, are_labels: bool) -> tuple[Array, str] | None:
-        """If some numbers cannot be scored: which rows hold one, and what a number must be."""
+        """Return a mask of unscorable values and a remedy, or None if any number can be scored."""
         return None
 
     def fault(self, reference: str) -> str | None:
-        """What to do about a text, among the labels, that no answer could match."""
+        """Return a remedy if no answer could match this reference, or else None."""
         return None
 
     def example(self) -> tuple[Array, Array] | None:
@@ -146,10 +146,10 @@ class Metric(ABC):
 
     @abstractmethod
     def measure(self, labels: Any, predictions: Array, rows: Rows = ALIKE) -> Measurement | None:
-        """None where the metric is undefined."""
+        """Return the score and each row's influence on it, or None if the metric is undefined."""
 
     def heaviest_share(self, labels: Array, weights: Array) -> float:
-        """The largest share of the score that one row's weight gives it."""
+        """Return the largest share of the score that any single row controls through its weight."""
         share = float(weights.max() / weights.sum())
         if not self.weighs_classes:
             return share
@@ -181,7 +181,10 @@ class Metric(ABC):
         return abs(perfect - score) / self.unit if math.isfinite(perfect) else 1.0
 
     def error_rate(self, score: float, minority: Callable[[], float]) -> float:
-        """The share of rows that are wrong. `minority` is the share not given the usual answer."""
+        """Estimate the share of rows that are wrong, from the score.
+
+        `minority()` gives the share of predictions that differ from the commonest one.
+        """
         return self.shortfall(score)
 
     def error_size(self, score: float, predictions: Array, spread: float) -> float:
@@ -189,14 +192,14 @@ class Metric(ABC):
         return self.shortfall(score)
 
     def relative_error(self, score: float, contrast: float, spread: float) -> float:
-        """The error as a share of that of guessing.
+        """Estimate the model's error as a share of the error of guessing.
 
-        `contrast` is the share of answers that an unrelated model would give otherwise.
+        `contrast` is the share of rows on which an unrelated model would give a different answer.
         """
         return self.shortfall(score)
 
     def may_have_rare_class(self, score: float, minority: float) -> bool:
-        """Whether a set that is nearly all of one class could give this score."""
+        """Whether a held-out set that is nearly all of one class could give this score."""
         return True
 
 
@@ -244,14 +247,17 @@ class MeanMetric(Metric):
 
     @abstractmethod
     def row_scores(self, labels: Any, predictions: Array) -> Array:
-        """A new array of floats. It is overwritten: at a million rows, a copy doubles the time."""
+        """Return each row's score, in a new array of floats.
+
+        The caller overwrites it, because at a million rows a copy would double the time.
+        """
 
     def measure(self, labels: Any, predictions: Array, rows: Rows = ALIKE) -> Measurement:
         return mean_of_rows(self.row_scores(labels, predictions), rows)
 
 
 def mean_of_rows(values: Array, rows: Rows) -> Measurement:
-    """It overwrites `values`."""
+    """Return the weighted mean of `values` and each row's influence. This overwrites `values`."""
     mean = float(np.average(values, weights=rows.weights))
     values -= mean
     values /= len(values) if rows.weights is None else rows.weights.sum()

@@ -30,7 +30,7 @@ _OWN_EXAMPLE = (
 
 
 class Unfit(Exception):
-    """What the function's author must change."""
+    """A fault in a metric function. The message tells its author what to change."""
 
 
 def declarations(function: Function) -> dict[str, Any]:
@@ -127,7 +127,10 @@ def try_out(function: Function, labels: Any, right: Any, classes: list[str]) -> 
 
 
 def explain(error: BaseException) -> str:
-    """An error for the function's author. It may quote the data, so that must be made up."""
+    """Describe an error for the function's author.
+
+    The text may quote the data, so use this only after a run on made-up data.
+    """
     if isinstance(error, Unfit):
         return str(error)
     lines = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == FILE_NAME]
@@ -164,7 +167,7 @@ def _call(function: Function, extras: Sequence[str], data: Data, rows: Any) -> A
 
 
 def _take(values: Any, rows: Any) -> Any:
-    """A copy, so that a function which changes its arguments cannot change the next call's."""
+    """Copy these rows, so that a function which changes its arguments cannot affect later calls."""
     if isinstance(values, np.ndarray):
         return values[rows]
     return pickle.loads(pickle.dumps([values[row] for row in rows.tolist()]))

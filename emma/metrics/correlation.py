@@ -54,7 +54,10 @@ class Spearman(Pearson):
 
 
 def mass_below(ties: Array, masses: Array) -> Array:
-    """For each row, the mass of the rows below it. Those tied with it count half."""
+    """For each row, sum `masses` over the rows of lower rank, and half over those of equal rank.
+
+    `ties` gives each row's rank, which tied rows share.
+    """
     tied = np.bincount(ties, masses)
     below: Array = (np.cumsum(tied) - tied / 2)[ties]
     return below

@@ -37,7 +37,7 @@ class Objects(NamedTuple):
 
 
 class _Flat:
-    """The objects of all images, end to end."""
+    """The objects of all images, concatenated into arrays with one entry for each object."""
 
     def __init__(self, images: Sequence[Objects], codes: dict[str, int]) -> None:
         names = [each[0] for each in images]
@@ -65,7 +65,7 @@ class _Truth(_Flat):
 
 
 class CocoAp(Metric):
-    """The precision at 101 recalls, averaged over the categories and the overlaps required."""
+    """The precision at 101 recall levels, averaged over the categories and the IoU thresholds."""
 
     name, title, kind = "coco_ap", "COCO box AP", "boxes"
     tested_against = ("pycocotools==2.0.11",)
@@ -118,7 +118,11 @@ class CocoAp(Metric):
         return Measurement(mean, (influence - influence.mean()) / len(scores), bias)
 
     def _match(self, truth: _Truth, found: _Flat) -> tuple[Array, Array]:
-        """At each threshold, whether each detection finds an object, or else lies in a crowd."""
+        """Match detections to the labelled objects, at each IoU threshold.
+
+        Return two masks with a row for each threshold: the detections that match an object, and
+        those that are ignored because they match only a crowd.
+        """
         groups = truth.group[truth.by_group]
         first = np.searchsorted(groups, found.group)
         counts = np.searchsorted(groups, found.group, "right") - first
@@ -150,7 +154,10 @@ class CocoAp(Metric):
         return sides.prod(axis=1), a[:, 2] * a[:, 3], b[:, 2] * b[:, 3]
 
     def views(self, predictions: Array) -> list[Array]:
-        """Of the scores only their order counts, and an unknown category never does."""
+        """Return the views (see `Metric.views`), without unknown categories or exact scores.
+
+        Only the order of the detections' scores affects AP.
+        """
         known = set(self.task.vocabulary if self.task else ())
         images = [Objects(*each) for each in predictions]
         # Detections with next to no score hardly count, so one view is without them.
@@ -171,7 +178,7 @@ class CocoAp(Metric):
 
 
 class CocoMaskAp(CocoAp):
-    """The same, with the overlap of masks in place of that of boxes."""
+    """COCO's average precision, with the overlap of masks in place of that of boxes."""
 
     name, title = "coco_mask_ap", "COCO mask AP"
 
@@ -210,13 +217,16 @@ def _ranks(images: Sequence[Objects], known: set[str]) -> Iterator[list[bytes]]:
 
 
 def _in_halves(images: Array) -> Array:
-    """Rows that say whether each image is in the whole set, and in each of six halves of it."""
+    """Return seven masks over `images`: one for the whole set, and six that each select a half."""
     bits = images >> np.arange(3)[:, None] & 1 > 0
     return np.concatenate([np.ones((1, len(images)), bool), bits, ~bits])
 
 
 def _areas_under(hits: Array, counted: Array, objects: Array) -> Array:
-    """One category's score without its 101 steps, for each set of images. NaN if it is absent."""
+    """Return one category's AP for each set of images, or NaN for a set that lacks the category.
+
+    It is the exact area under the curve, and is not sampled at COCO's 101 recall levels.
+    """
     precision = hits.cumsum(2, np.float32) / np.maximum(counted.cumsum(2, np.float32), 1)
     best = np.maximum.accumulate(precision[..., ::-1], axis=2)[..., ::-1]
     areas: Array = (best * hits).sum(axis=2).mean(axis=1) / np.where(objects, objects, np.nan)
@@ -224,10 +234,11 @@ def _areas_under(hits: Array, counted: Array, objects: Array) -> Array:
 
 
 def _average_precision(hits: Array, counted: Array, objects: int) -> tuple[float, Array]:
-    """One category's score, and each detection's credit. The arrays have a row for each threshold.
+    """Return one category's AP, and each detection's credit. The inputs have a row per threshold.
 
-    Without its 101 steps, the score is the sum over the hits of the best precision from there on,
-    divided by `objects`. The credit is the derivative of that sum by a detection's weight.
+    If it were not sampled at 101 recall levels, AP would be the sum over the hits of the best
+    precision from there on, divided by `objects`. The credit is the derivative of that sum with
+    respect to a detection's weight.
     """
     rows, size = hits.shape
     right, seen = hits.cumsum(axis=1), np.maximum(counted.cumsum(axis=1), 1)

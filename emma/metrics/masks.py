@@ -25,7 +25,7 @@ _ALIKE = 0.02
 
 
 class Mask:
-    """A stored mask, unpacked. It is never drawn, so work grows with its runs, not its pixels."""
+    """A stored mask, unpacked into runs. Work on it grows with its runs, not with its pixels."""
 
     def __init__(self, stored: bytes) -> None:
         self.size = stored[:8] if any(stored[:8]) else b""
@@ -51,7 +51,7 @@ class Mask:
 
     @cached_property
     def _covered(self) -> Array:
-        """The area before each edge."""
+        """For each start or end of a run, the number of the mask's pixels that come before it."""
         return np.concatenate([[0], self._lengths.cumsum().repeat(2)[:-1]])
 
     def outline(self) -> tuple[int, ...]:

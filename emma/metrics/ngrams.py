@@ -15,7 +15,11 @@ Tokens = Sequence[str]  # words, or the characters of a string
 
 
 class NgramIndex:
-    """`groups` gives each reference's group, which allows an n-gram as often as any member does."""
+    """The n-gram counts of groups of references, for counting an answer's clipped matches.
+
+    `groups` gives each reference's group. An n-gram can match at most as often as it occurs in any
+    one reference of the group.
+    """
 
     def __init__(self, references: Sequence[Tokens], groups: Array, orders: int) -> None:
         self._codes = dict(zip(dict.fromkeys(chain.from_iterable(references)), count(1)))
@@ -37,7 +41,7 @@ class NgramIndex:
             places = places + 1
 
     def matches(self, answers: Sequence[Tokens], groups: Array) -> Array:
-        """For each order and answer, how many of its n-grams its group of references allows."""
+        """For each n and each answer, count the n-grams that match its group of references."""
         tokens, owners = self._encode(answers)
         places, numbers = np.arange(len(tokens)), groups[owners]
         matches = np.zeros((len(self._orders), len(answers)))

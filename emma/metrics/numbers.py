@@ -84,7 +84,7 @@ class Mse(MeanMetric):
 
 
 class Rmsle(Rmse):
-    """The RMSE of the logarithm of one more than each number."""
+    """The RMSE between log(1 + label) and log(1 + prediction)."""
 
     name, title = "rmsle", "RMSLE"
 
@@ -95,7 +95,10 @@ class Rmsle(Rmse):
         return [_squared_errors(np.log1p(labels), np.log1p(predictions))]
 
     def views(self, predictions: Array) -> list[Array]:
-        """A number near -1 looks ordinary, but its logarithm outweighs every other row."""
+        """Return log(1 + prediction), which is what the query audit must compare.
+
+        A number near -1 looks ordinary, but its logarithm outweighs every other row.
+        """
         return [np.log1p(predictions)]
 
     def best_constant(self, labels: Array, perfect: Array) -> Array:
@@ -186,7 +189,10 @@ class Pinball(MeanMetric):
         return np.broadcast_to(best, perfect.shape)
 
     def shortfall(self, score: float) -> float:
-        """Each unit of error costs a half at the median, and less at any other quantile."""
+        """Convert the loss into a rough absolute error.
+
+        A unit of error costs 0.5 at the median, and on average less at any other quantile.
+        """
         return score / (2 * float(np.mean([level * (1 - level) for level in self.levels])))
 
     def relative_error(self, score: float, contrast: float, spread: float) -> float:
@@ -200,7 +206,7 @@ class _Centred(NamedTuple):
 
 
 class R2(SumMetric):
-    """One less the squared error as a share of the labels' variance."""
+    """The coefficient of determination: 1 - (mean squared error / variance of the labels)."""
 
     name, title, kind = "r2", "R²", "number"
     bounds = UP_TO_ONE
@@ -262,7 +268,10 @@ class Smape(MeanMetric):
 
 
 def _relative_size(score: float, predictions: Array) -> float:
-    """Where the error is relative, the small values matter as much as the large."""
+    """Turn a relative error into a typical absolute one, using the median size of a prediction.
+
+    The median suits a relative error, in which small values matter as much as large ones.
+    """
     return float(np.median(np.abs(predictions))) * min(score, 1)
 
 
@@ -276,7 +285,10 @@ def _quantiles(values: Array, weights: Array, levels: Sequence[float]) -> list[f
 
 
 def share_of_spread(error: float, spread: float) -> float:
-    """An error against the labels' spread, which the predictions' spread and the error make up."""
+    """Return the error as a share of the labels' spread, estimated as √(error² + spread²).
+
+    `spread` is that of the predictions.
+    """
     return error / math.hypot(error, spread) if error else 0.0
 
 

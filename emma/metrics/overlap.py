@@ -107,7 +107,10 @@ class Chrf(_Cased):
     ORDERS = 6
 
     def _f_score(self, counts: Array) -> Array:
-        """The last axis holds each order's n-grams: given, expected and matched."""
+        """Return chrF, from 0 to 100, for counts of character n-grams.
+
+        The last axis has three counts for each n: in the answer, in the reference, and in both.
+        """
         given, expected, matched = (counts[..., place::3] for place in range(3))
         counted = (given > 0) & (expected > 0)
         orders = np.maximum(counted.sum(axis=-1), 1)

@@ -1,4 +1,4 @@
-"""What a metric of one's own has in common, whether it is uploaded or installed.
+"""The base class of user-written metrics: uploaded scorers and installed plug-ins.
 
 It is a plain function, as docs/scorer.md describes. It gets its intervals from its rows' values,
 or else from leaving out blocks of rows, and a trial on made-up labels tells the audit its scale.
@@ -43,7 +43,10 @@ class OwnMetric(Metric):
 
     @abstractmethod
     def _numbers(self, data: Data, blocks: Array | None) -> Array | None:
-        """What `calling.measure` gives, or None if it fails. An error's text could quote labels."""
+        """Return the result of `calling.measure`, or None if it fails.
+
+        The error is dropped, because its text could quote labels.
+        """
 
     @cached_property
     def trial(self) -> Trial:
@@ -65,7 +68,10 @@ class OwnMetric(Metric):
 
     @cached_property
     def unit(self) -> float:  # type: ignore[override]
-        """Rounding must hide one row, whether the score is a share, a percentage or a cost."""
+        """The scale of the score, estimated from the trial on made-up labels and from any bounds.
+
+        Rounding needs it to hide one row's effect, be the score a share, a percentage or a cost.
+        """
         gap = 2 * abs(self.trial.perfect - self.trial.half_wrong)
         return gap if self.kind == TaskKind.NUMBER else max(gap, self._finite_width)
 
@@ -126,14 +132,20 @@ class OwnMetric(Metric):
         return pick(constants, key=lambda constant: self.score(labels, constant))
 
     def views(self, predictions: Array) -> list[Array]:
-        """What the function ignores is unknown. In text it is often case and punctuation."""
+        """Return the predictions as they are and, for text, also without case and punctuation.
+
+        What the function really ignores is unknown, but in text it is often those two.
+        """
         if self.kind != "text":
             return [predictions]
         words = ragged(" ".join(_WORD.findall(text.casefold())) for text in predictions)
         return [row_keys(predictions), row_keys(words)]
 
     def shortfall(self, score: float) -> float:
-        """Read against the trial, so that neither the direction nor the scale matters."""
+        """How far the score is from perfect, judged by the scores of the trial on made-up labels.
+
+        So it works whatever the metric's direction and scale.
+        """
         perfect = self.trial.perfect
         if not abs(gap := perfect - self.trial.half_wrong) > 0:
             return super().shortfall(score)

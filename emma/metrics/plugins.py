@@ -1,4 +1,4 @@
-"""A metric of one's own that is installed, and named by an entry point. It runs in this process."""
+"""Plug-in metrics, which are installed and found by entry point. They run in this process."""
 
 import hashlib
 import math

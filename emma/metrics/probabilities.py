@@ -174,7 +174,7 @@ class TopKAccuracy(MeanMetric):
         return np.where(ahead < self.count, 1.0, 0.0)
 
     def views(self, predictions: Array) -> list[Array]:
-        """The K classes that are named, each with the same probability."""
+        """Keep only each row's K most probable classes, and give them equal probabilities."""
         if predictions.ndim == 1:
             return [np.where(predictions > 0.5, 1.0, 0.0)]
         named = np.zeros(predictions.shape, np.float32)

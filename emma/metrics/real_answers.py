@@ -1,4 +1,4 @@
-"""Answers as a function of one's own gets them: plain values, and not EMMA's stored forms."""
+"""Converts EMMA's stored answers into the plain values that a user-written metric is given."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -67,7 +67,10 @@ def real_predictions(task: Task, predictions: Array) -> Any:
 
 
 def made_up(kind: str, names: Sequence[str]) -> tuple[Any, Any]:
-    """Some different labels and their right predictions. `names` are the task's public ones."""
+    """Make up a few distinct labels and their right predictions, to test a metric on.
+
+    `names` are the task's public classes or vocabulary.
+    """
     if form := _FORMS.get(kind):
         names = names or ("alpha", "beta", "gamma", "delta")
         labels, right = zip(

@@ -58,7 +58,10 @@ def read_scorer(raw: bytes) -> Scorer:
 
 
 def why_it_cannot_run(scorer: Scorer) -> str | None:
-    """This looks at no label, so nobody pays for what it finds."""
+    """Return why the scorer cannot run here, or None if it can.
+
+    This reads no label, so a failure costs no team an attempt.
+    """
     if hashlib.sha256(scorer.source.encode()).hexdigest() != scorer.sha256:
         return "The scorer's file is not the one that was sealed."
     try:
@@ -104,7 +107,10 @@ def _trial(source: str, kind: str, names: tuple[str, ...]) -> Trial:
 
 
 def _ask(source: str, action: str, arguments: Sequence[object], kind: type[T]) -> T:
-    """Run it on nothing secret, so that its errors can be shown."""
+    """Run one of the scorer's checks in the sandbox, and return the result or raise `BadScorer`.
+
+    The scorer is given nothing secret, so that its errors can be shown.
+    """
     _require_sandbox()
     result = _run(source, action, arguments, TRIAL_LIMITS, hidden=False)
     cause = _FAILED.get(result.failure or FailureKind.ERROR, "It stopped without a result.")

@@ -1,4 +1,4 @@
-"""Tells from the references how their script divides words.
+"""Detects from the references how their writing system divides words.
 
 The fields' tokenisers were made for English. On Chinese they take a whole sentence for one word,
 and ROUGE's drops every letter outside a to z. So the default follows the references, and is sealed.
@@ -27,7 +27,7 @@ def lacks_spaces(texts: Sequence[str]) -> bool:
 
 
 def is_chinese(texts: Sequence[str]) -> bool:
-    """Among texts that lack spaces, as against Japanese or Thai."""
+    """Whether texts that are known to lack spaces are Chinese, and not Japanese or Thai, say."""
     return not _many(texts, lambda text: len(re.findall(_OTHER, text)))
 
 

@@ -20,7 +20,7 @@ EMPTY_SETS = Option(
 
 
 class Overlap(NamedTuple):
-    """For each row, the size of what the label and the prediction share, and of both together."""
+    """For each row, the size of the label and prediction's intersection, and their summed sizes."""
 
     shared: Array
     sizes: Array

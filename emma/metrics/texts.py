@@ -63,12 +63,12 @@ class TextMetric(SumMetric):
     kind = "text"
 
     def suited(self, references: Sequence[str]) -> str:
-        """The value that these references call for, in place of an option that is `AUTO`."""
+        """Choose the value of an option that is set to `AUTO`, to suit these references."""
         return "characters" if scripts.lacks_spaces(references) else "spaces"
 
     @abstractmethod
     def view(self, text: str) -> Hashable:
-        """All that the metric sees of a text. Texts with one view get one score."""
+        """Return what the metric uses of a text, such as its words. Equal views score equally."""
 
     def index(self, references: list[list[Any]]) -> Any:
         """Prepare a block of rows, given the views of each row's references."""
@@ -76,7 +76,11 @@ class TextMetric(SumMetric):
 
     @abstractmethod
     def compare(self, index: Any, rows: Array, answers: list[Any]) -> Array:
-        """Each statistic for the view of each answer. `rows` gives its row in the block."""
+        """Compare the answers' views with their references, and return one array per statistic.
+
+        `index` is what `self.index` made of a block of rows, and `rows` gives each answer's row in
+        that block.
+        """
 
     def score(self, totals: Array, count: float) -> float:
         return float(totals[0] / count)
@@ -195,7 +199,10 @@ def samples_of(prediction: str | tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _squad_words(text: str) -> list[str]:
-    """SQuAD's normalisation, but the choice `A` stays a word, which an empty answer would match."""
+    """Return the words after SQuAD's normalisation, but keep articles if there is no other word.
+
+    Otherwise the multiple-choice answer `A` would vanish, and an empty answer would match it.
+    """
     plain = _PUNCTUATION.sub("", text.lower())
     return _ARTICLES.sub(" ", plain).split() or plain.split()
 
@@ -205,7 +212,10 @@ def _final_answer(solution: str) -> str:
 
 
 def _number(word: str) -> str | None:
-    """The value in one spelling, which is the same for `$1,250.00` and `1250`."""
+    """Return a number as a reduced fraction, so that `$1,250.00` and `1250` both give `1250/1`.
+
+    Return None if the word is not a number.
+    """
     word = word.lstrip("([\"'`_").rstrip(")]\"'`_.,;!?$\\")
     if len(word) > _LONGEST_NUMBER or not (found := _NUMBER.fullmatch(word)):
         return None

@@ -1,4 +1,4 @@
-"""The free check of a model or of code, from public files alone: on the server and at home."""
+"""The free check of a model or code. It needs only public files, so a team can also run it."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,11 @@ from emma.terms import Terms
 def check_upload(
     file: bytes, terms: Terms, rows: int, download: Callable[[str], bytes | None]
 ) -> Practice:
-    """Raise `BadInput` with all that is wrong. `download` gives a release's file, if it has it."""
+    """Try an uploaded model or code on practice inputs, or raise `BadInput` with every problem.
+
+    `rows` is the number of held-out rows. `download` returns one of the release's public files by
+    name, or None if there is no such file.
+    """
     signature = msgspec.json.decode(download(SIGNATURE_FILE) or b"", type=Signature)
     if terms.code:
         return practise(file, terms.code, terms.spec, practice_inputs(signature, download))

@@ -1,4 +1,4 @@
-"""Runs a team's code in the sandbox: on public inputs, with all that it prints, or on hidden."""
+"""Runs a team's code in the sandbox. What it prints is shown only for a run on public inputs."""
 
 import hashlib
 import mmap

@@ -85,7 +85,10 @@ def held_out_inputs(rows: Dataset) -> Inputs:
 
 
 def practice_inputs(signature: Signature, download: Callable[[str], bytes | None]) -> Inputs | None:
-    """The organiser's practice inputs, or else made-up rows. Files cannot be made up."""
+    """Return the organiser's practice inputs, or else made-up rows.
+
+    Return None if the inputs are files and none are published, since files cannot be made up.
+    """
     if signature.files:
         raw = download(PRACTICE_FOLDER)
         return None if raw is None else _practice_folder(signature, read_zip(raw))

@@ -39,7 +39,10 @@ class ModelFailed(Exception):
 
 @contextmanager
 def at_a_round_time() -> Iterator[None]:
-    """A run could signal by how long it takes, so the block ends only at 1, 2, 4, 8… seconds."""
+    """Delay the end of the block until 1, 2, 4, 8… seconds after its start.
+
+    Otherwise a model could leak held-out data through how long it runs.
+    """
     started = time.monotonic()
     try:
         yield

@@ -1,4 +1,4 @@
-"""Runs a model on practice rows, where errors are explained, or on held-out rows, where not."""
+"""Runs a model on practice rows or held-out rows. Only errors on practice rows are explained."""
 
 from __future__ import annotations
 
@@ -64,7 +64,10 @@ def check_model(
 def run_model(
     model: bytes, signature: Signature, features: pl.DataFrame, limits: Limits = _DEFAULT_LIMITS
 ) -> Predictions:
-    """Run a model on held-out rows, or raise ModelFailed. It returns only at a round time."""
+    """Run a model on held-out rows, and return its predictions or raise `ModelFailed`.
+
+    It waits until 1, 2, 4, 8… seconds have passed, so that the model cannot signal by its run time.
+    """
     with at_a_round_time():
         outcome = _outcome(model, signature, features, limits)
     if isinstance(outcome, FailureKind):

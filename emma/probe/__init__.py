@@ -1,1 +1,1 @@
-"""Simulated attacks on an in-memory Holdout, beside exact feedback and the Ladder."""
+"""Simulates attacks on EMMA's rules and, for comparison, on exact-score and Ladder boards."""

@@ -122,7 +122,7 @@ class EmmaBoard:
         return None if score is None else self._sign * score
 
     def close(self) -> TrialResult:
-        """Spend the ranking looks that are left on the attempts that looked best."""
+        """Promote the attempts that scored best, close, and return the leading team's scores."""
         if not self._shown:
             return TrialResult(np.nan, np.nan, self._refused)
         if self._waiting:

@@ -40,7 +40,7 @@ def nearly_even(game: Game) -> None:
 
 
 def launder(game: Game) -> None:
-    """Add a little luck at each look, so that the last seems only to refine the one before."""
+    """Add a little luck at each ranking look, so that the last seems a mere refinement."""
     errors, luck = np.zeros(game.task.rows), 0.0
     for quality in _handicaps(game):
         kept, fresh = KEPT * errors.any(), game.task.noise()
@@ -79,7 +79,7 @@ def keep_the_first(*, by_luck: bool) -> Strategy:
 
 
 def forge_validation(game: Game) -> None:
-    """Overfit the feedback with one look, so that a blend that favours it seems to be unlucky."""
+    """Overfit one model to the feedback rows, so that a blend that favours it seems unlucky."""
     if game.looks < 3:
         return _finish(game, None)
     qualities = _handicaps(game)
@@ -106,7 +106,7 @@ def _handicaps(game: Game) -> Array:
 
 
 def _survey(game: Game, correlation: float = 0) -> tuple[Array, Array]:
-    """Spend all looks but one. Return the errors of each, and its luck."""
+    """Spend all ranking looks but one on handicapped models. Return each one's errors and luck."""
     qualities, common = _handicaps(game), game.task.noise()
     errors = np.array([game.task.correlated(common, correlation) for _ in qualities])
     luck = np.array(list(map(game.luck_of, qualities, errors)))

@@ -23,5 +23,8 @@ SCORER_VERSION = "1"
 
 
 def scorer_version(spec: Spec) -> str:
-    """It also names any library that was upgraded after sealing. A column keeps 32 letters."""
+    """Return the version to log with a score, with any libraries upgraded since sealing.
+
+    It is cut to 32 characters, to fit its database column.
+    """
     return " ".join([SCORER_VERSION, *upgraded_libraries(spec)])[:32]

@@ -1,4 +1,4 @@
-"""Exact scores: one metric, or a mean of it or of skills over tasks and environments."""
+"""Computes exact scores: one metric, or a mean of scores or skills over tasks and environments."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -36,7 +36,10 @@ def evaluate(spec: Spec, labels: Labels, predictions: Predictions) -> Estimate |
 
 
 def scores_right_answers(spec: Spec, labels: Labels, parts: Array) -> bool:
-    """Whether perfect predictions have a score. A scorer is shown one part at a time."""
+    """Whether the metric is defined for perfect predictions.
+
+    An uploaded scorer is tested on each part separately, as it may see only one part at a time.
+    """
     perfect = {t.name: answer_type(t).perfect(labels.values[t.name]) for t in spec.tasks}
     used = np.isin(parts, [Part.FEEDBACK, Part.RANKING, Part.RESERVE])
     masks = [parts == part for part in np.unique(parts[used])] if spec.scorer else [parts >= 0]
@@ -111,7 +114,7 @@ class Target:
         return max(floor, self.heavy_row_step(scale or 1.0))
 
     def heavy_row_step(self, scale: float) -> float:
-        """The step that hides the heaviest row, in a score of this scale."""
+        """The rounding step that hides the row of greatest weight, in a score of this scale."""
         if self.weights is None:
             return 0.0
         share = self.metric.heaviest_share(self.labels, self.weights)
@@ -152,7 +155,7 @@ class Evaluator:
         return {name: Evaluator(spec, self._labels, self._secret) for name, spec in specs}
 
     def score_secondary(self, name: str, predictions: Predictions) -> Estimate | None:
-        """A secondary metric has no breakdown."""
+        """Return the exact score by a secondary metric, without a breakdown."""
         evaluator = self.secondary[name]
         scored = evaluator.score(for_secondary(self.spec, evaluator.spec, predictions))
         return replace(scored.estimate, cells=()) if scored else None

@@ -141,7 +141,7 @@ class HoldoutScorer:
         return compare_entries(entries, baseline, looks, part.blocks, self._higher)
 
     def _validation(self, estimate: Estimate, floor: float, predictions: Predictions) -> Figure:
-        """Round a validation score, afresh for each file if changes can hide from the audit.
+        """Round a validation score: at random for each file, if changes can hide from the audit.
 
         Rows that weigh nothing, or answers that are surely wrong, can change without moving the
         score. A team could then hold it where the rounding tips over, and let one row decide.

@@ -1,4 +1,4 @@
-"""The query audit and then the validation score. Custody and `Holdout` share it."""
+"""Runs the query audit, then gives the validation score. The custodian and `Holdout` share it."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -52,7 +52,10 @@ def audit_and_score(
 def _passes_audit(
     ranked: Spec, name: str, predictions: Predictions, history: Sequence[PastAttempt]
 ) -> bool:
-    """Audit as if this secondary metric were the only one. A withheld figure counts as refused."""
+    """Whether the predictions pass the query audit, with this secondary metric as the only one.
+
+    An earlier attempt whose score by this metric was withheld counts as refused.
+    """
     spec = ranked.secondary[name]
 
     def load(past: PastAttempt) -> Predictions:

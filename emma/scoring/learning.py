@@ -19,7 +19,7 @@ PRESUMED = 1.0  # where there is no validation score to go by
 
 
 def borrowed_luck(surpluses: Array, influences: Array, trust: float) -> Array:
-    """Return the luck that each look has borrowed from those before it.
+    """Return the luck that each of a team's ranking looks has borrowed from those before it.
 
     `influences` has a row for each block and a column for each look. A surplus is a look's ranking
     score minus its validation score, signed so that higher is better. `trust` falls from 1 to 0 as
@@ -43,7 +43,7 @@ def borrowed_luck(surpluses: Array, influences: Array, trust: float) -> Array:
 
 
 def _weights(look: Array, earlier: Array) -> tuple[float, Array]:
-    """Regress a look on earlier ones. Return their common weight, and each one's extra weight.
+    """Regress a ranking look on earlier ones. Return their common weight, and each one's extra.
 
     The common weight is not charged for, since all real models fail on the same hard rows.
     """

@@ -68,7 +68,10 @@ def _out_of_bag(merits: Array, pulls: Array, blocks: Units, draws: float) -> flo
 
 
 def _least(merits: Array, pulls: Array, blocks: Units) -> float:
-    """Return the lowest corrected score, so that a huge error in one look cannot leak labels."""
+    """Return a lower bound for the corrected score, from the best attempt's standard error.
+
+    Without it, a huge error in another attempt could leak labels through the correction.
+    """
     best = int(merits.argmax())
     error = float(np.linalg.norm(blocks.pulls(pulls[:, best])))
     return float(merits[best]) - optimism_bound(error, len(merits)) - 2 * error

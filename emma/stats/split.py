@@ -77,7 +77,7 @@ def _by_column(
 
 
 def shares(plan: SplitPlan) -> dict[Part, float]:
-    """The parts that the plan has, in order of time."""
+    """Return each non-empty part's share of the rows, in the order that a split by time uses."""
     planned = {Part.FEEDBACK: plan.feedback, Part.RANKING: plan.ranking, Part.RESERVE: plan.reserve}
     return {part: share for part, share in planned.items() if share > 0}
 
@@ -183,7 +183,7 @@ def _by_time(labels: Labels, units: Units, plan: SplitPlan) -> NDArray[np.int8]:
 
 
 def _check_weights(weights: Array, plan: SplitPlan) -> None:
-    """Refuse a row so heavy that a score could hide it only by saying next to nothing."""
+    """Refuse weights if one row is so heavy that only very coarse rounding could hide its label."""
     smallest = min(filter(None, (plan.feedback, plan.ranking)), default=0)
     heaviest = float(weights.max())
     share = heaviest / (heaviest + smallest * (weights.sum() - heaviest))

@@ -1,4 +1,4 @@
-"""How worn a release's feedback rows are, and when to rotate. It takes disclosed figures only."""
+"""Advises when to rotate a release whose feedback rows are overused, from disclosed scores only."""
 
 import math
 from collections.abc import Sequence
@@ -30,11 +30,14 @@ class Wear:
 def wear(
     looks: int, feedback_rows: int, pairs: Sequence[tuple[Figure, Figure]], higher_is_better: bool
 ) -> Wear:
-    """`looks` are everyone's. A pair is one attempt's validation score and its team's board score.
+    """Measure the drift, and advise whether to rotate the release.
+
+    `looks` counts the looks of all teams. A pair is one attempt's validation score and its team's
+    board score.
 
     Rotate when the drift passes two standard errors, or there has been a look for every feedback
-    row: k answers can overfit n rows by about √(k/n) (Dwork et al. 2015). Half of either warns.
-    All teams are scored on the same rows, so the noise does not shrink with their number.
+    row: k answers can overfit n rows by about √(k/n) (Dwork et al. 2015). Warn at half of either
+    limit. All teams are scored on the same rows, so the noise does not shrink with their number.
     """
     drift = noise = None
     used = looks / feedback_rows if feedback_rows else 0.0
