@@ -15,7 +15,7 @@ from apps.benchmarks.models import Release
 from apps.holdouts.models import EarlierLook
 from apps.holdouts.sheets.cells import EveryCellReport, read_scores, without_figures
 from apps.holdouts.sheets.columns import suggest_columns
-from apps.holdouts.sheets.dates import ORDERS, first_open, is_whole_date
+from apps.holdouts.sheets.dates import ORDERS, is_whole_date, most_ambiguous
 from apps.holdouts.sheets.reading import LONGEST_TEXT, MOST_BYTES, ReportedLook, Sheet
 from emma.errors import BadInput
 from emma.formats.table import Table
@@ -85,7 +85,7 @@ class ReadingForm(forms.Form):
         )
 
     def _ask_about_rows(self, sheet: Sheet) -> None:
-        if unclear := first_open(sheet.table.frame[sheet.columns["date"]]):
+        if unclear := most_ambiguous(sheet.table.frame[sheet.columns["date"]]):
             text, meanings = unclear
             orders = [(o, f"{day.day} {day:%B %Y} ({ORDERS[o]})") for o, day in meanings.items()]
             self._ask("order", f"“{text[:30]}” means", "The dates leave this open.", orders)

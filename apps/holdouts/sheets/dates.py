@@ -59,7 +59,7 @@ def readings(cells: pl.Series) -> dict[str, dict[str, date]]:
     return settled
 
 
-def first_open(cells: pl.Series) -> tuple[str, dict[str, date]] | None:
+def most_ambiguous(cells: pl.Series) -> tuple[str, dict[str, date]] | None:
     """Return the ambiguous date that has the most readings, with those readings, or None."""
     unclear = (each for each in readings(cells).items() if len(set(each[1].values())) > 1)
     return max(unclear, key=lambda each: len(each[1]), default=None)
