@@ -28,8 +28,9 @@ class KeyList:
         return Path(settings.EMMA_HOME, "keys", self.name)
 
     def all(self) -> list[bytes]:
-        """Oldest first."""
+        """Return every key in this list, replaced ones included, oldest first."""
         text = os.environ.get(self.variable) or self.file.read_bytes().decode()
+        # The first key never changes, and the settings have read it already.
         return [getattr(settings, self.variable), *parse_keys(text)[1:]]
 
     def newest(self) -> bytes:

@@ -130,7 +130,7 @@ class Release(models.Model):
     stage = models.CharField(max_length=16, choices=Stage, default=Stage.DRAFT)
     custody = models.CharField(max_length=16, choices=Custody)
     sealed = models.JSONField(null=True)  # the custodian's ReleaseSealed
-    unsealed_index = models.PositiveBigIntegerField(null=True)  # "before unseal" is before this
+    unsealed_index = models.PositiveBigIntegerField(null=True)  # the entry that asked to open it
     opened_at = models.DateTimeField(null=True)
     deadline = models.DateTimeField(null=True, blank=True)
     deadline_zone = models.CharField(max_length=64, default="UTC")

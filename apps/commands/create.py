@@ -53,7 +53,7 @@ _PROVENANCE = click.Choice(["model_name", "training_data", "code_url", "commit"]
 @click.option("--budget", type=_LIMIT, default=Policy().budget, show_default=True)
 @click.option("--deadline", metavar="WHEN", help="Such as “2030-06-30 AoE”, or with “17:00 UTC”.")
 @click.option("--require", type=_PROVENANCE, multiple=True, help="Of each attempt. Repeat it.")
-@click.option("--open", "unseal", is_flag=True, help="Open it at once.")
+@click.option("--open", "opens", is_flag=True, help="Open it at once.")
 @json_option
 def command(
     slug: str,
@@ -70,11 +70,11 @@ def command(
     budget: int,
     deadline: str | None,
     require: tuple[str, ...],
-    unseal: bool,
+    opens: bool,
     as_json: bool,
 ) -> None:
     """Create a benchmark, and seal its first release from a labelled file or a generator."""
-    if custody == "steward" and (inputs or practice or unseal or _says_what_to_seal(sealing)):
+    if custody == "steward" and (inputs or practice or opens or _says_what_to_seal(sealing)):
         raise click.UsageError(
             "With --custody steward, the co-steward gives the labels, metric and split to "
             "`emma steward seal`. Leave them out here, and open the release afterwards."
@@ -107,7 +107,7 @@ def command(
     else:
         options["allow_unchecked"] = allow_unchecked
         release, read_as = _sealed(benchmark, sealing, inputs, practice, options)
-    show_release(open_release(release) if unseal else release, read_as, as_json)
+    show_release(open_release(release) if opens else release, read_as, as_json)
     if not as_json:
         click.echo(f"Teams that sign up are ranked once you admit them: see `emma admit {slug}`.")
 

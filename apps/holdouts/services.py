@@ -91,7 +91,7 @@ def decide_after_only_look(attempt: Attempt) -> None:
     """Close a hold-out that has a budget of one, once its only attempt has been scored.
 
     This runs in the transaction that records the score, so that a CI job never finds the attempt
-    scored and the release still open.
+    scored and the release still open, unless closing has to wait.
     """
     release = attempt.release
     if not (follows_the_look(release) and release.stage == Stage.OPEN):

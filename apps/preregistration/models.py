@@ -95,7 +95,7 @@ class SignOff(models.Model):
     approved = models.BooleanField()
     comment = EncryptedText(blank=True)
     entry = models.ForeignKey(Entry, models.PROTECT, related_name="+", db_index=False)
-    confirmed = models.BooleanField(default=False)  # from the steward's own machine, before unseal
+    confirmed = models.BooleanField(default=False)  # from the steward's own machine, in time
 
     def __str__(self) -> str:
         return "Approved" if self.approved else "Returned"

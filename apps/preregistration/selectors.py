@@ -17,7 +17,7 @@ from apps.benchmarks.selectors import ensure_visible, own_entrant
 from apps.preregistration.models import CONTENT_FIELDS, PreRegistration, SignOff
 from emma.ledger.digests import Opening
 
-BEFORE_UNSEAL = (Stage.DRAFT, Stage.SEALED)
+BEFORE_OPENING = (Stage.DRAFT, Stage.SEALED)
 
 
 def registrations() -> QuerySet[PreRegistration]:
@@ -38,7 +38,7 @@ def registrations_in(benchmark: Benchmark) -> QuerySet[PreRegistration]:
 
 def release_taking_registrations(benchmark: Benchmark) -> Release | None:
     """Return the release that has yet to open. After a rotation, that is the next one."""
-    return benchmark.releases.filter(stage__in=BEFORE_UNSEAL).first()
+    return benchmark.releases.filter(stage__in=BEFORE_OPENING).first()
 
 
 def citable(release: Release, entrant: Entrant | None) -> list[PreRegistration]:
@@ -58,15 +58,15 @@ def why_it_does_not_count(record: PreRegistration) -> str | None:
     It must have been approved before the release opened, going by the order of the log.
     """
     sign_off: SignOff | None = getattr(record, "sign_off", None)
-    unsealed = record.release.unsealed_index
+    opened = record.release.unsealed_index
     if record.withdrawn_at:
         return "was withdrawn"
     if sign_off is None:
         return "has not been signed off by the co-steward"
     if not sign_off.approved:
         return "was returned by the co-steward"
-    if unsealed is not None and sign_off.entry.index > unsealed:
-        return "was approved only after the release was unsealed"
+    if opened is not None and sign_off.entry.index > opened:
+        return "was approved only after the release was opened"
     if record.release.custody == Custody.STEWARD and not sign_off.confirmed:
         return "has not been confirmed on the co-steward's own machine"
     return None

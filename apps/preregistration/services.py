@@ -10,7 +10,7 @@ from apps.benchmarks.writing import record as log_event
 from apps.benchmarks.writing import writing, writing_to
 from apps.preregistration.models import PreRegistration, SignOff
 from apps.preregistration.rules import may_decide, owns
-from apps.preregistration.selectors import BEFORE_UNSEAL, stewards_of, why_it_does_not_count
+from apps.preregistration.selectors import BEFORE_OPENING, stewards_of, why_it_does_not_count
 from emma.errors import BadInput
 from emma.ledger.events.registrations import (
     Registered,
@@ -28,7 +28,7 @@ def register(
 ) -> PreRegistration:
     """Save a new record and log its hash. If it amends another, `record.previous` names that."""
     with writing_to(release) as (log, release):
-        if release.stage not in BEFORE_UNSEAL:
+        if release.stage not in BEFORE_OPENING:
             raise BadInput(f"{release} has opened, so it is too late to pre-register.")
         record.release, record.entrant, record.author = release, bind_members(log, entrant), by
         own = release.registrations.filter(entrant=record.entrant)

@@ -67,7 +67,7 @@ def registration(request: HttpRequest, record: PreRegistration) -> HttpResponse:
         "fault": selectors.why_it_does_not_count(record),
         "form": form if deciding else None,
         "mine": owns(user, record),
-        "in_time": record.release.stage in selectors.BEFORE_UNSEAL,
+        "in_time": record.release.stage in selectors.BEFORE_OPENING,
         "has_steward": selectors.stewards_of(benchmark).exists(),
         "citations": record.attempts.count(),
     }
@@ -123,7 +123,7 @@ def _file(
 ) -> HttpResponse:
     user, team = user_of(request), request.POST.get("team") or request.GET.get("team", "")
     release = previous.release if previous else selectors.release_taking_registrations(benchmark)
-    if release is None or release.stage not in selectors.BEFORE_UNSEAL:
+    if release is None or release.stage not in selectors.BEFORE_OPENING:
         messages.error(request, "The release has opened, so it is too late to pre-register.")
         return redirect("registrations", benchmark.slug)
     form = RegistrationForm(release, request.POST or None, initial=initial)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from apps.audit.models import Entry
 from apps.benchmarks.models import Benchmark, Custody, Release
-from apps.preregistration.selectors import BEFORE_UNSEAL
+from apps.preregistration.selectors import BEFORE_OPENING
 from apps.stewardship.models import WorkerReport
 from emma.ledger.entries import event_type
 from emma.ledger.events import Event
@@ -42,7 +42,7 @@ def to_confirm(benchmark: Benchmark) -> list[Entry]:
 
 def _is_asked(event: Event, release: Release) -> bool:
     match event:
-        case RegistrationDecided(approved=True) if release.stage in BEFORE_UNSEAL:
+        case RegistrationDecided(approved=True) if release.stage in BEFORE_OPENING:
             return release.registrations.filter(uid=event.registration, withdrawn_at=None).exists()
         case AppealDecided(upheld=True) | SlotGranted():
             return event.release == str(release.uid)

@@ -10,7 +10,7 @@ from apps.benchmarks.rules import stewards
 from apps.leaderboard.models import LeaderboardRow
 from apps.leaderboard.standings import Board
 from apps.preregistration.models import PreRegistration
-from apps.preregistration.selectors import BEFORE_UNSEAL, registrations_in, stewards_of
+from apps.preregistration.selectors import BEFORE_OPENING, registrations_in, stewards_of
 from apps.stewardship.models import CarryOver, CorrectedTeam, Correction, Declaration, ReScoringLog
 from apps.submissions.models import Appeal, Flag
 from emma.errors import BadInput, Reason
@@ -59,7 +59,7 @@ def open_appeals(benchmark: Benchmark) -> QuerySet[Appeal]:
 def waiting_registrations(benchmark: Benchmark) -> QuerySet[PreRegistration]:
     """Return the undecided registrations, amended or not, of releases that have yet to open."""
     return registrations_in(benchmark).filter(
-        sign_off=None, withdrawn_at=None, release__stage__in=BEFORE_UNSEAL
+        sign_off=None, withdrawn_at=None, release__stage__in=BEFORE_OPENING
     )
 
 

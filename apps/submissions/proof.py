@@ -30,7 +30,7 @@ LATEX = str.maketrans(
 
 
 def upload_receipt(attempt: Attempt) -> Any:
-    """Return a receipt that is safe to pass on: it has the file's salt, but not the file."""
+    """Return the upload's receipt. It has the file's salt and stated provenance, but no file."""
     details = {name: getattr(attempt, name) for name in AttemptDetailsForm.base_fields}
     release = attempt.release
     parsing = None if release.takes_models else Parsing(release.terms.spec, release.seal.ids_digest)

@@ -171,7 +171,7 @@ class SubmissionValidator:
             return Refusal(
                 Reason.PRE_REGISTRATION,
                 "The operator's team must give the `pre_registration_id` of a registration that "
-                "the co-steward approved before this release was unsealed.",
+                "the co-steward approved before this release was opened.",
             )
         record = self._own_registration(entrant, cited)
         if record is None:

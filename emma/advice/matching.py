@@ -135,8 +135,8 @@ class RowFinder:
         lookups = (_Lookup(_hashes(self._spelling(c.cast(pl.String)))) for c in texts)
         return [lookup for lookup in lookups if lookup.unique_share > 0.9][:_MOST_KEYS]
 
-    def with_same_inputs(self, table: pl.DataFrame) -> int:
-        """How many held-out rows have every one of their inputs in a row of the table."""
+    def count_rows_with_same_inputs(self, table: pl.DataFrame) -> int:
+        """Count the held-out rows whose inputs all appear together in one row of `table`."""
         return max((len(m.rows) for m in self._by_all_inputs(table, whole=True)), default=0)
 
     def _by_all_inputs(self, table: pl.DataFrame, *, whole: bool = False) -> Iterator[RowMatch]:

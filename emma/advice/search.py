@@ -130,7 +130,7 @@ class LabelSearch:
             yield from self._in_unknown_order(table, matches)
             yield from self._in_long_form(table)
             if self._has_secret_table:
-                same = self._finder.with_same_inputs(table)
+                same = self._finder.count_rows_with_same_inputs(table)
                 yield from _secret_inputs(same, "rows", min(len(table), self._size))
         # Any table is full of numbers, so there they are no sign of ids. Nor are line numbers.
         are_common = self._keeps_order or (table.width > 1 and len(table) >= 10)

@@ -264,7 +264,10 @@ class Holdout:
 
     @contextmanager
     def _turn(self, *, writing: bool = True) -> Iterator[None]:
-        """Keep other threads and processes out, and first catch up with what they have done."""
+        """Lock out other threads and processes, and then apply the events that they have added.
+
+        Pass `writing=False` if the block only reads.
+        """
         with _THREADS, metrics.adding(self._functions.metrics):
             try:
                 with self._file.locked(writing=writing) if self._file else nullcontext():

@@ -61,7 +61,10 @@ class Memo:
 
     @property
     def earlier_luck(self) -> float:
-        """The expected luck from earlier looks, in standard errors."""
+        """The luck, in standard errors, that self-reported and inherited looks are expected to add.
+
+        It is that of the best among those looks and one more, which is the look being judged.
+        """
         return expected_luck(1, self.earlier + 1)
 
     @cached_property

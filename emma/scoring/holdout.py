@@ -134,7 +134,11 @@ class HoldoutScorer:
     def compare(
         self, entries: Sequence[Ranked], *, looks: int, closed: bool, baseline: Ranked | None = None
     ) -> Comparison:
-        """Compute the bands of entries in board order, and test the leader against the baseline."""
+        """Group a board's attempts into bands of ties, and test the leader against the baseline.
+
+        `entries` come best first. They are compared on the reserve if `closed`, and otherwise on
+        the ranking rows. The leader is the best of `looks` tries, so its test is stricter for more.
+        """
         name = Part.RESERVE if closed else Part.RANKING
         part = self._part(name)
         baseline = baseline or self._ranked(name, part.evaluator.baseline)

@@ -35,7 +35,7 @@ class PendingWork:
             elif due := self._correct(release):
                 yield from due
             else:
-                yield from self._unseal(release)
+                yield from self._open(release)
                 yield from self._score(release)
 
     def bands(self) -> Iterator[Answer]:
@@ -66,7 +66,7 @@ class PendingWork:
         earlier = [answer for answer in answers if not isinstance(answer, Wait)]
         return earlier or corrections.new_scores(self._steward, release)
 
-    def _unseal(self, release: LoggedRelease) -> Iterator[Answer]:
+    def _open(self, release: LoggedRelease) -> Iterator[Answer]:
         steward, ready = self._steward, release.stage is ReleaseStage.OPENING
         for seen in self._confirmations.sign_offs(release):
             confirmed, event = self._confirmations.answer_to(seen), seen.event

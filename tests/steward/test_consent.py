@@ -124,7 +124,7 @@ def test_an_upheld_appeal_skips_the_audit_only_on_the_stewards_word(pair, ada, c
 
 
 @pytest.mark.parametrize("confirm", [True, False])
-def test_a_sign_off_made_on_the_server_counts_only_if_confirmed_before_unseal(pair, confirm):
+def test_a_sign_off_made_on_the_server_counts_only_if_confirmed_before_the_opening(pair, confirm):
     pair.seal()
     record = world.register(pair.operator, pair.release, architecture="Three\x1b[2K layers\n1  x")
     world.approve(record, pair.user)  # the operator could do this in the steward's name

@@ -84,7 +84,7 @@ def test_answers_that_are_unsigned_or_against_the_rules_change_nothing(pair, ada
 
 
 @pytest.mark.parametrize(("name", "digest"), [("a.csv", "other"), ("../a", None), ("..", None)])
-def test_an_unsealing_publishes_only_the_signed_files_under_plain_names(pair, name, digest):
+def test_an_opening_publishes_only_the_signed_files_under_plain_names(pair, name, digest):
     pair.seal()
     open_release(pair.release)
     files = {name: b"content"}

@@ -88,9 +88,10 @@ def bind_members(log: Log, entrant: Entrant) -> Entrant:
 def enter_and_bind(
     log: Log, user: User, release: Release, team_name: str
 ) -> tuple[Entrant, list[Event]]:
-    """Do `enter` and `bind_members` in the caller's transaction, with fewer queries.
+    """Enter the user's team in the benchmark if it is new there, and give its members their seats.
 
-    Returns the team and, if it is new here, the events of its entry. The caller must log them.
+    This is `enter` and `bind_members` with fewer queries, in the caller's transaction. It returns
+    the entrant and any events of its joining, which the caller must log.
     """
     benchmark = release.benchmark
     own = _own_team(user, benchmark, team_name)

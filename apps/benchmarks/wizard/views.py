@@ -100,7 +100,7 @@ def review(request: HttpRequest, setup: Setup) -> HttpResponse:
         return redirect("setup_columns", setup.uid)
     if action in ("open", "create") and screen.is_valid():
         with problems_to(request):
-            return _finish(request, setup, screen, unseal=action == "open")
+            return _finish(request, setup, screen, opens=action == "open")
     elif action in ("open", "create"):
         messages.error(request, "Nothing is sealed yet. Mend what is marked below.")
     context = {"review": screen, "forecast": screen.forecast(), "setup": setup, "answers": answers}
@@ -109,7 +109,7 @@ def review(request: HttpRequest, setup: Setup) -> HttpResponse:
 
 
 def _finish(
-    request: HttpRequest, setup: Setup, screen: ReviewScreen, *, unseal: bool
+    request: HttpRequest, setup: Setup, screen: ReviewScreen, *, opens: bool
 ) -> HttpResponse:
     operator, steward = user_of(request), screen.launch.cleaned_data["steward"]
     if steward == operator:
@@ -121,7 +121,7 @@ def _finish(
             limit_email(request)
             invite(release.benchmark, Invite.Kind.STEWARD, steward, by=operator)
     with problems_to(request):
-        if unseal and release.stage == Stage.SEALED:
+        if opens and release.stage == Stage.SEALED:
             release = open_release(release, operator)
     kind = release.benchmark.kind
     return redirect("manage" if kind.has_board else kind.results_page, release.benchmark.slug)

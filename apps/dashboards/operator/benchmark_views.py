@@ -83,7 +83,7 @@ def manage(request: HttpRequest, benchmark: Benchmark) -> HttpResponse:
 
 @allow(operates_its_benchmark, on=get_release)
 @require_POST
-def unseal(request: HttpRequest, release: Release) -> HttpResponse:
+def open_release(request: HttpRequest, release: Release) -> HttpResponse:
     with problems_to(request):
         release = releases.open_release(_as_seen(request, release), user_of(request))
     return redirect("manage", release.benchmark.slug)

@@ -138,7 +138,7 @@ def _record_single(log: Log, release: Release, statement: Single, signature: str
 
 def _check_files(opening: PublishedFiles) -> None:
     if files_digest(opening.files) != opening.signed.statement.files_digest:
-        raise BadInput("These are not the files that the unsealing commits to.")
+        raise BadInput("These are not the files that the opening commits to.")
     if any(not name[:1].isalnum() or name != get_valid_filename(name) for name in opening.files):
         raise BadInput("A published file needs a plain name.")
 
@@ -148,7 +148,7 @@ def _confirm(log: Log, release: Release, signed: Signed[SignOffConfirmed]) -> No
         record__uid=_uuid(signed.statement.registration), record__release=release, approved=True
     )
     if release.opened_at or not approval.update(confirmed=True):
-        raise BadInput("Only an approved registration can be confirmed, and only before unseal.")
+        raise BadInput("Only an approved registration can be confirmed, before the opening.")
     record_signed(log, signed)
 
 

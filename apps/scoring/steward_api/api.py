@@ -103,7 +103,11 @@ def upload(request: Request, named: _Named) -> HttpResponse:
 @_described()
 @allow_api(["GET"], _stewards_its_benchmark, on=_get_named)
 def subject(request: Request, named: _Named) -> HttpResponse:
-    """A team's name, or a registration's content and salt. Empty if there is neither."""
+    """Look up the team or pre-registration with this id, so that the co-steward can confirm it.
+
+    A team gives its name. An approved pre-registration under co-steward custody gives its model's
+    name, its content and its salt. Any other id gets an empty answer.
+    """
     benchmark, uid = named
     # A token has not passed two-factor login, so it may read only what the worker must confirm.
     signed_off = PreRegistration.objects.filter(
@@ -157,7 +161,7 @@ def presence(request: Request, benchmark: Benchmark) -> HttpResponse:
 
 
 def _unpacked(request: Request, kind: type[T]) -> T:
-    # Read as a stream: an unsealing carries the inputs, and is past Django's limit for a form.
+    # Read as a stream: an opening carries the inputs, and is past Django's limit for a form.
     body = request.stream.read() if request.stream else b""
     try:
         return msgspec.msgpack.decode(body, type=kind)

@@ -127,7 +127,7 @@ def _check_registration(state: LoggedBenchmark, event: AttemptAccepted) -> None:
     if filed.release != event.release or state.successor(filed.team) != event.team:
         raise Forbidden("the registration belongs to another team or release")
     if required and not state.pre_registered(registration):
-        raise Forbidden("the registration was withdrawn, or not signed off before unseal")
+        raise Forbidden("the registration was withdrawn, or not signed off before the opening")
 
 
 def _check_origin(state: LoggedBenchmark, release: LoggedRelease, event: AttemptAccepted) -> None:

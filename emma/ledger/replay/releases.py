@@ -62,7 +62,7 @@ def request_opening(event: OpeningRequested, state: LoggedBenchmark, entry: LogE
 
 
 @apply.register
-def unseal(event: ReleaseOpened, state: LoggedBenchmark, entry: LogEntry) -> None:
+def open_release(event: ReleaseOpened, state: LoggedBenchmark, entry: LogEntry) -> None:
     release = state.release(event.release)
     release.require(ReleaseStage.OPENING)
     release.stage = ReleaseStage.OPEN

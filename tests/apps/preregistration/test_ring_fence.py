@@ -35,7 +35,9 @@ def cite(user, release, record):
     return submit(user, release, predictions(0), pre_registration_id=str(record.uid))
 
 
-def test_operators_team_needs_a_registration_approved_before_unseal(release, operator, steward):
+def test_operators_team_needs_a_registration_approved_before_the_opening(
+    release, operator, steward
+):
     early, late, unread = (register(operator, release) for _ in range(3))
     approve(early, steward)
     open_release(release)

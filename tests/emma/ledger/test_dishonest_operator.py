@@ -126,7 +126,7 @@ def test_forging_a_sign_off():
     log = HonestLog().sealed().admit("house", operator_team=True)
     log.approve(name := log.register("house"))
     log.unseal().score("house", 0.9, name)
-    caught(log, "not signed off before unseal")
+    caught(log, "not signed off before the opening")
 
 
 def test_calling_steward_custody_ones_own_to_skip_the_sign_off(log):

@@ -3,7 +3,7 @@ import pytest
 from emma.ledger.events import governance, registrations, releases
 from tests.honest_log import OPERATOR_KEY, HonestLog, assert_last_entry_breaks, digest
 
-NOT_IN_TIME = "not signed off before unseal"
+NOT_IN_TIME = "not signed off before the opening"
 
 
 @pytest.fixture
