@@ -102,6 +102,19 @@ def test_submit_says_that_a_team_waits_for_admission(emma):
     assert "It is ranked" not in result.stdout
 
 
+def test_a_refused_promotion_does_not_hide_the_attempt_that_was_spent(emma, user):
+    release = opened(per_day=10)
+    for seed in range(release.terms.ranking_looks):
+        assert emma(user, "submit", "pets", predictions(seed), "--promote").exit_code == 0
+    command = "submit", "pets", predictions(9, 0.9), "--promote", "--final"
+    result = emma(user, *command)
+    assert (result.exit_code, "--promote was refused" in result.stderr) == (1, True)
+    assert re.search(r"Attempt 6: validation score.*It is your final entry", result.stdout, re.S)
+    shown = json.loads(emma(user, *command, "--json").stdout)
+    assert (shown["attempt"], shown["status"], shown["promoted"]) == (6, "scored", False)
+    assert shown["not_done"] == {"promote": "budget"}
+
+
 def test_check_and_submit_take_the_column_and_say_how_they_read(emma, user):
     opened()
     for command in ("check", "submit"):

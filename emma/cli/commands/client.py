@@ -3,7 +3,6 @@
 import functools
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -183,29 +182,46 @@ def submit(
     if sent.status == "pending":
         # Ask now, since the deadline may pass during the wait. Asking again afterwards is free,
         # and reports any refusal.
-        for wanted, ask in (pick, client.choose_final), (promote, client.promote):
-            if wanted:
-                with suppress(Refused):
-                    ask(sent.id)
+        _promote_and_pick(client, sent, promote=promote, pick=pick)
     if sent.status == "pending" and sys.stderr.isatty():
         click.echo("Waiting for the score.", err=True)
     submission = client.wait(sent, timeout)
     scored = submission.status == "scored"
-    if scored and promote and submission.admitted:
-        submission = client.promote(submission.id)
-    if scored and pick:
-        submission = client.choose_final(submission.id)
-    gated = scored and before.rule and (gate or before.follows_the_look)
+    not_done: dict[str, Refused] = {}
+    if scored:
+        promote = promote and submission.admitted
+        submission, not_done = _promote_and_pick(client, submission, promote=promote, pick=pick)
+    gated = scored and not not_done and before.rule and (gate or before.follows_the_look)
     verdict = client.verdict(slug, timeout) if gated else None
 
     if as_json:
-        echo_json(msgspec.to_builtins(submission) | {"read_as": sent.read_as, "verdict": verdict})
+        reasons = {option: refusal.reason for option, refusal in not_done.items()}
+        more = {"read_as": sent.read_as, "verdict": verdict, "not_done": reasons}
+        echo_json(msgspec.to_builtins(submission) | more)
     elif scored:
         click.echo(describe(submission))
     if not scored:
         raise click.ClickException(describe(submission))
+    if not_done:
+        lines = (f"--{option} was refused. {refusal}" for option, refusal in not_done.items())
+        raise click.ClickException("\n".join(["The attempt was scored, and counts.", *lines]))
     if verdict:
         _exit_by_verdict(verdict, submission)
+
+
+def _promote_and_pick(
+    client: Client, submission: Submission, *, promote: bool, pick: bool
+) -> tuple[Submission, dict[str, Refused]]:
+    """Ask for each that is wanted. Return the attempt as it is then, and any refusals by option."""
+    requests = ("final", pick, client.choose_final), ("promote", promote, client.promote)
+    refusals = {}
+    for option, wanted, ask in requests:
+        if wanted:
+            try:
+                submission = ask(submission.id)
+            except Refused as refusal:
+                refusals[option] = refusal
+    return submission, refusals
 
 
 def _exit_by_verdict(verdict: Verdict, submission: Submission) -> None:
