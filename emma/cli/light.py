@@ -9,9 +9,13 @@ from emma.cli.group import BadInputExit, LazyCommands
 
 # These commands may read a labels or predictions file, and need nothing else.
 _FILE_COMMANDS = ("check", "review", "score", "verify")
+_SERVER_INSTALL_COMMANDS = ("baseline", "probe-test", "scenes", "steward")
 
 
 class _LightCommands(LazyCommands):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name in super().list_commands(ctx) if name not in _SERVER_INSTALL_COMMANDS]
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         try:
             command = super().get_command(ctx, cmd_name)

@@ -64,12 +64,17 @@ class Client:
 
         Returns the line that says how predictions were read, after anything that code printed.
         """
-        return _check_locally(
-            self.benchmark(slug),
-            lambda name: self.download(slug, name),
-            _read(entry),
-            prediction_column,
-        )
+        try:
+            return _check_locally(
+                self.benchmark(slug),
+                lambda name: self.download(slug, name),
+                _read(entry),
+                prediction_column,
+            )
+        except ModuleNotFoundError as error:  # in the light install
+            install = 'pip install "./client[files]"'
+            error.add_note(f"Use `check_on_server`, or run this in EMMA's folder: {install}")
+            raise
 
     def check_on_server(self, slug: str, entry: Entry, *, prediction_column: str = "") -> str:
         """The same check, run by the server, which keeps nothing. Raises `Refused` on problems."""

@@ -39,7 +39,12 @@ emma("submit", "pets", "first.csv")
 second = json.loads(emma("submit", "pets", "second.csv", "--json"))["id"]
 with Client(server, token) as client, open("receipt.json", "wb") as receipt:
     receipt.write(client.receipt(second))
+    try:
+        client.check("pets", "first.csv")
+    except ModuleNotFoundError as error:
+        [note] = error.__notes__
 print(json.dumps({
+    "check": note,
     "promote": emma("promote", second),
     "verify": emma("verify", f"{server}/benchmarks/pets/"),
     "receipt": emma("verify", "receipt.json"),
@@ -97,7 +102,8 @@ def test_the_commands_run_and_the_others_say_what_to_install(live_server, tmp_pa
     assert "It is ranked" in said["promote"]
     assert "keep the rules" in said["verify"]
     assert "attempt.accepted" in said["receipt"]
-    assert "submit" in said["help"]
+    assert ("submit" in said["help"], "steward" in said["help"]) == (True, False)
+    assert "./client[files]" in said["check"]
     for lacking, remedy in ("reader", '"./client[files]"\n'), ("server", "pip install .\n"):
         assert all(line.endswith(remedy) and line.count("\n") == 1 for line in said[lacking])
 
