@@ -56,7 +56,7 @@ async function explain({ response, responseURL }, file) {
   complain(said ?? "The server did not answer. Try again: a repeat never spends twice.");
 }
 
-function show(request, form) {
+function show(request, form, sent) {
   const page = request.response;
   if (!page || !part("result", page)) return explain(request, form.elements.file?.files[0]);
   const notices = [...page.querySelectorAll("main > .notice[role]:not(.success)")];
@@ -70,7 +70,10 @@ function show(request, form) {
   part("result").prepend(...notices);
   part("result").focus();
   if (form.matches(".upload") && request.responseURL.includes("sent=")) {
-    form.elements.file.value = form.elements.note.value = "";
+    // Whatever was chosen or typed during the upload is for the next attempt.
+    const { file, note } = form.elements;
+    if (file.files[0] === sent.file) file.value = "";
+    if (note.value === sent.note) note.value = "";
   }
 }
 
@@ -83,6 +86,7 @@ document.addEventListener("submit", (event) => {
   if (input?.files[0]?.size > most) return complain(`The file is over ${most / 1e6} MB.`);
 
   const request = new XMLHttpRequest(), bar = form.querySelector("progress");
+  const sent = { file: input?.files[0], note: form.elements.note?.value };
   const setBusy = (on) => {
     busy = on;
     event.submitter?.setAttribute("aria-busy", on);
@@ -94,7 +98,7 @@ document.addEventListener("submit", (event) => {
   };
   request.onloadend = () => {
     setBusy(false);
-    show(request, form);
+    show(request, form, sent);
     watch();
   };
   turn += 1;

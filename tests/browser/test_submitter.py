@@ -247,3 +247,24 @@ def test_a_column_is_picked_without_choosing_the_file_again(page, log_in):
     picker.select_option("mine")
     choose(page, predictions(0))
     expect(picker).to_have_count(0)
+
+
+@pytest.mark.parametrize("goes_on", [True, False])
+def test_the_form_is_emptied_unless_it_was_filled_in_again_during_the_upload(page, log_in, goes_on):
+    opened()
+    log_in(page, person(team="Owls"))
+    page.goto("/benchmarks/pets/submit/")
+    note, waiting = page.locator("[name=note]"), []
+    choose(page, predictions(0))
+    note.fill("First")
+    page.route("**/submit/", lambda route: waiting.append(route), times=1)
+    press(page, "Submit attempt")
+    if goes_on:
+        choose(page, predictions(1))
+        note.fill("Second")
+    while not waiting:
+        page.wait_for_timeout(10)
+    waiting[0].continue_()
+    expect(page.locator("#result")).to_contain_text("Validation score at look 1")
+    expect(note).to_have_value("Second" if goes_on else "")
+    assert bool(page.get_by_label("Predictions file").input_value()) == goes_on
