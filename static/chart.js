@@ -23,6 +23,7 @@
       x: pluck(points, "x"),
       y: pluck(points, "y"),
       mode: "lines+markers",
+      cliponaxis: false,
       line: { color: colour, width: 1.5 },
       marker: { color: colour, symbol, size: points.map((point) => (point.ranked ? 10 : 5)), opacity: 1, line: { width: 0 } },
       hoverinfo: "text",
@@ -93,6 +94,9 @@
   function layout(data, traces) {
     const axis = { gridcolor: css("--line"), zeroline: false, automargin: true, fixedrange: isNarrow() };
     const last = Math.max(...traces.map((trace) => Math.max(...trace.x)));
+    // If all scores are equal, plotly would draw the axis from one below them to one above.
+    const points = data.teams?.flatMap((team) => team.points) ?? [];
+    const isFlat = new Set(pluck(points, "y")).size === 1;
     const beside = data.teams && !isNarrow();
     return {
       paper_bgcolor: "transparent",
@@ -100,7 +104,7 @@
       font: { color: css("--faint"), family: getComputedStyle(chart).fontFamily, size: 12 },
       margin: { t: 10, r: 10, b: 45, l: 50 },
       xaxis: { ...axis, title: { text: "Attempt" }, showgrid: false, ...(last < 12 && { dtick: 1, range: [0.5, Math.floor(last) + 0.5] }) },
-      yaxis: { ...axis, title: { text: plain(data.title), standoff: 10 } },
+      yaxis: { ...axis, title: { text: plain(data.title), standoff: 10 }, ...(isFlat && { range: points[0].interval }) },
       yaxis2: { overlaying: "y", range: [0, 1], visible: false, fixedrange: true },
       showlegend: true,
       legend: beside ? {} : { orientation: "h", x: 0, y: 1.02, yanchor: "bottom" },

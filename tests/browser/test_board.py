@@ -46,3 +46,12 @@ def test_a_visitor_reads_the_board_a_team_s_story_and_the_log(new_page, assert_a
     assert_accessible(page)
     page.goto("/benchmarks/pets/embed/")
     assert_accessible(page)
+
+
+def test_the_axis_of_a_chart_with_one_score_stays_close_to_it(page):
+    attempt = world.submit(world.person(team="Owls"), world.opened(), world.predictions(0))
+    page.goto("/benchmarks/pets/")
+    page.locator(".chart .point").wait_for()
+    low, high = attempt.figure.interval
+    ticks = [float(tick) for tick in page.locator(".ytick").all_text_contents()]
+    assert low <= min(ticks) < max(ticks) <= high
